@@ -1,0 +1,5 @@
+/** Global transaction identifiers and sets of them, in MySQL's text and binary forms. */
+@NullMarked
+package io.binlogrelay.protocol.gtid;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,26 @@
+package io.binlogrelay.protocol.packet;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A server's answer to one statement, small enough to hold in memory. */
+public sealed interface Reply {
+    Ok OK = new Ok("", 0);
+
+    /** @param info shown by the mysql client under "Query OK" */
+    record Ok(String info, int warnings) implements Reply {}
+
+    record Failed(ServerError error) implements Reply {}
+
+    /** A text result set; a null cell is SQL NULL. */
+    record Rows(List<Column> columns, List<List<@Nullable String>> rows) implements Reply {}
+
+    record Column(String name, ColumnType type) {}
+
+    enum ColumnType {
+        TEXT,
+        INTEGER,
+        UNSIGNED_INTEGER,
+        DECIMAL
+    }
+}

@@ -1,0 +1,18 @@
+package io.binlogrelay.server.config;
+
+import io.netty.handler.ipfilter.IpSubnetFilterRule;
+import java.util.List;
+
+/**
+ * Someone who may log in to the relay.
+ *
+ * @param allowedNetworks empty for anywhere
+ * @param onSource how pass-through statements log in to the source; {@code login} unless configured
+ */
+public record Account(
+        Credentials login,
+        boolean admin,
+        boolean passThrough,
+        boolean requireTls,
+        List<IpSubnetFilterRule> allowedNetworks,
+        Credentials onSource) {}

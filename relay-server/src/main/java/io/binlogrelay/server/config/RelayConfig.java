@@ -1,0 +1,50 @@
+package io.binlogrelay.server.config;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A checked config file, with defaults filled in and paths made absolute. */
+public record RelayConfig(
+        long serverId,
+        Path dataDir,
+        MidTransaction midTransaction,
+        Duration parkTimeout,
+        long cacheBytes,
+        Listen listen,
+        Endpoint http,
+        SourceConfig source,
+        List<Account> accounts,
+        Retention retention,
+        PassThrough passThrough) {
+
+    /** What to do with a dump request that points inside a transaction. */
+    public enum MidTransaction {
+        AUTO,
+        REWIND,
+        REFUSE
+    }
+
+    /**
+     * @param maxConcurrentLogins further connections wait for their greeting
+     * @param writeTimeout how long a client may take no bytes, unless it set net_write_timeout
+     */
+    public record Listen(
+            Endpoint address,
+            int maxConnections,
+            int maxConcurrentLogins,
+            Duration loginTimeout,
+            Duration writeTimeout,
+            @Nullable Path tlsCertificate,
+            @Nullable Path tlsKey) {}
+
+    /** A null limit is off. */
+    public record Retention(
+            @Nullable Long maxBytes,
+            @Nullable Duration maxAge,
+            @Nullable Long minFreeBytes,
+            Duration consumerGrace) {}
+
+    public record PassThrough(int maxConnections, int maxQueued, Duration queueTimeout) {}
+}

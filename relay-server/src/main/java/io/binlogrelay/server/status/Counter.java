@@ -1,0 +1,36 @@
+package io.binlogrelay.server.status;
+
+/** The things that the relay counts, from its start. */
+public enum Counter {
+    INGESTED_BYTES("Binlog bytes received from the source"),
+    SENT_BYTES("Binlog bytes sent to clients"),
+    TRY_SYNCS("Dumps requested from the source"),
+    JOINED_TRIGGERS("Reasons to reconnect that joined an attempt already under way"),
+    STALE_WORK("Queued writes dropped because their upstream session was fenced"),
+    SEMI_SYNC_ACKS("Acknowledgements sent to the source"),
+    FSYNCS("Times the active file was forced to disk"),
+    FSYNC_NANOS("Time spent forcing the active file to disk"),
+    REPAIRS("Damaged files fetched again"),
+    CACHE_HITS("Chunks found in the cache"),
+    CACHE_MISSES("Chunks read from disk"),
+    CONNECTIONS("Client connections accepted"),
+    REJECTED_CONNECTIONS("Client connections turned away with error 1040"),
+    FAILED_LOGINS("Logins refused"),
+    QUERIES("Statements received from clients"),
+    DUMPS("Dump sessions started"),
+    FENCED_DUMPS("Dumps ended because the same peer connected again"),
+    DUPLICATE_DUMPS("Repeated dump requests on one connection, ignored"),
+    REALIGNED_DUMPS("Dumps that asked for a position inside a transaction and were served"),
+    PARKED_DUMPS("Dumps that had to wait for the relay to catch up"),
+    REFUSED_DUMPS("Dumps ended with error 1236");
+
+    private final String help;
+
+    Counter(String help) {
+        this.help = help;
+    }
+
+    public String help() {
+        return help;
+    }
+}

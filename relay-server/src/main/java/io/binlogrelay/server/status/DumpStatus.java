@@ -1,0 +1,43 @@
+package io.binlogrelay.server.status;
+
+import java.time.Duration;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One dump at one moment.
+ *
+ * @param identity stable across reconnects: account and uuid, else account and server id; null if it has neither
+ * @param file the served name; empty until the start is known
+ * @param lagBytes stored bytes not yet sent; null while starting or parked
+ * @param lag age of the next event to send, 0 when caught up; null when unknown
+ * @param note how the start was aligned, or what the dump waits for; often empty
+ */
+public record DumpStatus(
+        long sessionId,
+        State state,
+        boolean byGtid,
+        long serverId,
+        @Nullable String uuid,
+        @Nullable String identity,
+        String file,
+        long position,
+        long sentBytes,
+        @Nullable Long lagBytes,
+        @Nullable Duration lag,
+        String note) {
+
+    public enum State {
+        STARTING,
+        /** Asked for something that the relay does not have yet. */
+        PARKED,
+        CATCHING_UP,
+        /** The client is not taking bytes. */
+        BLOCKED,
+        CAUGHT_UP;
+
+        public String label() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+}

@@ -1,0 +1,30 @@
+package io.binlogrelay.server.status;
+
+import io.binlogrelay.server.config.Secret;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** The syncer as an admin sees it. Any thread may call; nothing blocks. */
+public interface SyncerControl {
+    SyncerStatus status();
+
+    /** STOP REPLICA. Completes once the link is closed and the store is drained and synced. */
+    CompletableFuture<Void> stop();
+
+    /** START REPLICA. Also tries again after a halt. */
+    CompletableFuture<Void> start();
+
+    /** CHANGE REPLICATION SOURCE TO; a null part stays as it is. Kept across restarts. */
+    CompletableFuture<Void> changeSource(
+            @Nullable String host, @Nullable Integer port, @Nullable String user, @Nullable Secret password);
+
+    /** RESET REPLICA ALL: back to the config file's source. */
+    CompletableFuture<Void> resetSource();
+
+    /**
+     * START REPLICA NEW GENERATION: accept the source although it does not continue the stored history.
+     *
+     * @return what this means for clients, to show to the admin; fails with a message for the admin
+     */
+    CompletableFuture<String> forceGeneration();
+}

@@ -1,0 +1,31 @@
+package io.binlogrelay.server.status;
+
+import io.binlogrelay.server.config.Endpoint;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The syncer at one moment.
+ *
+ * @param sessionId of the newest TrySync
+ * @param lastErrorCode MySQL's code for the fault that ended the last session; 0 if none, or once streaming again
+ * @param lagBytes behind the end that the source last reported; null when unknown
+ * @param lag null when unknown
+ * @param semiSync whether the source is being sent acknowledgements now
+ * @param relayChain uuids of the relays between this one and the origin, nearest first
+ */
+public record SyncerStatus(
+        SyncerState state,
+        String reason,
+        Instant since,
+        long sessionId,
+        Endpoint source,
+        String user,
+        int lastErrorCode,
+        @Nullable Long lagBytes,
+        @Nullable Duration lag,
+        boolean semiSync,
+        List<UUID> relayChain) {}
