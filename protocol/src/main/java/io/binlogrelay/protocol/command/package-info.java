@@ -1,4 +1,4 @@
-/** The replication commands. */
+/** The commands that a logged-in client sends. */
 @NullMarked
 package io.binlogrelay.protocol.command;
 

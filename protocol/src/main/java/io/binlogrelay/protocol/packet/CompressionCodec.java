@@ -1,0 +1,169 @@
+package io.binlogrelay.protocol.packet;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelDuplexHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelPromise;
+import io.netty.handler.codec.ByteToMessageDecoder;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The compressed protocol: a stream of ordinary packets inside, frames outside. Event loop only.
+ *
+ * <pre>
+ * frame: body length 3 | frame id 1 | plain length 3 (0: the body is plain) | body
+ * </pre>
+ *
+ * MySQL checks the ids of the frames it gets, so the owner says where a command or a reply begins. A few bytes may
+ * unpack to megabytes, so nothing is unpacked while the channel's auto-read is off.
+ */
+public final class CompressionCodec extends ChannelDuplexHandler {
+    private static final int HEADER_BYTES = 7;
+    private static final int MIN_PACKED_BYTES = 50;
+    private static final int MAX_WRITTEN_FRAME_BYTES = 256 * 1024;
+
+    private final Compressor compressor;
+    private final int maxFrameBytes;
+    private ByteBuf unread = Unpooled.EMPTY_BUFFER;
+    private int nextId;
+    private int peerId;
+    private boolean unpacking;
+    private boolean ended;
+
+    /** @param maxFrameBytes limits a received frame, both packed and plain */
+    public CompressionCodec(Compressor compressor, int maxFrameBytes) {
+        this.compressor = compressor;
+        this.maxFrameBytes = maxFrameBytes;
+    }
+
+    /** For a client: the next write starts a command or a semi-sync acknowledgement. */
+    public void beginCommand() {
+        nextId = 0;
+    }
+
+    /** For a server: the next write answers the frame last received. */
+    public void beginReply() {
+        nextId = peerId + 1;
+    }
+
+    @Override
+    public void write(ChannelHandlerContext context, Object message, ChannelPromise promise) {
+        ByteBuf plain = (ByteBuf) message;
+        ByteBuf frames = context.alloc().buffer();
+        try {
+            while (plain.isReadable()) {
+                byte[] piece = new byte[Math.min(plain.readableBytes(), MAX_WRITTEN_FRAME_BYTES)];
+                plain.readBytes(piece);
+                writeFrame(piece, frames);
+            }
+            context.write(frames.retain(), promise);
+        } finally {
+            plain.release();
+            frames.release();
+        }
+    }
+
+    private void writeFrame(byte[] plain, ByteBuf out) {
+        if (plain.length >= MIN_PACKED_BYTES) {
+            byte[] packed = new byte[compressor.roomFor(plain.length)];
+            int packedBytes = compressor.compress(plain, packed);
+            if (packedBytes < plain.length) {
+                out.writeMediumLE(packedBytes).writeByte(nextId++).writeMediumLE(plain.length);
+                out.writeBytes(packed, 0, packedBytes);
+                return;
+            }
+        }
+        out.writeMediumLE(plain.length).writeByte(nextId++).writeMediumLE(0).writeBytes(plain);
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) {
+        if (ended) {
+            ((ByteBuf) message).release();
+            return;
+        }
+        unread = ByteToMessageDecoder.MERGE_CUMULATOR.cumulate(context.alloc(), unread, (ByteBuf) message);
+        unpackAll(context);
+    }
+
+    /** Turning auto-read on arrives here. Frames held back go first; the socket is read once they are gone. */
+    @Override
+    public void read(ChannelHandlerContext context) {
+        if (unpackAll(context)) {
+            context.fireChannelReadComplete();
+        }
+        if (context.channel().config().isAutoRead() || !unread.isReadable()) {
+            context.read();
+        }
+    }
+
+    @Override
+    public void handlerRemoved(ChannelHandlerContext context) {
+        end();
+    }
+
+    private boolean unpackAll(ChannelHandlerContext context) {
+        if (unpacking) {
+            return false;
+        }
+        unpacking = true;
+        boolean any = false;
+        try {
+            byte[] plain;
+            while (context.channel().config().isAutoRead() && (plain = nextFrame()) != null) {
+                any = true;
+                context.fireChannelRead(Unpooled.wrappedBuffer(plain));
+            }
+            if (unread.isReadable()) {
+                unread.discardSomeReadBytes();
+            } else {
+                discardUnread();
+            }
+        } catch (MalformedPacketException e) {
+            end();
+            context.fireExceptionCaught(e);
+        } finally {
+            unpacking = false;
+        }
+        return any;
+    }
+
+    private byte @Nullable [] nextFrame() {
+        if (unread.readableBytes() < HEADER_BYTES) {
+            return null;
+        }
+        int at = unread.readerIndex();
+        int bodyBytes = unread.getUnsignedMediumLE(at);
+        int plainBytes = unread.getUnsignedMediumLE(at + 4);
+        if (Math.max(bodyBytes, plainBytes) > maxFrameBytes) {
+            peerId = unread.getUnsignedByte(at + 3);
+            throw new PacketTooLargeException(Math.max(bodyBytes, plainBytes), maxFrameBytes, 1);
+        }
+        if (unread.readableBytes() < HEADER_BYTES + bodyBytes) {
+            return null;
+        }
+        peerId = unread.getUnsignedByte(at + 3);
+        byte[] body = new byte[bodyBytes];
+        unread.skipBytes(HEADER_BYTES).readBytes(body);
+        if (plainBytes == 0) {
+            return body;
+        }
+        byte[] plain = new byte[plainBytes];
+        if (compressor.decompress(body, plain) != plainBytes) {
+            throw new MalformedPacketException(
+                    "a " + compressor + " frame does not unpack to the " + plainBytes + " bytes it announces");
+        }
+        return plain;
+    }
+
+    private void end() {
+        ended = true;
+        discardUnread();
+    }
+
+    private void discardUnread() {
+        unread.release();
+        unread = Unpooled.EMPTY_BUFFER;
+    }
+}

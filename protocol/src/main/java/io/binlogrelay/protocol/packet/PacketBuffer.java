@@ -1,0 +1,48 @@
+package io.binlogrelay.protocol.packet;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.ByteToMessageDecoder;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Bytes received and not yet read as packets. Its owner takes a packet when it is ready for one, which a decoder
+ * in the pipeline would not wait for. Empty, it holds no memory.
+ */
+public final class PacketBuffer {
+    private ByteBuf unread = Unpooled.EMPTY_BUFFER;
+
+    /** Takes over {@code bytes}. */
+    public void add(ByteBufAllocator allocator, ByteBuf bytes) {
+        ByteBuf before = unread;
+        if (before.refCnt() == 1) {
+            before.discardSomeReadBytes();
+        }
+        unread = ByteToMessageDecoder.MERGE_CUMULATOR.cumulate(allocator, before, bytes);
+    }
+
+    /** As {@link Packet#read}. */
+    public @Nullable Packet next(int maxPayloadBytes) {
+        Packet packet = Packet.read(unread, maxPayloadBytes);
+        if (!unread.isReadable()) {
+            clear();
+        }
+        return packet;
+    }
+
+    public int sizeBytes() {
+        return unread.readableBytes();
+    }
+
+    /** What has not been read. The caller releases it. */
+    public ByteBuf takeAll() {
+        ByteBuf rest = unread;
+        unread = Unpooled.EMPTY_BUFFER;
+        return rest;
+    }
+
+    public void clear() {
+        takeAll().release();
+    }
+}

@@ -1,0 +1,10 @@
+package io.binlogrelay.protocol.packet;
+
+/** The status flags of OK and EOF packets. */
+public final class ServerStatus {
+    public static final int IN_TRANSACTION = 0x01;
+    public static final int AUTOCOMMIT = 0x02;
+    public static final int MORE_RESULTS = 0x08;
+
+    private ServerStatus() {}
+}
