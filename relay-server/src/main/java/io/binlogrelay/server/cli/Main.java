@@ -1,0 +1,101 @@
+package io.binlogrelay.server.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.binlogrelay.server.config.ConfigException;
+import java.io.IOException;
+import java.io.OutputStreamWriter;
+import java.io.PrintWriter;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.NoSuchFileException;
+import java.util.Objects;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The entry point. An operator's mistake gets a message and an exit code; only a bug gets a stack trace. */
+@Command(
+        name = "binlog-relay",
+        description = "A MySQL replication relay: one binlog stream in, thousands out.",
+        scope = ScopeType.INHERIT,
+        mixinStandardHelpOptions = true,
+        versionProvider = Main.Version.class,
+        subcommands = {},
+        exitCodeListHeading = "%nExit codes:%n",
+        exitCodeList = {"0:fine", "1:a fault was found", "2:bad usage or config"})
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] args) {
+        PrintWriter out = new PrintWriter(new OutputStreamWriter(System.out, UTF_8), true);
+        PrintWriter err = new PrintWriter(new OutputStreamWriter(System.err, UTF_8), true);
+        System.exit(run(out, err, args));
+    }
+
+    static int run(PrintWriter out, PrintWriter err, String... args) {
+        int exitCode = new CommandLine(new Main())
+                .setOut(out)
+                .setErr(err)
+                .setExpandAtFiles(false)
+                .setParameterExceptionHandler(Main::badUsage)
+                .setExecutionExceptionHandler(Main::failed)
+                .execute(args);
+        out.flush();
+        err.flush();
+        return exitCode;
+    }
+
+    private static int badUsage(ParameterException mistake, String[] args) {
+        CommandLine command = mistake.getCommandLine();
+        PrintWriter err = command.getErr();
+        if (args.length == 0) {
+            command.usage(err);
+        } else {
+            err.println(mistake.getMessage());
+            UnmatchedArgumentException.printSuggestions(mistake, err);
+            err.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
+        }
+        return Exit.BAD_USAGE;
+    }
+
+    private static int failed(Exception failure, CommandLine command, ParseResult arguments) throws Exception {
+        PrintWriter err = command.getErr();
+        if (failure instanceof ConfigException config) {
+            config.mistakes().forEach(err::println);
+            return Exit.BAD_USAGE;
+        }
+        if (failure instanceof IOException io) {
+            err.println("binlog-relay: " + describe(io));
+            return Exit.FAULT;
+        }
+        throw failure;
+    }
+
+    /** The message of these two exceptions is a bare path. */
+    static String describe(IOException failure) {
+        if (failure instanceof NoSuchFileException missing && missing.getReason() == null) {
+            return missing.getFile() + ": no such file or folder";
+        }
+        if (failure instanceof AccessDeniedException denied && denied.getReason() == null) {
+            return denied.getFile() + ": permission denied for user " + System.getProperty("user.name");
+        }
+        return Objects.requireNonNullElse(failure.getMessage(), failure.toString());
+    }
+
+    /** Reads the version from the jar's manifest. */
+    static final class Version implements IVersionProvider {
+        static String text() {
+            String version = Main.class.getPackage().getImplementationVersion();
+            return "binlog-relay " + Objects.requireNonNullElse(version, "(not packaged)");
+        }
+
+        @Override
+        public String[] getVersion() {
+            return new String[] {text()};
+        }
+    }
+}

@@ -1,0 +1,262 @@
+package io.binlogrelay.server.config;
+
+import io.binlogrelay.server.config.RelayConfig.Listen;
+import io.binlogrelay.server.config.RelayConfig.MidTransaction;
+import io.binlogrelay.server.config.RelayConfig.PassThrough;
+import io.binlogrelay.server.config.RelayConfig.Retention;
+import io.binlogrelay.server.config.SourceConfig.Compression;
+import io.binlogrelay.server.config.SourceConfig.SslMode;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Every key with its default and limits, and the rules between keys. Where a required value is missing or bad, a
+ * placeholder fills its place; the mistake has been noted by then, so the result is thrown away.
+ */
+final class ConfigSchema {
+    private static final long MAX_SERVER_ID = 0xffff_ffffL;
+    private static final int MAX_COUNT = 1_000_000;
+    private static final int MAX_USER_CHARS = 32;
+    private static final int MYSQL_PORT = 3306;
+    private static final int LISTEN_PORT = 3307;
+    private static final int HTTP_PORT = 9307;
+    private static final String LOOPBACK = "127.0.0.1";
+    private static final long MIN_CACHE_BYTES = 1L << 20;
+    private static final long DEFAULT_CACHE_BYTES = 256L << 20;
+    /** Keeps every timeout within an int of milliseconds, which is what sockets take. */
+    private static final Duration MAX_TIMEOUT = Duration.ofDays(24);
+
+    private static final Pattern BINLOG_NAME = Pattern.compile("[^/\\p{Cntrl}]{1,240}\\.\\d{6,10}");
+
+    private final Passwords passwords;
+    private final long heapBytes;
+
+    ConfigSchema(Map<String, String> environment, long heapBytes) {
+        this.passwords = new Passwords(environment);
+        this.heapBytes = heapBytes;
+    }
+
+    RelayConfig read(Section root) {
+        root.require("server_id", "pick a number that no MySQL server or other relay uses");
+        root.require("data_dir", "name the folder for the binlog files");
+        RelayConfig config = new RelayConfig(
+                root.number("server_id", 1, MAX_SERVER_ID).orElse(0L),
+                root.path("data_dir").orElse(Path.of("")),
+                root.choice("mid_transaction", MidTransaction.AUTO),
+                timeout(root, "park_timeout", "10m"),
+                root.quantity("cache_size", this::cacheBytes).orElse(Math.min(DEFAULT_CACHE_BYTES, heapBytes / 4)),
+                listen(root.section("listen")),
+                http(root),
+                source(root.section("source")),
+                accounts(root.sections("accounts")),
+                retention(root.section("retention")),
+                passThrough(root.section("pass_through")));
+        if (config.http().port() != 0 && config.http().equals(config.listen().address())) {
+            root.refuse("http", "http.address and listen.address are the same; give each its own port");
+        }
+        root.refuseUnknownKeys();
+        return config;
+    }
+
+    static Endpoint http(Section root) {
+        return localAddress(root.section("http"), HTTP_PORT);
+    }
+
+    private long cacheBytes(String text) {
+        long bytes = Units.parseSize(text);
+        if (bytes < MIN_CACHE_BYTES || bytes > heapBytes / 2) {
+            throw new IllegalArgumentException("must be from 1 MiB to half of the Java heap, which is "
+                    + Units.formatSize(heapBytes) + "; -Xmx sets the heap");
+        }
+        return bytes;
+    }
+
+    private static Listen listen(Section listen) {
+        requireTogether(listen, "tls_cert", "tls_key");
+        return new Listen(
+                localAddress(listen, LISTEN_PORT),
+                count(listen, "max_connections", 1, 20_000),
+                count(listen, "max_concurrent_logins", 1, 1024),
+                timeout(listen, "login_timeout", "10s"),
+                timeout(listen, "write_timeout", "60s"),
+                readableFile(listen, "tls_cert"),
+                readableFile(listen, "tls_key"));
+    }
+
+    private SourceConfig source(Section source) {
+        List<Endpoint> addresses = source.require("addresses", "write addresses = [\"host:3306\"] under [source]")
+                .list("addresses", text -> Addresses.endpoint(text, MYSQL_PORT, 1));
+        if (Set.copyOf(addresses).size() < addresses.size()) {
+            source.refuse("addresses", "lists an address twice");
+        }
+        SourceConfig config = new SourceConfig(
+                addresses,
+                login(source),
+                sourceTls(source),
+                source.choice("compression", Compression.NONE),
+                source.flag("semi_sync"),
+                source.text("start_at", ConfigSchema::startAt).orElse(SourceConfig.OLDEST),
+                timeout(source, "connect_timeout", "10s"),
+                timeout(source, "heartbeat_period", "1s"),
+                timeout(source, "read_timeout", "30s"),
+                timeout(source, "max_backoff", "10s"));
+        if (config.readTimeout().compareTo(config.heartbeatPeriod()) <= 0) {
+            source.refuse(
+                    source.has("read_timeout") ? "read_timeout" : "heartbeat_period",
+                    "read_timeout (%s) must be longer than heartbeat_period (%s), or an idle source looks dead"
+                            .formatted(
+                                    Units.formatDuration(config.readTimeout()),
+                                    Units.formatDuration(config.heartbeatPeriod())));
+        }
+        return config;
+    }
+
+    private static SourceConfig.Tls sourceTls(Section source) {
+        SslMode mode = source.choice("ssl_mode", SslMode.PREFERRED);
+        if (mode == SslMode.VERIFY_CA) {
+            source.require("ssl_ca", "ssl_mode = \"verify_ca\" needs the certificate of the source's CA");
+        }
+        requireTogether(source, "ssl_cert", "ssl_key");
+        return new SourceConfig.Tls(
+                mode,
+                readableFile(source, "ssl_ca"),
+                readableFile(source, "ssl_cert"),
+                readableFile(source, "ssl_key"));
+    }
+
+    private static String startAt(String text) {
+        String word = text.strip().toLowerCase(Locale.ROOT);
+        if (word.equals(SourceConfig.OLDEST) || word.equals(SourceConfig.NEWEST)) {
+            return word;
+        }
+        if (!BINLOG_NAME.matcher(text.strip()).matches()) {
+            throw new IllegalArgumentException(
+                    "must be \"oldest\", \"newest\" or a file name such as \"binlog.000042\"");
+        }
+        return text.strip();
+    }
+
+    private List<Account> accounts(List<Section> entries) {
+        Set<String> users = new HashSet<>();
+        List<Account> accounts = new ArrayList<>();
+        for (Section entry : entries) {
+            Credentials login = login(entry);
+            if (!login.user().isEmpty() && !users.add(login.user())) {
+                entry.refuse("user", "an earlier account has the same name");
+            }
+            accounts.add(new Account(
+                    login,
+                    entry.flag("admin"),
+                    entry.flag("pass_through"),
+                    entry.flag("require_tls"),
+                    entry.list("allowed_networks", Addresses::network),
+                    loginOnSource(entry, login)));
+        }
+        return List.copyOf(accounts);
+    }
+
+    private Credentials login(Section section) {
+        String user = section.require("user", "name the user that logs in")
+                .text("user", ConfigSchema::userName)
+                .orElse("");
+        return new Credentials(user, passwords.required(section, "password"));
+    }
+
+    private Credentials loginOnSource(Section account, Credentials own) {
+        // Another user never inherits this account's password.
+        Secret password = account.has("source_user")
+                ? passwords.required(account, "source_password")
+                : passwords.optional(account, "source_password").orElse(own.password());
+        return new Credentials(
+                account.text("source_user", ConfigSchema::userName).orElse(own.user()), password);
+    }
+
+    private static String userName(String text) {
+        if (text.isEmpty()
+                || text.codePointCount(0, text.length()) > MAX_USER_CHARS
+                || !text.equals(text.strip())
+                || text.chars().anyMatch(Character::isISOControl)) {
+            throw new IllegalArgumentException(
+                    "must be 1 to " + MAX_USER_CHARS + " printable characters, with no spaces around them");
+        }
+        return text;
+    }
+
+    private static Retention retention(Section retention) {
+        return new Retention(
+                retention
+                        .quantity("max_size", text -> limit(Units.parseSize(text), 0L))
+                        .orElse(null),
+                retention
+                        .quantity("max_age", text -> limit(Units.parseDuration(text), Duration.ZERO))
+                        .orElse(null),
+                retention
+                        .quantity("min_free_disk", text -> limit(Units.parseSize(text), 0L))
+                        .orElse(null),
+                retention.quantity("consumer_grace", Units::parseDuration).orElse(Duration.ofHours(24)));
+    }
+
+    /** To MySQL a zero limit means "keep everything"; taken literally it means "keep nothing". */
+    private static <T> T limit(T value, T zero) {
+        if (value.equals(zero)) {
+            throw new IllegalArgumentException("must be more than zero; leave the key out to turn this limit off");
+        }
+        return value;
+    }
+
+    private static PassThrough passThrough(Section passThrough) {
+        return new PassThrough(
+                count(passThrough, "max_connections", 1, 32),
+                count(passThrough, "max_queued", 0, 256),
+                timeout(passThrough, "queue_timeout", "30s"));
+    }
+
+    private static Endpoint localAddress(Section section, int defaultPort) {
+        return section.quantity("address", text -> Addresses.endpoint(text, defaultPort, 0))
+                .orElse(new Endpoint(LOOPBACK, defaultPort));
+    }
+
+    private static int count(Section section, String key, int min, int fallback) {
+        return section.number(key, min, MAX_COUNT).map(Long::intValue).orElse(fallback);
+    }
+
+    private static Duration timeout(Section section, String key, String fallback) {
+        return section.quantity(key, text -> {
+                    Duration timeout = Units.parseDuration(text);
+                    if (timeout.isZero() || timeout.compareTo(MAX_TIMEOUT) > 0) {
+                        throw new IllegalArgumentException("must be from 1ms to " + Units.formatDuration(MAX_TIMEOUT));
+                    }
+                    return timeout;
+                })
+                .orElse(Units.parseDuration(fallback));
+    }
+
+    private static @Nullable Path readableFile(Section section, String key) {
+        Path file = section.path(key).orElse(null);
+        if (file != null) {
+            try {
+                TextFile.read(file);
+            } catch (IOException e) {
+                section.refuse(key, "cannot read " + file + " as a PEM file: " + e.getMessage());
+            }
+        }
+        return file;
+    }
+
+    private static void requireTogether(Section section, String certificateKey, String privateKeyKey) {
+        if (section.has(certificateKey)) {
+            section.require(privateKeyKey, certificateKey + " needs its private key");
+        } else if (section.has(privateKeyKey)) {
+            section.require(certificateKey, privateKeyKey + " needs its certificate");
+        }
+    }
+}

@@ -1,0 +1,77 @@
+package io.binlogrelay.server.config;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Reads a password that is given in one of three ways: {@code KEY}, {@code KEY_file} or {@code KEY_env}. */
+final class Passwords {
+    private static final Pattern CONVENTIONAL_VARIABLE = Pattern.compile("[A-Z_][A-Z0-9_]*");
+    private static final Pattern FINAL_LINE_BREAKS = Pattern.compile("[\r\n]+\\z");
+
+    /** Stands in for a password whose mistake has been noted; such a config is never handed out. */
+    private static final Secret UNREAD = new Secret("");
+
+    private final Map<String, String> environment;
+
+    Passwords(Map<String, String> environment) {
+        this.environment = environment;
+    }
+
+    Secret required(Section section, String key) {
+        return optional(section, key).orElseGet(() -> {
+            section.require(key, "set %1$s, %1$s_file or %1$s_env".formatted(key));
+            return UNREAD;
+        });
+    }
+
+    Optional<Secret> optional(Section section, String key) {
+        String fileKey = key + "_file";
+        String envKey = key + "_env";
+        List<String> given =
+                Stream.of(key, fileKey, envKey).filter(section::has).toList();
+        if (given.isEmpty()) {
+            return Optional.empty();
+        }
+        if (given.size() > 1) {
+            section.refuse(given.get(1), "conflicts with " + given.get(0) + "; keep one of the two");
+            return Optional.of(UNREAD);
+        }
+        return section.text(key, Secret::new)
+                .or(() -> section.path(fileKey).map(file -> fromFile(section, fileKey, file)))
+                .or(() -> section.text(envKey, this::fromEnvironment))
+                .or(() -> Optional.of(UNREAD));
+    }
+
+    private static Secret fromFile(Section section, String key, Path file) {
+        try {
+            String password = FINAL_LINE_BREAKS.matcher(TextFile.read(file)).replaceFirst("");
+            if (password.lines().count() == 1) {
+                return new Secret(password);
+            }
+            section.refuse(key, file + " must hold one line: the password");
+        } catch (IOException e) {
+            section.refuse(key, "cannot read " + file + ": " + e.getMessage());
+        }
+        return UNREAD;
+    }
+
+    private Secret fromEnvironment(String name) {
+        // Anything else may be the password itself, put under the wrong key.
+        String variable = "the environment variable "
+                + (CONVENTIONAL_VARIABLE.matcher(name).matches() ? name : "of that name");
+        String password = environment.get(name);
+        if (password == null || password.isEmpty()) {
+            throw new IllegalArgumentException(variable + " is not set, or is empty");
+        }
+        if (password.indexOf('\ufffd') >= 0) {
+            throw new IllegalArgumentException(
+                    variable + " has characters that this locale cannot read; run with LC_ALL=C.UTF-8");
+        }
+        return new Secret(password);
+    }
+}

@@ -1,0 +1,50 @@
+package io.binlogrelay.server.config;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** The keys that a running relay cannot change. Accounts, the listener's certificate and retention are the rest. */
+public final class RestartKeys {
+    private record Key(String name, Function<RelayConfig, Object> value) {}
+
+    private static final List<Key> KEYS = List.of(
+            new Key("server_id", RelayConfig::serverId),
+            new Key("data_dir", RelayConfig::dataDir),
+            new Key("mid_transaction", RelayConfig::midTransaction),
+            new Key("park_timeout", RelayConfig::parkTimeout),
+            new Key("cache_size", RelayConfig::cacheBytes),
+            new Key("listen.address", c -> c.listen().address()),
+            new Key("listen.max_connections", c -> c.listen().maxConnections()),
+            new Key("listen.max_concurrent_logins", c -> c.listen().maxConcurrentLogins()),
+            new Key("listen.login_timeout", c -> c.listen().loginTimeout()),
+            new Key("listen.write_timeout", c -> c.listen().writeTimeout()),
+            new Key("http.address", RelayConfig::http),
+            new Key("source.addresses", c -> c.source().addresses()),
+            new Key("source.user", c -> c.source().login().user()),
+            new Key("source.password", c -> c.source().login().password()),
+            new Key("source.ssl_mode", c -> c.source().tls().mode()),
+            new Key("source.ssl_ca", c -> Optional.ofNullable(c.source().tls().ca())),
+            new Key("source.ssl_cert", c -> Optional.ofNullable(c.source().tls().certificate())),
+            new Key("source.ssl_key", c -> Optional.ofNullable(c.source().tls().key())),
+            new Key("source.compression", c -> c.source().compression()),
+            new Key("source.semi_sync", c -> c.source().semiSync()),
+            new Key("source.start_at", c -> c.source().startAt()),
+            new Key("source.connect_timeout", c -> c.source().connectTimeout()),
+            new Key("source.heartbeat_period", c -> c.source().heartbeatPeriod()),
+            new Key("source.read_timeout", c -> c.source().readTimeout()),
+            new Key("source.max_backoff", c -> c.source().maxBackoff()),
+            new Key("pass_through.max_connections", c -> c.passThrough().maxConnections()),
+            new Key("pass_through.max_queued", c -> c.passThrough().maxQueued()),
+            new Key("pass_through.queue_timeout", c -> c.passThrough().queueTimeout()));
+
+    private RestartKeys() {}
+
+    /** The names of those whose values differ. */
+    public static List<String> changed(RelayConfig running, RelayConfig edited) {
+        return KEYS.stream()
+                .filter(key -> !key.value().apply(running).equals(key.value().apply(edited)))
+                .map(Key::name)
+                .toList();
+    }
+}

@@ -1,0 +1,151 @@
+package io.binlogrelay.server.config;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Keeps docs/configuration.md and conf/relay.toml in step with the loader. */
+class ConfigReferenceTest {
+    private static final Path REFERENCE = Path.of("../docs/configuration.md");
+    private static final Path SAMPLE = Path.of("../conf/relay.toml");
+    private static final Pattern HEADING = Pattern.compile("## \\[+(\\w+)]+");
+    private static final Pattern ROW = Pattern.compile("\\| `(\\w+)` \\| (.+?) \\| (yes|no) \\|.*");
+    private static final Pattern LITERAL = Pattern.compile("`(\".*\"|\\d+|true|false)`");
+    private static final Map<String, String> REQUIRED = Map.of(
+            "server_id", "1",
+            "data_dir", "'data'",
+            "source.addresses", "['db1']",
+            "source.user", "'repl'",
+            "source.password", "'a'",
+            "accounts.user", "'replica'",
+            "accounts.password", "'b'");
+
+    /** One of these suits each key, and differs from its default. */
+    private static final List<String> OTHER_VALUES = List.of(
+            "77", "true", "'7s'", "'7MiB'", "'refuse'", "'required'", "'zstd'", "'newest'", "['10.0.0.7']", "'pem'");
+
+    private record Row(String key, String defaultValue, boolean reloads) {}
+
+    @TempDir
+    Path folder;
+
+    @Test
+    void listsExactlyTheKeysThatTheLoaderKnows() throws Exception {
+        Set<String> known = ConfigFile.read(write(REQUIRED), root -> {
+            schema().read(root);
+            return root.knownKeys();
+        });
+        List<String> keys = known.stream()
+                .filter(key -> known.stream().noneMatch(other -> other.startsWith(key + ".")))
+                .toList();
+
+        assertThat(rows()).extracting(Row::key).containsExactlyInAnyOrderElementsOf(keys);
+    }
+
+    @Test
+    void statesTheTrueDefaults() throws Exception {
+        Map<String, String> spelledOut = new HashMap<>(REQUIRED);
+        for (Row row : rows()) {
+            Matcher literal = LITERAL.matcher(row.defaultValue());
+            if (literal.matches()) {
+                spelledOut.put(row.key(), literal.group(1));
+            }
+        }
+
+        assertThat(spelledOut).hasSizeGreaterThan(REQUIRED.size());
+        assertThat(load(write(spelledOut))).isEqualTo(load(write(REQUIRED)));
+    }
+
+    @Test
+    void saysTrulyWhichKeysNeedARestart() throws Exception {
+        Files.writeString(folder.resolve("pem"), "one line");
+        Files.writeString(folder.resolve("old-pem"), "another line");
+        Map<String, String> base = new HashMap<>(REQUIRED);
+        Stream.of("listen.tls_cert", "listen.tls_key", "source.ssl_cert", "source.ssl_key")
+                .forEach(key -> base.put(key, "'old-pem'"));
+        base.put("accounts.source_password", "'c'");
+        RelayConfig running = load(write(base));
+
+        for (Row row : rows()) {
+            // The three ways to give a password set one value.
+            String setting = row.key().replaceFirst("(?<=password)_(file|env)$", "");
+            RelayConfig edited = withAnotherValue(base, setting);
+
+            assertThat(edited).as(setting).isNotEqualTo(running);
+            assertThat(RestartKeys.changed(running, edited))
+                    .as(row.key())
+                    .isEqualTo(row.reloads() ? List.of() : List.of(setting));
+        }
+    }
+
+    @Test
+    void theSampleLoadsAndItsCommentedKeysShowTheDefaults() throws Exception {
+        Files.writeString(folder.resolve("source.password"), "a\n");
+        Files.writeString(folder.resolve("replica.password"), "b\n");
+        String sample = Files.readString(SAMPLE);
+        String examples = "password|tls_|ssl_ca|ssl_cert|ssl_key|allowed_networks|source_|min_free_disk";
+        String uncommented = sample.replaceAll("(?m)^#(?!" + examples + ")(?=\\w)", "");
+
+        assertThat(uncommented).isNotEqualTo(sample);
+        assertThat(load(Files.writeString(folder.resolve("all.toml"), uncommented)))
+                .isEqualTo(load(Files.writeString(folder.resolve("sample.toml"), sample)));
+    }
+
+    private RelayConfig withAnotherValue(Map<String, String> base, String key) throws IOException {
+        List<String> refusals = new ArrayList<>();
+        for (String value : OTHER_VALUES) {
+            Map<String, String> edited = new HashMap<>(base);
+            edited.put(key, value);
+            try {
+                return load(write(edited));
+            } catch (ConfigException e) {
+                refusals.addAll(e.mistakes());
+            }
+        }
+        throw new AssertionError("add a value for " + key + " to OTHER_VALUES: " + refusals);
+    }
+
+    private static List<Row> rows() throws IOException {
+        List<Row> rows = new ArrayList<>();
+        String prefix = "";
+        for (String line : Files.readAllLines(REFERENCE)) {
+            Matcher heading = HEADING.matcher(line);
+            Matcher row = ROW.matcher(line);
+            if (heading.matches()) {
+                prefix = heading.group(1) + ".";
+            } else if (row.matches()) {
+                rows.add(new Row(
+                        prefix + row.group(1), row.group(2), row.group(3).equals("yes")));
+            }
+        }
+        return rows;
+    }
+
+    private Path write(Map<String, String> values) throws IOException {
+        StringBuilder dotted = new StringBuilder();
+        StringBuilder account = new StringBuilder("[[accounts]]\n");
+        values.forEach((key, value) -> (key.startsWith("accounts.") ? account : dotted)
+                .append(key.replace("accounts.", "") + " = " + value + "\n"));
+        return Files.writeString(folder.resolve("relay.toml"), dotted.append(account));
+    }
+
+    private static RelayConfig load(Path file) throws ConfigException {
+        return ConfigFile.read(file, schema()::read);
+    }
+
+    private static ConfigSchema schema() {
+        return new ConfigSchema(Map.of(), 4L << 30);
+    }
+}
