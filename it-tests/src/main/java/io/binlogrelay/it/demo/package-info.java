@@ -1,0 +1,5 @@
+/** What scripts/demo runs. */
+@NullMarked
+package io.binlogrelay.it.demo;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,8 @@
+package io.binlogrelay.it.proxy;
+
+/** What can happen to a link. */
+enum Fault {
+    CUT,
+    STALL,
+    BLACK_HOLE
+}

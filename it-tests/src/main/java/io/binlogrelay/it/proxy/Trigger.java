@@ -1,0 +1,43 @@
+package io.binlogrelay.it.proxy;
+
+import io.binlogrelay.it.wire.Event;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/** A fault that waits for its place. It fires once, on the first link that gets there. */
+public final class Trigger {
+    private static final int WAIT_SECONDS = 60;
+
+    private final At place;
+    private final Fault fault;
+    private final CompletableFuture<Event> firedAt = new CompletableFuture<>();
+
+    Trigger(At place, Fault fault) {
+        this.place = place;
+        this.fault = fault;
+    }
+
+    public boolean fired() {
+        return firedAt.isDone();
+    }
+
+    /** Waits until the fault has happened, and returns the event that set it off. */
+    public Event await() {
+        try {
+            return firedAt.get(WAIT_SECONDS, TimeUnit.SECONDS);
+        } catch (InterruptedException | ExecutionException | TimeoutException e) {
+            throw new AssertionError("no stream reached the place of the " + fault, e);
+        }
+    }
+
+    At place() {
+        return place;
+    }
+
+    void fire(Link link, Event event) {
+        link.suffer(fault);
+        firedAt.complete(event);
+    }
+}

@@ -1,0 +1,5 @@
+/** Things to write on a source. Most tables have no key, so that a repeated transaction shows as extra rows. */
+@NullMarked
+package io.binlogrelay.it.workload;
+
+import org.jspecify.annotations.NullMarked;
