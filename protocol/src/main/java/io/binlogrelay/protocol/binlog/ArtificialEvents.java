@@ -1,0 +1,84 @@
+package io.binlogrelay.protocol.binlog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.binlogrelay.protocol.packet.Fields;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+
+/** The events that a sender makes up. Each method returns a whole new event. */
+public final class ArtificialEvents {
+    private ArtificialEvents() {}
+
+    /** The fake Rotate that tells a client where the next event comes from. */
+    public static byte[] rotate(long serverId, Position to, Checksum checksum) {
+        return event(0, EventType.ROTATE, serverId, 0, EventView.ARTIFICIAL, rotateBody(to), checksum);
+    }
+
+    /** A stored Rotate that names another file. */
+    public static byte[] redirected(EventView rotate, Position to, Checksum checksum) {
+        return event(
+                rotate.timestamp(),
+                EventType.ROTATE,
+                rotate.serverId(),
+                rotate.logPos(),
+                rotate.u16(EventView.FLAGS_AT),
+                rotateBody(to),
+                checksum);
+    }
+
+    /** A stored event sent again out of its place: it must not move the client's position. */
+    public static byte[] positionless(byte[] stored, Checksum checksum) {
+        byte[] copy = stored.clone();
+        Arrays.fill(copy, EventView.LOG_POS_AT, EventView.LOG_POS_AT + 4, (byte) 0);
+        return checksum.seal(copy);
+    }
+
+    /** Holds only the low 32 bits of the offset. */
+    public static byte[] heartbeat(long serverId, Position at, Checksum checksum) {
+        return event(0, EventType.HEARTBEAT, serverId, at.offset(), 0, at.file().getBytes(UTF_8), checksum);
+    }
+
+    /** Body: fields as id, length, value; 1 is the name, 2 the offset, 0 the end. */
+    public static byte[] heartbeatV2(long serverId, Position at, Checksum checksum) {
+        byte[] name = at.file().getBytes(UTF_8);
+        ByteBuf offset = Unpooled.buffer(9);
+        Fields.writeLenenc(offset, at.offset());
+        ByteBuf body = Unpooled.buffer().writeByte(1);
+        Fields.writeLenenc(body, name.length);
+        body.writeBytes(name)
+                .writeByte(2)
+                .writeByte(offset.readableBytes())
+                .writeBytes(offset)
+                .writeByte(0);
+        return event(0, EventType.HEARTBEAT_V2, serverId, at.offset(), 0, ByteBufUtil.getBytes(body), checksum);
+    }
+
+    private static byte[] rotateBody(Position to) {
+        byte[] name = to.file().getBytes(UTF_8);
+        return ByteBuffer.allocate(8 + name.length)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .putLong(to.offset())
+                .put(name)
+                .array();
+    }
+
+    private static byte[] event(
+            long timestamp, int type, long serverId, long logPos, int flags, byte[] body, Checksum checksum) {
+        int length = EventView.HEADER_BYTES + body.length + checksum.bytes();
+        return checksum.seal(ByteBuffer.allocate(length)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .putInt((int) timestamp)
+                .put((byte) type)
+                .putInt((int) serverId)
+                .putInt(length)
+                .putInt((int) logPos)
+                .putShort((short) flags)
+                .put(body)
+                .array());
+    }
+}

@@ -1,0 +1,41 @@
+package io.binlogrelay.protocol.binlog;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.zip.CRC32;
+
+/** How the events of one file end. */
+public enum Checksum {
+    NONE(0),
+    CRC32(4);
+
+    private final int bytes;
+
+    Checksum(int bytes) {
+        this.bytes = bytes;
+    }
+
+    public int bytes() {
+        return bytes;
+    }
+
+    /** Fills in the last bytes of a whole event that has room for them, and returns it. */
+    byte[] seal(byte[] event) {
+        if (this == CRC32) {
+            ByteBuffer.wrap(event).order(ByteOrder.LITTLE_ENDIAN).putInt(event.length - bytes, crcOf(event));
+        }
+        return event;
+    }
+
+    /** Whether a whole event ends as this algorithm demands. */
+    public boolean matches(byte[] event) {
+        return this == NONE
+                || ByteBuffer.wrap(event).order(ByteOrder.LITTLE_ENDIAN).getInt(event.length - bytes) == crcOf(event);
+    }
+
+    private int crcOf(byte[] event) {
+        var crc = new java.util.zip.CRC32();
+        crc.update(event, 0, event.length - bytes);
+        return (int) crc.getValue();
+    }
+}

@@ -1,0 +1,164 @@
+package io.binlogrelay.protocol.binlog;
+
+import io.binlogrelay.protocol.packet.Packet;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.netty.buffer.Unpooled;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes the packets of a dump apart as they arrive, in pieces of any size, without ever holding a whole event.
+ *
+ * <pre>packet = length 3 | sequence id 1 | 00 | ef, ack flag (semi-sync only) | event</pre>
+ *
+ * A payload of 0xffffff bytes goes on in the next packet. Sequence ids are not checked: compression and semi-sync both
+ * restart them, and each event's end offset shows a gap more surely. Not thread-safe; unusable after an exception.
+ */
+public final class DumpStreamDecoder {
+    private static final int MAX_LAST_PACKET = 4096;
+
+    /** The arguments are valid only during the call. */
+    public interface Listener {
+        void onEventStart(EventView header) throws IOException;
+
+        /** The event's next bytes, from its first on. */
+        void onEventBytes(ByteBuffer bytes) throws IOException;
+
+        void onEventEnd(boolean ackWanted) throws IOException;
+
+        /** @param error null if the source ended the dump with EOF */
+        void onEnd(@Nullable ServerError error) throws IOException;
+    }
+
+    private final Listener listener;
+    private final boolean semiSyncAsked;
+    private final ByteBuffer packetHeader = ByteBuffer.allocate(4).order(ByteOrder.LITTLE_ENDIAN);
+
+    /** The start of a payload: up to the end of the event header, or all of an ERR or EOF. */
+    private final byte[] lead = new byte[MAX_LAST_PACKET];
+
+    private final ByteBuffer leadBuffer = ByteBuffer.wrap(lead);
+
+    /** 1, or 3 with semi-sync; 0 until the first event shows which. */
+    private int prefixBytes;
+
+    private int packetLeft = -1;
+    private boolean continues;
+    private boolean inEvent;
+    private long eventLeft;
+    private boolean ended;
+
+    public DumpStreamDecoder(Listener listener, boolean semiSyncAsked) {
+        this.listener = listener;
+        this.semiSyncAsked = semiSyncAsked;
+    }
+
+    /** Whether the source took up semi-sync; known once an event has come. */
+    public boolean semiSync() {
+        return prefixBytes == 3;
+    }
+
+    /** Uses up {@code in}. Bytes after the end of the dump are ignored. */
+    public void feed(ByteBuffer in) throws IOException {
+        while (!ended && (packetLeft >= 0 || readPacketHeader(in))) {
+            if (!inEvent && !readLead(in)) {
+                return;
+            }
+            int count = Math.min(packetLeft, in.remaining());
+            passOn(in, count);
+            if (packetLeft > 0) {
+                return;
+            }
+            packetLeft = -1;
+            if (!continues) {
+                endEvent();
+            }
+        }
+    }
+
+    private boolean readPacketHeader(ByteBuffer in) {
+        while (packetHeader.hasRemaining() && in.hasRemaining()) {
+            packetHeader.put(in.get());
+        }
+        if (packetHeader.hasRemaining()) {
+            return false;
+        }
+        packetLeft = packetHeader.getInt(0) & Packet.MAX_PIECE_BYTES;
+        continues = packetLeft == Packet.MAX_PIECE_BYTES;
+        packetHeader.clear();
+        return true;
+    }
+
+    private boolean readLead(ByteBuffer in) throws IOException {
+        if (!gather(in, 2)) {
+            return false;
+        }
+        if (lead[0] != 0) {
+            readLastPacket(in);
+            return false;
+        }
+        if (prefixBytes == 0) {
+            // The first event is a fake Rotate, whose first byte is 0.
+            prefixBytes = semiSyncAsked && lead[1] == (byte) 0xef ? 3 : 1;
+        }
+        if (!gather(in, prefixBytes + EventView.HEADER_BYTES)) {
+            return false;
+        }
+        EventView header = new EventView(lead, prefixBytes, EventView.HEADER_BYTES);
+        if (header.length() < EventView.HEADER_BYTES || header.length() > EventView.MAX_BYTES) {
+            throw new MalformedBinlogException("an event claims " + header.length() + " bytes");
+        }
+        eventLeft = header.length() - EventView.HEADER_BYTES;
+        inEvent = true;
+        listener.onEventStart(header);
+        listener.onEventBytes(leadBuffer.flip().position(prefixBytes));
+        leadBuffer.clear();
+        return true;
+    }
+
+    private void readLastPacket(ByteBuffer in) throws IOException {
+        int length = leadBuffer.position() + packetLeft;
+        boolean failed = lead[0] == (byte) 0xff;
+        if (length > MAX_LAST_PACKET || (failed ? length < 3 : lead[0] != (byte) 0xfe)) {
+            throw new MalformedBinlogException("a packet in the dump is neither an event, an error nor the end");
+        }
+        if (gather(in, length)) {
+            ended = true;
+            listener.onEnd(failed ? ServerError.decode(Unpooled.wrappedBuffer(lead, 0, length)) : null);
+        }
+    }
+
+    private boolean gather(ByteBuffer in, int total) {
+        int have = leadBuffer.position();
+        int wanted = Math.max(0, total - have);
+        if (wanted > packetLeft) {
+            throw new MalformedBinlogException("a packet in the dump is too short to hold an event");
+        }
+        int count = Math.min(wanted, in.remaining());
+        in.get(lead, have, count);
+        leadBuffer.position(have + count);
+        packetLeft -= count;
+        return count == wanted;
+    }
+
+    private void passOn(ByteBuffer in, int count) throws IOException {
+        if (packetLeft > eventLeft || (!continues && packetLeft != eventLeft)) {
+            throw new MalformedBinlogException("an event's length differs from that of its packets");
+        }
+        if (count > 0) {
+            int limit = in.limit();
+            int end = in.position() + count;
+            listener.onEventBytes(in.limit(end));
+            in.limit(limit).position(end);
+            packetLeft -= count;
+            eventLeft -= count;
+        }
+    }
+
+    private void endEvent() throws IOException {
+        inEvent = false;
+        listener.onEventEnd(semiSync() && lead[2] == 1);
+    }
+}

@@ -1,0 +1,99 @@
+package io.binlogrelay.protocol.binlog;
+
+/**
+ * Follows the events of one file and says where transactions begin and end. One GTID event opens one transaction,
+ * however many statements it holds:
+ *
+ * <pre>
+ * transaction = GTID (context* (Query | Transaction_payload | Incident) | opener anything* closer)
+ * opener      = BEGIN | XA START
+ * closer      = Xid | XA_prepare | COMMIT | XA ROLLBACK | ROLLBACK, but not ROLLBACK TO
+ * </pre>
+ *
+ * Not thread-safe.
+ */
+public final class TransactionTracker {
+    public enum Role {
+        OUTSIDE,
+        BEGINS,
+        INSIDE,
+        ENDS
+    }
+
+    private enum State {
+        BETWEEN,
+        AFTER_GTID,
+        IN_BODY
+    }
+
+    private State state = State.BETWEEN;
+
+    public boolean inTransaction() {
+        return state != State.BETWEEN;
+    }
+
+    /** @throws MalformedBinlogException if the event cannot stand here */
+    public Role accept(EventView event, Checksum checksum) {
+        int type = event.type();
+        if (state == State.BETWEEN) {
+            return between(event);
+        }
+        if (EventType.beginsTransaction(type)) {
+            throw new MalformedBinlogException("a GTID event stands inside an open transaction");
+        }
+        if (EventType.framesFile(type)) {
+            throw new MalformedBinlogException("an event of type " + type + " stands inside an open transaction");
+        }
+        if (type == EventType.INCIDENT
+                || (state == State.AFTER_GTID ? endsWithoutBody(event, checksum) : closesBody(event, checksum))) {
+            state = State.BETWEEN;
+            return Role.ENDS;
+        }
+        return Role.INSIDE;
+    }
+
+    private Role between(EventView event) {
+        int type = event.type();
+        if (EventType.beginsTransaction(type)) {
+            state = State.AFTER_GTID;
+            return Role.BEGINS;
+        }
+        if (EventType.framesFile(type)
+                || type == EventType.INCIDENT
+                || (event.ignorable() && type != EventType.ROWS_QUERY)) {
+            return Role.OUTSIDE;
+        }
+        throw new MalformedBinlogException("an event of type " + type + " has no GTID event before it");
+    }
+
+    private boolean endsWithoutBody(EventView event, Checksum checksum) {
+        int type = event.type();
+        if (type == EventType.QUERY && opensBody(event, checksum)) {
+            state = State.IN_BODY;
+            return false;
+        }
+        if (type == EventType.QUERY || type == EventType.TRANSACTION_PAYLOAD) {
+            return true;
+        }
+        if (type == EventType.INTVAR || type == EventType.RAND || type == EventType.USER_VAR || event.ignorable()) {
+            return false;
+        }
+        throw new MalformedBinlogException("an event of type " + type + " has no BEGIN before it");
+    }
+
+    private static boolean opensBody(EventView query, Checksum checksum) {
+        return query.queryIs("BEGIN", checksum) || query.queryStartsWith("XA START", checksum);
+    }
+
+    private static boolean closesBody(EventView event, Checksum checksum) {
+        if (event.type() != EventType.QUERY) {
+            return event.type() == EventType.XID || event.type() == EventType.XA_PREPARE;
+        }
+        if (opensBody(event, checksum)) {
+            throw new MalformedBinlogException("a second BEGIN stands inside an open transaction");
+        }
+        return event.queryIs("COMMIT", checksum)
+                || event.queryStartsWith("XA ROLLBACK", checksum)
+                || (event.queryStartsWith("ROLLBACK", checksum) && !event.queryStartsWith("ROLLBACK TO ", checksum));
+    }
+}

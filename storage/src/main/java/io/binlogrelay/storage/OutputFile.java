@@ -1,0 +1,58 @@
+package io.binlogrelay.storage;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.index.FileScan;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Path;
+
+/** A file being filled through a scanner: full blocks go out at once, the rest when a transaction is whole. */
+final class OutputFile implements Closeable {
+    private final Disk.File file;
+    private long written;
+
+    /** Keeps the first {@code length} bytes; 0 starts the file anew. */
+    OutputFile(Disk disk, Path path, long length) throws IOException {
+        file = disk.openToWrite(path);
+        try {
+            file.truncate(length);
+            if (length == 0) {
+                FileScan.writeMagic(file);
+            }
+        } catch (IOException e) {
+            file.close();
+            throw e;
+        }
+        written = Math.max(length, Position.FIRST_OFFSET);
+    }
+
+    /** Writes as much of the block as is not written yet. */
+    void extend(Block block, byte[] bytes) throws IOException {
+        if (block.end() > written) {
+            file.write(written, bytes, (int) (written - block.start()), (int) (block.end() - written));
+            written = block.end();
+        }
+    }
+
+    void extend(FileIndex growing) throws IOException {
+        extend(growing.last(), requireNonNull(growing.lastBytes()));
+    }
+
+    void rewrite(Run run) throws IOException {
+        file.write(run.block().start(), run.bytes(), 0, run.block().length());
+    }
+
+    void sync() throws IOException {
+        file.sync();
+    }
+
+    @Override
+    public void close() throws IOException {
+        file.close();
+    }
+}

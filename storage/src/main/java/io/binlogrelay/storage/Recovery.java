@@ -1,0 +1,94 @@
+package io.binlogrelay.storage;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.index.FileScan;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Removes at start-up what the loader found unusable. Bytes that are more than a torn write are kept aside. */
+final class Recovery {
+    private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
+    private static final String KEPT = ".cut-at-";
+
+    private Recovery() {}
+
+    static void cleanUp(Disk disk, Path dir, StoreLoader.Loaded loaded) throws IOException {
+        for (Segment segment : loaded.dropped()) {
+            if (disk.size(segment.path()) > Position.FIRST_OFFSET) {
+                disk.rename(segment.path(), segment.sideFile(KEPT + 0));
+                LOG.warn(
+                        "{} has no sound head. It is kept as {} and will be fetched again",
+                        segment,
+                        segment.sideFile(KEPT + 0));
+            }
+            disk.delete(segment.path());
+            disk.syncFolder(segment.generation().folder());
+        }
+        FileScan scan = loaded.activeScan();
+        if (scan != null && scan.fault() != null) {
+            Segment active = loaded.segments().get(loaded.segments().size() - 1);
+            cut(disk, active, scan.fault(), scan.torn());
+        }
+        for (int number : DataFolder.generationNumbers(disk, dir)) {
+            removeLeftovers(disk, Generation.folder(dir, number));
+        }
+    }
+
+    /** The folder stays if it holds anything that an admin should look at. */
+    static void removeGeneration(Disk disk, Path folder) throws IOException {
+        disk.delete(folder.resolve(Generation.MANIFEST));
+        disk.delete(folder.resolve(Generation.VARIABLES));
+        if (disk.list(folder).isEmpty()) {
+            disk.delete(folder);
+        }
+    }
+
+    private static void cut(Disk disk, Segment active, BinlogFault fault, boolean torn) throws IOException {
+        long end = active.size();
+        long dropped = disk.size(active.path()) - end;
+        try (Disk.File file = disk.openToWrite(active.path())) {
+            if (torn) {
+                LOG.info("Dropping {} bytes of an unfinished transaction from {} at offset {}", dropped, active, end);
+            } else {
+                Path kept = active.sideFile(KEPT + end);
+                copy(file, end, disk, kept);
+                LOG.warn(
+                        "{}. The {} bytes from offset {} on are kept in {} and will be fetched again",
+                        fault.getMessage(),
+                        dropped,
+                        end,
+                        kept);
+            }
+            file.truncate(end);
+        }
+    }
+
+    private static void copy(Disk.File from, long start, Disk disk, Path to) throws IOException {
+        try (Disk.File out = disk.openToWrite(to)) {
+            out.truncate(0);
+            byte[] buffer = new byte[Block.MAX_BYTES];
+            long copied = 0;
+            for (int count; (count = from.read(start + copied, buffer, 0, buffer.length)) > 0; copied += count) {
+                out.write(copied, buffer, 0, count);
+            }
+            out.sync();
+        }
+    }
+
+    private static void removeLeftovers(Disk disk, Path folder) throws IOException {
+        Set<String> names = new HashSet<>(disk.list(folder));
+        for (String name : names) {
+            boolean orphan = name.endsWith(".idx") && !names.contains(name.substring(0, name.lastIndexOf('.')));
+            if (orphan || name.endsWith(".tmp") || name.endsWith(".part")) {
+                disk.delete(folder.resolve(name));
+            }
+        }
+    }
+}

@@ -1,0 +1,198 @@
+package io.binlogrelay.storage;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.FileScan;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Works out what a data folder holds from its files alone, and changes nothing. The folder may be what a crash left,
+ * or a copy whose files were each taken at another moment.
+ *
+ * <ol>
+ *   <li>List each generation's files and links, and order them.
+ *   <li>Scan the newest file up to its last whole transaction. If not even its head is sound, the file before is the
+ *       newest.
+ *   <li>Check each other file's size against its successor's link, and put in a damaged segment for each hole. These
+ *       files are read only if that link is missing.
+ * </ol>
+ */
+final class StoreLoader {
+    /**
+     * @param dropped newest files without a sound head
+     * @param activeScan null if there is no segment
+     */
+    record Loaded(
+            List<Segment> segments,
+            List<Segment> dropped,
+            @Nullable FileScan activeScan) {}
+
+    private final Disk disk;
+    private final Path dir;
+
+    StoreLoader(Disk disk, Path dir) {
+        this.disk = disk;
+        this.dir = dir;
+    }
+
+    Loaded load() throws IOException {
+        List<Segment> found = new ArrayList<>();
+        for (int number : DataFolder.generationNumbers(disk, dir)) {
+            found.addAll(list(number));
+        }
+        List<Segment> dropped = new ArrayList<>();
+        while (!found.isEmpty()) {
+            Segment newest = found.get(found.size() - 1);
+            FileScan scan = FileScan.of(disk, newest.path(), newest.servedName(), count -> {});
+            if (scan.index() != null) {
+                newest.liveIndex = scan.index();
+                return new Loaded(chain(found), dropped, scan);
+            }
+            dropped.add(found.remove(found.size() - 1));
+        }
+        return new Loaded(found, dropped, null);
+    }
+
+    private List<Segment> list(int number) throws IOException {
+        Path folder = Generation.folder(dir, number);
+        List<String> names = disk.list(folder).stream()
+                .filter(name -> FileName.parse(name) != null)
+                .toList();
+        if (names.isEmpty()) {
+            return List.of();
+        }
+        Generation generation = generation(number, folder);
+        List<Segment> segments = new ArrayList<>();
+        Map<String, Integer> seriesOfBase = new HashMap<>();
+        for (String name : names) {
+            Segment segment = new Segment(generation, name, null);
+            Link link = readLink(segment);
+            segment.link = link;
+            if (link != null) {
+                seriesOfBase.put(fileName(segment).base(), link.series());
+            }
+            segments.add(segment);
+        }
+        segments.sort(Comparator.<Segment>comparingInt(segment -> {
+                    Link link = segment.link;
+                    return link != null
+                            ? link.series()
+                            : seriesOfBase.getOrDefault(fileName(segment).base(), 0);
+                })
+                .thenComparingLong(segment -> fileName(segment).number()));
+        return segments;
+    }
+
+    private Generation generation(int number, Path folder) throws IOException {
+        try {
+            return new Generation(
+                    dir,
+                    number,
+                    Manifest.decode(text(folder.resolve(Generation.MANIFEST))),
+                    PropertyText.parse(text(folder.resolve(Generation.VARIABLES))));
+        } catch (IllegalArgumentException e) {
+            throw new IOException(
+                    "%s or %s is missing or damaged (%s). Restore it from a backup, or use an empty data_dir"
+                            .formatted(folder.resolve(Generation.MANIFEST), Generation.VARIABLES, e.getMessage()),
+                    e);
+        }
+    }
+
+    private List<Segment> chain(List<Segment> found) throws IOException {
+        List<Segment> segments = new ArrayList<>();
+        Segment before = found.get(0);
+        segments.add(before);
+        for (Segment segment : found.subList(1, found.size())) {
+            Position expected = expectedBefore(before, segment);
+            if (expected != null && !expected.file().equals(before.name()) && isHole(found, before, expected)) {
+                Segment hole = new Segment(before.generation(), expected.file(), null);
+                hole.link = readLink(hole);
+                Link link = hole.link;
+                join(before, hole, link == null ? null : link.previousEnd());
+                segments.add(hole);
+                before = hole;
+            }
+            join(before, segment, expected);
+            segments.add(segment);
+            before = segment;
+        }
+        return segments;
+    }
+
+    /** A link that names a file which stands elsewhere in the order is wrong, and must not make a loop. */
+    private static boolean isHole(List<Segment> found, Segment before, Position named) {
+        return FileName.parse(named.file()) != null
+                && found.stream()
+                        .noneMatch(each -> each.generation().equals(before.generation())
+                                && each.name().equals(named.file()));
+    }
+
+    /** Null if nothing on disk says which file precedes {@code segment}, or if that is in a generation not here. */
+    private static @Nullable Position expectedBefore(Segment before, Segment segment) {
+        if (before.generation().equals(segment.generation())) {
+            Link link = segment.link;
+            return link == null ? null : link.previousEnd();
+        }
+        Manifest.Handover handover = segment.generation().manifest().handover();
+        Link link = segment.link;
+        boolean adjacent = segment.generation().number() == before.generation().number() + 1
+                && (link == null || link.previousEnd() == null);
+        return handover != null && adjacent ? handover.previousEnd() : null;
+    }
+
+    private void join(Segment before, Segment after, @Nullable Position expected) throws IOException {
+        before.next = after;
+        long size = disk.size(before.path());
+        if (expected != null && expected.file().equals(before.name())) {
+            before.finalSize = expected.offset();
+        } else if (size >= 0 && rotatesTo(before, after)) {
+            before.finalSize = size;
+        }
+        if (size < 0) {
+            damage(before, 0, "the file is missing");
+        } else if (before.finalSize == Segment.UNKNOWN_SIZE) {
+            damage(before, size, "files or links are missing between this file and " + after);
+        } else if (size != before.finalSize) {
+            damage(
+                    before,
+                    Math.min(size, before.finalSize),
+                    "the file has %d bytes, and the link of %s says %d".formatted(size, after, before.finalSize));
+        }
+    }
+
+    private boolean rotatesTo(Segment before, Segment after) throws IOException {
+        FileScan scan = FileScan.of(disk, before.path(), before.servedName(), count -> {});
+        return before.generation().equals(after.generation())
+                && scan.fault() == null
+                && after.name().equals(requireNonNull(scan.index()).ending().rotatesTo());
+    }
+
+    private static void damage(Segment segment, long offset, String detail) {
+        segment.damage = new Segment.Damage(new BinlogFault(segment.servedName(), offset, detail), false);
+    }
+
+    private @Nullable Link readLink(Segment segment) throws IOException {
+        byte[] bytes = disk.readAll(segment.linkPath());
+        return bytes == null ? null : Link.decode(bytes);
+    }
+
+    private String text(Path path) throws IOException {
+        byte[] bytes = disk.readAll(path);
+        return bytes == null ? "" : new String(bytes, UTF_8);
+    }
+
+    private static FileName fileName(Segment segment) {
+        return requireNonNull(FileName.parse(segment.name()));
+    }
+}

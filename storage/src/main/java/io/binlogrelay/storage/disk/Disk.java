@@ -1,0 +1,77 @@
+package io.binlogrelay.storage.disk;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The file operations that the store uses. Thread-safe. What it creates is closed to other users. */
+public interface Disk {
+    /** An open file. */
+    interface File extends Closeable {
+        /** Returns how many bytes were read; fewer than asked only at the end of the file. */
+        int read(long position, byte[] into, int offset, int length) throws IOException;
+
+        void write(long position, byte[] from, int offset, int length) throws IOException;
+
+        void truncate(long size) throws IOException;
+
+        /** Makes the content and size durable, but not the name. */
+        void sync() throws IOException;
+    }
+
+    /** @throws NoSuchFileException if it is not there */
+    File openToRead(Path file) throws IOException;
+
+    /** Creates the file if need be, and keeps its content. */
+    File openToWrite(Path file) throws IOException;
+
+    /** Returns -1 if the file is not there. */
+    long size(Path file) throws IOException;
+
+    List<String> list(Path folder) throws IOException;
+
+    void createFolder(Path folder) throws IOException;
+
+    /** Makes the names in the folder durable. */
+    void syncFolder(Path folder) throws IOException;
+
+    /** Atomically, over any file of that name. */
+    void rename(Path from, Path to) throws IOException;
+
+    /** A file or an empty folder, if it is there. */
+    void delete(Path path) throws IOException;
+
+    /** Returns null if the lock is held elsewhere. */
+    @Nullable
+    Closeable tryLock(Path file) throws IOException;
+
+    /** A side file of at most 256 MiB, whole; null if it is not there. */
+    default byte @Nullable [] readAll(Path path) throws IOException {
+        long size = size(path);
+        if (size < 0) {
+            return null;
+        }
+        if (size > 256 << 20) {
+            throw new IOException(path + " is too large to be the relay's; move it away");
+        }
+        try (File file = openToRead(path)) {
+            byte[] content = new byte[(int) size];
+            return Arrays.copyOf(content, file.read(0, content, 0, content.length));
+        }
+    }
+
+    /** Leaves the old content or the new, whenever the power fails; the new once this returns. */
+    default void replace(Path path, byte[] content) throws IOException {
+        Path temporary = path.resolveSibling(path.getFileName() + ".tmp");
+        try (File file = openToWrite(temporary)) {
+            file.truncate(0);
+            file.write(0, content, 0, content.length);
+            file.sync();
+        }
+        rename(temporary, path);
+        syncFolder(path.resolveSibling(""));
+    }
+}

@@ -1,0 +1,39 @@
+package io.binlogrelay.storage.index;
+
+import io.binlogrelay.protocol.gtid.GtidSet;
+import java.util.zip.CRC32C;
+
+/**
+ * Up to {@link #MAX_BYTES} of a file. A block ends before the first event that would not fit, so an event is either
+ * whole in one block, or starts a block and fills it.
+ *
+ * @param eventStart of the event that holds the block's first byte
+ * @param eventEnd of that event
+ * @param transactionStart of the transaction that is open at the block's start; {@code start} if none is
+ * @param crc CRC-32C of the bytes; 0 while the block can still grow
+ * @param summary of the transactions that end in this block
+ */
+public record Block(
+        long start, long end, long eventStart, long eventEnd, long transactionStart, int crc, Summary summary) {
+    public static final int MAX_BYTES = 256 * 1024;
+
+    /** @param latestMicros the latest commit time; 0 if there is no transaction */
+    public record Summary(GtidSet gtids, boolean anonymous, long latestMicros) {
+        static final Summary NONE = new Summary(GtidSet.EMPTY, false, 0);
+    }
+
+    public int length() {
+        return (int) (end - start);
+    }
+
+    /** The start of the first event that starts in or after this block. */
+    public long firstEvent() {
+        return eventStart == start ? start : eventEnd;
+    }
+
+    public static int crcOf(byte[] bytes, int length) {
+        CRC32C crc = new CRC32C();
+        crc.update(bytes, 0, length);
+        return (int) crc.getValue();
+    }
+}

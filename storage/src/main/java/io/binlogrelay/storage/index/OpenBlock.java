@@ -1,0 +1,56 @@
+package io.binlogrelay.storage.index;
+
+import io.binlogrelay.protocol.binlog.TransactionHead;
+import io.binlogrelay.protocol.gtid.GtidSet;
+
+/** A block being filled. Its array is only ever appended to, so a published prefix may be read from any thread. */
+final class OpenBlock {
+    final byte[] bytes = new byte[Block.MAX_BYTES];
+    final long start;
+    int length;
+
+    private final long eventStart;
+    private final long eventEnd;
+    private final long transactionStart;
+    private final Block.Summary inherited;
+    private final GtidSet.Builder gtids = new GtidSet.Builder();
+    private boolean anonymous;
+    private long latestMicros;
+
+    OpenBlock(long start, long eventStart, long eventEnd, long transactionStart, Block.Summary inherited) {
+        this.start = start;
+        this.eventStart = eventStart;
+        this.eventEnd = eventEnd;
+        this.transactionStart = transactionStart;
+        this.inherited = inherited;
+    }
+
+    static OpenBlock reopen(Block block, byte[] content) {
+        OpenBlock open = new OpenBlock(
+                block.start(), block.eventStart(), block.eventEnd(), block.transactionStart(), block.summary());
+        open.length = block.length();
+        System.arraycopy(content, 0, open.bytes, 0, open.length);
+        return open;
+    }
+
+    int room() {
+        return bytes.length - length;
+    }
+
+    void add(TransactionHead ended) {
+        if (ended.gtid() == null) {
+            anonymous = true;
+        } else {
+            gtids.add(ended.gtid());
+        }
+        latestMicros = Math.max(latestMicros, ended.commitMicros());
+    }
+
+    Block upTo(long end, int crc) {
+        Block.Summary summary = new Block.Summary(
+                gtids.build().union(inherited.gtids()),
+                anonymous || inherited.anonymous(),
+                Math.max(latestMicros, inherited.latestMicros()));
+        return new Block(start, end, eventStart, eventEnd, transactionStart, crc, summary);
+    }
+}
