@@ -184,7 +184,7 @@ public final class FaultProxy implements AutoCloseable {
 
     @Nullable
     Trigger claim(At.Edge edge, int number, Event event) {
-        for (Trigger trigger : triggers) {
+        for (Trigger trigger : List.copyOf(triggers)) {
             if (trigger.place().matches(edge, number, event) && triggers.remove(trigger)) {
                 return trigger;
             }
