@@ -1,0 +1,124 @@
+package io.binlogrelay.server.retention;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.FieldNamingPolicy;
+import com.google.gson.Gson;
+import com.google.gson.GsonBuilder;
+import com.google.gson.JsonParseException;
+import io.binlogrelay.server.status.DumpStatus;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where each consumer with a stable identity last stood. Thread-safe, and free of I/O.
+ *
+ * <p>The saved form holds how long each had been away, not since when. So grace does not run out while the relay is
+ * down and nobody can come back.
+ */
+final class ConsumerMemory {
+    static final int MAX_CONSUMERS = 100_000;
+
+    private static final Gson JSON = new GsonBuilder()
+            .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
+            .disableHtmlEscaping()
+            .create();
+
+    /** @param sessionId 0 for a consumer of an earlier run */
+    private record Visit(Bookmark bookmark, long sessionId, Instant seen) {}
+
+    private record Saved(
+            @Nullable String identity, @Nullable String file, long reachBackBytes, long awaySeconds) {}
+
+    /** The consumer that has been away longest comes first. */
+    private final Map<String, Visit> visits = new LinkedHashMap<>();
+
+    private long version;
+
+    /** Notes the dump's place. One that has none yet keeps its consumer's earlier place alive. */
+    synchronized void note(DumpStatus dump, Instant now) {
+        String identity = dump.identity();
+        Visit before = identity == null ? null : visits.get(identity);
+        // A fenced session may report its end after its successor has begun.
+        if (identity == null || (before != null && before.sessionId() > dump.sessionId())) {
+            return;
+        }
+        if (!dump.file().isEmpty()) {
+            put(identity, new Visit(Bookmark.of(identity, dump), dump.sessionId(), now));
+        } else if (before != null) {
+            put(identity, new Visit(before.bookmark(), before.sessionId(), now));
+        }
+    }
+
+    synchronized void forgetSeenBefore(Instant limit) {
+        if (visits.values().removeIf(visit -> visit.seen().isBefore(limit))) {
+            version++;
+        }
+    }
+
+    synchronized List<Bookmark> bookmarks() {
+        return visits.values().stream().map(Visit::bookmark).toList();
+    }
+
+    /** Rises whenever a consumer comes, goes or moves to another file. */
+    synchronized long version() {
+        return version;
+    }
+
+    byte[] encode(Instant now) {
+        List<Visit> all;
+        synchronized (this) {
+            all = List.copyOf(visits.values());
+        }
+        List<Saved> saved = all.stream()
+                .map(visit -> new Saved(
+                        visit.bookmark().consumer(),
+                        visit.bookmark().file(),
+                        visit.bookmark().reachBackBytes(),
+                        Math.max(0, Duration.between(visit.seen(), now).toSeconds())))
+                .toList();
+        return JSON.toJson(saved).getBytes(UTF_8);
+    }
+
+    /** Adds what {@link #encode} wrote, except for consumers that have been seen since. */
+    synchronized void restore(byte[] encoded, Instant now) throws IOException {
+        Saved[] all;
+        try {
+            all = JSON.fromJson(new String(encoded, UTF_8), Saved[].class);
+        } catch (JsonParseException e) {
+            throw new IOException("it is not the JSON that the relay writes", e);
+        }
+        if (all == null) {
+            throw new IOException("it is empty");
+        }
+        for (Saved saved : all) {
+            if (saved == null
+                    || saved.identity() == null
+                    || saved.file() == null
+                    || saved.awaySeconds() < 0
+                    || saved.awaySeconds() > now.getEpochSecond()) {
+                throw new IOException("it holds a damaged entry");
+            }
+            if (!visits.containsKey(saved.identity())) {
+                Bookmark bookmark = new Bookmark(saved.identity(), saved.file(), saved.reachBackBytes());
+                put(saved.identity(), new Visit(bookmark, 0, now.minusSeconds(saved.awaySeconds())));
+            }
+        }
+    }
+
+    private void put(String identity, Visit visit) {
+        Visit before = visits.remove(identity);
+        visits.put(identity, visit);
+        if (before == null || !before.bookmark().file().equals(visit.bookmark().file())) {
+            version++;
+        }
+        if (visits.size() > MAX_CONSUMERS) {
+            visits.remove(visits.keySet().iterator().next());
+        }
+    }
+}

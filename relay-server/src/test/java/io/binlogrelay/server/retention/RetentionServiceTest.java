@@ -1,0 +1,251 @@
+package io.binlogrelay.server.retention;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.protocol.binlog.EventType;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.config.RelayConfig.Retention;
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.DumpStatus.State;
+import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.SessionStatus;
+import io.binlogrelay.server.status.Sessions;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.Manifest;
+import io.binlogrelay.storage.StoreWriter;
+import io.binlogrelay.storage.disk.LocalDisk;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.Stream;
+import java.util.zip.CRC32;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A real store of five files that are all too old, a clock moved by hand, and passes run by hand. */
+class RetentionServiceTest {
+    private static final Duration GRACE = Duration.ofHours(24);
+    private static final Retention BY_AGE = new Retention(null, Duration.ofDays(7), null, GRACE);
+    private static final int WRITTEN_AT = 1_700_000_000;
+
+    @TempDir
+    Path dataDir;
+
+    private Instant now = Instant.ofEpochSecond(WRITTEN_AT).plus(Duration.ofDays(30));
+    private final Journal journal = new Journal(() -> now);
+    private final OpenDumps connected = new OpenDumps();
+    private BinlogStore store;
+    private RetentionService retention;
+
+    @BeforeEach
+    void storeFiveFiles() throws IOException {
+        store = BinlogStore.open(new LocalDisk(), dataDir);
+        StoreWriter writer = store.writer();
+        writer.settle();
+        writer.beginGeneration(1, new Manifest(new UUID(1, 1), 1, "8.4.2", GtidSet.EMPTY, null), Map.of(), file(1));
+        writer.append(emptyBinlog());
+        for (int number = 2; number <= 5; number++) {
+            writer.beginFile(file(number), true);
+            writer.append(emptyBinlog());
+        }
+        retention = service();
+    }
+
+    @AfterEach
+    void close() throws IOException {
+        retention.close();
+        store.close();
+    }
+
+    @Test
+    void sparesAConnectedConsumerEvenWithoutAnIdentity() {
+        connected.dumps.add(dump(1, null, State.CAUGHT_UP, file(3)));
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(3));
+        assertThat(dataDir.resolve("0001").resolve(file(2))).doesNotExist();
+
+        connected.dumps.clear();
+        assertThat(oldestAfterAPass()).isEqualTo(file(5));
+    }
+
+    @Test
+    void remembersABriefConsumerAcrossARestartAndDoesNotCountTheDowntime() {
+        retention.dumpEnded(dump(1, "cdc", State.CAUGHT_UP, file(2)));
+        now = now.plus(Duration.ofHours(20));
+        retention.close();
+        now = now.plus(Duration.ofDays(3));
+        retention = service();
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(2));
+        now = now.plus(Duration.ofHours(3));
+        assertThat(oldestAfterAPass()).isEqualTo(file(2));
+        now = now.plus(Duration.ofHours(2));
+        assertThat(oldestAfterAPass()).isEqualTo(file(5));
+    }
+
+    @Test
+    void remembersAConnectedConsumerAcrossACrash() {
+        connected.dumps.add(dump(1, "replica", State.CAUGHT_UP, file(2)));
+        retention.pass();
+        connected.dumps.clear();
+        retention = service();
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(2));
+    }
+
+    @Test
+    void aFencedSessionDoesNotMoveItsSuccessorsPlace() {
+        retention.dumpEnded(dump(8, "replica", State.CAUGHT_UP, file(2)));
+        retention.dumpEnded(dump(7, "replica", State.CAUGHT_UP, file(4)));
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(2));
+    }
+
+    @Test
+    void aStalledConsumerKeepsWhatItsSocketMayStillHold() {
+        retention.dumpEnded(dump(1, "stalled", State.BLOCKED, file(4)));
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(3));
+    }
+
+    @Test
+    void removesNothingByAgeWhileADumpLooksForItsStart() {
+        connected.dumps.add(dump(1, "replica", State.STARTING, ""));
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(1));
+    }
+
+    @Test
+    void aDamagedMemoryHoldsEveryFileForTheGraceTime() throws IOException {
+        Files.writeString(dataDir.resolve("consumers"), "[{\"identity\":\"cdc\",\"fi");
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(1));
+        assertThat(warnings()).singleElement().asString().contains("consumers", "max_age removes nothing");
+        now = now.plus(GRACE);
+        assertThat(oldestAfterAPass()).isEqualTo(file(5));
+    }
+
+    @Test
+    void aReloadedDiskFloorCutsOffConsumersByNameAndWarnsOnceThatItIsOutOfReach() {
+        connected.dumps.add(dump(1, null, State.CAUGHT_UP, file(1)));
+        retention.dumpEnded(dump(2, "cdc server 7", State.CAUGHT_UP, file(2)));
+        retention.reload(new Retention(null, null, 1L << 60, GRACE));
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(5));
+        retention.pass();
+        assertThat(warnings())
+                .satisfiesExactly(
+                        newer -> assertThat(newer).contains("cannot meet min_free_disk"),
+                        older -> assertThat(older)
+                                .contains("removed 4 files", "cuts off cdc server 7; reader at 127.0.0.1"));
+    }
+
+    @Test
+    void theMemoryIsBoundedAndDropsWhoHasBeenAwayLongest() {
+        ConsumerMemory memory = new ConsumerMemory();
+        for (int i = 0; i <= ConsumerMemory.MAX_CONSUMERS; i++) {
+            memory.note(dump(i, "c" + i, State.CAUGHT_UP, "f"), now);
+        }
+
+        assertThat(memory.bookmarks().size()).isEqualTo(ConsumerMemory.MAX_CONSUMERS);
+        assertThat(memory.bookmarks().get(0).consumer()).isEqualTo("c1");
+    }
+
+    private RetentionService service() {
+        return new RetentionService(store, connected, journal, () -> now, dataDir, BY_AGE);
+    }
+
+    private String oldestAfterAPass() {
+        retention.pass();
+        return store.view().segments().get(0).name();
+    }
+
+    private Stream<String> warnings() {
+        return journal.recent().stream()
+                .filter(entry -> entry.level() == Journal.Level.WARN)
+                .map(Journal.Entry::message);
+    }
+
+    /** At a file's start, having sent 100 bytes before it. */
+    private static DumpStatus dump(long sessionId, String identity, State state, String file) {
+        return new DumpStatus(sessionId, state, false, 7, null, identity, file, 4, 104, null, null, "");
+    }
+
+    private static String file(int number) {
+        return "binlog.00000" + number;
+    }
+
+    /** A Format_description that announces CRC32, and an empty Previous_gtids. */
+    private static ByteBuffer emptyBinlog() {
+        byte[] description = new byte[2 + 50 + 4 + 1 + 41 + 1];
+        ByteBuffer.wrap(description)
+                .put(0, (byte) 4)
+                .put(2, "8.4.2".getBytes(UTF_8))
+                .put(56, (byte) 19)
+                .put(98, (byte) 1);
+        ByteBuffer file =
+                ByteBuffer.allocate(256).order(ByteOrder.LITTLE_ENDIAN).position(4);
+        putEvent(file, EventType.FORMAT_DESCRIPTION, description);
+        putEvent(file, EventType.PREVIOUS_GTIDS, new byte[8]);
+        return file.flip().position(4);
+    }
+
+    private static void putEvent(ByteBuffer file, int type, byte[] body) {
+        int start = file.position();
+        int length = 19 + body.length + 4;
+        file.putInt(WRITTEN_AT)
+                .put((byte) type)
+                .putInt(1)
+                .putInt(length)
+                .putInt(start + length)
+                .putShort((short) 0)
+                .put(body);
+        CRC32 crc = new CRC32();
+        crc.update(file.array(), start, length - 4);
+        file.putInt((int) crc.getValue());
+    }
+
+    private static final class OpenDumps implements Sessions {
+        final List<DumpStatus> dumps = new ArrayList<>();
+
+        @Override
+        public List<SessionStatus> list() {
+            InetSocketAddress address = new InetSocketAddress("127.0.0.1", 1);
+            return dumps.stream()
+                    .map(dump -> new SessionStatus(
+                            1,
+                            "reader",
+                            address,
+                            "",
+                            false,
+                            null,
+                            SessionStatus.Activity.DUMP,
+                            Instant.EPOCH,
+                            null,
+                            dump))
+                    .toList();
+        }
+
+        @Override
+        public SessionStatus find(long connectionId) {
+            throw new AssertionError("retention only lists sessions");
+        }
+
+        @Override
+        public void kill(long connectionId, boolean queryOnly) {
+            throw new AssertionError("retention only lists sessions");
+        }
+    }
+}
