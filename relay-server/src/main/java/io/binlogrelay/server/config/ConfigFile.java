@@ -31,9 +31,9 @@ public final class ConfigFile {
         } catch (IOException e) {
             throw new ConfigException(List.of(file + ": " + e.getMessage()));
         }
-        TomlParseResult toml = Toml.parse(text);
-        Mistakes mistakes = new Mistakes(file);
         List<String> lines = text.lines().toList();
+        TomlParseResult toml = Toml.parse(String.join("\n", lines));
+        Mistakes mistakes = new Mistakes(file);
         for (TomlParseError error : toml.errors()) {
             int index = error.position().line() - 1;
             mistakes.addSyntaxError(error, index < lines.size() ? lines.get(index) : "");

@@ -58,10 +58,11 @@ class ConfigFileTest {
     }
 
     @Test
-    void readsAFileSavedOnWindows() throws Exception {
+    void readsAnyLineEndingAndAByteOrderMark() throws Exception {
         String saved = "\ufeff" + MINIMAL.replace(" = ", "\t=\t").replace("\n", "\r\n");
 
         assertThat(load(saved)).isEqualTo(load(MINIMAL));
+        assertThat(load("# old Mac\r" + MINIMAL.replace('\n', '\r'))).isEqualTo(load(MINIMAL));
     }
 
     @Test

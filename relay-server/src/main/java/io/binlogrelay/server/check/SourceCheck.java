@@ -1,0 +1,188 @@
+package io.binlogrelay.server.check;
+
+import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerErrorException;
+import io.binlogrelay.server.config.Account;
+import io.binlogrelay.server.config.Credentials;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.transport.Transport;
+import io.binlogrelay.server.upstream.client.SourceClient;
+import io.binlogrelay.server.upstream.client.SourceConnection;
+import io.netty.channel.EventLoopGroup;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Logs in to a source as the relay would, and tries its grants and settings. It asks for no dump, which could end that
+ * of a running relay. Blocks, for no longer than the configured timeouts allow.
+ */
+public final class SourceCheck implements AutoCloseable {
+    private static final int ACCESS_DENIED = 1045;
+    private static final int SYNTAX_ERROR = 1064;
+    private static final int HOST_BLOCKED = 1129;
+    private static final int HOST_NOT_ALLOWED = 1130;
+    private static final int PRIVILEGE_MISSING = 1227;
+    private static final int MUST_CHANGE_PASSWORD = 1820;
+    private static final int PASSWORD_EXPIRED = 1862;
+    private static final int ACCOUNT_LOCKED = 3118;
+    private static final int TLS_REQUIRED = 3159;
+
+    private final RelayConfig config;
+    private final EventLoopGroup loop = Transport.newGroup("check", 1);
+    private final SourceClient client;
+
+    public SourceCheck(RelayConfig config) {
+        this.config = config;
+        this.client = new SourceClient(loop, config.source());
+    }
+
+    public List<Finding> run(Endpoint address) {
+        List<Finding> findings = new ArrayList<>();
+        Credentials login = config.source().login();
+        try (SourceConnection source = client.connect(address, login).join()) {
+            String version = source.greeting().version();
+            Optional<Finding> unsupported = SourceSettings.unsupported(version);
+            if (unsupported.isPresent()) {
+                return List.of(unsupported.get());
+            }
+            String account =
+                    quoted(column(rows(source, "SELECT CURRENT_USER()"), 0).get(0));
+            findings.add(Finding.ok("logged in to MySQL " + version + " as " + account));
+            SourceSettings settings = new SourceSettings(variables(source));
+            findings.add(replicationGrant(source, account));
+            if (settings.writesBinlog()) {
+                findings.addAll(binlogs(source, account));
+            }
+            findings.addAll(settings.judge(config));
+        } catch (CompletionException e) {
+            findings.add(explain(e, login));
+            return findings;
+        }
+        config.accounts().stream().filter(Account::passThrough).forEach(a -> findings.add(passThrough(address, a)));
+        return findings;
+    }
+
+    @Override
+    public void close() {
+        loop.shutdownGracefully(0, 1, TimeUnit.SECONDS);
+    }
+
+    /** Listing replicas takes the same privilege as a dump. Trying it sees through roles, as SHOW GRANTS would not. */
+    private static Finding replicationGrant(SourceConnection source, String account) {
+        Reply reply = source.query("SHOW REPLICAS").join();
+        if (failedWith(reply, SYNTAX_ERROR)) {
+            reply = source.query("SHOW SLAVE HOSTS").join();
+        }
+        return grant(reply, "REPLICATION SLAVE", account);
+    }
+
+    private List<Finding> binlogs(SourceConnection source, String account) {
+        Reply reply = source.query("SHOW BINARY LOGS").join();
+        Finding grant = grant(reply, "REPLICATION CLIENT", account);
+        String startAt = config.source().startAt();
+        if (reply instanceof Reply.Rows files
+                && !List.of(SourceConfig.OLDEST, SourceConfig.NEWEST).contains(startAt)
+                && !column(files, 0).contains(startAt)) {
+            return List.of(
+                    grant,
+                    Finding.warning(
+                            "the source has no file " + startAt + ", so an empty store cannot begin there",
+                            "set source.start_at to \"oldest\", \"newest\" or a name from SHOW BINARY LOGS"));
+        }
+        return List.of(grant);
+    }
+
+    private static Finding grant(Reply reply, String privilege, String account) {
+        if (failedWith(reply, PRIVILEGE_MISSING)) {
+            return Finding.fault(
+                    "the account lacks " + privilege, "GRANT " + privilege + " ON *.* TO " + account + ";");
+        }
+        return reply instanceof Reply.Failed failed
+                ? Finding.fault("cannot try " + privilege + ": " + failed.error(), "see the source's error log")
+                : Finding.ok("the account has " + privilege);
+    }
+
+    private Finding passThrough(Endpoint address, Account account) {
+        String subject = "pass-through for " + account.login().user();
+        try {
+            client.connect(address, account.onSource()).join().close();
+            return Finding.ok(subject + " logs in as " + account.onSource().user());
+        } catch (CompletionException e) {
+            Finding cause = explain(e, account.onSource());
+            return Finding.fault(subject + ": " + cause.text(), cause.fix());
+        }
+    }
+
+    private Finding explain(CompletionException wrapped, Credentials login) {
+        Throwable failure = Objects.requireNonNullElse(wrapped.getCause(), wrapped);
+        if (!(failure instanceof ServerErrorException refusal)) {
+            return Finding.fault(
+                    Objects.requireNonNullElse(failure.getMessage(), failure.toString()),
+                    "check that the server runs, its bind_address, any firewall, and the keys under [source]");
+        }
+        String account = quoted(login.user() + "@%");
+        String create = "CREATE USER " + account + " IDENTIFIED BY '...';";
+        String grants = login.equals(config.source().login())
+                ? "\nGRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO " + account + ";"
+                : "";
+        String fix = switch (refusal.error().code()) {
+            case ACCESS_DENIED ->
+                "correct the user, password or ssl keys in the config, or make the account:\n" + create + grants;
+            case HOST_NOT_ALLOWED -> create + grants;
+            case HOST_BLOCKED -> "TRUNCATE TABLE performance_schema.host_cache;";
+            case MUST_CHANGE_PASSWORD, PASSWORD_EXPIRED ->
+                "ALTER USER " + account + " IDENTIFIED BY '...' PASSWORD EXPIRE NEVER;";
+            case ACCOUNT_LOCKED -> "ALTER USER " + account + " ACCOUNT UNLOCK;";
+            case TLS_REQUIRED -> "set ssl_mode = \"required\" under [source]";
+            default -> "see the source's error log";
+        };
+        return Finding.fault(refusal.error().toString(), fix);
+    }
+
+    private static Map<String, String> variables(SourceConnection source) {
+        Reply.Rows rows = rows(source, "SHOW GLOBAL VARIABLES");
+        List<String> names = column(rows, 0);
+        List<String> values = column(rows, 1);
+        Map<String, String> variables = new HashMap<>();
+        for (int i = 0; i < names.size(); i++) {
+            variables.put(names.get(i), values.get(i));
+        }
+        return variables;
+    }
+
+    private static Reply.Rows rows(SourceConnection source, String sql) {
+        Reply reply = source.query(sql).join();
+        if (reply instanceof Reply.Rows rows && !rows.rows().isEmpty()) {
+            return rows;
+        }
+        throw new CompletionException(
+                reply instanceof Reply.Failed failed
+                        ? new ServerErrorException(failed.error())
+                        : new IOException("the server gave no rows for " + sql));
+    }
+
+    private static List<String> column(Reply.Rows rows, int index) {
+        return rows.rows().stream()
+                .map(row -> index < row.size() ? Objects.toString(row.get(index), "") : "")
+                .toList();
+    }
+
+    private static boolean failedWith(Reply reply, int code) {
+        return reply instanceof Reply.Failed failed && failed.error().code() == code;
+    }
+
+    /** From {@code user@host} to the form that a GRANT takes. */
+    private static String quoted(String account) {
+        String escaped = account.replace("\\", "\\\\").replace("'", "''");
+        return "'" + escaped.replaceFirst("@(?=[^@]*$)", "'@'") + "'";
+    }
+}

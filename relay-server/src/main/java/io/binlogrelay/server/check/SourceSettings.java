@@ -1,0 +1,107 @@
+package io.binlogrelay.server.check;
+
+import io.binlogrelay.server.config.RelayConfig;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Judges a source's global variables against the config. */
+final class SourceSettings {
+    private static final Pattern VERSION = Pattern.compile("(\\d{1,4})\\.(\\d{1,4}).*");
+
+    private final Map<String, String> variables;
+
+    SourceSettings(Map<String, String> variables) {
+        this.variables = variables;
+    }
+
+    /** A fault if the relay cannot pull from this kind of server at all. */
+    static Optional<Finding> unsupported(String version) {
+        if (version.contains("MariaDB")) {
+            return Optional.of(Finding.fault(
+                    "the server is MariaDB (" + version + "), whose binlog and GTIDs the relay does not read",
+                    "use MySQL 5.7 or later as the source"));
+        }
+        Matcher parts = VERSION.matcher(version);
+        if (parts.matches() && Integer.parseInt(parts.group(1)) * 100 + Integer.parseInt(parts.group(2)) < 507) {
+            return Optional.of(
+                    Finding.fault("MySQL " + version + " is too old", "use MySQL 5.7 or later as the source"));
+        }
+        return Optional.empty();
+    }
+
+    boolean writesBinlog() {
+        return isOn("log_bin");
+    }
+
+    List<Finding> judge(RelayConfig config) {
+        List<Finding> findings = new ArrayList<>();
+        findings.add(
+                writesBinlog()
+                        ? Finding.ok("log_bin is ON")
+                        : Finding.fault(
+                                "log_bin is OFF", "in my.cnf set log_bin = binlog, remove skip_log_bin, and restart"));
+        findings.add(serverId(config.serverId()));
+        findings.add(gtidMode(config.source().addresses().size() > 1));
+        for (String name : List.of("log_replica_updates", "log_slave_updates")) {
+            if (writesBinlog() && variables.containsKey(name) && !isOn(name)) {
+                findings.add(Finding.warning(
+                        name + " is OFF: what this server replicates from another never reaches the relay",
+                        "in my.cnf set " + name + " = ON, and restart"));
+                break;
+            }
+        }
+        if (config.source().semiSync()) {
+            findings.add(semiSync());
+        }
+        return findings;
+    }
+
+    private Finding serverId(long relayServerId) {
+        String id = variables.getOrDefault("server_id", "0");
+        if (id.equals("0")) {
+            return Finding.fault(
+                    "server_id is 0, so the server refuses replicas", "SET GLOBAL server_id = 1;  -- and in my.cnf");
+        }
+        return id.equals(Long.toString(relayServerId))
+                ? Finding.fault("server_id " + id + " is also the relay's", "give the relay another server_id")
+                : Finding.ok("server_id is " + id);
+    }
+
+    private Finding gtidMode(boolean hasFailoverCandidates) {
+        String mode = variables.getOrDefault("gtid_mode", "OFF");
+        if (isOn("gtid_mode")) {
+            return Finding.ok("gtid_mode is ON");
+        }
+        String fix = "in my.cnf set gtid_mode = ON and enforce_gtid_consistency = ON, and restart";
+        return hasFailoverCandidates
+                ? Finding.fault("gtid_mode is " + mode + ", but failover between source.addresses needs ON", fix)
+                : Finding.warning(
+                        "gtid_mode is " + mode + ": clients can only use positions, and there is no failover", fix);
+    }
+
+    private Finding semiSync() {
+        for (String name : List.of("rpl_semi_sync_source_enabled", "rpl_semi_sync_master_enabled")) {
+            if (variables.containsKey(name)) {
+                return isOn(name)
+                        ? Finding.ok(name + " is ON")
+                        : Finding.fault(
+                                "semi_sync is set, but " + name + " is OFF",
+                                "SET GLOBAL " + name + " = ON;  -- and in my.cnf");
+            }
+        }
+        // The plugin got its new name in the same release as this variable, 8.0.26.
+        String role = variables.containsKey("log_replica_updates") ? "source" : "master";
+        return Finding.fault(
+                "semi_sync is set, but the source has no semi-sync plugin",
+                "INSTALL PLUGIN rpl_semi_sync_" + role + " SONAME 'semisync_" + role + ".so';\n"
+                        + "SET GLOBAL rpl_semi_sync_" + role + "_enabled = ON;  -- and in my.cnf");
+    }
+
+    private boolean isOn(String name) {
+        return "ON".equalsIgnoreCase(variables.get(name));
+    }
+}

@@ -1,0 +1,70 @@
+package io.binlogrelay.server.cli;
+
+import io.binlogrelay.server.check.Finding;
+import io.binlogrelay.server.check.LocalCheck;
+import io.binlogrelay.server.check.SourceCheck;
+import io.binlogrelay.server.config.ConfigException;
+import io.binlogrelay.server.config.ConfigFile;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.RelayConfig;
+import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "check",
+        description = {
+            "Check the config, then each source: login, grants and settings.",
+            "Prints what would fix each finding. Changes nothing, and is safe beside a running relay."
+        })
+final class CheckCommand implements Callable<Integer> {
+    @Spec
+    private CommandSpec spec = CommandSpec.create();
+
+    @Mixin
+    private ConfigOption config = new ConfigOption();
+
+    private final List<Finding> all = new ArrayList<>();
+
+    @Override
+    public Integer call() throws ConfigException {
+        RelayConfig loaded = ConfigFile.load(config.file());
+        print("Config " + config.file(), LocalCheck.run(loaded));
+        try (SourceCheck check = new SourceCheck(loaded)) {
+            for (Endpoint address : loaded.source().addresses()) {
+                print("Source " + address, check.run(address));
+            }
+        }
+        long faults = count(Finding.Level.FAULT);
+        out().println(Terminal.count(faults, "fault") + ", " + Terminal.count(count(Finding.Level.WARNING), "warning"));
+        return faults == 0 ? Exit.OK : Exit.FAULT;
+    }
+
+    private void print(String heading, List<Finding> findings) {
+        out().println(heading);
+        for (Finding finding : findings) {
+            String level = finding.level().name().toLowerCase(Locale.ROOT);
+            out().printf("  %-8s %s%n", level, Terminal.printable(finding.text()));
+            String label = "fix:";
+            for (String line : finding.fix().lines().toList()) {
+                out().printf("           %-4s %s%n", label, Terminal.printable(line));
+                label = "";
+            }
+        }
+        all.addAll(findings);
+    }
+
+    private long count(Finding.Level level) {
+        return all.stream().filter(finding -> finding.level() == level).count();
+    }
+
+    private PrintWriter out() {
+        return spec.commandLine().getOut();
+    }
+}

@@ -1,0 +1,153 @@
+package io.binlogrelay.server.cli;
+
+import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.Lookup;
+import io.binlogrelay.storage.Placement;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.StoreView;
+import io.binlogrelay.storage.disk.LocalDisk;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "locate",
+        description = {
+            "Turn a GTID or a time into a file and position, for point-in-time recovery.",
+            "For a time, finds the first transaction that committed at or after it. Changes nothing, and is safe beside"
+                    + " a running relay. Exits with 1 if there is no such transaction."
+        })
+final class LocateCommand implements Callable<Integer> {
+    /**
+     * @param file the name to ask the relay for
+     * @param path the same file on disk
+     */
+    private record Place(
+            String file,
+            long position,
+            long endPosition,
+            @Nullable String gtid,
+            String committed,
+            String path) {}
+
+    private record Result(List<Place> places, @Nullable String note) {}
+
+    @Spec
+    private CommandSpec spec = CommandSpec.create();
+
+    @Parameters(index = "0", paramLabel = "DATA_DIR", description = "The relay's data folder.")
+    private Path dataDir = Path.of("");
+
+    @Parameters(
+            index = "1",
+            paramLabel = "GTID|TIME",
+            description = "UUID:NUMBER, UUID:TAG:NUMBER, or a time with its zone, such as '2026-03-01 14:30:00Z'.")
+    private String wanted = "";
+
+    @Option(names = "--json", description = "Print the result as JSON.")
+    private boolean json;
+
+    @Override
+    public Integer call() throws IOException {
+        Moment moment;
+        try {
+            moment = Moment.parse(wanted);
+        } catch (IllegalArgumentException e) {
+            throw new ParameterException(spec.commandLine(), e.getMessage(), e);
+        }
+        if (Files.notExists(dataDir) || Files.isRegularFile(dataDir)) {
+            throw new ParameterException(spec.commandLine(), dataDir + ": no such folder");
+        }
+        Result result;
+        try (BinlogStore store = BinlogStore.openReadOnly(new LocalDisk(), dataDir)) {
+            Lookup lookup = new Lookup(store.reader());
+            result = moment instanceof Moment.Transaction transaction
+                    ? byGtid(lookup, store.view(), transaction.gtid())
+                    : byTime(lookup, store.view(), ((Moment.Time) moment).time());
+        }
+        print(result, spec.commandLine().getOut());
+        return result.places().isEmpty() ? Exit.FAULT : Exit.OK;
+    }
+
+    private Result byGtid(Lookup lookup, StoreView view, Gtid gtid) throws IOException {
+        List<Place> places = new ArrayList<>();
+        for (Lookup.Found found : lookup.find(view, gtid)) {
+            places.add(place(lookup, found));
+        }
+        if (places.isEmpty()) {
+            return new Result(
+                    places,
+                    view.purged().contains(gtid)
+                            ? gtid + " has been purged, or is older than the store."
+                            : gtid + " is not in the store, whose executed GTIDs are '" + view.executed() + "'.");
+        }
+        return new Result(places, places.size() > 1 ? "More than one generation holds this transaction." : null);
+    }
+
+    private Result byTime(Lookup lookup, StoreView view, Instant time) throws IOException {
+        Lookup.Found found = lookup.firstAtOrAfter(view, time);
+        if (found == null) {
+            String end = view.isEmpty() ? "is empty" : "ends at " + view.end();
+            return new Result(List.of(), "Nothing stored committed at or after " + time + ". The store " + end + ".");
+        }
+        boolean oldest = found.equals(lookup.firstAtOrAfter(view, Instant.EPOCH));
+        return new Result(
+                List.of(place(lookup, found)),
+                oldest
+                        ? "This is the oldest stored transaction: the source may have had earlier ones after that time."
+                        : null);
+    }
+
+    private Place place(Lookup lookup, Lookup.Found found) throws IOException {
+        Segment segment = found.segment();
+        // One byte past a transaction's start lies inside its first event, and that answer names the next start.
+        Placement.InsideEvent transaction = (Placement.InsideEvent) lookup.place(segment, found.start() + 1);
+        return new Place(
+                segment.servedName(),
+                found.start(),
+                transaction.after(),
+                Objects.toString(found.head().gtid(), null),
+                Instant.EPOCH
+                        .plus(found.head().commitMicros(), ChronoUnit.MICROS)
+                        .toString(),
+                dataDir.resolve(String.format(
+                                Locale.ROOT, "%04d", segment.generation().number()))
+                        .resolve(segment.name())
+                        .toString());
+    }
+
+    private void print(Result result, PrintWriter out) {
+        if (json) {
+            out.println(Json.GSON.toJson(result));
+            return;
+        }
+        for (Place place : result.places()) {
+            Terminal.table(List.of(
+                            List.of("Starts at", place.file() + ":" + place.position()),
+                            List.of("Ends at", place.file() + ":" + place.endPosition()),
+                            List.of("GTID", Objects.toString(place.gtid(), "none")),
+                            List.of("Committed", place.committed()),
+                            List.of("Path", place.path())))
+                    .forEach(out::println);
+        }
+        if (result.note() != null) {
+            out.println(result.note());
+        }
+    }
+}

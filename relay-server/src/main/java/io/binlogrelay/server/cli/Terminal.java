@@ -1,0 +1,43 @@
+package io.binlogrelay.server.cli;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** Text for a terminal. */
+final class Terminal {
+    private static final Pattern UNPRINTABLE = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
+
+    private Terminal() {}
+
+    /** Text from a client, a server or a file must not start a line or steer the terminal. */
+    static String printable(String text) {
+        return UNPRINTABLE
+                .matcher(text)
+                .replaceAll(match -> "\\\\u%04X".formatted(match.group().codePointAt(0)));
+    }
+
+    static String count(long number, String noun) {
+        return String.format(Locale.ROOT, "%,d %s%s", number, noun, number == 1 ? "" : "s");
+    }
+
+    /** Left-aligned columns, two spaces apart. */
+    static List<String> table(List<List<String>> rows) {
+        List<List<String>> cells = rows.stream()
+                .map(row -> row.stream().map(Terminal::printable).toList())
+                .toList();
+        int[] widths = new int[cells.get(0).size()];
+        cells.forEach(row ->
+                Arrays.setAll(widths, i -> Math.max(widths[i], row.get(i).length())));
+        return cells.stream()
+                .map(row -> IntStream.range(0, widths.length)
+                        .mapToObj(i ->
+                                row.get(i) + " ".repeat(widths[i] - row.get(i).length()))
+                        .collect(Collectors.joining("  "))
+                        .stripTrailing())
+                .toList();
+    }
+}

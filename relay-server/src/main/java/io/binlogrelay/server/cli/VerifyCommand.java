@@ -1,0 +1,96 @@
+package io.binlogrelay.server.cli;
+
+import io.binlogrelay.server.config.Units;
+import io.binlogrelay.storage.Verifier;
+import io.binlogrelay.storage.disk.LocalDisk;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "verify",
+        description = {
+            "Read every byte of a data folder, or of plain binlog files.",
+            "Checks checksums, links, transaction grammar and GTID continuity, and names the file and offset of each"
+                    + " fault. Changes nothing."
+        })
+final class VerifyCommand implements Callable<Integer> {
+    /** What {@code binlog.*} matches besides binlog files, in a server's folder or a relay's. */
+    private static final Pattern SIDE_FILE = Pattern.compile(".*\\.(index|idx|link)");
+
+    private record Fault(String file, long offset, String detail) {}
+
+    private record Result(boolean ok, int files, long bytes, List<Fault> faults, List<String> notes) {}
+
+    @Spec
+    private CommandSpec spec = CommandSpec.create();
+
+    @Parameters(arity = "1..*", paramLabel = "PATH", description = "One data folder, or binlog files in order.")
+    private List<Path> paths = new ArrayList<>();
+
+    @Option(names = "--json", description = "Print the result as JSON.")
+    private boolean json;
+
+    @Override
+    public Integer call() throws IOException {
+        Verifier.Report report = verify();
+        PrintWriter out = spec.commandLine().getOut();
+        boolean ok = report.faults().isEmpty();
+        if (json) {
+            List<Fault> faults = report.faults().stream()
+                    .map(fault -> new Fault(fault.file(), fault.offset(), fault.detail()))
+                    .toList();
+            out.println(Json.GSON.toJson(new Result(ok, report.files(), report.bytes(), faults, report.notes())));
+        } else {
+            report.notes().forEach(note -> out.println("note: " + Terminal.printable(note)));
+            report.faults()
+                    .forEach(fault -> out.println("fault: " + Terminal.printable(String.valueOf(fault.getMessage()))));
+            out.printf(
+                    "%s, %s: %s%n",
+                    Terminal.count(report.files(), "file"),
+                    Units.formatSize(report.bytes()),
+                    ok ? "no faults" : Terminal.count(report.faults().size(), "fault"));
+        }
+        return ok ? Exit.OK : Exit.FAULT;
+    }
+
+    private Verifier.Report verify() throws IOException {
+        for (Path path : paths) {
+            if (Files.notExists(path)) {
+                throw new ParameterException(spec.commandLine(), path + ": no such file or folder");
+            }
+            if (paths.size() > 1 && Files.isDirectory(path)) {
+                throw new ParameterException(spec.commandLine(), path + " is a folder: give one folder, or only files");
+            }
+        }
+        List<Path> binlogs = paths.stream()
+                .filter(path ->
+                        paths.size() == 1 || !SIDE_FILE.matcher(path.toString()).matches())
+                .toList();
+        if (binlogs.isEmpty()) {
+            throw new ParameterException(spec.commandLine(), "None of these is a binlog file");
+        }
+        try (ProgressLine progress = new ProgressLine(spec.commandLine().getErr(), onTerminal(), System::nanoTime)) {
+            return Files.isDirectory(paths.get(0))
+                    ? Verifier.dataFolder(new LocalDisk(), paths.get(0), progress)
+                    : Verifier.files(new LocalDisk(), binlogs, progress);
+        }
+    }
+
+    /** Java 17 has no better test. Where a newer one answers wrongly, a log gets the terminal's form of progress. */
+    @SuppressWarnings("SystemConsoleNull")
+    private static boolean onTerminal() {
+        return System.console() != null;
+    }
+}
