@@ -44,6 +44,7 @@
                     <exclude>META-INF/*.RSA</exclude>
                     <exclude>META-INF/io.netty.versions.properties</exclude>
                     <exclude>META-INF/native-image/**</exclude>
+                    <exclude>META-INF/maven/io.netty/**</exclude>
                   </excludes>
                 </filter>
                 <filter>
@@ -73,6 +74,96 @@
                   </manifestEntries>
                 </transformer>
               </transformers>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <version>3.7.1</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>single</goal>
+            </goals>
+            <configuration>
+              <descriptors>
+                <descriptor>src/dist/tarball.xml</descriptor>
+              </descriptors>
+              <finalName>binlog-relay-${project.version}</finalName>
+              <appendAssemblyId>false</appendAssemblyId>
+              <attach>false</attach>
+              <tarLongFileMode>posix</tarLongFileMode>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.vafer</groupId>
+        <artifactId>jdeb</artifactId>
+        <version>1.15</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>jdeb</goal>
+            </goals>
+            <configuration>
+              <deb>${project.build.directory}/binlog-relay_${project.version}_all.deb</deb>
+              <controlDir>${project.basedir}/src/dist/debian</controlDir>
+              <attach>false</attach>
+              <dataSet>
+                <data>
+                  <type>file</type>
+                  <src>${project.build.directory}/binlog-relay.jar</src>
+                  <dst>/usr/share/binlog-relay/lib/binlog-relay.jar</dst>
+                </data>
+                <data>
+                  <type>file</type>
+                  <src>${project.basedir}/src/dist/binlog-relay</src>
+                  <dst>/usr/share/binlog-relay/bin/binlog-relay</dst>
+                  <mapper>
+                    <type>perm</type>
+                    <filemode>755</filemode>
+                  </mapper>
+                </data>
+                <data>
+                  <type>link</type>
+                  <linkName>/usr/bin/binlog-relay</linkName>
+                  <linkTarget>../share/binlog-relay/bin/binlog-relay</linkTarget>
+                </data>
+                <data>
+                  <type>link</type>
+                  <linkName>/usr/share/binlog-relay/conf</linkName>
+                  <linkTarget>/etc/binlog-relay</linkTarget>
+                </data>
+                <data>
+                  <type>directory</type>
+                  <src>${project.basedir}/../conf</src>
+                  <includes>relay.toml,log4j2.properties</includes>
+                  <conffile>true</conffile>
+                  <mapper>
+                    <type>perm</type>
+                    <prefix>/etc/binlog-relay</prefix>
+                  </mapper>
+                </data>
+                <data>
+                  <type>file</type>
+                  <src>${project.basedir}/../conf/binlog-relay.service</src>
+                  <dst>/lib/systemd/system/binlog-relay.service</dst>
+                </data>
+                <data>
+                  <type>directory</type>
+                  <src>${project.basedir}/..</src>
+                  <includes>README.md,docs/**,conf/**</includes>
+                  <mapper>
+                    <type>perm</type>
+                    <prefix>/usr/share/doc/binlog-relay</prefix>
+                  </mapper>
+                  <excludes>conf/data/**,conf/*.password,conf/*.pem</excludes>
+                </data>
+              </dataSet>
             </configuration>
           </execution>
         </executions>
