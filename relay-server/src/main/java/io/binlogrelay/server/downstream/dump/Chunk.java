@@ -1,0 +1,263 @@
+package io.binlogrelay.server.downstream.dump;
+
+import io.binlogrelay.protocol.binlog.EventType;
+import io.binlogrelay.protocol.binlog.EventView;
+import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.packet.Packet;
+import io.binlogrelay.storage.Run;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.index.Block;
+import io.netty.buffer.ByteBuf;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One block of a file as MySQL packets with their sequence ids left open. Immutable, and shared by all sessions. It is
+ * on the heap so that the cache can drop it while it is in use.
+ *
+ * <p>The newest block grows. {@link #extend} then writes behind the old chunk's end in the same arrays, which the old
+ * chunk never looks at.
+ */
+final class Chunk {
+    private static final int PIECE = Packet.MAX_PIECE_BYTES;
+    private static final int EVENT_LEAD = Packet.HEADER_BYTES + 1;
+
+    final Segment segment;
+    final long start;
+    final long end;
+
+    private final Block block;
+    private byte[] packets;
+    private int length;
+
+    // For each packet: where its header is in `packets`, and where its first event byte is in the block.
+    private int[] headers;
+    private int[] offsets;
+    private int count;
+
+    /** 1 if the first packet header goes on with an event from an earlier block. */
+    private int firstEvent;
+
+    // For each transaction that begins here: where in the block, and its GTID.
+    private int[] transactions;
+    private @Nullable Gtid[] gtids;
+    private int transactionCount;
+
+    /** Where the last event ends, which may be in a later block. */
+    private long lastEventEnd;
+
+    private Chunk(Segment segment, Run run, @Nullable Chunk shorter) {
+        this.segment = segment;
+        this.block = run.block();
+        this.start = block.start();
+        this.end = block.end();
+        if (shorter == null) {
+            int events = countEvents(run) + 1;
+            packets = new byte[block.length() + EVENT_LEAD * events];
+            headers = new int[events];
+            offsets = new int[events];
+            transactions = new int[events / 2 + 1];
+            gtids = new Gtid[transactions.length];
+            lastEventEnd = block.firstEvent();
+            if (block.eventStart() < start) {
+                frameRestOfEvent(run);
+            }
+        } else {
+            packets = shorter.packets;
+            length = shorter.length;
+            headers = shorter.headers;
+            offsets = shorter.offsets;
+            count = shorter.count;
+            firstEvent = shorter.firstEvent;
+            transactions = shorter.transactions;
+            gtids = shorter.gtids;
+            transactionCount = shorter.transactionCount;
+            lastEventEnd = shorter.lastEventEnd;
+        }
+        while (lastEventEnd < end) {
+            frameEvent(run);
+        }
+    }
+
+    static Chunk frame(Segment segment, Run run) {
+        return new Chunk(segment, run, null);
+    }
+
+    /** At most once for each chunk. */
+    Chunk extend(Run longer) {
+        return new Chunk(segment, longer, this);
+    }
+
+    boolean holds(Segment file, long offset) {
+        return segment.equals(file) && offset >= start && offset < end;
+    }
+
+    int heapBytes() {
+        return packets.length + 8 * headers.length + 48 * transactions.length;
+    }
+
+    /** The size on the wire of the file range. */
+    int framedBytes(long from, long to) {
+        return framed(to) - framed(from);
+    }
+
+    /** Appends the packets of the file range to {@code out}, and returns the next sequence id. */
+    int copyTo(ByteBuf out, long from, long to, int firstSequence) {
+        int first = framed(from);
+        int last = framed(to);
+        int idShift = out.writerIndex() - first + 3;
+        out.writeBytes(packets, first, last - first);
+        int sequence = firstSequence;
+        for (int i = firstAtOrAbove(headers, count, first); i < count && headers[i] < last; i++) {
+            out.setByte(headers[i] + idShift, sequence++);
+        }
+        return sequence;
+    }
+
+    /** Whether another packet may be sent at this offset, which is above the chunk's start. */
+    boolean isBetweenEvents(long offset) {
+        if (offset == end) {
+            return lastEventEnd == end;
+        }
+        int packet = packetAt(offset);
+        return packet >= firstEvent && start + offsets[packet] == offset;
+    }
+
+    /** The event that starts at the offset and is whole in this chunk. */
+    EventView eventAt(long offset) {
+        int at = framed(offset) + EVENT_LEAD;
+        return new EventView(packets, at, length - at);
+    }
+
+    /** Seconds since 1970 of the event that holds or precedes the offset; 0 if that began in another chunk. */
+    long timestampAt(long offset) {
+        int packet = packetAt(offset);
+        return packet < firstEvent ? 0 : eventAt(start + offsets[packet]).timestamp();
+    }
+
+    /**
+     * The first transaction at or after {@code from} that is anonymous, or whose being in the set is not {@code
+     * inSet}; the chunk's end if there is none.
+     */
+    long runEnd(long from, GtidSet set, boolean inSet) {
+        int i = firstAtOrAbove(transactions, transactionCount, (int) (from - start));
+        if (!inSet
+                && !block.summary().anonymous()
+                && !set.intersects(block.summary().gtids())) {
+            // The summary speaks for every transaction but a last one that ends in a later block.
+            i = Math.max(i, transactionCount - 1);
+        }
+        for (; i < transactionCount; i++) {
+            Gtid gtid = gtids[i];
+            if (gtid == null || set.contains(gtid) != inSet) {
+                return start + transactions[i];
+            }
+        }
+        return end;
+    }
+
+    /** Of the transaction that starts at the offset. */
+    @Nullable
+    Gtid gtidAt(long offset) {
+        return gtids[firstAtOrAbove(transactions, transactionCount, (int) (offset - start))];
+    }
+
+    /** The place in {@code packets} of a file offset: before the header of a packet that starts there. */
+    private int framed(long offset) {
+        if (offset == end) {
+            return length;
+        }
+        int inBlock = (int) (offset - start);
+        int packet = packetAt(offset);
+        if (packet < 0) {
+            return inBlock;
+        }
+        int into = inBlock - offsets[packet];
+        return headers[packet] + (into == 0 ? 0 : into + (packet < firstEvent ? Packet.HEADER_BYTES : EVENT_LEAD));
+    }
+
+    /** The last packet that starts at or before the offset; -1 if there is none. */
+    private int packetAt(long offset) {
+        return firstAtOrAbove(offsets, count, (int) (offset - start) + 1) - 1;
+    }
+
+    private static int firstAtOrAbove(int[] sorted, int size, int value) {
+        int low = 0;
+        int high = size;
+        while (low < high) {
+            int middle = (low + high) >>> 1;
+            if (sorted[middle] < value) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        return low;
+    }
+
+    private static int countEvents(Run run) {
+        int events = 0;
+        for (long at = run.block().firstEvent();
+                at < run.block().end();
+                at += run.eventAt(at).length()) {
+            events++;
+        }
+        return events;
+    }
+
+    /** A block is far smaller than a packet, so at most one cut falls into it; an empty last packet counts as one. */
+    private void frameRestOfEvent(Run run) {
+        int bytes = (int) (Math.min(end, block.eventEnd()) - start);
+        long payloadBefore = 1 + start - block.eventStart();
+        long cut = Math.floorMod(-payloadBefore, PIECE);
+        if (cut < bytes || (cut == bytes && start + cut == block.eventEnd())) {
+            copy(run, 0, (int) cut);
+            header((int) cut, block.eventEnd() - start - cut);
+            firstEvent = 1;
+            copy(run, (int) cut, bytes - (int) cut);
+        } else {
+            copy(run, 0, bytes);
+        }
+    }
+
+    private void frameEvent(Run run) {
+        EventView event = run.eventAt(lastEventEnd);
+        int inBlock = (int) (lastEventEnd - start);
+        if (length + EVENT_LEAD + event.available() > packets.length) {
+            packets = Arrays.copyOf(
+                    packets, Math.min(2 * length, Block.MAX_BYTES) + length / 4 + EVENT_LEAD + event.available());
+        }
+        if (EventType.beginsTransaction(event.type())) {
+            if (transactionCount == transactions.length) {
+                transactions = Arrays.copyOf(transactions, 2 * transactionCount);
+                gtids = Arrays.copyOf(gtids, 2 * transactionCount);
+            }
+            transactions[transactionCount] = inBlock;
+            gtids[transactionCount++] = event.transactionHead().gtid();
+        }
+        header(inBlock, 1 + event.length());
+        packets[length++] = Packet.OK;
+        copy(run, inBlock, event.available());
+        lastEventEnd += event.length();
+    }
+
+    private void header(int inBlock, long payloadLeft) {
+        if (count == headers.length) {
+            headers = Arrays.copyOf(headers, 2 * count);
+            offsets = Arrays.copyOf(offsets, 2 * count);
+        }
+        headers[count] = length;
+        offsets[count++] = inBlock;
+        int size = (int) Math.min(payloadLeft, PIECE);
+        packets[length] = (byte) size;
+        packets[length + 1] = (byte) (size >>> 8);
+        packets[length + 2] = (byte) (size >>> 16);
+        length += Packet.HEADER_BYTES;
+    }
+
+    private void copy(Run run, int from, int bytes) {
+        System.arraycopy(run.bytes(), from, packets, length, bytes);
+        length += bytes;
+    }
+}

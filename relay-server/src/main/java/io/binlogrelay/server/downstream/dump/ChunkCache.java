@@ -1,0 +1,108 @@
+package io.binlogrelay.server.downstream.dump;
+
+import com.github.benmanes.caffeine.cache.AsyncCache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.storage.Run;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.StoreReader;
+import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.index.FileIndex;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The chunks that sessions share. Those of the newest blocks are framed from the writer's memory and kept apart, so
+ * readers of old files can neither evict nor delay them. Thread-safe; no method waits for the disk.
+ */
+final class ChunkCache {
+    private static final int TAIL_CHUNKS = 18;
+
+    private record Key(Segment segment, long start, long end) {}
+
+    private final StoreReader reader;
+    private final Executor disk;
+    private final Counters counters;
+    private final AsyncCache<Key, Chunk> older;
+
+    /** Newest last. Guarded by itself; only framing happens under the lock. */
+    private final List<Chunk> tail = new ArrayList<>();
+
+    private volatile @Nullable Chunk newest;
+
+    ChunkCache(StoreReader reader, Executor disk, long maxBytes, Counters counters) {
+        this.reader = reader;
+        this.disk = disk;
+        this.counters = counters;
+        this.older = Caffeine.newBuilder()
+                .executor(Runnable::run)
+                .maximumWeight(maxBytes)
+                .<Key, Chunk>weigher((key, chunk) -> chunk.heapBytes())
+                .buildAsync();
+    }
+
+    /** The chunk that holds the offset, which is below the index's end; null if it has to be loaded. */
+    @Nullable
+    Chunk find(Segment segment, FileIndex index, long offset) {
+        Chunk chunk = newest;
+        if (chunk == null || !chunk.holds(segment, offset)) {
+            Run run = reader.runInMemory(segment, index, offset);
+            chunk = run != null
+                    ? frameTail(segment, run)
+                    : older.synchronous().getIfPresent(key(segment, index, offset));
+        }
+        if (chunk != null) {
+            counters.increment(Counter.CACHE_HITS);
+        }
+        return chunk;
+    }
+
+    /** Sessions that ask for one chunk at once share one read. */
+    CompletableFuture<Chunk> load(Segment segment, FileIndex index, long offset) {
+        Key key = key(segment, index, offset);
+        CompletableFuture<Chunk> mine = new CompletableFuture<>();
+        CompletableFuture<Chunk> shared = older.asMap().putIfAbsent(key, mine);
+        counters.increment(shared == null ? Counter.CACHE_MISSES : Counter.CACHE_HITS);
+        if (shared != null) {
+            return shared;
+        }
+        DiskJob.complete(mine, disk, () -> Chunk.frame(segment, reader.read(segment, index, offset)));
+        return mine;
+    }
+
+    private static Key key(Segment segment, FileIndex index, long offset) {
+        Block block = index.blockAt(offset);
+        return new Key(segment, block.start(), block.end());
+    }
+
+    private Chunk frameTail(Segment segment, Run run) {
+        synchronized (tail) {
+            for (int i = tail.size() - 1; i >= 0; i--) {
+                Chunk known = tail.get(i);
+                if (known.holds(segment, run.block().start())) {
+                    if (known.end < run.block().end()) {
+                        tail.set(i, noteNewest(known.extend(run)));
+                    }
+                    return tail.get(i);
+                }
+            }
+            if (tail.size() == TAIL_CHUNKS) {
+                tail.remove(0);
+            }
+            Chunk chunk = noteNewest(Chunk.frame(segment, run));
+            tail.add(chunk);
+            return chunk;
+        }
+    }
+
+    private Chunk noteNewest(Chunk chunk) {
+        if (chunk.end >= chunk.segment.size() && chunk.segment.next() == null) {
+            newest = chunk;
+        }
+        return chunk;
+    }
+}

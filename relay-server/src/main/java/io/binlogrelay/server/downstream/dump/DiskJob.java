@@ -1,0 +1,26 @@
+package io.binlogrelay.server.downstream.dump;
+
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+
+/** Work that may wait for the disk, and so runs off the event loops. */
+interface DiskJob<T> {
+    T run() throws IOException;
+
+    static <T> CompletableFuture<T> submit(Executor disk, DiskJob<T> job) {
+        CompletableFuture<T> result = new CompletableFuture<>();
+        complete(result, disk, job);
+        return result;
+    }
+
+    static <T> void complete(CompletableFuture<T> result, Executor disk, DiskJob<T> job) {
+        disk.execute(() -> {
+            try {
+                result.complete(job.run());
+            } catch (IOException | RuntimeException | OutOfMemoryError e) {
+                result.completeExceptionally(e);
+            }
+        });
+    }
+}

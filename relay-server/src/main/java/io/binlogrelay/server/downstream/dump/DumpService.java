@@ -1,0 +1,98 @@
+package io.binlogrelay.server.downstream.dump;
+
+import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.storage.BinlogStore;
+import io.netty.channel.Channel;
+import io.netty.channel.EventLoop;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Starts dump sessions, and keeps one live session per peer. Thread-safe. */
+public final class DumpService {
+    public record Settings(
+            long serverId,
+            RelayConfig.MidTransaction midTransaction,
+            Duration parkTimeout,
+            long cacheBytes,
+            InstantSource clock) {}
+
+    private final Shared shared;
+    private final Consumer<DumpStatus> onEnd;
+    private final AtomicLong lastId = new AtomicLong();
+    private final Map<EventLoop, Lane> lanes = new ConcurrentHashMap<>();
+    private final Map<String, DumpSession> byIdentity = new ConcurrentHashMap<>();
+
+    /**
+     * @param disk runs reads of the store
+     * @param sourceEnd the source's latest report, timed by the event loops' ticker
+     * @param onEnd gets each session's last status, on its event loop
+     */
+    public DumpService(
+            Settings settings,
+            BinlogStore store,
+            Executor disk,
+            Supplier<@Nullable SourceEnd> sourceEnd,
+            Consumer<DumpStatus> onEnd,
+            Counters counters,
+            Journal journal) {
+        this.onEnd = onEnd;
+        this.shared = new Shared(
+                settings,
+                store,
+                new ChunkCache(store.reader(), disk, settings.cacheBytes(), counters),
+                new GtidStart(store.reader()),
+                new PositionStart(store.reader(), settings.midTransaction()),
+                disk,
+                sourceEnd,
+                counters,
+                journal,
+                new AtomicLong());
+        store.onChange(() -> lanes.values().forEach(Lane::onStoreChange));
+    }
+
+    /**
+     * On the channel's event loop. From here on the session alone writes to the channel: ready-framed packets, with ids
+     * from 1. It closes the channel when it ends.
+     */
+    public DumpSession start(Channel channel, DumpClient client, DumpRequest request) {
+        Peer peer = Peer.of(client, request);
+        Lane lane = lanes.computeIfAbsent(channel.eventLoop(), Lane::new);
+        DumpSession session = new DumpSession(lastId.incrementAndGet(), shared, lane, channel, peer);
+        shared.counters().increment(Counter.DUMPS);
+        String identity = peer.identity();
+        if (identity != null) {
+            fence(byIdentity.put(identity, session), peer);
+        }
+        channel.closeFuture().addListener(closed -> {
+            if (identity != null) {
+                byIdentity.remove(identity, session);
+            }
+            onEnd.accept(session.status());
+        });
+        session.begin();
+        return session;
+    }
+
+    private void fence(@Nullable DumpSession older, Peer newer) {
+        if (older != null && !older.hasEnded()) {
+            shared.counters().increment(Counter.FENCED_DUMPS);
+            shared.journal()
+                    .warn("%s replaces %s. If these are two clients, give each its own server_uuid and server_id"
+                            .formatted(newer, older.peer()));
+            older.fence();
+        }
+    }
+}

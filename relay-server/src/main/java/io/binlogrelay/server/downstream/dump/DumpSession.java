@@ -1,0 +1,438 @@
+package io.binlogrelay.server.downstream.dump;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.storage.Generation;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.ServedName;
+import io.binlogrelay.storage.StoreView;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.index.FileIndex;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFutureListener;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.WriteBufferWaterMark;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One dump, from its request to the close of its connection. It is always in exactly one {@link Phase}, and so has at
+ * most one thing pending. Work that comes back after the end is dropped.
+ */
+public final class DumpSession {
+    private static final Logger LOG = LoggerFactory.getLogger(DumpSession.class);
+    private static final WriteBufferWaterMark WATER_MARK = new WriteBufferWaterMark(1024, 2048);
+    private static final long STALLED_BUDGET_BYTES = 32 << 20;
+    private static final int MIN_STEP_BYTES = 8 * 1024;
+
+    private enum Phase {
+        /** On the disk, or waiting for a turn. */
+        WORKING,
+        AT_TAIL,
+        BLOCKED,
+        /** The store lacks what comes next; looked at again on each tick. */
+        PARKED,
+        ENDED
+    }
+
+    private final long id;
+    private final Shared shared;
+    private final Lane lane;
+    private final Channel channel;
+    private final Peer peer;
+    private final Output output;
+    private final long requestedNanos;
+
+    private volatile Phase phase = Phase.WORKING;
+    private volatile @Nullable Segment startFile;
+    private volatile @Nullable Cursor cursor;
+    private volatile String note = "";
+
+    /** The damaged file that a parked session waits for. */
+    private @Nullable Segment awaitedRepair;
+
+    private boolean everParked;
+    private @Nullable Position parkedAt;
+    private long waitingSinceNanos;
+    private long lastSentNanos;
+    private int stalledBytes;
+
+    DumpSession(long id, Shared shared, Lane lane, Channel channel, Peer peer) {
+        this.id = id;
+        this.shared = shared;
+        this.lane = lane;
+        this.channel = channel;
+        this.peer = peer;
+        this.requestedNanos = lane.nanoTime();
+        this.lastSentNanos = requestedNanos;
+        Generation current = shared.store().view().current();
+        // A 5.7 source ignores the flag, and some libraries set it for another meaning.
+        boolean heartbeatV2 = (peer.request().flags() & DumpRequest.HEARTBEAT_V2) != 0
+                && !(current != null && current.manifest().version().startsWith("5."));
+        this.output = new Output(channel, peer, shared.settings().serverId(), heartbeatV2, shared.counters());
+    }
+
+    /** A further dump command on the connection. Event loop only. */
+    public void repeat(DumpRequest request) {
+        if (request.equals(peer.request())) {
+            shared.counters().increment(Counter.DUPLICATE_DUMPS);
+        } else {
+            end(Refusal.fatal("This connection is already serving another dump request; use one connection for each"));
+        }
+    }
+
+    /** Any thread. */
+    public DumpStatus status() {
+        Cursor at = cursor;
+        Segment file = at != null ? at.segment() : startFile;
+        Long lagBytes = at == null ? null : Lag.bytes(at);
+        DumpStatus.State state = switch (phase) {
+            case PARKED -> DumpStatus.State.PARKED;
+            case BLOCKED -> DumpStatus.State.BLOCKED;
+            case WORKING, AT_TAIL, ENDED ->
+                lagBytes == null
+                        ? DumpStatus.State.STARTING
+                        : lagBytes == 0 ? DumpStatus.State.CAUGHT_UP : DumpStatus.State.CATCHING_UP;
+        };
+        return new DumpStatus(
+                id,
+                state,
+                peer.request().gtids() != null,
+                peer.request().serverId(),
+                peer.uuid(),
+                peer.identity(),
+                file == null ? "" : file.servedName(),
+                at == null ? Position.FIRST_OFFSET : at.offset(),
+                output.sentBytes(),
+                lagBytes,
+                at == null || lagBytes == null
+                        ? null
+                        : Lag.time(at, lagBytes, shared.settings().clock()),
+                note);
+    }
+
+    Peer peer() {
+        return peer;
+    }
+
+    boolean hasEnded() {
+        return phase == Phase.ENDED;
+    }
+
+    void begin() {
+        lane.add(this);
+        channel.config().setWriteBufferWaterMark(WATER_MARK);
+        channel.pipeline().addLast(new ChannelInboundHandlerAdapter() {
+            @Override
+            public void channelWritabilityChanged(ChannelHandlerContext context) {
+                if (phase == Phase.BLOCKED && channel.isWritable()) {
+                    enter(Phase.WORKING);
+                    lane.takeTurn(DumpSession.this);
+                }
+                context.fireChannelWritabilityChanged();
+            }
+        });
+        channel.closeFuture().addListener(closed -> {
+            enter(Phase.ENDED);
+            lane.remove(this);
+        });
+        guarded(this::findStart);
+    }
+
+    /** Any thread: the same peer has connected again. */
+    void fence() {
+        channel.eventLoop().execute(() -> end(Refusal.duplicate(), false));
+    }
+
+    /** One bounded step. */
+    void pump() {
+        if (phase == Phase.ENDED) {
+            return;
+        }
+        try {
+            step(requireNonNull(cursor));
+        } catch (RuntimeException e) {
+            fail(e);
+        }
+    }
+
+    void tick(long now) {
+        if (phase == Phase.BLOCKED || phase == Phase.ENDED) {
+            if (now - waitingSinceNanos > peer.client().writeTimeout().toNanos()) {
+                shared.journal()
+                        .warn("Closing " + peer + ": it took no bytes for "
+                                + peer.client().writeTimeout().toSeconds() + " s");
+                channel.close();
+            }
+            return;
+        }
+        guarded(() -> {
+            if (phase == Phase.PARKED) {
+                lookAgain(now);
+            }
+            if (phase != Phase.ENDED && peer.heartbeatNanos() > 0 && now - lastSentNanos >= peer.heartbeatNanos()) {
+                heartbeat();
+            }
+        });
+    }
+
+    private void findStart() {
+        DumpRequest request = peer.request();
+        StoreView view = shared.store().view();
+        Generation current = view.current();
+        String mode = current == null ? "ON" : current.variables().getOrDefault("gtid_mode", "ON");
+        if (request.gtids() != null && !mode.equals("ON")) {
+            throw Refusal.gtidMode(mode);
+        }
+        String shortfall = Shortfall.of(request, view);
+        if (shortfall != null) {
+            park(shortfall);
+            return;
+        }
+        enter(Phase.WORKING);
+        DiskJob<Optional<Entry>> search = () -> Optional.ofNullable(
+                Shortfall.isByGtid(request)
+                        ? shared.byGtid().find(view, requireNonNull(request.gtids()), file -> startFile = file)
+                        : shared.byPosition().find(view, peer, file -> startFile = file));
+        resume(DiskJob.submit(shared.disk(), search).thenApply(entry -> () -> start(entry)), () -> {});
+    }
+
+    private void start(Optional<Entry> found) {
+        if (found.isEmpty()) {
+            park("the new source's first transactions are still arriving");
+            return;
+        }
+        Entry entry = found.get();
+        cursor = new Cursor(shared, peer, output, entry);
+        note = entry.note();
+        if (!entry.note().isEmpty()) {
+            shared.counters().increment(Counter.REALIGNED_DUMPS);
+            shared.journal().warn(peer + " " + entry.note());
+        }
+        LOG.debug("Dump {} for {} starts at {}:{}", id, peer, entry.segment(), entry.offset());
+    }
+
+    private void step(Cursor at) {
+        if (!channel.isWritable()) {
+            block(at, flush());
+            return;
+        }
+        Step step = at.step(stepBytes());
+        int written = flush();
+        if (phase == Phase.ENDED) {
+            return;
+        }
+        if (step instanceof Step.Finished
+                || (step instanceof Step.AtEnd && !peer.request().blocking())) {
+            output.eof();
+            closeAfterWrites();
+        } else if (!channel.isWritable()) {
+            block(at, written);
+        } else if (step instanceof Step.AtEnd) {
+            enter(Phase.AT_TAIL);
+            lane.waitAtTail(this);
+        } else if (step instanceof Step.NeedsDisk read) {
+            enter(Phase.WORKING);
+            lane.beginRead(() -> resume(read.begin().get(), lane::endRead));
+        } else {
+            enter(Phase.WORKING);
+            lane.takeTurn(this);
+        }
+    }
+
+    /**
+     * A stalled client holds on to its last step. Once many do, each session's steps shrink to a thousandth of what it
+     * has taken so far: clients that never read stay cheap, and those that do stay fast.
+     */
+    private int stepBytes() {
+        return shared.stalledBytes().get() < STALLED_BUDGET_BYTES
+                ? Block.MAX_BYTES
+                : (int) Math.min(Block.MAX_BYTES, Math.max(MIN_STEP_BYTES, output.sentBytes() / 1024));
+    }
+
+    private void block(Cursor at, int written) {
+        if (phase == Phase.ENDED) {
+            return;
+        }
+        if (channel.isWritable()) {
+            lane.takeTurn(this);
+            return;
+        }
+        at.release();
+        enter(Phase.BLOCKED);
+        stalledBytes = written;
+        shared.stalledBytes().addAndGet(written);
+    }
+
+    private void resume(CompletableFuture<Runnable> read, Runnable always) {
+        read.whenCompleteAsync(
+                (result, failure) -> {
+                    always.run();
+                    if (phase == Phase.ENDED) {
+                        return;
+                    }
+                    if (failure != null) {
+                        fail(failure instanceof CompletionException ? requireNonNull(failure.getCause()) : failure);
+                        return;
+                    }
+                    guarded(result);
+                    if (phase == Phase.WORKING) {
+                        pump();
+                    }
+                },
+                channel.eventLoop());
+    }
+
+    private void park(String reason) {
+        note = reason;
+        if (phase != Phase.PARKED) {
+            enter(Phase.PARKED);
+        }
+        if (!everParked) {
+            everParked = true;
+            shared.counters().increment(Counter.PARKED_DUMPS);
+            shared.journal().info(peer + " waits: " + reason);
+        }
+    }
+
+    private void lookAgain(long now) {
+        SourceEnd source = shared.sourceEnd().get();
+        if (cursor == null && source != null && source.asOfNanos() - requestedNanos > 0) {
+            // Before anything else: by now the source may have written other bytes up to the requested place.
+            Shortfall.judge(peer.request(), shared.store().view(), source);
+        }
+        Segment.Damage damage = awaitedRepair == null || awaitedRepair.isPurged() ? null : awaitedRepair.damage();
+        if (now - (cursor == null ? requestedNanos : waitingSinceNanos)
+                > shared.settings().parkTimeout().toNanos()) {
+            throw Refusal.temporary("it has waited for park_timeout, and " + note);
+        } else if (damage != null && damage.lost()) {
+            throw Refusal.lost(damage.fault());
+        } else if (damage == null && cursor == null) {
+            awaitedRepair = null;
+            findStart();
+        } else if (damage == null) {
+            awaitedRepair = null;
+            note = "";
+            requireNonNull(cursor).release();
+            enter(Phase.WORKING);
+            lane.takeTurn(this);
+        }
+    }
+
+    private void heartbeat() {
+        Cursor at = cursor;
+        if (output.insideEvent() || !channel.isWritable()) {
+            return;
+        }
+        if (at != null) {
+            output.heartbeat(at.clientPosition());
+        } else if (phase == Phase.PARKED && !shared.store().view().isEmpty()) {
+            heartbeatWhileParked(shared.store().view().active());
+        }
+        flush();
+    }
+
+    /** A replica takes heartbeats only for the place it was last told of, and checks them as its last description says. */
+    private void heartbeatWhileParked(Segment active) {
+        FileIndex borrowed = shared.store().reader().indexInMemory(active);
+        if (parkedAt == null && borrowed != null) {
+            DumpRequest request = peer.request();
+            String file = peer.mirror() ? ServedName.parse(request.file()).file() : request.file();
+            parkedAt = file.isEmpty()
+                    ? new Position(active.servedName(), Position.FIRST_OFFSET)
+                    : new Position(file, request.position());
+            output.rotate(parkedAt);
+            output.description(
+                    borrowed.head().description(), borrowed.head().description().positionless());
+        }
+        if (parkedAt != null) {
+            output.heartbeat(parkedAt);
+        }
+    }
+
+    private void guarded(Runnable work) {
+        try {
+            work.run();
+        } catch (RuntimeException e) {
+            fail(e);
+        }
+    }
+
+    private void fail(Throwable failure) {
+        if (failure instanceof Refusal refusal) {
+            end(refusal);
+        } else if (failure instanceof BinlogFault fault) {
+            awaitedRepair = shared.store().view().find(fault.file());
+            park("a damaged file is to be fetched again: " + fault.getMessage());
+        } else if (failure instanceof IOException) {
+            // This includes a purge under the reader; asked again, the store says what exactly is missing.
+            end(Refusal.temporary("the store could not be read: " + failure.getMessage()));
+        } else {
+            LOG.error("Dump {} for {} failed", id, peer, failure);
+            end(Refusal.temporary("internal error: " + failure));
+        }
+    }
+
+    private void end(Refusal refusal) {
+        end(refusal, true);
+    }
+
+    private void end(Refusal refusal, boolean notable) {
+        if (phase == Phase.ENDED) {
+            return;
+        }
+        if (notable && refusal.fatal()) {
+            shared.counters().increment(Counter.REFUSED_DUMPS);
+        }
+        if (notable) {
+            shared.journal().warn((refusal.fatal() ? "Refused " : "Closing ") + peer + ": " + refusal.getMessage());
+        }
+        if (refusal.fatal() && !output.insideEvent() && phase != Phase.BLOCKED) {
+            output.fatalError(String.valueOf(refusal.getMessage()));
+            closeAfterWrites();
+        } else {
+            enter(Phase.ENDED);
+            channel.close();
+        }
+    }
+
+    private void closeAfterWrites() {
+        enter(Phase.ENDED);
+        channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(ChannelFutureListener.CLOSE);
+    }
+
+    private int flush() {
+        int written = output.flush();
+        if (written > 0) {
+            lastSentNanos = lane.nanoTime();
+        }
+        return written;
+    }
+
+    private void enter(Phase next) {
+        if (phase == Phase.ENDED || phase == next) {
+            return;
+        }
+        if (stalledBytes > 0) {
+            shared.stalledBytes().addAndGet(-stalledBytes);
+            stalledBytes = 0;
+        }
+        if (next != Phase.WORKING && next != Phase.AT_TAIL) {
+            waitingSinceNanos = lane.nanoTime();
+        }
+        phase = next;
+    }
+}

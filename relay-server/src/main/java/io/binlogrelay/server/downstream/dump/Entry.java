@@ -1,0 +1,51 @@
+package io.binlogrelay.server.downstream.dump;
+
+import io.binlogrelay.protocol.binlog.FormatDescription;
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.index.FileHead;
+import java.util.List;
+import java.util.function.Consumer;
+
+/**
+ * Where a cursor enters a file, and what it sends first.
+ *
+ * @param skipped the transactions before {@code offset} were left out of a GTID dump, so a heartbeat is owed
+ * @param hidesRestarts later files go out without their start-up time
+ * @param note for the operator, if the request had to be aligned
+ */
+record Entry(
+        Segment segment, long offset, Consumer<Output> preamble, boolean skipped, boolean hidesRestarts, String note) {
+    /** As a source enters a file: at its start with the real Format_description, further on with a positionless one. */
+    static Entry at(Segment segment, FileHead head, String name, long offset, boolean hidesRestarts) {
+        FormatDescription description = head.description();
+        boolean atStart = offset == Position.FIRST_OFFSET;
+        byte[] variant = !atStart
+                ? description.positionless()
+                : hidesRestarts ? description.withoutCreated() : description.asStored();
+        Consumer<Output> preamble = output -> {
+            output.rotate(new Position(name, offset));
+            output.description(description, variant);
+        };
+        return new Entry(segment, atStart ? offset + variant.length : offset, preamble, false, hidesRestarts, "");
+    }
+
+    static Entry through(Marker marker, Segment segment, FileHead head, String note) {
+        Consumer<Output> preamble = output -> {
+            output.rotate(new Position(marker.name(), Position.FIRST_OFFSET));
+            output.description(head.description(), head.description().withoutCreated());
+            output.rotate(marker.transaction());
+        };
+        return new Entry(segment, marker.transaction().offset(), preamble, false, false, note);
+    }
+
+    Entry followedBy(List<byte[]> events, long newOffset, boolean newSkipped, String newNote) {
+        return new Entry(
+                segment,
+                newOffset,
+                preamble.andThen(output -> events.forEach(output::event)),
+                newSkipped,
+                hidesRestarts,
+                newNote);
+    }
+}

@@ -1,0 +1,198 @@
+package io.binlogrelay.server.downstream.dump;
+
+import io.binlogrelay.protocol.binlog.ArtificialEvents;
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.storage.Generation;
+import io.binlogrelay.storage.Lookup;
+import io.binlogrelay.storage.Manifest;
+import io.binlogrelay.storage.Placement;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.ServedName;
+import io.binlogrelay.storage.StoreReader;
+import io.binlogrelay.storage.StoreView;
+import io.binlogrelay.storage.index.FileHead;
+import io.binlogrelay.storage.index.FileIndex;
+import java.io.IOException;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Finds where a dump by file and position enters the store, and aligns or refuses it. Waits for the disk. */
+final class PositionStart {
+    private final StoreReader reader;
+    private final Lookup lookup;
+    private final RelayConfig.MidTransaction mode;
+
+    private record Candidate(long offset, Placement place) {}
+
+    PositionStart(StoreReader reader, RelayConfig.MidTransaction mode) {
+        this.reader = reader;
+        this.lookup = new Lookup(reader);
+        this.mode = mode;
+    }
+
+    /** Null while the request leads into a generation whose first new transaction is still to come. */
+    @Nullable
+    Entry find(StoreView view, Peer peer, Consumer<Segment> chosen) throws IOException {
+        Position asked = Shortfall.position(peer.request());
+        Segment segment =
+                asked.file().isEmpty() ? view.segments(view.history().get(0)).get(0) : view.find(asked.file());
+        if (!peer.mirror()) {
+            refuseIfAlsoInLaterGeneration(view, asked, segment);
+        }
+        if (segment == null) {
+            return cross(generationAfter(view, asked, peer));
+        }
+        chosen.accept(segment);
+        if (asked.offset() < Position.FIRST_OFFSET) {
+            throw Refusal.beforeStart();
+        }
+        FileIndex index = reader.index(segment);
+        if (asked.offset() > index.end()
+                && asked.offset() > lookup.wholeIndex(segment).end()) {
+            throw Refusal.pastEnd();
+        }
+        Marker marker = Marker.parse(peer.request().file());
+        String name = Naming.of(peer).of(segment);
+        boolean exact = marker != null || peer.mirror() || peer.request().gtids() != null;
+        Candidate start = unwrap(segment, new Position(name, asked.offset()), exact);
+        if (start.place() instanceof Placement.InsideTransaction inside && !peer.mirror()) {
+            return align(peer, segment, index.head(), new Position(name, start.offset()), inside);
+        }
+        return marker != null
+                ? Entry.through(marker, segment, index.head(), "")
+                : Entry.at(segment, index.head(), name, start.offset(), false);
+    }
+
+    /**
+     * Enters a generation behind the transactions at its start that the one before has delivered. Null while those are
+     * still arriving: entering among them would send the rest again.
+     */
+    @Nullable
+    Entry cross(Segment first) throws IOException {
+        Manifest manifest = first.generation().manifest();
+        for (Segment segment = first; ; ) {
+            Segment next = segment.next();
+            FileIndex index = lookup.wholeIndex(segment);
+            Lookup.Found found = lookup.firstNotIn(segment, index, manifest.inherited());
+            if (found == null && next != null && next.generation().equals(segment.generation())) {
+                segment = next;
+                continue;
+            }
+            if (found == null
+                    && next == null
+                    && !index.logged().union(manifest.unlogged()).containsAll(manifest.inherited())) {
+                return null;
+            }
+            long offset = found != null ? found.start() : index.ending().transactionsEnd();
+            return Entry.at(segment, index.head(), segment.servedName(), offset, false);
+        }
+    }
+
+    /** COM_BINLOG_DUMP holds 32 bits, so in a file above 4 GiB a position has several readings. */
+    private Candidate unwrap(Segment segment, Position asked, boolean exact) throws IOException {
+        Candidate chosen = new Candidate(asked.offset(), lookup.place(segment, asked.offset()));
+        for (long offset = asked.offset() + Position.WRAP;
+                !exact && offset <= segment.size();
+                offset += Position.WRAP) {
+            Placement place = lookup.place(segment, offset);
+            if (!(place instanceof Placement.InsideEvent)) {
+                if (!(chosen.place() instanceof Placement.InsideEvent)) {
+                    throw Refusal.ambiguous(
+                            new Position(asked.file(), chosen.offset()),
+                            new Position(asked.file(), offset),
+                            "A dump request holds only 32 bits of it; ask by GTID");
+                }
+                chosen = new Candidate(offset, place);
+            }
+        }
+        if (chosen.place() instanceof Placement.InsideEvent inside) {
+            throw Refusal.insideEvent(asked, inside);
+        }
+        return chosen;
+    }
+
+    /** Nothing on the wire says whether the client holds the transaction's start; docs/guarantees.md has the reasons. */
+    private Entry align(Peer peer, Segment segment, FileHead head, Position asked, Placement.InsideTransaction inside) {
+        if (mode == RelayConfig.MidTransaction.REFUSE) {
+            throw Refusal.insideTransaction(asked, inside, "the relay has mid_transaction = \"refuse\"");
+        }
+        String where = "asked for %s, inside the transaction that starts at %d%s; "
+                .formatted(asked, inside.start(), inside.gtid() == null ? "" : " (" + inside.gtid() + ")");
+        Entry exact = Entry.at(segment, head, asked.file(), asked.offset(), false);
+        if (!peer.isReplica()) {
+            List<byte[]> maps = inside.tableMaps().stream()
+                    .map(map -> ArtificialEvents.positionless(map, head.checksum()))
+                    .toList();
+            return exact.followedBy(maps, asked.offset(), false, where + "table maps sent again: " + maps.size());
+        }
+        boolean canRewind = inside.undoable() || !inside.changeBefore();
+        boolean rewind = canRewind && (inside.gtid() == null || mode == RelayConfig.MidTransaction.REWIND);
+        if (rewind || (inside.gtid() != null && inside.atXid())) {
+            return Entry.through(
+                    new Marker(new Position(asked.file(), inside.start())),
+                    segment,
+                    head,
+                    where + "taken back to its start");
+        }
+        if (inside.gtid() == null) {
+            throw Refusal.insideTransaction(
+                    asked, inside, "the replica may have applied a part that it cannot roll back");
+        }
+        return exact.followedBy(List.of(), asked.offset(), false, where + "served from there");
+    }
+
+    /** A plain name means generation 1, but it may have been copied from a later source. */
+    private void refuseIfAlsoInLaterGeneration(StoreView view, Position asked, @Nullable Segment meant)
+            throws IOException {
+        if (ServedName.parse(asked.file()).uuidPrefix() != null) {
+            return;
+        }
+        for (Generation later : view.generations()) {
+            Segment twin = later.number() == 1 ? null : view.find(later.servedName(asked.file()));
+            if (twin != null
+                    && asked.offset() <= twin.size()
+                    && asked.offset() >= reader.index(twin).head().end()
+                    && lookup.place(twin, asked.offset()) instanceof Placement.Boundary) {
+                Position other = new Position(twin.servedName(), asked.offset());
+                throw meant == null
+                        ? Refusal.unknownFile(
+                                "a plain name means generation 1. For the later source's file ask for " + other)
+                        : Refusal.ambiguous(
+                                new Position(meant.generation().qualifiedName(meant.name()), asked.offset()),
+                                other,
+                                "Ask for one of them by that name");
+            }
+        }
+    }
+
+    /** A name that is not stored may still be the very end of a generation. Returns the next one's first file. */
+    private Segment generationAfter(StoreView view, Position asked, Peer peer) throws IOException {
+        ServedName name = ServedName.parse(asked.file());
+        Generation own = view.generation(name.generation());
+        Generation next = view.generation(name.generation() + 1);
+        Manifest.Handover handover = next == null ? null : next.manifest().handover();
+        if (next != null
+                && handover != null
+                && handover.continuous()
+                && !peer.mirror()
+                && peer.request().gtids() == null) {
+            Segment first = view.segments(next).get(0);
+            Segment last = own == null
+                    ? null
+                    : view.find(own.servedName(handover.previousEnd().file()));
+            boolean atEnd = last == null
+                    ? handover.previousEnd().equals(new Position(name.file(), asked.offset()))
+                    : asked.offset() == Position.FIRST_OFFSET
+                            && name.file().equals(reader.index(last).ending().rotatesTo());
+            if (atEnd
+                    && handover.inherited()
+                            .containsAll(reader.index(first).head().previousGtids())) {
+                return first;
+            }
+        }
+        throw Refusal.unknownFile(
+                "the relay has %s to %s".formatted(view.segments().get(0), view.active()));
+    }
+}

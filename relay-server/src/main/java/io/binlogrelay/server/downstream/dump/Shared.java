@@ -1,0 +1,27 @@
+package io.binlogrelay.server.downstream.dump;
+
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.storage.BinlogStore;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What all sessions of one relay use.
+ *
+ * @param stalledBytes written to clients that are not taking them
+ */
+record Shared(
+        DumpService.Settings settings,
+        BinlogStore store,
+        ChunkCache chunks,
+        GtidStart byGtid,
+        PositionStart byPosition,
+        Executor disk,
+        Supplier<@Nullable SourceEnd> sourceEnd,
+        Counters counters,
+        Journal journal,
+        AtomicLong stalledBytes) {}
