@@ -1,0 +1,172 @@
+package io.binlogrelay.server.sql;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.sql.admin.AdminStatements;
+import io.binlogrelay.server.sql.show.ConnectionResults;
+import io.binlogrelay.server.sql.show.LogResults;
+import io.binlogrelay.server.sql.show.ReplicaStatus;
+import io.binlogrelay.server.sql.show.SessionResults;
+import io.binlogrelay.server.sql.show.StatusResults;
+import io.binlogrelay.server.sql.state.Scope;
+import io.binlogrelay.server.sql.state.Services;
+import io.binlogrelay.server.sql.state.SessionState;
+import io.binlogrelay.server.sql.syntax.SqlException;
+import io.binlogrelay.server.sql.syntax.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.RejectedExecutionException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Runs the statements that the relay answers itself. Thread-safe; all session state is in the scope. */
+final class LocalStatements {
+    private static final Logger LOG = LoggerFactory.getLogger(LocalStatements.class);
+
+    private final Services services;
+    private final StatusResults status;
+
+    LocalStatements(Services services) {
+        this.services = services;
+        this.status = new StatusResults(services);
+    }
+
+    String statistics() {
+        return status.statistics();
+    }
+
+    /** Runs them in turn, up to the first error, which is the last reply. Never fails. */
+    CompletableFuture<List<Reply>> runAll(List<Statement> statements, Scope scope) {
+        CompletableFuture<List<Reply>> done = completedFuture(new ArrayList<>());
+        for (Statement statement : statements) {
+            done = done.thenCompose(replies -> {
+                if (!replies.isEmpty() && replies.get(replies.size() - 1) instanceof Reply.Failed) {
+                    return completedFuture(replies);
+                }
+                return run(statement, scope).thenApply(reply -> {
+                    replies.add(reply);
+                    return replies;
+                });
+            });
+        }
+        return done;
+    }
+
+    /** Never fails. Complete on return, unless the statement waits for the disk or the syncer. */
+    CompletableFuture<Reply> run(Statement statement, Scope scope) {
+        if (!(statement instanceof Statement.ShowWarnings)) {
+            scope.session().setDiagnostics(List.of());
+        }
+        try {
+            return start(statement, scope).exceptionally(failure -> failed(failure, scope.session()));
+        } catch (RuntimeException e) {
+            return completedFuture(failed(e, scope.session()));
+        }
+    }
+
+    /** The reply for a failure, which SHOW WARNINGS will then show too. */
+    static Reply failed(Throwable failure, SessionState session) {
+        Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
+        ServerError error;
+        if (cause instanceof SqlException refusal) {
+            error = refusal.error();
+        } else if (cause instanceof RejectedExecutionException) {
+            error = ServerError.general(1105, "The relay is busy or shutting down; try again");
+        } else {
+            LOG.error("A statement of connection {} failed unexpectedly", session.connectionId(), cause);
+            error = ServerError.general(1815, "Internal error; the relay's log has the details");
+        }
+        session.setDiagnostics(List.of(new SessionState.Diagnostic("Error", error.code(), error.message())));
+        return new Reply.Failed(error);
+    }
+
+    private CompletableFuture<Reply> start(Statement statement, Scope scope) {
+        if (statement instanceof Statement.Admin admin) {
+            return new AdminStatements(services, scope).run(admin);
+        }
+        if (statement instanceof Statement.ShowBinlogEvents show) {
+            return CompletableFuture.supplyAsync(() -> LogResults.events(show, services.log()), services.blocking());
+        }
+        return completedFuture(answer(statement, scope));
+    }
+
+    private Reply answer(Statement statement, Scope scope) {
+        if (statement instanceof Statement.Select select) {
+            return SessionResults.select(select, scope);
+        }
+        if (statement instanceof Statement.SetVariables set) {
+            scope.assign(set.assignments());
+            return Reply.OK;
+        }
+        if (statement instanceof Statement.Use use) {
+            scope.session().use(use.database());
+            return Reply.OK;
+        }
+        if (statement instanceof Statement.Nothing
+                || statement instanceof Statement.EndTransaction
+                || statement instanceof Statement.SetNextTransaction) {
+            return Reply.OK;
+        }
+        if (statement instanceof Statement.Kill kill) {
+            return new AdminStatements(services, scope).kill(kill);
+        }
+        if (statement instanceof Statement.Invalid invalid) {
+            throw new SqlException(
+                    invalid.error().code(),
+                    invalid.error().sqlState(),
+                    invalid.error().message());
+        }
+        if (statement instanceof Statement.Foreign foreign) {
+            throw new SqlException(
+                    foreign.reason().code(),
+                    foreign.reason().sqlState(),
+                    foreign.reason().message() + ". " + passThroughAdvice(scope.session()));
+        }
+        return show(statement, scope);
+    }
+
+    static String passThroughAdvice(SessionState session) {
+        return "To run other SQL on the source, set pass_through = true for account '" + session.user()
+                + "' in the relay's config file";
+    }
+
+    private Reply show(Statement statement, Scope scope) {
+        if (statement instanceof Statement.ShowVariables show) {
+            return SessionResults.variables(show, scope);
+        }
+        if (statement instanceof Statement.ShowStatus show) {
+            return status.status(show, scope);
+        }
+        if (statement instanceof Statement.ShowWarnings show) {
+            return SessionResults.warnings(show, scope.session());
+        }
+        if (statement instanceof Statement.ShowGrants show) {
+            return SessionResults.grants(
+                    show, scope.session(), services.config().get().accounts());
+        }
+        if (statement instanceof Statement.ShowBinaryLogStatus) {
+            return LogResults.status(services.log());
+        }
+        if (statement instanceof Statement.ShowBinaryLogs) {
+            return LogResults.files(services.log());
+        }
+        if (statement instanceof Statement.ShowGenerations) {
+            return LogResults.generations(services.log());
+        }
+        if (statement instanceof Statement.ShowProcessList) {
+            return ConnectionResults.processList(services, scope);
+        }
+        if (statement instanceof Statement.ShowReplicas show) {
+            return ConnectionResults.replicas(show.oldWording(), services, scope);
+        }
+        if (statement instanceof Statement.ShowReplicaStatus show) {
+            return ReplicaStatus.of(show.oldWording(), services);
+        }
+        throw new IllegalArgumentException(
+                "no answer for " + statement.getClass().getSimpleName());
+    }
+}

@@ -1,0 +1,258 @@
+package io.binlogrelay.server.sql;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.sql.Router.Route;
+import io.binlogrelay.server.sql.eval.Value;
+import io.binlogrelay.server.sql.state.GlobalVariables;
+import io.binlogrelay.server.sql.state.Scope;
+import io.binlogrelay.server.sql.state.Services;
+import io.binlogrelay.server.sql.state.SessionState;
+import io.binlogrelay.server.sql.syntax.Dialect;
+import io.binlogrelay.server.sql.syntax.ForwardGuard;
+import io.binlogrelay.server.sql.syntax.Parser;
+import io.binlogrelay.server.sql.syntax.SqlException;
+import io.binlogrelay.server.sql.syntax.Statement;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Takes one connection's commands from bytes to outcomes. */
+final class RelaySession implements SqlSession {
+    private static final int MAX_LOCAL_STATEMENTS = 32;
+    private static final int MAX_STATEMENTS = 100_000;
+    /** Longer commands are read off the event loop. */
+    private static final int MAX_INLINE_BYTES = 4 * 1024;
+
+    private final Services services;
+    private final GlobalVariables globals;
+    private final LocalStatements local;
+    private final SessionState state;
+    private final ReplayLog replay = new ReplayLog();
+    private boolean multiStatements;
+    private boolean sourceOpen;
+    private boolean sourceAnsweredLast;
+
+    RelaySession(Caller caller, Services services, GlobalVariables globals, LocalStatements local) {
+        this.services = services;
+        this.globals = globals;
+        this.local = local;
+        this.multiStatements = caller.multiStatements();
+        this.state = new SessionState(
+                caller.connectionId(),
+                caller.account(),
+                caller.address().getHostString(),
+                Map.of("Ssl_version", caller.tlsVersion(), "Ssl_cipher", caller.tlsCipher()),
+                caller.database());
+    }
+
+    @Override
+    public CompletionStage<Outcome> execute(byte[] sql) {
+        return guarded(sql, () -> {
+            Scope scope = scope();
+            List<Statement> statements = parse(sql, scope, multiStatements);
+            return state.account().passThrough() ? route(sql, statements, scope) : runLocally(statements, scope);
+        });
+    }
+
+    @Override
+    public CompletionStage<Outcome> prepare(byte[] sql) {
+        return guarded(sql, () -> {
+            // On this error, drivers that can do so send the statement as text instead.
+            String refusal = "The relay answers this statement itself, and only as text, not prepared";
+            if (!state.account().passThrough()) {
+                refusal = "A relay prepares no statements. " + LocalStatements.passThroughAdvice(state);
+            } else {
+                Scope scope = scope();
+                Statement statement = parse(sql, scope, false).get(0);
+                Route route = new Router(globals, scope, true).route(statement);
+                if (route == Route.SOURCE) {
+                    ForwardGuard.check(sql, false);
+                    return completedFuture(forward(List.of()));
+                }
+            }
+            throw SqlException.general(1295, refusal);
+        });
+    }
+
+    @Override
+    public Outcome use(String database) {
+        Statement use = new Statement.Use(database);
+        return state.account().passThrough()
+                ? forward(List.of(use))
+                : Outcome.Local.of(local.run(use, scope()).join());
+    }
+
+    private CompletionStage<Outcome> guarded(byte[] sql, Supplier<CompletableFuture<Outcome>> work) {
+        try {
+            CompletableFuture<Outcome> outcome = sql.length <= MAX_INLINE_BYTES
+                    ? work.get()
+                    : CompletableFuture.supplyAsync(work, services.blocking()).thenCompose(stage -> stage);
+            return outcome.exceptionally(this::failed);
+        } catch (RuntimeException e) {
+            return completedFuture(failed(e));
+        }
+    }
+
+    private Outcome failed(Throwable failure) {
+        sourceAnsweredLast = false;
+        return Outcome.Local.of(LocalStatements.failed(failure, state));
+    }
+
+    private List<Statement> parse(byte[] sql, Scope scope, boolean several) {
+        Dialect dialect = Dialect.of(scope.setting("sql_mode"), globals.versionNumber());
+        List<Statement> statements = Parser.parse(sql, dialect, MAX_STATEMENTS + 1);
+        if (statements.size() > MAX_STATEMENTS) {
+            throw SqlException.overLimit("statements in one command", MAX_STATEMENTS);
+        }
+        if (sql.length == 0) {
+            throw new SqlException(1065, "42000", "Query was empty");
+        }
+        if (statements.isEmpty()) {
+            return List.of(new Statement.Nothing());
+        }
+        if (statements.size() > 1 && !several) {
+            // The body of a stored program has semicolons, yet is one statement; the source will judge.
+            if (statements.get(0) instanceof Statement.Foreign) {
+                return statements.subList(0, 1);
+            }
+            throw SqlException.syntax("there is more than one statement, and multi-statements are off");
+        }
+        return statements;
+    }
+
+    private CompletableFuture<Outcome> runLocally(List<Statement> statements, Scope scope) {
+        if (statements.size() > MAX_LOCAL_STATEMENTS) {
+            throw SqlException.overLimit("statements in one command", MAX_LOCAL_STATEMENTS);
+        }
+        sourceAnsweredLast = false;
+        return local.runAll(statements, scope).thenApply(Outcome.Local::new);
+    }
+
+    /** A command goes one way as a whole, because what is forwarded has to stay the client's own bytes. */
+    private CompletableFuture<Outcome> route(byte[] sql, List<Statement> statements, Scope scope) {
+        Statement first = statements.get(0);
+        boolean single = statements.size() == 1;
+        if (single && first instanceof Statement.ShowWarnings && !sourceAnsweredLast) {
+            return runLocally(statements, scope);
+        }
+        Router router = new Router(globals, scope, sourceOpen);
+        Set<Route> routes = statements.stream().map(router::route).collect(Collectors.toSet());
+        if (single && routes.contains(Route.RELAY_ASKING)) {
+            sourceAnsweredLast = false;
+            state.setDiagnostics(List.of());
+            return completedFuture(new SourceQuestions(services, globals, local).ask(first, scope, sourceOpen));
+        }
+        if (routes.equals(Set.of(Route.RELAY))) {
+            return runLocally(statements, scope);
+        }
+        boolean sets = statements.stream().anyMatch(Statement.SetVariables.class::isInstance);
+        if (!routes.contains(Route.SOURCE) && !routes.contains(Route.RELAY_ASKING)) {
+            if (!sets) {
+                return runLocally(statements, scope);
+            }
+            if (single && first instanceof Statement.SetVariables set && replay.hasRoomFor(sql)) {
+                return runAndKeep(sql, set, scope);
+            }
+        }
+        if (routes.contains(Route.RELAY) || routes.contains(Route.RELAY_ASKING)) {
+            throw SqlException.unsupported("This command mixes statements that the relay answers with statements for"
+                    + " the source; send them one at a time");
+        }
+        ForwardGuard.check(sql, multiStatements);
+        return completedFuture(forward(statements));
+    }
+
+    private CompletableFuture<Outcome> runAndKeep(byte[] sql, Statement.SetVariables set, Scope scope) {
+        ForwardGuard.check(sql, multiStatements); // It may reach the source later.
+        sourceAnsweredLast = false;
+        return local.run(set, scope).thenApply(reply -> {
+            if (reply instanceof Reply.Ok) {
+                replay.add(sql, set);
+            }
+            return Outcome.Local.of(reply);
+        });
+    }
+
+    private Outcome forward(List<Statement> statements) {
+        sourceAnsweredLast = true;
+        List<Statement> changes = statements.stream()
+                .filter(each -> each instanceof Statement.SetVariables || each instanceof Statement.Use)
+                .toList();
+        return new Outcome.Forward(() -> {
+            Scope scope = scope();
+            changes.forEach(statement -> follow(statement, scope));
+        });
+    }
+
+    /** Keeps up with what the source session has done, for a later dump on this connection. */
+    private void follow(Statement statement, Scope scope) {
+        if (statement instanceof Statement.SetVariables set) {
+            scope.follow(set.assignments());
+        } else {
+            local.run(statement, scope);
+        }
+    }
+
+    private Scope scope() {
+        return new Scope(globals, state, services.clock().instant());
+    }
+
+    @Override
+    public List<byte[]> sourceOpened() {
+        sourceOpen = true;
+        return replay.drain();
+    }
+
+    @Override
+    public void reset() {
+        state.reset();
+        replay.drain();
+        sourceOpen = false;
+        sourceAnsweredLast = false;
+    }
+
+    @Override
+    public void allowMultiStatements(boolean allowed) {
+        multiStatements = allowed;
+    }
+
+    @Override
+    public String statistics() {
+        return local.statistics();
+    }
+
+    @Override
+    public @Nullable String userVariable(String name) {
+        return state.userVariables().getOrDefault(name, Value.NULL).text();
+    }
+
+    @Override
+    public Duration netWriteTimeout() {
+        String own = state.sessionVariables().get("net_write_timeout");
+        return own == null ? services.config().get().listen().writeTimeout() : Duration.ofSeconds(Long.parseLong(own));
+    }
+
+    @Override
+    public Duration waitTimeout() {
+        return Duration.ofSeconds(
+                Value.of(scope().setting("wait_timeout")).number().longValue());
+    }
+
+    @Override
+    public @Nullable String database() {
+        return state.database();
+    }
+
+    @Override
+    public boolean autocommit() {
+        return scope().setting("autocommit").equals("ON");
+    }
+}

@@ -1,0 +1,100 @@
+package io.binlogrelay.server.sql;
+
+import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.sql.state.GlobalVariables;
+import io.binlogrelay.server.sql.state.Scope;
+import io.binlogrelay.server.sql.state.Services;
+import io.binlogrelay.server.sql.syntax.SqlException;
+import io.binlogrelay.server.sql.syntax.Statement;
+import io.binlogrelay.server.status.SyncerState;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Builds the outcome of a statement that the relay answers with values from the source. */
+final class SourceQuestions {
+    private static final int FIRST_VERSION_WITH_NEW_WORDING = 80200;
+
+    private final Services services;
+    private final GlobalVariables globals;
+    private final LocalStatements local;
+
+    SourceQuestions(Services services, GlobalVariables globals, LocalStatements local) {
+        this.services = services;
+        this.globals = globals;
+        this.local = local;
+    }
+
+    /** @param statement a SELECT, SHOW VARIABLES or SHOW BINARY LOG STATUS: none of them waits when run here */
+    Outcome ask(Statement statement, Scope scope, boolean sourceOpen) {
+        Supplier<Reply> fromStore = () -> local.run(statement, scope).join();
+        if (statement instanceof Statement.ShowVariables show && sourceOpen) {
+            return new Outcome.Ask(
+                    show.global() ? "SHOW GLOBAL VARIABLES" : "SHOW SESSION VARIABLES",
+                    onRows(rows ->
+                            local.run(statement, scope.with(byName(rows))).join()),
+                    fromStore);
+        }
+        if (services.syncer().status().state() == SyncerState.HALTED) {
+            // The source may have another history now, and its position would then mean something else here.
+            if (sourceOpen) {
+                throw SqlException.general(
+                        1105,
+                        "The relay's syncer is halted, so the source's position cannot be used on this relay;"
+                                + " SHOW REPLICA STATUS gives the reason");
+            }
+            return Outcome.Local.of(fromStore.get());
+        }
+        if (statement instanceof Statement.ShowBinaryLogStatus) {
+            boolean newWording = globals.versionNumber() >= FIRST_VERSION_WITH_NEW_WORDING;
+            return new Outcome.Ask(
+                    newWording ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS",
+                    onRows(this::withServedName),
+                    fromStore);
+        }
+        // The LIMIT overrides the session's sql_select_limit.
+        return new Outcome.Ask(
+                "SELECT 'gtid_executed', @@GLOBAL.gtid_executed LIMIT 1",
+                onRows(rows -> local.run(statement, scope.with(byName(rows))).join()),
+                fromStore);
+    }
+
+    private Reply withServedName(Reply.Rows status) {
+        List<List<@Nullable String>> rows = new ArrayList<>();
+        for (List<@Nullable String> row : status.rows()) {
+            List<@Nullable String> renamed = new ArrayList<>(row);
+            renamed.set(0, services.log().servedName(Objects.toString(row.get(0), "")));
+            rows.add(renamed);
+        }
+        return new Reply.Rows(status.columns(), rows);
+    }
+
+    private static Map<String, String> byName(Reply.Rows variables) {
+        Map<String, String> values = new HashMap<>();
+        for (List<@Nullable String> row : variables.rows()) {
+            values.put(Objects.toString(row.get(0), "").toLowerCase(Locale.ROOT), Objects.toString(row.get(1), ""));
+        }
+        return values;
+    }
+
+    /** The source's error, such as a missing privilege, goes to the client as it is. */
+    private static UnaryOperator<Reply> onRows(Function<Reply.Rows, Reply> answer) {
+        return reply -> {
+            if (reply instanceof Reply.Rows rows && rows.columns().size() >= 2) {
+                return answer.apply(rows);
+            }
+            return reply instanceof Reply.Failed
+                    ? reply
+                    : new Reply.Failed(
+                            ServerError.general(1105, "The source's answer does not have the usual columns"));
+        };
+    }
+}

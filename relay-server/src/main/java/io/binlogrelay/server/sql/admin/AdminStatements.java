@@ -1,0 +1,116 @@
+package io.binlogrelay.server.sql.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.sql.eval.Times;
+import io.binlogrelay.server.sql.state.Scope;
+import io.binlogrelay.server.sql.state.Services;
+import io.binlogrelay.server.sql.state.SessionState;
+import io.binlogrelay.server.sql.syntax.SqlException;
+import io.binlogrelay.server.sql.syntax.Statement;
+import io.binlogrelay.server.status.SessionStatus;
+import io.binlogrelay.server.status.SyncerControl;
+import io.binlogrelay.server.status.SyncerState;
+import java.math.BigDecimal;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+
+/** Checks the right to change the relay, does it, and notes in the journal who did. */
+public final class AdminStatements {
+    private static final int ALREADY_RUNNING = 3083;
+    private static final int ALREADY_STOPPED = 3084;
+
+    private final Services services;
+    private final Scope scope;
+    private final SessionState session;
+
+    public AdminStatements(Services services, Scope scope) {
+        this.services = services;
+        this.scope = scope;
+        this.session = scope.session();
+    }
+
+    /** The id is always one of the relay's; on the source it would be some other session. */
+    public Reply kill(Statement.Kill kill) {
+        BigDecimal id = scope.evaluator().evaluate(kill.connectionId()).number();
+        boolean possible = id.scale() == 0 && id.toBigInteger().bitLength() < Long.SIZE;
+        SessionStatus target = possible ? services.sessions().find(id.longValue()) : null;
+        if (target == null) {
+            throw SqlException.general(1094, "Unknown thread id: " + id);
+        }
+        if (!session.mayManage(target)) {
+            throw SqlException.general(1095, "You are not owner of thread " + id);
+        }
+        if (!session.user().equals(target.user())) {
+            note("KILL " + (kill.queryOnly() ? "QUERY " : "") + id);
+        }
+        services.sessions().kill(target.connectionId(), kill.queryOnly());
+        return Reply.OK;
+    }
+
+    public CompletableFuture<Reply> run(Statement.Admin statement) {
+        if (!session.account().admin()) {
+            throw new SqlException(
+                    1227,
+                    "42000",
+                    "Access denied; this statement needs admin = true for account '" + session.user()
+                            + "' in the relay's config file");
+        }
+        if (statement instanceof Statement.PurgeTo purge) {
+            return CompletableFuture.supplyAsync(
+                    () -> new Purge(services, session).to(purge.file()), services.blocking());
+        }
+        if (statement instanceof Statement.PurgeBefore purge) {
+            Instant time = Times.instant(scope.evaluator().evaluate(purge.time()), scope);
+            return CompletableFuture.supplyAsync(() -> new Purge(services, session).before(time), services.blocking());
+        }
+        return control(statement, services.syncer()).exceptionally(failure -> {
+            Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
+            throw SqlException.general(
+                    1105, String.valueOf(requireNonNull(cause).getMessage()));
+        });
+    }
+
+    private CompletableFuture<Reply> control(Statement.Admin statement, SyncerControl syncer) {
+        SyncerState state = syncer.status().state();
+        if (statement instanceof Statement.StopReplica) {
+            note("STOP REPLICA");
+            return syncer.stop().thenApply(done -> state == SyncerState.STOPPED ? already(ALREADY_STOPPED) : Reply.OK);
+        }
+        if (statement instanceof Statement.StartReplica) {
+            note("START REPLICA");
+            boolean running = state != SyncerState.STOPPED && state != SyncerState.HALTED;
+            return syncer.start().thenApply(done -> running ? already(ALREADY_RUNNING) : Reply.OK);
+        }
+        if (statement instanceof Statement.ChangeSource change) {
+            note("CHANGE REPLICATION SOURCE TO");
+            return syncer.changeSource(change.host(), change.port(), change.user(), change.password())
+                    .thenApply(done -> Reply.OK);
+        }
+        if (statement instanceof Statement.ResetReplicaAll) {
+            note("RESET REPLICA ALL");
+            return syncer.resetSource().thenApply(done -> Reply.OK);
+        }
+        if (statement instanceof Statement.NewGeneration) {
+            note("START REPLICA NEW GENERATION");
+            return syncer.forceGeneration().thenApply(meaning -> {
+                session.setDiagnostics(List.of(new SessionState.Diagnostic("Warning", 1105, meaning)));
+                return new Reply.Ok(meaning, 1);
+            });
+        }
+        throw new IllegalArgumentException(
+                "no action for " + statement.getClass().getSimpleName());
+    }
+
+    private Reply already(int code) {
+        String state = code == ALREADY_RUNNING ? "running" : "stopped";
+        return session.okWith("Note", code, "Replication thread(s) for channel '' are already " + state + ".");
+    }
+
+    private void note(String statement) {
+        services.journal().info(session.user() + " at " + session.host() + " ran " + statement);
+    }
+}

@@ -1,0 +1,5 @@
+/** Statements that change the relay: KILL, PURGE and the control of the syncer. */
+@NullMarked
+package io.binlogrelay.server.sql.admin;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,5 @@
+/** The store, in the terms that SQL uses: served file names, sizes and described events. */
+@NullMarked
+package io.binlogrelay.server.sql.log;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,76 @@
+package io.binlogrelay.server.sql.show;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.sql.state.Scope;
+import io.binlogrelay.server.sql.state.Services;
+import io.binlogrelay.server.sql.syntax.Statement;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.SessionStatus;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Locale;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+
+/** SHOW STATUS and COM_STATISTICS: the figures that MySQL has too, then all of the relay's own. Thread-safe. */
+public final class StatusResults {
+    private final Services services;
+    private final Instant started;
+
+    public StatusResults(Services services) {
+        this.services = services;
+        this.started = services.clock().instant();
+    }
+
+    public Reply status(Statement.ShowStatus show, Scope scope) {
+        Counters counters = services.counters();
+        // Only these look at every session, and clients ask for their Ssl_version as they log in.
+        SortedMap<String, Supplier<Object>> rows = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+        rows.put("Threads_connected", () -> services.sessions().list().size());
+        rows.put("Threads_running", () -> count(session -> session.activity() != SessionStatus.Activity.IDLE));
+        rows.put("Relay_active_dumps", () -> count(session -> session.dump() != null));
+
+        rows.put("Uptime", this::uptimeSeconds);
+        rows.put("Connections", () -> counters.get(Counter.CONNECTIONS));
+        rows.put("Aborted_connects", () -> counters.get(Counter.FAILED_LOGINS));
+        rows.put("Connection_errors_max_connections", () -> counters.get(Counter.REJECTED_CONNECTIONS));
+        rows.put("Questions", () -> counters.get(Counter.QUERIES));
+        rows.put("Queries", () -> counters.get(Counter.QUERIES));
+        rows.put("Bytes_received", () -> counters.get(Counter.INGESTED_BYTES));
+        rows.put("Bytes_sent", () -> counters.get(Counter.SENT_BYTES));
+        rows.put("Relay_syncer_state", () -> services.syncer().status().state().label());
+        for (Counter counter : Counter.values()) {
+            rows.put("Relay_" + counter.name().toLowerCase(Locale.ROOT), () -> counters.get(counter));
+        }
+        scope.session().status().forEach((name, value) -> rows.put(name, () -> show.global() ? "" : value));
+        return SessionResults.namesAndValues(
+                rows.keySet(), name -> requireNonNull(rows.get(name)).get().toString(), show.filter(), scope);
+    }
+
+    /** Clients pick this line apart, so it keeps the fields that mean nothing on a relay. */
+    public String statistics() {
+        long uptime = uptimeSeconds();
+        long questions = services.counters().get(Counter.QUERIES);
+        return String.format(
+                Locale.ROOT,
+                "Uptime: %d  Threads: %d  Questions: %d  Slow queries: 0  Opens: 0  Flush tables: 0  Open tables: 0"
+                        + "  Queries per second avg: %.3f",
+                uptime,
+                services.sessions().list().size(),
+                questions,
+                (double) questions / Math.max(1, uptime));
+    }
+
+    private long uptimeSeconds() {
+        return Math.max(0, Duration.between(started, services.clock().instant()).toSeconds());
+    }
+
+    private long count(Predicate<SessionStatus> test) {
+        return services.sessions().list().stream().filter(test).count();
+    }
+}

@@ -1,0 +1,5 @@
+/** The result sets of SELECT and SHOW, with MySQL's columns. */
+@NullMarked
+package io.binlogrelay.server.sql.show;
+
+import org.jspecify.annotations.NullMarked;

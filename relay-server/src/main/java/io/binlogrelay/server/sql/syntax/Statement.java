@@ -1,0 +1,97 @@
+package io.binlogrelay.server.sql.syntax;
+
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.config.Secret;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One parsed statement. Old and new wordings give the same tree, but for the column names that they ask for. */
+public sealed interface Statement {
+
+    /** Not in the relay's grammar; the source may know it. */
+    record Foreign(ServerError reason) implements Statement {}
+
+    /** A command that holds only comments. */
+    record Nothing() implements Statement {}
+
+    /** Meant for the relay, but wrong. */
+    record Invalid(ServerError error) implements Statement {}
+
+    /** @param fromEmptyTable reads a table that has no rows on a relay */
+    record Select(List<Item> items, boolean fromEmptyTable, Limit limit) implements Statement {}
+
+    record Item(Expression expression, String label) {}
+
+    record Limit(long offset, long count) {
+        public static final Limit NONE = new Limit(0, Long.MAX_VALUE);
+    }
+
+    /** Also SET NAMES and SET SESSION TRANSACTION, as the assignments that they stand for. */
+    record SetVariables(List<Assignment> assignments) implements Statement {}
+
+    /** @param value null for DEFAULT */
+    record Assignment(Target target, String name, @Nullable Expression value) {}
+
+    enum Target {
+        USER,
+        SESSION,
+        GLOBAL
+    }
+
+    /** SET TRANSACTION without a scope, which holds for the next transaction only. */
+    record SetNextTransaction() implements Statement {}
+
+    /** COMMIT or ROLLBACK. */
+    record EndTransaction() implements Statement {}
+
+    record Use(String database) implements Statement {}
+
+    /** @param filter over the columns variable_name and value */
+    record ShowVariables(boolean global, @Nullable Expression filter) implements Statement {}
+
+    record ShowStatus(boolean global, @Nullable Expression filter) implements Statement {}
+
+    record ShowWarnings(boolean errorsOnly, Limit limit) implements Statement {}
+
+    /** @param user null for the caller */
+    record ShowGrants(@Nullable String user) implements Statement {}
+
+    record ShowBinaryLogStatus() implements Statement {}
+
+    record ShowBinaryLogs() implements Statement {}
+
+    /** @param file null for the oldest */
+    record ShowBinlogEvents(@Nullable String file, long position, Limit limit) implements Statement {}
+
+    record ShowGenerations() implements Statement {}
+
+    record ShowProcessList() implements Statement {}
+
+    record ShowReplicas(boolean oldWording) implements Statement {}
+
+    record ShowReplicaStatus(boolean oldWording) implements Statement {}
+
+    record Kill(Expression connectionId, boolean queryOnly) implements Statement {}
+
+    /** A statement that only an admin may run. */
+    sealed interface Admin extends Statement {}
+
+    record StartReplica() implements Admin {}
+
+    record StopReplica() implements Admin {}
+
+    record NewGeneration() implements Admin {}
+
+    record ResetReplicaAll() implements Admin {}
+
+    /** A null part stays as it is. */
+    record ChangeSource(
+            @Nullable String host,
+            @Nullable Integer port,
+            @Nullable String user,
+            @Nullable Secret password) implements Admin {}
+
+    record PurgeTo(String file) implements Admin {}
+
+    record PurgeBefore(Expression time) implements Admin {}
+}
