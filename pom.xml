@@ -124,8 +124,13 @@
           <version>3.6.1</version>
           <configuration>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+            <!-- LeakCheck registers itself from here. A test-jar would break builds that skip compiling tests. -->
+            <additionalClasspathElements>
+              <element>${project.basedir}/../protocol/target/test-classes</element>
+            </additionalClasspathElements>
             <systemPropertyVariables>
               <io.netty.leakDetection.level>paranoid</io.netty.leakDetection.level>
+              <junit.jupiter.extensions.autodetection.enabled>true</junit.jupiter.extensions.autodetection.enabled>
             </systemPropertyVariables>
           </configuration>
         </plugin>
