@@ -1,0 +1,159 @@
+package io.binlogrelay.server.cli;
+
+import io.binlogrelay.server.config.Units;
+import io.binlogrelay.server.status.SyncerState;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+
+/** The parts of /status.json that fit on a screen. A relay always sends those that are not marked nullable. */
+record StatusSummary(
+        String time,
+        boolean ready,
+        Identity relay,
+        Syncer syncer,
+        Store store,
+        List<Consumer> consumers,
+        List<Notable> events) {
+    private static final int MAX_CONSUMERS = 20;
+    private static final int MAX_EVENTS = 5;
+
+    record Identity(String version, long serverId, String address, String started) {}
+
+    record Syncer(
+            String state,
+            String reason,
+            String since,
+            String source,
+            @Nullable Long lagBytes,
+            @Nullable Double lagSeconds,
+            boolean semiSync) {}
+
+    record Store(long sizeBytes, @Nullable End end, String gtidExecuted, List<StoredFile> files) {}
+
+    record End(String file, long position) {}
+
+    record StoredFile(String name, @Nullable String damage) {}
+
+    record Consumer(
+            long connectionId,
+            String name,
+            String user,
+            long serverId,
+            String state,
+            String file,
+            long position,
+            @Nullable Long lagBytes,
+            @Nullable Double lagSeconds,
+            String note) {}
+
+    record Notable(String time, String level, String message) {}
+
+    boolean isHealthy() {
+        return syncer.state().equals(SyncerState.STREAMING.label())
+                && store.files().stream().allMatch(file -> file.damage() == null);
+    }
+
+    void print(PrintWriter out) {
+        Terminal.table(overview()).forEach(out::println);
+        if (!consumers.isEmpty()) {
+            out.println();
+            Terminal.table(consumerRows()).forEach(out::println);
+        }
+        if (consumers.size() > MAX_CONSUMERS) {
+            out.println("These are the slowest; --json lists the other " + (consumers.size() - MAX_CONSUMERS) + ".");
+        }
+        List<List<String>> warnings = events.stream()
+                .filter(event -> !event.level().equals("info"))
+                .limit(MAX_EVENTS)
+                .map(event -> List.of(since(event.time()) + " ago", event.level(), event.message()))
+                .toList();
+        if (!warnings.isEmpty()) {
+            out.println();
+            Terminal.table(warnings).forEach(out::println);
+        }
+    }
+
+    private List<List<String>> overview() {
+        List<List<String>> rows = new ArrayList<>();
+        rows.add(List.of(
+                "Relay",
+                "%s, server id %d, version %s, up %s, %s"
+                        .formatted(
+                                relay.address(),
+                                relay.serverId(),
+                                relay.version(),
+                                since(relay.started()),
+                                ready ? "ready" : "not ready")));
+        rows.add(List.of(
+                "Source",
+                "%s, %s for %s%s, lag %s"
+                        .formatted(
+                                syncer.source(),
+                                syncer.state(),
+                                since(syncer.since()),
+                                syncer.semiSync() ? ", semi-sync" : "",
+                                lag(syncer.lagBytes(), syncer.lagSeconds()))));
+        if (!syncer.reason().isEmpty()) {
+            rows.add(List.of("", syncer.reason()));
+        }
+        End end = store.end();
+        rows.add(List.of(
+                "Store",
+                end == null
+                        ? "empty"
+                        : "%s, %s, from %s to %s:%d"
+                                .formatted(
+                                        Terminal.count(store.files().size(), "file"),
+                                        Units.formatSize(store.sizeBytes()),
+                                        store.files().get(0).name(),
+                                        end.file(),
+                                        end.position())));
+        if (!store.gtidExecuted().isEmpty()) {
+            rows.add(List.of("GTIDs", store.gtidExecuted().replace("\n", "")));
+        }
+        store.files().stream()
+                .filter(file -> file.damage() != null)
+                .forEach(file -> rows.add(List.of("Damaged", file.name() + ": " + file.damage())));
+        rows.add(List.of("Consumers", String.valueOf(consumers.size())));
+        return rows;
+    }
+
+    private List<List<String>> consumerRows() {
+        List<List<String>> rows = new ArrayList<>();
+        rows.add(List.of("ID", "CONSUMER", "SERVER ID", "STATE", "POSITION", "LAG", "NOTE"));
+        consumers.stream()
+                .limit(MAX_CONSUMERS)
+                .forEach(consumer -> rows.add(List.of(
+                        String.valueOf(consumer.connectionId()),
+                        consumer.user() + "@" + consumer.name(),
+                        String.valueOf(consumer.serverId()),
+                        consumer.state(),
+                        consumer.file().isEmpty() ? "" : consumer.file() + ":" + consumer.position(),
+                        lag(consumer.lagBytes(), consumer.lagSeconds()),
+                        consumer.note())));
+        return rows;
+    }
+
+    /** By the relay's clock, which need not be this machine's. */
+    private String since(String then) {
+        long seconds =
+                Duration.between(Instant.parse(then), Instant.parse(time)).toSeconds();
+        return Units.formatDuration(Duration.ofSeconds(Math.max(0, seconds)));
+    }
+
+    private static String lag(@Nullable Long bytes, @Nullable Double seconds) {
+        StringJoiner known = new StringJoiner(" / ").setEmptyValue("unknown");
+        if (bytes != null) {
+            known.add(Units.formatSize(bytes));
+        }
+        if (seconds != null) {
+            known.add(Units.formatDuration(Duration.ofMillis(Math.round(seconds * 1000))));
+        }
+        return known.toString();
+    }
+}
