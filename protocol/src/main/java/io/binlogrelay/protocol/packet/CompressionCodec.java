@@ -5,6 +5,7 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelPromise;
+import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.handler.codec.ByteToMessageDecoder;
 import org.jspecify.annotations.Nullable;
 
@@ -16,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  *
  * MySQL checks the ids of the frames it gets, so the owner says where a command or a reply begins. A few bytes may
- * unpack to megabytes, so nothing is unpacked while the channel's auto-read is off.
+ * unpack to megabytes, so nothing is unpacked while the channel's auto-read is off. On a channel that allows
+ * half-closure, frames held back outlive the peer's close: the codec closes the channel after the last of them.
  */
 public final class CompressionCodec extends ChannelDuplexHandler {
     private static final int HEADER_BYTES = 7;
@@ -29,6 +31,7 @@ public final class CompressionCodec extends ChannelDuplexHandler {
     private int nextId;
     private int peerId;
     private boolean unpacking;
+    private boolean peerClosed;
     private boolean ended;
 
     /** @param maxFrameBytes limits a received frame, both packed and plain */
@@ -93,8 +96,18 @@ public final class CompressionCodec extends ChannelDuplexHandler {
         if (unpackAll(context)) {
             context.fireChannelReadComplete();
         }
-        if (context.channel().config().isAutoRead() || !unread.isReadable()) {
+        // Netty's epoll transport throws if asked to read again after the input has ended.
+        if (!peerClosed && (context.channel().config().isAutoRead() || !unread.isReadable())) {
             context.read();
+        }
+    }
+
+    @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+        context.fireUserEventTriggered(event);
+        if (event instanceof ChannelInputShutdownEvent) {
+            peerClosed = true;
+            unpackAll(context);
         }
     }
 
@@ -110,8 +123,14 @@ public final class CompressionCodec extends ChannelDuplexHandler {
         unpacking = true;
         boolean any = false;
         try {
-            byte[] plain;
-            while (context.channel().config().isAutoRead() && (plain = nextFrame()) != null) {
+            while (context.channel().config().isAutoRead()) {
+                byte[] plain = nextFrame();
+                if (plain == null) {
+                    if (peerClosed) {
+                        context.close();
+                    }
+                    break;
+                }
                 any = true;
                 context.fireChannelRead(Unpooled.wrappedBuffer(plain));
             }

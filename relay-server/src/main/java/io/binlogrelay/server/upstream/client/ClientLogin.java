@@ -17,6 +17,7 @@ import io.binlogrelay.server.config.SourceConfig;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelOption;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslHandler;
 import java.io.IOException;
@@ -158,6 +159,8 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
         context.channel().config().setAutoRead(false);
         Compressor compressor = Compressor.agreed(finished.capabilities());
         if (compressor != null) {
+            // A stream's last frames, and the error among them, may still be held back when the server closes.
+            context.channel().config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
             context.pipeline().addLast(new CompressionCodec(compressor, Packet.MAX_PIECE_BYTES));
         }
         context.pipeline().remove(this);

@@ -1,0 +1,141 @@
+package io.binlogrelay.server.downstream;
+
+import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.server.config.Account;
+import io.binlogrelay.server.config.Credentials;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.config.Secret;
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.sql.Caller;
+import io.binlogrelay.server.sql.SqlSession;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.transport.Transport;
+import io.binlogrelay.server.upstream.client.SourceClient;
+import io.binlogrelay.server.upstream.client.SourceConnection;
+import io.netty.channel.Channel;
+import io.netty.channel.EventLoopGroup;
+import io.netty.handler.ipfilter.IpFilterRuleType;
+import io.netty.handler.ipfilter.IpSubnetFilterRule;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** A real listener on loopback, with scripted SQL and a dump that writes only what a test gives it. */
+final class ListenerRig implements AutoCloseable {
+    static final String PASSWORD = "pâssword";
+
+    final EventLoopGroup group = Transport.newGroup("rig", 2);
+    final SessionRegistry sessions = new SessionRegistry();
+    final Counters counters = new Counters();
+    final Journal journal = new Journal(InstantSource.system());
+    final ScriptedSql sql = new ScriptedSql();
+    final List<DumpRequest> dumpRequests = new CopyOnWriteArrayList<>();
+    final CompletableFuture<Channel> dumpChannel = new CompletableFuture<>();
+    final List<Account> accounts =
+            new ArrayList<>(List.of(account("user", false, false), account("admin", true, false)));
+    volatile boolean hasBinlog = true;
+    int maxConnections = 1000;
+    int maxConcurrentLogins = 100;
+    Duration loginTimeout = Duration.ofHours(1);
+    Path certificate;
+    Path key;
+    Function<PassThrough.Client, PassThrough> passThrough;
+    Listener listener;
+
+    private final Path dataDir;
+    private final List<RawClient> clients = new ArrayList<>();
+
+    ListenerRig(Path dataDir) {
+        this.dataDir = dataDir;
+    }
+
+    static Account account(String user, boolean admin, boolean requireTls, String... networks) {
+        Credentials login = new Credentials(user, new Secret(PASSWORD));
+        List<IpSubnetFilterRule> rules = Stream.of(networks)
+                .map(network -> new IpSubnetFilterRule(network, IpFilterRuleType.ACCEPT))
+                .toList();
+        return new Account(login, admin, false, requireTls, rules, login);
+    }
+
+    RelayConfig config() {
+        RelayConfig.Listen listen = new RelayConfig.Listen(
+                new Endpoint("127.0.0.1", 0),
+                maxConnections,
+                maxConcurrentLogins,
+                loginTimeout,
+                loginTimeout,
+                certificate,
+                key);
+        return new RelayConfig(1, dataDir, null, null, 0, listen, null, null, List.copyOf(accounts), null, null);
+    }
+
+    void start() throws IOException {
+        Services services = new Services(
+                () -> "8.4.2-log", () -> hasBinlog, caller -> sql, this::startDump, passThrough, counters, journal);
+        listener = Listener.start(group, config(), sessions, services);
+    }
+
+    RawClient connect() throws IOException {
+        if (listener == null) {
+            start();
+        }
+        clients.add(new RawClient(listener.address()));
+        return clients.get(clients.size() - 1);
+    }
+
+    RawClient loggedIn() throws IOException {
+        RawClient client = connect();
+        client.logIn("user", PASSWORD);
+        return client;
+    }
+
+    /** The relay's own client, which has TLS and compression. */
+    SourceConnection connect(String user, SourceConfig.Tls tls, SourceConfig.Compression compression) {
+        Duration patience = Duration.ofMillis(RawClient.PATIENCE_MS);
+        SourceConfig config =
+                new SourceConfig(List.of(), null, tls, compression, false, "", patience, patience, patience, patience);
+        Endpoint endpoint = new Endpoint("localhost", listener.address().getPort());
+        return new SourceClient(group, config)
+                .connect(endpoint, new Credentials(user, new Secret(PASSWORD)))
+                .join();
+    }
+
+    private Dumps.Running startDump(
+            Channel channel, Caller caller, String program, SqlSession session, DumpRequest request) {
+        dumpRequests.add(request);
+        dumpChannel.complete(channel);
+        return new Dumps.Running() {
+            @Override
+            public DumpStatus status() {
+                return null;
+            }
+
+            @Override
+            public void repeat(DumpRequest again) {
+                dumpRequests.add(again);
+            }
+        };
+    }
+
+    @Override
+    public void close() throws IOException {
+        if (listener != null) {
+            listener.close();
+        }
+        for (RawClient client : clients) {
+            client.close();
+        }
+        group.shutdownGracefully(0, 5, TimeUnit.SECONDS).syncUninterruptibly();
+    }
+}

@@ -1,0 +1,69 @@
+package io.binlogrelay.server.transport;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.math.BigInteger;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.interfaces.RSAPrivateCrtKey;
+import java.util.Base64;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class TlsIdentityTest {
+    @TempDir
+    static Path folder;
+
+    private static Path certificate;
+    private static TlsIdentity identity;
+
+    @BeforeAll
+    static void create() throws IOException {
+        certificate = folder.resolve("cert.pem");
+        identity = SelfSignedCertificate.readOrCreate(certificate, folder.resolve("key.pem"));
+    }
+
+    @Test
+    void theMadeCertificateIsValidAndSignedByItsKey() throws Exception {
+        identity.chain().get(0).checkValidity();
+        identity.chain().get(0).verify(identity.chain().get(0).getPublicKey());
+        assertThat(identity).hasToString("CN=binlog-relay");
+    }
+
+    @Test
+    void readsAnOldStyleKeyFromTheCertificatesOwnFile() throws IOException {
+        RSAPrivateCrtKey key = (RSAPrivateCrtKey) identity.key();
+        byte[][] numbers = Stream.of(
+                        BigInteger.ZERO,
+                        key.getModulus(),
+                        key.getPublicExponent(),
+                        key.getPrivateExponent(),
+                        key.getPrimeP(),
+                        key.getPrimeQ(),
+                        key.getPrimeExponentP(),
+                        key.getPrimeExponentQ(),
+                        key.getCrtCoefficient())
+                .map(number -> Der.element(Der.INTEGER, number.toByteArray()))
+                .toArray(byte[][]::new);
+        String base64 = Base64.getMimeEncoder().encodeToString(Der.element(Der.SEQUENCE, numbers));
+        String pem = "-----BEGIN RSA PRIVATE KEY-----\r\n" + base64 + "\r\n-----END RSA PRIVATE KEY-----\r\n";
+        Path both = Files.writeString(folder.resolve("both.pem"), pem + Files.readString(certificate));
+        assertThat(TlsIdentity.read(both, both)).isEqualTo(identity);
+    }
+
+    @Test
+    void namesTheFileThatIsWrong() throws IOException {
+        Path otherKey = folder.resolve("other-key.pem");
+        SelfSignedCertificate.readOrCreate(folder.resolve("other-cert.pem"), otherKey);
+        assertThatThrownBy(() -> TlsIdentity.read(certificate, otherKey))
+                .hasMessageContaining("other-key.pem is not the key of the certificate");
+        assertThatThrownBy(() -> TlsIdentity.read(otherKey, otherKey))
+                .hasMessageEndingWith("other-key.pem holds no PEM certificate");
+        assertThatThrownBy(() -> TlsIdentity.read(certificate, certificate))
+                .hasMessageContaining("cert.pem holds no unencrypted PEM private key");
+    }
+}
