@@ -5,13 +5,13 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.server.sql.syntax.Dialect.Encoding;
 import io.binlogrelay.server.sql.syntax.Dialect.Quoting;
 import io.binlogrelay.server.sql.syntax.Tokenizer.Kind;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps statements that a client means for the relay from reaching the source, where a connection id or a file name
@@ -42,21 +42,22 @@ public final class ForwardGuard {
             .map(words -> List.of(words.split(" ", -1)))
             .toList();
     private static final int MAX_COMMENT_VERSIONS = 32;
-    private static final long MAX_SCANNED_BYTES = 1L << 30;
-    /** A megabyte may be read 256 times over; real statements need a small part of that. */
-    private static final long SCANS_PER_BYTE = 256;
 
-    private static final long SCANNED_BYTES_FLOOR = 1 << 20;
+    // The work is counted in bytes read. It may be a fixed amount and a multiple of the text, up to a ceiling.
+    private static final long FREE_WORK = 1 << 20;
+    private static final long WORK_PER_BYTE = 256;
+    private static final long MAX_WORK = 1 << 29;
+    private static final long WORK_PER_READING = 32;
 
     private final byte[] sql;
     private final boolean insidePrepare;
-    private final long scanLimitBytes;
-    private long scannedBytes;
+    private final List<Dialect> dialects;
+    private long work;
 
     private ForwardGuard(byte[] sql, boolean insidePrepare) {
         this.sql = sql;
         this.insidePrepare = insidePrepare;
-        this.scanLimitBytes = Math.min(MAX_SCANNED_BYTES, SCANNED_BYTES_FLOOR + SCANS_PER_BYTE * sql.length);
+        this.dialects = dialects();
     }
 
     /**
@@ -64,76 +65,101 @@ public final class ForwardGuard {
      * @throws SqlException if the text must not be forwarded
      */
     public static void check(byte[] sql, boolean multiStatements) {
-        new ForwardGuard(sql, false).scan(multiStatements);
+        ForwardGuard guard = new ForwardGuard(sql, false);
+        String objection = guard.objectionAt(0);
+        if (objection == null && multiStatements && guard.anySemicolonIsSuspect()) {
+            objection = guard.objectionToLaterStatements();
+        }
+        if (objection != null) {
+            throw refusal(objection);
+        }
     }
 
-    private void scan(boolean multiStatements) {
-        boolean findEnds = multiStatements && contains(';');
-        List<Dialect> dialects = dialects();
-        Set<ByteBuffer> preparedTexts = new HashSet<>();
+    /** Clears nearly every text without having to find out which of its semicolons can end a statement. */
+    private boolean anySemicolonIsSuspect() {
+        for (int i = 0; i < sql.length; i++) {
+            if (sql[i] == ';' && objectionAt(i + 1) != null) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private @Nullable String objectionToLaterStatements() {
         TreeSet<Integer> starts = new TreeSet<>(Set.of(0));
         while (!starts.isEmpty()) {
             int start = requireNonNull(starts.pollFirst());
+            String objection = objectionAt(start);
+            if (objection != null) {
+                return objection;
+            }
             for (Dialect dialect : dialects) {
                 Tokenizer tokens = new Tokenizer(sql, start, dialect);
-                checkOpening(tokens, preparedTexts);
-                while (findEnds && !tokens.atStatementEnd()) {
+                while (!tokens.atStatementEnd()) {
                     tokens.advance();
                 }
-                if (findEnds && tokens.kind() != Kind.END) {
+                if (tokens.kind() != Kind.END) {
                     starts.add(tokens.end());
                 }
                 charge(tokens.end() - start);
             }
         }
+        return null;
     }
 
-    private void checkOpening(Tokenizer tokens, Set<ByteBuffer> preparedTexts) {
-        // The end of a versioned comment may be left over from the statement before.
-        while (tokens.kind() == Kind.SYMBOL && !tokens.atStatementEnd()) {
-            tokens.advance();
+    /** Why a statement that begins here must not be forwarded; null if it may. */
+    private @Nullable String objectionAt(int start) {
+        for (Dialect dialect : dialects) {
+            Tokenizer tokens = new Tokenizer(sql, start, dialect);
+            // The end of a versioned comment may be left over from the statement before.
+            while (tokens.kind() == Kind.SYMBOL && !tokens.atStatementEnd()) {
+                tokens.advance();
+            }
+            String objection = tokens.is("PREPARE") ? objectionToPrepare(tokens) : objectionToOpening(tokens);
+            charge(tokens.end() - start);
+            if (objection != null) {
+                return objection;
+            }
         }
-        if (tokens.is("PREPARE")) {
-            checkPrepare(tokens, preparedTexts);
-            return;
-        }
+        return null;
+    }
+
+    private static @Nullable String objectionToOpening(Tokenizer tokens) {
         List<List<String>> candidates = NEVER_FORWARDED.stream()
                 .filter(words -> tokens.is(words.get(0)))
                 .toList();
-        if (candidates.isEmpty()) {
-            return;
+        if (!candidates.isEmpty()) {
+            tokens.advance();
         }
-        tokens.advance();
         for (List<String> words : candidates) {
             if (words.size() == 1 || tokens.is(words.get(1))) {
-                throw refusal("it holds " + String.join(" ", words) + ", or does so under another sql_mode, character"
-                        + " set or server version. Send that statement on its own, as plain text, to run it on the"
-                        + " relay; connect to the source to run it there");
+                return "it holds " + String.join(" ", words) + ", or does so under another sql_mode, character set or"
+                        + " server version. Send that statement on its own, as plain text, to run it on the relay;"
+                        + " connect to the source to run it there";
             }
         }
+        return null;
     }
 
-    private void checkPrepare(Tokenizer tokens, Set<ByteBuffer> preparedTexts) {
+    private @Nullable String objectionToPrepare(Tokenizer tokens) {
         while (!tokens.is("FROM") && !tokens.atStatementEnd()) {
             tokens.advance();
         }
         if (tokens.atStatementEnd()) {
-            return;
+            return null;
         }
         tokens.advance();
         if (tokens.kind() == Kind.UNCLOSED) {
-            return; // A syntax error on the source.
+            return null; // A syntax error on the source.
         }
         boolean literal = tokens.kind() == Kind.STRING || tokens.kind() == Kind.QUOTED_NAME;
         if (!literal || insidePrepare) {
-            throw refusal("the relay cannot see what PREPARE would run. Give the text as a string literal");
+            return "the relay cannot see what PREPARE would run. Give the text as a string literal";
         }
-        byte[] text = tokens.unquoted();
-        if (preparedTexts.add(ByteBuffer.wrap(text))) {
-            ForwardGuard inner = new ForwardGuard(text, true);
-            inner.scan(false);
-            charge(inner.scannedBytes + text.length);
-        }
+        ForwardGuard prepared = new ForwardGuard(tokens.unquoted(), true);
+        String objection = prepared.objectionAt(0);
+        charge(prepared.work + prepared.sql.length);
+        return objection;
     }
 
     /** Only those that can differ on this text. */
@@ -142,19 +168,20 @@ public final class ForwardGuard {
         List<Boolean> dollarQuotes = contains('$') ? List.of(false, true) : List.of(false);
         Set<Integer> fiveDigitVersions = commentVersions(false);
         Set<Integer> versions = commentVersions(true);
-        List<Dialect> dialects = new ArrayList<>();
+        boolean sixDigits = hasSixDigitVersion();
+        List<Dialect> found = new ArrayList<>();
         for (Encoding encoding : encodings()) {
             for (Quoting quoting : quotings) {
                 for (boolean dollars : dollarQuotes) {
-                    versions.forEach(version -> dialects.add(new Dialect(quoting, encoding, version, true, dollars)));
-                    if (hasSixDigitVersion()) {
+                    versions.forEach(version -> found.add(new Dialect(quoting, encoding, version, true, dollars)));
+                    if (sixDigits) {
                         fiveDigitVersions.forEach(
-                                version -> dialects.add(new Dialect(quoting, encoding, version, false, dollars)));
+                                version -> found.add(new Dialect(quoting, encoding, version, false, dollars)));
                     }
                 }
             }
         }
-        return dialects;
+        return found;
     }
 
     private List<Encoding> encodings() {
@@ -214,9 +241,9 @@ public final class ForwardGuard {
     }
 
     private void charge(long bytes) {
-        scannedBytes += bytes;
-        if (scannedBytes > scanLimitBytes) {
-            throw refusal("it can be split into statements in too many ways to check. Turn multi-statements off");
+        work += WORK_PER_READING + bytes;
+        if (work > Math.min(MAX_WORK, FREE_WORK + WORK_PER_BYTE * sql.length)) {
+            throw refusal("it can be read in too many ways to check. Send less at once, or turn multi-statements off");
         }
     }
 
