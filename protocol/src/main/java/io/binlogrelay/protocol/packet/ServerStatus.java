@@ -5,6 +5,7 @@ public final class ServerStatus {
     public static final int IN_TRANSACTION = 0x01;
     public static final int AUTOCOMMIT = 0x02;
     public static final int MORE_RESULTS = 0x08;
+    public static final int CURSOR_EXISTS = 0x40;
 
     private ServerStatus() {}
 }

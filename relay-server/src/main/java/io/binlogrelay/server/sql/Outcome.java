@@ -2,8 +2,8 @@ package io.binlogrelay.server.sql;
 
 import io.binlogrelay.protocol.packet.Reply;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 
 /** What to do about one command. Accounts without pass_through only ever get {@link Local}. */
 public sealed interface Outcome {
@@ -27,8 +27,9 @@ public sealed interface Outcome {
      * Use the client's source session if it has one. If not, use a connection that is closed afterwards: the client
      * may be about to start a dump, which must not hold a place on the source.
      *
+     * @param answer takes the server_uuid of the server that replied, and the reply
      * @param fallback the reply if the client has no source session and the source cannot be reached. Not for a full
      *     queue or a refused login: the source is then up, and may be ahead of the relay
      */
-    record Ask(String query, UnaryOperator<Reply> answer, Supplier<Reply> fallback) implements Outcome {}
+    record Ask(String query, BiFunction<String, Reply, Reply> answer, Supplier<Reply> fallback) implements Outcome {}
 }

@@ -14,14 +14,18 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Builds the outcome of a statement that the relay answers with values from the source. */
 final class SourceQuestions {
     private static final int FIRST_VERSION_WITH_NEW_WORDING = 80200;
+    private static final Reply OTHER_SERVER = new Reply.Failed(ServerError.general(
+            1105,
+            "This session's source is not the server that the relay follows now, so its position cannot be used on"
+                    + " this relay; connect again"));
 
     private final Services services;
     private final GlobalVariables globals;
@@ -36,11 +40,12 @@ final class SourceQuestions {
     /** @param statement a SELECT, SHOW VARIABLES or SHOW BINARY LOG STATUS: none of them waits when run here */
     Outcome ask(Statement statement, Scope scope, boolean sourceOpen) {
         Supplier<Reply> fromStore = () -> local.run(statement, scope).join();
+        Function<Reply.Rows, Reply> withValues =
+                rows -> local.run(statement, scope.with(byName(rows))).join();
         if (statement instanceof Statement.ShowVariables show && sourceOpen) {
             return new Outcome.Ask(
                     show.global() ? "SHOW GLOBAL VARIABLES" : "SHOW SESSION VARIABLES",
-                    onRows(rows ->
-                            local.run(statement, scope.with(byName(rows))).join()),
+                    (server, reply) -> onRows(reply, withValues),
                     fromStore);
         }
         if (services.syncer().status().state() == SyncerState.HALTED) {
@@ -53,18 +58,29 @@ final class SourceQuestions {
             }
             return Outcome.Local.of(fromStore.get());
         }
+        Supplier<Reply> otherwise = sourceOpen ? () -> OTHER_SERVER : fromStore;
         if (statement instanceof Statement.ShowBinaryLogStatus) {
             boolean newWording = globals.versionNumber() >= FIRST_VERSION_WITH_NEW_WORDING;
             return new Outcome.Ask(
                     newWording ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS",
-                    onRows(this::withServedName),
+                    onHead(this::withServedName, otherwise),
                     fromStore);
         }
         // The LIMIT overrides the session's sql_select_limit.
         return new Outcome.Ask(
-                "SELECT 'gtid_executed', @@GLOBAL.gtid_executed LIMIT 1",
-                onRows(rows -> local.run(statement, scope.with(byName(rows))).join()),
-                fromStore);
+                "SELECT 'gtid_executed', @@GLOBAL.gtid_executed LIMIT 1", onHead(withValues, otherwise), fromStore);
+    }
+
+    /**
+     * Around a failover the server that answers may not be the one whose files are stored, and both use the same file
+     * names. A source that is itself a relay makes this check on its own.
+     */
+    private BiFunction<String, Reply, Reply> onHead(Function<Reply.Rows, Reply> answer, Supplier<Reply> otherwise) {
+        return (server, reply) -> {
+            boolean followed = server.equals(services.log().originUuid())
+                    || !services.syncer().status().relayChain().isEmpty();
+            return followed ? onRows(reply, answer) : otherwise.get();
+        };
     }
 
     private Reply withServedName(Reply.Rows status) {
@@ -86,15 +102,12 @@ final class SourceQuestions {
     }
 
     /** The source's error, such as a missing privilege, goes to the client as it is. */
-    private static UnaryOperator<Reply> onRows(Function<Reply.Rows, Reply> answer) {
-        return reply -> {
-            if (reply instanceof Reply.Rows rows && rows.columns().size() >= 2) {
-                return answer.apply(rows);
-            }
-            return reply instanceof Reply.Failed
-                    ? reply
-                    : new Reply.Failed(
-                            ServerError.general(1105, "The source's answer does not have the usual columns"));
-        };
+    private static Reply onRows(Reply reply, Function<Reply.Rows, Reply> answer) {
+        if (reply instanceof Reply.Rows rows && rows.columns().size() >= 2) {
+            return answer.apply(rows);
+        }
+        return reply instanceof Reply.Failed
+                ? reply
+                : new Reply.Failed(ServerError.general(1105, "The source's answer does not have the usual columns"));
     }
 }

@@ -17,6 +17,8 @@ public enum Counter {
     REJECTED_CONNECTIONS("Client connections turned away with error 1040"),
     FAILED_LOGINS("Logins refused"),
     QUERIES("Statements received from clients"),
+    PASS_THROUGH_CONNECTIONS("Connections to the source attempted for pass-through"),
+    PASS_THROUGH_REFUSALS("Statements refused because no pass-through connection came free"),
     DUMPS("Dump sessions started"),
     FENCED_DUMPS("Dumps ended because the same peer connected again"),
     DUPLICATE_DUMPS("Repeated dump requests on one connection, ignored"),

@@ -56,6 +56,7 @@ final class FakeRelay implements StoredLog, SyncerControl {
             new LogFile("bin.000003", 300, NOW)));
     Map<String, String> variables = savedVariables();
     SyncerState state = SyncerState.STREAMING;
+    List<UUID> relayChain = List.of(new UUID(0, 1));
 
     @Nullable
     Duration lag = Duration.ofSeconds(2);
@@ -177,6 +178,11 @@ final class FakeRelay implements StoredLog, SyncerControl {
     }
 
     @Override
+    public String originUuid() {
+        return "origin";
+    }
+
+    @Override
     public String servedName(String sourceFile) {
         return "served-" + sourceFile;
     }
@@ -199,17 +205,7 @@ final class FakeRelay implements StoredLog, SyncerControl {
     public SyncerStatus status() {
         int error = state == SyncerState.HALTED ? 1236 : 0;
         return new SyncerStatus(
-                state,
-                "why",
-                NOW,
-                42,
-                new Endpoint("db1", 3306),
-                "repl",
-                error,
-                10L,
-                lag,
-                false,
-                List.of(new UUID(0, 1)));
+                state, "why", NOW, 42, new Endpoint("db1", 3306), "repl", error, 10L, lag, false, relayChain);
     }
 
     @Override

@@ -84,11 +84,23 @@ class RoutingTest {
 
     @Test
     void reportsTheSourcesHeadUnderTheServedName() {
+        relay.relayChain = List.of();
         Outcome.Ask ask = (Outcome.Ask) client.outcome("show master status");
 
         assertThat(ask.query()).isEqualTo("SHOW BINARY LOG STATUS");
         assertThat(answer(ask, List.of(List.of("bin.000009", "77")))).isEqualTo("served-bin.000009 77");
         assertThat(Client.describe(ask.fallback().get())).isEqualTo("bin.000003 300   A:1-9");
+    }
+
+    @Test
+    void neverReportsTheHeadOfAServerThatItDoesNotFollow() {
+        relay.relayChain = List.of();
+        Outcome.Ask before = (Outcome.Ask) client.outcome("SHOW MASTER STATUS");
+        assertThat(Client.describe(before.answer().apply("other", Reply.OK))).isEqualTo("bin.000003 300   A:1-9");
+
+        client.session().sourceOpened();
+        Outcome.Ask inSnapshot = (Outcome.Ask) client.outcome("SHOW MASTER STATUS");
+        assertThat(inSnapshot.answer().apply("other", Reply.OK).toString()).contains("not the server that the relay");
     }
 
     @Test
@@ -101,7 +113,7 @@ class RoutingTest {
     @Test
     void passesOnTheSourcesErrorRatherThanItsOwnHead() {
         Reply denied = new Reply.Failed(ServerError.general(1227, "denied"));
-        assertThat(((Outcome.Ask) client.outcome("SHOW MASTER STATUS")).answer().apply(denied))
+        assertThat(((Outcome.Ask) client.outcome("SHOW MASTER STATUS")).answer().apply("origin", denied))
                 .isEqualTo(denied);
     }
 
@@ -192,6 +204,6 @@ class RoutingTest {
 
     private static String answer(Outcome.Ask ask, List<List<@Nullable String>> rows) {
         List<Column> columns = List.of(new Column("a", ColumnType.TEXT), new Column("b", ColumnType.TEXT));
-        return Client.describe(ask.answer().apply(new Reply.Rows(columns, rows)));
+        return Client.describe(ask.answer().apply("origin", new Reply.Rows(columns, rows)));
     }
 }

@@ -80,6 +80,12 @@ public final class StoreLog implements StoredLog {
         return current == null ? Map.of() : current.variables();
     }
 
+    @Override
+    public String originUuid() {
+        Generation current = store.view().current();
+        return current == null ? "" : current.manifest().uuid().toString();
+    }
+
     /** A source that is itself a relay gives names that are qualified already. */
     @Override
     public String servedName(String sourceFile) {

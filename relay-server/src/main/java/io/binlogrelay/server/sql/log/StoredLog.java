@@ -33,6 +33,9 @@ public interface StoredLog {
     /** The source's global variables as last seen, by lower-case name; the same instance until they change. */
     Map<String, String> sourceVariables();
 
+    /** The server_uuid of the MySQL server that wrote the newest generation; empty while nothing is stored. */
+    String originUuid();
+
     /** The name under which a file of the current source is served, or will be once it is stored. */
     String servedName(String sourceFile);
 

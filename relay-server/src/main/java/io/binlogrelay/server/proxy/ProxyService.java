@@ -1,0 +1,51 @@
+package io.binlogrelay.server.proxy;
+
+import io.binlogrelay.server.config.Credentials;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.downstream.PassThrough;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.upstream.client.SourceClient;
+import java.time.Duration;
+import java.util.function.Supplier;
+
+/** Makes each client's {@link PassThrough}, and holds the limits that they share. Thread-safe. */
+public final class ProxyService implements AutoCloseable {
+    /** Beyond the cap: a KILL that waited for a place could be waiting for its own victim. */
+    private static final int KILL_CONNECTIONS = 2;
+
+    private static final Duration CLOSE_WAIT = Duration.ofSeconds(2);
+
+    private final Slots sessionSlots;
+    private final Dialer sessions;
+    private final Dialer kills;
+    private final Supplier<Endpoint> source;
+
+    /** @param source where the syncer's source is at present; called on event loops */
+    public ProxyService(SourceClient client, RelayConfig config, Supplier<Endpoint> source, Counters counters) {
+        RelayConfig.PassThrough limits = config.passThrough();
+        Slots killSlots = new Slots(
+                new RelayConfig.PassThrough(KILL_CONNECTIONS, limits.maxConnections(), limits.queueTimeout()));
+        Duration replyTimeout = config.source().readTimeout();
+        this.sessionSlots = new Slots(limits);
+        this.sessions = new Dialer(client, sessionSlots, replyTimeout, counters);
+        this.kills = new Dialer(client, killSlots, replyTimeout, counters);
+        this.source = source;
+    }
+
+    public PassThrough open(PassThrough.Client client) {
+        Credentials login = client.caller().account().onSource();
+        return new ClientProxy(
+                client, sessions, new Killer(kills, login, client.channel().eventLoop()), source);
+    }
+
+    /** Blocks briefly while statements under way are killed. Call once the clients are closed, while their loops run. */
+    @Override
+    public void close() {
+        try {
+            sessionSlots.awaitUnused(CLOSE_WAIT);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}
