@@ -107,6 +107,7 @@
             </goals>
             <configuration>
               <outputFile>${project.build.directory}/binlog-relay.jar</outputFile>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
               <filters>
                 <filter>
                   <artifact>*:*</artifact>

@@ -24,7 +24,13 @@ import picocli.CommandLine.UnmatchedArgumentException;
         scope = ScopeType.INHERIT,
         mixinStandardHelpOptions = true,
         versionProvider = Main.Version.class,
-        subcommands = {CheckCommand.class, VerifyCommand.class, LocateCommand.class, StatusCommand.class},
+        subcommands = {
+            ServeCommand.class,
+            CheckCommand.class,
+            VerifyCommand.class,
+            LocateCommand.class,
+            StatusCommand.class
+        },
         exitCodeListHeading = "%nExit codes:%n",
         exitCodeList = {"0:fine", "1:a fault was found", "2:bad usage or config"})
 public final class Main {

@@ -19,6 +19,30 @@ public record RelayConfig(
         Retention retention,
         PassThrough passThrough) {
 
+    /** This config with the parts of {@code edited} that a running relay can take over. */
+    public RelayConfig reloadedFrom(RelayConfig edited) {
+        Listen withCertificate = new Listen(
+                listen.address,
+                listen.maxConnections,
+                listen.maxConcurrentLogins,
+                listen.loginTimeout,
+                listen.writeTimeout,
+                edited.listen.tlsCertificate,
+                edited.listen.tlsKey);
+        return new RelayConfig(
+                serverId,
+                dataDir,
+                midTransaction,
+                parkTimeout,
+                cacheBytes,
+                withCertificate,
+                http,
+                source,
+                edited.accounts,
+                edited.retention,
+                passThrough);
+    }
+
     /** What to do with a dump request that points inside a transaction. */
     public enum MidTransaction {
         AUTO,

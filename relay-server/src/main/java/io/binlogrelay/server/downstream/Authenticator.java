@@ -22,12 +22,12 @@ final class Authenticator {
 
     record Refused(ServerError error, long delayMs) implements Verdict {}
 
-    private final Services services;
+    private final ListenerServices services;
     private final LoginThrottle throttle = new LoginThrottle(System::nanoTime);
     private final AtomicLong nextCrowdedLogNanos = new AtomicLong(System.nanoTime());
     private volatile Access access;
 
-    Authenticator(Access access, Services services) {
+    Authenticator(Access access, ListenerServices services) {
         this.access = access;
         this.services = services;
     }

@@ -66,7 +66,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
     private boolean turnPosted;
     private boolean closing;
 
-    private CommandLoop(Session session, PassThrough.Client client, Services services) {
+    private CommandLoop(Session session, PassThrough.Client client, ListenerServices services) {
         this.session = session;
         this.channel = client.channel();
         this.sql = client.sql();
@@ -79,7 +79,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
     }
 
     /** Adds the loop, and compression if it was agreed, at the pipeline's end. */
-    static void install(Session session, PassThrough.Client client, Services services) {
+    static void install(Session session, PassThrough.Client client, ListenerServices services) {
         CommandLoop loop = new CommandLoop(session, client, services);
         if (loop.compression != null) {
             client.channel().pipeline().addLast(loop.compression);

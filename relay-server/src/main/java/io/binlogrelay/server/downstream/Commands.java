@@ -43,11 +43,11 @@ final class Commands {
     private final PassThrough.Client client;
     private final Channel channel;
     private final SqlSession sql;
-    private final Services services;
+    private final ListenerServices services;
     private @Nullable PassThrough passThrough;
     private boolean multiStatements;
 
-    Commands(Session session, PassThrough.Client client, Services services) {
+    Commands(Session session, PassThrough.Client client, ListenerServices services) {
         this.session = session;
         this.client = client;
         this.channel = client.channel();

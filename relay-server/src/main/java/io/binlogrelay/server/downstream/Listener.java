@@ -30,7 +30,7 @@ public final class Listener implements AutoCloseable {
     private final EventLoopGroup acceptor;
     private final Channel port;
 
-    private Listener(EventLoopGroup group, RelayConfig config, SessionRegistry sessions, Services services)
+    private Listener(EventLoopGroup group, RelayConfig config, SessionRegistry sessions, ListenerServices services)
             throws IOException {
         RelayConfig.Listen listen = config.listen();
         this.dataDir = config.dataDir();
@@ -76,7 +76,8 @@ public final class Listener implements AutoCloseable {
      * @param group serves the connections; the caller shuts it down, after {@link #close}
      * @throws IOException with a message for the operator
      */
-    public static Listener start(EventLoopGroup group, RelayConfig config, SessionRegistry sessions, Services services)
+    public static Listener start(
+            EventLoopGroup group, RelayConfig config, SessionRegistry sessions, ListenerServices services)
             throws IOException {
         return new Listener(group, config, sessions, services);
     }

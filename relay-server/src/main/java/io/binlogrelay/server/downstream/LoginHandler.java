@@ -63,7 +63,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
     private final Channel channel;
     private final Admission admission;
     private final Authenticator authenticator;
-    private final Services services;
+    private final ListenerServices services;
     private final Duration timeout;
     private final PacketBuffer received = new PacketBuffer();
     private Stage stage = new Waiting();
@@ -71,7 +71,11 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
     private @Nullable ScheduledFuture<?> timer;
 
     LoginHandler(
-            Session session, Admission admission, Authenticator authenticator, Services services, Duration timeout) {
+            Session session,
+            Admission admission,
+            Authenticator authenticator,
+            ListenerServices services,
+            Duration timeout) {
         this.session = session;
         this.channel = session.channel();
         this.admission = admission;

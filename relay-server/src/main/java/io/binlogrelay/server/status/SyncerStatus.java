@@ -28,4 +28,10 @@ public record SyncerStatus(
         @Nullable Long lagBytes,
         @Nullable Duration lag,
         boolean semiSync,
-        List<UUID> relayChain) {}
+        List<UUID> relayChain) {
+
+    public SyncerStatus withProgress(@Nullable Long bytes, @Nullable Duration time, boolean acknowledging) {
+        return new SyncerStatus(
+                state, reason, since, sessionId, source, user, lastErrorCode, bytes, time, acknowledging, relayChain);
+    }
+}

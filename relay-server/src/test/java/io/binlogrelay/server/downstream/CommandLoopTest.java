@@ -195,9 +195,6 @@ class CommandLoopTest {
             }
 
             @Override
-            public void onReadComplete() {}
-
-            @Override
             public void onClosed(Throwable cause) {
                 closed.complete(cause);
             }

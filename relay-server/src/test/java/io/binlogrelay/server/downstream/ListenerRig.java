@@ -81,7 +81,7 @@ final class ListenerRig implements AutoCloseable {
     }
 
     void start() throws IOException {
-        Services services = new Services(
+        ListenerServices services = new ListenerServices(
                 () -> "8.4.2-log", () -> hasBinlog, caller -> sql, this::startDump, passThrough, counters, journal);
         listener = Listener.start(group, config(), sessions, services);
     }

@@ -2,6 +2,9 @@ package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.downstream.Dumps;
+import io.binlogrelay.server.sql.Caller;
+import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
@@ -10,6 +13,7 @@ import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.BinlogStore;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
+import io.netty.util.NetUtil;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Map;
@@ -21,7 +25,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Starts dump sessions, and keeps one live session per peer. Thread-safe. */
-public final class DumpService {
+public final class DumpService implements Dumps {
     public record Settings(
             long serverId,
             RelayConfig.MidTransaction midTransaction,
@@ -61,6 +65,21 @@ public final class DumpService {
                 journal,
                 new AtomicLong());
         store.onChange(() -> lanes.values().forEach(Lane::onStoreChange));
+    }
+
+    @Override
+    public Running start(Channel channel, Caller caller, String program, SqlSession sql, DumpRequest request) {
+        String address = NetUtil.toSocketAddressString(caller.address());
+        return start(
+                channel,
+                new DumpClient(
+                        caller.connectionId(),
+                        caller.account().login().user(),
+                        address,
+                        program,
+                        sql::userVariable,
+                        sql.netWriteTimeout()),
+                request);
     }
 
     /**

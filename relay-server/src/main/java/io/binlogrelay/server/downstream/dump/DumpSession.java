@@ -4,12 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.server.downstream.Dumps;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.Generation;
 import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.ServedName;
 import io.binlogrelay.storage.StoreView;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
@@ -32,7 +32,7 @@ import org.slf4j.LoggerFactory;
  * One dump, from its request to the close of its connection. It is always in exactly one {@link Phase}, and so has at
  * most one thing pending. Work that comes back after the end is dropped.
  */
-public final class DumpSession {
+public final class DumpSession implements Dumps.Running {
     private static final Logger LOG = LoggerFactory.getLogger(DumpSession.class);
     private static final WriteBufferWaterMark WATER_MARK = new WriteBufferWaterMark(1024, 2048);
     private static final long STALLED_BUDGET_BYTES = 32 << 20;
@@ -85,7 +85,7 @@ public final class DumpSession {
         this.output = new Output(channel, peer, shared.settings().serverId(), heartbeatV2, shared.counters());
     }
 
-    /** A further dump command on the connection. Event loop only. */
+    @Override
     public void repeat(DumpRequest request) {
         if (request.equals(peer.request())) {
             shared.counters().increment(Counter.DUPLICATE_DUMPS);
@@ -94,7 +94,7 @@ public final class DumpSession {
         }
     }
 
-    /** Any thread. */
+    @Override
     public DumpStatus status() {
         Cursor at = cursor;
         Segment file = at != null ? at.segment() : startFile;
@@ -339,7 +339,9 @@ public final class DumpSession {
         }
         if (at != null) {
             output.heartbeat(at.clientPosition());
-        } else if (phase == Phase.PARKED && !shared.store().view().isEmpty()) {
+        } else if (phase == Phase.PARKED
+                && !peer.mirror()
+                && !shared.store().view().isEmpty()) {
             heartbeatWhileParked(shared.store().view().active());
         }
         flush();
@@ -350,10 +352,9 @@ public final class DumpSession {
         FileIndex borrowed = shared.store().reader().indexInMemory(active);
         if (parkedAt == null && borrowed != null) {
             DumpRequest request = peer.request();
-            String file = peer.mirror() ? ServedName.parse(request.file()).file() : request.file();
-            parkedAt = file.isEmpty()
+            parkedAt = request.file().isEmpty()
                     ? new Position(active.servedName(), Position.FIRST_OFFSET)
-                    : new Position(file, request.position());
+                    : new Position(request.file(), request.position());
             output.rotate(parkedAt);
             output.description(
                     borrowed.head().description(), borrowed.head().description().positionless());

@@ -47,9 +47,9 @@ record Peer(
     @Nullable
     String identity() {
         if (uuid != null) {
-            return client.user() + "/" + uuid;
+            return client.user() + " (uuid " + uuid + ")";
         }
-        return request.serverId() == 0 ? null : client.user() + "#" + request.serverId();
+        return request.serverId() == 0 ? null : client.user() + " (server id " + request.serverId() + ")";
     }
 
     @Override

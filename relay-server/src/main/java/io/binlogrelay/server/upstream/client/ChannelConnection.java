@@ -126,13 +126,6 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
     }
 
     @Override
-    public void channelReadComplete(ChannelHandlerContext context) {
-        if (stream != null && !closed) {
-            stream.onReadComplete();
-        }
-    }
-
-    @Override
     public void channelWritabilityChanged(ChannelHandlerContext context) {
         sendAck();
     }

@@ -8,9 +8,6 @@ public interface StreamListener {
     /** The next bytes, decrypted and unpacked, with their packet headers, cut anywhere. The listener releases them. */
     void onBytes(ByteBuf bytes);
 
-    /** No more bytes are at hand for now. */
-    void onReadComplete();
-
     /** Called once, last. The cause is null if either side simply closed the connection. */
     void onClosed(@Nullable Throwable cause);
 }

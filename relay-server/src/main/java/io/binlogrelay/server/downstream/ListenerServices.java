@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param hasBinlog false while the store has never held a file; only admins may log in then
  * @param passThrough null if no statement can go to the source
  */
-public record Services(
+public record ListenerServices(
         Supplier<String> sourceVersion,
         BooleanSupplier hasBinlog,
         Function<Caller, SqlSession> sql,

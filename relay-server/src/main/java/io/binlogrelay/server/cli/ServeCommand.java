@@ -1,0 +1,71 @@
+package io.binlogrelay.server.cli;
+
+import io.binlogrelay.server.Relay;
+import io.binlogrelay.server.config.ConfigException;
+import io.binlogrelay.server.config.ConfigFile;
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.config.RestartKeys;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.BlockingDeque;
+import java.util.concurrent.Callable;
+import java.util.concurrent.LinkedBlockingDeque;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(
+        name = "serve",
+        description = {
+            "Run the relay until SIGTERM or SIGINT.",
+            "SIGHUP reloads accounts, certificates and retention, and drops no stream."
+        })
+final class ServeCommand implements Callable<Integer> {
+    private enum Order {
+        STOP,
+        RELOAD
+    }
+
+    @Mixin
+    private ConfigOption config = new ConfigOption();
+
+    @Override
+    public Integer call() throws ConfigException, IOException, InterruptedException {
+        RelayConfig running = ConfigFile.load(config.file());
+        // Not a static field: the other commands start faster without logging.
+        Logger log = LoggerFactory.getLogger("relay");
+        BlockingDeque<Order> orders = new LinkedBlockingDeque<>();
+        Signals.on("TERM", () -> orders.addFirst(Order.STOP));
+        Signals.on("INT", () -> orders.addFirst(Order.STOP));
+        if (!Signals.on("HUP", () -> orders.addLast(Order.RELOAD))) {
+            log.warn("SIGHUP is ignored, as under nohup, so the config cannot be reloaded without a restart");
+        }
+        log.info("Starting {}", Main.Version.text());
+        try (Relay relay = Relay.start(running)) {
+            while (orders.take() == Order.RELOAD) {
+                reload(relay, running, log);
+            }
+            log.info("Stopping");
+        }
+        log.info("Stopped");
+        return Exit.OK;
+    }
+
+    private void reload(Relay relay, RelayConfig running, Logger log) {
+        String refused = "Reload refused, the old config stays in force: {}";
+        try {
+            RelayConfig edited = ConfigFile.load(config.file());
+            relay.reload(edited);
+            List<String> waiting = RestartKeys.changed(running, edited);
+            if (!waiting.isEmpty()) {
+                log.warn("These changes need a restart: {}", String.join(", ", waiting));
+            }
+            log.info("Reloaded accounts, certificate and retention");
+        } catch (ConfigException e) {
+            log.error(refused, String.join("; ", e.mistakes()));
+        } catch (IOException e) {
+            log.error(refused, Main.describe(e));
+        }
+    }
+}

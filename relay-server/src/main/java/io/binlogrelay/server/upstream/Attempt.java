@@ -1,0 +1,187 @@
+package io.binlogrelay.server.upstream;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.config.Credentials;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.server.status.SyncerState;
+import io.binlogrelay.storage.Generation;
+import io.binlogrelay.storage.StoreView;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One upstream session: connect, handshake, TrySync, stream. Loop only, but for the {@link Mirror.Listener} methods.
+ * After {@link #fence} it reports nothing and starts no write.
+ */
+final class Attempt implements Mirror.Listener {
+    private static final long TICK_MILLIS = 200;
+
+    /** Called on the loop, and only until the fence. */
+    interface Listener {
+        void onState(SyncerState state, String reason);
+
+        void onSource(Endpoint endpoint);
+
+        void onRelayChain(List<UUID> chain);
+
+        void onSourceEnd(SourceEnd end);
+
+        /** The attempt was an errand, and is done. */
+        void onFinding(Finding finding);
+
+        void onFailure(SyncFailure failure);
+    }
+
+    private final Upstream upstream;
+    private final Finding finding;
+    private final Listener listener;
+    private final Dialer dialer;
+
+    private volatile boolean fenced;
+    private volatile @Nullable Progress progress;
+    private @Nullable Source source;
+    private @Nullable Feed feed;
+    private @Nullable SideWork sideWork;
+
+    Attempt(Upstream upstream, Credentials login, Finding finding, Listener listener) {
+        this.upstream = upstream;
+        this.finding = finding;
+        this.listener = listener;
+        this.dialer = new Dialer(upstream, login);
+    }
+
+    void start(List<Endpoint> addresses) {
+        Runnable onLogin =
+                () -> ifLive(() -> listener.onState(SyncerState.HANDSHAKING, "reading the source's settings"));
+        then(new Candidates(dialer, upstream.store(), onLogin).choose(addresses), this::trySync);
+    }
+
+    void fence() {
+        fenced = true;
+        if (feed != null) {
+            feed.fence();
+        }
+        if (sideWork != null) {
+            sideWork.fence();
+        }
+        dialer.close();
+    }
+
+    /** Any thread. Null until the attempt streams. */
+    @Nullable
+    Progress progress() {
+        return progress;
+    }
+
+    /**
+     * The position is read on the writer thread, behind whatever the fenced session left there, and after the store has
+     * settled. Read any earlier, it could be overtaken by a write that was stuck in the disk.
+     */
+    private void trySync(Source found) {
+        source = found;
+        listener.onSource(found.endpoint());
+        listener.onState(SyncerState.TRY_SYNC, "draining the last session's writes and syncing the store");
+        reportSourceEnd(found.facts());
+        then(
+                upstream.onWriter(() -> {
+                    if (fenced) {
+                        throw SyncFailure.linkLost("the session has ended");
+                    }
+                    upstream.store().writer().settle();
+                    return new Planner(upstream, found, finding, this).plan();
+                }),
+                plan -> dump(found, plan));
+    }
+
+    private void dump(Source found, Plan plan) {
+        listener.onState(SyncerState.TRY_SYNC, plan.purpose());
+        feed = Dumper.start(upstream, found, plan);
+        then(feed.result(), listener::onFinding);
+        tick();
+    }
+
+    private void tick() {
+        if (fenced) {
+            return;
+        }
+        long now = upstream.nanoTime();
+        requireNonNull(feed).tick(now);
+        if (sideWork != null && SideWork.awaitsRepair(upstream.store().view().active())) {
+            listener.onFinding(Finding.NONE);
+        } else if (sideWork != null) {
+            sideWork.tick(now);
+        }
+        upstream.loop().schedule(this::tick, TICK_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    /** Lets parked clients be judged before the source's next bytes can make a wrong request look right. */
+    private void reportSourceEnd(SourceFacts facts) {
+        StoreView view = upstream.store().view();
+        Generation current = view.current();
+        Position end = facts.end();
+        if (current != null && end != null && !facts.isRelay() && facts.originOf(current) != null) {
+            GtidSet logged = facts.executed().union(facts.committing()).union(view.executed());
+            listener.onSourceEnd(new SourceEnd(current.number(), end, logged, facts.askedNanos()));
+        }
+    }
+
+    @Override
+    public void onStreaming() {
+        onLoop(() -> {
+            Source main = requireNonNull(source);
+            sideWork = new SideWork(upstream, dialer, main, () -> !fenced, listener::onRelayChain, listener::onFailure);
+            listener.onRelayChain(main.facts().relayChain());
+            listener.onState(SyncerState.STREAMING, "from " + main.endpoint());
+        });
+    }
+
+    @Override
+    public void onNewFile(String name) {
+        onLoop(() -> {
+            boolean listed = requireNonNull(source).facts().files().stream()
+                    .anyMatch(file -> file.file().endsWith(name));
+            if (!listed) {
+                requireNonNull(sideWork).refreshSoon();
+            }
+        });
+    }
+
+    @Override
+    public void onProgress(Progress latest) {
+        progress = latest;
+    }
+
+    @Override
+    public void onSourceEnd(SourceEnd end) {
+        onLoop(() -> listener.onSourceEnd(end));
+    }
+
+    private <T> void then(CompletableFuture<T> step, Consumer<T> next) {
+        step.thenAcceptAsync(result -> ifLive(() -> next.accept(result)), upstream.loop())
+                .whenComplete((done, failure) -> {
+                    if (failure != null) {
+                        onLoop(() -> listener.onFailure(SyncFailure.of(failure)));
+                    }
+                });
+    }
+
+    private void onLoop(Runnable work) {
+        if (!fenced) {
+            upstream.loop().execute(() -> ifLive(work));
+        }
+    }
+
+    private void ifLive(Runnable work) {
+        if (!fenced) {
+            work.run();
+        }
+    }
+}

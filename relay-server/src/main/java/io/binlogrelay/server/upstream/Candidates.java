@@ -1,0 +1,118 @@
+package io.binlogrelay.server.upstream;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.Generation;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses among the source's addresses. The relay stays with its server while that answers and takes writes. Otherwise
+ * it goes to the one writable candidate; it never promotes anything. Loop only.
+ */
+final class Candidates {
+    private record Answer(
+            Endpoint endpoint,
+            @Nullable Source source,
+            @Nullable SyncFailure failure) {}
+
+    private final Dialer dialer;
+    private final BinlogStore store;
+    private final Runnable onLogin;
+
+    Candidates(Dialer dialer, BinlogStore store, Runnable onLogin) {
+        this.dialer = dialer;
+        this.store = store;
+        this.onLogin = onLogin;
+    }
+
+    /** @param addresses the one last used comes first */
+    CompletableFuture<Source> choose(List<Endpoint> addresses) {
+        if (addresses.size() == 1) {
+            return dialer.dial(addresses.get(0), onLogin);
+        }
+        return ask(addresses.get(0)).thenCompose(first -> {
+            Source known = first.source();
+            if (known != null && isCurrent(known) && known.facts().isWritable()) {
+                return CompletableFuture.completedFuture(known);
+            }
+            List<CompletableFuture<Answer>> answers = new ArrayList<>();
+            answers.add(CompletableFuture.completedFuture(first));
+            addresses.stream().skip(1).map(this::ask).forEach(answers::add);
+            return CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new))
+                    .thenApply(all -> keepOne(
+                            answers.stream().map(CompletableFuture::join).toList()));
+        });
+    }
+
+    private CompletableFuture<Answer> ask(Endpoint endpoint) {
+        return dialer.dial(endpoint, onLogin)
+                .handle((source, failure) ->
+                        new Answer(endpoint, source, failure == null ? null : SyncFailure.of(failure)));
+    }
+
+    private Source keepOne(List<Answer> answers) {
+        List<Source> reached =
+                answers.stream().map(Answer::source).filter(Objects::nonNull).toList();
+        // Two addresses may lead to one server, or to two relays of it.
+        Map<UUID, Source> writable = new LinkedHashMap<>();
+        reached.stream()
+                .filter(source -> source.facts().isWritable())
+                .forEach(source -> writable.putIfAbsent(source.facts().newest().uuid(), source));
+        Source chosen = best(reached, List.copyOf(writable.values()));
+        if (chosen == null) {
+            throw SyncFailure.waiting(
+                    writable.isEmpty()
+                            ? "no candidate is writable; promote one. " + describe(answers)
+                            : "more than one candidate is writable; set read_only on all but one, or choose with"
+                                    + " CHANGE REPLICATION SOURCE TO. " + describe(answers));
+        }
+        reached.stream()
+                .filter(source -> !source.connection().equals(chosen.connection()))
+                .forEach(dialer::hangUp);
+        return chosen;
+    }
+
+    private @Nullable Source best(List<Source> reached, List<Source> writable) {
+        Source promoted = writable.size() == 1 ? writable.get(0) : null;
+        Source current = reached.stream()
+                .filter(this::isCurrent)
+                .min(Comparator.comparing(source -> !source.facts().isWritable()))
+                .orElse(null);
+        if (current == null) {
+            return promoted;
+        }
+        // A lost primary often comes back read-only. Staying with it would look like an idle source.
+        boolean replaced = !current.facts().isWritable()
+                && promoted != null
+                && Planner.gap(store.view(), promoted.facts()) == null;
+        return replaced ? promoted : current;
+    }
+
+    private boolean isCurrent(Source source) {
+        Generation current = store.view().current();
+        return current != null && source.facts().originOf(current) != null;
+    }
+
+    private static String describe(List<Answer> answers) {
+        return answers.stream()
+                .map(answer -> {
+                    Source source = answer.source();
+                    return answer.endpoint() + ": "
+                            + (source == null
+                                    ? requireNonNull(answer.failure()).reason()
+                                    : source.facts().isWritable() ? "writable" : "read-only");
+                })
+                .collect(Collectors.joining("; "));
+    }
+}

@@ -1,0 +1,67 @@
+package io.binlogrelay.server.upstream;
+
+import io.binlogrelay.server.config.Credentials;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.upstream.client.SourceConnection;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** Opens one attempt's connections, and closes them all at its end. Loop only; its futures complete there. */
+final class Dialer {
+    private final Upstream upstream;
+    private final Credentials login;
+    private final List<CompletableFuture<SourceConnection>> open = new ArrayList<>();
+    private boolean closed;
+
+    Dialer(Upstream upstream, Credentials login) {
+        this.upstream = upstream;
+        this.login = login;
+    }
+
+    /** Fails with a {@link SyncFailure}. */
+    CompletableFuture<Source> dial(Endpoint endpoint, Runnable onLogin) {
+        if (closed) {
+            return CompletableFuture.failedFuture(SyncFailure.linkLost("the session has ended"));
+        }
+        CompletableFuture<SourceConnection> connecting = upstream.connector().connect(endpoint, login);
+        open.add(connecting);
+        return connecting
+                .handleAsync(
+                        (connection, failure) -> {
+                            if (failure != null) {
+                                throw SyncFailure.ofLogin(endpoint, login.user(), failure);
+                            }
+                            onLogin.run();
+                            return connection;
+                        },
+                        upstream.loop())
+                .thenCompose(connection -> Handshake.run(upstream, connection)
+                        .thenApply(facts -> new Source(endpoint, login.user(), connection, facts)))
+                .whenCompleteAsync(
+                        (source, failure) -> {
+                            if (failure != null) {
+                                open.removeIf(each -> each == connecting);
+                                abort(connecting);
+                            }
+                        },
+                        upstream.loop());
+    }
+
+    void hangUp(Source source) {
+        source.connection().close();
+        open.removeIf(
+                each -> !each.isCompletedExceptionally() && source.connection().equals(each.getNow(null)));
+    }
+
+    void close() {
+        closed = true;
+        List.copyOf(open).forEach(Dialer::abort);
+        open.clear();
+    }
+
+    private static void abort(CompletableFuture<SourceConnection> connecting) {
+        connecting.cancel(false);
+        connecting.thenAccept(SourceConnection::close);
+    }
+}

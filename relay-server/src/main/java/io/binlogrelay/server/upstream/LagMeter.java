@@ -1,0 +1,89 @@
+package io.binlogrelay.server.upstream;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.ServedName;
+import io.binlogrelay.storage.StoreView;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Works out where the source stands from the handshake and the stream, with no further query. Writer thread only. */
+final class LagMeter {
+    private static final Duration LIVE = Duration.ofSeconds(1);
+
+    private final Upstream upstream;
+    private final SourceFacts facts;
+
+    /** For each file of the origin at the handshake, the bytes from its start to the source's end. */
+    private final Map<String, Long> bytesFrom = new HashMap<>();
+
+    /** Whether the last thing heard was a heartbeat: the source has nothing more. */
+    private boolean idle;
+
+    private long heartbeatNanos;
+    private int pacedHeartbeats;
+    private @Nullable Long confirmedNanos;
+
+    LagMeter(Upstream upstream, SourceFacts facts, Origin origin) {
+        this.upstream = upstream;
+        this.facts = facts;
+        this.heartbeatNanos = upstream.nanoTime();
+        long bytes = 0;
+        for (int i = facts.files().size() - 1; i >= 0; i--) {
+            ServedName name = ServedName.parse(facts.files().get(i).file());
+            bytes += facts.files().get(i).offset();
+            if (name.generation() == origin.generation()) {
+                bytesFrom.put(name.file(), bytes);
+            }
+        }
+    }
+
+    void onEvent() {
+        idle = false;
+    }
+
+    /**
+     * A heartbeat shows the source's end, but as of when? One that was held up on the link is old news. When the last
+     * ones came at their pace there is no backlog, so this one was sent after the one before had arrived.
+     */
+    void onHeartbeat(long arrivedNanos) {
+        long period = upstream.config().heartbeatPeriod().toNanos();
+        long gap = arrivedNanos - heartbeatNanos;
+        pacedHeartbeats = gap >= period / 2 && gap <= period * 2 ? Math.min(2, pacedHeartbeats + 1) : 0;
+        confirmedNanos = pacedHeartbeats == 2 ? heartbeatNanos - facts.roundTripNanos() : null;
+        heartbeatNanos = arrivedNanos;
+        idle = true;
+    }
+
+    /** Null if there is no news. A relay's end says nothing of its origin's. */
+    @Nullable
+    SourceEnd takeSourceEnd() {
+        Long asOf = confirmedNanos;
+        confirmedNanos = null;
+        if (asOf == null || !idle || facts.isRelay()) {
+            return null;
+        }
+        StoreView view = upstream.store().view();
+        Segment active = view.active();
+        return new SourceEnd(
+                active.generation().number(), new Position(active.name(), active.size()), view.executed(), asOf);
+    }
+
+    Progress progress(long arrivedNanos, boolean semiSync) {
+        StoreView view = upstream.store().view();
+        Segment active = view.active();
+        long toReportedEnd = bytesFrom.getOrDefault(active.name(), 0L) - active.size();
+        if (idle || toReportedEnd == 0) {
+            return new Progress(arrivedNanos, 0L, Duration.ZERO, semiSync);
+        }
+        Duration age = Duration.between(
+                requireNonNull(view.endTime()), upstream.clock().instant().plus(facts.clockAhead()));
+        Long bytes = toReportedEnd > 0 ? Long.valueOf(toReportedEnd) : age.compareTo(LIVE) < 0 ? Long.valueOf(0) : null;
+        return new Progress(arrivedNanos, bytes, age.isNegative() ? Duration.ZERO : age, semiSync);
+    }
+}

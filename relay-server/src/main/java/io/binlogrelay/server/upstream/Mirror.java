@@ -1,0 +1,174 @@
+package io.binlogrelay.server.upstream;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.binlog.FormatDescription;
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.storage.Manifest;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.StoreWriter;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Appends a lasting dump to the store, once its {@link Opening} has shown that it belongs there. */
+final class Mirror implements DumpSink {
+    /** Called on the writer thread. */
+    interface Listener {
+        void onStreaming();
+
+        /** The source began a file. Settings that matter to clients, such as gtid_mode, change only with one. */
+        void onNewFile(String name);
+
+        void onProgress(Progress progress);
+
+        void onSourceEnd(SourceEnd end);
+    }
+
+    private final Upstream upstream;
+    private final StoreWriter writer;
+    private final Source source;
+    private final Origin origin;
+    private final Opening opening;
+    private final Listener listener;
+    private final LagMeter lag;
+
+    private @Nullable String file;
+    private boolean streaming;
+    private boolean ackOwed;
+    private long ingestedBytes;
+    private @Nullable Finding result;
+
+    Mirror(Upstream upstream, Source source, Origin origin, Opening opening, Listener listener) {
+        this.upstream = upstream;
+        this.writer = upstream.store().writer();
+        this.source = source;
+        this.origin = origin;
+        this.opening = opening;
+        this.listener = listener;
+        this.lag = new LagMeter(upstream, source.facts(), origin);
+    }
+
+    @Override
+    public void onFile(Position start) throws IOException {
+        if (file == null) {
+            opening.onFirstFile(start);
+        } else if (start.file().equals(file) && start.offset() >= Position.WRAP) {
+            // Stands in for a heartbeat, whose offset would not fit.
+            return;
+        } else if (!streaming) {
+            throw opening.cutShort();
+        } else {
+            writer.beginFile(start.file(), true);
+            listener.onNewFile(start.file());
+        }
+        file = start.file();
+        lag.onEvent();
+    }
+
+    @Override
+    public void onDescription(FormatDescription description) throws IOException {
+        if (streaming) {
+            onBytes(ByteBuffer.wrap(description.asStored()));
+        } else {
+            opening.onDescription(description);
+        }
+    }
+
+    @Override
+    public void onBytes(ByteBuffer bytes) throws IOException {
+        if (streaming) {
+            ingestedBytes += bytes.remaining();
+            writer.append(bytes);
+        } else {
+            opening.onBytes(bytes);
+        }
+    }
+
+    @Override
+    public void onEventEnd(boolean ackWanted) throws IOException {
+        if (!streaming && opening.isComplete()) {
+            saveSource();
+            streaming = true;
+            listener.onStreaming();
+        }
+        // A request among the repeated bytes is answered as well, once they are proven.
+        ackOwed |= ackWanted;
+        lag.onEvent();
+    }
+
+    @Override
+    public void onHeartbeat(long arrivedNanos) {
+        if (streaming) {
+            lag.onHeartbeat(arrivedNanos);
+        } else if (!origin.viaRelay() && file != null) {
+            // MySQL sends these only at the end of its log; a relay also while it waits for its disk.
+            throw opening.cutShort();
+        }
+    }
+
+    @Override
+    public void onEnd(@Nullable ServerError error) {
+        if (!streaming && EventSorter.isRefusal(error)) {
+            result = opening.onRefusal(requireNonNull(error));
+        } else if (streaming && error == null && origin.viaRelay()) {
+            // The end of a generation; the next handshake shows its successor.
+            result = Finding.NONE;
+        }
+    }
+
+    @Override
+    public void flush(long arrivedNanos, boolean semiSync, boolean syncDue) throws IOException {
+        if (!streaming) {
+            return;
+        }
+        writer.publish();
+        upstream.counters().add(Counter.INGESTED_BYTES, ingestedBytes);
+        ingestedBytes = 0;
+        if (ackOwed) {
+            Position durable = sync();
+            ackOwed = false;
+            source.connection().acknowledge(durable.file(), durable.offset());
+            upstream.counters().increment(Counter.SEMI_SYNC_ACKS);
+        } else if (syncDue) {
+            sync();
+        }
+        listener.onProgress(lag.progress(arrivedNanos, semiSync));
+        SourceEnd end = lag.takeSourceEnd();
+        if (end != null) {
+            listener.onSourceEnd(end);
+        }
+    }
+
+    @Override
+    public @Nullable Finding result() {
+        return result;
+    }
+
+    private Position sync() throws IOException {
+        if (writer.isDurable()) {
+            return writer.sync();
+        }
+        long began = upstream.nanoTime();
+        Position durable = writer.sync();
+        upstream.counters().increment(Counter.FSYNCS);
+        upstream.counters().add(Counter.FSYNC_NANOS, upstream.nanoTime() - began);
+        return durable;
+    }
+
+    /** Only now: before the proof, what the source has purged might be what the relay has missed. */
+    private void saveSource() throws IOException {
+        Segment active = upstream.store().view().active();
+        Manifest saved = active.generation().manifest();
+        Manifest now = origin.manifest();
+        GtidSet logged = upstream.store().reader().index(active).logged();
+        GtidSet unlogged = saved.unlogged().union(now.unlogged().minus(logged));
+        writer.saveSource(
+                new Manifest(saved.uuid(), now.serverId(), now.version(), unlogged, saved.handover()),
+                source.facts().variables());
+    }
+}

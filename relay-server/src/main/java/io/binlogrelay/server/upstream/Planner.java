@@ -1,0 +1,219 @@
+package io.binlogrelay.server.upstream;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.storage.FileName;
+import io.binlogrelay.storage.Generation;
+import io.binlogrelay.storage.Manifest;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.ServedName;
+import io.binlogrelay.storage.StoreView;
+import io.binlogrelay.storage.index.FileIndex;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/** Decides what to ask a source for, from the settled store and the handshake alone. Writer thread only. */
+final class Planner {
+    private final Upstream upstream;
+    private final Source source;
+    private final SourceFacts facts;
+    private final Finding finding;
+    private final Mirror.Listener listener;
+    private final StoreView view;
+
+    Planner(Upstream upstream, Source source, Finding finding, Mirror.Listener listener) {
+        this.upstream = upstream;
+        this.source = source;
+        this.facts = source.facts();
+        this.finding = finding;
+        this.listener = listener;
+        this.view = upstream.store().view();
+    }
+
+    /** Why a new source cannot take over from what is stored; null if it can. */
+    static @Nullable String gap(StoreView view, SourceFacts candidate) {
+        GtidSet lacking = view.executed().minus(candidate.executed());
+        if (!lacking.isEmpty()) {
+            return "lacks " + lacking + ", which the relay has. Let it replicate them from the relay";
+        }
+        GtidSet purged = candidate.purged().minus(view.executed());
+        return purged.isEmpty()
+                ? null
+                : "has purged " + purged + ", which the relay lacks. Choose a source that has them";
+    }
+
+    Plan plan() throws IOException {
+        Generation current = view.current();
+        if (current == null) {
+            return first();
+        }
+        if (finding instanceof Finding.Forced) {
+            Position end = facts.end();
+            boolean newest = end != null && upstream.config().startAt().equals(SourceConfig.NEWEST);
+            String file = newest
+                    ? ServedName.parse(requireNonNull(end).file()).file()
+                    : facts.newest().firstFile();
+            return nextGeneration(facts.newest(), file, false);
+        }
+        Origin origin = facts.originOf(current);
+        if (origin == null) {
+            return failover(current);
+        }
+        Segment.Damage damage = view.active().damage();
+        if (damage != null && !damage.lost()) {
+            return RepairCopy.plan(upstream, origin, view.active());
+        }
+        return facts.isRelay() ? followRelay(origin) : resume(origin);
+    }
+
+    private Plan first() {
+        String startAt = upstream.config().startAt();
+        Origin origin = facts.origins().get(0);
+        String file = origin.firstFile();
+        if (!startAt.equals(SourceConfig.OLDEST)) {
+            ServedName name = ServedName.parse(startAt.equals(SourceConfig.NEWEST) ? newestFile() : startAt);
+            origin = requireNonNullElse(facts.originOf(name), origin);
+            file = name.file();
+        }
+        return begin(origin, file, origin.generation(), origin.manifest());
+    }
+
+    private String newestFile() {
+        Position end = facts.end();
+        if (end == null) {
+            throw SyncFailure.waiting("start_at = \"newest\" needs the list of files. On the source, run:"
+                    + " GRANT REPLICATION CLIENT ON *.* TO " + source.user());
+        }
+        return end.file();
+    }
+
+    private Plan resume(Origin origin) throws IOException {
+        Segment active = view.active();
+        FileIndex index = upstream.store().reader().index(active);
+        if (finding.equals(new Finding.FileGone(origin.uuid()))) {
+            return Plan.stream(
+                    "going on at the source's oldest file, since it has purged " + active,
+                    new Position(origin.nameToAsk(origin.firstFile()), Position.FIRST_OFFSET),
+                    mirror(origin, new Opening.AfterPurge(upstream.store(), index, origin, usesGtids())));
+        }
+        Overlap overlap = new Overlap(upstream.store().reader(), active, index, origin);
+        Position from = new Position(origin.nameToAsk(active.name()), overlap.start());
+        String purpose = "proving that the source still has " + view.end();
+        // A semi-sync request acknowledges all before its position, so it waits for the proof.
+        if (upstream.config().semiSync() && !facts.isRelay() && !finding.equals(new Finding.Proven(origin.uuid()))) {
+            return Plan.errand(purpose, from, overlap.alone());
+        }
+        return Plan.stream(purpose, from, mirror(origin, overlap));
+    }
+
+    private Plan followRelay(Origin origin) throws IOException {
+        int place = facts.origins().indexOf(origin);
+        if (place == facts.origins().size() - 1) {
+            ServedName newest = ServedName.parse(newestFile());
+            Position end =
+                    new Position(newest.file(), requireNonNull(facts.end()).offset());
+            if (newest.generation() == origin.generation() && compareEndTo(end) > 0) {
+                throw relayIsBehind();
+            }
+            return resume(origin);
+        }
+        Origin next = facts.origins().get(place + 1);
+        Manifest.Handover handover = requireNonNull(next.manifest().handover());
+        if (compareEndTo(handover.previousEnd()) < 0) {
+            return resume(origin);
+        }
+        if (handover.continuous()) {
+            requireNoGap();
+        }
+        return nextGeneration(next, next.firstFile(), handover.continuous());
+    }
+
+    private Plan failover(Generation current) {
+        Origin newest = facts.newest();
+        Generation past = view.generation(newest.generation());
+        if (facts.isRelay() && past != null && past.manifest().uuid().equals(newest.uuid())) {
+            throw relayIsBehind();
+        }
+        if (!usesGtids()) {
+            throw SyncFailure.unusable(("%s is another server (uuid %s) than the one whose binlog is stored (%s), and"
+                            + " without gtid_mode=ON on both nothing shows where it goes on. Point the relay back with"
+                            + " CHANGE REPLICATION SOURCE TO, or accept a break in the history with %s")
+                    .formatted(
+                            source.endpoint(), newest.uuid(), current.manifest().uuid(), SyncFailure.FORCE_STATEMENT));
+        }
+        requireNoGap();
+        if (finding instanceof Finding.Located located && located.origin().equals(newest.uuid())) {
+            ServedName name = ServedName.parse(located.file());
+            Origin origin = facts.originOf(name);
+            if (origin != null) {
+                return nextGeneration(origin, name.file(), true);
+            }
+        }
+        return new Plan(
+                "finding where the new source " + source.endpoint() + " goes on",
+                new Position("", Position.FIRST_OFFSET),
+                view.executed(),
+                false,
+                new FirstFile(newest.uuid()));
+    }
+
+    private void requireNoGap() {
+        String gap = gap(view, facts);
+        if (gap != null) {
+            throw SyncFailure.waiting("the new source " + source.endpoint() + " " + gap
+                    + ", or accept a break in the history with " + SyncFailure.FORCE_STATEMENT);
+        }
+    }
+
+    private Plan nextGeneration(Origin origin, String file, boolean continuous) {
+        Segment last = view.active();
+        int number = last.generation().number() + 1;
+        if (number > ServedName.MAX_GENERATION) {
+            throw SyncFailure.unusable(
+                    "the store has had " + ServedName.MAX_GENERATION + " generations. Start with a new data folder");
+        }
+        Manifest offered = origin.manifest();
+        var handover = new Manifest.Handover(
+                new Position(last.name(), last.size()), continuous ? view.executed() : GtidSet.EMPTY, continuous);
+        return begin(
+                origin,
+                file,
+                number,
+                new Manifest(offered.uuid(), offered.serverId(), offered.version(), offered.unlogged(), handover));
+    }
+
+    private Plan begin(Origin origin, String file, int number, Manifest manifest) {
+        return Plan.stream(
+                "beginning generation " + number + " with server " + origin.uuid(),
+                new Position(origin.nameToAsk(file), Position.FIRST_OFFSET),
+                mirror(origin, new Opening.NewGeneration(upstream.store(), number, manifest, facts.variables())));
+    }
+
+    private Mirror mirror(Origin origin, Opening opening) {
+        return new Mirror(upstream, source, origin, opening, listener);
+    }
+
+    private boolean usesGtids() {
+        return "ON".equals(facts.variables().get("gtid_mode"))
+                && "ON".equals(view.active().generation().variables().get("gtid_mode"));
+    }
+
+    /** Negative if the store ends before that place of the same origin. */
+    private int compareEndTo(Position other) {
+        Segment active = view.active();
+        if (active.name().equals(other.file())) {
+            return Long.compare(active.size(), other.offset());
+        }
+        FileName ours = FileName.parse(active.name());
+        FileName theirs = FileName.parse(other.file());
+        return ours != null && theirs != null && ours.isAfter(theirs) ? 1 : -1;
+    }
+
+    private SyncFailure relayIsBehind() {
+        return SyncFailure.waiting("the relay at " + source.endpoint() + " has not reached " + view.end() + " yet");
+    }
+}

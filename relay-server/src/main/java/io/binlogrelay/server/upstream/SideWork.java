@@ -1,0 +1,160 @@
+package io.binlogrelay.server.upstream;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.storage.Generation;
+import io.binlogrelay.storage.Segment;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * What a streaming attempt does on a second connection, one thing at a time, so that the stream goes on meanwhile: it
+ * fetches damaged closed files again, and reads the source's settings anew. Loop only.
+ */
+final class SideWork {
+    private static final Logger LOG = LoggerFactory.getLogger(SideWork.class);
+
+    private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /** A parent relay can be repointed under an open stream, and so become part of a loop. */
+    private static final long RELAY_REFRESH_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+    private final Upstream upstream;
+    private final Dialer dialer;
+    private final Source main;
+    private final BooleanSupplier live;
+    private final Consumer<List<UUID>> onChain;
+    private final Consumer<SyncFailure> onLoop;
+
+    private boolean busy;
+    private boolean refreshWanted;
+    private long notBeforeNanos;
+    private long refreshedNanos;
+    private @Nullable Feed feed;
+
+    /** @param live whether the attempt is still the current one; any thread */
+    SideWork(
+            Upstream upstream,
+            Dialer dialer,
+            Source main,
+            BooleanSupplier live,
+            Consumer<List<UUID>> onChain,
+            Consumer<SyncFailure> onLoop) {
+        this.upstream = upstream;
+        this.dialer = dialer;
+        this.main = main;
+        this.live = live;
+        this.onChain = onChain;
+        this.onLoop = onLoop;
+        this.notBeforeNanos = upstream.nanoTime();
+        this.refreshedNanos = notBeforeNanos;
+    }
+
+    void refreshSoon() {
+        refreshWanted = true;
+    }
+
+    void tick(long now) {
+        if (feed != null) {
+            feed.tick(now);
+        }
+        if (busy || now - notBeforeNanos < 0) {
+            return;
+        }
+        Segment damaged = upstream.store().view().segments().stream()
+                .filter(segment -> segment.next() != null && awaitsRepair(segment))
+                .findFirst()
+                .orElse(null);
+        if (refreshWanted || (main.facts().isRelay() && now - refreshedNanos > RELAY_REFRESH_NANOS)) {
+            refreshWanted = false;
+            refreshedNanos = now;
+            run(this::refresh, this::refreshSoon);
+        } else if (damaged != null) {
+            run(source -> repair(source, damaged), () -> {});
+        }
+    }
+
+    void fence() {
+        if (feed != null) {
+            feed.fence();
+            feed = null;
+        }
+    }
+
+    static boolean awaitsRepair(Segment segment) {
+        Segment.Damage damage = segment.damage();
+        return damage != null && !damage.lost();
+    }
+
+    private void run(Function<Source, CompletableFuture<Finding>> job, Runnable onFailure) {
+        busy = true;
+        dialer.dial(main.endpoint(), () -> {})
+                .thenCompose(source ->
+                        job.apply(source).whenCompleteAsync((done, failure) -> dialer.hangUp(source), upstream.loop()))
+                .whenCompleteAsync((done, failure) -> finish(failure, onFailure), upstream.loop());
+    }
+
+    private void finish(@Nullable Throwable failure, Runnable onFailure) {
+        fence();
+        busy = false;
+        notBeforeNanos = upstream.nanoTime() + PAUSE_NANOS;
+        if (failure == null || !live.getAsBoolean()) {
+            return;
+        }
+        SyncFailure cause = SyncFailure.of(failure);
+        if (cause.isLoop()) {
+            onLoop.accept(cause);
+            return;
+        }
+        LOG.warn("A second connection to {} failed and will be tried again: {}", main.endpoint(), cause.reason());
+        notBeforeNanos += upstream.config().maxBackoff().toNanos();
+        onFailure.run();
+    }
+
+    private CompletableFuture<Finding> refresh(Source source) {
+        if (live.getAsBoolean()) {
+            onChain.accept(source.facts().relayChain());
+        }
+        return upstream.onWriter(() -> {
+            Generation current = upstream.store().view().active().generation();
+            if (live.getAsBoolean()
+                    && source.facts().newest().uuid().equals(current.manifest().uuid())) {
+                upstream.store()
+                        .writer()
+                        .saveSource(current.manifest(), source.facts().variables());
+            }
+            return Finding.NONE;
+        });
+    }
+
+    private CompletableFuture<Finding> repair(Source source, Segment segment) {
+        Generation current = upstream.store().view().active().generation();
+        if (!live.getAsBoolean() || source.facts().originOf(current) == null) {
+            return CompletableFuture.failedFuture(SyncFailure.waiting("it reached another server"));
+        }
+        Generation stored = segment.generation();
+        Origin origin = source.facts().originOf(stored);
+        // The same server in an earlier generation may have been reset since, and have other files by these names.
+        boolean sameFiles = origin != null
+                && (stored.equals(current) || (origin.viaRelay() && origin.generation() == stored.number()));
+        if (!sameFiles) {
+            return upstream.onWriter(() -> {
+                RepairCopy.giveUp(upstream, segment, "it came from an earlier source");
+                return Finding.NONE;
+            });
+        }
+        Plan plan = RepairCopy.plan(upstream, requireNonNull(origin), segment);
+        upstream.journal().warn("The relay is " + plan.purpose());
+        Feed copy = Dumper.start(upstream, source, plan);
+        feed = copy;
+        return copy.result();
+    }
+}

@@ -1,0 +1,12 @@
+/**
+ * Keeps the store a mirror of the source.
+ *
+ * <p>The {@link io.binlogrelay.server.upstream.Syncer} runs one {@code Attempt} at a time. An attempt finds the source
+ * ({@code Candidates}, {@code Handshake}), has the {@code Planner} choose a dump, and passes that dump through a
+ * {@code Feed} to a {@code DumpSink}. Two threads share the work: the <em>loop</em> owns sockets, timers and the
+ * syncer's state; the <em>writer</em> owns the store's writer and runs the planner and the sinks.
+ */
+@NullMarked
+package io.binlogrelay.server.upstream;
+
+import org.jspecify.annotations.NullMarked;
