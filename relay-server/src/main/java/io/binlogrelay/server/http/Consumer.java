@@ -1,0 +1,53 @@
+package io.binlogrelay.server.http;
+
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.SessionStatus;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+
+/** A session that is dumping. */
+record Consumer(SessionStatus session, DumpStatus dump) {
+    private static final Comparator<Consumer> SLOWEST_FIRST = Comparator.comparingDouble(Consumer::rank)
+            .reversed()
+            .thenComparingLong(consumer -> consumer.session().connectionId());
+
+    /** Those that are behind, by bytes; then those whose lag is unknown; then those that have everything. */
+    static List<Consumer> slowestFirst(List<SessionStatus> sessions) {
+        List<Consumer> consumers = new ArrayList<>();
+        for (SessionStatus session : sessions) {
+            DumpStatus dump = session.dump();
+            if (dump != null) {
+                consumers.add(new Consumer(session, dump));
+            }
+        }
+        consumers.sort(SLOWEST_FIRST);
+        return consumers;
+    }
+
+    static Lag worstLag(List<Consumer> consumers) {
+        return Lag.worst(consumers.stream().map(Consumer::lag).toList());
+    }
+
+    /** The client's report_host, else its IP address. Unlike its port, both survive a reconnect. */
+    String name() {
+        SessionStatus.Registration registration = session.registration();
+        return registration == null || registration.host().isBlank()
+                ? session.address().getHostString()
+                : registration.host();
+    }
+
+    String user() {
+        return Objects.requireNonNullElse(session.user(), "");
+    }
+
+    Lag lag() {
+        return Lag.of(dump);
+    }
+
+    private double rank() {
+        Long bytes = dump.lagBytes();
+        return bytes == null ? 0.5 : bytes.doubleValue();
+    }
+}

@@ -1,0 +1,42 @@
+package io.binlogrelay.server.http;
+
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.SyncerStatus;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** How far something is behind. A null part is unknown, which must never be shown as 0. */
+record Lag(@Nullable Long bytes, @Nullable Double seconds) {
+    static Lag of(SyncerStatus syncer) {
+        return new Lag(syncer.lagBytes(), inSeconds(syncer.lag()));
+    }
+
+    static Lag of(DumpStatus dump) {
+        return new Lag(dump.lagBytes(), inSeconds(dump.lag()));
+    }
+
+    /** The largest known parts. It is 0 only if all are known to be 0, and unknown if there is nothing to compare. */
+    static Lag worst(List<Lag> lags) {
+        return new Lag(largest(lags, Lag::bytes), largest(lags, Lag::seconds));
+    }
+
+    private static <T extends Number> @Nullable T largest(List<Lag> lags, Function<Lag, @Nullable T> part) {
+        T largest = null;
+        boolean allKnown = true;
+        for (Lag lag : lags) {
+            T value = part.apply(lag);
+            if (value == null) {
+                allKnown = false;
+            } else if (largest == null || value.doubleValue() > largest.doubleValue()) {
+                largest = value;
+            }
+        }
+        return largest != null && (allKnown || largest.doubleValue() > 0) ? largest : null;
+    }
+
+    private static @Nullable Double inSeconds(@Nullable Duration lag) {
+        return lag == null ? null : lag.toMillis() / 1e3;
+    }
+}

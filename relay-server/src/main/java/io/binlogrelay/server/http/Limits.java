@@ -1,0 +1,14 @@
+package io.binlogrelay.server.http;
+
+import java.time.Duration;
+
+/**
+ * What HTTP clients may cost.
+ *
+ * @param maxHeldBytes of bodies that are still being sent
+ * @param requestTimeout from connecting until the request's head has arrived
+ * @param replyTimeout from then until the reply has been taken
+ */
+record Limits(int maxConnections, long maxHeldBytes, Duration requestTimeout, Duration replyTimeout) {
+    static final Limits DEFAULT = new Limits(256, 32 << 20, Duration.ofSeconds(10), Duration.ofSeconds(30));
+}

@@ -1,0 +1,195 @@
+package io.binlogrelay.server.http;
+
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.SessionStatus;
+import io.binlogrelay.server.status.SyncerState;
+import io.binlogrelay.server.status.SyncerStatus;
+import io.binlogrelay.storage.Generation;
+import io.binlogrelay.storage.StoreView;
+import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
+import io.prometheus.metrics.instrumentation.jvm.JvmGarbageCollectorMetrics;
+import io.prometheus.metrics.instrumentation.jvm.JvmMemoryMetrics;
+import io.prometheus.metrics.instrumentation.jvm.ProcessMetrics;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.prometheus.metrics.model.snapshots.CounterSnapshot;
+import io.prometheus.metrics.model.snapshots.CounterSnapshot.CounterDataPointSnapshot;
+import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
+import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
+import io.prometheus.metrics.model.snapshots.Labels;
+import io.prometheus.metrics.model.snapshots.MetricSnapshot;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One scrape of /metrics. Values are read when asked for; one that is unknown has no series. */
+final class Metrics {
+    static final String CONTENT_TYPE = PrometheusTextFormatWriter.CONTENT_TYPE;
+    static final int MAX_LABELLED_CONSUMERS = 200;
+    static final int MAX_LABEL_CHARS = 64;
+
+    private static final String PREFIX = "binlog_relay_";
+    private static final PrometheusRegistry JVM = new PrometheusRegistry();
+
+    static {
+        ProcessMetrics.builder().register(JVM);
+        JvmMemoryMetrics.builder().register(JVM);
+        JvmGarbageCollectorMetrics.builder().register(JVM);
+    }
+
+    private final List<MetricSnapshot> metrics = new ArrayList<>();
+
+    private Metrics() {}
+
+    static void write(Observed relay, OutputStream out) throws IOException {
+        Metrics scrape = new Metrics();
+        scrape.addRelay(relay);
+        scrape.addSyncer(relay.syncer().get(), relay.clock().instant());
+        scrape.addStore(relay.store().get());
+        scrape.addSessions(relay.sessions().get());
+        scrape.addCounters(relay.counters());
+        JVM.scrape().forEach(scrape.metrics::add);
+        PrometheusTextFormatWriter.create().write(out, new MetricSnapshots(scrape.metrics));
+    }
+
+    private void addRelay(Observed relay) {
+        Labels identity = Labels.of("version", Observed.version(), "server_id", Long.toString(relay.serverId()));
+        gauges("build", "Always 1; the labels say which relay this is", Map.of(identity, 1));
+        gauge("ready", "1 if /readyz answers 200", relay.isReady() ? 1 : 0);
+    }
+
+    private void addSyncer(SyncerStatus syncer, Instant now) {
+        Lag lag = Lag.of(syncer);
+        census(
+                "syncer_state",
+                "1 for the state that the syncer is in",
+                SyncerState.values(),
+                Stream.of(syncer.state()));
+        gauge("syncer_state_seconds", "Time in the current state", Math.max(0, seconds(now) - seconds(syncer.since())));
+        gauge("syncer_lag_bytes", "Bytes behind the end that the source last reported", lag.bytes());
+        gauge("syncer_lag_seconds", "Time behind the source", lag.seconds());
+        gauge("syncer_semi_sync", "1 while the source is sent acknowledgements", syncer.semiSync() ? 1 : 0);
+    }
+
+    private void addStore(StoreView store) {
+        Generation generation = store.current();
+        Instant endTime = store.endTime();
+        gauge("store_size_bytes", "Size of the stored binlog files", store.sizeBytes());
+        gauge("store_files", "Stored binlog files", store.segments().size());
+        gauge(
+                "store_damaged_files",
+                "Stored files with wrong or missing bytes",
+                store.segments().stream().filter(file -> file.damage() != null).count());
+        gauge("store_generation", "Rises with each change of source", generation == null ? null : generation.number());
+        gauge(
+                "store_end_timestamp_seconds",
+                "Commit time of the newest stored transaction",
+                endTime == null ? null : seconds(endTime));
+    }
+
+    private void addSessions(List<SessionStatus> sessions) {
+        List<Consumer> consumers = Consumer.slowestFirst(sessions);
+        Lag worst = Consumer.worstLag(consumers);
+        census(
+                "sessions",
+                "Open client connections",
+                SessionStatus.Activity.values(),
+                sessions.stream().map(SessionStatus::activity));
+        census(
+                "consumers",
+                "Running dumps",
+                DumpStatus.State.values(),
+                consumers.stream().map(consumer -> consumer.dump().state()));
+        gauge("consumers_max_lag_bytes", "The largest lag of any consumer", worst.bytes());
+        gauge("consumers_max_lag_seconds", "The largest lag of any consumer", worst.seconds());
+        addSlowest(consumers);
+    }
+
+    private void addSlowest(List<Consumer> slowestFirst) {
+        Map<Labels, List<Lag>> alike = new HashMap<>();
+        for (Consumer consumer : slowestFirst.subList(0, Math.min(slowestFirst.size(), MAX_LABELLED_CONSUMERS))) {
+            Labels labels = Labels.of(
+                    "consumer", labelValue(consumer.name()),
+                    "user", labelValue(consumer.user()),
+                    "server_id", Long.toString(consumer.dump().serverId()));
+            // Clients without a server id may look the same, and Prometheus takes each series once.
+            alike.computeIfAbsent(labels, first -> new ArrayList<>()).add(consumer.lag());
+        }
+        Map<Labels, @Nullable Number> bytes = new HashMap<>();
+        Map<Labels, @Nullable Number> seconds = new HashMap<>();
+        alike.forEach((labels, lags) -> {
+            Lag lag = Lag.worst(lags);
+            bytes.put(labels, lag.bytes());
+            seconds.put(labels, lag.seconds());
+        });
+        gauges("consumer_lag_bytes", "Stored bytes not yet sent, for the slowest consumers", bytes);
+        gauges("consumer_lag_seconds", "Age of the next event to send, for the slowest consumers", seconds);
+    }
+
+    private void addCounters(Counters counters) {
+        for (Counter counter : Counter.values()) {
+            String name = StatusDocument.label(counter);
+            double value = (double) counters.get(counter);
+            metrics.add(CounterSnapshot.builder()
+                    .name(PREFIX + name.replace("_nanos", "_seconds"))
+                    .help(counter.help())
+                    .dataPoint(CounterDataPointSnapshot.builder()
+                            .value(name.endsWith("_nanos") ? value / 1e9 : value)
+                            .build())
+                    .build());
+        }
+    }
+
+    /** A series for every state, also at 0, so that rules need not care whether it has been seen. */
+    private <E extends Enum<E>> void census(String name, String help, E[] states, Stream<E> members) {
+        Map<E, Long> counts = members.collect(Collectors.groupingBy(state -> state, Collectors.counting()));
+        Map<Labels, Long> series = new HashMap<>();
+        for (E state : states) {
+            series.put(Labels.of("state", StatusDocument.label(state)), counts.getOrDefault(state, 0L));
+        }
+        gauges(name, help, series);
+    }
+
+    private void gauge(String name, String help, @Nullable Number value) {
+        if (value != null) {
+            gauges(name, help, Map.of(Labels.EMPTY, value));
+        }
+    }
+
+    private void gauges(String name, String help, Map<Labels, ? extends @Nullable Number> series) {
+        GaugeSnapshot.Builder gauge =
+                GaugeSnapshot.builder().name(PREFIX + name).help(help);
+        series.forEach((labels, value) -> {
+            if (value != null) {
+                gauge.dataPoint(GaugeDataPointSnapshot.builder()
+                        .labels(labels)
+                        .value(value.doubleValue())
+                        .build());
+            }
+        });
+        metrics.add(gauge.build());
+    }
+
+    /** The format escapes quotes and line feeds only, and labels end up in terminals and in alert messages. */
+    private static String labelValue(String text) {
+        StringBuilder value = new StringBuilder();
+        text.codePoints()
+                .limit(MAX_LABEL_CHARS)
+                .map(c -> Character.isISOControl(c) || Character.getType(c) == Character.FORMAT ? '?' : c)
+                .forEach(value::appendCodePoint);
+        return value.toString();
+    }
+
+    private static double seconds(Instant time) {
+        return time.toEpochMilli() / 1e3;
+    }
+}

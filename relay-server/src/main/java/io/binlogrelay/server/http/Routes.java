@@ -1,0 +1,119 @@
+package io.binlogrelay.server.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaderValues;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.QueryStringDecoder;
+import io.netty.handler.codec.http.TooLongHttpHeaderException;
+import io.netty.handler.codec.http.TooLongHttpLineException;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.regex.Pattern;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Which request gets which answer. HTTP event loop only. Health checks never wait for a report. */
+final class Routes {
+    private static final Logger LOG = LoggerFactory.getLogger(Routes.class);
+    /** OPTIONS is what HAProxy's check sends unless told otherwise. */
+    private static final Set<HttpMethod> METHODS = Set.of(HttpMethod.GET, HttpMethod.HEAD, HttpMethod.OPTIONS);
+
+    private static final Pattern ACCEPTS_GZIP = Pattern.compile("(?i)\\bgzip\\b(?!\\s*;\\s*q=0(\\.0*)?\\s*(,|$))");
+
+    private interface Route {
+        CompletableFuture<Answer> answer(HttpRequest request);
+    }
+
+    private final Map<String, Route> byPath = new LinkedHashMap<>();
+    private final ScheduledExecutorService reportThread;
+
+    Routes(Observed relay, History history, ScheduledExecutorService reportThread) {
+        this.reportThread = reportThread;
+        Instant started = relay.clock().instant();
+        byPath.put("/", page(Page.load()));
+        byPath.put(
+                "/status.json",
+                report(
+                        "application/json",
+                        out -> StatusDocument.of(relay, started, history).write(out)));
+        byPath.put("/metrics", report(Metrics.CONTENT_TYPE, out -> Metrics.write(relay, out)));
+        byPath.put("/healthz", request -> text(HttpResponseStatus.OK, "ok"));
+        byPath.put(
+                "/readyz",
+                request -> relay.isReady()
+                        ? text(HttpResponseStatus.OK, "ready")
+                        : text(
+                                HttpResponseStatus.SERVICE_UNAVAILABLE,
+                                "not ready: no binlog has come from the source yet"));
+    }
+
+    CompletableFuture<Answer> answer(HttpRequest request) {
+        if (request.decoderResult().isFailure()) {
+            return completedFuture(unreadable(request.decoderResult().cause()));
+        }
+        if (!METHODS.contains(request.method())) {
+            return completedFuture(Answer.text(HttpResponseStatus.METHOD_NOT_ALLOWED, "this port is read-only; use GET")
+                    .with(HttpHeaderNames.ALLOW, "GET, HEAD, OPTIONS"));
+        }
+        Route route = byPath.get(new QueryStringDecoder(request.uri()).rawPath());
+        return route == null
+                ? text(HttpResponseStatus.NOT_FOUND, "no such path; there are " + String.join(" ", byPath.keySet()))
+                : route.answer(request);
+    }
+
+    private static Route page(Page page) {
+        byte[] html = page.html().getBytes(UTF_8);
+        return request -> completedFuture(Answer.of(HttpResponseStatus.OK, "text/html; charset=utf-8", html)
+                .with(HttpHeaderNames.CONTENT_SECURITY_POLICY, page.contentSecurityPolicy()));
+    }
+
+    private Route report(String contentType, Report.Content content) {
+        Report plain = new Report(content, false, reportThread);
+        Report gzipped = new Report(content, true, reportThread);
+        return request -> {
+            boolean gzip = ACCEPTS_GZIP
+                    .matcher(request.headers().get(HttpHeaderNames.ACCEPT_ENCODING, ""))
+                    .find();
+            return (gzip ? gzipped : plain)
+                    .request()
+                    .thenApply(body -> Answer.of(HttpResponseStatus.OK, contentType, body))
+                    .thenApply(answer ->
+                            gzip ? answer.with(HttpHeaderNames.CONTENT_ENCODING, HttpHeaderValues.GZIP) : answer)
+                    .exceptionally(Routes::failed);
+        };
+    }
+
+    private static Answer failed(Throwable cause) {
+        LOG.error("Cannot build an HTTP reply", cause);
+        return Answer.text(
+                HttpResponseStatus.INTERNAL_SERVER_ERROR, "the relay could not build this reply; see its log");
+    }
+
+    private static Answer unreadable(Throwable cause) {
+        if (cause instanceof TooLongHttpLineException) {
+            return Answer.text(
+                    HttpResponseStatus.REQUEST_URI_TOO_LONG,
+                    "the request line is over " + Exchange.MAX_LINE_BYTES + " bytes");
+        }
+        if (cause instanceof TooLongHttpHeaderException) {
+            return Answer.text(
+                    HttpResponseStatus.REQUEST_HEADER_FIELDS_TOO_LARGE,
+                    "the headers are over " + Exchange.MAX_HEADER_BYTES + " bytes");
+        }
+        return Answer.text(
+                HttpResponseStatus.BAD_REQUEST, "this is the relay's HTTP port, and that was not plain HTTP");
+    }
+
+    private static CompletableFuture<Answer> text(HttpResponseStatus status, String line) {
+        return completedFuture(Answer.text(status, line));
+    }
+}

@@ -1,0 +1,222 @@
+package io.binlogrelay.server.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.FieldNamingPolicy;
+import com.google.gson.Gson;
+import com.google.gson.GsonBuilder;
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.SessionStatus;
+import io.binlogrelay.server.status.SyncerStatus;
+import io.binlogrelay.storage.Generation;
+import io.binlogrelay.storage.Manifest;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.StoreView;
+import java.io.BufferedWriter;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.OutputStreamWriter;
+import java.io.Writer;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** /status.json. The page and the status command read it; docs/monitoring.md describes it. */
+record StatusDocument(
+        String time,
+        boolean ready,
+        Identity relay,
+        Syncer syncer,
+        @Nullable Origin origin,
+        Store store,
+        int connections,
+        List<ConsumerRow> consumers,
+        Map<String, Long> counters,
+        List<Notable> events,
+        List<History.Sample> history) {
+
+    private static final Gson GSON = new GsonBuilder()
+            .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
+            .serializeNulls()
+            .create();
+
+    record Identity(String version, long serverId, String uuid, String address, String started) {}
+
+    record Syncer(
+            String state,
+            String reason,
+            String since,
+            String source,
+            @Nullable Long lagBytes,
+            @Nullable Double lagSeconds,
+            boolean semiSync,
+            List<String> relayChain) {}
+
+    record Origin(String uuid, long serverId, String version, int generation) {}
+
+    record Store(long sizeBytes, @Nullable End end, String gtidExecuted, String gtidPurged, List<StoredFile> files) {}
+
+    record End(String file, long position, @Nullable String time) {}
+
+    record StoredFile(
+            String name,
+            int generation,
+            long sizeBytes,
+            @Nullable String closed,
+            @Nullable String damage) {}
+
+    record ConsumerRow(
+            long connectionId,
+            String name,
+            String user,
+            String address,
+            String program,
+            boolean tls,
+            long serverId,
+            @Nullable String uuid,
+            boolean byGtid,
+            String since,
+            String state,
+            String file,
+            long position,
+            long sentBytes,
+            @Nullable Long lagBytes,
+            @Nullable Double lagSeconds,
+            String note) {}
+
+    record Notable(String time, String level, String message) {}
+
+    static StatusDocument of(Observed relay, Instant started, History history) {
+        // Sessions before the store, so that no consumer stands in a file that is too new to be listed.
+        List<SessionStatus> sessions = relay.sessions().get();
+        StoreView view = relay.store().get();
+        Map<String, Long> counters = new LinkedHashMap<>();
+        for (Counter counter : Counter.values()) {
+            counters.put(label(counter), relay.counters().get(counter));
+        }
+        return new StatusDocument(
+                format(relay.clock().instant()),
+                relay.isReady(),
+                new Identity(
+                        Observed.version(),
+                        relay.serverId(),
+                        relay.uuid().toString(),
+                        relay.address().toString(),
+                        format(started)),
+                syncer(relay.syncer().get()),
+                origin(view.current()),
+                store(view),
+                sessions.size(),
+                Consumer.slowestFirst(sessions).stream()
+                        .map(StatusDocument::row)
+                        .toList(),
+                counters,
+                relay.journal().recent().stream()
+                        .map(entry -> new Notable(format(entry.time()), label(entry.level()), entry.message()))
+                        .toList(),
+                history.samples());
+    }
+
+    void write(OutputStream out) throws IOException {
+        Writer text = new BufferedWriter(new OutputStreamWriter(out, UTF_8));
+        GSON.toJson(this, text);
+        text.write('\n');
+        text.flush();
+    }
+
+    static String format(Instant time) {
+        return time.truncatedTo(ChronoUnit.MILLIS).toString();
+    }
+
+    static String label(Enum<?> value) {
+        return value.name().toLowerCase(Locale.ROOT);
+    }
+
+    private static Syncer syncer(SyncerStatus status) {
+        Lag lag = Lag.of(status);
+        return new Syncer(
+                status.state().label(),
+                status.reason(),
+                format(status.since()),
+                status.source().toString(),
+                lag.bytes(),
+                lag.seconds(),
+                status.semiSync(),
+                status.relayChain().stream().map(UUID::toString).toList());
+    }
+
+    private static @Nullable Origin origin(@Nullable Generation generation) {
+        if (generation == null) {
+            return null;
+        }
+        Manifest manifest = generation.manifest();
+        return new Origin(manifest.uuid().toString(), manifest.serverId(), manifest.version(), generation.number());
+    }
+
+    private static Store store(StoreView view) {
+        List<StoredFile> files =
+                view.segments().stream().map(StatusDocument::file).toList();
+        Position end = view.end();
+        Instant endTime = view.endTime();
+        return new Store(
+                files.stream().mapToLong(StoredFile::sizeBytes).sum(),
+                end == null ? null : new End(end.file(), end.offset(), endTime == null ? null : format(endTime)),
+                view.executed().toString(),
+                view.purged().toString(),
+                files);
+    }
+
+    private static StoredFile file(Segment segment) {
+        Instant closed = segment.closedAt();
+        Segment.Damage damage = segment.damage();
+        return new StoredFile(
+                segment.servedName(),
+                segment.generation().number(),
+                segment.size(),
+                closed == null ? null : format(closed),
+                damage == null ? null : describe(damage));
+    }
+
+    private static String describe(Segment.Damage damage) {
+        return "%s at offset %d; %s"
+                .formatted(
+                        damage.fault().detail(),
+                        damage.fault().offset(),
+                        damage.lost() ? "the source cannot supply it again" : "to be fetched again");
+    }
+
+    private static ConsumerRow row(Consumer consumer) {
+        SessionStatus session = consumer.session();
+        DumpStatus dump = consumer.dump();
+        Lag lag = consumer.lag();
+        return new ConsumerRow(
+                session.connectionId(),
+                consumer.name(),
+                consumer.user(),
+                new Endpoint(
+                                session.address().getHostString(),
+                                session.address().getPort())
+                        .toString(),
+                session.program(),
+                session.tls(),
+                dump.serverId(),
+                dump.uuid(),
+                dump.byGtid(),
+                format(session.since()),
+                dump.state().label(),
+                dump.file(),
+                dump.position(),
+                dump.sentBytes(),
+                lag.bytes(),
+                lag.seconds(),
+                dump.note());
+    }
+}

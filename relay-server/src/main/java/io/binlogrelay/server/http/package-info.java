@@ -1,0 +1,5 @@
+/** The read-only HTTP port: health checks, metrics, and the status as JSON and as a page. */
+@NullMarked
+package io.binlogrelay.server.http;
+
+import org.jspecify.annotations.NullMarked;

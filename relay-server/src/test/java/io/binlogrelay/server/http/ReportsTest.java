@@ -1,0 +1,146 @@
+package io.binlogrelay.server.http;
+
+import static io.binlogrelay.server.http.Rig.consumer;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.SessionStatus;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What /metrics and /status.json say. */
+class ReportsTest {
+    @AutoClose
+    private final Rig rig;
+
+    ReportsTest(@TempDir Path dataDir) throws IOException {
+        rig = new Rig(dataDir, Limits.DEFAULT);
+    }
+
+    @Test
+    void unknownLagIsNeverZero() throws IOException {
+        rig.connected(consumer(1, "level", 1, 0L), consumer(2, "parked", 2, null));
+
+        assertThat(series("lag_seconds"))
+                .containsExactly("consumer_lag_seconds{consumer=\"level\",server_id=\"1\",user=\"cdc\"} 0.0");
+        assertThat(series("lag_bytes")).hasSize(1);
+        assertThat(status().getAsJsonObject("syncer").get("lag_seconds").isJsonNull())
+                .isTrue();
+        assertThat(consumers("lag_bytes")).containsExactly("null", "0");
+
+        rig.syncerLag = Duration.ZERO;
+        rig.connected(consumer(1, "level", 1, 0L));
+        assertThat(series("lag_seconds")).contains("syncer_lag_seconds 0.0", "consumers_max_lag_seconds 0.0");
+    }
+
+    @Test
+    void listsTheSlowestFirstAndTheUnknownBeforeTheLevel() throws IOException {
+        rig.connected(
+                consumer(1, "a", 1, 0L), consumer(2, "b", 2, null), consumer(3, "c", 3, 1L), consumer(4, "d", 4, 70L));
+
+        assertThat(consumers("connection_id")).containsExactly("4", "3", "2", "1");
+        assertThat(series("max_lag_bytes")).containsExactly("consumers_max_lag_bytes 70.0");
+    }
+
+    @Test
+    void tenThousandConsumersAreAllListedButOnlyTheSlowestGetSeries() throws IOException {
+        rig.connected(LongStream.rangeClosed(1, 10_000)
+                .mapToObj(id -> consumer(id, "host" + id, id, id))
+                .toArray(SessionStatus[]::new));
+
+        assertThat(consumers("name")).hasSize(10_000);
+        assertThat(series("consumers{")).contains("consumers{state=\"catching_up\"} 10000.0");
+        assertThat(series("consumer_lag_bytes"))
+                .hasSize(200)
+                .allMatch(line -> Double.parseDouble(line.substring(line.indexOf(' '))) > 9800);
+    }
+
+    @Test
+    void labelsAreShortPlainAndUnique() throws IOException {
+        String name = "a\"}\\\r\n\u001b" + Character.toString(0x202e) + "é".repeat(100);
+        rig.connected(consumer(1, name + "1", 0, 5L), consumer(2, name + "2", 0, 9L));
+
+        assertThat(series("consumer_lag_bytes"))
+                .containsExactly("consumer_lag_bytes{consumer=\"a\\\"}\\\\????" + "é".repeat(56)
+                        + "\",server_id=\"0\",user=\"cdc\"} 9.0");
+    }
+
+    @Test
+    void fsyncTimeIsInSeconds() throws IOException {
+        rig.relay.counters().add(Counter.FSYNC_NANOS, 1_500_000_000);
+        assertThat(series("fsync_")).containsExactly("fsync_seconds_total 1.5");
+    }
+
+    @Test
+    void historyHasRatesOverTheTimeThatPassedAndForgetsOldSamples() {
+        AtomicLong nanos = new AtomicLong();
+        History history = new History(rig.relay, nanos::get);
+        for (int i = 1; i <= History.MAX_SAMPLES + 1; i++) {
+            nanos.addAndGet(4_000_000_000L);
+            rig.relay.counters().add(Counter.SENT_BYTES, 4L * i);
+            history.sample();
+        }
+
+        assertThat(history.samples())
+                .hasSize(History.MAX_SAMPLES)
+                .startsWith(new History.Sample("2026-03-01T12:00:00Z", 0, 2, null, null));
+    }
+
+    @Test
+    void requestsShareABuildUntilItBegins() throws Exception {
+        ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor();
+        try {
+            CompletableFuture<Boolean> begun = new CompletableFuture<>();
+            CompletableFuture<Integer> content = new CompletableFuture<>();
+            Report report = new Report(
+                    out -> {
+                        begun.complete(true);
+                        out.write(content.join());
+                    },
+                    false,
+                    thread);
+            CompletableFuture<byte[]> first = report.request();
+            begun.get(20, TimeUnit.SECONDS);
+            CompletableFuture<byte[]> second = report.request();
+            CompletableFuture<byte[]> third = report.request();
+            content.complete(7);
+
+            assertThat(second.get(20, TimeUnit.SECONDS)).isSameAs(third.get()).isNotSameAs(first.get());
+        } finally {
+            thread.shutdownNow();
+        }
+    }
+
+    private List<String> series(String part) throws IOException {
+        return rig.get("/metrics")
+                .lines()
+                .filter(line -> line.startsWith("binlog_relay_") && line.contains(part))
+                .map(line -> line.substring("binlog_relay_".length()))
+                .toList();
+    }
+
+    private JsonObject status() throws IOException {
+        return JsonParser.parseString(rig.get("/status.json")).getAsJsonObject();
+    }
+
+    private List<String> consumers(String key) throws IOException {
+        return status().getAsJsonArray("consumers").asList().stream()
+                .map(consumer -> consumer.getAsJsonObject().get(key))
+                .map(JsonElement::toString)
+                .toList();
+    }
+}

@@ -1,0 +1,131 @@
+package io.binlogrelay.server.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.DumpStatus.State;
+import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.SessionStatus;
+import io.binlogrelay.server.status.SyncerState;
+import io.binlogrelay.server.status.SyncerStatus;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.disk.LocalDisk;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** An HTTP port on loopback, over a real empty store and a syncer and sessions that the test sets. */
+final class Rig implements AutoCloseable {
+    private static final Instant NOW = Instant.parse("2026-03-01T12:00:00Z");
+
+    final Observed relay;
+    volatile Supplier<List<SessionStatus>> sessions = List::of;
+    volatile @Nullable Duration syncerLag;
+
+    private final BinlogStore store;
+    private final HttpPort port;
+    private final List<Socket> sockets = new ArrayList<>();
+
+    Rig(Path dataDir, Limits limits) throws IOException {
+        store = BinlogStore.open(new LocalDisk(), dataDir);
+        relay = new Observed(
+                9001,
+                new UUID(1, 1),
+                new Endpoint("127.0.0.1", 3307),
+                store::view,
+                this::syncer,
+                () -> sessions.get(),
+                new Counters(),
+                new Journal(() -> NOW),
+                () -> NOW);
+        port = new HttpPort(new Endpoint("127.0.0.1", 0), relay, limits);
+    }
+
+    /** As many seconds behind as bytes. */
+    static SessionStatus consumer(long id, String name, long serverId, @Nullable Long lagBytes) {
+        State state = lagBytes == null ? State.PARKED : lagBytes == 0 ? State.CAUGHT_UP : State.CATCHING_UP;
+        Duration lag = lagBytes == null ? null : Duration.ofSeconds(lagBytes);
+        return new SessionStatus(
+                id,
+                "cdc",
+                new InetSocketAddress(InetAddress.getLoopbackAddress(), 40_000),
+                "",
+                false,
+                null,
+                SessionStatus.Activity.DUMP,
+                NOW,
+                new SessionStatus.Registration(serverId, name, 3306),
+                new DumpStatus(id, state, true, serverId, null, null, "binlog.000001", 4, 0, lagBytes, lag, ""));
+    }
+
+    void connected(SessionStatus... all) {
+        sessions = () -> List.of(all);
+    }
+
+    int port() {
+        return port.address().getPort();
+    }
+
+    /** Connects and sends the text. The rig closes the socket. */
+    Socket send(String request) throws IOException {
+        Socket socket = new Socket();
+        sockets.add(socket);
+        socket.setReceiveBufferSize(16_384);
+        socket.setSoTimeout(20_000);
+        socket.connect(port.address());
+        socket.getOutputStream().write(request.getBytes(UTF_8));
+        return socket;
+    }
+
+    Socket ask(String path) throws IOException {
+        return send("GET " + path + " HTTP/1.1\r\nHost: relay\r\n\r\n");
+    }
+
+    /** The body of a reply that must be a 200. */
+    String get(String path) throws IOException {
+        String reply = readToEnd(ask(path));
+        assertThat(reply).startsWith("HTTP/1.1 200 ");
+        return reply.substring(reply.indexOf("\r\n\r\n") + 4);
+    }
+
+    static String readToEnd(Socket socket) throws IOException {
+        return new String(socket.getInputStream().readAllBytes(), UTF_8);
+    }
+
+    @Override
+    public void close() throws IOException {
+        for (Socket socket : sockets) {
+            socket.close();
+        }
+        port.close();
+        store.close();
+    }
+
+    private SyncerStatus syncer() {
+        Duration lag = syncerLag;
+        return new SyncerStatus(
+                lag == null ? SyncerState.BACKOFF : SyncerState.STREAMING,
+                "",
+                NOW,
+                1,
+                new Endpoint("db1", 3306),
+                "repl",
+                0,
+                lag == null ? null : lag.toSeconds(),
+                lag,
+                false,
+                List.of());
+    }
+}
