@@ -8,6 +8,7 @@ import io.binlogrelay.server.downstream.Listener;
 import io.binlogrelay.server.downstream.ListenerServices;
 import io.binlogrelay.server.downstream.SessionRegistry;
 import io.binlogrelay.server.downstream.dump.DumpService;
+import io.binlogrelay.server.proxy.ProxyService;
 import io.binlogrelay.server.retention.RetentionService;
 import io.binlogrelay.server.sql.SqlEngine;
 import io.binlogrelay.server.sql.log.StoreLog;
@@ -120,12 +121,23 @@ public final class Relay implements AutoCloseable {
                 clock,
                 pool("sql", SQL_THREADS)));
         EventLoopGroup clientLoops = loops("client", Runtime.getRuntime().availableProcessors());
+        ProxyService proxy = own(new ProxyService(
+                new SourceClient(clientLoops, config.source()),
+                config,
+                () -> syncer.status().source(),
+                counters));
         listener = own(Listener.start(
                 clientLoops,
                 config,
                 sessions,
                 new ListenerServices(
-                        sql::serverVersion, () -> !store.view().isEmpty(), sql::open, dumps, null, counters, journal)));
+                        sql::serverVersion,
+                        () -> !store.view().isEmpty(),
+                        sql::open,
+                        dumps,
+                        proxy::open,
+                        counters,
+                        journal)));
 
         Position end = store.view().end();
         journal.info("Listening on %s as server %d (uuid %s, %s); the store %s"
