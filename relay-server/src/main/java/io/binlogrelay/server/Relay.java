@@ -8,6 +8,8 @@ import io.binlogrelay.server.downstream.Listener;
 import io.binlogrelay.server.downstream.ListenerServices;
 import io.binlogrelay.server.downstream.SessionRegistry;
 import io.binlogrelay.server.downstream.dump.DumpService;
+import io.binlogrelay.server.http.HttpPort;
+import io.binlogrelay.server.http.Observed;
 import io.binlogrelay.server.proxy.ProxyService;
 import io.binlogrelay.server.retention.RetentionService;
 import io.binlogrelay.server.sql.SqlEngine;
@@ -57,6 +59,7 @@ public final class Relay implements AutoCloseable {
     private final Disk disk = new LocalDisk();
 
     private volatile RelayConfig config;
+    private volatile boolean listening;
     private @Nullable Listener listener;
     private @Nullable RetentionService retention;
 
@@ -86,6 +89,7 @@ public final class Relay implements AutoCloseable {
 
     @Override
     public void close() {
+        listening = false;
         while (!parts.isEmpty()) {
             try {
                 parts.pop().close();
@@ -120,6 +124,19 @@ public final class Relay implements AutoCloseable {
                 uuid,
                 clock,
                 pool("sql", SQL_THREADS)));
+        own(HttpPort.start(
+                config.http(),
+                new Observed(
+                        config.serverId(),
+                        uuid,
+                        config.listen().address(),
+                        () -> listening,
+                        store::view,
+                        syncer::status,
+                        sessions::list,
+                        counters,
+                        journal,
+                        clock)));
         EventLoopGroup clientLoops = loops("client", Runtime.getRuntime().availableProcessors());
         ProxyService proxy = own(new ProxyService(
                 new SourceClient(clientLoops, config.source()),
@@ -138,6 +155,7 @@ public final class Relay implements AutoCloseable {
                         proxy::open,
                         counters,
                         journal)));
+        listening = true;
 
         Position end = store.view().end();
         journal.info("Listening on %s as server %d (uuid %s, %s); the store %s"
@@ -147,6 +165,7 @@ public final class Relay implements AutoCloseable {
                         uuid,
                         Transport.name(),
                         end == null ? "is empty" : "ends at " + end));
+        journal.info("The status page is at http://" + config.http() + "/");
         retention.start();
         syncer.start().join();
     }

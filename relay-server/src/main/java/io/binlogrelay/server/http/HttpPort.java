@@ -63,11 +63,7 @@ public final class HttpPort implements AutoCloseable {
         reportThread.scheduleWithFixedDelay(() -> sample(history), periodMs, periodMs, TimeUnit.MILLISECONDS);
     }
 
-    /**
-     * Start it after the MySQL port and close it before, because /readyz speaks for that port.
-     *
-     * @throws IOException with a message for the operator
-     */
+    /** @throws IOException with a message for the operator */
     public static HttpPort start(Endpoint address, Observed relay) throws IOException {
         return new HttpPort(address, relay, Limits.DEFAULT);
     }

@@ -10,17 +10,20 @@ import java.time.InstantSource;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
  * What the HTTP port may read of the relay. None of it may block.
  *
  * @param address of the MySQL port
+ * @param listening whether that port takes connections
  */
 public record Observed(
         long serverId,
         UUID uuid,
         Endpoint address,
+        BooleanSupplier listening,
         Supplier<StoreView> store,
         Supplier<SyncerStatus> syncer,
         Supplier<List<SessionStatus>> sessions,
@@ -30,7 +33,7 @@ public record Observed(
 
     /** The source has no say: a relay that has lost it still serves what it holds. */
     boolean isReady() {
-        return !store.get().isEmpty();
+        return listening.getAsBoolean() && !store.get().isEmpty();
     }
 
     static String version() {

@@ -47,13 +47,7 @@ final class Routes {
                         out -> StatusDocument.of(relay, started, history).write(out)));
         byPath.put("/metrics", report(Metrics.CONTENT_TYPE, out -> Metrics.write(relay, out)));
         byPath.put("/healthz", request -> text(HttpResponseStatus.OK, "ok"));
-        byPath.put(
-                "/readyz",
-                request -> relay.isReady()
-                        ? text(HttpResponseStatus.OK, "ready")
-                        : text(
-                                HttpResponseStatus.SERVICE_UNAVAILABLE,
-                                "not ready: no binlog has come from the source yet"));
+        byPath.put("/readyz", request -> readiness(relay));
     }
 
     CompletableFuture<Answer> answer(HttpRequest request) {
@@ -68,6 +62,15 @@ final class Routes {
         return route == null
                 ? text(HttpResponseStatus.NOT_FOUND, "no such path; there are " + String.join(" ", byPath.keySet()))
                 : route.answer(request);
+    }
+
+    private static CompletableFuture<Answer> readiness(Observed relay) {
+        if (relay.isReady()) {
+            return text(HttpResponseStatus.OK, "ready");
+        }
+        String reason =
+                relay.listening().getAsBoolean() ? "no binlog has come from the source yet" : "starting or stopping";
+        return text(HttpResponseStatus.SERVICE_UNAVAILABLE, "not ready: " + reason);
     }
 
     private static Route page(Page page) {

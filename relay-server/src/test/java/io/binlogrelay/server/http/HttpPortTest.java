@@ -66,6 +66,13 @@ class HttpPortTest {
     }
 
     @Test
+    void isNotReadyWhileTheMysqlPortIsClosed() throws IOException {
+        rig = new Rig(dataDir, Limits.DEFAULT);
+        rig.listening = false;
+        assertThat(Rig.readToEnd(rig.ask("/readyz"))).startsWith("HTTP/1.1 503").endsWith("starting or stopping\n");
+    }
+
+    @Test
     void gzipsOnlyForThoseWhoAcceptIt() throws IOException {
         rig = new Rig(dataDir, Limits.DEFAULT);
         String request = "GET /metrics HTTP/1.1\r\nAccept-Encoding: %s\r\n\r\n";

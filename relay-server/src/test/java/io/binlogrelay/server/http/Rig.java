@@ -32,6 +32,7 @@ final class Rig implements AutoCloseable {
 
     final Observed relay;
     volatile Supplier<List<SessionStatus>> sessions = List::of;
+    volatile boolean listening = true;
     volatile @Nullable Duration syncerLag;
 
     private final BinlogStore store;
@@ -44,6 +45,7 @@ final class Rig implements AutoCloseable {
                 9001,
                 new UUID(1, 1),
                 new Endpoint("127.0.0.1", 3307),
+                () -> listening,
                 store::view,
                 this::syncer,
                 () -> sessions.get(),
