@@ -155,8 +155,8 @@ final class Answer {
         return (flags & ServerStatus.MORE_RESULTS) == 0 ? Expecting.NOTHING : Expecting.RESULT;
     }
 
-    private int definitionPackets(int count) {
-        return count == 0 || deprecateEof ? count : count + 1;
+    private long definitionPackets(int count) {
+        return count == 0 || deprecateEof ? count : count + 1L;
     }
 
     private int endStatus(FieldReader head) {
