@@ -7,13 +7,10 @@ import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.server.downstream.Dumps;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
-import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.Generation;
 import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.StoreView;
 import io.binlogrelay.storage.index.BinlogFault;
-import io.binlogrelay.storage.index.Block;
-import io.binlogrelay.storage.index.FileIndex;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
@@ -35,8 +32,6 @@ import org.slf4j.LoggerFactory;
 public final class DumpSession implements Dumps.Running {
     private static final Logger LOG = LoggerFactory.getLogger(DumpSession.class);
     private static final WriteBufferWaterMark WATER_MARK = new WriteBufferWaterMark(1024, 2048);
-    private static final long STALLED_BUDGET_BYTES = 32 << 20;
-    private static final int MIN_STEP_BYTES = 8 * 1024;
 
     private enum Phase {
         /** On the disk, or waiting for a turn. */
@@ -54,21 +49,16 @@ public final class DumpSession implements Dumps.Running {
     private final Channel channel;
     private final Peer peer;
     private final Output output;
-    private final long requestedNanos;
+    private final Parking parking;
+    private final StallBudget stall;
 
     private volatile Phase phase = Phase.WORKING;
     private volatile @Nullable Segment startFile;
     private volatile @Nullable Cursor cursor;
     private volatile String note = "";
 
-    /** The damaged file that a parked session waits for. */
-    private @Nullable Segment awaitedRepair;
-
-    private boolean everParked;
-    private @Nullable Position parkedAt;
     private long waitingSinceNanos;
     private long lastSentNanos;
-    private int stalledBytes;
 
     DumpSession(long id, Shared shared, Lane lane, Channel channel, Peer peer) {
         this.id = id;
@@ -76,8 +66,9 @@ public final class DumpSession implements Dumps.Running {
         this.lane = lane;
         this.channel = channel;
         this.peer = peer;
-        this.requestedNanos = lane.nanoTime();
-        this.lastSentNanos = requestedNanos;
+        this.lastSentNanos = lane.nanoTime();
+        this.parking = new Parking(shared, peer, lastSentNanos);
+        this.stall = new StallBudget(shared.stalledBytes());
         Generation current = shared.store().view().current();
         // A 5.7 source ignores the flag, and some libraries set it for another meaning.
         boolean heartbeatV2 = (peer.request().flags() & DumpRequest.HEARTBEAT_V2) != 0
@@ -230,7 +221,7 @@ public final class DumpSession implements Dumps.Running {
             block(at, flush());
             return;
         }
-        Step step = at.step(stepBytes());
+        Step step = at.step(stall.stepBytes(output.sentBytes()));
         int written = flush();
         if (phase == Phase.ENDED) {
             return;
@@ -253,16 +244,6 @@ public final class DumpSession implements Dumps.Running {
         }
     }
 
-    /**
-     * A stalled client holds on to its last step. Once many do, each session's steps shrink to a thousandth of what it
-     * has taken so far: clients that never read stay cheap, and those that do stay fast.
-     */
-    private int stepBytes() {
-        return shared.stalledBytes().get() < STALLED_BUDGET_BYTES
-                ? Block.MAX_BYTES
-                : (int) Math.min(Block.MAX_BYTES, Math.max(MIN_STEP_BYTES, output.sentBytes() / 1024));
-    }
-
     private void block(Cursor at, int written) {
         if (phase == Phase.ENDED) {
             return;
@@ -273,8 +254,7 @@ public final class DumpSession implements Dumps.Running {
         }
         at.release();
         enter(Phase.BLOCKED);
-        stalledBytes = written;
-        shared.stalledBytes().addAndGet(written);
+        stall.hold(written);
     }
 
     private void resume(CompletableFuture<Runnable> read, Runnable always) {
@@ -298,35 +278,17 @@ public final class DumpSession implements Dumps.Running {
 
     private void park(String reason) {
         note = reason;
-        if (phase != Phase.PARKED) {
-            enter(Phase.PARKED);
-        }
-        if (!everParked) {
-            everParked = true;
-            shared.counters().increment(Counter.PARKED_DUMPS);
-            shared.journal().info(peer + " waits: " + reason);
-        }
+        enter(Phase.PARKED);
+        parking.begin(reason);
     }
 
     private void lookAgain(long now) {
-        SourceEnd source = shared.sourceEnd().get();
-        if (cursor == null && source != null && source.asOfNanos() - requestedNanos > 0) {
-            // Before anything else: by now the source may have written other bytes up to the requested place.
-            Shortfall.judge(peer.request(), shared.store().view(), source);
-        }
-        Segment.Damage damage = awaitedRepair == null || awaitedRepair.isPurged() ? null : awaitedRepair.damage();
-        if (now - (cursor == null ? requestedNanos : waitingSinceNanos)
-                > shared.settings().parkTimeout().toNanos()) {
-            throw Refusal.temporary("it has waited for park_timeout, and " + note);
-        } else if (damage != null && damage.lost()) {
-            throw Refusal.lost(damage.fault());
-        } else if (damage == null && cursor == null) {
-            awaitedRepair = null;
+        Cursor at = cursor;
+        if (at == null && parking.mayLookForStart(now)) {
             findStart();
-        } else if (damage == null) {
-            awaitedRepair = null;
+        } else if (at != null && parking.mayGoOn(now - waitingSinceNanos)) {
             note = "";
-            requireNonNull(cursor).release();
+            at.release();
             enter(Phase.WORKING);
             lane.takeTurn(this);
         }
@@ -339,29 +301,10 @@ public final class DumpSession implements Dumps.Running {
         }
         if (at != null) {
             output.heartbeat(at.clientPosition());
-        } else if (phase == Phase.PARKED
-                && !peer.mirror()
-                && !shared.store().view().isEmpty()) {
-            heartbeatWhileParked(shared.store().view().active());
+        } else if (phase == Phase.PARKED) {
+            parking.heartbeat(output);
         }
         flush();
-    }
-
-    /** A replica takes heartbeats only for the place it was last told of, and checks them as its last description says. */
-    private void heartbeatWhileParked(Segment active) {
-        FileIndex borrowed = shared.store().reader().indexInMemory(active);
-        if (parkedAt == null && borrowed != null) {
-            DumpRequest request = peer.request();
-            parkedAt = request.file().isEmpty()
-                    ? new Position(active.servedName(), Position.FIRST_OFFSET)
-                    : new Position(request.file(), request.position());
-            output.rotate(parkedAt);
-            output.description(
-                    borrowed.head().description(), borrowed.head().description().positionless());
-        }
-        if (parkedAt != null) {
-            output.heartbeat(parkedAt);
-        }
     }
 
     private void guarded(Runnable work) {
@@ -376,7 +319,7 @@ public final class DumpSession implements Dumps.Running {
         if (failure instanceof Refusal refusal) {
             end(refusal);
         } else if (failure instanceof BinlogFault fault) {
-            awaitedRepair = shared.store().view().find(fault.file());
+            parking.awaitRepairOf(fault.file());
             park("a damaged file is to be fetched again: " + fault.getMessage());
         } else if (failure instanceof IOException) {
             // This includes a purge under the reader; asked again, the store says what exactly is missing.
@@ -427,10 +370,7 @@ public final class DumpSession implements Dumps.Running {
         if (phase == Phase.ENDED || phase == next) {
             return;
         }
-        if (stalledBytes > 0) {
-            shared.stalledBytes().addAndGet(-stalledBytes);
-            stalledBytes = 0;
-        }
+        stall.release();
         if (next != Phase.WORKING && next != Phase.AT_TAIL) {
             waitingSinceNanos = lane.nanoTime();
         }

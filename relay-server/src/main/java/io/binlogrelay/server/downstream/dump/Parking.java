@@ -1,0 +1,95 @@
+package io.binlogrelay.server.downstream.dump;
+
+import io.binlogrelay.protocol.binlog.FormatDescription;
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.StoreView;
+import io.binlogrelay.storage.index.FileIndex;
+import org.jspecify.annotations.Nullable;
+
+/** A session's wait for what the store lacks: bytes still to come, or a damaged file's repair. Event loop only. */
+final class Parking {
+    private final Shared shared;
+    private final Peer peer;
+    private final long requestedNanos;
+
+    private String reason = "";
+    private @Nullable Segment awaitedRepair;
+
+    /** The place that the client was told it stands at. */
+    private @Nullable Position announced;
+
+    Parking(Shared shared, Peer peer, long requestedNanos) {
+        this.shared = shared;
+        this.peer = peer;
+        this.requestedNanos = requestedNanos;
+    }
+
+    /** Only a session's first wait is counted and logged. */
+    void begin(String why) {
+        if (reason.isEmpty()) {
+            shared.counters().increment(Counter.PARKED_DUMPS);
+            shared.journal().info(peer + " waits: " + why);
+        }
+        reason = why;
+    }
+
+    void awaitRepairOf(String file) {
+        awaitedRepair = shared.store().view().find(file);
+    }
+
+    /**
+     * For a session that has not started.
+     *
+     * @throws Refusal if waiting cannot help, or has lasted too long
+     */
+    boolean mayLookForStart(long now) {
+        SourceEnd source = shared.sourceEnd().get();
+        if (source != null && source.asOfNanos() - requestedNanos > 0) {
+            // Before anything else: by now the source may have written other bytes up to the requested place.
+            Shortfall.judge(peer.request(), shared.store().view(), source);
+        }
+        return mayGoOn(now - requestedNanos);
+    }
+
+    /** @throws Refusal if waiting cannot help, or has lasted too long */
+    boolean mayGoOn(long waitedNanos) {
+        if (waitedNanos > shared.settings().parkTimeout().toNanos()) {
+            throw Refusal.temporary("it has waited for park_timeout, and " + reason);
+        }
+        Segment.Damage damage = awaitedRepair == null || awaitedRepair.isPurged() ? null : awaitedRepair.damage();
+        if (damage == null) {
+            awaitedRepair = null;
+        } else if (damage.lost()) {
+            throw Refusal.lost(damage.fault());
+        }
+        return damage == null;
+    }
+
+    /**
+     * For a session that has not started. A replica takes heartbeats only for the place it was last told of, and checks
+     * them as its last Format_description says.
+     */
+    void heartbeat(Output output) {
+        StoreView view = shared.store().view();
+        if (peer.mirror() || view.isEmpty()) {
+            return;
+        }
+        FileIndex borrowed = shared.store().reader().indexInMemory(view.active());
+        if (announced == null && borrowed != null) {
+            DumpRequest request = peer.request();
+            announced = request.file().isEmpty()
+                    ? new Position(view.active().servedName(), Position.FIRST_OFFSET)
+                    : new Position(request.file(), request.position());
+            FormatDescription description = borrowed.head().description();
+            output.rotate(announced);
+            output.description(description, description.positionless());
+        }
+        if (announced != null) {
+            output.heartbeat(announced);
+        }
+    }
+}

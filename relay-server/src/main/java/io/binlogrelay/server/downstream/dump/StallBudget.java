@@ -1,0 +1,39 @@
+package io.binlogrelay.server.downstream.dump;
+
+import io.binlogrelay.storage.index.Block;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * One session's share in the memory that stalled clients hold. A stalled client holds on to its last step. Once many do,
+ * each session's steps shrink to a thousandth of what it has taken so far: clients that never read stay cheap, and those
+ * that do stay fast. Event loop only.
+ */
+final class StallBudget {
+    private static final long BUDGET_BYTES = 32 << 20;
+    private static final int MIN_STEP_BYTES = 8 * 1024;
+
+    private final AtomicLong heldByAll;
+    private int heldBytes;
+
+    StallBudget(AtomicLong heldByAll) {
+        this.heldByAll = heldByAll;
+    }
+
+    int stepBytes(long sentBytes) {
+        return heldByAll.get() < BUDGET_BYTES
+                ? Block.MAX_BYTES
+                : (int) Math.min(Block.MAX_BYTES, Math.max(MIN_STEP_BYTES, sentBytes / 1024));
+    }
+
+    void hold(int bytes) {
+        heldBytes += bytes;
+        heldByAll.addAndGet(bytes);
+    }
+
+    void release() {
+        if (heldBytes > 0) {
+            heldByAll.addAndGet(-heldBytes);
+            heldBytes = 0;
+        }
+    }
+}
