@@ -4,8 +4,8 @@ import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.config.RelayConfig;
 import java.time.Duration;
-import java.util.LinkedHashSet;
-import java.util.Set;
+import java.util.ArrayDeque;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** A cap on connections to the source, with a bounded queue before it. First come, first served. Thread-safe. */
 final class Slots {
     private final RelayConfig.PassThrough limits;
-    private final Set<CompletableFuture<Slot>> queue = new LinkedHashSet<>();
+    private final Queue<CompletableFuture<Slot>> queue = new ArrayDeque<>();
     private int taken;
 
     /** The right to one connection. */
@@ -86,13 +86,11 @@ final class Slots {
             notifyAll();
             return null;
         }
-        CompletableFuture<Slot> first = queue.iterator().next();
-        queue.remove(first);
-        return first;
+        return queue.remove();
     }
 
     private synchronized void leaveQueue(CompletableFuture<Slot> waiter) {
-        queue.remove(waiter);
+        queue.removeIf(each -> each == waiter);
     }
 
     private ServerErrorException refusal(String reason) {
