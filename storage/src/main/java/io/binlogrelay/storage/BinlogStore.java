@@ -9,7 +9,9 @@ import io.binlogrelay.storage.index.FileIndex;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -25,6 +27,9 @@ public final class BinlogStore implements Closeable {
 
     /** Held across I/O, and only by those who may wait: purges and repairs. */
     final Object removalLock = new Object();
+
+    /** Purged, oldest first, and still on disk because a deletion failed. Guarded by {@link #removalLock}. */
+    private final Deque<Segment> undeleted = new ArrayDeque<>();
 
     /** Replaced under this object's monitor, which is never held across I/O. */
     private volatile StoreView view;
@@ -101,6 +106,7 @@ public final class BinlogStore implements Closeable {
             List<Segment> all = view.segments();
             List<Segment> removed = all.subList(0, Math.max(0, all.indexOf(keep)));
             if (removed.isEmpty()) {
+                deletePurged();
                 return removed;
             }
             GtidSet before = view.history().contains(keep.generation()) ? previousGtids(keep) : null;
@@ -112,9 +118,8 @@ public final class BinlogStore implements Closeable {
                 removed.forEach(segment -> segment.purged = true);
             }
             changed();
-            for (Segment segment : removed) {
-                delete(segment);
-            }
+            undeleted.addAll(removed);
+            deletePurged();
             return removed;
         }
     }
@@ -165,13 +170,24 @@ public final class BinlogStore implements Closeable {
         }
     }
 
-    private void delete(Segment segment) throws IOException {
-        reader.forget(segment);
-        disk.delete(segment.path());
-        disk.delete(segment.indexPath());
-        disk.delete(segment.linkPath());
-        if (!requireNonNull(segment.next).generation().equals(segment.generation())) {
-            Recovery.removeGeneration(disk, segment.generation().folder());
+    private void deletePurged() throws IOException {
+        while (!undeleted.isEmpty()) {
+            Segment segment = undeleted.element();
+            Generation generation = segment.generation();
+            reader.forget(segment);
+            disk.delete(segment.path());
+            // Or a power cut could bring this file back, and not the next.
+            disk.syncFolder(generation.folder());
+            disk.delete(segment.indexPath());
+            disk.delete(segment.linkPath());
+            boolean last = !view.generations().contains(generation)
+                    && undeleted.stream()
+                            .skip(1)
+                            .noneMatch(each -> each.generation().equals(generation));
+            if (last) {
+                Recovery.removeGeneration(disk, generation.folder());
+            }
+            undeleted.remove();
         }
     }
 }

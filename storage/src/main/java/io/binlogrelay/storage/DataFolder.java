@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.storage.disk.Disk;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.UUID;
@@ -52,6 +53,7 @@ final class DataFolder {
         }
         try {
             if (!ready) {
+                syncName(disk, dir);
                 disk.replace(dir.resolve("format"), (FORMAT + "\n").getBytes(UTF_8));
             }
             if (disk.size(dir.resolve("seed")) <= 0) {
@@ -62,6 +64,14 @@ final class DataFolder {
             throw e;
         }
         return lock;
+    }
+
+    private static void syncName(Disk disk, Path dir) throws IOException {
+        try {
+            disk.syncFolder(dir.toAbsolutePath().resolveSibling(""));
+        } catch (AccessDeniedException e) {
+            // Then the relay did not make the folder.
+        }
     }
 
     /** A copy of the folder run under another server id is no twin of the original. */

@@ -1,7 +1,5 @@
 package io.binlogrelay.storage;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.binlogrelay.storage.disk.Disk;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -57,9 +55,8 @@ public final class Generation {
     }
 
     void save(Disk disk, Manifest newManifest, Map<String, String> newVariables) throws IOException {
-        disk.replace(
-                folder.resolve(VARIABLES), PropertyText.format(newVariables).getBytes(UTF_8));
-        disk.replace(folder.resolve(MANIFEST), newManifest.encode().getBytes(UTF_8));
+        disk.replace(folder.resolve(VARIABLES), PropertyText.sealed(PropertyText.format(newVariables)));
+        disk.replace(folder.resolve(MANIFEST), PropertyText.sealed(newManifest.encode()));
         manifest = newManifest;
         variables = Map.copyOf(newVariables);
     }

@@ -1,7 +1,6 @@
 package io.binlogrelay.storage;
 
 import static io.binlogrelay.storage.PropertyText.required;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
@@ -21,10 +20,10 @@ import org.jspecify.annotations.Nullable;
 record Link(@Nullable Position previousEnd, int series, Instant begun) {
     /** The link of the file called {@code name}, which follows {@code before} in its generation. */
     static Link after(Segment before, long beforeSize, String name, Instant begun) {
-        Link earlier = before.link;
+
         boolean sameSeries =
                 requireNonNull(FileName.parse(name)).isAfter(requireNonNull(FileName.parse(before.name())));
-        int series = (earlier == null ? 0 : earlier.series()) + (sameSeries ? 0 : 1);
+        int series = before.series + (sameSeries ? 0 : 1);
         return new Link(new Position(before.name(), beforeSize), series, begun);
     }
 
@@ -34,13 +33,13 @@ record Link(@Nullable Position previousEnd, int series, Instant begun) {
         values.put("begun", Long.toString(begun.getEpochSecond()));
         values.put("previous_file", previousEnd == null ? "" : previousEnd.file());
         values.put("previous_size", previousEnd == null ? "0" : Long.toString(previousEnd.offset()));
-        return PropertyText.format(values).getBytes(UTF_8);
+        return PropertyText.sealed(PropertyText.format(values));
     }
 
     /** Returns null for a damaged link, which is treated like a missing one. */
     static @Nullable Link decode(byte[] bytes) {
         try {
-            Map<String, String> values = PropertyText.parse(new String(bytes, UTF_8));
+            Map<String, String> values = PropertyText.parse(PropertyText.unsealed(bytes));
             String previous = required(values, "previous_file");
             if (!previous.isEmpty() && FileName.parse(previous) == null) {
                 return null;

@@ -22,7 +22,7 @@ final class OutputFile implements Closeable {
         try {
             file.truncate(length);
             if (length == 0) {
-                FileScan.writeMagic(file);
+                file.write(0, FileScan.withMagic(new byte[0], 0), 0, Position.FIRST_OFFSET);
             }
         } catch (IOException e) {
             file.close();
@@ -45,6 +45,13 @@ final class OutputFile implements Closeable {
 
     void rewrite(Run run) throws IOException {
         file.write(run.block().start(), run.bytes(), 0, run.block().length());
+    }
+
+    /** Whether the block's place holds the bytes that its CRC was taken of. */
+    boolean holds(Block block) throws IOException {
+        byte[] bytes = new byte[block.length()];
+        return file.read(block.start(), bytes, 0, bytes.length) == bytes.length
+                && Block.crcOf(bytes, bytes.length) == block.crc();
     }
 
     void sync() throws IOException {

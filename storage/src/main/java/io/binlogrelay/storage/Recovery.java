@@ -7,6 +7,7 @@ import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileScan;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.Set;
 import org.slf4j.Logger;
@@ -36,8 +37,12 @@ final class Recovery {
             Segment active = loaded.segments().get(loaded.segments().size() - 1);
             cut(disk, active, scan.fault(), scan.torn());
         }
+        Set<Path> owned = new HashSet<>();
+        for (Segment segment : loaded.segments()) {
+            Collections.addAll(owned, segment.generation().folder(), segment.linkPath(), segment.indexPath());
+        }
         for (int number : DataFolder.generationNumbers(disk, dir)) {
-            removeLeftovers(disk, Generation.folder(dir, number));
+            removeLeftovers(disk, Generation.folder(dir, number), owned);
         }
     }
 
@@ -80,15 +85,20 @@ final class Recovery {
             }
             out.sync();
         }
+        disk.syncFolder(to.resolveSibling(""));
     }
 
-    private static void removeLeftovers(Disk disk, Path folder) throws IOException {
-        Set<String> names = new HashSet<>(disk.list(folder));
-        for (String name : names) {
-            boolean orphan = name.endsWith(".idx") && !names.contains(name.substring(0, name.lastIndexOf('.')));
-            if (orphan || name.endsWith(".tmp") || name.endsWith(".part")) {
+    /** What an interrupted purge, repair, rotation or new generation left. */
+    private static void removeLeftovers(Disk disk, Path folder, Set<Path> owned) throws IOException {
+        // The last process may have died before it synced a removal, and the next steps rely on that removal.
+        disk.syncFolder(folder);
+        for (String name : disk.list(folder)) {
+            if (name.matches(".*\\.(idx|link|tmp|part)") && !owned.contains(folder.resolve(name))) {
                 disk.delete(folder.resolve(name));
             }
+        }
+        if (!owned.contains(folder)) {
+            removeGeneration(disk, folder);
         }
     }
 }

@@ -49,10 +49,12 @@ public final class Repair implements Closeable {
      */
     public void install(@Nullable String nextFile) throws IOException {
         FileIndex index = scanner.index();
+        if (index != null) {
+            output.extend(index);
+        }
         if (index == null || index.end() != scanner.position() || !agrees(index.sealed())) {
             throw new BinlogFault(segment.servedName(), scanner.position(), "the source's file is not the one stored");
         }
-        output.extend(index);
         output.sync();
         synchronized (store.removalLock) {
             if (segment.purged) {
@@ -96,7 +98,8 @@ public final class Repair implements Closeable {
                         || (known.blockCount() <= fetched.blockCount()
                                 && known.earlier()
                                         .equals(fetched.earlier()
-                                                .subList(0, known.earlier().size()))));
+                                                .subList(0, known.earlier().size()))
+                                && output.holds(known.last())));
     }
 
     /** Nothing said what follows this file. If it is not the next stored one, it is a hole to fill in its turn. */
@@ -108,14 +111,14 @@ public final class Repair implements Closeable {
                 || (!linked && store.view().find(segment.generation().servedName(nextFile)) != null)) {
             throw new BinlogFault(segment.servedName(), index.end(), "the source's files do not lead on to " + next);
         }
-        Segment after = linked ? next : new Segment(segment.generation(), nextFile, null);
+        Segment after = linked ? next : new Segment(segment.generation(), nextFile);
         Link link = Link.after(
                 segment,
                 index.end(),
                 nextFile,
                 Instant.ofEpochSecond(index.ending().lastMicros() / 1_000_000));
         disk.replace(after.linkPath(), link.encode());
-        after.link = link;
+        after.link(link);
         if (!linked) {
             Link onward = next.link;
             if (onward != null

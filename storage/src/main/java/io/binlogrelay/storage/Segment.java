@@ -22,6 +22,10 @@ public final class Segment {
     private final String servedName;
 
     volatile @Nullable Link link;
+
+    /** As in the link; where that is missing, as in those of the files with the same base name. */
+    volatile int series;
+
     volatile @Nullable Segment next;
     volatile long finalSize = UNKNOWN_SIZE;
 
@@ -31,11 +35,10 @@ public final class Segment {
     volatile @Nullable Damage damage;
     volatile boolean purged;
 
-    Segment(Generation generation, String name, @Nullable Link link) {
+    Segment(Generation generation, String name) {
         this.generation = generation;
         this.name = name;
         this.servedName = generation.servedName(name);
-        this.link = link;
     }
 
     public Generation generation() {
@@ -80,6 +83,13 @@ public final class Segment {
     /** Whether the index covers all that this file should hold, so that a reader may go on to the next. */
     public boolean endsAt(long offset) {
         return finalSize == offset;
+    }
+
+    void link(@Nullable Link newLink) {
+        link = newLink;
+        if (newLink != null) {
+            series = newLink.series();
+        }
     }
 
     Path path() {

@@ -1,11 +1,11 @@
 package io.binlogrelay.storage;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -76,20 +76,20 @@ final class StoreLoader {
         List<Segment> segments = new ArrayList<>();
         Map<String, Integer> seriesOfBase = new HashMap<>();
         for (String name : names) {
-            Segment segment = new Segment(generation, name, null);
+            Segment segment = new Segment(generation, name);
             Link link = readLink(segment);
-            segment.link = link;
+            segment.link(link);
             if (link != null) {
                 seriesOfBase.put(fileName(segment).base(), link.series());
             }
             segments.add(segment);
         }
-        segments.sort(Comparator.<Segment>comparingInt(segment -> {
-                    Link link = segment.link;
-                    return link != null
-                            ? link.series()
-                            : seriesOfBase.getOrDefault(fileName(segment).base(), 0);
-                })
+        for (Segment segment : segments) {
+            if (segment.link == null) {
+                segment.series = seriesOfBase.getOrDefault(fileName(segment).base(), 0);
+            }
+        }
+        segments.sort(Comparator.<Segment>comparingInt(segment -> segment.series)
                 .thenComparingLong(segment -> fileName(segment).number()));
         return segments;
     }
@@ -114,16 +114,19 @@ final class StoreLoader {
         Segment before = found.get(0);
         segments.add(before);
         for (Segment segment : found.subList(1, found.size())) {
-            Position expected = expectedBefore(before, segment);
-            if (expected != null && !expected.file().equals(before.name()) && isHole(found, before, expected)) {
-                Segment hole = new Segment(before.generation(), expected.file(), null);
-                hole.link = readLink(hole);
-                Link link = hole.link;
-                join(before, hole, link == null ? null : link.previousEnd());
+            Link link = segment.link;
+            Position linked = link == null ? null : link.previousEnd();
+            Position expected = linked != null ? linked : expectedBefore(before, segment);
+            Generation owner = linked != null ? segment.generation() : before.generation();
+            if (expected != null && isHole(found, owner, expected)) {
+                Segment hole = new Segment(owner, expected.file());
+                hole.series = owner.equals(before.generation()) ? before.series : 0;
+                hole.link(readLink(hole));
+                join(before, hole, expectedBefore(before, hole));
                 segments.add(hole);
                 before = hole;
             }
-            join(before, segment, expected);
+            join(before, segment, expectedBefore(before, segment));
             segments.add(segment);
             before = segment;
         }
@@ -131,24 +134,37 @@ final class StoreLoader {
     }
 
     /** A link that names a file which stands elsewhere in the order is wrong, and must not make a loop. */
-    private static boolean isHole(List<Segment> found, Segment before, Position named) {
+    private static boolean isHole(List<Segment> found, Generation owner, Position named) {
         return FileName.parse(named.file()) != null
                 && found.stream()
-                        .noneMatch(each -> each.generation().equals(before.generation())
-                                && each.name().equals(named.file()));
+                        .noneMatch(each ->
+                                each.generation().equals(owner) && each.name().equals(named.file()));
     }
 
     /** Null if nothing on disk says which file precedes {@code segment}, or if that is in a generation not here. */
-    private static @Nullable Position expectedBefore(Segment before, Segment segment) {
+    private @Nullable Position expectedBefore(Segment before, Segment segment) throws IOException {
+        Link link = segment.link;
         if (before.generation().equals(segment.generation())) {
-            Link link = segment.link;
             return link == null ? null : link.previousEnd();
         }
         Manifest.Handover handover = segment.generation().manifest().handover();
-        Link link = segment.link;
         boolean adjacent = segment.generation().number() == before.generation().number() + 1
-                && (link == null || link.previousEnd() == null);
+                && (link == null ? startsInTime(segment) : link.previousEnd() == null);
         return handover != null && adjacent ? handover.previousEnd() : null;
+    }
+
+    /** Without its link, only a file's head shows that no transaction of its generation lay in an earlier file. */
+    private boolean startsInTime(Segment segment) throws IOException {
+        Manifest manifest = segment.generation().manifest();
+        FileIndex index = disk.size(segment.path()) < 0
+                ? null
+                : FileScan.of(disk, segment.path(), segment.servedName(), count -> {})
+                        .index();
+        return index != null
+                && (!manifest.continuous()
+                        || manifest.inherited()
+                                .union(manifest.unlogged())
+                                .containsAll(index.head().previousGtids()));
     }
 
     private void join(Segment before, Segment after, @Nullable Position expected) throws IOException {
@@ -189,7 +205,10 @@ final class StoreLoader {
 
     private String text(Path path) throws IOException {
         byte[] bytes = disk.readAll(path);
-        return bytes == null ? "" : new String(bytes, UTF_8);
+        if (bytes == null) {
+            throw new IllegalArgumentException(path.getFileName() + " is not there");
+        }
+        return PropertyText.unsealed(bytes);
     }
 
     private static FileName fileName(Segment segment) {

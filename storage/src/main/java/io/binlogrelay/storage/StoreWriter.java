@@ -9,6 +9,7 @@ import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.index.FileScanner;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -70,7 +71,9 @@ public final class StoreWriter {
         if (syncFailed) {
             rewriteUnsynced(active, visible, output);
         }
-        force(output, visible.end());
+        force(active, output);
+        // A process that was killed, or a repair that failed, may have left the file's name unsynced.
+        disk.syncFolder(active.generation().folder());
         scanner = new FileScanner(active.servedName(), this::writeBlock, visible);
     }
 
@@ -136,7 +139,7 @@ public final class StoreWriter {
     public Position sync() throws IOException {
         Segment segment = requireNonNull(active);
         if (!isDurable()) {
-            force(requireNonNull(output), segment.size());
+            force(segment, requireNonNull(output));
         }
         return new Position(segment.name(), durableEnd);
     }
@@ -176,7 +179,7 @@ public final class StoreWriter {
         if (FileName.parse(file) == null) {
             throw new BinlogFault(file, 0, "a file name must be printable ASCII with no folder, and end in a number");
         }
-        Segment segment = new Segment(generation, file, null);
+        Segment segment = new Segment(generation, file);
         if (store.view().find(segment.servedName()) != null) {
             throw new BinlogFault(segment.servedName(), 0, "the source went back to a file that is already stored");
         }
@@ -206,13 +209,13 @@ public final class StoreWriter {
         disk.replace(segment.linkPath(), link.encode());
         closeOutput();
         unfinished = segment;
-        output = new OutputFile(disk, segment.path(), 0);
-        output.extend(head);
-        output.sync();
-        disk.syncFolder(generation.folder());
+        disk.replace(
+                segment.path(),
+                FileScan.withMagic(requireNonNull(head.lastBytes()), head.last().length()));
+        output = new OutputFile(disk, segment.path(), head.end());
         unfinished = null;
 
-        segment.link = link;
+        segment.link(link);
         segment.liveIndex = head;
         active = segment;
         durableEnd = head.end();
@@ -258,11 +261,22 @@ public final class StoreWriter {
         store.reader().remember(requireNonNull(active), new Run(block, bytes));
     }
 
-    private void force(OutputFile file, long end) throws IOException {
-        syncFailed = true;
-        file.sync();
+    private void force(Segment segment, OutputFile file) throws IOException {
+        FileIndex visible = requireNonNull(segment.liveIndex);
+        try {
+            file.sync();
+        } catch (IOException e) {
+            syncFailed = true;
+            // At once, and not only before the next try: a process that follows this one cannot know of the failure.
+            try {
+                rewriteUnsynced(segment, visible, file);
+            } catch (IOException again) {
+                e.addSuppressed(again);
+            }
+            throw e;
+        }
         syncFailed = false;
-        durableEnd = end;
+        durableEnd = visible.end();
     }
 
     /**

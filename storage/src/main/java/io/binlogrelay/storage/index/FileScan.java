@@ -18,8 +18,12 @@ import org.jspecify.annotations.Nullable;
 public record FileScan(@Nullable FileIndex index, @Nullable BinlogFault fault, boolean torn) {
     private static final byte[] MAGIC = {(byte) 0xfe, 'b', 'i', 'n'};
 
-    public static void writeMagic(Disk.File file) throws IOException {
-        file.write(0, MAGIC, 0, MAGIC.length);
+    /** The start of a file whose first events are the given bytes. */
+    public static byte[] withMagic(byte[] events, int length) {
+        return ByteBuffer.allocate(MAGIC.length + length)
+                .put(MAGIC)
+                .put(events, 0, length)
+                .array();
     }
 
     /** @param progress gets the size of each piece read */

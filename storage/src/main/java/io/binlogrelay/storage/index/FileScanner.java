@@ -36,6 +36,9 @@ public final class FileScanner {
     /** The transaction that has begun and not ended. */
     private record Open(long start, TransactionHead head) {}
 
+    /** MySQL's own limit for a path. */
+    private static final int MAX_NAME_CHARS = 512;
+
     private final String file;
     private final BlockSink sink;
     private final TransactionTracker tracker = new TransactionTracker();
@@ -269,7 +272,11 @@ public final class FileScanner {
                     throw fault("a second file head stands inside the file");
                 }
                 if (event.type() == EventType.ROTATE) {
-                    rotatesTo = event.rotateTarget(checksum).file();
+                    String next = event.rotateTarget(checksum).file();
+                    if (next.isEmpty() || next.length() > MAX_NAME_CHARS) {
+                        throw fault("a Rotate event names no file");
+                    }
+                    rotatesTo = next;
                 }
             }
             case INSIDE -> {}

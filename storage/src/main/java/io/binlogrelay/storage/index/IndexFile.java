@@ -1,6 +1,7 @@
 package io.binlogrelay.storage.index;
 
 import io.binlogrelay.protocol.binlog.FormatDescription;
+import io.binlogrelay.protocol.binlog.MalformedBinlogException;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -40,13 +41,20 @@ public final class IndexFile {
     }
 
     /** Returns null for a damaged file or another layout: an index can always be rebuilt. */
-    public static @Nullable FileIndex decode(byte[] bytes) throws IOException {
+    public static @Nullable FileIndex decode(byte[] bytes) {
         int length = bytes.length - 4;
         ByteBuffer whole = ByteBuffer.wrap(bytes);
         if (length < 4 || whole.getInt(0) != MAGIC || whole.getInt(length) != Block.crcOf(bytes, length)) {
             return null;
         }
-        DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes, 4, length - 4));
+        try {
+            return read(new DataInputStream(new ByteArrayInputStream(bytes, 4, length - 4)));
+        } catch (IOException | IllegalArgumentException | MalformedBinlogException e) {
+            return null;
+        }
+    }
+
+    private static FileIndex read(DataInputStream in) throws IOException {
         FileHead head = new FileHead(new FormatDescription(readBytes(in)), readGtids(in), in.readLong());
         GtidSet earlierGtids = readGtids(in);
         long lastEventStart = in.readLong();

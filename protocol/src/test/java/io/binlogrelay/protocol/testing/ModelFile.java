@@ -1,0 +1,90 @@
+package io.binlogrelay.protocol.testing;
+
+import io.binlogrelay.protocol.binlog.Checksum;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+
+/** A binlog file as a server writes it, with what a test needs to know of its layout. */
+public final class ModelFile {
+    /** A transaction and its place. */
+    public record Placed(ModelTransaction transaction, int start, int end) {}
+
+    private final String name;
+    private final long serverId;
+    private final Checksum checksum;
+    private final GtidSet previous;
+    private final NavigableMap<Integer, byte[]> events = new TreeMap<>();
+    private final List<Placed> transactions = new ArrayList<>();
+    private final int headEnd;
+    private int size = 4;
+
+    public ModelFile(String name, long serverId, Checksum checksum, GtidSet previous) {
+        this.name = name;
+        this.serverId = serverId;
+        this.checksum = checksum;
+        this.previous = previous;
+        add(Draft.description(checksum, Draft.TIME), Draft.previousGtids(previous));
+        headEnd = size;
+    }
+
+    public ModelFile add(Draft... drafts) {
+        for (Draft draft : drafts) {
+            byte[] event = draft.at(size, serverId, checksum);
+            events.put(size, event);
+            size += event.length;
+        }
+        return this;
+    }
+
+    public Placed add(ModelTransaction transaction) {
+        int start = size;
+        add(transaction.events().toArray(Draft[]::new));
+        Placed placed = new Placed(transaction, start, size);
+        transactions.add(placed);
+        return placed;
+    }
+
+    public String name() {
+        return name;
+    }
+
+    public Checksum checksum() {
+        return checksum;
+    }
+
+    public GtidSet previous() {
+        return previous;
+    }
+
+    public int headEnd() {
+        return headEnd;
+    }
+
+    public int size() {
+        return size;
+    }
+
+    /** By the offset at which each starts. */
+    public NavigableMap<Integer, byte[]> events() {
+        return events;
+    }
+
+    public List<Placed> transactions() {
+        return transactions;
+    }
+
+    public byte[] bytes() {
+        ByteBuffer bytes = ByteBuffer.allocate(size).put(new byte[] {(byte) 0xfe, 'b', 'i', 'n'});
+        events.values().forEach(bytes::put);
+        return bytes.array();
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}

@@ -1,0 +1,135 @@
+package io.binlogrelay.protocol.testing;
+
+import io.binlogrelay.protocol.binlog.Checksum;
+import io.binlogrelay.protocol.binlog.EventType;
+import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.gtid.GtidSource;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Random;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** The binlog of one MySQL server. */
+public final class ModelLog {
+    private final UUID uuid;
+    private final long serverId;
+    private final Random random;
+    private final List<ModelFile> files = new ArrayList<>();
+    private final Map<String, Long> lastNumbers = new HashMap<>();
+    private GtidSet executed = GtidSet.EMPTY;
+    private String base = "binlog";
+    private int purgedFiles;
+
+    public ModelLog(int serverId, Random random) {
+        this.uuid = new UUID(0x1111_1111_1111_1111L * serverId, serverId);
+        this.serverId = serverId;
+        this.random = random;
+        open(Checksum.CRC32);
+    }
+
+    public UUID uuid() {
+        return uuid;
+    }
+
+    public long serverId() {
+        return serverId;
+    }
+
+    public GtidSet executed() {
+        return executed;
+    }
+
+    public ModelFile active() {
+        return files.get(files.size() - 1);
+    }
+
+    /** Those that are not purged. */
+    public List<ModelFile> files() {
+        return List.copyOf(files.subList(purgedFiles, files.size()));
+    }
+
+    /** Purged or not. */
+    public ModelFile file(String name) {
+        return files.stream()
+                .filter(file -> file.name().equals(name))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    /** Null after the active file. */
+    public @Nullable ModelFile after(ModelFile file) {
+        return file == active() ? null : files.get(files.indexOf(file) + 1);
+    }
+
+    public Gtid nextGtid(String tag) {
+        return new Gtid(new GtidSource(uuid, tag), lastNumbers.merge(tag, 1L, Long::sum));
+    }
+
+    public ModelFile.Placed commit(ModelTransaction transaction) {
+        if (transaction.gtid() != null) {
+            executed = executed.union(GtidSet.of(transaction.gtid()));
+        }
+        return active().add(transaction);
+    }
+
+    /** One transaction with a rows event of each size. */
+    public ModelFile.Placed commitRows(int... sizes) {
+        return commit(ModelTransaction.rows(nextGtid(""), random, sizes));
+    }
+
+    /** Small transactions of any kind. */
+    public ModelLog commitAny(int count) {
+        for (int i = 0; i < count; i++) {
+            commit(ModelTransaction.any(nextGtid(random.nextInt(8) == 0 ? "tag" : ""), random, Integer.MAX_VALUE));
+        }
+        return this;
+    }
+
+    public ModelLog rotate() {
+        return rotate(active().checksum());
+    }
+
+    public ModelLog rotate(Checksum checksum) {
+        active().add(Draft.rotate(nextName(), 4));
+        return open(checksum);
+    }
+
+    /** A clean restart, maybe with another log_bin name. */
+    public ModelLog restart(String newBase) {
+        active().add(Draft.of(EventType.STOP, 0));
+        base = newBase;
+        return open(active().checksum());
+    }
+
+    /** The file just stops, with neither Rotate nor Stop. */
+    public ModelLog crash() {
+        return open(active().checksum());
+    }
+
+    /** As SET gtid_purged does: the next file's Previous_gtids has them, and no file holds them. */
+    public ModelLog claim(GtidSet gtids) {
+        executed = executed.union(gtids);
+        return rotate();
+    }
+
+    public void purgeOldest() {
+        purgedFiles = Math.min(purgedFiles + 1, files.size() - 1);
+    }
+
+    private ModelLog open(Checksum checksum) {
+        files.add(new ModelFile(nextName(), serverId, checksum, executed));
+        return this;
+    }
+
+    private String nextName() {
+        long earlier = files.stream()
+                .filter(file -> file.name().startsWith(base + "."))
+                .count();
+        return String.format(Locale.ROOT, "%s.%06d", base, earlier + 1);
+    }
+}

@@ -1,0 +1,22 @@
+-- MySQL 8.4.2 with gtid_mode=ON and uuid aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa wrote the files here from this input.
+CREATE DATABASE d; USE d;
+CREATE TABLE t (n INT AUTO_INCREMENT PRIMARY KEY, note VARCHAR(400));
+CREATE TABLE isam (n INT) ENGINE=MyISAM;
+INSERT INTO t (note) VALUES ('row');
+SET binlog_rows_query_log_events = ON;
+BEGIN; INSERT INTO t (note) VALUES ('a'); UPDATE t SET note = 'b'; DELETE FROM t WHERE n = 1; COMMIT;
+SET binlog_rows_query_log_events = OFF;
+INSERT INTO isam VALUES (1);
+BEGIN; INSERT INTO t (note) VALUES ('a'); SAVEPOINT s; INSERT INTO t (note) VALUES ('b'); ROLLBACK TO s; INSERT INTO t (note) VALUES ('c'); COMMIT;
+SET gtid_next = 'bbbbbbbb-bbbb-bbbb-bbbb-bbbbbbbbbbbb:5'; BEGIN; COMMIT; SET gtid_next = 'AUTOMATIC';
+XA START 'x'; INSERT INTO t (note) VALUES ('x'); XA END 'x'; XA PREPARE 'x'; XA COMMIT 'x';
+XA START 'y'; INSERT INTO t (note) VALUES ('y'); XA END 'y'; XA PREPARE 'y'; XA ROLLBACK 'y';
+XA START 'z'; INSERT INTO t (note) VALUES ('z'); XA END 'z'; XA COMMIT 'z' ONE PHASE;
+CREATE TABLE copied AS SELECT * FROM t;
+SET binlog_transaction_compression = ON; INSERT INTO t (note) VALUES (REPEAT('zip', 100)); SET binlog_transaction_compression = OFF;
+SET binlog_format = STATEMENT; SET @v = 'COMMIT'; INSERT INTO t (note) VALUES (CONCAT(@v, RAND())); SET binlog_format = ROW;
+SET gtid_next = 'aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa:t2:300'; INSERT INTO t (note) VALUES ('tagged'); SET gtid_next = 'AUTOMATIC';
+SET GLOBAL binlog_checksum = NONE;
+INSERT INTO t (note) VALUES ('no checksum');
+SET GLOBAL binlog_checksum = CRC32;
+INSERT INTO t (note) VALUES ('checksum again');
