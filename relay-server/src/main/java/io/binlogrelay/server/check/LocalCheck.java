@@ -6,20 +6,35 @@ import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.transport.TlsIdentity;
+import io.binlogrelay.server.upstream.SourceOverride;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.nio.file.attribute.PosixFilePermission;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 
 /** What a well-formed config can still get wrong on this machine. */
 public final class LocalCheck {
     private LocalCheck() {}
 
-    public static List<Finding> run(RelayConfig config) {
+    /** @param secretFiles those that hold a password or a private key */
+    public static List<Finding> run(RelayConfig config, Set<Path> secretFiles) {
         List<Finding> findings = new ArrayList<>();
         findings.add(dataFolder(config.dataDir()));
+        secretFiles.stream()
+                .filter(LocalCheck::anyoneMayRead)
+                .forEach(file -> findings.add(Finding.warning(
+                        "every user of this machine can read the secret in " + file, "chmod o-r " + quoted(file))));
+        if (Files.exists(config.dataDir().resolve(SourceOverride.File.NAME))) {
+            findings.add(Finding.warning(
+                    "the relay uses what CHANGE REPLICATION SOURCE TO has set; only the config's source is checked here",
+                    "bring [source] up to date, restart, and run RESET REPLICA ALL on the relay"));
+        }
         Path certificate = config.listen().tlsCertificate();
         Path key = config.listen().tlsKey();
         if (certificate != null && key != null) {
@@ -56,10 +71,44 @@ public final class LocalCheck {
             return Finding.fault(
                     "user " + user + " may not write to " + existing,
                     "run as the service's user, choose another data_dir, or: install -d -m 700 -o " + user + " "
-                            + folder);
+                            + quoted(folder));
+        }
+        Optional<String> owner = attributes(folder).map(found -> found.owner().getName());
+        if (user.equals("root") && owner.isPresent() && !owner.get().equals(user)) {
+            return Finding.warning(
+                    folder + " belongs to " + owner.get() + ", who may be unable to read what root can",
+                    "run check and serve as that user: sudo -u " + owner.get() + " binlog-relay ...");
         }
         return Finding.ok("user %s can write to %s (%s free)"
                 .formatted(user, folder, Units.formatSize(existing.toFile().getUsableSpace())));
+    }
+
+    private static boolean anyoneMayRead(Path file) {
+        for (Path folder = file.getParent(); folder != null; folder = folder.getParent()) {
+            if (!allows(folder, PosixFilePermission.OTHERS_EXECUTE)) {
+                return false;
+            }
+        }
+        return allows(file, PosixFilePermission.OTHERS_READ);
+    }
+
+    private static boolean allows(Path path, PosixFilePermission permission) {
+        return attributes(path)
+                .filter(found -> found.permissions().contains(permission))
+                .isPresent();
+    }
+
+    private static Optional<PosixFileAttributes> attributes(Path path) {
+        try {
+            return Optional.of(Files.readAttributes(path, PosixFileAttributes.class));
+        } catch (IOException | UnsupportedOperationException absentOrNotPosix) {
+            return Optional.empty();
+        }
+    }
+
+    /** For a shell. */
+    private static String quoted(Path path) {
+        return "'" + path.toString().replace("'", "'\\''") + "'";
     }
 
     private static Finding certificate(Path certificate, Path key) {

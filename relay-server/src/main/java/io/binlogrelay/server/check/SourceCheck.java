@@ -26,6 +26,7 @@ import java.util.concurrent.TimeUnit;
  * of a running relay. Blocks, for no longer than the configured timeouts allow.
  */
 public final class SourceCheck implements AutoCloseable {
+    private static final int TOO_MANY_CONNECTIONS = 1040;
     private static final int ACCESS_DENIED = 1045;
     private static final int SYNTAX_ERROR = 1064;
     private static final int HOST_BLOCKED = 1129;
@@ -56,8 +57,9 @@ public final class SourceCheck implements AutoCloseable {
             }
             String account =
                     quoted(column(rows(source, "SELECT CURRENT_USER()"), 0).get(0));
-            findings.add(Finding.ok("logged in to MySQL " + version + " as " + account));
             SourceSettings settings = new SourceSettings(variables(source));
+            findings.add(Finding.ok("logged in to %s %s as %s"
+                    .formatted(settings.isRelay() ? "a relay of MySQL" : "MySQL", version, account)));
             findings.add(replicationGrant(source, account));
             if (settings.writesBinlog()) {
                 findings.addAll(binlogs(source, account));
@@ -89,6 +91,14 @@ public final class SourceCheck implements AutoCloseable {
         Reply reply = source.query("SHOW BINARY LOGS").join();
         Finding grant = grant(reply, "REPLICATION CLIENT", account);
         String startAt = config.source().startAt();
+        if (failedWith(reply, PRIVILEGE_MISSING)) {
+            return List.of(
+                    startAt.equals(SourceConfig.NEWEST)
+                            ? Finding.fault(grant.text() + ", which start_at = \"newest\" needs", grant.fix())
+                            : Finding.warning(
+                                    grant.text() + ", so the relay cannot tell how many bytes it is behind",
+                                    grant.fix()));
+        }
         if (reply instanceof Reply.Rows files
                 && !List.of(SourceConfig.OLDEST, SourceConfig.NEWEST).contains(startAt)
                 && !column(files, 0).contains(startAt)) {
@@ -113,8 +123,15 @@ public final class SourceCheck implements AutoCloseable {
 
     private Finding passThrough(Endpoint address, Account account) {
         String subject = "pass-through for " + account.login().user();
-        try {
-            client.connect(address, account.onSource()).join().close();
+        try (SourceConnection source =
+                client.connect(address, account.onSource()).join()) {
+            // Any MySQL account may ask this. A relay answers only by passing it on.
+            if (source.query("SHOW DATABASES LIKE ''").join() instanceof Reply.Failed failed
+                    && new SourceSettings(variables(source)).isRelay()) {
+                return Finding.fault(
+                        subject + " ends at that relay: " + failed.error(),
+                        "set pass_through = true for " + account.onSource().user() + " there too, and run check there");
+            }
             return Finding.ok(subject + " logs in as " + account.onSource().user());
         } catch (CompletionException e) {
             Finding cause = explain(e, account.onSource());
@@ -136,7 +153,9 @@ public final class SourceCheck implements AutoCloseable {
                 : "";
         String fix = switch (refusal.error().code()) {
             case ACCESS_DENIED ->
-                "correct the user, password or ssl keys in the config, or make the account:\n" + create + grants;
+                "correct the user, password or ssl keys in the config, or make the account:\n" + create + grants
+                        + "\nif the source is a relay, add an [[accounts]] block to its config instead";
+            case TOO_MANY_CONNECTIONS -> "try again; if the source is a relay, run status there";
             case HOST_NOT_ALLOWED -> create + grants;
             case HOST_BLOCKED -> "TRUNCATE TABLE performance_schema.host_cache;";
             case MUST_CHANGE_PASSWORD, PASSWORD_EXPIRED ->

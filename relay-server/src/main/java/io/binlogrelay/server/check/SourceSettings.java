@@ -33,6 +33,11 @@ final class SourceSettings {
         return Optional.empty();
     }
 
+    /** A relay reports the origin's settings, apart from its identity and semi-sync. */
+    boolean isRelay() {
+        return variables.containsKey("binlog_relay_chain");
+    }
+
     boolean writesBinlog() {
         return isOn("log_bin");
     }
@@ -50,7 +55,7 @@ final class SourceSettings {
             if (writesBinlog() && variables.containsKey(name) && !isOn(name)) {
                 findings.add(Finding.warning(
                         name + " is OFF: what this server replicates from another never reaches the relay",
-                        "in my.cnf set " + name + " = ON, and restart"));
+                        inMyCnf(name + " = ON")));
                 break;
             }
         }
@@ -76,7 +81,7 @@ final class SourceSettings {
         if (isOn("gtid_mode")) {
             return Finding.ok("gtid_mode is ON");
         }
-        String fix = "in my.cnf set gtid_mode = ON and enforce_gtid_consistency = ON, and restart";
+        String fix = inMyCnf("gtid_mode = ON and enforce_gtid_consistency = ON");
         return hasFailoverCandidates
                 ? Finding.fault("gtid_mode is " + mode + ", but failover between source.addresses needs ON", fix)
                 : Finding.warning(
@@ -84,6 +89,11 @@ final class SourceSettings {
     }
 
     private Finding semiSync() {
+        if (isRelay()) {
+            return Finding.warning(
+                    "semi_sync has no effect: a relay takes no acknowledgements",
+                    "set it on the relay that pulls from MySQL, and remove it here");
+        }
         for (String name : List.of("rpl_semi_sync_source_enabled", "rpl_semi_sync_master_enabled")) {
             if (variables.containsKey(name)) {
                 return isOn(name)
@@ -99,6 +109,10 @@ final class SourceSettings {
                 "semi_sync is set, but the source has no semi-sync plugin",
                 "INSTALL PLUGIN rpl_semi_sync_" + role + " SONAME 'semisync_" + role + ".so';\n"
                         + "SET GLOBAL rpl_semi_sync_" + role + "_enabled = ON;  -- and in my.cnf");
+    }
+
+    private String inMyCnf(String settings) {
+        return "in %smy.cnf set %s, and restart".formatted(isRelay() ? "the origin's " : "", settings);
     }
 
     private boolean isOn(String name) {

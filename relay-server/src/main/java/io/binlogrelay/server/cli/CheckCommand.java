@@ -35,7 +35,7 @@ final class CheckCommand implements Callable<Integer> {
     @Override
     public Integer call() throws ConfigException {
         RelayConfig loaded = ConfigFile.load(config.file());
-        print("Config " + config.file(), LocalCheck.run(loaded));
+        print("Config " + config.file(), LocalCheck.run(loaded, ConfigFile.secretFiles(config.file())));
         try (SourceCheck check = new SourceCheck(loaded)) {
             for (Endpoint address : loaded.source().addresses()) {
                 print("Source " + address, check.run(address));

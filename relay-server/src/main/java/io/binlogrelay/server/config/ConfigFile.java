@@ -5,7 +5,11 @@ import static java.util.Objects.requireNonNull;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.tomlj.Toml;
 import org.tomlj.TomlParseError;
 import org.tomlj.TomlParseResult;
@@ -16,12 +20,28 @@ public final class ConfigFile {
 
     /** Also reads the password files and environment variables that the file names. */
     public static RelayConfig load(Path file) throws ConfigException {
-        return read(file, new ConfigSchema(System.getenv(), Runtime.getRuntime().maxMemory())::read);
+        return read(file, schema()::read);
+    }
+
+    /** The files that hold the config's passwords and private keys, which may include the config file itself. */
+    public static Set<Path> secretFiles(Path file) throws ConfigException {
+        ConfigSchema schema = schema();
+        RelayConfig config = read(file, schema::read);
+        Set<Path> files =
+                new TreeSet<>(schema.passwords().files(file.toAbsolutePath().normalize()));
+        Stream.of(config.listen().tlsKey(), config.source().tls().key())
+                .filter(Objects::nonNull)
+                .forEach(files::add);
+        return files;
     }
 
     /** Only {@code http.address}, for someone who wants the status and may lack the service's secrets. */
     public static Endpoint httpAddress(Path file) throws ConfigException {
         return read(file, ConfigSchema::http);
+    }
+
+    private static ConfigSchema schema() {
+        return new ConfigSchema(System.getenv(), Runtime.getRuntime().maxMemory());
     }
 
     static <T> T read(Path file, Function<Section, T> schema) throws ConfigException {

@@ -67,6 +67,10 @@ final class ConfigSchema {
         return config;
     }
 
+    Passwords passwords() {
+        return passwords;
+    }
+
     static Endpoint http(Section root) {
         return localAddress(root.section("http"), HTTP_PORT);
     }

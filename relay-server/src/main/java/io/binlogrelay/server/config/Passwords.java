@@ -2,6 +2,7 @@ package io.binlogrelay.server.config;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,6 +18,8 @@ final class Passwords {
     private static final Secret UNREAD = new Secret("");
 
     private final Map<String, String> environment;
+    private final List<Path> filesRead = new ArrayList<>();
+    private boolean anyInline;
 
     Passwords(Map<String, String> environment) {
         this.environment = environment;
@@ -41,13 +44,22 @@ final class Passwords {
             section.refuse(given.get(1), "conflicts with " + given.get(0) + "; keep one of the two");
             return Optional.of(UNREAD);
         }
+        anyInline |= section.has(key);
         return section.text(key, Secret::new)
                 .or(() -> section.path(fileKey).map(file -> fromFile(section, fileKey, file)))
                 .or(() -> section.text(envKey, this::fromEnvironment))
                 .or(() -> Optional.of(UNREAD));
     }
 
-    private static Secret fromFile(Section section, String key, Path file) {
+    /** Where the passwords read so far are written down. */
+    List<Path> files(Path configFile) {
+        return anyInline
+                ? Stream.concat(Stream.of(configFile), filesRead.stream()).toList()
+                : filesRead;
+    }
+
+    private Secret fromFile(Section section, String key, Path file) {
+        filesRead.add(file);
         try {
             String password = FINAL_LINE_BREAKS.matcher(TextFile.read(file)).replaceFirst("");
             if (password.lines().count() == 1) {

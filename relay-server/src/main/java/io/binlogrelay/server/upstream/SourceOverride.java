@@ -35,6 +35,8 @@ public record SourceOverride(
 
     /** Keeps it across restarts, in the data folder. Its methods wait for the disk. */
     public record File(Disk disk, Path dataDir) {
+        public static final String NAME = "source-override";
+
         SourceOverride load() throws IOException {
             byte[] content = disk.readAll(path());
             if (content == null) {
@@ -76,7 +78,7 @@ public record SourceOverride(
         }
 
         private Path path() {
-            return dataDir.resolve("source-override");
+            return dataDir.resolve(NAME);
         }
     }
 }

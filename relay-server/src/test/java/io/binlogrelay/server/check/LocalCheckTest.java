@@ -1,0 +1,68 @@
+package io.binlogrelay.server.check;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.server.config.ConfigException;
+import io.binlogrelay.server.config.ConfigFile;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class LocalCheckTest {
+    @TempDir
+    Path folder;
+
+    @Test
+    void warnsOfSecretsThatAnyoneCanRead() throws Exception {
+        Path password = Files.writeString(folder.resolve("it's"), "p");
+        Path config = config("password_file = \"it's\"");
+        chmod(folder, "rwxr-xr-x");
+        chmod(config, "rw-r--r--");
+        chmod(password, "rw-r--r--");
+        assertThat(fixes(config)).containsExactly("chmod o-r '" + folder + "/it'\\''s'");
+
+        chmod(password, "rw-r-----");
+        assertThat(fixes(config)).isEmpty();
+        assertThat(fixes(config("password = 'p'"))).containsExactly("chmod o-r '" + config + "'");
+
+        chmod(folder, "rwxr-x---");
+        assertThat(fixes(config)).isEmpty();
+    }
+
+    @Test
+    void warnsThatTheConfigsSourceIsNotTheOneInUse() throws Exception {
+        Files.writeString(folder.resolve("source-override"), "");
+
+        assertThat(fixes(config("password_env = 'PATH'")))
+                .singleElement()
+                .asString()
+                .contains("RESET REPLICA ALL");
+    }
+
+    private Path config(String password) throws IOException {
+        return Files.writeString(folder.resolve("relay.toml"), """
+                server_id = 9001
+                data_dir = '.'
+                retention.max_age = '1d'
+                accounts = [{ user = 'u', password_env = 'PATH' }]
+                [source]
+                addresses = ['a']
+                user = 'u'
+                """ + password);
+    }
+
+    private static List<String> fixes(Path config) throws ConfigException {
+        return LocalCheck.run(ConfigFile.load(config), ConfigFile.secretFiles(config)).stream()
+                .map(Finding::fix)
+                .filter(fix -> !fix.isEmpty())
+                .toList();
+    }
+
+    private static void chmod(Path path, String mode) throws IOException {
+        Files.setPosixFilePermissions(path, PosixFilePermissions.fromString(mode));
+    }
+}
