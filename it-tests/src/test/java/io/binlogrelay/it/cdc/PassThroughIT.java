@@ -1,0 +1,422 @@
+package io.binlogrelay.it.cdc;
+
+import static io.binlogrelay.it.cdc.Accounts.CDC;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.binlogrelay.it.fixture.Folders;
+import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.Relay;
+import io.binlogrelay.it.fixture.Server;
+import io.binlogrelay.it.fixture.Sql;
+import io.binlogrelay.it.proxy.FaultProxy;
+import io.binlogrelay.it.wire.DumpClient;
+import io.binlogrelay.it.wire.Login;
+import io.binlogrelay.it.wire.Packets;
+import io.binlogrelay.it.wire.ServerException;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.CallableStatement;
+import java.sql.Connection;
+import java.sql.Driver;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Drivers use the relay as they would use the source. */
+class PassThroughIT {
+    private static final int CAP = 3;
+
+    /** Hours of work in which MySQL never looks at its socket. */
+    private static final String BUSY = "SELECT BENCHMARK(100000000000, SHA2(n, 512)) FROM shop.numbers";
+
+    @AutoClose
+    static final Lab LAB = new Lab();
+
+    private static Mysql source;
+    private static FaultProxy link;
+    private static Relay relay;
+
+    @BeforeAll
+    static void start() {
+        source = LAB.source("--local-infile=ON");
+        Accounts.create(source, "ALL");
+        source.exec(
+                "CREATE DATABASE shop",
+                "CREATE TABLE shop.numbers (n INT PRIMARY KEY)",
+                "INSERT INTO shop.numbers WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 1000)"
+                        + " SELECT n FROM s",
+                "CREATE PROCEDURE shop.two(OUT answer INT) BEGIN SELECT 1; SELECT 2; SET answer = 42; END");
+        link = LAB.proxy(source);
+        relay = Accounts.withPassThrough(LAB.relay(link.port()))
+                .account(
+                        new Login("alias", "alias-secret"),
+                        Map.of("pass_through", true, "source_user", "cdc", "source_password", CDC.password()))
+                .account(new Login("stranger", "stranger-secret"), Map.of("pass_through", true))
+                .set("pass_through.max_connections", CAP)
+                .set("pass_through.max_queued", 1)
+                .jvmFlags("-Xmx96m", "-XX:MaxDirectMemorySize=96m")
+                .start();
+    }
+
+    @AfterEach
+    void noSessionStaysOnTheSource() {
+        link.resume();
+        LAB.await("the source to have no pass-through session", () -> Accounts.sessions(source) == 0);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "8.0.33, DISABLED, false",
+        "8.0.33, REQUIRED, true",
+        "current, REQUIRED, false",
+        "current, DISABLED, true"
+    })
+    void connectorJRunsEveryKindOfCommand(String version, String sslMode, boolean compress) throws Exception {
+        String url = "jdbc:mysql://%s/shop?user=cdc&password=%s&sslMode=%s&useCompression=%s"
+                        .formatted(relay.address(), CDC.password(), sslMode, compress)
+                + "&allowPublicKeyRetrieval=true&allowMultiQueries=true&useServerPrepStmts=true&useCursorFetch=true"
+                + "&emulateUnsupportedPstmts=false";
+        try (Connection connection = driver(version).connect(url, new Properties());
+                Statement statement = connection.createStatement()) {
+            assertThat(connection.getMetaData().getDriverVersion().contains("8.0.33"))
+                    .isEqualTo(version.equals("8.0.33"));
+
+            statement.execute("SELECT MAX(n) FROM numbers; DO 1; SELECT MIN(n) FROM numbers");
+            assertThat(numbers(statement.getResultSet())).containsExactly(1000);
+            assertThat(statement.getMoreResults()).isFalse();
+            assertThat(statement.getMoreResults()).isTrue();
+            assertThat(numbers(statement.getResultSet())).containsExactly(1);
+
+            PreparedStatement cursor = connection.prepareStatement("SELECT n FROM numbers WHERE n > ? ORDER BY n");
+            cursor.setFetchSize(7);
+            cursor.setInt(1, 900);
+            long fetches = fetchesOnSource();
+            assertThat(numbers(cursor.executeQuery()))
+                    .hasSize(100)
+                    .startsWith(901)
+                    .endsWith(1000);
+            assertThat(fetchesOnSource() - fetches).isGreaterThan(100 / 7);
+            cursor.close();
+
+            PreparedStatement longData = connection.prepareStatement("SELECT LENGTH(?) FROM numbers LIMIT 1");
+            longData.setBinaryStream(1, new ByteArrayInputStream(new byte[3_000_000]));
+            assertThat(numbers(longData.executeQuery())).containsExactly(3_000_000);
+
+            CallableStatement call = connection.prepareCall("{CALL two(?)}");
+            call.registerOutParameter(1, java.sql.Types.INTEGER);
+            assertThat(numbers(call.executeQuery())).containsExactly(1);
+            assertThat(call.getInt(1)).isEqualTo(42);
+
+            connection.setAutoCommit(false);
+            assertThat(statement.executeUpdate("DELETE FROM numbers")).isEqualTo(1000);
+            connection.rollback();
+            assertThat(numbers(statement.executeQuery("SELECT COUNT(*) FROM numbers")))
+                    .containsExactly(1000);
+        }
+    }
+
+    /** Drivers of today all ask for DEPRECATE_EOF, so the older layout is spelled out here. */
+    @Test
+    void aCursorWithClassicEofPacketsIsTheSourcesByteForByte() throws IOException {
+        assertThat(cursorPackets(relay)).isEqualTo(cursorPackets(source));
+    }
+
+    @Test
+    void clientsThatLeaveAtAnyMomentGiveTheirPlacesBack() throws Exception {
+        for (int i = 0; i < 60; i++) {
+            try (DumpClient client = DumpClient.connect(relay.port(), CDC, Map.of())) {
+                client.query("SET @round = " + i);
+                client.packets().command(("\3" + (i % 3 == 0 ? "SHOW MASTER STATUS" : BUSY)).getBytes(UTF_8));
+                Thread.sleep(i / 3);
+            }
+        }
+        noSessionStaysOnTheSource();
+
+        List<Sql> all =
+                Stream.generate(() -> Sql.connect(relay.port(), CDC)).limit(CAP).toList();
+        all.forEach(sql -> sql.exec("USE shop"));
+        assertThat(Accounts.sessions(source)).isEqualTo(CAP);
+        all.forEach(Sql::close);
+    }
+
+    @Test
+    void aRelayOfARelayPassesThrough() throws IOException {
+        try (Relay child = Accounts.withPassThrough(LAB.relay(relay)).start();
+                DumpClient client = DumpClient.connect(child.port(), CDC, Map.of())) {
+            client.query("FLUSH TABLES WITH READ LOCK");
+            assertThat(client.query("SHOW MASTER STATUS").get(0))
+                    .startsWith(
+                            source.position().file(),
+                            Long.toString(source.position().offset()));
+        }
+    }
+
+    @Test
+    void theMysqlClientChangesDatabaseAndSendsQueryAttributes() {
+        String script = "USE shop\nquery_attributes a b\nSELECT DATABASE(), COUNT(*) FROM numbers;";
+        assertThat(source.version()
+                        .client("mysql", relay.port(), CDC, "-NBe", script)
+                        .orFail())
+                .isEqualTo("shop\t1000\n");
+    }
+
+    @Test
+    void theSourceIsDialledByTheFirstStatementThatNeedsItAndGetsTheEarlierSettings() {
+        int before = link.connections();
+        try (Sql sql = Sql.connect(relay.port(), new Login("alias", "alias-secret"))) {
+            sql.exec("SET @mark = 'früh'", "SET time_zone = '+03:00'", "SELECT 1", "SHOW BINARY LOGS");
+            assertThat(link.connections()).isEqualTo(before);
+
+            assertThat(sql.value("SELECT CONCAT_WS(' ', @mark, @@time_zone, CURRENT_USER()) FROM shop.numbers LIMIT 1"))
+                    .isEqualTo("früh +03:00 cdc@%");
+            assertThat(sql.number("SELECT @@server_id")).isEqualTo(relay.serverId());
+            assertThat(sql.row("SHOW VARIABLES LIKE 'time_zone'")).containsValue("+03:00");
+            assertThat(link.connections()).isEqualTo(before + 1);
+        }
+    }
+
+    @Test
+    void rowsOfAnySizePassAndASlowReaderHoldsTheSourceBack() throws Exception {
+        try (DumpClient client = DumpClient.connect(relay.port(), CDC, Map.of())) {
+            // With its 4 bytes of length, the first cell fills a packet exactly.
+            for (int size : new int[] {Packets.MAX_PAYLOAD - 4, 40_000_000}) {
+                String sql = "SELECT REPEAT('x', " + size + ") FROM shop.numbers LIMIT 1";
+                assertThat(client.query(sql).get(0).get(0).length()).isEqualTo(size);
+            }
+        }
+        try (Sql sql = Sql.connect(relay.port(), CDC);
+                Statement statement = sql.jdbc().createStatement()) {
+            statement.setFetchSize(Integer.MIN_VALUE);
+            ResultSet rows = statement.executeQuery("SELECT n, REPEAT('x', 300000) FROM shop.numbers");
+            LAB.await(
+                    "the source to wait for the reader",
+                    () -> runningOnSource("state = 'Sending to client' AND time >= 2"));
+            assertThat(numbers(rows)).hasSize(1000);
+        }
+    }
+
+    @Test
+    void cancellingAStatementKeepsTheSession() throws Exception {
+        try (Sql sql = Sql.connect(relay.port(), CDC);
+                Statement statement = sql.jdbc().createStatement()) {
+            sql.exec("CREATE TEMPORARY TABLE shop.mine SELECT 7");
+            statement.setQueryTimeout(1);
+
+            assertThatThrownBy(() -> statement.execute(BUSY)).isInstanceOf(java.sql.SQLTimeoutException.class);
+            assertThat(sql.number("SELECT * FROM shop.mine")).isEqualTo(7);
+        }
+    }
+
+    @Test
+    void aClientThatVanishesInMidStatementLeavesNoLock() throws IOException {
+        try (DumpClient client = DumpClient.connect(relay.port(), CDC, Map.of())) {
+            client.query("FLUSH TABLES WITH READ LOCK");
+            client.packets().command(("\3" + BUSY).getBytes(UTF_8));
+            LAB.await("the statement to run", () -> runningOnSource("info LIKE 'SELECT BENCHMARK%'"));
+        }
+        try (Sql writer = source.connect()) {
+            writer.exec("SET lock_wait_timeout = 30", "CREATE TABLE shop.after_the_lock (n INT)");
+        }
+    }
+
+    @Test
+    void aRelayThatIsStoppedEndsTheStatementsItPassedOn() throws IOException {
+        try (Relay stopping = Accounts.withPassThrough(LAB.relay(source)).start();
+                DumpClient client = DumpClient.connect(stopping.port(), CDC, Map.of())) {
+            client.packets().command(("\3" + BUSY).getBytes(UTF_8));
+            LAB.await("the statement to run", () -> runningOnSource("info LIKE 'SELECT BENCHMARK%'"));
+
+            stopping.stop();
+            LAB.await("the statement to end", () -> !runningOnSource("TRUE"));
+        }
+    }
+
+    @Test
+    void aLostSourceSessionClosesItsClient() {
+        try (DumpClient client = DumpClient.connect(relay.port(), CDC, Map.of())) {
+            source.exec("KILL "
+                    + client.query("SELECT CONNECTION_ID() FROM shop.numbers LIMIT 1")
+                            .get(0)
+                            .get(0));
+
+            assertThatThrownBy(client.packets()::read).isInstanceOf(java.io.EOFException.class);
+        }
+    }
+
+    @Test
+    void pastTheCapClientsQueueAndPastTheQueueTheyAreRefused() {
+        List<Sql> holders =
+                Stream.generate(() -> Sql.connect(relay.port(), CDC)).limit(CAP).toList();
+        holders.forEach(sql -> sql.exec("USE shop"));
+        try (Sql queued = Sql.connect(relay.port(), CDC);
+                Sql late = Sql.connect(relay.port(), CDC)) {
+            CompletableFuture<Long> count =
+                    CompletableFuture.supplyAsync(() -> queued.number("SELECT COUNT(*) FROM shop.numbers"));
+            LAB.await(
+                    "a client to queue",
+                    () -> relay.sql().rows("SHOW PROCESSLIST").stream()
+                            .anyMatch(row -> row.get("User").equals("cdc")
+                                    && row.get("Command").equals("Query")));
+
+            // Nor may the relay's own position stand in for the source's now.
+            assertThatThrownBy(() -> late.exec("SHOW BINARY LOG STATUS"))
+                    .hasMessageContaining("pass_through.max_queued");
+            assertThat(Accounts.sessions(source)).isEqualTo(CAP);
+            holders.get(0).close();
+            assertThat(count.join()).isEqualTo(1000);
+        } finally {
+            holders.forEach(Sql::close);
+        }
+    }
+
+    @Test
+    void withTheSourceAwayOnlyItsStatementsFail() {
+        relay.awaitCaughtUp(source);
+        link.refuse();
+        try (Sql sql = Sql.connect(relay.port(), CDC)) {
+            assertThatThrownBy(() -> sql.exec("SHOW DATABASES")).hasMessageContaining("needs the source");
+            assertThat(sql.value("SHOW BINARY LOG STATUS"))
+                    .isEqualTo(source.position().file());
+
+            link.resume();
+            assertThat(sql.column("SHOW DATABASES")).contains("shop");
+        }
+    }
+
+    @Test
+    void aSnapshotOfAnotherServerAtTheSourcesAddressGetsNoPosition() {
+        try (Mysql other = LAB.source()) {
+            Accounts.create(other, "ALL");
+            link.retarget(other.port());
+            try (Sql sql = Sql.connect(relay.port(), CDC)) {
+                sql.exec("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+
+                assertThatThrownBy(() -> sql.exec("SHOW BINARY LOG STATUS"))
+                        .hasMessageContaining("not the server that the relay follows");
+            }
+        } finally {
+            link.retarget(source.port());
+        }
+    }
+
+    @Test
+    void refusalsSayWhoRefusedAndWhy() {
+        try (Sql plain = Sql.connect(relay.port(), Login.REPLICA);
+                Sql stranger = Sql.connect(relay.port(), new Login("stranger", "stranger-secret"))) {
+            assertThatThrownBy(() -> plain.exec("SHOW DATABASES")).hasMessageContaining("pass_through");
+            assertThatThrownBy(() -> stranger.exec("SHOW DATABASES"))
+                    .hasMessageContaining("The source refused the pass-through login");
+        }
+    }
+
+    @Test
+    void loadDataLocalIsRefusedAndTheSessionLives() throws IOException {
+        Path file = Files.writeString(LAB.folder("load").resolve("rows.txt"), "5000\n");
+        try (Sql sql = Sql.connect(relay.port(), CDC, "allowLoadLocalInfile=true")) {
+            assertThatThrownBy(() -> sql.exec("LOAD DATA LOCAL INFILE '" + file + "' INTO TABLE shop.numbers"))
+                    .hasMessageContaining("Loading local data is disabled");
+            assertThat(sql.number("SELECT MAX(n) FROM shop.numbers")).isEqualTo(1000);
+        }
+    }
+
+    @Test
+    void controlStatementsNeverReachTheSourceHoweverTheyAreSent() {
+        String kill = "KILL " + source.sql().value("SELECT CONNECTION_ID()");
+        int before = link.queries().size();
+        try (Sql sql = Sql.connect(
+                relay.port(),
+                CDC,
+                "allowMultiQueries=true",
+                "useServerPrepStmts=true",
+                "emulateUnsupportedPstmts=false")) {
+            sql.exec("USE shop");
+            for (String control :
+                    List.of(kill, "PURGE BINARY LOGS BEFORE NOW()", "RESET BINARY LOGS AND GTIDS", "STOP REPLICA")) {
+                for (String form : List.of("%s", "DO 1; %s", "/*!50000 %s */", "PREPARE p FROM '%s'")) {
+                    assertThatThrownBy(() -> sql.exec(form.formatted(control))).isInstanceOf(ServerException.class);
+                }
+                assertThatThrownBy(() -> sql.jdbc().prepareStatement(control).execute())
+                        .isInstanceOf(SQLException.class);
+            }
+        }
+        assertThat(link.queries().stream().skip(before))
+                .contains("USE shop")
+                .noneMatch(query -> query.matches("(?s).*(KILL|PURGE |RESET|STOP).*"));
+    }
+
+    /** Prepares, opens a cursor, fetches twice, closes the statement, and runs one more query. */
+    private static List<String> cursorPackets(Server server) throws IOException {
+        HexFormat hex = HexFormat.of();
+        List<String> received = new ArrayList<>();
+        try (DumpClient client = DumpClient.connect(server.port(), CDC, Map.of())) {
+            client.query("USE shop");
+            Packets packets = client.packets();
+            packets.command("\026SELECT n FROM numbers WHERE n < 4".getBytes(UTF_8));
+            String id = hex.formatHex(packets.read(), 1, 5);
+            for (String command :
+                    List.of("", "17" + id + "0101000000", "1c" + id + "02000000", "1c" + id + "02000000")) {
+                if (!command.isEmpty()) {
+                    packets.command(hex.parseHex(command));
+                }
+                do {
+                    received.add(hex.formatHex(packets.read()));
+                } while (!received.get(received.size() - 1).startsWith("fe"));
+            }
+            packets.command(hex.parseHex("19" + id));
+            received.add(client.query("SELECT MAX(n) FROM numbers").toString());
+        }
+        return received;
+    }
+
+    private static boolean runningOnSource(String condition) {
+        return !source.sql()
+                .rows("SELECT id FROM information_schema.processlist WHERE user = 'cdc' AND " + condition)
+                .isEmpty();
+    }
+
+    private static long fetchesOnSource() {
+        return Long.parseLong(
+                source.sql().row("SHOW GLOBAL STATUS LIKE 'Com_stmt_fetch'").get("Value"));
+    }
+
+    private static List<Integer> numbers(ResultSet rows) throws SQLException {
+        List<Integer> numbers = new ArrayList<>();
+        while (rows.next()) {
+            numbers.add(rows.getInt(1));
+        }
+        return numbers;
+    }
+
+    private static Driver driver(String version) throws Exception {
+        if (version.equals("current")) {
+            return new com.mysql.cj.jdbc.Driver();
+        }
+        Path jar = Folders.project().resolve("it-tests/target/dependency/mysql-connector-j-" + version + ".jar");
+        URLClassLoader loader =
+                new URLClassLoader(new URL[] {jar.toUri().toURL()}, ClassLoader.getPlatformClassLoader());
+        return (Driver) loader.loadClass("com.mysql.cj.jdbc.NonRegisteringDriver")
+                .getConstructor()
+                .newInstance();
+    }
+}

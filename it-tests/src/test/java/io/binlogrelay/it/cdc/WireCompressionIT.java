@@ -1,0 +1,80 @@
+package io.binlogrelay.it.cdc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.Relay;
+import io.binlogrelay.it.fixture.Replica;
+import io.binlogrelay.it.wire.DumpClient;
+import io.binlogrelay.it.workload.RowWriter;
+import java.util.Map;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Both links compressed. The source and the replica count the bytes on their own sockets. */
+class WireCompressionIT {
+    private static final int BLOB_BYTES = 20_000_000;
+
+    @AutoClose
+    static final Lab LAB = new Lab();
+
+    private static Mysql source;
+    private static Replica replica;
+
+    @BeforeAll
+    static void start() {
+        source = LAB.source();
+        replica = LAB.replica();
+        Accounts.create(source, Accounts.READER_GRANTS);
+        source.exec(
+                "CREATE DATABASE shop",
+                "CREATE TABLE shop.blobs (id INT PRIMARY KEY, b LONGBLOB)",
+                "INSERT INTO shop.blobs VALUES (1, REPEAT('x', " + BLOB_BYTES + ")), (2, RANDOM_BYTES(1000))");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"zlib", "zstd"})
+    void theStreamAndPassThroughSurviveAndShrink(String algorithm) {
+        // Each server then refuses a connection that is not compressed this way. Open ones stay.
+        source.exec("SET GLOBAL protocol_compression_algorithms = '" + algorithm + "'");
+        replica.reset();
+        long sentBefore = counter(source, "Bytes_sent");
+        long receivedBefore = counter(replica, "Bytes_received");
+        try (Relay relay = Accounts.withPassThrough(LAB.relay(source))
+                .set("source.compression", algorithm)
+                .start()) {
+            replica.followByGtid(relay.port(), "SOURCE_COMPRESSION_ALGORITHMS='" + algorithm + "'");
+            RowWriter.write(source, 20);
+            replica.awaitEqual(source);
+            assertThat(counter(replica, "Bytes_received") - receivedBefore)
+                    .isBetween(BLOB_BYTES / 10_000L, BLOB_BYTES / 20L);
+
+            String query = "SELECT b FROM shop.blobs WHERE id = 1";
+            assertThat(source.version()
+                            .client(
+                                    "mysql",
+                                    relay.port(),
+                                    Accounts.CDC,
+                                    "--compression-algorithms=" + algorithm,
+                                    "--max-allowed-packet=64M",
+                                    "-NBe",
+                                    query)
+                            .orFail()
+                            .equals("x".repeat(BLOB_BYTES) + "\n"))
+                    .isTrue();
+            // This client is not compressed, and checks every sequence id.
+            try (DumpClient client = DumpClient.connect(relay.port(), Accounts.CDC, Map.of())) {
+                assertThat(client.query(query).get(0).get(0).length()).isEqualTo(BLOB_BYTES);
+            }
+            assertThat(counter(source, "Bytes_sent") - sentBefore).isLessThan(BLOB_BYTES / 20);
+        }
+    }
+
+    private static long counter(Mysql server, String name) {
+        return Long.parseLong(
+                server.sql().row("SHOW GLOBAL STATUS LIKE '" + name + "'").get("Value"));
+    }
+}
