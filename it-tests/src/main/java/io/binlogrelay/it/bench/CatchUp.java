@@ -1,0 +1,93 @@
+package io.binlogrelay.it.bench;
+
+import io.binlogrelay.it.fixture.Ports;
+import io.binlogrelay.it.fixture.Relay;
+import io.binlogrelay.it.fixture.Server;
+import io.binlogrelay.it.fixture.Unchecked;
+import io.binlogrelay.it.wire.Position;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.util.List;
+import java.util.function.Supplier;
+
+/** What a gigabyte costs the server when many streams read the same log from its start. */
+final class CatchUp {
+    private static final int STREAMS = 32;
+    private static final String BY_POSITION = Position.FIRST.toString();
+
+    private record Cost(double cpuPerGigabyte, double gigabytesPerSecond) {}
+
+    private final Rig rig;
+
+    private CatchUp(Rig rig) {
+        this.rig = rig;
+        rig.fill(rig.scale.transactions());
+    }
+
+    static void plain(Rig rig) {
+        CatchUp part = new CatchUp(rig);
+        Relay relay = rig.caughtUp(rig.relay(rig.source));
+        List<Rounds<Cost>> rounds = part.warmAndAlternate(List.of(
+                part.contender(relay, Load.Link.PLAIN, BY_POSITION),
+                part.contender(rig.source, Load.Link.PLAIN, BY_POSITION),
+                part.contender(relay, Load.Link.PLAIN, Load.BY_GTID),
+                part.contender(rig.source, Load.Link.PLAIN, Load.BY_GTID),
+                part.limit()));
+        part.compare("32 streams by position", rounds.get(0), "mysqld", rounds.get(1), 0.25);
+        part.compare("32 streams by position", rounds.get(0), "limit", rounds.get(4), 1.25);
+        part.compare("32 streams by GTID", rounds.get(2), "mysqld", rounds.get(3), 0.2);
+    }
+
+    static void overTls(Rig rig) {
+        CatchUp part = new CatchUp(rig);
+        Relay relay = rig.caughtUp(rig.relay(rig.source));
+        Relay fallBack = rig.caughtUp(rig.relay(rig.source).jvmFlags("-Dio.netty.handler.ssl.noOpenSsl=true"));
+        List<Rounds<Cost>> rounds = part.warmAndAlternate(List.of(
+                part.contender(relay, Load.Link.TLS, BY_POSITION),
+                part.contender(fallBack, Load.Link.TLS, BY_POSITION),
+                part.contender(rig.source, Load.Link.TLS, BY_POSITION)));
+        part.compare("32 TLS streams", rounds.get(0), "mysqld", rounds.get(2), 1);
+        part.compare("32 TLS streams, JDK engine", rounds.get(1), "mysqld", rounds.get(2), 1);
+    }
+
+    private List<Rounds<Cost>> warmAndAlternate(List<Supplier<Cost>> contenders) {
+        Rig.alternate(1, contenders);
+        return rig.alternate(contenders);
+    }
+
+    private void compare(String work, Rounds<Cost> relay, String peerName, Rounds<Cost> peer, double target) {
+        Figure ours = relay.of(Cost::cpuPerGigabyte);
+        Figure theirs = peer.of(Cost::cpuPerGigabyte);
+        rig.report.row(work + ", CPU-s per GB", ours, peerName, theirs, Report.ratioAtMost(target, ours, theirs));
+        rig.report.row(
+                work + ", GB/s", relay.of(Cost::gigabytesPerSecond), peerName, peer.of(Cost::gigabytesPerSecond), "");
+    }
+
+    private Supplier<Cost> contender(Server server, Load.Link link, String start) {
+        return () -> measure(server.pid(), server.port(), link, start);
+    }
+
+    private Supplier<Cost> limit() {
+        int port = Ports.claim();
+        String log = rig.source.binlog(Position.FIRST.file()).toString();
+        Process limit = rig.lab.spawn("limit", List.of(rig.tools.limit().toString(), Integer.toString(port), log));
+        rig.lab.await(
+                "the limit to listen",
+                () -> Unchecked.get(() -> {
+                    try (Socket probe = new Socket(InetAddress.getLoopbackAddress(), port)) {
+                        return probe.isConnected();
+                    }
+                }));
+        return () -> measure(limit.pid(), port, Load.Link.BARE, BY_POSITION);
+    }
+
+    private Cost measure(long pid, int port, Load.Link link, String start) {
+        try (Load load = Load.once(rig.tools, port, link, STREAMS, start, rig.scale.transactions())) {
+            double cpuBefore = Usage.cpuSeconds(pid);
+            load.begin();
+            Load.Result result = load.result();
+            return new Cost(
+                    (Usage.cpuSeconds(pid) - cpuBefore) / result.gigabytes(), result.gigabytes() / result.seconds());
+        }
+    }
+}

@@ -1,0 +1,112 @@
+package io.binlogrelay.it.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.binlogrelay.it.fixture.Server;
+import io.binlogrelay.it.fixture.Unchecked;
+import io.binlogrelay.it.wire.Login;
+import io.binlogrelay.it.wire.Position;
+import java.io.BufferedReader;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** One run of load.c, whose header describes the dialogue. A fault that it finds is an {@link AssertionError}. */
+final class Load implements AutoCloseable {
+    /** Starts a stream with an empty GTID set. */
+    static final String BY_GTID = "gtid";
+
+    enum Link {
+        PLAIN(""),
+        TLS("-t"),
+        /** To limit.c, which has no login. */
+        BARE("-b");
+
+        private final String option;
+
+        Link(String option) {
+            this.option = option;
+        }
+    }
+
+    record Result(double gigabytes, double seconds, double p50Millis, double p99Millis) {}
+
+    private final Process process;
+    private final BufferedReader output;
+
+    private Load(List<String> command) {
+        process = Unchecked.get(new ProcessBuilder(command).redirectErrorStream(true)::start);
+        output = process.inputReader(UTF_8);
+        expect("connected");
+    }
+
+    /** Streams that will read from {@code start} to the end of the log. */
+    static Load once(Tools tools, int port, Link link, int streams, String start, int transactions) {
+        return new Load(command(tools, port, link, streams, "-monce", "-e" + transactions, start));
+    }
+
+    /** Streams that will wait at the end of the log. */
+    static Load live(Tools tools, Server server, Position end, int streams, int transactions) {
+        return new Load(
+                command(tools, server.port(), Link.PLAIN, streams, "-mlive", "-e" + transactions, end.toString()));
+    }
+
+    /**
+     * One stream from each start, which will go round the log until {@link #signal}. They stand for clients on other
+     * machines, so they take only processor time that nothing else wants.
+     */
+    static Load cycling(Tools tools, Server server, List<Position> starts) {
+        List<String> command = new ArrayList<>(List.of("chrt", "--idle", "0"));
+        command.addAll(command(tools, server.port(), Link.PLAIN, starts.size(), "-mcycle"));
+        starts.forEach(start -> command.add(start.toString()));
+        return new Load(command);
+    }
+
+    /** Returns once every stream has had its answer. */
+    void begin() {
+        signal();
+        expect("streaming");
+    }
+
+    void signal() {
+        Unchecked.run(() -> {
+            process.getOutputStream().write('\n');
+            process.getOutputStream().flush();
+        });
+    }
+
+    Result result() {
+        double[] numbers = Arrays.stream(expect("\\d+ \\d+ \\d+ \\d+").split(" ", -1))
+                .mapToDouble(Double::parseDouble)
+                .toArray();
+        return new Result(numbers[0] / 1e9, numbers[1] / 1e6, numbers[2] / 1e3, numbers[3] / 1e3);
+    }
+
+    @Override
+    public void close() {
+        Unchecked.run(() -> process.destroyForcibly().waitFor());
+    }
+
+    private static List<String> command(Tools tools, int port, Link link, int streams, String... rest) {
+        Stream<String> common = Stream.of(
+                tools.load().toString(),
+                link.option,
+                "-p" + port,
+                "-u" + Login.REPLICA.user(),
+                "-w" + Login.REPLICA.password(),
+                "-n" + streams);
+        return Stream.concat(common, Stream.of(rest))
+                .filter(word -> !word.isEmpty())
+                .toList();
+    }
+
+    private String expect(String pattern) {
+        String line = String.valueOf(Unchecked.get(output::readLine));
+        if (!line.matches(pattern)) {
+            close();
+            throw new AssertionError("the load client says: " + line);
+        }
+        return line;
+    }
+}

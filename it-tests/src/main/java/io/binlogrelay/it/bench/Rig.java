@@ -1,0 +1,99 @@
+package io.binlogrelay.it.bench;
+
+import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.Relay;
+import io.binlogrelay.it.fixture.Server;
+import io.binlogrelay.it.wire.DumpClient;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
+
+/** One part's servers: a source whose log holds only the benchmark's transactions, and whatever the part adds. */
+final class Rig implements AutoCloseable {
+    /** Five events, about 500 bytes. BLACKHOLE leaves the processor to what is measured. */
+    static final String COMMIT = "INSERT INTO bench.t VALUES (1, REPEAT(SHA(RAND()), 5))";
+
+    private static final long NANOS_PER_SECOND = 1_000_000_000;
+
+    final Lab lab = new Lab();
+    final Tools tools;
+    final Scale scale;
+    final Report report;
+    final Mysql source;
+
+    Rig(Tools tools, Scale scale, Report report) {
+        this.tools = tools;
+        this.scale = scale;
+        this.report = report;
+        source = lab.source("--sync-binlog=0", "--max-connections=2000");
+        source.exec(
+                "CREATE DATABASE bench",
+                "CREATE TABLE bench.t (id INT, text VARCHAR(255)) ENGINE = BLACKHOLE",
+                "CREATE PROCEDURE bench.fill(n INT) WHILE n > 0 DO " + COMMIT + "; SET n = n - 1; END WHILE",
+                "RESET BINARY LOGS AND GTIDS");
+        // The load client knows only the login for a password that the server has cached.
+        DumpClient.connect(source.port()).close();
+    }
+
+    /** Commits at full speed. */
+    void fill(int transactions) {
+        source.exec("CALL bench.fill(" + transactions + ")");
+    }
+
+    /** Adds closed files. */
+    void fillFiles(int files, int transactionsEach) {
+        for (int i = 0; i < files; i++) {
+            fill(transactionsEach);
+            source.rotate();
+        }
+    }
+
+    /** Commits at an even pace. */
+    void commit(int transactions, int perSecond) {
+        long began = System.nanoTime();
+        for (int i = 0; i < transactions; i++) {
+            long due = began + i * NANOS_PER_SECOND / perSecond;
+            while (System.nanoTime() - due < 0) {
+                LockSupport.parkNanos(due - System.nanoTime());
+            }
+            source.exec(COMMIT);
+        }
+    }
+
+    /** Not yet started. Its link to the source is plain, like those of the clients that it is compared with. */
+    Relay relay(Server upstream) {
+        return lab.relay(upstream)
+                .through(tools.launcher())
+                .jvmFlags(System.getenv().getOrDefault("BINLOG_RELAY_OPTS", ""))
+                .set("source.ssl_mode", "disabled");
+    }
+
+    Relay caughtUp(Relay relay) {
+        relay.start().awaitCaughtUp(source);
+        return relay;
+    }
+
+    /** Runs each contender once a round, so that a slow minute of the machine hits them all. */
+    <T> List<Rounds<T>> alternate(List<Supplier<T>> contenders) {
+        return alternate(scale.rounds(), contenders);
+    }
+
+    static <T> List<Rounds<T>> alternate(int rounds, List<Supplier<T>> contenders) {
+        List<Rounds<T>> results = contenders.stream()
+                .map(each -> new Rounds<T>(new ArrayList<>()))
+                .toList();
+        for (int round = 0; round < rounds; round++) {
+            for (int i = 0; i < contenders.size(); i++) {
+                results.get(i).results().add(contenders.get(i).get());
+            }
+        }
+        return results;
+    }
+
+    @Override
+    public void close() {
+        lab.close();
+    }
+}

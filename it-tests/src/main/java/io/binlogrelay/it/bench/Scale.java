@@ -1,0 +1,13 @@
+package io.binlogrelay.it.bench;
+
+/**
+ * How big the benchmark is.
+ *
+ * @param transactions of the log that streams catch up on
+ * @param liveCommits in one round of a live measurement
+ * @param warmUpCommits sent at full speed before those rounds, so that the JIT has compiled the live path
+ */
+record Scale(int rounds, int transactions, int liveCommits, int warmUpCommits, int fanOut, int crowd, int files) {
+    static final Scale FULL = new Scale(5, 200_000, 800, 30_000, 1000, 10_000, 1000);
+    static final Scale QUICK = new Scale(1, 2000, 40, 50, 40, 100, 20);
+}

@@ -1,0 +1,27 @@
+package io.binlogrelay.it.bench;
+
+import io.binlogrelay.it.fixture.Folders;
+import io.binlogrelay.it.fixture.Program;
+import io.binlogrelay.it.fixture.Relay;
+import java.nio.file.Path;
+
+/** The programs that the benchmark runs: its two in C, and the relay as its tarball installs it. */
+record Tools(Path load, Path limit, Path launcher) {
+    static Tools install(Path folder) {
+        Path tarball = Folders.walk(Relay.jar().resolveSibling("")).stream()
+                .filter(file -> file.toString().endsWith(".tar.gz"))
+                .findFirst()
+                .orElseThrow(() -> new IllegalStateException("The tarball is missing. Run: mvn -DskipTests package"));
+        Program.run("tar", "-xzf", tarball.toString(), "-C", folder.toString(), "--strip-components=1")
+                .orFail();
+        return new Tools(compile("load", folder), compile("limit", folder), folder.resolve("bin/binlog-relay"));
+    }
+
+    private static Path compile(String name, Path folder) {
+        Path source = Folders.project().resolve("it-tests/src/main/c/" + name + ".c");
+        Path program = folder.resolve(name);
+        Program.run("gcc", "-O2", "-o", program.toString(), source.toString(), "-lssl", "-lcrypto", "-lz")
+                .orFail();
+        return program;
+    }
+}
