@@ -103,7 +103,8 @@ function drawRange(store, consumers) {
 
 function drawFiles(svg, files, place, width, bar) {
   shape(svg, 'rect', {class: 'file idle', x: 0, width, ...bar, rx: 3, opacity: .5});
-  for (const file of files) {
+  // Damaged files last, so that thin neighbours do not cover them.
+  for (const file of [...files.filter(each => !each.damage), ...files.filter(each => each.damage)]) {
     const x = place(file.name, 0) * width;
     const length = place(file.name, file.size_bytes) * width - x;
     const tone = file.damage ? 'bad' : file.generation % 2 ? 'busy' : 'wait';
@@ -115,14 +116,14 @@ function drawFiles(svg, files, place, width, bar) {
   }
 }
 
-/** Consumers that stand close together share a pin, in the colour of the most worrying one. */
+/** Consumers that stand close together share a pin, in the colour of the most worrying. The caught-up have their own. */
 function drawPins(svg, consumers, place, width, floor) {
   const slotWidth = 26;
   const slots = new Map();
   for (const consumer of consumers) {
     const share = consumer.lag_bytes === null ? null : place(consumer.file, consumer.position);
     if (share === null) continue;
-    const slot = Math.floor((1 - share) * width / slotWidth);
+    const slot = consumer.lag_bytes === 0 ? 'end' : Math.floor((1 - share) * width / slotWidth);
     if (!slots.has(slot)) slots.set(slot, {x: share * width, members: []});
     slots.get(slot).members.push(consumer);
   }

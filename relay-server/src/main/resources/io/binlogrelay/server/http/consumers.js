@@ -1,43 +1,44 @@
 // The table of consumers: search, filter, sort and pages. Only one page is ever in the document.
 
-/** How fast each consumer reads and gains, over the last few replies. */
+/** Adds to each consumer how fast it reads and gains, and for how long the page has seen it stand still. */
 class Trends {
-  static REPLIES = 5;
-  replies = [];
+  /** A slow client takes bytes in gulps the size of its socket buffer, so a rate needs many replies. */
+  static READINGS = 15;
+  tracks = new Map();
 
-  add(status) {
-    if (status.relay.started !== this.started) this.replies = [];
-    this.started = status.relay.started;
-    this.replies.push({time: status.time, byId: new Map(status.consumers.map(each => [each.connection_id, each]))});
-    if (this.replies.length > Trends.REPLIES) this.replies.shift();
-    for (const consumer of status.consumers) Object.assign(consumer, this.of(consumer, status.time));
-  }
+  add({consumers, time}) {
+    const known = this.tracks;
+    this.tracks = new Map();
+    for (const consumer of consumers) {
+      const key = `${consumer.connection_id} ${consumer.since}`;
+      const track = known.get(key) ?? {readings: []};
+      this.tracks.set(key, track);
+      if (track.readings.at(-1)?.sent !== consumer.sent_bytes) track.moved = time;
+      track.readings.push({time, sent: consumer.sent_bytes, lag: consumer.lag_bytes});
+      if (track.readings.length > Trends.READINGS) track.readings.shift();
 
-  of(consumer, now) {
-    const reply = this.replies.find(each => each.byId.get(consumer.connection_id)?.since === consumer.since);
-    const before = reply.byId.get(consumer.connection_id);
-    const seconds = secondsBetween(reply.time, now);
-    if (seconds === 0) return {rate: null, gain: null};
-    const lagsKnown = before.lag_bytes !== null && consumer.lag_bytes !== null;
-    return {
-      rate: Math.max(0, consumer.sent_bytes - before.sent_bytes) / seconds,
-      gain: lagsKnown ? (before.lag_bytes - consumer.lag_bytes) / seconds : null,
-    };
+      const [first] = track.readings;
+      const seconds = secondsBetween(first.time, time);
+      const lagsKnown = first.lag !== null && consumer.lag_bytes !== null;
+      consumer.rate = seconds ? (consumer.sent_bytes - first.sent) / seconds : null;
+      consumer.gain = seconds && lagsKnown ? (first.lag - consumer.lag_bytes) / seconds : null;
+      consumer.stillSeconds = secondsBetween(track.moved, time);
+    }
   }
 }
 
 function explain(consumer) {
-  if (consumer.state === 'parked') return 'Ahead of the relay';
+  if (consumer.state === 'parked') return consumer.note ? '' : 'Waits for the relay';
   if (consumer.state === 'starting') return 'Finding its start';
   if (consumer.state === 'caught_up') return '';
   const blocked = consumer.state === 'blocked';
-  if (blocked && consumer.rate === 0) return 'The client has stopped reading';
-  const cause = blocked ? 'The client or its network sets the pace' : 'Reading the store';
+  if (blocked && consumer.rate === 0) return `Has taken no bytes for at least ${duration(consumer.stillSeconds)}`;
+  const cause = blocked ? 'Slow client or network' : 'Reading the store';
   // At the tail, lag comes and goes with every commit; that is no trend.
   if (!consumer.gain || consumer.lag_seconds < 2) return cause;
   return consumer.gain > 0
-    ? `${cause}; level in about ${duration(Math.ceil(consumer.lag_bytes / consumer.gain))}`
-    : `${cause}; losing ${rate(-consumer.gain)}`;
+    ? `${cause}; catches up in about ${duration(Math.ceil(consumer.lag_bytes / consumer.gain))}`
+    : `${cause}; falls behind by ${rate(-consumer.gain)}`;
 }
 
 class ConsumerTable {
@@ -121,7 +122,7 @@ function emptyRow() {
     element('td', '', element('span', 'pill')),
     element('td', 'number', element('p', 'strong'), element('p')),
     element('td', 'number', element('p')),
-    element('td', '', element('p'), element('div', 'track', element('div'))),
+    element('td', '', element('p', 'note'), element('div', 'track', element('div'))),
     element('td', '', element('p', 'note'), element('p', 'note')));
 }
 
@@ -141,8 +142,8 @@ function fillRow(row, consumer, place) {
   put(lag[0], duration(consumer.lag_seconds));
   put(lag[1], consumer.lag_bytes === null ? '' : size(consumer.lag_bytes));
   put(speed[0], consumer.rate === null ? '' : rate(consumer.rate));
-  put(position[0], consumer.file && `${consumer.file}:${consumer.position}`).title = position[0].textContent;
-  const share = place(consumer.file, consumer.position);
+  const share = consumer.lag_bytes === null ? null : place(consumer.file, consumer.position);
+  put(position[0], share === null ? consumer.file : `${consumer.file}:${consumer.position}`);
   position[1].hidden = share === null;
   position[1].firstChild.style.width = `${Math.max(1, share * 100)}%`;
   put(why[0], explain(consumer));

@@ -70,8 +70,8 @@ function showConsumers({consumers, history}) {
   const [worst] = groups;
   put($('consumers-state'), worst ? `${count(worst.members)} ${worst.label}` : 'none', `pill ${worst?.tone ?? 'idle'}`);
   put($('consumer-count'), `${count(consumers.length)} connected`);
-  put($('consumer-detail'), list(...groups.slice(-3).reverse().map(group => `${count(group.members)} ${group.label}`)));
-  repeat($('shares'), groups.reverse(), () => element('span'), (node, group) => {
+  put($('consumer-detail'), list(...groups.reverse().map(group => `${count(group.members)} ${group.label}`.replaceAll(' ', '\u00a0'))));
+  repeat($('shares'), groups, () => element('span'), (node, group) => {
     node.className = group.tone;
     node.style.flexGrow = group.members;
   });
