@@ -1,0 +1,84 @@
+# Sample Prometheus rules. Name this file under rule_files, scrape /metrics with job_name: binlog-relay, and set the
+# thresholds to suit. docs/monitoring.md lists the metrics.
+groups:
+  - name: binlog-relay
+    rules:
+      - alert: BinlogRelayDown
+        expr: up{job="binlog-relay"} == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} does not answer. Check its process and its log."
+
+      - alert: BinlogRelayHalted
+        expr: binlog_relay_syncer_state{state="halted"} == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} has halted and will not retry. SHOW REPLICA STATUS names the remedy."
+
+      # A relay that keeps reconnecting streams for moments, so this asks for a share of the time.
+      - alert: BinlogRelayNotStreaming
+        expr: avg_over_time(binlog_relay_syncer_state{state="streaming"}[5m]) < 0.5
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} is not streaming from its source. SHOW REPLICA STATUS says why."
+
+      - alert: BinlogRelayBehindSource
+        expr: binlog_relay_syncer_lag_seconds > 60
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind its source. Check its disk and link."
+
+      - alert: BinlogRelayDamagedFile
+        expr: binlog_relay_store_damaged_files > 0
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} has not been able to fetch a damaged file again. Its status page names it."
+
+      - alert: BinlogRelaySlowFsync
+        expr: rate(binlog_relay_fsync_seconds_total[5m]) / rate(binlog_relay_fsyncs_total[5m]) > 0.25
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "An fsync on {{ $labels.instance }} takes {{ $value | humanizeDuration }}. With semi-sync, so does a commit."
+
+      - alert: BinlogRelayConsumerBehind
+        expr: binlog_relay_consumer_lag_seconds > 300
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.user }}@{{ $labels.consumer }} is {{ $value | humanizeDuration }} behind {{ $labels.instance }}."
+
+      # A parked consumer has no lag, so the rule above cannot see it. It reconnects at each park_timeout.
+      - alert: BinlogRelayConsumerParked
+        expr: avg_over_time(binlog_relay_consumers{state="parked"}[5m]) > 0.5
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Consumers wait for transactions that {{ $labels.instance }} does not have. Its status page names them."
+
+      - alert: BinlogRelayRefusedDump
+        expr: increase(binlog_relay_refused_dumps_total[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} answered a dump with error 1236, which stops a replica. Its log says whose."
+
+      - alert: BinlogRelayRejectingConnections
+        expr: increase(binlog_relay_rejected_connections_total[5m]) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} keeps turning clients away with error 1040. Its log names the limit."

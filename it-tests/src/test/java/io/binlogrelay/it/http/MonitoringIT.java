@@ -1,0 +1,311 @@
+package io.binlogrelay.it.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.contentOf;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import io.binlogrelay.it.fixture.Folders;
+import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.Ports;
+import io.binlogrelay.it.fixture.Program;
+import io.binlogrelay.it.fixture.Relay;
+import io.binlogrelay.it.proxy.FaultProxy;
+import io.binlogrelay.it.wire.Dump;
+import io.binlogrelay.it.wire.DumpClient;
+import io.binlogrelay.it.wire.Login;
+import io.binlogrelay.it.wire.Position;
+import io.binlogrelay.it.wire.ServerException;
+import io.binlogrelay.it.workload.RowWriter;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.TestMethodOrder;
+
+/** One relay's life as Prometheus, a load balancer and a browser see it. Each test leaves the stage for the next. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class MonitoringIT {
+    private static final String MARKUP = "<img src=x onerror=\"window.ran=1\"></script>";
+    private static final String HOSTILE = MARKUP + "\"}\\\n\u001b[2J" + Character.toString(0x202e) + "é";
+    private static final String HOSTILE_SHOWN = MARKUP + "\"}\\\\u000a\\u001b[2J\\u202eé";
+    private static final String NAMES = "#rows td:first-child p:first-child";
+    private static final int CROWD = 1000;
+
+    @AutoClose
+    private final Lab lab = new Lab();
+
+    private final Mysql source = lab.source();
+    private final FaultProxy link = lab.proxy(source);
+    private final Relay relay = lab.relay(link.port()).set("listen.write_timeout", "10m");
+    private final Browser browser = lab.own(new Browser(lab));
+
+    MonitoringIT() throws IOException {}
+
+    @Test
+    @Order(1)
+    void isAliveButNotReadyUntilTheFirstFileArrives() throws IOException {
+        link.refuse();
+        relay.launch().awaitListening();
+        lab.await("/healthz", () -> relay.http("/healthz").statusCode() == 200);
+
+        assertThat(relay.http("/readyz").statusCode()).isEqualTo(503);
+        assertThat(metrics()).containsEntry("ready", 0.0).doesNotContainKey("syncer_lag_seconds");
+        browser.open(relay);
+        assertThat(browser.texts("#relay-state, #range-summary")).containsExactly("not ready", "The store is empty");
+        int balanced = startHaproxy();
+        awaitHaproxy("code: 503");
+
+        link.resume();
+        awaitHaproxy("relays/relay is UP");
+        assertThat(DumpClient.fetch(balanced, Dump.from(Position.FIRST)).events())
+                .isNotEmpty();
+        browser.awaitText("#source-state", "streaming");
+        assertThat(browser.complaints()).isEmpty();
+    }
+
+    @Test
+    @Order(2)
+    void showsWhoIsBehindAndWhy() {
+        follow("stuck", 11, Position.FIRST);
+        // More than the socket buffers of a client that does not read can hold.
+        source.exec("CREATE DATABASE big", "CREATE TABLE big.t (b LONGBLOB) ENGINE=BLACKHOLE");
+        for (int i = 0; i < 16; i++) {
+            source.exec("INSERT INTO big.t VALUES (REPEAT('x', 1 << 20))");
+        }
+        source.rotate();
+        RowWriter.write(source, 3);
+        relay.awaitCaughtUp(source);
+        follow("level", 12, source.position());
+        lab.await("both to settle", () -> consumers("state").equals(List.of("blocked", "caught_up")));
+
+        long sourceBytes = source.sql().rows("SHOW BINARY LOGS").stream()
+                .mapToLong(file -> Long.parseLong(requireNonNull(file.get("File_size"))))
+                .sum();
+        lab.await("the lag to be the unsent bytes", () -> {
+            JsonObject stuck = status().getAsJsonArray("consumers").get(0).getAsJsonObject();
+            return stuck.get("lag_bytes").getAsLong()
+                    == sourceBytes - stuck.get("position").getAsLong();
+        });
+        assertThat(metrics())
+                .containsEntry("store_size_bytes", (double) sourceBytes)
+                .containsEntry("store_files", 2.0)
+                .containsEntry("syncer_state{state=\"streaming\"}", 1.0)
+                .containsEntry("consumers{state=\"blocked\"}", 1.0)
+                .containsEntry("consumer_lag_bytes{consumer=\"level\",server_id=\"12\",user=\"replica\"}", 0.0)
+                .hasEntrySatisfying(
+                        "ingested_bytes_total", bytes -> assertThat(bytes).isGreaterThan(16 << 20))
+                .hasEntrySatisfying(
+                        "consumers_max_lag_bytes", bytes -> assertThat(bytes).isGreaterThan(1 << 20));
+        assertThat(status().getAsJsonObject("store").get("gtid_executed").getAsString())
+                .isEqualTo(source.gtidExecuted());
+        assertThat(relay.cli("status", "--config", relay.writeConfig().toString())
+                        .orFail())
+                .containsSubsequence(
+                        "streaming", source.position().file(), "replica@stuck", "blocked", "replica@level");
+
+        browser.open(relay);
+        assertThat(browser.texts(NAMES)).containsExactly("stuck", "level");
+        assertThat(browser.texts("#range .pin title")).containsExactly("stuck", "level");
+        browser.awaitText("#rows tr:first-child", "Has taken no bytes");
+        assertThat(browser.texts("#plot-in .curve")).hasSize(1);
+    }
+
+    @Test
+    @Order(3)
+    void theManualAndTheAlertsNameWhatIsThere() throws IOException {
+        lab.await("the relay's lag to be known", () -> metrics().containsKey("syncer_lag_bytes"));
+        String manual = Files.readString(Folders.project().resolve("docs/monitoring.md"));
+        String rules = Files.readString(Folders.project().resolve("conf/alerts.yml"));
+        String scrape = relay.http("/metrics").body();
+        String metric = "binlog_relay_\\w+";
+
+        assertThat(matches(scrape, metric))
+                .hasSameElementsAs(matches(manual, metric))
+                .containsAll(matches(rules, metric));
+        assertThat(matches(scrape, "(?m)^[a-z]\\w+"))
+                .allMatch(name -> name.matches("(binlog_relay|process|jvm_memory|jvm_gc)_.*"));
+        assertThat(matches(manual, "(?m)(?<=^\\| `)/[^`]*"))
+                .isEqualTo(matches(relay.http("/missing").body(), "/\\S*"));
+        JsonObject status = status();
+        status.add("counters", new JsonObject());
+        assertThat(matches(manual.substring(manual.indexOf("## /status.json")), "(?<=`)\\w+(?=`)"))
+                .containsAll(matches(status.toString(), "(?<=\")\\w+(?=\":)"));
+    }
+
+    @Test
+    @Order(4)
+    void textFromClientsStaysText() throws IOException {
+        try (DumpClient hostile = DumpClient.connect(relay.port(), Login.REPLICA, Map.of("program_name", MARKUP))) {
+            hostile.register(13, HOSTILE, 3306)
+                    .dump(Dump.from(source.position()).blocking().withServerId(13));
+            assertThatThrownBy(() -> DumpClient.connect(relay.port(), new Login("<b>x</b>", "wrong"), Map.of()))
+                    .isInstanceOf(ServerException.class);
+            lab.await("it to be level", () -> consumers("state").equals(List.of("blocked", "caught_up", "caught_up")));
+
+            assertThat(consumers("name")).contains(HOSTILE);
+            String scrape = relay.http("/metrics").body();
+            assertThat(scrape).contains("</script>\\\"}\\\\??[2J?é\"");
+            Path file = Files.writeString(lab.folder("scrape").resolve("metrics"), scrape);
+            Program.run(Promtool.command("check", "metrics").redirectInput(file.toFile()))
+                    .orFail();
+
+            browser.open(relay);
+            assertThat(browser.texts(NAMES)).contains(HOSTILE_SHOWN);
+            assertThat(browser.texts("#rows p")).anyMatch(text -> text.endsWith("position · " + MARKUP));
+            assertThat(browser.texts("#events li")).anyMatch(text -> text.contains("<b>x</b>"));
+            assertThat(browser.texts("img, #events span *")).isEmpty();
+            assertThat(browser.evaluate("'ran' in window").getAsBoolean()).isFalse();
+            assertThat(browser.complaints()).isEmpty();
+        }
+    }
+
+    @Test
+    @Order(5)
+    void showsNoPasswordAndLoadsNothingFromElsewhere() {
+        for (String path : List.of("/", "/status.json", "/metrics")) {
+            assertThat(relay.http(path).body())
+                    .doesNotContain(Login.SYNCER.password(), Login.REPLICA.password(), Login.ADMIN.password());
+        }
+        String page = "http://127.0.0.1:" + relay.httpPort() + "/";
+        browser.open(relay);
+        assertThat(browser.requests())
+                .filteredOn(url -> !url.startsWith("data:"))
+                .containsOnly(page, page + "status.json");
+    }
+
+    @Test
+    @Order(6)
+    void aThousandConsumersCanBePagedSearchedAndSorted() {
+        Position end = source.position();
+        for (int i = 1; i <= CROWD - 2; i++) {
+            follow("crowd-" + i, 1000 + i, end);
+        }
+        browser.open(relay);
+        browser.awaitText("#states", "caught up 999");
+
+        assertThat(browser.texts(NAMES)).hasSize(10).startsWith("stuck", "level");
+        browser.click("#next");
+        assertThat(browser.texts("#shown")).containsExactly("11–20 of 1,000");
+        browser.click("[data-sort=name] button");
+        assertThat(browser.texts(NAMES)).startsWith("crowd-1", "crowd-2", "crowd-3");
+        browser.click("#states .warn");
+        assertThat(browser.texts(NAMES)).containsExactly("stuck");
+        browser.click("#states button");
+        browser.type("#search", "CROWD-777");
+        assertThat(browser.texts(NAMES)).containsExactly("crowd-777");
+        assertThat(browser.texts("#range .pin title")).containsExactly("crowd-777");
+
+        browser.resize(390, 800);
+        assertThat(browser.evaluate("document.documentElement.scrollWidth").getAsInt())
+                .isLessThanOrEqualTo(390);
+        browser.resize(1400, 900);
+        assertThat(browser.complaints()).isEmpty();
+        assertThat(metrics().keySet())
+                .filteredOn(name -> name.startsWith("consumer_lag_bytes"))
+                .hasSize(200);
+    }
+
+    @Test
+    @Order(7)
+    void staysReadyWithTheSourceDownEvenAcrossARestart() {
+        browser.open(relay);
+        link.refuse();
+        source.kill();
+        browser.awaitText("#notices", "Not streaming from the source");
+        assertThat(browser.texts("#lag-in")).containsExactly("lag unknown");
+        assertThat(relay.http("/readyz").statusCode()).isEqualTo(200);
+
+        relay.stop();
+        browser.awaitText("#live", "no answer");
+        assertThat(browser.texts("main.stale")).hasSize(1);
+
+        relay.start();
+        browser.awaitText("#live", "live");
+        assertThat(relay.http("/readyz").statusCode()).isEqualTo(200);
+        assertThat(metrics())
+                .containsEntry("syncer_state{state=\"streaming\"}", 0.0)
+                .doesNotContainKeys("syncer_lag_bytes", "syncer_lag_seconds");
+        assertThat(relay.cli("status", "--config", relay.writeConfig().toString())
+                        .exitCode())
+                .isEqualTo(1);
+    }
+
+    /** Returns its port. */
+    private int startHaproxy() throws IOException {
+        int port = Ports.claim();
+        Path config = Files.writeString(
+                lab.folder("haproxy").resolve("haproxy.cfg"), """
+                listen relays
+                    bind 127.0.0.1:%d
+                    mode tcp
+                    log stdout format raw daemon
+                    option httpchk GET /readyz
+                    timeout connect 1m
+                    timeout client 1m
+                    timeout server 1m
+                    timeout check 1m
+                    server relay %s check port %d inter 250ms
+                """.formatted(port, relay.address(), relay.httpPort()));
+        Path haproxy = Program.find("haproxy").orElse(Path.of("/usr/sbin/haproxy"));
+        lab.spawn("haproxy", List.of(haproxy.toString(), "-db", "-n", "16", "-f", config.toString()));
+        return port;
+    }
+
+    private void awaitHaproxy(String text) {
+        lab.await(
+                "HAProxy to log " + text,
+                () -> contentOf(lab.logFile("haproxy").toFile(), UTF_8).contains(text));
+    }
+
+    /** A consumer that never reads. */
+    private void follow(String name, long serverId, Position start) {
+        lab.own(DumpClient.connect(relay.port()))
+                .register(serverId, name, 3306)
+                .dump(Dump.from(start).blocking().withServerId(serverId));
+    }
+
+    private JsonObject status() {
+        return JsonParser.parseString(relay.http("/status.json").body()).getAsJsonObject();
+    }
+
+    private List<String> consumers(String key) {
+        return status().getAsJsonArray("consumers").asList().stream()
+                .map(consumer -> consumer.getAsJsonObject().get(key))
+                .map(JsonElement::getAsString)
+                .toList();
+    }
+
+    /** By name and labels, without the prefix. */
+    private Map<String, Double> metrics() {
+        return Pattern.compile("(?m)^binlog_relay_(.*) (\\S+)$")
+                .matcher(relay.http("/metrics").body())
+                .results()
+                .collect(Collectors.toMap(line -> line.group(1), line -> Double.valueOf(line.group(2))));
+    }
+
+    private static Set<String> matches(String text, String pattern) {
+        return Pattern.compile(pattern)
+                .matcher(text)
+                .results()
+                .map(MatchResult::group)
+                .collect(Collectors.toCollection(TreeSet::new));
+    }
+}

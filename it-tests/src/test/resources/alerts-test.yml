@@ -1,0 +1,147 @@
+# For `promtool test rules`. In each case the instance "bad" must fire, on time, and "good" must not.
+rule_files:
+  - ../../../../conf/alerts.yml
+evaluation_interval: 1m
+tests:
+  - name: down for a minute, but not for one scrape
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="bad", job="binlog-relay"}', values: '1 0x9'}
+      - {series: 'up{instance="good", job="binlog-relay"}', values: '1 0 1x8'}
+      - {series: 'up{instance="other", job="mysqld"}', values: '0x9'}
+    alert_rule_test:
+      - {alertname: BinlogRelayDown, eval_time: 1m}
+      - alertname: BinlogRelayDown
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad, job: binlog-relay}
+            exp_annotations:
+              summary: bad does not answer. Check its process and its log.
+
+  - name: halted, at once
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_syncer_state{instance="bad", state="halted"}', values: '0 1'}
+      - {series: 'binlog_relay_syncer_state{instance="good", state="halted"}', values: '0 0'}
+    alert_rule_test:
+      - {alertname: BinlogRelayHalted, eval_time: 0m}
+      - alertname: BinlogRelayHalted
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad, state: halted}
+            exp_annotations:
+              summary: bad has halted and will not retry. SHOW REPLICA STATUS names the remedy.
+
+  - name: flapping, but not one reconnect
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_syncer_state{instance="bad", state="streaming"}', values: '1x5 0 0 0 1 0 0 0 1 0 0'}
+      - {series: 'binlog_relay_syncer_state{instance="good", state="streaming"}', values: '1x12 0 1 1'}
+    alert_rule_test:
+      - {alertname: BinlogRelayNotStreaming, eval_time: 7m}
+      - alertname: BinlogRelayNotStreaming
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad, state: streaming}
+            exp_annotations:
+              summary: bad is not streaming from its source. SHOW REPLICA STATUS says why.
+
+  - name: staying behind the source, but not a burst
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_syncer_lag_seconds{instance="bad"}', values: '90x9'}
+      - {series: 'binlog_relay_syncer_lag_seconds{instance="good"}', values: '90 90 90 5x6'}
+    alert_rule_test:
+      - {alertname: BinlogRelayBehindSource, eval_time: 4m}
+      - alertname: BinlogRelayBehindSource
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: bad is 1m 30s behind its source. Check its disk and link.
+
+  - name: damage that is not mended
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_store_damaged_files{instance="bad"}', values: '1x10'}
+      - {series: 'binlog_relay_store_damaged_files{instance="good"}', values: '1 1 0x8'}
+    alert_rule_test:
+      - {alertname: BinlogRelayDamagedFile, eval_time: 9m}
+      - alertname: BinlogRelayDamagedFile
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations:
+              summary: bad has not been able to fetch a damaged file again. Its status page names it.
+
+  - name: slow fsyncs, but not many fast ones
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_fsync_seconds_total{instance="bad"}', values: '0+30x15'}
+      - {series: 'binlog_relay_fsync_seconds_total{instance="good"}', values: '0+30x15'}
+      - {series: 'binlog_relay_fsyncs_total{instance="bad"}', values: '0+60x15'}
+      - {series: 'binlog_relay_fsyncs_total{instance="good"}', values: '0+6000x15'}
+    alert_rule_test:
+      - {alertname: BinlogRelaySlowFsync, eval_time: 9m}
+      - alertname: BinlogRelaySlowFsync
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: An fsync on bad takes 500ms. With semi-sync, so does a commit.
+
+  - name: a consumer that stays behind, but not one that catches up
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_consumer_lag_seconds{instance="bad", user="cdc", consumer="etl"}', values: '600x10'}
+      - {series: 'binlog_relay_consumer_lag_seconds{instance="good", user="cdc", consumer="etl"}', values: '600-60x10'}
+    alert_rule_test:
+      - {alertname: BinlogRelayConsumerBehind, eval_time: 9m}
+      - alertname: BinlogRelayConsumerBehind
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, user: cdc, consumer: etl}
+            exp_annotations:
+              summary: cdc@etl is 10m 0s behind bad.
+
+  - name: parked again and again, but not for a moment
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_consumers{instance="bad", state="parked"}', values: '1 1 1 0 1 1 1 0 1'}
+      - {series: 'binlog_relay_consumers{instance="good", state="parked"}', values: '0x6 3 0'}
+    alert_rule_test:
+      - {alertname: BinlogRelayConsumerParked, eval_time: 4m}
+      - alertname: BinlogRelayConsumerParked
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, state: parked}
+            exp_annotations:
+              summary: Consumers wait for transactions that bad does not have. Its status page names them.
+
+  - name: a new refusal, but not old ones or a restart
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_refused_dumps_total{instance="bad"}', values: '0 0 1 1'}
+      - {series: 'binlog_relay_refused_dumps_total{instance="good"}', values: '4 4 0 0'}
+    alert_rule_test:
+      - {alertname: BinlogRelayRefusedDump, eval_time: 1m}
+      - alertname: BinlogRelayRefusedDump
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: bad answered a dump with error 1236, which stops a replica. Its log says whose.
+
+  - name: rejections that go on, but not one storm
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_rejected_connections_total{instance="bad"}', values: '0+5x12'}
+      - {series: 'binlog_relay_rejected_connections_total{instance="good"}', values: '0 900x11'}
+    alert_rule_test:
+      - {alertname: BinlogRelayRejectingConnections, eval_time: 9m}
+      - alertname: BinlogRelayRejectingConnections
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: bad keeps turning clients away with error 1040. Its log names the limit.
