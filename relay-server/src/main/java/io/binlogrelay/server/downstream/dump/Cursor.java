@@ -86,7 +86,7 @@ final class Cursor {
         // Read before the index: once there is a next file, the index is final.
         Segment next = file.next();
         if (next != null && file.endsAt(offset)) {
-            payHeartbeat();
+            // An owed heartbeat lapses, as with MySQL: the next file's Rotate moves the client.
             return next.generation().equals(file.generation()) ? nextFile(next) : nextGeneration(next);
         }
         if (file.isPurged()) {

@@ -30,6 +30,17 @@ record Entry(
         return new Entry(segment, atStart ? offset + variant.length : offset, preamble, false, hidesRestarts, "");
     }
 
+    /** For a GTID dump that names a file: wherever it starts, a source sends the Format_description as it is. */
+    static Entry asStored(Segment segment, FileHead head, String name, long offset) {
+        byte[] description = head.description().asStored();
+        Consumer<Output> preamble = output -> {
+            output.rotate(new Position(name, offset));
+            output.description(head.description(), description);
+        };
+        long first = Math.max(offset, Position.FIRST_OFFSET + description.length);
+        return new Entry(segment, first, preamble, false, false, "");
+    }
+
     static Entry through(Marker marker, Segment segment, FileHead head, String note) {
         Consumer<Output> preamble = output -> {
             output.rotate(new Position(marker.name(), Position.FIRST_OFFSET));

@@ -60,8 +60,11 @@ final class PositionStart {
         if (start.place() instanceof Placement.InsideTransaction inside && !peer.mirror()) {
             return align(peer, segment, index.head(), new Position(name, start.offset()), inside);
         }
-        return marker != null
-                ? Entry.through(marker, segment, index.head(), "")
+        if (marker != null) {
+            return Entry.through(marker, segment, index.head(), "");
+        }
+        return peer.request().gtids() != null
+                ? Entry.asStored(segment, index.head(), name, start.offset())
                 : Entry.at(segment, index.head(), name, start.offset(), false);
     }
 
