@@ -125,14 +125,16 @@ final class ConfigSchema {
     }
 
     private static SourceConfig.Tls sourceTls(Section source) {
-        SslMode mode = source.choice("ssl_mode", SslMode.PREFERRED);
+        Path ca = readableFile(source, "ssl_ca");
+        // As in MySQL: whoever names a CA expects it to be checked.
+        SslMode mode = source.choice("ssl_mode", ca == null ? SslMode.PREFERRED : SslMode.VERIFY_CA);
         if (mode == SslMode.VERIFY_CA) {
             source.require("ssl_ca", "ssl_mode = \"verify_ca\" needs the certificate of the source's CA");
         }
         requireTogether(source, "ssl_cert", "ssl_key");
         return new SourceConfig.Tls(
                 mode,
-                readableFile(source, "ssl_ca"),
+ca,
                 readableFile(source, "ssl_cert"),
                 readableFile(source, "ssl_key"));
     }

@@ -21,6 +21,7 @@ import io.netty.channel.ChannelOption;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslHandler;
 import java.io.IOException;
+import java.security.cert.CertificateException;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -93,8 +94,8 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
             result.completeExceptionally(cause);
         } else if (cause.getCause() instanceof SSLException failure) {
             result.completeExceptionally(new IOException(
-                    "TLS with %s failed (ssl_mode %s): %s; check the CA file, the client certificate and the host name"
-                            .formatted(endpoint, config.tls().mode(), failure.getMessage()),
+                    "TLS with %s failed (ssl_mode %s): %s; %s"
+                            .formatted(endpoint, sslMode(), failure.getMessage(), tlsAdvice(failure)),
                     failure));
         } else {
             result.completeExceptionally(
@@ -113,7 +114,7 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
         boolean overTls = Capabilities.has(capabilities, Capabilities.SSL);
         if (tls != null && !overTls && config.tls().mode() != SourceConfig.SslMode.PREFERRED) {
             throw new IOException(
-                    "it offers no TLS, but ssl_mode is " + config.tls().mode());
+                    "it offers no TLS, but ssl_mode is " + sslMode());
         }
         if (config.compression() != SourceConfig.Compression.NONE && Compressor.agreed(capabilities) == null) {
             throw new IOException(
@@ -138,6 +139,18 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
         }
         send(context, overTls ? 2 : 1, request::encode);
         return new Exchange(greeting, capabilities, authentication);
+    }
+
+    /** As the config file spells it. */
+    private String sslMode() {
+        return config.tls().mode().name().toLowerCase(Locale.ROOT);
+    }
+
+    private static String tlsAdvice(SSLException failure) {
+        return failure.getCause() instanceof CertificateException
+                ? "check the CA file and the host name"
+                : "check the client certificate, and that the source has TLS 1.2 or later."
+                        + " MySQL 5.7 built with yaSSL has not, and needs ssl_mode = \"disabled\"";
     }
 
     private int wantedCapabilities() {
