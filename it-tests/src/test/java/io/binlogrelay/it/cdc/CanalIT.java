@@ -84,6 +84,7 @@ class CanalIT {
         final List<String> rows = new CopyOnWriteArrayList<>();
         private final MysqlEventParser parser = new MysqlEventParser();
 
+        @SuppressWarnings("unchecked") // The parser extends a raw type.
         Canal(EntryPosition start) {
             parser.setDestination("test");
             parser.setSlaveId(1234);

@@ -38,7 +38,7 @@ import org.slf4j.LoggerFactory;
  */
 final class SourceSession extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(SourceSession.class);
-    private static final int MAX_COLLECTED_BYTES = 1 << 20;
+    private static final int MAX_COLLECTED_BYTES = 8 << 20;
     private static final byte[] QUIT = {CommandCode.QUIT};
 
     private record Exchange(Answer answer, Consumer<ByteBuf> sink, CompletableFuture<Boolean> succeeded) {}
