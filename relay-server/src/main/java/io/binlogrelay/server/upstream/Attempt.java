@@ -11,7 +11,6 @@ import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.storage.Generation;
 import io.binlogrelay.storage.StoreView;
 import java.util.List;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -21,26 +20,31 @@ import org.jspecify.annotations.Nullable;
  * One upstream session: connect, handshake, TrySync, stream. Loop only, but for the {@link Mirror.Listener} methods.
  * After {@link #fence} it reports nothing and starts no write.
  */
-final class Attempt implements Mirror.Listener {
+final class Attempt implements Mirror.Listener, Watch.Listener {
     private static final long TICK_MILLIS = 200;
 
     /** Called on the loop, and only until the fence. */
     interface Listener {
+        /** A step on the way to streaming. */
         void onState(SyncerState state, String reason);
 
         void onSource(Endpoint endpoint);
 
-        void onRelayChain(List<UUID> chain);
+        void onStreaming(SourceFacts facts);
+
+        /** The source was asked again while it streams. */
+        void onFacts(SourceFacts facts);
 
         void onSourceEnd(SourceEnd end);
 
-        /** The attempt was an errand, and is done. */
+        /** The attempt is over without a fault, and the next can follow at once. */
         void onFinding(Finding finding);
 
         void onFailure(SyncFailure failure);
     }
 
     private final Upstream upstream;
+    private final List<Endpoint> addresses;
     private final Finding finding;
     private final Listener listener;
     private final Dialer dialer;
@@ -51,14 +55,15 @@ final class Attempt implements Mirror.Listener {
     private @Nullable Feed feed;
     private @Nullable SideWork sideWork;
 
-    Attempt(Upstream upstream, Credentials login, Finding finding, Listener listener) {
+    Attempt(Upstream upstream, List<Endpoint> addresses, Credentials login, Finding finding, Listener listener) {
         this.upstream = upstream;
+        this.addresses = addresses;
         this.finding = finding;
         this.listener = listener;
         this.dialer = new Dialer(upstream, login);
     }
 
-    void start(List<Endpoint> addresses) {
+    void start() {
         Runnable onLogin =
                 () -> ifLive(() -> listener.onState(SyncerState.HANDSHAKING, "reading the source's settings"));
         then(new Candidates(dialer, upstream.store(), onLogin).choose(addresses), this::trySync);
@@ -137,10 +142,28 @@ final class Attempt implements Mirror.Listener {
     public void onStreaming() {
         onLoop(() -> {
             Source main = requireNonNull(source);
-            sideWork = new SideWork(upstream, dialer, main, () -> !fenced, listener::onRelayChain, listener::onFailure);
-            listener.onRelayChain(main.facts().relayChain());
-            listener.onState(SyncerState.STREAMING, "from " + main.endpoint());
+            Watch watch = new Watch(upstream, dialer, main.facts(), addresses, this);
+            sideWork = new SideWork(upstream, dialer, main, () -> !fenced, watch);
+            listener.onStreaming(main.facts());
         });
+    }
+
+    @Override
+    public void onFacts(SourceFacts facts) {
+        ifLive(() -> listener.onFacts(facts));
+    }
+
+    @Override
+    public void onOutdated(String why) {
+        ifLive(() -> {
+            upstream.journal().info("Connecting anew: " + why);
+            listener.onFinding(Finding.NONE);
+        });
+    }
+
+    @Override
+    public void onLoopFound(SyncFailure loop) {
+        ifLive(() -> listener.onFailure(loop));
     }
 
     @Override

@@ -43,7 +43,7 @@ final class Candidates {
         }
         return ask(addresses.get(0)).thenCompose(first -> {
             Source known = first.source();
-            if (known != null && isCurrent(known) && known.facts().isWritable()) {
+            if (known != null && isCurrent(known) && known.facts().isWritable() && !isBehind(known)) {
                 return CompletableFuture.completedFuture(known);
             }
             List<CompletableFuture<Answer>> answers = new ArrayList<>();
@@ -70,6 +70,9 @@ final class Candidates {
                 .filter(source -> source.facts().isWritable())
                 .forEach(source -> writable.putIfAbsent(source.facts().newest().uuid(), source));
         Source chosen = best(reached, List.copyOf(writable.values()));
+        reached.stream()
+                .filter(source -> chosen == null || !source.connection().equals(chosen.connection()))
+                .forEach(dialer::hangUp);
         if (chosen == null) {
             throw SyncFailure.waiting(
                     writable.isEmpty()
@@ -77,9 +80,7 @@ final class Candidates {
                             : "more than one candidate is writable; set read_only on all but one, or choose with"
                                     + " CHANGE REPLICATION SOURCE TO. " + describe(answers));
         }
-        reached.stream()
-                .filter(source -> !source.connection().equals(chosen.connection()))
-                .forEach(dialer::hangUp);
+
         return chosen;
     }
 
@@ -87,7 +88,8 @@ final class Candidates {
         Source promoted = writable.size() == 1 ? writable.get(0) : null;
         Source current = reached.stream()
                 .filter(this::isCurrent)
-                .min(Comparator.comparing(source -> !source.facts().isWritable()))
+                .min(Comparator.comparing(this::isBehind)
+                        .thenComparing(source -> !source.facts().isWritable()))
                 .orElse(null);
         if (current == null) {
             return promoted;
@@ -102,6 +104,12 @@ final class Candidates {
     private boolean isCurrent(Source source) {
         Generation current = store.view().current();
         return current != null && source.facts().originOf(current) != null;
+    }
+
+    /** Such a relay could only be waited for, while another of the same origin may be ahead. */
+    private boolean isBehind(Source source) {
+        return source.facts().isRelay()
+                && !source.facts().executed().containsAll(store.view().executed());
     }
 
     private static String describe(List<Answer> answers) {

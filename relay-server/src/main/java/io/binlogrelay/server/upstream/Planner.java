@@ -176,6 +176,17 @@ final class Planner {
             throw SyncFailure.unusable(
                     "the store has had " + ServedName.MAX_GENERATION + " generations. Start with a new data folder");
         }
+        if (number == 2
+                && last.name()
+                                .compareTo(ServedName.qualified(number, origin.uuid(), file)
+                                        .toString())
+                        > 0) {
+            upstream.journal()
+                    .warn(("The new source's file names sort below %s. A position-based replica with parallel"
+                                    + " workers may not start again if it is stopped just after the switch: let it run until its"
+                                    + " Relay_Source_Log_File is a new name")
+                            .formatted(last));
+        }
         Manifest offered = origin.manifest();
         var handover = new Manifest.Handover(
                 new Position(last.name(), last.size()), continuous ? view.executed() : GtidSet.EMPTY, continuous);

@@ -4,12 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.storage.Generation;
 import io.binlogrelay.storage.Segment;
-import java.util.List;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -24,15 +21,11 @@ final class SideWork {
 
     private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    /** A parent relay can be repointed under an open stream, and so become part of a loop. */
-    private static final long RELAY_REFRESH_NANOS = TimeUnit.SECONDS.toNanos(10);
-
     private final Upstream upstream;
     private final Dialer dialer;
     private final Source main;
     private final BooleanSupplier live;
-    private final Consumer<List<UUID>> onChain;
-    private final Consumer<SyncFailure> onLoop;
+    private final Watch watch;
 
     private boolean busy;
     private boolean refreshWanted;
@@ -41,19 +34,12 @@ final class SideWork {
     private @Nullable Feed feed;
 
     /** @param live whether the attempt is still the current one; any thread */
-    SideWork(
-            Upstream upstream,
-            Dialer dialer,
-            Source main,
-            BooleanSupplier live,
-            Consumer<List<UUID>> onChain,
-            Consumer<SyncFailure> onLoop) {
+    SideWork(Upstream upstream, Dialer dialer, Source main, BooleanSupplier live, Watch watch) {
         this.upstream = upstream;
         this.dialer = dialer;
         this.main = main;
         this.live = live;
-        this.onChain = onChain;
-        this.onLoop = onLoop;
+        this.watch = watch;
         this.notBeforeNanos = upstream.nanoTime();
         this.refreshedNanos = notBeforeNanos;
     }
@@ -73,7 +59,10 @@ final class SideWork {
                 .filter(segment -> segment.next() != null && awaitsRepair(segment))
                 .findFirst()
                 .orElse(null);
-        if (refreshWanted || (main.facts().isRelay() && now - refreshedNanos > RELAY_REFRESH_NANOS)) {
+        if (refreshWanted
+                || (watch.isPeriodic()
+                        && damaged == null
+                        && now - refreshedNanos > upstream.config().maxBackoff().toNanos())) {
             refreshWanted = false;
             refreshedNanos = now;
             run(this::refresh, this::refreshSoon);
@@ -110,8 +99,7 @@ final class SideWork {
             return;
         }
         SyncFailure cause = SyncFailure.of(failure);
-        if (cause.isLoop()) {
-            onLoop.accept(cause);
+        if (watch.endsOn(cause)) {
             return;
         }
         LOG.warn("A second connection to {} failed and will be tried again: {}", main.endpoint(), cause.reason());
@@ -120,19 +108,21 @@ final class SideWork {
     }
 
     private CompletableFuture<Finding> refresh(Source source) {
-        if (live.getAsBoolean()) {
-            onChain.accept(source.facts().relayChain());
-        }
+
         return upstream.onWriter(() -> {
-            Generation current = upstream.store().view().active().generation();
-            if (live.getAsBoolean()
-                    && source.facts().newest().uuid().equals(current.manifest().uuid())) {
-                upstream.store()
-                        .writer()
-                        .saveSource(current.manifest(), source.facts().variables());
-            }
-            return Finding.NONE;
-        });
+                    Generation current = upstream.store().view().active().generation();
+                    if (live.getAsBoolean()
+                            && source.facts()
+                                    .newest()
+                                    .uuid()
+                                    .equals(current.manifest().uuid())) {
+                        upstream.store()
+                                .writer()
+                                .saveSource(current.manifest(), source.facts().variables());
+                    }
+                    return Finding.NONE;
+                })
+                .thenComposeAsync(saved -> watch.look(source.facts()), upstream.loop());
     }
 
     private CompletableFuture<Finding> repair(Source source, Segment segment) {

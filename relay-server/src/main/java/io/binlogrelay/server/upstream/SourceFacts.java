@@ -41,8 +41,9 @@ record SourceFacts(
         return origins.get(origins.size() - 1);
     }
 
+    /** A relay counts as writable: it passes on whatever its origin is sent. */
     boolean isWritable() {
-        return "OFF".equals(variables.get("read_only"));
+        return isRelay() || "OFF".equals(variables.get("read_only"));
     }
 
     /** Null if the files could not be listed. */

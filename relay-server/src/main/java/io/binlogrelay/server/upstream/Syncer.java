@@ -52,6 +52,9 @@ public final class Syncer implements SyncerControl {
     private volatile @Nullable Attempt attempt;
     private volatile @Nullable SourceEnd sourceEnd;
 
+    /** Why the source does not wait for acknowledgements, although semi_sync is set. Outlasts a session. */
+    private volatile @Nullable String semiSyncObstacle;
+
     private SourceOverride override;
     private Endpoint endpoint;
     private List<UUID> relayChain = List.of();
@@ -96,12 +99,13 @@ public final class Syncer implements SyncerControl {
         if (progress == null) {
             return base;
         }
+        boolean acknowledging = progress.semiSync() && semiSyncObstacle == null;
         long silentNanos = upstream.nanoTime() - progress.arrivedNanos();
         return silentNanos
                         > STALE_PERIODS
                                 * Math.max(upstream.config().heartbeatPeriod().toNanos(), 500_000_000)
-                ? base.withProgress(null, null, progress.semiSync())
-                : base.withProgress(progress.lagBytes(), progress.lag(), progress.semiSync());
+                ? base.withProgress(null, null, acknowledging)
+                : base.withProgress(progress.lagBytes(), progress.lag(), acknowledging);
     }
 
     @Override
@@ -175,6 +179,8 @@ public final class Syncer implements SyncerControl {
                 .thenAcceptAsync(
                         changed -> {
                             override = changed;
+                            // Left standing, it would make a former parent take this relay for part of a loop.
+                            relayChain = List.of();
                             endpoint = addresses().get(0);
                             if (status.state() == SyncerState.STOPPED) {
                                 enter(SyncerState.STOPPED, status.reason());
@@ -197,10 +203,10 @@ public final class Syncer implements SyncerControl {
         retry = null;
         sessionId++;
         endAtStart = upstream.store().view().end();
-        enter(SyncerState.CONNECTING, "to " + endpoint + (fault == null ? "" : ", after: " + fault.reason()));
-        Attempt next = new Attempt(upstream, override.login(upstream.config()), finding, new Reports());
+        approach(SyncerState.CONNECTING, "to " + endpoint);
+        Attempt next = new Attempt(upstream, addresses(), override.login(upstream.config()), finding, new Reports());
         attempt = next;
-        next.start(addresses());
+        next.start();
     }
 
     /** Fences the session, if there is one, and calls off whatever was to follow. */
@@ -256,6 +262,11 @@ public final class Syncer implements SyncerControl {
         return addresses;
     }
 
+    /** The last fault stays in sight during the attempts that follow it. */
+    private void approach(SyncerState state, String step) {
+        enter(state, fault == null ? step : step + ", after: " + fault.reason());
+    }
+
     private void enter(SyncerState state, String reason) {
         status = describe(
                 state,
@@ -294,13 +305,14 @@ public final class Syncer implements SyncerControl {
     private final class Reports implements Attempt.Listener {
         @Override
         public void onState(SyncerState state, String reason) {
-            if (state == SyncerState.STREAMING) {
-                fault = null;
-            }
-            enter(state, reason);
-            if (state == SyncerState.STREAMING) {
-                announceStream();
-            }
+            approach(state, reason);
+        }
+
+        @Override
+        public void onStreaming(SourceFacts facts) {
+            fault = null;
+            onFacts(facts);
+            announceStream();
         }
 
         @Override
@@ -309,9 +321,21 @@ public final class Syncer implements SyncerControl {
         }
 
         @Override
-        public void onRelayChain(List<UUID> chain) {
-            relayChain = chain;
-            enter(status.state(), status.reason());
+        public void onFacts(SourceFacts facts) {
+            relayChain = facts.relayChain();
+            String obstacle = upstream.config().semiSync() ? SemiSync.obstacle(facts) : null;
+            String notice = obstacle == null ? "" : "semi_sync is set, but no commit waits for the relay: " + obstacle;
+            if (obstacle != null && !obstacle.equals(semiSyncObstacle)) {
+                upstream.journal().warn(notice);
+            } else if (obstacle == null && semiSyncObstacle != null) {
+                upstream.journal().info("The source has turned semi-sync on");
+            }
+            semiSyncObstacle = obstacle;
+            boolean demoted = addresses().size() > 1 && !facts.isWritable();
+            enter(
+                    SyncerState.STREAMING,
+                    "from " + endpoint + (demoted ? ", which is read-only" : "")
+                            + (obstacle == null ? "" : "; " + notice));
         }
 
         @Override
