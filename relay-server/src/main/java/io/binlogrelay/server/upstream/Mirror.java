@@ -11,6 +11,7 @@ import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.Manifest;
 import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.StoreWriter;
+import io.binlogrelay.storage.index.BinlogFault;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -83,7 +84,7 @@ final class Mirror implements DumpSink {
     public void onBytes(ByteBuffer bytes) throws IOException {
         if (streaming) {
             ingestedBytes += bytes.remaining();
-            writer.append(bytes);
+            append(bytes);
         } else {
             opening.onBytes(bytes);
         }
@@ -147,6 +148,17 @@ final class Mirror implements DumpSink {
     @Override
     public @Nullable Finding result() {
         return result;
+    }
+
+    /** A fault between transactions has no GTID of its own, so every fault names those that came before it. */
+    private void append(ByteBuffer bytes) throws IOException {
+        try {
+            writer.append(bytes);
+        } catch (BinlogFault e) {
+            writer.publish();
+            GtidSet sound = upstream.store().view().executed();
+            throw sound.isEmpty() ? e : new BinlogFault(e.file(), e.offset(), e.detail() + ", after GTIDs " + sound);
+        }
     }
 
     private Position sync() throws IOException {

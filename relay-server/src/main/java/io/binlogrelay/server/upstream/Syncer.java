@@ -66,6 +66,9 @@ public final class Syncer implements SyncerControl {
     /** What ended the last session; null once another streams. */
     private @Nullable SyncFailure fault;
 
+    /** The last failure's reason and the store's end then. A session that streams up to the same fault leaves it as it is. */
+    private String stuckAt = "";
+
     /** The answer owed to an admin who forced a generation. */
     private @Nullable CompletableFuture<String> forcing;
 
@@ -359,8 +362,10 @@ public final class Syncer implements SyncerControl {
             endSession(failure.reason());
             errands = 0;
             fault = failure;
+            String stuckBefore = stuckAt;
+            stuckAt = failure.reason() + upstream.store().view().end();
             if (failure.kind() == SyncFailure.Kind.HALT
-                    || (failure.kind() == SyncFailure.Kind.HALT_IF_REPEATED && repeated)) {
+                    || (failure.kind() == SyncFailure.Kind.HALT_IF_REPEATED && stuckAt.equals(stuckBefore))) {
                 upstream.journal().error("The syncer has halted: " + failure.reason());
                 enter(SyncerState.HALTED, failure.reason());
                 return;
