@@ -10,13 +10,16 @@ import io.binlogrelay.storage.StoreView;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Works out where the source stands from the handshake and the stream, with no further query. Writer thread only. */
 final class LagMeter {
     private static final Duration LIVE = Duration.ofSeconds(1);
+    private static final long REPORT_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
     private final Upstream upstream;
+    private final boolean timesCommits;
     private final SourceFacts facts;
 
     /** For each file of the origin at the handshake, the bytes from its start to the source's end. */
@@ -28,11 +31,17 @@ final class LagMeter {
     private long heartbeatNanos;
     private int pacedHeartbeats;
     private @Nullable Long confirmedNanos;
+    private final CommitClock commits;
+    private long reportedNanos;
 
     LagMeter(Upstream upstream, SourceFacts facts, Origin origin) {
         this.upstream = upstream;
         this.facts = facts;
+        this.timesCommits = !origin.manifest().version().startsWith("5.");
         this.heartbeatNanos = upstream.nanoTime();
+        this.commits = new CommitClock(
+                upstream.clock().instant().plus(facts.clockAhead()), heartbeatNanos - facts.roundTripNanos());
+        this.reportedNanos = facts.askedNanos();
         long bytes = 0;
         for (int i = facts.files().size() - 1; i >= 0; i--) {
             ServedName name = ServedName.parse(facts.files().get(i).file());
@@ -65,13 +74,26 @@ final class LagMeter {
     SourceEnd takeSourceEnd() {
         Long asOf = confirmedNanos;
         confirmedNanos = null;
-        if (asOf == null || !idle || facts.isRelay()) {
+        StoreView view = upstream.store().view();
+        if (!idle) {
+            asOf = beforeLastCommit(view);
+        }
+        if (asOf == null || facts.isRelay() || asOf - reportedNanos <= 0) {
             return null;
         }
-        StoreView view = upstream.store().view();
+        reportedNanos = asOf;
         Segment active = view.active();
         return new SourceEnd(
                 active.generation().number(), new Position(active.name(), active.size()), view.executed(), asOf);
+    }
+
+    /**
+     * A busy source sends no heartbeats. But before it committed the newest stored transaction, it had no more than the
+     * store has now. MySQL 5.7 logs no commit times, only ones that a client can set.
+     */
+    private @Nullable Long beforeLastCommit(StoreView view) {
+        long nanos = commits.noLaterThan(requireNonNull(view.endTime()), upstream.nanoTime());
+        return timesCommits && nanos - reportedNanos >= REPORT_PAUSE_NANOS ? nanos : null;
     }
 
     Progress progress(long arrivedNanos, boolean semiSync) {
