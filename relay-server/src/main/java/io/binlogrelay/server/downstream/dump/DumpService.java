@@ -60,6 +60,7 @@ public final class DumpService implements Dumps {
                 new GtidStart(store.reader()),
                 new PositionStart(store.reader(), settings.midTransaction()),
                 disk,
+                new Searches(disk),
                 sourceEnd,
                 counters,
                 journal,

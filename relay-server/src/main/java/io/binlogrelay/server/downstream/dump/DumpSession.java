@@ -198,7 +198,7 @@ public final class DumpSession implements Dumps.Running {
                 Shortfall.isByGtid(request)
                         ? shared.byGtid().find(view, requireNonNull(request.gtids()), file -> startFile = file)
                         : shared.byPosition().find(view, peer, file -> startFile = file));
-        resume(DiskJob.submit(shared.disk(), search).thenApply(entry -> () -> start(entry)), () -> {});
+        resume(shared.searches().submit(search, this::hasEnded).thenApply(entry -> () -> start(entry)), () -> {});
     }
 
     private void start(Optional<Entry> found) {
@@ -301,7 +301,7 @@ public final class DumpSession implements Dumps.Running {
         }
         if (at != null) {
             output.heartbeat(at.clientPosition());
-        } else if (phase == Phase.PARKED) {
+        } else if (phase == Phase.PARKED || parking.isSearchSlow(lane.nanoTime())) {
             parking.heartbeat(output);
         }
         flush();

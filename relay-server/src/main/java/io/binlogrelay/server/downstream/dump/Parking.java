@@ -8,10 +8,13 @@ import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.StoreView;
 import io.binlogrelay.storage.index.FileIndex;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** A session's wait for what the store lacks: bytes still to come, or a damaged file's repair. Event loop only. */
 final class Parking {
+    private static final long SLOW_SEARCH_NANOS = TimeUnit.SECONDS.toNanos(2);
+
     private final Shared shared;
     private final Peer peer;
     private final long requestedNanos;
@@ -35,6 +38,11 @@ final class Parking {
             shared.journal().info(peer + " waits: " + why);
         }
         reason = why;
+    }
+
+    /** A client whose start takes long to find needs heartbeats too, or it would time out and ask again. */
+    boolean isSearchSlow(long now) {
+        return now - requestedNanos > SLOW_SEARCH_NANOS;
     }
 
     void awaitRepairOf(String file) {

@@ -119,7 +119,7 @@ final class Refusal extends RuntimeException {
     }
 
     /** MySQL cuts an error at 511 bytes, and the missing transactions come last. */
-    private static String brief(GtidSet set) {
+    static String brief(GtidSet set) {
         String text = set.toString();
         return text.length() <= MAX_SET_CHARS ? text : text.substring(0, MAX_SET_CHARS) + "...";
     }

@@ -21,6 +21,7 @@ record Shared(
         GtidStart byGtid,
         PositionStart byPosition,
         Executor disk,
+        Searches searches,
         Supplier<@Nullable SourceEnd> sourceEnd,
         Counters counters,
         Journal journal,

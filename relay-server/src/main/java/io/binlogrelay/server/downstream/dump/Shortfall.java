@@ -25,7 +25,7 @@ final class Shortfall {
         }
         if (isByGtid(request)) {
             GtidSet extra = extra(request, current, view.executed());
-            return extra.isEmpty() ? null : "the relay does not have " + extra + " yet";
+            return extra.isEmpty() ? null : "the relay does not have " + Refusal.brief(extra) + " yet";
         }
         Position asked = position(request);
         Segment active = view.active();
