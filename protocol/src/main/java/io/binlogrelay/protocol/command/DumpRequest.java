@@ -70,13 +70,18 @@ public record DumpRequest(
         }
     }
 
-    /** A name ends at its first NUL: some clients say "no name" with a few of them. */
+    /**
+     * A name ends at its first NUL: some clients say "no name" with a few of them. A folder before it is dropped, as by
+     * MySQL: mysqlbinlog sends a path as it was typed.
+     */
     private static String fileName(FieldReader in, long sizeBytes) {
         if (sizeBytes > MAX_FILE_NAME_BYTES) {
             throw new MalformedPacketException(
                     "a file name of " + sizeBytes + " bytes is over the limit of " + MAX_FILE_NAME_BYTES);
         }
-        return new FieldReader(in.bytes(sizeBytes)).terminatedText();
+        String path = new FieldReader(in.bytes(sizeBytes)).terminatedText();
+        // A bare folder must stay unknown, and not turn into "the oldest file".
+        return path.endsWith("/") ? path : path.substring(path.lastIndexOf('/') + 1);
     }
 
     private static GtidSet gtidSet(FieldReader in) {
