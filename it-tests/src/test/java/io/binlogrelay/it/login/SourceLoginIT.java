@@ -1,11 +1,11 @@
 package io.binlogrelay.it.login;
 
-import io.binlogrelay.it.fixture.Program;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.MysqlVersion;
+import io.binlogrelay.it.fixture.Program;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.Dump;
@@ -58,7 +58,8 @@ class SourceLoginIT {
         SOURCE.awaitReady();
         Path keys = SOURCE.dataDir();
         String key = keys.resolve("pkcs1-key.pem").toString();
-        Program.run("openssl", "rsa", "-traditional", "-in", keys + "/server-key.pem", "-out", key).orFail();
+        Program.run("openssl", "rsa", "-traditional", "-in", keys + "/server-key.pem", "-out", key)
+                .orFail();
         Mysql old = LAB.source(
                 MysqlVersion.V5_7,
                 "--tls-version=TLSv1.1",

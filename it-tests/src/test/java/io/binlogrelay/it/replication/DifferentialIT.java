@@ -117,6 +117,18 @@ class DifferentialIT {
     }
 
     @Test
+    void anEmptyNameWithAnOffsetMeansTheOldestFile() {
+        assertServedAlike(Dump.from(new Position("", transactions.get(1).start().offset())));
+    }
+
+    /** mysqlbinlog sends the name as it was typed. */
+    @ParameterizedTest
+    @ValueSource(strings = {"./binlog.000003", "/var/lib/mysql/binlog.000003"})
+    void aFolderBeforeTheNameIsIgnored(String path) {
+        assertServedAlike(Dump.from(Position.startOf(path)));
+    }
+
+    @Test
     void serverIdZeroEndsEvenABlockingDump() {
         assertServedAlike(Dump.from(history.get(0).start()).blocking().withServerId(0));
     }
@@ -137,7 +149,7 @@ class DifferentialIT {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"binlog.000001", "binlog.000000", "another.000003", "binlog.index", "../format"})
+    @ValueSource(strings = {"binlog.000001", "binlog.000000", "another.000003", "binlog.index", "../format", "./"})
     void purgedOrUnknownFile(String file) {
         assertRefusedAlike(Dump.from(Position.startOf(file)), "Could not find first log file name");
     }

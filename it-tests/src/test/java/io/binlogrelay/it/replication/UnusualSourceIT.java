@@ -1,6 +1,7 @@
 package io.binlogrelay.it.replication;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
@@ -9,6 +10,7 @@ import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.fixture.ReplicaStatus;
 import io.binlogrelay.it.fixture.Server;
+import io.binlogrelay.it.fixture.Sql;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Event;
@@ -17,6 +19,7 @@ import io.binlogrelay.it.workload.RichWorkload;
 import io.binlogrelay.it.workload.RowWriter;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -77,6 +80,86 @@ class UnusualSourceIT {
         String first = Position.FIRST.file();
         assertThat(Files.size(source.binlog(first))).isEqualTo(Files.size(relay.binlog(first)) + 512);
         assertThat(Mirror.events(relay)).isEqualTo(storedEvents(source));
+    }
+
+    /** The kinds that RichWorkload leaves out. An incident stops every replica, so it comes last. */
+    @Test
+    void rareKindsOfTransactionPassAsTheyAre() throws IOException {
+        Mysql source = lab.source();
+        Replica replica = lab.replica();
+        Relay relay = lab.relay(source).start();
+        replica.followByGtid(relay.port());
+        Path rows = Files.writeString(lab.folder("load").resolve("rows.txt"), "1\n2\n".repeat(50_000));
+        source.exec(
+                "CREATE DATABASE rare",
+                "USE rare",
+                "CREATE TABLE loaded (n INT)",
+                "CREATE TABLE isam (body LONGBLOB) ENGINE=MyISAM",
+                "CREATE TABLE docs (id INT PRIMARY KEY, doc JSON)",
+                "INSERT INTO docs VALUES (1, JSON_OBJECT('n', 1, 'rest', REPEAT('x', 500)))",
+                "SET binlog_row_value_options = PARTIAL_JSON",
+                "UPDATE docs SET doc = JSON_SET(doc, '$.n', 2)",
+                "CREATE PROCEDURE p() BEGIN COMMIT; END",
+                "CREATE USER rare IDENTIFIED BY 'rare'",
+                "SET gtid_next = 'aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa:9223372036854775806'",
+                "BEGIN",
+                "COMMIT",
+                "SET gtid_next = AUTOMATIC",
+                "SET binlog_format = STATEMENT",
+                "LOAD DATA INFILE '" + rows + "' INTO TABLE loaded",
+                "CREATE TEMPORARY TABLE scratch (n INT)",
+                "DROP TEMPORARY TABLE scratch",
+                "SET binlog_format = ROW");
+        replica.awaitEqual(source);
+
+        source.exec("SET GLOBAL max_binlog_stmt_cache_size = 4096, GLOBAL binlog_stmt_cache_size = 4096");
+        try (Sql sql = source.connect()) {
+            assertThatThrownBy(
+                            () -> sql.exec("INSERT INTO rare.isam SELECT REPEAT('x', 9000) FROM rare.loaded LIMIT 9"))
+                    .hasMessageContaining("max_binlog_stmt_cache_size");
+        }
+
+        assertThat(replica.awaitFailure().errors()).contains("LOST_EVENTS");
+        source.rotate();
+        Mirror.assertClosedFilesEqual(source, relay);
+        assertThat(relay.gtidExecuted()).isEqualTo(source.gtidExecuted());
+        // Begin_load_query, Execute_load_query, Incident and Partial_update_rows.
+        assertThat(Mirror.events(relay))
+                .extracting(event -> (int) event.bytes()[4])
+                .contains(17, 18, 26, 39);
+    }
+
+    @Test
+    void gtidsAreTurnedOnWhileReplicating() {
+        Mysql source = lab.source(Mysql.GTID_OFF);
+        Replica replica = lab.replica(Mysql.GTID_OFF);
+        Relay relay = lab.relay(source).start();
+        replica.followByPosition(relay.port(), Position.FIRST);
+
+        for (String step : List.of(
+                "enforce_gtid_consistency = ON",
+                "gtid_mode = OFF_PERMISSIVE",
+                "gtid_mode = ON_PERMISSIVE",
+                "gtid_mode = ON")) {
+            RowWriter.write(source, 2);
+            replica.awaitEqual(source);
+            replica.exec("SET GLOBAL " + step);
+            source.exec("SET GLOBAL " + step);
+        }
+        // As with any server in between, auto-position has to wait until that one is ON too.
+        lab.await(
+                "the relay to learn the mode",
+                () -> relay.sql().value("SELECT @@GLOBAL.gtid_mode").equals("ON"));
+        replica.followByGtid(relay.port());
+        RowWriter.write(source, 2);
+
+        replica.awaitEqual(source);
+        Mirror.assertClosedFilesEqual(source, relay);
+        Dump anonymous = Dump.excluding("").at(Position.FIRST);
+        for (Server server : List.of(source, relay)) {
+            assertThat(DumpClient.fetch(server.port(), anonymous).errorMessage())
+                    .contains("1236", "Cannot replicate anonymous transaction when AUTO_POSITION = 1");
+        }
     }
 
     /** With its one-byte prefix, these events end one short of a full packet, fill it, and spill over. */
