@@ -58,9 +58,7 @@ class TarballIT {
                 launcher.toString()));
         source.awaitReady();
 
-        assertThat(Program.run(with(command, "check", "--config", config.toString()))
-                        .orFail())
-                .contains("0 faults");
+        assertThat(Program.run(with(command, "check")).orFail()).contains("0 faults");
         Process relay = lab.spawn("unpacked", with(command, "serve", "--config", config.toString()));
         lab.await("the relay to let replicas in", () -> {
             DumpClient.connect(port).close();

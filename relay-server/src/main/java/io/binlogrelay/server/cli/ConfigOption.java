@@ -8,8 +8,10 @@ final class ConfigOption {
     @Option(
             names = {"-c", "--config"},
             required = true,
+            // Set by the launcher. Without the property there is no default.
+            defaultValue = "${sys:binlogrelay.config}",
             paramLabel = "FILE",
-            description = "The relay's TOML config file.")
+            description = "The relay's TOML config file. The packages' launcher defaults to their relay.toml.")
     private Path file = Path.of("");
 
     Path file() {

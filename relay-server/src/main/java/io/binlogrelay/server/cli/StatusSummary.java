@@ -98,7 +98,7 @@ record StatusSummary(
                                 since(syncer.since()),
                                 syncer.semiSync() ? ", semi-sync" : "",
                                 lag(syncer.lagBytes(), syncer.lagSeconds()))));
-        if (!syncer.reason().isEmpty()) {
+        if (!syncer.reason().isEmpty() && !syncer.reason().equals("from " + syncer.source())) {
             rows.add(List.of("", syncer.reason()));
         }
         End end = store.end();
