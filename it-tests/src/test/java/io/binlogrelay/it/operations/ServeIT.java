@@ -56,12 +56,14 @@ class ServeIT {
         relay.start();
         try (DumpClient client = follow()) {
             relay.account(added, Map.of())
+                    .account(new Login("blank", ""), Map.of())
                     .removeAccount(Login.SYNCER.user())
                     .set("park_timeout", "1m")
                     .reload();
             relay.awaitLog("Reloaded accounts");
 
-            assertThat(relay.log()).contains("These changes need a restart: park_timeout\n");
+            assertThat(relay.log())
+                    .contains("These changes need a restart: park_timeout\n", "Account blank has an empty password");
             logIn(added);
             assertThatThrownBy(() -> logIn(Login.SYNCER)).hasMessageContaining("1045");
 

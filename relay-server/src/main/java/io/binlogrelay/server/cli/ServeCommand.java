@@ -1,6 +1,7 @@
 package io.binlogrelay.server.cli;
 
 import io.binlogrelay.server.Relay;
+import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.RelayConfig;
@@ -42,6 +43,7 @@ final class ServeCommand implements Callable<Integer> {
             log.warn("SIGHUP is ignored, as under nohup, so the config cannot be reloaded without a restart");
         }
         log.info("Starting {}", Main.Version.text());
+        warnOfOpenAccounts(running, log);
         try (Relay relay = Relay.start(running)) {
             while (orders.take() == Order.RELOAD) {
                 reload(relay, running, log);
@@ -52,11 +54,20 @@ final class ServeCommand implements Callable<Integer> {
         return Exit.OK;
     }
 
+    /** MySQL allows an empty password too, but more often it is a template's unfilled blank. */
+    private static void warnOfOpenAccounts(RelayConfig config, Logger log) {
+        config.accounts().stream()
+                .map(Account::login)
+                .filter(login -> login.password().reveal().isEmpty())
+                .forEach(login -> log.warn("Account {} has an empty password", login.user()));
+    }
+
     private void reload(Relay relay, RelayConfig running, Logger log) {
         String refused = "Reload refused, the old config stays in force: {}";
         try {
             RelayConfig edited = ConfigFile.load(config.file());
             relay.reload(edited);
+            warnOfOpenAccounts(edited, log);
             List<String> waiting = RestartKeys.changed(running, edited);
             if (!waiting.isEmpty()) {
                 log.warn("These changes need a restart: {}", String.join(", ", waiting));

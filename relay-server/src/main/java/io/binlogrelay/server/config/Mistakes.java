@@ -77,6 +77,8 @@ final class Mistakes {
         String advice;
         if (message.startsWith("Invalid escape") || message.startsWith("Invalid unicode")) {
             advice = "write a backslash twice, or put the text in 'single quotes'";
+        } else if (lineText.strip().startsWith("```")) {
+            advice = "this line is a Markdown code fence; remove it";
         } else if (lineText.chars().anyMatch(c -> c >= '\u2018' && c <= '\u201e')) {
             advice = "use straight quotes (\"), not typographic ones";
         } else if (lineText.chars()

@@ -123,6 +123,7 @@ class ConfigFileTest {
             password_env = "SET"                | conflicts with password
             user = "again"                      | already set on line 5
             start_at = “newest”                 | straight quotes
+            ```toml                             | Markdown code fence
             ssl_ca = "C:\\certs"                | backslash
             [retention];max_age = "0d"          | leave the key out
             [retention];max_size = 100          | a number and a unit

@@ -75,6 +75,7 @@ class ConfigReferenceTest {
         Map<String, String> base = new HashMap<>(REQUIRED);
         Stream.of("listen.tls_cert", "listen.tls_key", "source.ssl_cert", "source.ssl_key")
                 .forEach(key -> base.put(key, "'old-pem'"));
+        base.put("source.ssl_mode", "'preferred'"); // Left out, it would change with ssl_ca.
         base.put("accounts.source_password", "'c'");
         RelayConfig running = load(write(base));
 
