@@ -23,6 +23,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -143,6 +144,26 @@ class CommandsIT {
                 .isEqualTo(victim.start().offset());
         assertThat(file).hasBinaryContent(damaged);
         assertThat(Folders.walk(copy)).containsExactlyInAnyOrderElementsOf(namesBefore);
+    }
+
+    @Test
+    void verifyFindsAMissingTransactionByTheLinkAndInPlainFilesByTheGtids() throws IOException {
+        Path copy = LAB.folder("copies").resolve("short");
+        Folders.copy(relay.dataDir(), copy);
+        Path file = copy.resolve("0001").resolve(middleFile);
+        Transaction last = BinlogFile.transactions(file).get(4);
+        Files.write(
+                file, Arrays.copyOf(Files.readAllBytes(file), (int) last.start().offset()));
+        Path next = file.resolveSibling(source.position().file());
+
+        Program.Result folder = relay.cli("verify", copy.toString());
+        Program.Result plain = relay.cli("verify", file.toString(), next.toString());
+
+        assertThat(folder.exitCode()).isEqualTo(1);
+        assertThat(folder.out())
+                .contains(middleFile + " at offset " + last.start().offset(), "the link of");
+        assertThat(plain.exitCode()).isEqualTo(1);
+        assertThat(plain.out()).contains(next + " at offset ", "differ in " + last.gtid());
     }
 
     @Test

@@ -8,6 +8,7 @@ import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
+import io.binlogrelay.it.wire.DumpResult;
 import io.binlogrelay.it.wire.Event;
 import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Position;
@@ -58,6 +59,34 @@ class RetentionIT {
         assertThat(relay.log()).containsPattern("WARN .*This cuts off .*4242");
         assertThat(relay.binlogNames()).containsExactly(source.position().file());
         assertThat(DumpClient.fetch(relay.port(), Dump.from(stood)).errorCode()).isEqualTo(1236);
+    }
+
+    @Test
+    void ageSparesAStalledStreamAndTheDiskFloorEndsItWithoutAGap() {
+        String needed = source.rotate();
+        source.exec("CREATE DATABASE big", "CREATE TABLE big.t (v LONGBLOB)");
+        source.exec("INSERT INTO big.t VALUES (REPEAT('x', 32000000))"); // More than the sockets hold.
+        List<String> later = writeFiles(2);
+        relay.start().awaitCaughtUp(source);
+
+        try (DumpClient stalled = DumpClient.connect(relay.port())
+                .dump(Dump.from(new Position(needed, 4)).withServerId(4343))) {
+            stalled.readUntil(event -> event.is(EventType.TABLE_MAP));
+            relay.set("retention.max_age", "1ms").reload();
+            relay.awaitLog("to keep to max_age");
+            assertThat(relay.binlogNames()).startsWith(needed).endsWith(later.get(1));
+
+            relay.set("retention.min_free_disk", "1000000 TiB").reload();
+            relay.awaitLog("cannot meet min_free_disk");
+            assertThat(relay.log()).containsPattern("WARN .*This cuts off .*4343");
+            assertThat(relay.binlogNames()).containsExactly(later.get(1));
+
+            DumpResult rest = stalled.drain();
+            assertThat(rest.events()).noneMatch(event -> event.is(EventType.GTID));
+            assertThat(rest.errorCode() == 1236 || rest.closed())
+                    .as("a loud end")
+                    .isTrue();
+        }
     }
 
     @Test
