@@ -1,6 +1,5 @@
 package io.binlogrelay.it.faults;
 
-import static io.binlogrelay.it.faults.Observe.commit;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Mysql;
