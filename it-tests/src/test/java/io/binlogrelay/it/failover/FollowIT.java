@@ -77,6 +77,34 @@ class FollowIT {
     }
 
     @Test
+    void followsAnAddressThatMovedWhileTheOldServerKeepsTheLinkOpen() {
+        FaultProxy address = CLUSTER.proxy(a);
+        Relay relay = CLUSTER.relay(address.port())
+                .set("source.heartbeat_period", "100ms")
+                .set("source.read_timeout", "750ms")
+                .start();
+        relay.awaitCaughtUp(a);
+        promote(b, a);
+        address.retarget(b.port());
+        RowWriter.write(b, 3);
+        assertServesEachOnce(relay, b);
+    }
+
+    /** Without GTIDs, nothing in the next file shows that its predecessor was another one. */
+    @Test
+    void haltsWhenTheSourceIsResetAndRotatesUnderTheOpenStream() {
+        Mysql source = CLUSTER.untilTheTestEnds(CLUSTER.lab.source(Mysql.GTID_OFF));
+        RowWriter.write(source, 5);
+        Relay relay = CLUSTER.relay(source.port()).start();
+        relay.awaitCaughtUp(source);
+        source.exec("RESET BINARY LOGS AND GTIDS");
+        RowWriter.write(source, 1);
+        source.rotate();
+        awaitSyncer(relay, "halted", "reset");
+        assertThat(relay.binlogNames()).containsExactly("binlog.000001");
+    }
+
+    @Test
     void resolvesTheNameAfreshOnEachAttempt() throws IOException {
         ServerSocket silent =
                 CLUSTER.untilTheTestEnds(new ServerSocket(a.port(), 50, InetAddress.getByName("127.0.0.2")));

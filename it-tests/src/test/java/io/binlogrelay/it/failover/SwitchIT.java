@@ -11,6 +11,8 @@ import static io.binlogrelay.it.failover.Cluster.servedName;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.MysqlVersion;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.proxy.At;
@@ -237,8 +239,9 @@ class SwitchIT {
     }
 
     @Test
-    void theStandbyNeedNotHaveLoggedWhatItReplicated() {
-        Replica silent = CLUSTER.untilTheTestEnds(CLUSTER.lab.replica("--log-replica-updates=OFF"));
+    void theStandbyMayHaveOtherNamesNoChecksumsAndNoLogOfWhatItReplicated() {
+        Replica silent = CLUSTER.untilTheTestEnds(
+                CLUSTER.lab.replica("--log-replica-updates=OFF", "--binlog-checksum=NONE", "--log-bin=a-bin"));
         Relay relay = CLUSTER.relay(a.port()).start();
         silent.followByGtid(a.port());
         promote(silent, a);
@@ -251,6 +254,64 @@ class SwitchIT {
         CLUSTER.follow(relay.port());
         CLUSTER.awaitReplicas(silent);
         assertThat(relay.sql().value("SELECT @@GLOBAL.gtid_purged")).isEmpty();
+    }
+
+    @Test
+    void theOldSourceIsLostBetweenTwoFiles() {
+        FaultProxy toA = CLUSTER.proxy(a);
+        Relay relay = CLUSTER.relay(toA.port()).start();
+        CLUSTER.follow(relay.port());
+        CLUSTER.awaitReplicas(a);
+        toA.refuse();
+        toA.cut(At.after(event -> event.is(EventType.ROTATE) && !event.isFakeRotate()));
+        Position neverStored = Position.startOf(a.rotate());
+        CLUSTER.lab.await(
+                "the Rotate to arrive", () -> CLUSTER.byPosition.status().read().equals(neverStored));
+        CLUSTER.byPosition.stopReplica();
+        RowWriter.write(a, 2);
+        promote(b, a);
+        b.rotate();
+        RowWriter.write(b, 2);
+        repoint(relay, b.port());
+        assertServesEachOnce(relay, b);
+        CLUSTER.byPosition.startReplica();
+        CLUSTER.awaitReplicas(b);
+    }
+
+    @Test
+    void aWriteOnTheStandbyAmongTheOldSourcesIsNotLost() {
+        Relay relay = CLUSTER.relay(a.port()).start();
+        CLUSTER.follow(relay.port());
+        b.awaitEqual(a);
+        RowWriter.write(b, 1);
+        RowWriter.write(a, 1);
+        relay.awaitCaughtUp(a);
+        Position oldEnd = relay.position();
+        CLUSTER.lab.await("the standby", () -> b.gtidExecuted().contains(a.gtidExecuted()));
+        repoint(relay, b.port());
+        CLUSTER.awaitReplicas(b);
+        relay.awaitCaughtUp(b);
+        assertThat(gtids(relay.port(), Dump.excluding("")))
+                .containsExactlyInAnyOrderElementsOf(gtids(b.port(), Dump.excluding("")));
+        assertThat(gtids(relay.port(), Dump.from(oldEnd))).containsExactly(b.uuid() + ":1", a.uuid() + ":6");
+    }
+
+    @Test
+    void anUpgradeFromAnOldVersionWhoseNamesSortAboveThePrefix() {
+        Mysql old = CLUSTER.untilTheTestEnds(CLUSTER.lab.source(MysqlVersion.V5_7, "--log-bin=zzz"));
+        RowWriter.write(old, 3);
+        b.reset();
+        demote(b, old);
+        Relay relay = CLUSTER.relay(old.port(), b.port()).start();
+        CLUSTER.byGtid.followByGtid(relay.port());
+        CLUSTER.byPosition.followByPosition(relay.port(), Position.startOf("zzz.000001"));
+        CLUSTER.awaitReplicas(old);
+        promote(b, old);
+        old.kill();
+        RowWriter.write(b, 3);
+        CLUSTER.awaitReplicas(b);
+        assertThat(relay.log()).contains("sort below zzz.000001");
+        assertThat(relay.sql().value("SELECT @@version")).startsWith("8.4");
     }
 
     /** Counts from the Rotate that first names the generation. */

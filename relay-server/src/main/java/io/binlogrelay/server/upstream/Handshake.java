@@ -52,22 +52,25 @@ final class Handshake {
                     + " CHANGE REPLICATION SOURCE TO");
         }
         Handshake handshake = new Handshake(upstream, connection);
+        // Files before variables: a setting that changes between the two then comes with a file that is not listed.
         return handshake
                 .rows("SELECT UNIX_TIMESTAMP()")
                 .thenCompose(handshake::afterClock)
-                .thenCompose(handshake::afterVariables);
+                .thenCompose(files -> handshake
+                        .rows("SHOW GLOBAL VARIABLES")
+                        .thenCompose(rows -> handshake.afterVariables(files, rows)));
     }
 
-    private CompletableFuture<List<List<@Nullable String>>> afterClock(List<List<@Nullable String>> time) {
+    private CompletableFuture<Reply> afterClock(List<List<@Nullable String>> time) {
         roundTripNanos = upstream.nanoTime() - askedNanos;
         long seconds = parsed(() -> Long.parseLong(cell(time.get(0), 0)))
                 - upstream.clock().millis() / 1000;
         // A difference of one may be no more than the tick between two readings.
         clockAhead = Duration.ofSeconds(Math.abs(seconds) > 1 ? seconds : 0);
-        return rows("SHOW GLOBAL VARIABLES");
+        return connection.query("SHOW BINARY LOGS");
     }
 
-    private CompletableFuture<SourceFacts> afterVariables(List<List<@Nullable String>> rows) {
+    private CompletableFuture<SourceFacts> afterVariables(Reply files, List<List<@Nullable String>> rows) {
         rows.forEach(row -> variables.put(cell(row, 0).toLowerCase(Locale.ROOT), cell(row, 1)));
         if (!"ON".equals(variables.get("log_bin"))) {
             throw SyncFailure.waiting("the source writes no binlog. Restart it with log_bin on");
@@ -76,12 +79,12 @@ final class Handshake {
         // Owned before executed, so that a commit between the two is in one of them.
         var gtids = rows("SELECT %s, @@global.gtid_executed, @@global.gtid_purged"
                 .formatted(relay ? "@@global." + CHAIN : "@@global.gtid_owned"));
-        var files = connection.query("SHOW BINARY LOGS");
+
         var generations = relay
                 ? rows("SHOW RELAY GENERATIONS")
                 : CompletableFuture.completedFuture(List.<List<@Nullable String>>of());
-        return CompletableFuture.allOf(gtids, files, generations)
-                .thenApply(all -> parsed(() -> facts(relay, gtids.join().get(0), files.join(), generations.join())));
+        return CompletableFuture.allOf(gtids, generations)
+                .thenApply(all -> parsed(() -> facts(relay, gtids.join().get(0), files, generations.join())));
     }
 
     private SourceFacts facts(

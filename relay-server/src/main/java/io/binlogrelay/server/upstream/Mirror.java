@@ -14,6 +14,7 @@ import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.index.BinlogFault;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Appends a lasting dump to the store, once its {@link Opening} has shown that it belongs there. */
@@ -41,6 +42,7 @@ final class Mirror implements DumpSink {
     private @Nullable String file;
     private boolean streaming;
     private boolean ackOwed;
+    private boolean reachedSourceEnd;
     private long ingestedBytes;
     private @Nullable Finding result;
 
@@ -64,6 +66,7 @@ final class Mirror implements DumpSink {
         } else if (!streaming) {
             throw opening.cutShort();
         } else {
+            requireFileClosed();
             writer.beginFile(start.file(), true);
             listener.onNewFile(start.file());
         }
@@ -105,6 +108,7 @@ final class Mirror implements DumpSink {
     @Override
     public void onHeartbeat(long arrivedNanos) {
         if (streaming) {
+            reachedSourceEnd = true;
             lag.onHeartbeat(arrivedNanos);
         } else if (!origin.viaRelay() && file != null) {
             // MySQL sends these only at the end of its log; a relay also while it waits for its disk.
@@ -158,6 +162,26 @@ final class Mirror implements DumpSink {
             writer.publish();
             GtidSet sound = upstream.store().view().executed();
             throw sound.isEmpty() ? e : new BinlogFault(e.file(), e.offset(), e.detail() + ", after GTIDs " + sound);
+        }
+    }
+
+    /**
+     * A file that the source closes under an open dump ends in a Rotate. If it does not, the binlog was reset, and the
+     * dump has gone from the deleted file to the successor of its namesake. The next attempt's proof shows that.
+     */
+    private void requireFileClosed() throws IOException {
+        List<Position> listed = source.facts().files();
+        boolean closedEarlier = listed.isEmpty()
+                ? !reachedSourceEnd
+                : listed.subList(0, listed.size() - 1).stream()
+                        .anyMatch(each -> each.file().equals(file));
+        if (origin.viaRelay() || closedEarlier) {
+            return;
+        }
+        writer.publish();
+        Segment active = upstream.store().view().active();
+        if (upstream.store().reader().index(active).ending().rotatesTo() == null) {
+            throw SyncFailure.linkLost("the source left " + active + " without closing it");
         }
     }
 

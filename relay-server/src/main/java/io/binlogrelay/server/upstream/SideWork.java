@@ -59,10 +59,7 @@ final class SideWork {
                 .filter(segment -> segment.next() != null && awaitsRepair(segment))
                 .findFirst()
                 .orElse(null);
-        if (refreshWanted
-                || (watch.isPeriodic()
-                        && damaged == null
-                        && now - refreshedNanos > upstream.config().maxBackoff().toNanos())) {
+        if (refreshWanted || (damaged == null && watch.isDue(now - refreshedNanos))) {
             refreshWanted = false;
             refreshedNanos = now;
             run(this::refresh, this::refreshSoon);

@@ -1,15 +1,20 @@
 package io.binlogrelay.server.upstream;
 
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.storage.Segment;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Notices what a stream does not show: a source that was demoted, semi-sync turned on or off, a parent relay that was
- * repointed. {@link SideWork} brings it a fresh handshake from time to time. Loop only.
+ * Notices what a stream does not show: a source that was demoted or reset, an address that has moved, semi-sync turned
+ * on or off, a parent relay that was repointed. {@link SideWork} brings it a fresh handshake when one is due. Loop only.
  */
 final class Watch {
+    /** Heartbeats alone for this many read timeouts are cause to ask whether the source is really idle. */
+    private static final int IDLE_TIMEOUTS = 4;
+
     /** Called on the loop, also after the attempt has ended. */
     interface Listener {
         void onFacts(SourceFacts facts);
@@ -26,26 +31,48 @@ final class Watch {
     private final List<Endpoint> addresses;
     private final Listener listener;
 
+    /** The store's end from before the handshake under way, so a source that is sound has at least this. */
+    private Position end;
+
+    private long grewNanos;
+
     Watch(Upstream upstream, Dialer dialer, SourceFacts atStart, List<Endpoint> addresses, Listener listener) {
         this.upstream = upstream;
         this.dialer = dialer;
         this.atStart = atStart;
         this.addresses = addresses;
         this.listener = listener;
+        this.end = storedEnd();
+        this.grewNanos = upstream.nanoTime();
     }
 
-    /** A lone asynchronous MySQL source is spared the second connection. */
-    boolean isPeriodic() {
-        return atStart.isRelay() || upstream.config().semiSync() || addresses.size() > 1;
+    /** A lone asynchronous MySQL source is spared the second connection for as long as it writes. */
+    boolean isDue(long nanosSinceLook) {
+        Position latest = storedEnd();
+        if (!latest.equals(end)) {
+            end = latest;
+            grewNanos = upstream.nanoTime();
+        }
+        boolean mayChange = atStart.isRelay() || upstream.config().semiSync() || addresses.size() > 1;
+        return mayChange
+                ? nanosSinceLook > upstream.config().maxBackoff().toNanos()
+                : isIdle() && nanosSinceLook > idleNanos();
     }
 
     CompletableFuture<Finding> look(SourceFacts now) {
         if (now.originOf(upstream.store().view().active().generation()) == null) {
-            // The address has moved under the open stream, so this answer says nothing of the stream's server.
+            // This answer says nothing of the stream's server, which is kept for as long as it writes.
+            if (isIdle()) {
+                listener.onOutdated("the source is idle, and its address now leads to another server");
+            }
             return CompletableFuture.completedFuture(Finding.NONE);
         }
         listener.onFacts(now);
-        if (upstream.config().semiSync() && !SemiSync.hasPlugin(atStart) && SemiSync.hasPlugin(now)) {
+        Position theirs = now.end();
+        if (!now.isRelay() && theirs != null && theirs.file().equals(end.file()) && theirs.offset() < end.offset()) {
+            // After a reset to the same name, the dump waits in the deleted file and sends heartbeats.
+            listener.onOutdated("the source's binlog has shrunk to " + theirs);
+        } else if (upstream.config().semiSync() && !SemiSync.hasPlugin(atStart) && SemiSync.hasPlugin(now)) {
             listener.onOutdated("the source has loaded the semi-sync plugin, which serves only new dumps");
         } else if (addresses.size() > 1 && !now.isWritable()) {
             return lookForSuccessor(now.newest().uuid());
@@ -59,6 +86,19 @@ final class Watch {
             listener.onLoopFound(failure);
         }
         return failure.isLoop();
+    }
+
+    private Position storedEnd() {
+        Segment active = upstream.store().view().active();
+        return new Position(active.name(), active.size());
+    }
+
+    private boolean isIdle() {
+        return storedEnd().equals(end) && upstream.nanoTime() - grewNanos > idleNanos();
+    }
+
+    private long idleNanos() {
+        return IDLE_TIMEOUTS * upstream.config().readTimeout().toNanos();
     }
 
     private CompletableFuture<Finding> lookForSuccessor(UUID demoted) {

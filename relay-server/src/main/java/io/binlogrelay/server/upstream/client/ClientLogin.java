@@ -113,8 +113,7 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
         int capabilities = wantedCapabilities() & greeting.capabilities();
         boolean overTls = Capabilities.has(capabilities, Capabilities.SSL);
         if (tls != null && !overTls && config.tls().mode() != SourceConfig.SslMode.PREFERRED) {
-            throw new IOException(
-                    "it offers no TLS, but ssl_mode is " + sslMode());
+            throw new IOException("it offers no TLS, but ssl_mode is " + sslMode());
         }
         if (config.compression() != SourceConfig.Compression.NONE && Compressor.agreed(capabilities) == null) {
             throw new IOException(
