@@ -149,11 +149,11 @@
       <build>
         <plugins>
           <plugin>
-            <!-- A second version of the driver, which a test loads apart from the class path. -->
+            <!-- Second versions of two libraries, which tests load apart from the class path. -->
             <artifactId>maven-dependency-plugin</artifactId>
             <executions>
               <execution>
-                <id>old-driver</id>
+                <id>other-versions</id>
                 <phase>pre-integration-test</phase>
                 <goals>
                   <goal>copy</goal>
@@ -164,6 +164,11 @@
                       <groupId>com.mysql</groupId>
                       <artifactId>mysql-connector-j</artifactId>
                       <version>8.0.33</version>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>com.zendesk</groupId>
+                      <artifactId>mysql-binlog-connector-java</artifactId>
+                      <version>0.30.1</version>
                     </artifactItem>
                   </artifactItems>
                 </configuration>

@@ -36,6 +36,8 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Clients that need no pass-through, and the odd things that they do. */
 class StreamClientsIT {
@@ -106,6 +108,22 @@ class StreamClientsIT {
             RowWriter.write(source, 1);
             LAB.await("the reader to reach the end", () -> reader.position().equals(source.position()));
             assertThat(reader.inserted).hasSize(2);
+        }
+    }
+
+    /** It has no TLS by default, and asks for the head in words that an 8.4 source no longer knows. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void zendesksConnectorReadsFromTheHead(boolean byGtid) throws Exception {
+        try (ZendeskReader reader = new ZendeskReader(relay.port(), byGtid ? source.gtidExecuted() : null)) {
+            JavaReader direct = new JavaReader(source.port(), Login.REPLICA).from(source.position());
+            RowWriter.write(source, 3);
+            source.rotate();
+            RowWriter.write(source, 3);
+            direct.readToEnd();
+
+            LAB.await("every row", () -> reader.inserted.size() >= direct.inserted.size());
+            assertThat(reader.inserted).hasSize(12).isEqualTo(direct.inserted);
         }
     }
 
