@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.MysqlVersion;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.wire.Login;
@@ -18,6 +19,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** A dump taken through the relay, under writes, seeds a replica that then follows the relay. */
 class MysqldumpIT {
@@ -37,6 +39,24 @@ class MysqldumpIT {
         Accounts.create(source, Accounts.READER_GRANTS + ", PROCESS, SHOW VIEW, TRIGGER");
         RowWriter.write(source, 20);
         relay = Accounts.withPassThrough(LAB.relay(source)).start();
+    }
+
+    /** Before 8.4, mysqldump flushes the logs with a command of its own and not with SQL. */
+    @ParameterizedTest
+    @EnumSource(names = {"V8_0", "V8_4"})
+    void flushesTheSourcesLogs(MysqlVersion client) {
+        String before = source.position().file();
+        String dump = client.client(
+                        "mysqldump",
+                        relay.port(),
+                        Accounts.CDC,
+                        "--single-transaction",
+                        "--source-data=2",
+                        "--flush-logs",
+                        "writer")
+                .orFail();
+
+        assertThat(dump).contains("_LOG_FILE='" + source.position().file()).doesNotContain(before);
     }
 
     @ParameterizedTest

@@ -132,11 +132,7 @@ final class ConfigSchema {
             source.require("ssl_ca", "ssl_mode = \"verify_ca\" needs the certificate of the source's CA");
         }
         requireTogether(source, "ssl_cert", "ssl_key");
-        return new SourceConfig.Tls(
-                mode,
-ca,
-                readableFile(source, "ssl_cert"),
-                readableFile(source, "ssl_key"));
+        return new SourceConfig.Tls(mode, ca, readableFile(source, "ssl_cert"), readableFile(source, "ssl_key"));
     }
 
     private static String startAt(String text) {

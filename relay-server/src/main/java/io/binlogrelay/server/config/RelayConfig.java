@@ -70,5 +70,7 @@ public record RelayConfig(
             @Nullable Long minFreeBytes,
             Duration consumerGrace) {}
 
-    public record PassThrough(int maxConnections, int maxQueued, Duration queueTimeout) {}
+    public record PassThrough(int maxConnections, int maxQueued, Duration queueTimeout) {
+        public static final int MAX_COMMAND_BYTES = 16 << 20;
+    }
 }

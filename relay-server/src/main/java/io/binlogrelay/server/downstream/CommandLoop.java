@@ -11,6 +11,7 @@ import io.binlogrelay.protocol.packet.PacketTooLargeException;
 import io.binlogrelay.protocol.packet.PacketWriter;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
+import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.sql.SqlSession;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -35,7 +36,6 @@ import org.slf4j.LoggerFactory;
  */
 final class CommandLoop extends ChannelInboundHandlerAdapter {
     static final int MAX_COMMAND_BYTES = 1 << 20;
-    static final int MAX_PASS_THROUGH_COMMAND_BYTES = 16 << 20;
 
     private static final Logger LOG = LoggerFactory.getLogger(CommandLoop.class);
     private static final int MAX_BACKLOG_BYTES = 16 * 1024;
@@ -72,7 +72,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         this.sql = client.sql();
         this.commands = new Commands(session, client, services);
         this.maxCommandBytes =
-                client.caller().account().passThrough() ? MAX_PASS_THROUGH_COMMAND_BYTES : MAX_COMMAND_BYTES;
+                client.caller().account().passThrough() ? RelayConfig.PassThrough.MAX_COMMAND_BYTES : MAX_COMMAND_BYTES;
         Compressor compressor = Compressor.agreed(client.capabilities());
         // A frame may hold the largest command, with its headers.
         this.compression = compressor == null ? null : new CompressionCodec(compressor, maxCommandBytes + 1024);

@@ -19,6 +19,9 @@ import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.SessionStatus;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import java.util.Arrays;
@@ -34,6 +37,7 @@ final class Commands {
     private static final CompletionStage<@Nullable Void> DONE = CompletableFuture.completedFuture(null);
     private static final int MULTI_STATEMENTS_ON = 0;
     private static final int MULTI_STATEMENTS_OFF = 1;
+    private static final int REFRESH_LOGS = 0x02;
     private static final int MAX_NAME_CHARS = 255;
     private static final ServerError UNKNOWN_COMMAND = new ServerError(1047, "08S01", "Unknown command");
     private static final ServerError NO_PASS_THROUGH =
@@ -114,7 +118,8 @@ final class Commands {
                     CommandCode.STMT_CLOSE -> usePrepared(command);
             case CommandCode.INIT_DB ->
                 carryOut(command, sql.use(shortName(command.body().restText())));
-            case CommandCode.PING -> reply(command, List.of(Reply.OK));
+            case CommandCode.PING -> ping(command);
+            case CommandCode.REFRESH -> refresh(command);
             case CommandCode.STATISTICS ->
                 send(command, packets -> packets.write(out -> out.writeCharSequence(sql.statistics(), UTF_8)));
             case CommandCode.RESET_CONNECTION -> reset(command);
@@ -174,6 +179,28 @@ final class Commands {
         });
     }
 
+    /** A pool pings to keep its connection from idling out, and that has to hold for the source session too. */
+    private CompletionStage<@Nullable Void> ping(Packet command) {
+        return passThrough != null && passThrough.status().isPresent()
+                ? forward(passThrough, command, () -> {})
+                : reply(command, List.of(Reply.OK));
+    }
+
+    /**
+     * How mysqldump before 8.4 flushes the logs. It goes on as SQL, which every source knows. Other flags stand for
+     * RESET MASTER and RESET SLAVE, among others.
+     */
+    private CompletionStage<@Nullable Void> refresh(Packet command) {
+        if (command.body().u8() != REFRESH_LOGS) {
+            return fail(command, UNKNOWN_COMMAND);
+        }
+        ByteBuf payload = Unpooled.buffer();
+        new Query("FLUSH LOGS").encode(payload, client.capabilities());
+        Packet query = new Packet(command.sequence(), ByteBufUtil.getBytes(payload));
+        payload.release();
+        return dispatch(query);
+    }
+
     private CompletionStage<@Nullable Void> reset(Packet command) {
         closePassThrough();
         sql.reset();
@@ -222,8 +249,7 @@ final class Commands {
     }
 
     private int status() {
-        return (sql.autocommit() ? ServerStatus.AUTOCOMMIT : 0)
-                | (passThrough != null && passThrough.inTransaction() ? ServerStatus.IN_TRANSACTION : 0);
+        return passThrough == null ? sql.status() : passThrough.status().orElseGet(sql::status);
     }
 
     private <T> CompletionStage<T> onLoop(CompletionStage<T> stage) {

@@ -13,7 +13,6 @@ import io.binlogrelay.protocol.packet.PacketWriter;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ReplyWriter;
 import io.binlogrelay.protocol.packet.ServerError;
-import io.binlogrelay.protocol.packet.ServerStatus;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.status.Counter;
@@ -240,7 +239,8 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
             if (bySha2Proof) {
                 packets.write(AuthPlugin::encodeProofAccepted);
             }
-            new ReplyWriter(packets, request.capabilities()).write(Reply.OK, ServerStatus.AUTOCOMMIT);
+            new ReplyWriter(packets, request.capabilities())
+                    .write(Reply.OK, client.sql().status());
         }));
         CommandLoop.install(session, client, services);
         channel.pipeline().context(this).fireChannelRead(received.takeAll());

@@ -6,6 +6,7 @@ import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.sql.SqlSession;
 import io.netty.channel.Channel;
+import java.util.OptionalInt;
 import java.util.concurrent.CompletionStage;
 
 /**
@@ -21,8 +22,7 @@ public interface PassThrough {
     record Client(Caller caller, SqlSession sql, Channel channel, int capabilities, int collation) {}
 
     /**
-     * Sends a query, a COM_INIT_DB or a prepared-statement command, and writes and flushes the answer, if it has one,
-     * from {@link Packet#nextSequence()} on. Failing to reach the source is an answer too.
+     * Sends a command, and writes and flushes the answer, if it has one, from {@link Packet#nextSequence()} on. Failing to reach the source is an answer too.
      *
      * @param multiStatements whether the client allows them at present
      * @return whether the answer held no error, once all of it is written
@@ -35,8 +35,8 @@ public interface PassThrough {
     /** The client's channel became writable, or ceased to be. */
     void writabilityChanged();
 
-    /** Whether the source session has a transaction open. Drivers that trust a local reply's flag may skip COMMIT. */
-    boolean inTransaction();
+    /** The source session's status flags, which local replies repeat; empty while there is no such session. */
+    OptionalInt status();
 
     /** KILL QUERY for the command under way, whose stage must still complete. */
     void cancel();

@@ -20,6 +20,8 @@ import io.netty.channel.ChannelFutureListener;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.Objects;
+import java.util.OptionalInt;
+import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -40,6 +42,8 @@ final class ClientProxy implements PassThrough {
             | Capabilities.INTERACTIVE
             | Capabilities.MULTI_RESULTS
             | Capabilities.PS_MULTI_RESULTS;
+    private static final Set<Integer> OPENING_COMMANDS =
+            Set.of(CommandCode.QUERY, CommandCode.STMT_PREPARE, CommandCode.INIT_DB);
     private static final ServerError INTERRUPTED = new ServerError(1317, "70100", "Query execution was interrupted");
     private static final ServerError OTHER_PROTOCOL = ServerError.general(
             1105, "The source's protocol is not the one that this connection agreed with the relay; connect again");
@@ -73,11 +77,10 @@ final class ClientProxy implements PassThrough {
         if (source != null) {
             return killing.thenCompose(killed -> send(source, command, multiStatements));
         }
-        int code = command.type();
-        if (code != CommandCode.QUERY && code != CommandCode.STMT_PREPARE && code != CommandCode.INIT_DB) {
+        if (!OPENING_COMMANDS.contains(command.type())) {
             return refuse(command, ServerError.general(1243, "Unknown prepared statement handler"));
         }
-        return open(Objects.toString(client.sql().database(), ""))
+        return open(Objects.toString(client.sql().database(), ""), Dialer.WhenSilent.TRY)
                 .handle((opened, failure) -> failure == null
                         ? pinAndSend(opened, command, multiStatements)
                         : refuse(command, errorFor(failure)))
@@ -90,7 +93,8 @@ final class ClientProxy implements PassThrough {
         if (source != null) {
             return killing.thenCompose(killed -> put(ask, source));
         }
-        return open("").thenCompose(brief -> put(ask, brief).whenComplete((reply, failure) -> brief.close()))
+        return open("", Dialer.WhenSilent.FAIL)
+                .thenCompose(brief -> put(ask, brief).whenComplete((reply, failure) -> brief.close()))
                 .exceptionally(failure -> unwrap(failure) instanceof IOException
                         ? ask.fallback().get()
                         : new Reply.Failed(errorFor(failure)));
@@ -104,8 +108,8 @@ final class ClientProxy implements PassThrough {
     }
 
     @Override
-    public boolean inTransaction() {
-        return pinned != null && pinned.inTransaction();
+    public OptionalInt status() {
+        return pinned == null ? OptionalInt.empty() : OptionalInt.of(pinned.status());
     }
 
     @Override
@@ -139,7 +143,7 @@ final class ClientProxy implements PassThrough {
         }
     }
 
-    private CompletableFuture<SourceSession> open(String database) {
+    private CompletableFuture<SourceSession> open(String database, Dialer.WhenSilent whenSilent) {
         int capabilities = client.capabilities() & (LAYOUT | BEHAVIOUR);
         if (client.caller().multiStatements()) {
             capabilities |= Capabilities.MULTI_RESULTS;
@@ -147,7 +151,8 @@ final class ClientProxy implements PassThrough {
         opening = dialer.open(
                 endpoint,
                 client.caller().account().onSource(),
-                new SessionOptions(channel.eventLoop(), capabilities, client.collation(), database));
+                new SessionOptions(channel.eventLoop(), capabilities, client.collation(), database),
+                whenSilent);
         return opening;
     }
 
@@ -161,7 +166,9 @@ final class ClientProxy implements PassThrough {
         return replay(source, client.sql().sourceOpened().iterator()).thenCompose(reply -> {
             if (reply instanceof Reply.Failed failed) {
                 // The client was told that this SET had worked, so the session cannot go on without it.
-                CompletableFuture<Boolean> refused = refuse(command, failed.error());
+                CompletableFuture<Boolean> refused = refuse(
+                        command,
+                        Dialer.explained("The source refused an earlier SET of this connection", failed.error()));
                 source.close();
                 return refused;
             }

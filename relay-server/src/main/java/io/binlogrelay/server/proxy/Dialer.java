@@ -8,16 +8,28 @@ import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.upstream.client.SessionOptions;
 import io.binlogrelay.server.upstream.client.SourceClient;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Opens sessions on the source, each of which holds a slot until its socket is closed. Thread-safe. */
 final class Dialer {
+    /** What to do soon after an attempt got no answer: for as long again as that attempt took. */
+    enum WhenSilent {
+        TRY,
+        /** For a caller with an answer of its own, which would otherwise wait out the timeout for every question. */
+        FAIL
+    }
+
+    private record Silence(Endpoint endpoint, long endNanos) {}
+
     private final SourceClient client;
     private final Slots slots;
     private final Duration replyTimeout;
     private final Counters counters;
+    private volatile @Nullable Silence silence;
 
     Dialer(SourceClient client, Slots slots, Duration replyTimeout, Counters counters) {
         this.client = client;
@@ -34,7 +46,8 @@ final class Dialer {
      *
      * @param endpoint asked once there is a slot
      */
-    CompletableFuture<SourceSession> open(Supplier<Endpoint> endpoint, Credentials login, SessionOptions options) {
+    CompletableFuture<SourceSession> open(
+            Supplier<Endpoint> endpoint, Credentials login, SessionOptions options, WhenSilent whenSilent) {
         CompletableFuture<SourceSession> result = new CompletableFuture<>();
         CompletableFuture<Slots.Slot> wait = slots.take(options.eventLoop());
         result.whenComplete((session, failure) -> wait.cancel(false));
@@ -46,6 +59,9 @@ final class Dialer {
                         }
                     } else if (result.isDone()) {
                         slot.release();
+                    } else if (whenSilent == WhenSilent.FAIL && isSilent(endpoint.get())) {
+                        slot.release();
+                        result.completeExceptionally(new IOException("the source has just failed to answer"));
                     } else {
                         logIn(endpoint.get(), login, options, slot, result);
                     }
@@ -61,7 +77,10 @@ final class Dialer {
             Slots.Slot slot,
             CompletableFuture<SourceSession> result) {
         counters.increment(Counter.PASS_THROUGH_CONNECTIONS);
+        long startNanos = System.nanoTime();
         client.open(endpoint, login, options).whenComplete((channel, failure) -> {
+            long nowNanos = System.nanoTime();
+            silence = failure instanceof IOException ? new Silence(endpoint, nowNanos + (nowNanos - startNanos)) : null;
             if (failure != null) {
                 slot.release();
                 result.completeExceptionally(failure instanceof ServerErrorException e ? refused(e.error()) : failure);
@@ -80,9 +99,17 @@ final class Dialer {
         });
     }
 
+    private boolean isSilent(Endpoint endpoint) {
+        Silence last = silence;
+        return last != null && last.endpoint().equals(endpoint) && last.endNanos() - System.nanoTime() > 0;
+    }
+
     /** The client has logged in to the relay, so "access denied" alone would puzzle its user. */
     private static ServerErrorException refused(ServerError error) {
-        return new ServerErrorException(new ServerError(
-                error.code(), error.sqlState(), "The source refused the pass-through login: " + error.message()));
+        return new ServerErrorException(explained("The source refused the pass-through login", error));
+    }
+
+    static ServerError explained(String context, ServerError error) {
+        return new ServerError(error.code(), error.sqlState(), context + ": " + error.message());
     }
 }

@@ -33,7 +33,7 @@ final class Killer {
 
     /** Does nothing if the victim has answered meanwhile. The future never fails, and completes on the event loop. */
     CompletableFuture<?> kill(SourceSession victim, Target target) {
-        return dialer.open(victim::endpoint, login, options)
+        return dialer.open(victim::endpoint, login, options, Dialer.WhenSilent.TRY)
                 .thenCompose(side -> killFrom(side, victim, target).whenComplete((reply, failure) -> side.close()))
                 .handle((reply, failure) -> {
                     if (victim.isBusy() && !(reply instanceof Reply.Ok)) {

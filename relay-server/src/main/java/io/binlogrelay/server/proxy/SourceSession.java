@@ -39,6 +39,10 @@ import org.slf4j.LoggerFactory;
 final class SourceSession extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(SourceSession.class);
     private static final int MAX_COLLECTED_BYTES = 8 << 20;
+    private static final int SESSION_FLAGS = ServerStatus.IN_TRANSACTION
+            | ServerStatus.AUTOCOMMIT
+            | ServerStatus.NO_BACKSLASH_ESCAPES
+            | ServerStatus.IN_READ_ONLY_TRANSACTION;
     private static final byte[] QUIT = {CommandCode.QUIT};
 
     private record Exchange(Answer answer, Consumer<ByteBuf> sink, CompletableFuture<Boolean> succeeded) {}
@@ -155,8 +159,9 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
         return exchange != null;
     }
 
-    boolean inTransaction() {
-        return (status & ServerStatus.IN_TRANSACTION) != 0;
+    /** The flags that describe the session, without those that describe one result. */
+    int status() {
+        return status & SESSION_FLAGS;
     }
 
     int capabilities() {

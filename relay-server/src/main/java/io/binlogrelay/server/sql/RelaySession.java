@@ -3,6 +3,7 @@ package io.binlogrelay.server.sql;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerStatus;
 import io.binlogrelay.server.sql.Router.Route;
 import io.binlogrelay.server.sql.eval.Value;
 import io.binlogrelay.server.sql.state.GlobalVariables;
@@ -74,7 +75,7 @@ final class RelaySession implements SqlSession {
                 Statement statement = parse(sql, scope, false).get(0);
                 Route route = new Router(globals, scope, true).route(statement);
                 if (route == Route.SOURCE) {
-                    ForwardGuard.check(sql, false);
+                    ForwardGuard.check(sql, false, globals::isSetOnlyHere);
                     return completedFuture(forward(List.of()));
                 }
             }
@@ -106,9 +107,12 @@ final class RelaySession implements SqlSession {
         return Outcome.Local.of(LocalStatements.failed(failure, state));
     }
 
+    private Dialect dialect(Scope scope) {
+        return Dialect.of(scope.setting("sql_mode"), globals.versionNumber());
+    }
+
     private List<Statement> parse(byte[] sql, Scope scope, boolean several) {
-        Dialect dialect = Dialect.of(scope.setting("sql_mode"), globals.versionNumber());
-        List<Statement> statements = Parser.parse(sql, dialect, MAX_STATEMENTS + 1);
+        List<Statement> statements = Parser.parse(sql, dialect(scope), MAX_STATEMENTS + 1);
         if (statements.size() > MAX_STATEMENTS) {
             throw SqlException.overLimit("statements in one command", MAX_STATEMENTS);
         }
@@ -166,12 +170,12 @@ final class RelaySession implements SqlSession {
             throw SqlException.unsupported("This command mixes statements that the relay answers with statements for"
                     + " the source; send them one at a time");
         }
-        ForwardGuard.check(sql, multiStatements);
+        ForwardGuard.check(sql, multiStatements, globals::isSetOnlyHere);
         return completedFuture(forward(statements));
     }
 
     private CompletableFuture<Outcome> runAndKeep(byte[] sql, Statement.SetVariables set, Scope scope) {
-        ForwardGuard.check(sql, multiStatements); // It may reach the source later.
+        ForwardGuard.check(sql, multiStatements, globals::isSetOnlyHere); // It may reach the source later.
         sourceAnsweredLast = false;
         return local.run(set, scope).thenApply(reply -> {
             if (reply instanceof Reply.Ok) {
@@ -252,7 +256,11 @@ final class RelaySession implements SqlSession {
     }
 
     @Override
-    public boolean autocommit() {
-        return scope().setting("autocommit").equals("ON");
+    public int status() {
+        Scope scope = scope();
+        return (scope.setting("autocommit").equals("ON") ? ServerStatus.AUTOCOMMIT : 0)
+                | (dialect(scope).quoting() == Dialect.Quoting.NO_BACKSLASH_ESCAPES
+                        ? ServerStatus.NO_BACKSLASH_ESCAPES
+                        : 0);
     }
 }

@@ -79,7 +79,13 @@ final class Router {
         if (any(items, Router::isHead)) {
             return Route.RELAY_ASKING;
         }
-        return any(items, part -> isIdentity(part) || isOwn(part)) ? Route.RELAY : stateful();
+        if (any(items, Router::isIdentity)) {
+            return Route.RELAY;
+        }
+        if (!select.items().stream().allMatch(item -> Fidelity.isExact(item, scope))) {
+            return Route.SOURCE;
+        }
+        return any(items, this::isOwn) ? Route.RELAY : stateful();
     }
 
     private Route set(List<Assignment> assignments) {
@@ -90,9 +96,10 @@ final class Router {
         boolean local = canEvaluate(values) && !any(values, Router::isHead);
         for (Assignment assignment : assignments) {
             String name = assignment.name();
+            local &= Fidelity.isRepeatable(assignment);
             if (assignment.target() == Target.GLOBAL) {
-                if (globals.isOwn(name) || name.endsWith("read_only")) {
-                    return Route.RELAY; // Which refuses: an admin who sends this most likely means the relay.
+                if (globals.isSetOnlyHere(name)) {
+                    return Route.RELAY; // Which refuses.
                 }
                 local = false;
             } else if (assignment.target() == Target.SESSION) {

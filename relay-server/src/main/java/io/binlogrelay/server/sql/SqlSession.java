@@ -45,8 +45,8 @@ public interface SqlSession {
     @Nullable
     String database();
 
-    /** For the status flags of local replies. */
-    boolean autocommit();
+    /** The status flags of local replies. Drivers choose by them how to escape a string, and whether to commit. */
+    int status();
 
     /**
      * Notes that a source session is now pinned to this client, logged in to {@link #database}.

@@ -30,6 +30,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -259,8 +260,8 @@ class CommandLoopTest {
         public void writabilityChanged() {}
 
         @Override
-        public boolean inTransaction() {
-            return false;
+        public OptionalInt status() {
+            return OptionalInt.empty();
         }
 
         @Override

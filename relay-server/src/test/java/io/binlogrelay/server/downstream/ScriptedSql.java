@@ -3,6 +3,7 @@ package io.binlogrelay.server.downstream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerStatus;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.sql.SqlSession;
 import java.time.Duration;
@@ -80,8 +81,8 @@ final class ScriptedSql implements SqlSession {
     }
 
     @Override
-    public boolean autocommit() {
-        return true;
+    public int status() {
+        return ServerStatus.AUTOCOMMIT;
     }
 
     @Override

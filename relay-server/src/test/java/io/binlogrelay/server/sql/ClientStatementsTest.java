@@ -2,6 +2,7 @@ package io.binlogrelay.server.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.protocol.packet.ServerStatus;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -60,6 +61,20 @@ class ClientStatementsTest {
     }
 
     @Test
+    void makesAnotherUuidEachTime() {
+        assertThat(relay.connect(FakeRelay.READER).run("SELECT UUID() LIKE '________-____-%', UUID() = UUID()"))
+                .isEqualTo("1 0");
+    }
+
+    @Test
+    void reportsNoLargerPacketThanItPassesOn() {
+        Client client = relay.connect(FakeRelay.CDC);
+        assertThat(client.run("SELECT @@max_allowed_packet")).isEqualTo("16777216");
+        relay.setVariable("max_allowed_packet", "4194304");
+        assertThat(client.run("SELECT @@max_allowed_packet")).isEqualTo("4194304");
+    }
+
+    @Test
     void namesColumnsAsTyped() {
         assertThat(relay.connect(FakeRelay.READER)
                         .columns("select @@GLOBAL.port , 1 +  2, 'a', 1 x, 2 AS `y z`, 3 'w'"))
@@ -85,18 +100,18 @@ class ClientStatementsTest {
     void keepsWhatADumpNeedsUntilReset() {
         Client client = relay.connect(FakeRelay.READER);
         client.run("SET @Master_Heartbeat_Period = 30000001024, net_write_timeout = 7200, wait_timeout = 0");
-        client.run("SET autocommit = OFF; USE `my db`");
+        client.run("SET autocommit = OFF, sql_mode = 'no_backslash_escapes'; USE `my db`");
         SqlSession session = client.session();
 
         assertThat(session.userVariable("master_heartbeat_period")).isEqualTo("30000001024");
         assertThat(session.netWriteTimeout()).hasHours(2);
         assertThat(session.waitTimeout()).hasSeconds(1);
-        assertThat(session.autocommit()).isFalse();
+        assertThat(session.status()).isEqualTo(ServerStatus.NO_BACKSLASH_ESCAPES);
 
         session.reset();
         assertThat(session.userVariable("master_heartbeat_period")).isNull();
         assertThat(session.netWriteTimeout()).hasMinutes(1);
-        assertThat(session.autocommit()).isTrue();
+        assertThat(session.status()).isEqualTo(ServerStatus.AUTOCOMMIT);
         assertThat(session.database()).isEqualTo("my db");
     }
 

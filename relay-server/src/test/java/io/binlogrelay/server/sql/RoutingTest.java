@@ -36,6 +36,22 @@ class RoutingTest {
             SET unknown_here = 1 => forward => forward
             SET @a = 1; SELECT @a => forward => forward
             SET GLOBAL sync_binlog = 1 => forward => forward
+            SELECT 1 + 2 * -3 => -5 => forward
+            SELECT 'a' = 'A' => forward => forward
+            SELECT VERSION() LIKE '8%' => forward => forward
+            SELECT NOW() + 0 => forward => forward
+            SELECT '1e3' + 0 => forward => forward
+            SELECT 'Käse' AS k => forward => forward
+            SELECT 1 AS Käse => forward => forward
+            SELECT CURRENT_USER() => forward => forward
+            SELECT @@server_id = 9001 => 1 => 1
+            SET @id = UUID() => forward => forward
+            SET @start = NOW() => forward => forward
+            SET @same = 'a' = 'A' => forward => forward
+            SET @replica_uuid = UUID() => ok => forward
+            SET sql_mode = CONCAT(@@sql_mode, ',ANSI'), @n = 30 * 1000 => ok => forward
+            SET GLOBAL super_read_only = (SELECT 1) => error 1235 => error 1235
+            PREPARE s FROM 'SET GLOBAL server_id = 1' => error 1235 => error 1235
             SELECT 1, @@read_only => 1 0 => forward
             SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ => ok => forward
             COMMIT => ok => forward
@@ -74,6 +90,7 @@ class RoutingTest {
             SELECT 1 => forward
             KILL ? => error 1295
             /*!99999 KILL */ ? => error 1235
+            SET GLOBAL read_only = ? => error 1235
             RESET MASTER => error 1295
             SHOW MASTER STATUS => error 1295
             SELECT @@gtid_purged => error 1295
@@ -148,6 +165,7 @@ class RoutingTest {
         byte[] binary = "SET @b = '\u00ff\u00fe'".getBytes(ISO_8859_1);
         client.run("SET NAMES binary");
         client.session().execute(binary);
+        assertThat(client.run("SELECT @b")).isEqualTo("forward");
         client.run("SET autocommit = 5");
         for (int i = 0; i < 500; i++) {
             assertThat(client.run("SET autocommit=" + i % 2)).isEqualTo("ok");

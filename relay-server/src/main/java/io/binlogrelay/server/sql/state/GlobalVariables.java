@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.sql.eval.GtidValues;
+import io.binlogrelay.server.sql.eval.Value;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.time.Duration;
@@ -89,6 +90,7 @@ public final class GlobalVariables {
         own.put(
                 "binlog_expire_logs_seconds",
                 () -> seconds(config.get().retention().maxAge()));
+        own.put("max_allowed_packet", this::maxAllowedPacket);
         own.put(GTID_EXECUTED, () -> GtidValues.text(services.log().head().executed()));
         own.put("gtid_purged", () -> GtidValues.text(services.log().purged()));
         own.put("binlog_relay_chain", this::relayChain);
@@ -107,6 +109,11 @@ public final class GlobalVariables {
     /** Whether the variable describes the relay itself. That includes its lack of a semi-sync plugin. */
     public boolean isOwn(String name) {
         return own.containsKey(name) || name.startsWith("rpl_semi_sync_");
+    }
+
+    /** Whether an admin who sends SET GLOBAL of the variable most likely means the relay, and not its source. */
+    public boolean isSetOnlyHere(String name) {
+        return isOwn(name) || name.endsWith("read_only");
     }
 
     /** Whether the source's value would send a client astray, so that only the relay may answer. */
@@ -161,6 +168,13 @@ public final class GlobalVariables {
             number = number * 100 + Integer.parseInt(release.group(part));
         }
         return new Mirrored(saved, values, release.group(), number);
+    }
+
+    /** Drivers cut their batches to this size. */
+    private String maxAllowedPacket() {
+        long atSource =
+                Value.of(mirrored().values().get("max_allowed_packet")).number().longValue();
+        return Long.toString(Math.min(atSource, RelayConfig.PassThrough.MAX_COMMAND_BYTES));
     }
 
     private String relayChain() {

@@ -8,8 +8,10 @@ import io.binlogrelay.server.sql.syntax.Tokenizer.Kind;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +43,10 @@ public final class ForwardGuard {
                     "SHOW BINLOG")
             .map(words -> List.of(words.split(" ", -1)))
             .toList();
+    private static final Set<String> GLOBAL_SCOPES = Set.of("global", "persist", "persist_only");
+    /** A scope, a component and a name. */
+    private static final int MAX_TARGET_WORDS = 3;
+
     private static final int MAX_COMMENT_VERSIONS = 32;
 
     // The work is counted in bytes read. It may be a fixed amount and a multiple of the text, up to a ceiling.
@@ -51,21 +57,24 @@ public final class ForwardGuard {
 
     private final byte[] sql;
     private final boolean insidePrepare;
+    private final Predicate<String> setOnlyHere;
     private final List<Dialect> dialects;
     private long work;
 
-    private ForwardGuard(byte[] sql, boolean insidePrepare) {
+    private ForwardGuard(byte[] sql, boolean insidePrepare, Predicate<String> setOnlyHere) {
         this.sql = sql;
         this.insidePrepare = insidePrepare;
+        this.setOnlyHere = setOnlyHere;
         this.dialects = dialects();
     }
 
     /**
      * @param multiStatements whether the source would run what follows a semicolon
+     * @param setOnlyHere tells, by lower-case name, the variables whose SET GLOBAL must not be forwarded
      * @throws SqlException if the text must not be forwarded
      */
-    public static void check(byte[] sql, boolean multiStatements) {
-        ForwardGuard guard = new ForwardGuard(sql, false);
+    public static void check(byte[] sql, boolean multiStatements, Predicate<String> setOnlyHere) {
+        ForwardGuard guard = new ForwardGuard(sql, false, setOnlyHere);
         String objection = guard.objectionAt(0);
         if (objection == null && multiStatements && guard.anySemicolonIsSuspect()) {
             objection = guard.objectionToLaterStatements();
@@ -115,13 +124,58 @@ public final class ForwardGuard {
             while (tokens.kind() == Kind.SYMBOL && !tokens.atStatementEnd()) {
                 tokens.advance();
             }
-            String objection = tokens.is("PREPARE") ? objectionToPrepare(tokens) : objectionToOpening(tokens);
+            String objection = objectionTo(tokens);
             charge(tokens.end() - start);
             if (objection != null) {
                 return objection;
             }
         }
         return null;
+    }
+
+    private @Nullable String objectionTo(Tokenizer tokens) {
+        if (tokens.is("PREPARE")) {
+            return objectionToPrepare(tokens);
+        }
+        return tokens.is("SET") ? objectionToSet(tokens) : objectionToOpening(tokens);
+    }
+
+    /** Any comma may begin an assignment. A scope keyword holds for later ones too; a scope after two at signs does not. */
+    private @Nullable String objectionToSet(Tokenizer tokens) {
+        boolean inGlobalScope = false;
+        while (!tokens.atStatementEnd()) {
+            tokens.advance();
+            boolean atSigns = tokens.is("@@");
+            List<String> target = readTarget(tokens);
+            if (!target.isEmpty()) {
+                String first = target.get(0);
+                boolean global = GLOBAL_SCOPES.contains(first)
+                        || (inGlobalScope && !atSigns && !first.equals("session") && !first.equals("local"));
+                inGlobalScope = atSigns ? inGlobalScope : global;
+                String name = target.get(target.size() - 1);
+                if (global && setOnlyHere.test(name)) {
+                    return "it holds SET GLOBAL " + SqlException.quote(name)
+                            + "; connect to the source to run it there";
+                }
+            }
+            while (!tokens.is(",") && !tokens.atStatementEnd()) {
+                tokens.advance();
+            }
+        }
+        return null;
+    }
+
+    /** The words before an assignment's equals sign; none if this is not the start of one. */
+    private static List<String> readTarget(Tokenizer tokens) {
+        List<String> words = new ArrayList<>();
+        for (; words.size() <= MAX_TARGET_WORDS; tokens.advance()) {
+            if (tokens.kind() == Kind.WORD || tokens.kind() == Kind.QUOTED_NAME || tokens.kind() == Kind.STRING) {
+                words.add(tokens.text().toLowerCase(Locale.ROOT));
+            } else if (!tokens.is("@@") && !tokens.is(".")) {
+                break;
+            }
+        }
+        return tokens.is("=") || tokens.is(":=") ? words : List.of();
     }
 
     private static @Nullable String objectionToOpening(Tokenizer tokens) {
@@ -156,7 +210,7 @@ public final class ForwardGuard {
         if (!literal || insidePrepare) {
             return "the relay cannot see what PREPARE would run. Give the text as a string literal";
         }
-        ForwardGuard prepared = new ForwardGuard(tokens.unquoted(), true);
+        ForwardGuard prepared = new ForwardGuard(tokens.unquoted(), true, setOnlyHere);
         String objection = prepared.objectionAt(0);
         charge(prepared.work + prepared.sql.length);
         return objection;

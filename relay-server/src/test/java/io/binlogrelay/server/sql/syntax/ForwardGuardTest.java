@@ -35,6 +35,10 @@ class ForwardGuardTest {
                 "PREPARE s FROM '\\KI\\LL 5'",
                 "PREPARE s FROM '\\nRESET MASTER'",
                 "PREPARE s FROM 'SHOW MASTER STATUS'",
+                "PREPARE s FROM 'SET GLOBAL read_only = 1'",
+                "/*!99999 SET PERSIST `READ_ONLY` := 1 */",
+                "SET @a = IF(1, 2, 3), @@global . read_only = ?",
+                "SET GLOBAL a = (SELECT 1), @@b = 2, @c = 3, read_only = 1",
                 "PREPARE s FROM @text",
                 "PREPARE s FROM @'text'",
                 "PREPARE s FROM 0x4b494c4c2035",
@@ -68,8 +72,7 @@ class ForwardGuardTest {
             })
     void refusesAfterASemicolonOnlyIfTheSourceWouldGoOn(String sql) {
         assertRefused(sql, true);
-        assertThatCode(() -> ForwardGuard.check(sql.getBytes(ISO_8859_1), false))
-                .doesNotThrowAnyException();
+        assertThatCode(() -> check(sql.getBytes(ISO_8859_1), false)).doesNotThrowAnyException();
     }
 
     @ParameterizedTest
@@ -79,12 +82,14 @@ class ForwardGuardTest {
                 "INSERT INTO t VALUES ('it\\'s late; stop now; change plans', '\u00ff\\0\u00e5\\\\')",
                 "START TRANSACTION; killer: LOOP",
                 "/*!40101 SET NAMES utf8 */; /*!80000 SELECT 1 */",
+                "SET @a = @@global.read_only = 1, @@global.b = 1, read_only = 1",
+                "SET GLOBAL a = 1, @@read_only = 1, SESSION b = 2, read_only = 1",
                 "ALTER TABLE t CHANGE master m INT",
                 "PREPARE s FROM 'SELECT \\'KILL\\''; EXECUTE s; DEALLOCATE PREPARE s",
                 "SHOW CREATE TABLE a; SHOW CREATE TABLE b;"
             })
     void letsOrdinarySqlThrough(String sql) {
-        assertThatCode(() -> ForwardGuard.check(sql.getBytes(ISO_8859_1), true)).doesNotThrowAnyException();
+        assertThatCode(() -> check(sql.getBytes(ISO_8859_1), true)).doesNotThrowAnyException();
     }
 
     @Test
@@ -92,25 +97,28 @@ class ForwardGuardTest {
         byte[] sql = "INSERT INTO `\u00e5` VALUES ('it\\'s $1; ok', \"\\\"\");"
                 .repeat(5000)
                 .getBytes(ISO_8859_1);
-        assertThatCode(() -> ForwardGuard.check(sql, true)).doesNotThrowAnyException();
+        assertThatCode(() -> check(sql, true)).doesNotThrowAnyException();
     }
 
     @Test
     void letsADumpFilesInsertThroughWhoseStringsHoldQuotesAndSemicolons() {
         String row = "(1,'caf\u00e9\\'s &amp; <a href=\\\"x\\\">$5</a>; it\\'s \\'open\\'; ok'),";
         byte[] sql = ("INSERT INTO t VALUES " + row.repeat(5000) + "(2,'')").getBytes(ISO_8859_1);
-        assertThatCode(() -> ForwardGuard.check(sql, true)).doesNotThrowAnyException();
+        assertThatCode(() -> check(sql, true)).doesNotThrowAnyException();
     }
 
     @Test
     void givesUpOnATextMadeToBeSlow() {
         String sql = "/*!99999 ; */ ".repeat(3000);
-        assertThatThrownBy(() -> ForwardGuard.check(sql.getBytes(ISO_8859_1), true))
-                .hasMessageContaining("too many ways");
+        assertThatThrownBy(() -> check(sql.getBytes(ISO_8859_1), true)).hasMessageContaining("too many ways");
+    }
+
+    private static void check(byte[] sql, boolean multiStatements) {
+        ForwardGuard.check(sql, multiStatements, "read_only"::equals);
     }
 
     private static void assertRefused(String sql, boolean multiStatements) {
-        assertThatThrownBy(() -> ForwardGuard.check(sql.getBytes(ISO_8859_1), multiStatements))
+        assertThatThrownBy(() -> check(sql.getBytes(ISO_8859_1), multiStatements))
                 .isInstanceOf(SqlException.class)
                 .hasMessageContaining("does not forward");
     }
