@@ -141,10 +141,15 @@ class BadClientIT {
     void aFileNameNeverBecomesAPath() throws IOException {
         Path stored = RELAY.binlog("binlog.000001");
         Files.copy(stored, RELAY.folder().resolve("outside.000001"));
+        // As with mysqld, only the part after the last slash counts, and it is looked up among the stored names.
+        DumpResult plain = DumpClient.fetch(RELAY.port(), Dump.from(Position.FIRST));
+        for (String name : List.of(stored.toString(), "../0001/binlog.000001", "nowhere/binlog.000001")) {
+            DumpResult result = DumpClient.fetch(RELAY.port(), Dump.from(Position.startOf(name)));
+            assertThat(result.events()).as(name).isNotEmpty().isEqualTo(plain.events());
+            assertThatThrownBy(() -> RELAY.sql().rows("SHOW BINLOG EVENTS IN '" + name + "'"))
+                    .isInstanceOf(ServerException.class);
+        }
         List<String> names = List.of(
-                stored.toString(),
-                "../0001/binlog.000001",
-                "0001/binlog.000001",
                 "../../outside.000001",
                 "../../relay.toml",
                 "binlog.000001.link",
