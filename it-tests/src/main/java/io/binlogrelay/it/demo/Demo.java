@@ -1,5 +1,7 @@
 package io.binlogrelay.it.demo;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.MysqlVersion;
@@ -13,23 +15,32 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
+import org.jspecify.annotations.Nullable;
 
 /** Replicates from a real source through the relay to two real replicas, and checks what it shows. */
 public final class Demo {
     private static final int TRANSACTIONS = 500;
 
     private final MysqlVersion version = MysqlVersion.atHand();
-    private final Mysql source;
+
+    private final @Nullable Replica standby;
     private final Replica byGtid;
     private final Replica byPosition;
     private final Relay relay;
 
-    private Demo(Lab lab) {
-        System.out.println("Starting MySQL " + version + " three times, and the relay ...");
+    private Mysql source;
+
+    private Demo(Lab lab, boolean withStandby) {
+        System.out.printf("Starting MySQL %s %s times, and the relay ...%n", version, withStandby ? "four" : "three");
         source = lab.source(version);
+        standby = withStandby ? lab.replica(version, "--read-only") : null;
         byGtid = lab.replica(version);
         byPosition = lab.replica(version);
-        relay = lab.relay(source).withoutLeakDetection().start();
+        source.awaitReady();
+        relay = standby == null
+                ? lab.relay(source)
+                : lab.relay(source.port(), standby.followByGtid(source.port()).port());
+        relay.withoutLeakDetection().start();
         byGtid.followByGtid(relay.port());
         byPosition.followByPosition(relay.port(), Position.FIRST);
         System.out.printf(
@@ -39,13 +50,19 @@ public final class Demo {
 
     public static void main(String[] arguments) throws InterruptedException {
         List<String> options = List.of(arguments);
-        if (!Set.of("--keep").containsAll(options)) {
-            System.err.println("Usage: scripts/demo [--keep]\n  --keep  leave everything running until Ctrl-C");
+        if (!Set.of("--failover", "--keep").containsAll(options)) {
+            System.err.println("""
+                    Usage: scripts/demo [--failover] [--keep]
+                      --failover  then kill the source, promote a standby, and write on
+                      --keep      leave everything running until Ctrl-C""");
             System.exit(options.contains("--help") ? 0 : 2);
         }
         try (Lab lab = new Lab()) {
-            Demo demo = new Demo(lab);
+            Demo demo = new Demo(lab, options.contains("--failover"));
             demo.writeAndCompare();
+            if (demo.standby != null) {
+                demo.failOver(demo.standby);
+            }
             if (options.contains("--keep")) {
                 demo.keepRunning();
             }
@@ -64,11 +81,38 @@ public final class Demo {
         show("source", source);
         show("replica by GTID", byGtid);
         show("replica by position", byPosition);
-        long dumps = source.dumpThreads();
+        boolean feedsStandby = standby != null && !standby.equals(source);
+        long dumps = source.dumpThreads() - (feedsStandby ? 1 : 0);
         if (dumps != 1) {
             throw source.lab().failure("the source serves " + dumps + " dumps");
         }
-        System.out.printf("%nBoth replicas equal the source, and the source serves %d binlog dump.%n", dumps);
+        System.out.printf(
+                "%nBoth replicas equal the source, and the source serves %d binlog dump%s.%n",
+                dumps, feedsStandby ? " besides its standby's" : "");
+    }
+
+    private void failOver(Replica successor) {
+        successor.awaitEqual(source);
+        String dumps = dumpsStarted();
+        Position before = byPosition.status().read();
+        System.out.printf("%nKilling the source with SIGKILL, and promoting its standby %s ...%n", successor.address());
+        source.kill();
+        successor.stopReplica();
+        successor.exec("SET GLOBAL read_only = OFF");
+        source = successor;
+        writeAndCompare();
+        if (!dumpsStarted().equals(dumps)) {
+            throw source.lab().failure("a replica had to connect again");
+        }
+        System.out.printf(
+                "The relay found the new source by itself, and neither replica lost its connection.%n"
+                        + "The replica by position went from %s to %s.%n",
+                before, byPosition.status().read());
+    }
+
+    private String dumpsStarted() {
+        return requireNonNull(
+                relay.sql().row("SHOW GLOBAL STATUS LIKE 'Relay_dumps'").get("Value"));
     }
 
     private static void show(String label, Mysql server) {
