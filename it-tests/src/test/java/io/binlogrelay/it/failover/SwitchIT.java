@@ -142,15 +142,16 @@ class SwitchIT {
         for (int packet = 1; packet <= PACKETS_OF_THE_SWITCH; packet++) {
             Replica next = primary.equals(a) ? b : a;
             promote(next, primary);
-            demote(primary, next);
-            primary = next;
             List<Trigger> cuts = new ArrayList<>();
             for (FaultProxy link : links) {
                 cuts.add(link.cut(afterPacketOfSwitch(packet + 1, packet)));
             }
-            RowWriter.write(primary, 2);
-            repoint(relay, primary.port());
+            RowWriter.write(next, 2);
+            repoint(relay, next.port());
             cuts.forEach(Trigger::await);
+            // Any earlier, and the new transactions could reach the relay through the old source.
+            demote(primary, next);
+            primary = next;
             CLUSTER.awaitReplicas(primary);
         }
         assertThat(generations(relay)).hasSize(PACKETS_OF_THE_SWITCH + 1);
