@@ -60,7 +60,8 @@ public final class FormatDescription {
 
     /** Whether both open the same file, whichever variant each is. */
     public boolean sameFileAs(FormatDescription other) {
-        return Arrays.equals(positionless(), other.positionless());
+        // Without the CRC: where the file has no checksums, a sender may or may not renew it.
+        return Arrays.equals(positionless(), 0, event.length - 4, other.positionless(), 0, other.event.length - 4);
     }
 
     private byte[] zeroed(int... fields) {

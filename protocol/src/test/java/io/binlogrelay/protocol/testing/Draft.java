@@ -10,6 +10,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.Random;
+import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
 
 /** An event that has no place in a file yet. It is encoded here, apart from the code under test. */
@@ -59,7 +60,7 @@ public record Draft(int type, int flags, byte[] body) {
     /** @param bodyBytes at least 8 */
     public static Draft rows(int bodyBytes, boolean endsStatement, Random random) {
         byte[] body = new byte[bodyBytes];
-        random.nextBytes(body);
+        new SplittableRandom(random.nextLong()).nextBytes(body);
         body[6] = (byte) (endsStatement ? 1 : 0);
         return new Draft(EventType.WRITE_ROWS, 0, body);
     }

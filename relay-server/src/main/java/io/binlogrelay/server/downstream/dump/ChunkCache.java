@@ -64,14 +64,17 @@ final class ChunkCache {
     /** Sessions that ask for one chunk at once share one read. */
     CompletableFuture<Chunk> load(Segment segment, FileIndex index, long offset) {
         Key key = key(segment, index, offset);
+        DiskJob<Chunk> read = () -> Chunk.frame(segment, reader.read(segment, index, offset));
         CompletableFuture<Chunk> mine = new CompletableFuture<>();
         CompletableFuture<Chunk> shared = older.asMap().putIfAbsent(key, mine);
         counters.increment(shared == null ? Counter.CACHE_MISSES : Counter.CACHE_HITS);
         if (shared != null) {
-            return shared;
+            return shared.thenCompose(
+                    chunk -> chunk != null ? CompletableFuture.completedFuture(chunk) : DiskJob.submit(disk, read));
         }
-        DiskJob.complete(mine, disk, () -> Chunk.frame(segment, reader.read(segment, index, offset)));
-        return mine;
+        // The cache would print a failure's stack trace. It drops a null quietly, and each waiter meets the cause
+        // itself.
+        return DiskJob.submit(disk, read).whenComplete((chunk, failure) -> mine.complete(chunk));
     }
 
     private static Key key(Segment segment, FileIndex index, long offset) {

@@ -10,11 +10,7 @@ interface DiskJob<T> {
 
     static <T> CompletableFuture<T> submit(Executor disk, DiskJob<T> job) {
         CompletableFuture<T> result = new CompletableFuture<>();
-        complete(result, disk, job);
-        return result;
-    }
 
-    static <T> void complete(CompletableFuture<T> result, Executor disk, DiskJob<T> job) {
         disk.execute(() -> {
             try {
                 result.complete(job.run());
@@ -22,5 +18,6 @@ interface DiskJob<T> {
                 result.completeExceptionally(e);
             }
         });
+        return result;
     }
 }

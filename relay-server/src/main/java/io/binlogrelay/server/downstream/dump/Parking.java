@@ -89,9 +89,13 @@ final class Parking {
         FileIndex borrowed = shared.store().reader().indexInMemory(view.active());
         if (announced == null && borrowed != null) {
             DumpRequest request = peer.request();
-            announced = request.file().isEmpty()
+            // A client that drops now comes back with this place, so "no name" must be told as the file that it means.
+            String file = request.file().isEmpty()
+                    ? view.segments(view.history().get(0)).get(0).servedName()
+                    : request.file();
+            announced = Shortfall.isByGtid(request)
                     ? new Position(view.active().servedName(), Position.FIRST_OFFSET)
-                    : new Position(request.file(), request.position());
+                    : new Position(file, request.position());
             FormatDescription description = borrowed.head().description();
             output.rotate(announced);
             output.description(description, description.positionless());

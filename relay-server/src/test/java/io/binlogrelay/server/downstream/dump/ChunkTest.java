@@ -1,0 +1,110 @@
+package io.binlogrelay.server.downstream.dump;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.protocol.testing.ModelFile;
+import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.protocol.testing.Wire;
+import io.binlogrelay.storage.Run;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.index.FileScanner;
+import io.binlogrelay.storage.testing.FakeDisk;
+import io.binlogrelay.storage.testing.ModelMirror;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** However a file is divided into blocks and steps, the bytes sent are those of framing each event whole. */
+class ChunkTest {
+    private static final int MIB_16 = 16 << 20;
+
+    private final Random random = new Random(1);
+    private final ModelLog log = new ModelLog(1, random);
+    private final ByteBuf sent = Unpooled.buffer();
+    private Segment segment;
+    private int sequence = 1;
+
+    @BeforeEach
+    void makeASegment() throws IOException {
+        segment = new ModelMirror(new FakeDisk()).follow(log).view().active();
+    }
+
+    /** At 16 MiB - 2 and 32 MiB - 3 the last packet is empty; at 16 MiB the event ends with a block. */
+    @ParameterizedTest
+    @ValueSource(ints = {MIB_16 - 3, MIB_16 - 2, MIB_16 - 1, MIB_16, MIB_16 + 1, 2 * MIB_16 - 3})
+    void cutsALargeEventIntoPackets(int eventBytes) throws IOException {
+        log.commitRows(eventBytes - 23, 10);
+        ModelFile file = log.active();
+        List<Run> runs = new ArrayList<>();
+        FileScanner scanner = new FileScanner(file.name(), (block, bytes) -> runs.add(new Run(block, bytes)));
+        scanner.feed(ByteBuffer.wrap(file.bytes()).position(4));
+        runs.add(newestRun(scanner));
+        long firstCut = file.events().floorKey(MIB_16 / 2) + Wire.PIECE - 1L;
+
+        for (Run run : runs) {
+            Chunk chunk = Chunk.frame(segment, run);
+            for (long at = chunk.start; at < chunk.end; ) {
+                // Near the cut, each byte is a step of its own.
+                long far = at < firstCut - 4 ? firstCut - 4 : Long.MAX_VALUE;
+                long to = Math.abs(at - firstCut) <= 4 ? at + 1 : Math.min(far, at + random.nextInt(1, 400_000));
+                at = send(chunk, at, Math.min(to, chunk.end));
+            }
+        }
+
+        assertSent(file);
+    }
+
+    @Test
+    void growsWithTheNewestBlockAndLeavesItsShorterSelfIntact() throws IOException {
+        ModelFile file = log.active();
+        FileScanner scanner = new FileScanner(file.name(), FileScanner.BlockSink.DISCARD);
+        List<Chunk> chunks = new ArrayList<>();
+        for (int i = 0; i < 30; i++) {
+            scanner.feed(ByteBuffer.wrap(log.commitAny(1).active().bytes()).position((int) scanner.position()));
+            chunks.add(
+                    i == 0
+                            ? Chunk.frame(segment, newestRun(scanner))
+                            : chunks.get(i - 1).extend(newestRun(scanner)));
+        }
+
+        long at = 4;
+        for (Chunk chunk : chunks) {
+            while (at < chunk.end) {
+                at = send(chunk, at, Math.min(chunk.end, at + random.nextInt(1, 60)));
+            }
+        }
+
+        assertSent(file);
+    }
+
+    private long send(Chunk chunk, long from, long to) {
+        int before = sent.writerIndex();
+        sequence = chunk.copyTo(sent, from, to, sequence);
+        assertThat(sent.writerIndex() - before).isEqualTo(chunk.framedBytes(from, to));
+        assertThat(chunk.isBetweenEvents(to))
+                .as("between events at %d", to)
+                .isEqualTo(log.active().events().containsKey((int) to)
+                        || to == log.active().size());
+        return to;
+    }
+
+    private void assertSent(ModelFile file) {
+        Wire wire = new Wire();
+        file.events().values().forEach(event -> wire.event(event, 0));
+        assertThat(Arrays.mismatch(ByteBufUtil.getBytes(sent), wire.take())).isEqualTo(-1);
+    }
+
+    private static Run newestRun(FileScanner scanner) {
+        return new Run(scanner.index().last(), scanner.index().lastBytes());
+    }
+}

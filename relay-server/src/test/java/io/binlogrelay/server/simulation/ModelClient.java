@@ -1,0 +1,199 @@
+package io.binlogrelay.server.simulation;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.binlogrelay.protocol.binlog.EventType;
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.storage.FileName;
+import io.binlogrelay.storage.Generation;
+import io.binlogrelay.storage.ServedName;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** A replica or a CDC library. It reconnects for ever, to any of its relays, and may be refused only with good cause. */
+final class ModelClient implements Scheduler.Actor, Network.Receiver {
+    enum Kind {
+        REPLICA_BY_GTID,
+        /** Resumes at any event, and keeps the open transaction. */
+        REPLICA_BY_POSITION,
+        /** Resumes at any event, and has forgotten its table maps. */
+        LIBRARY
+    }
+
+    private static final long READ_TIMEOUT_NANOS = 3 * Scheduler.SECOND;
+    private static final Pattern AMBIGUOUS = Pattern.compile("could mean (zz-0001-\\S+):(\\d+) or ");
+
+    final Ledger ledger;
+
+    private final Scheduler scheduler;
+    private final Scenario scenario;
+    private final Network network;
+    private final Cluster cluster;
+    private final List<RelayMachine> relays;
+    private final int serverId;
+    private Kind kind;
+
+    private RelayMachine relay;
+    private @Nullable Connection connection;
+    private ByteBuf received;
+    private int sequence;
+    private long dueNanos;
+
+    /** It hangs up after so many more events. */
+    private int patience;
+
+    private boolean calm;
+
+    ModelClient(
+            Scheduler scheduler,
+            Scenario scenario,
+            Network network,
+            Cluster cluster,
+            List<RelayMachine> relays,
+            Kind kind,
+            int serverId) {
+        this.scheduler = scheduler;
+        this.scenario = scenario;
+        this.network = network;
+        this.cluster = cluster;
+        this.relays = relays;
+        this.kind = kind;
+        this.serverId = serverId;
+        this.ledger = new Ledger(scheduler, cluster.history, kind + " " + serverId);
+        this.relay = scheduler.anyOf(relays);
+        this.dueNanos = scheduler.upTo(20 * Scheduler.SECOND);
+    }
+
+    void calmDown() {
+        calm = true;
+    }
+
+    @Override
+    public long dueNanos() {
+        return dueNanos;
+    }
+
+    @Override
+    public void step() {
+        if (connection != null) {
+            hangUp();
+            return;
+        }
+        if (scheduler.oneIn(3)) {
+            relay = scheduler.anyOf(relays);
+        }
+        connection = network.connect(this, relay.host, this);
+        if (connection == null) {
+            onClosed();
+            return;
+        }
+        if (scheduler.oneIn(4)) {
+            ledger.rollBack();
+        }
+        boolean byGtid = kind == Kind.REPLICA_BY_GTID;
+        ledger.beginDump(byGtid, kind != Kind.LIBRARY);
+        DumpRequest request = byGtid
+                ? new DumpRequest(0, serverId, "", 4, ledger.executed)
+                : new DumpRequest(0, serverId, ledger.position.file(), ledger.position.offset(), null);
+        if (ledger.insideTransaction()) {
+            scheduler.count("resume inside a transaction", ledger + " from " + relay);
+        } else {
+            scheduler.note(ledger + " asks " + relay);
+        }
+        received = Unpooled.buffer();
+        sequence = 1;
+        patience = scheduler.random.nextInt(1, scheduler.oneIn(2) ? 8 : 600);
+        dueNanos = scheduler.nanoTime() + READ_TIMEOUT_NANOS;
+        String program = kind == Kind.LIBRARY ? "" : "mysqld";
+        connection.request(session -> session.query(
+                "SET @source_binlog_checksum = 'CRC32', @source_heartbeat_period = 700000000", reply -> {}));
+        connection.request(session -> session.dump(request, program));
+    }
+
+    @Override
+    public void onBytes(byte[] bytes) {
+        dueNanos = scheduler.nanoTime() + READ_TIMEOUT_NANOS;
+        received.discardSomeReadBytes().writeBytes(bytes);
+        while (connection != null
+                && received.readableBytes() >= 4
+                && received.readableBytes() >= 4 + received.getUnsignedMediumLE(received.readerIndex())) {
+            byte[] body = new byte[received.readUnsignedMediumLE() - 1];
+            scheduler.require(received.readByte() == (byte) sequence++, () -> ledger + " got a wrong sequence id");
+            boolean isEvent = received.readByte() == 0;
+            received.readBytes(body);
+            if (isEvent) {
+                ledger.accept(body);
+            } else {
+                onRefusal(new String(body, UTF_8));
+            }
+            if (!isEvent || (--patience == 0 && !calm)) {
+                hangUp();
+            }
+        }
+    }
+
+    @Override
+    public void onClosed() {
+        connection = null;
+        dueNanos = scheduler.nanoTime()
+                + scheduler.upTo(!calm && scheduler.oneIn(10) ? 10 * Scheduler.SECOND : Scheduler.SECOND);
+    }
+
+    private void hangUp() {
+        connection.closeByClient();
+        onClosed();
+    }
+
+    /** For each refusal that is right, it does what the message tells an operator to do. */
+    private void onRefusal(String message) {
+        Matcher ambiguous = AMBIGUOUS.matcher(message);
+        boolean mayRefuseInside = scenario.midTransaction() == RelayConfig.MidTransaction.REFUSE
+                || (!scenario.gtids() && kind == Kind.REPLICA_BY_POSITION);
+        if (message.contains("is inside transaction") && ledger.insideTransaction() && mayRefuseInside) {
+            scheduler.count("refused inside a transaction", ledger);
+            ledger.rollBack();
+        } else if (ambiguous.find() && scenario.failovers()) {
+            scheduler.count("ambiguous name", ledger);
+            ledger.qualify(ambiguous.group(1));
+        } else if (message.contains("with the same server_uuid/server_id")) {
+            // The request of a connection that it has given up was held on the way, and came second.
+            scheduler.count("fenced by its own older request", ledger);
+        } else if (kind != Kind.REPLICA_BY_GTID && isBeyondItsGeneration()) {
+            scheduler.count("position lost with an old source", ledger);
+            kind = Kind.REPLICA_BY_GTID;
+        } else {
+            scheduler.require(false, () -> relay + " refused " + ledger + ": " + message);
+        }
+    }
+
+    /** It was sent an unsynced tail, a power cut took that from the relay, and the relay went on with another source. */
+    private boolean isBeyondItsGeneration() {
+        Position at = ledger.realPosition();
+        ServedName name = ServedName.parse(at.file());
+        Generation next =
+                relay.process == null ? null : relay.process.store.view().generation(name.generation() + 1);
+        if (next == null) {
+            return false;
+        }
+        Position end = next.manifest().handover().previousEnd();
+        if (name.file().equals(end.file())) {
+            return at.offset() > end.offset();
+        }
+        // Behind a stored Rotate, the start of the next file is the generation's very end, and must be served.
+        boolean behindRotate = at.offset() == Position.FIRST_OFFSET
+                && cluster.servers.stream()
+                        .flatMap(server -> server.log.files().stream())
+                        .anyMatch(file -> file.name().equals(end.file())
+                                && file.size() == end.offset()
+                                && file.events().lastEntry().getValue()[4] == EventType.ROTATE
+                                && FileName.parse(name.file()).number()
+                                        == FileName.parse(file.name()).number() + 1);
+        return name.file().compareTo(end.file()) > 0 && !behindRotate;
+    }
+}

@@ -1,0 +1,212 @@
+package io.binlogrelay.server.simulation;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.config.Account;
+import io.binlogrelay.server.config.Credentials;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.config.Secret;
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.downstream.SessionRegistry;
+import io.binlogrelay.server.downstream.dump.DumpClient;
+import io.binlogrelay.server.downstream.dump.DumpService;
+import io.binlogrelay.server.simulation.Network.Session;
+import io.binlogrelay.server.sql.Caller;
+import io.binlogrelay.server.sql.Outcome;
+import io.binlogrelay.server.sql.SqlEngine;
+import io.binlogrelay.server.sql.SqlSession;
+import io.binlogrelay.server.sql.log.StoreLog;
+import io.binlogrelay.server.sql.state.Services;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.upstream.SourceOverride;
+import io.binlogrelay.server.upstream.Syncer;
+import io.binlogrelay.server.upstream.Upstream;
+import io.binlogrelay.storage.BinlogStore;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.channels.ClosedChannelException;
+import java.time.Duration;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One run of a relay, from its start to its kill: the real store, syncer, dump service and SQL on simulated threads. */
+final class RelayProcess {
+    static final Duration TIMEOUT = Duration.ofSeconds(2);
+
+    private static final Duration PATIENCE = Duration.ofSeconds(10);
+    private static final Credentials LOGIN = new Credentials("repl", new Secret("unused"));
+
+    final RelayMachine machine;
+    final BinlogStore store;
+    final Syncer syncer;
+    final SimulatedLoop sourceLoop;
+    final Worker writer;
+    final Worker readers;
+    final Counters counters = new Counters();
+
+    private final Scheduler scheduler;
+    private final SimulatedLoop clientLoop;
+    private final DumpService dumps;
+    private final SqlEngine sql;
+    private @Nullable SourceLink lastingDump;
+    private long connections;
+
+    RelayProcess(Scheduler scheduler, Scenario scenario, Network network, RelayMachine machine) throws IOException {
+        this.scheduler = scheduler;
+        this.machine = machine;
+        store = BinlogStore.open(machine.disk, RelayMachine.DIR);
+        sourceLoop = new SimulatedLoop(scheduler);
+        clientLoop = new SimulatedLoop(scheduler);
+        writer = new Worker(scheduler, true);
+        readers = new Worker(scheduler, false);
+
+        RelayConfig config = config(scenario);
+        Journal journal = new Journal(scheduler);
+        UUID uuid = store.relayUuid(config.serverId());
+        syncer = new Syncer(
+                new Upstream(
+                        new Upstream.Identity(
+                                config.serverId(), uuid, config.listen().address()),
+                        config.source(),
+                        store,
+                        sourceLoop,
+                        writer,
+                        (endpoint, login) -> SourceLink.connect(scheduler, network, this, endpoint.host()),
+                        scheduler,
+                        counters,
+                        journal),
+                new SourceOverride.File(machine.disk, RelayMachine.DIR));
+        dumps = new DumpService(
+                new DumpService.Settings(
+                        config.serverId(), config.midTransaction(), PATIENCE, config.cacheBytes(), scheduler),
+                store,
+                readers,
+                syncer::sourceEnd,
+                status -> {},
+                counters,
+                journal);
+        sql = new SqlEngine(new Services(
+                new StoreLog(store),
+                new SessionRegistry(),
+                syncer,
+                counters,
+                journal,
+                () -> config,
+                uuid,
+                scheduler,
+                readers));
+        threads().forEach(scheduler::add);
+        syncer.start();
+    }
+
+    List<Scheduler.Actor> threads() {
+        return List.of(sourceLoop, clientLoop, writer, readers);
+    }
+
+    void onLastingDump(SourceLink link) {
+        scheduler.require(lastingDump == null || !lastingDump.isOpen(), () -> machine + " holds two dumps at once");
+        lastingDump = link;
+    }
+
+    Session accept(Connection connection) {
+        long id = ++connections;
+        SqlSession state = sql.open(new Caller(
+                id,
+                new Account(LOGIN, false, false, false, List.of(), LOGIN),
+                new InetSocketAddress(InetAddress.getLoopbackAddress(), 1),
+                "",
+                "",
+                false,
+                null));
+        SimulatedChannel channel = new SimulatedChannel(connection);
+        channel.pipeline().addLast(new ChannelInboundHandlerAdapter() {
+            @Override
+            public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+                if (!(cause instanceof ClosedChannelException)) {
+                    scheduler.fail(cause);
+                }
+            }
+        });
+        clientLoop.register(channel);
+        return new Session() {
+            /** As in the command loop, each command waits for the one before. */
+            private CompletionStage<?> last = CompletableFuture.completedFuture(null);
+
+            @Override
+            public void query(String text, Consumer<Reply> answer) {
+                next(last.thenComposeAsync(done -> state.execute(text.getBytes(UTF_8)), clientLoop)
+                        .thenAccept(outcome -> answer.accept(
+                                ((Outcome.Local) outcome).replies().get(0))));
+            }
+
+            @Override
+            public void dump(DumpRequest request, String program) {
+                DumpClient client = new DumpClient(id, LOGIN.user(), "-", program, state::userVariable, PATIENCE);
+                next(last.thenRunAsync(
+                        () -> {
+                            if (channel.isOpen()) {
+                                dumps.start(channel, client, request);
+                            }
+                        },
+                        clientLoop));
+            }
+
+            @Override
+            public void onRoom() {
+                channel.onRoom();
+            }
+
+            @Override
+            public void onClosed() {
+                clientLoop.execute(channel::close);
+            }
+
+            private void next(CompletionStage<Void> command) {
+                last = command.whenComplete((done, failure) -> {
+                    if (failure != null) {
+                        scheduler.fail(failure);
+                    }
+                });
+            }
+        };
+    }
+
+    private RelayConfig config(Scenario scenario) {
+        Endpoint address = new Endpoint(machine.host, 3307);
+        SourceConfig source = new SourceConfig(
+                machine.sources.stream().map(host -> new Endpoint(host, 3306)).toList(),
+                LOGIN,
+                new SourceConfig.Tls(SourceConfig.SslMode.DISABLED, null, null, null),
+                SourceConfig.Compression.NONE,
+                scenario.semiSync(),
+                SourceConfig.OLDEST,
+                TIMEOUT,
+                Duration.ofMillis(500),
+                TIMEOUT,
+                Duration.ofSeconds(1));
+        return new RelayConfig(
+                machine.serverId,
+                RelayMachine.DIR,
+                scenario.midTransaction(),
+                PATIENCE,
+                // All or nothing: between the two, the cache's own dice would choose what stays.
+                scheduler.oneIn(2) ? 0 : 1 << 30,
+                new RelayConfig.Listen(address, 100, 10, PATIENCE, PATIENCE, null, null),
+                address,
+                source,
+                List.of(),
+                new RelayConfig.Retention(null, null, null, PATIENCE),
+                new RelayConfig.PassThrough(1, 1, PATIENCE));
+    }
+}

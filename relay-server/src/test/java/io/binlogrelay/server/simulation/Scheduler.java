@@ -1,0 +1,187 @@
+package io.binlogrelay.server.simulation;
+
+import io.binlogrelay.protocol.testing.Draft;
+import io.netty.util.concurrent.Ticker;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs all threads of all machines on the caller's, one small step at a time, in an order that only the seed decides.
+ * Time passes only here.
+ */
+final class Scheduler implements Ticker, InstantSource {
+    static final long NEVER = Long.MAX_VALUE;
+    static final long MILLISECOND = 1_000_000;
+    static final long SECOND = 1000 * MILLISECOND;
+
+    private static final int TRACE_LINES = Integer.getInteger("sim.trace", 60);
+
+    /** A thread, or anything else that acts by itself. */
+    interface Actor {
+        /** When it can next take a step. */
+        long dueNanos();
+
+        void step();
+    }
+
+    final Random random;
+
+    private final List<Actor> actors = new ArrayList<>();
+    private final Deque<String> trace = new ArrayDeque<>();
+    private final Map<String, Integer> tally = new TreeMap<>();
+    private long now = SECOND;
+    private long digest;
+    private @Nullable Throwable failure;
+
+    Scheduler(long seed) {
+        // Neighbouring seeds would start java.util.Random with nearly the same numbers.
+        random = new Random(new SplittableRandom(seed).nextLong());
+    }
+
+    <T extends Actor> T add(T actor) {
+        actors.add(actor);
+        return actor;
+    }
+
+    void remove(Actor actor) {
+        actors.remove(actor);
+    }
+
+    void after(long nanos, Runnable work) {
+        long due = now + nanos;
+        add(new Actor() {
+            @Override
+            public long dueNanos() {
+                return due;
+            }
+
+            @Override
+            public void step() {
+                remove(this);
+                work.run();
+            }
+        });
+    }
+
+    /** May be called from inside a step: that thread then stands still while the others go on. */
+    void runFor(long nanos) {
+        long end = now + nanos;
+        while (failure == null && now < end) {
+            Actor chosen = null;
+            long next = end;
+            int ready = 0;
+            for (Actor actor : actors) {
+                long due = actor.dueNanos();
+                next = Math.min(next, due);
+                if (due <= now && random.nextInt(++ready) == 0) {
+                    chosen = actor;
+                }
+            }
+            if (chosen == null) {
+                now = next;
+            } else {
+                now += random.nextInt(1, 40_000);
+                digest = 31 * digest + now;
+                step(chosen);
+            }
+        }
+    }
+
+    boolean oneIn(int chances) {
+        return random.nextInt(chances) == 0;
+    }
+
+    <T> T anyOf(List<T> choices) {
+        return choices.get(random.nextInt(choices.size()));
+    }
+
+    /** Short ones are as likely as long ones, order of magnitude by order of magnitude. */
+    long upTo(long nanos) {
+        return 1 + random.nextLong(Math.max(1, nanos >> random.nextInt(8)));
+    }
+
+    void note(String line) {
+        trace.add("%9.4f %s".formatted(now / 1e9, line));
+        if (trace.size() > TRACE_LINES) {
+            trace.remove();
+        }
+    }
+
+    /** Notes something that a run is meant to reach, and counts it. */
+    void count(String what, Object detail) {
+        tally.merge(what, 1, Integer::sum);
+        note(what + ": " + detail);
+    }
+
+    /** Ends the run if the condition is false. It is recorded as well as thrown: the relay catches a great deal. */
+    void require(boolean condition, Supplier<String> otherwise) {
+        if (!condition) {
+            AssertionError error = new AssertionError(otherwise.get());
+            fail(error);
+            throw error;
+        }
+    }
+
+    void fail(Throwable cause) {
+        if (failure == null) {
+            failure = cause;
+        }
+    }
+
+    @Nullable
+    Throwable failure() {
+        return failure;
+    }
+
+    String trace() {
+        return String.join("\n", trace);
+    }
+
+    Map<String, Integer> tally() {
+        return tally;
+    }
+
+    /** Equal for two runs only if they took the same steps. */
+    long digest() {
+        return digest;
+    }
+
+    @Override
+    public long initialNanoTime() {
+        return 0;
+    }
+
+    @Override
+    public long nanoTime() {
+        return now;
+    }
+
+    @Override
+    public void sleep(long delay, TimeUnit unit) {
+        throw new UnsupportedOperationException("nothing in the relay may sleep");
+    }
+
+    @Override
+    public Instant instant() {
+        return Instant.ofEpochSecond(Draft.TIME, now);
+    }
+
+    private void step(Actor actor) {
+        try {
+            actor.step();
+        } catch (RuntimeException | AssertionError e) {
+            fail(e);
+        }
+    }
+}

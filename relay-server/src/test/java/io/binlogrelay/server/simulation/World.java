@@ -1,0 +1,235 @@
+package io.binlogrelay.server.simulation;
+
+import io.binlogrelay.protocol.testing.ModelFile;
+import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.server.status.SyncerState;
+import io.binlogrelay.server.status.SyncerStatus;
+import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.StoreView;
+import io.binlogrelay.storage.testing.ModelMirror;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One seed's run: half a minute of commits and faults, then calm, after which everybody must have everything. */
+final class World {
+    private static final long FAULTS_NANOS = 30 * Scheduler.SECOND;
+    private static final int RECOVERY_SECONDS = 120;
+
+    final Scheduler scheduler;
+    final Scenario scenario;
+
+    private final Network network;
+    private final Cluster cluster;
+    private final List<RelayMachine> relays = new ArrayList<>();
+    private final List<ModelClient> clients = new ArrayList<>();
+    private boolean calm;
+
+    World(long seed) {
+        scheduler = new Scheduler(seed);
+        scenario = Scenario.drawn(scheduler);
+        network = new Network(scheduler);
+        cluster = new Cluster(scheduler, scenario, network);
+
+        List<String> mysql = scenario.floatingAddress()
+                ? List.of(Cluster.FLOATING_HOST)
+                : cluster.servers.stream().map(server -> server.host).toList();
+        for (int number = 1; number <= scenario.depth(); number++) {
+            relays.add(new RelayMachine(
+                    scheduler, scenario, network, number, number == 1 ? mysql : List.of("relay" + (number - 1))));
+        }
+        List<RelayMachine> chain = List.copyOf(relays);
+        if (scenario.twin()) {
+            relays.add(new RelayMachine(scheduler, scenario, network, 9, mysql));
+        }
+        for (ModelClient.Kind kind : ModelClient.Kind.values()) {
+            boolean byGtid = kind == ModelClient.Kind.REPLICA_BY_GTID;
+            // After a failover, independent relays agree on GTIDs only.
+            List<RelayMachine> reachable = byGtid || !scenario.failovers() ? relays : chain;
+            for (int i = 0; i < 2 && (scenario.gtids() || !byGtid); i++) {
+                clients.add(scheduler.add(
+                        new ModelClient(scheduler, scenario, network, cluster, reachable, kind, 100 + clients.size())));
+            }
+        }
+    }
+
+    /** The scheduler has the failure, if there is one. */
+    void run() {
+        repeat(600 * Scheduler.MILLISECOND, cluster::commit);
+        repeat(2 * Scheduler.SECOND, this::strike);
+        scheduler.runFor(FAULTS_NANOS);
+
+        scheduler.note("the faults end");
+        calm = true;
+        relays.forEach(RelayMachine::heal);
+        clients.forEach(ModelClient::calmDown);
+        cluster.catchUp();
+        cluster.commit();
+        cluster.catchUp();
+        awaitAgreement();
+
+        // A relay syncs within a second or so, whether or not it is asked to.
+        scheduler.runFor(3 * Scheduler.SECOND);
+        for (RelayMachine relay : relays) {
+            if (scheduler.failure() == null) {
+                relay.kill(true);
+                relay.step();
+                String lack = scenario.tampering() ? null : lack(relay);
+                if (lack != null) {
+                    scheduler.fail(new AssertionError("after a power cut at rest, " + lack));
+                }
+            }
+        }
+    }
+
+    private void repeat(long maxPauseNanos, Runnable work) {
+        scheduler.after(scheduler.upTo(maxPauseNanos), () -> {
+            if (!calm) {
+                work.run();
+                repeat(maxPauseNanos, work);
+            }
+        });
+    }
+
+    private void strike() {
+        switch (scheduler.random.nextInt(16)) {
+            case 0, 1 -> cluster.rotate();
+            case 2 -> {
+                if (scenario.failovers() && scheduler.oneIn(2)) {
+                    cluster.failOver();
+                } else if (scheduler.oneIn(2)) {
+                    cluster.restart();
+                }
+            }
+            case 3, 4, 5, 6 -> strikeConnection();
+            case 7, 8, 9 -> tidyOrTamper();
+            default -> strike(scheduler.anyOf(relays));
+        }
+    }
+
+    private void strikeConnection() {
+        if (network.connections().isEmpty()) {
+            return;
+        }
+        Connection connection = scheduler.anyOf(network.connections());
+        switch (scheduler.random.nextInt(3)) {
+            case 0 -> connection.cut(0);
+            case 1 -> connection.cut(scheduler.random.nextLong(15 * Scheduler.SECOND));
+            default -> connection.stall(scheduler.random.nextLong(4 * Scheduler.SECOND));
+        }
+    }
+
+    private void strike(RelayMachine relay) {
+        RelayProcess process = relay.process;
+        if (process == null) {
+            relay.killInsideDiskWork();
+            return;
+        }
+        switch (scheduler.random.nextInt(12)) {
+            case 0 -> relay.kill(scheduler.oneIn(2));
+            case 1, 2 -> relay.killInsideDiskWork();
+            case 3 -> relay.failDisk();
+            case 4 -> relay.fillDisk();
+            case 5 ->
+                scheduler.anyOf(List.of(process.readers, process.writer)).stall(scheduler.upTo(4 * Scheduler.SECOND));
+            case 6, 7 -> relay.stallInsideDiskWork();
+            case 8 -> {
+                // The link dies while a write hangs, so the next session begins before the last has ended.
+                relay.stallInsideDiskWork();
+                scheduler.after(scheduler.random.nextLong(Scheduler.SECOND), () -> network.disconnect(process, false));
+            }
+            case 9 -> process.syncer.start();
+            case 10 -> process.syncer.resetSource();
+            default -> {
+                process.syncer.stop();
+                scheduler.after(scheduler.upTo(Scheduler.SECOND), process.syncer::start);
+            }
+        }
+    }
+
+    private void tidyOrTamper() {
+        RelayMachine relay = scheduler.anyOf(relays);
+        if (relay.process == null || relay.process.store.view().isEmpty()) {
+            return;
+        }
+        long onRelays =
+                relays.stream().mapToLong(RelayMachine::safeTransactions).min().orElseThrow();
+        long onClients = clients.stream()
+                .mapToLong(client -> client.ledger.transactions)
+                .min()
+                .orElseThrow();
+        if (scenario.purges()) {
+            cluster.purge(onRelays);
+            relay.purge(Math.min(onRelays, onClients));
+        } else if (scenario.tampering() && !relay.process.writer.isBusy()) {
+            relay.tamper();
+        }
+    }
+
+    private void awaitAgreement() {
+        String lack = null;
+        for (int second = 0; second < RECOVERY_SECONDS && scheduler.failure() == null; second++) {
+            scheduler.runFor(Scheduler.SECOND);
+            lack = Stream.concat(
+                            relays.stream().map(this::lackOrIdleness),
+                            clients.stream().map(this::lack))
+                    .filter(Objects::nonNull)
+                    .findFirst()
+                    .orElse(null);
+            if (lack == null) {
+                return;
+            }
+        }
+        scheduler.fail(new AssertionError(RECOVERY_SECONDS + " s after the last fault, " + lack));
+    }
+
+    private @Nullable String lack(ModelClient client) {
+        return client.ledger.transactions == cluster.history.size() ? null : client.ledger + " lacks transactions";
+    }
+
+    private @Nullable String lackOrIdleness(RelayMachine relay) {
+        if (relay.process == null) {
+            return relay + " is down";
+        }
+        SyncerStatus status = relay.process.syncer.status();
+        return status.state() == SyncerState.STREAMING
+                ? lack(relay)
+                : relay + " is " + status.state() + ": " + status.reason();
+    }
+
+    /** Reading every file also brings damage to light that no client has met. */
+    private @Nullable String lack(RelayMachine relay) {
+        StoreView view = relay.process.store.view();
+        ModelFile end = cluster.logOf(view.current().manifest().uuid()).active();
+        if (!view.active().name().equals(end.name()) || view.active().size() != end.size()) {
+            return relay + " ends at " + view.end() + ", its source at " + end + ":" + end.size();
+        }
+        for (Segment segment : view.segments()) {
+            ModelLog log = cluster.logOf(segment.generation().manifest().uuid());
+            ModelFile file = log.file(segment.name());
+            byte[] source = file.bytes();
+            boolean left =
+                    segment.next() != null && !segment.next().generation().equals(segment.generation());
+            // The source may have purged a file before the relay had its closing event.
+            boolean purged = !log.files().contains(file)
+                    && file.transactions().stream().allMatch(placed -> placed.end() <= segment.size());
+            boolean whole = !left && !purged;
+            try {
+                byte[] stored = ModelMirror.read(relay.process.store, segment);
+                if (!Arrays.equals(stored, whole ? source : Arrays.copyOf(source, stored.length))) {
+                    scheduler.fail(new AssertionError(relay + " has other bytes than the source in " + segment));
+                }
+            } catch (IOException e) {
+                return relay + " cannot read " + e.getMessage();
+            }
+            if (segment.damage() != null) {
+                return relay + " has " + segment.damage();
+            }
+        }
+        return null;
+    }
+}
