@@ -49,6 +49,7 @@ class RetentionIT {
 
         assertThat(relay.binlogNames()).startsWith(stood.file()).containsAll(later);
         assertThat(relay.binlog(files.get(0))).doesNotExist();
+        relay.awaitLog("keeps files past max_age for replica (server id 4242)");
         assertThat(DumpClient.fetch(relay.port(), Dump.from(stood).withServerId(0))
                         .transactions())
                 .hasSameSizeAs(DumpClient.fetch(source.port(), Dump.from(stood)).transactions());

@@ -24,13 +24,22 @@ import org.jspecify.annotations.Nullable;
 final class ConsumerMemory {
     static final int MAX_CONSUMERS = 100_000;
 
+    /**
+     * "Caught up" only says that the socket took the bytes; a dead peer's does so until TCP gives up, after 15 minutes.
+     * Doubting it for ever would keep a quiet source's last megabytes, which may be months.
+     */
+    static final Duration DELIVERY_TIME = Duration.ofHours(1);
+
     private static final Gson JSON = new GsonBuilder()
             .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
             .disableHtmlEscaping()
             .create();
 
-    /** @param sessionId 0 for a consumer of an earlier run */
-    private record Visit(Bookmark bookmark, long sessionId, Instant seen) {}
+    /**
+     * @param sessionId 0 for a consumer of an earlier run
+     * @param entered when that session was first seen in the bookmark's file
+     */
+    private record Visit(Bookmark bookmark, long sessionId, Instant entered, Instant seen) {}
 
     private record Saved(
             @Nullable String identity, @Nullable String file, long reachBackBytes, long awaySeconds) {}
@@ -49,10 +58,21 @@ final class ConsumerMemory {
             return;
         }
         if (!dump.file().isEmpty()) {
-            put(identity, new Visit(Bookmark.of(identity, dump), dump.sessionId(), now));
+            boolean stayed = before != null
+                    && before.sessionId() == dump.sessionId()
+                    && before.bookmark().file().equals(dump.file());
+            Instant entered = before != null && stayed ? before.entered() : now;
+            boolean delivered = !now.isBefore(entered.plus(DELIVERY_TIME));
+            put(identity, new Visit(Bookmark.of(identity, dump, delivered), dump.sessionId(), entered, now));
         } else if (before != null) {
-            put(identity, new Visit(before.bookmark(), before.sessionId(), now));
+            put(identity, new Visit(before.bookmark(), before.sessionId(), before.entered(), now));
         }
+    }
+
+    /** Stands in for consumers whose places are lost: holds that file and all before it, and is saved like them. */
+    synchronized void noteUnknown(String newestFile, Instant now) {
+        String name = "any consumer of an earlier run";
+        put(name, new Visit(new Bookmark(name, newestFile, Long.MAX_VALUE), 0, now, now));
     }
 
     synchronized void forgetSeenBefore(Instant limit) {
@@ -106,7 +126,7 @@ final class ConsumerMemory {
             }
             if (!visits.containsKey(saved.identity())) {
                 Bookmark bookmark = new Bookmark(saved.identity(), saved.file(), saved.reachBackBytes());
-                put(saved.identity(), new Visit(bookmark, 0, now.minusSeconds(saved.awaySeconds())));
+                put(saved.identity(), new Visit(bookmark, 0, now, now.minusSeconds(saved.awaySeconds())));
             }
         }
     }

@@ -15,8 +15,9 @@ import org.jspecify.annotations.Nullable;
  * @param limit the config key that asks for that many
  * @param cutOff the consumers that still need one of them
  * @param unmet the key of a size or disk limit that even this does not satisfy
+ * @param sparedFor the consumer furthest back, if it keeps a file that is past max_age
  */
-record Plan(int fileCount, String limit, List<String> cutOff, Optional<String> unmet) {
+record Plan(int fileCount, String limit, List<String> cutOff, Optional<String> unmet, Optional<String> sparedFor) {
     /** @param closedAt null for the active file, or if unknown */
     record File(String name, long sizeBytes, @Nullable Instant closedAt) {}
 
@@ -26,8 +27,8 @@ record Plan(int fileCount, String limit, List<String> cutOff, Optional<String> u
         int firstNeeded = needs.values().stream().min(Integer::compare).orElse(files.size());
         long totalBytes = files.stream().mapToLong(File::sizeBytes).sum();
 
-        int byAge =
-                limits.maxAge() == null ? 0 : Math.min(firstNeeded, closedBefore(files, now.minus(limits.maxAge())));
+        int tooOld = limits.maxAge() == null ? 0 : closedBefore(files, now.minus(limits.maxAge()));
+        int byAge = Math.min(firstNeeded, tooOld);
         int bySize = limits.maxBytes() == null ? 0 : filesHolding(files, totalBytes - limits.maxBytes());
         int byDisk = limits.minFreeBytes() == null ? 0 : filesHolding(files, limits.minFreeBytes() - freeBytes);
 
@@ -39,11 +40,16 @@ record Plan(int fileCount, String limit, List<String> cutOff, Optional<String> u
                 .map(Map.Entry::getKey)
                 .sorted()
                 .toList();
+        Optional<String> sparedFor = needs.entrySet().stream()
+                .filter(need -> need.getValue() >= count && need.getValue() < tooOld)
+                .min(Map.Entry.<String, Integer>comparingByValue().thenComparing(Map.Entry.comparingByKey()))
+                .map(Map.Entry::getKey);
         return new Plan(
                 count,
                 byAge >= forced ? "max_age" : forcedBy,
                 cutOff,
-                forced > count ? Optional.of(forcedBy) : Optional.empty());
+                forced > count ? Optional.of(forcedBy) : Optional.empty(),
+                sparedFor);
     }
 
     /** By consumer. One whose file is not in the store is either ahead of it or past helping. */

@@ -8,6 +8,7 @@ import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.StoreView;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.netty.util.concurrent.DefaultThreadFactory;
@@ -24,7 +25,6 @@ import java.util.Map;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Applies the retention limits, on a thread of its own: nobody else waits for a deletion. Any thread may call the
@@ -54,7 +54,7 @@ public final class RetentionService implements AutoCloseable {
     // The rest belongs to the retention thread.
     private final Map<String, String> standingWarnings = new HashMap<>();
     private boolean restored;
-    private @Nullable Instant memoryLostAt;
+    private final FreeSpace freeSpace = new FreeSpace();
     private long savedVersion;
     private Instant savedAt;
 
@@ -129,8 +129,9 @@ public final class RetentionService implements AutoCloseable {
         List<Plan.File> files = segments.stream()
                 .map(segment -> new Plan.File(segment.servedName(), segment.size(), segment.closedAt()))
                 .toList();
-        long freeBytes =
-                current.minFreeBytes() == null ? 0 : Files.getFileStore(dataDir).getUsableSpace();
+        long freeBytes = current.minFreeBytes() == null
+                ? 0
+                : freeSpace.expected(Files.getFileStore(dataDir).getUsableSpace(), now);
         if (files.isEmpty()) {
             return;
         }
@@ -139,8 +140,15 @@ public final class RetentionService implements AutoCloseable {
         Plan plan = Plan.make(current, files, bookmarks, freeBytes, now);
         if (plan.fileCount() > 0) {
             Segment keep = segments.get(plan.fileCount());
-            report(plan, store.purgeBefore(keep), keep);
+            List<Segment> removed = store.purgeBefore(keep);
+            long removedBytes = removed.stream().mapToLong(Segment::size).sum();
+            freeSpace.removed(removedBytes, now);
+            report(plan, removed.size(), removedBytes, keep);
         }
+        plan.sparedFor()
+                .ifPresentOrElse(
+                        consumer -> warnOnce("spared", "Retention keeps files past max_age for " + consumer),
+                        () -> standingWarnings.remove("spared"));
         plan.unmet()
                 .ifPresentOrElse(
                         key -> warnOnce(
@@ -161,32 +169,25 @@ public final class RetentionService implements AutoCloseable {
             String name = dump.identity() != null
                     ? dump.identity()
                     : session.user() + " at " + session.address().getHostString();
-            // A dump that is still finding its start may turn out to need any file.
+            // A dump that is still finding its start may turn out to need any file. What is in a socket matters only
+            // to a consumer that comes back, which the memory sees to.
             bookmarks.add(
                     dump.state() == DumpStatus.State.STARTING && dump.file().isEmpty()
                             ? new Bookmark(name + " (starting)", oldestFile, 0)
-                            : Bookmark.of(name, dump));
+                            : Bookmark.of(name, dump, true));
         }
         memory.forgetSeenBefore(now.minus(grace));
         bookmarks.addAll(memory.bookmarks());
-        if (memoryLostAt != null && now.isBefore(memoryLostAt.plus(grace))) {
-            bookmarks.add(new Bookmark("any consumer of the last run", oldestFile, 0));
-        }
         return bookmarks;
     }
 
-    private void report(Plan plan, List<Segment> removed, Segment keep) {
-        if (removed.isEmpty()) {
+    private void report(Plan plan, int fileCount, long bytes, Segment keep) {
+        if (fileCount == 0) {
             return;
         }
         String done = "Retention removed %d file%s (%s) before %s to keep to %s"
                 .formatted(
-                        removed.size(),
-                        removed.size() == 1 ? "" : "s",
-                        Units.formatSize(
-                                removed.stream().mapToLong(Segment::size).sum()),
-                        keep.servedName(),
-                        plan.limit());
+                        fileCount, fileCount == 1 ? "" : "s", Units.formatSize(bytes), keep.servedName(), plan.limit());
         List<String> cutOff = plan.cutOff();
         if (cutOff.isEmpty()) {
             journal.info(done);
@@ -209,9 +210,12 @@ public final class RetentionService implements AutoCloseable {
                 memory.restore(saved, clock.instant());
             }
         } catch (IOException e) {
-            memoryLostAt = clock.instant();
+            StoreView view = store.view();
+            if (!view.isEmpty()) {
+                memory.noteUnknown(view.active().servedName(), clock.instant());
+            }
             journal.warn("Cannot read " + memoryFile + ": " + e.getMessage()
-                    + ". Until consumer_grace has passed, max_age removes nothing");
+                    + ". Until consumer_grace has passed, max_age removes nothing that is stored now");
         }
     }
 

@@ -28,7 +28,8 @@ class PlanTest {
 
     @Test
     void ageRemovesOldestFirstAcrossGenerationsButNeverTheActiveFile() {
-        assertThat(plan(limits(null, 4, null), PLENTY)).isEqualTo(new Plan(3, "max_age", List.of(), Optional.empty()));
+        assertThat(plan(limits(null, 4, null), PLENTY))
+                .isEqualTo(new Plan(3, "max_age", List.of(), Optional.empty(), Optional.empty()));
         assertThat(plan(limits(null, 1, null), PLENTY).fileCount()).isEqualTo(4);
     }
 
@@ -37,7 +38,7 @@ class PlanTest {
         Plan plan = plan(
                 limits(null, 1, null), PLENTY, at("fast", 4), at("slow", 1), new Bookmark("gone", "zzz.000001", 0));
 
-        assertThat(plan).isEqualTo(new Plan(1, "max_age", List.of(), Optional.empty()));
+        assertThat(plan).isEqualTo(new Plan(1, "max_age", List.of(), Optional.empty(), Optional.of("slow")));
     }
 
     @Test
@@ -67,7 +68,7 @@ class PlanTest {
     @Test
     void sizeOverridesConsumersAndNamesThem() {
         assertThat(plan(limits(300L, 1, null), PLENTY, at("slow", 1), at("safe", 2)))
-                .isEqualTo(new Plan(2, "max_size", List.of("slow"), Optional.empty()));
+                .isEqualTo(new Plan(2, "max_size", List.of("slow"), Optional.empty(), Optional.of("safe")));
         assertThat(plan(limits(299L, null, null), PLENTY).fileCount()).isEqualTo(3);
         assertThat(plan(limits(500L, null, null), PLENTY).fileCount()).isZero();
     }
@@ -75,14 +76,14 @@ class PlanTest {
     @Test
     void theDiskFloorRemovesJustEnough() {
         assertThat(plan(limits(400L, null, 1000L), 850, at("slow", 0)))
-                .isEqualTo(new Plan(2, "min_free_disk", List.of("slow"), Optional.empty()));
+                .isEqualTo(new Plan(2, "min_free_disk", List.of("slow"), Optional.empty(), Optional.empty()));
         assertThat(plan(limits(null, null, 1000L), 1000).fileCount()).isZero();
     }
 
     @Test
     void aLimitThatOnlyTheActiveFileCouldMeetIsReported() {
         assertThat(plan(limits(99L, null, null), PLENTY))
-                .isEqualTo(new Plan(4, "max_size", List.of(), Optional.of("max_size")));
+                .isEqualTo(new Plan(4, "max_size", List.of(), Optional.of("max_size"), Optional.empty()));
     }
 
     private static Plan plan(Retention limits, long freeBytes, Bookmark... bookmarks) {

@@ -115,9 +115,29 @@ class RetentionServiceTest {
 
     @Test
     void aStalledConsumerKeepsWhatItsSocketMayStillHold() {
-        retention.dumpEnded(dump(1, "stalled", State.BLOCKED, file(4)));
+        connected.dumps.add(justRotated(State.BLOCKED));
+        retention.pass();
+        now = now.plus(ConsumerMemory.DELIVERY_TIME);
 
         assertThat(oldestAfterAPass()).isEqualTo(file(3));
+        assertThat(warnings()).containsExactly("Retention keeps files past max_age for cdc");
+    }
+
+    @Test
+    void aConsumerThatDiesWithItsBacklogInTheSocketKeepsIt() {
+        retention.dumpEnded(justRotated(State.CAUGHT_UP));
+        now = now.plus(GRACE.dividedBy(2));
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(3));
+    }
+
+    @Test
+    void aConsumerThatStaysCaughtUpLetsGoOfEarlierFiles() {
+        connected.dumps.add(justRotated(State.CAUGHT_UP));
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(3));
+        now = now.plus(ConsumerMemory.DELIVERY_TIME);
+        assertThat(oldestAfterAPass()).isEqualTo(file(4));
     }
 
     @Test
@@ -128,12 +148,15 @@ class RetentionServiceTest {
     }
 
     @Test
-    void aDamagedMemoryHoldsEveryFileForTheGraceTime() throws IOException {
+    void aDamagedMemoryHoldsEveryFileForTheGraceTimeAlsoAcrossARestart() throws IOException {
         Files.writeString(dataDir.resolve("consumers"), "[{\"identity\":\"cdc\",\"fi");
 
         assertThat(oldestAfterAPass()).isEqualTo(file(1));
-        assertThat(warnings()).singleElement().asString().contains("consumers", "max_age removes nothing");
-        now = now.plus(GRACE);
+        assertThat(warnings()).last().asString().contains("consumers", "max_age removes nothing");
+        retention.close();
+        retention = service();
+        assertThat(oldestAfterAPass()).isEqualTo(file(1));
+        now = now.plus(GRACE).plusSeconds(1);
         assertThat(oldestAfterAPass()).isEqualTo(file(5));
     }
 
@@ -178,9 +201,14 @@ class RetentionServiceTest {
                 .map(Journal.Entry::message);
     }
 
-    /** At a file's start, having sent 100 bytes before it. */
+    /** At a file's start, where it began. */
     private static DumpStatus dump(long sessionId, String identity, State state, String file) {
-        return new DumpStatus(sessionId, state, false, 7, null, identity, file, 4, 104, null, null, "");
+        return new DumpStatus(sessionId, state, false, 7, null, identity, file, 4, 0, null, null, "");
+    }
+
+    /** At the start of the fourth file, having sent 100 bytes of the third. */
+    private static DumpStatus justRotated(State state) {
+        return new DumpStatus(1, state, false, 7, null, "cdc", file(4), 4, 104, null, null, "");
     }
 
     private static String file(int number) {
