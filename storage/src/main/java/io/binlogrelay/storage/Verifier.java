@@ -1,5 +1,6 @@
 package io.binlogrelay.storage;
 
+import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
@@ -30,6 +31,7 @@ public final class Verifier {
     private final List<String> notes = new ArrayList<>();
     private long totalBytes;
     private long doneBytes;
+    private int filesWithoutChecksums;
 
     private Verifier(Disk disk, Progress progress) {
         this.disk = disk;
@@ -41,7 +43,7 @@ public final class Verifier {
         return new Verifier(disk, progress).check(BinlogStore.loadExisting(disk, dir));
     }
 
-    /** The same without links. Files with consecutive numbers are also checked for GTID continuity. */
+    /** The same without links. A number that is skipped is a fault. */
     public static Report files(Disk disk, List<Path> files, Progress progress) throws IOException {
         return new Verifier(disk, progress).check(files);
     }
@@ -53,6 +55,9 @@ public final class Verifier {
             Segment.Damage damage = segment.damage;
             if (damage != null) {
                 faults.add(damage.fault());
+            }
+            if (segment.link == null) {
+                notes.add("The link of " + segment + " is missing or damaged");
             }
             Segment next = segment.next;
             FileIndex index =
@@ -70,7 +75,12 @@ public final class Verifier {
         for (Segment segment : loaded.dropped()) {
             scan(segment.path(), segment.servedName(), true);
         }
-        return new Report(loaded.segments().size(), doneBytes, faults, notes);
+        FileIndex newest =
+                loaded.activeScan() == null ? null : loaded.activeScan().index();
+        if (newest != null && newest.ending().rotatesTo() != null) {
+            notes.add("The newest file leads on to " + newest.ending().rotatesTo() + ", which is not here");
+        }
+        return report(loaded.segments().size());
     }
 
     private Report check(List<Path> files) throws IOException {
@@ -78,19 +88,43 @@ public final class Verifier {
             totalBytes += Math.max(0, disk.size(file));
         }
         FileIndex before = null;
-        FileName expected = null;
-        for (Path file : files) {
+        FileName nameBefore = null;
+        for (int i = 0; i < files.size(); i++) {
+            Path file = files.get(i);
             FileIndex index = scan(file, file.toString(), false);
             FileName name = FileName.parse(String.valueOf(file.getFileName()));
-            if (index != null && name != null && name.equals(expected)) {
-                checkContinuity(before, index, file.toString(), GtidSet.EMPTY);
-            } else if (name != null && expected != null && name.isAfter(expected)) {
-                notes.add("Files before " + file + " were not given, so continuity is not checked there");
+            boolean follows = i > 0 && follows(nameBefore, name, file);
+            if (index != null) {
+                checkContinuity(follows ? before : null, index, file.toString(), GtidSet.EMPTY);
+                if (i < files.size() - 1
+                        && index.ending().lastEventStart() < index.ending().transactionsEnd()) {
+                    notes.add(file + " has no closing event: its server crashed, or the file is cut short");
+                }
             }
             before = index;
-            expected = name == null ? null : new FileName(name.base(), name.number() + 1);
+            nameBefore = name;
         }
-        return new Report(files.size(), doneBytes, faults, notes);
+        return report(files.size());
+    }
+
+    /** Whether the names say that no file lies between the two. Reports it if they do not. */
+    private boolean follows(@Nullable FileName before, @Nullable FileName name, Path file) {
+        if (before == null || name == null || !name.isAfter(before)) {
+            notes.add("By its name " + file + " does not follow the file before, so continuity is not checked there");
+            return false;
+        }
+        long missing = name.number() - before.number() - 1;
+        if (missing > 0) {
+            faults.add(new BinlogFault(file.toString(), 0, missing + " file(s) before it are missing"));
+        }
+        return missing == 0;
+    }
+
+    private Report report(int files) {
+        if (filesWithoutChecksums > 0) {
+            notes.add(filesWithoutChecksums + " file(s) have no event checksums, so a changed byte may go unseen");
+        }
+        return new Report(files, doneBytes, faults, notes);
     }
 
     /** Returns the index of a sound file. */
@@ -99,6 +133,9 @@ public final class Verifier {
             doneBytes += count;
             progress.advance(name, doneBytes, Math.max(totalBytes, doneBytes));
         });
+        if (scan.index() != null && scan.index().head().checksum() == Checksum.NONE) {
+            filesWithoutChecksums++;
+        }
         if (scan.fault() == null) {
             return scan.index();
         }
