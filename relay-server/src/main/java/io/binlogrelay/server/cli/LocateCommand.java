@@ -1,7 +1,10 @@
 package io.binlogrelay.server.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.FileName;
 import io.binlogrelay.storage.Lookup;
 import io.binlogrelay.storage.Placement;
 import io.binlogrelay.storage.Segment;
@@ -31,7 +34,7 @@ import picocli.CommandLine.Spec;
         description = {
             "Turn a GTID or a time into a file and position, for point-in-time recovery.",
             "For a time, finds the first transaction that committed at or after it. Changes nothing, and is safe beside"
-                    + " a running relay. Exits with 1 if there is no such transaction."
+                    + " a running relay. Exits with 1 if the store cannot tell."
         })
 final class LocateCommand implements Callable<Integer> {
     /**
@@ -101,17 +104,38 @@ final class LocateCommand implements Callable<Integer> {
     }
 
     private Result byTime(Lookup lookup, StoreView view, Instant time) throws IOException {
-        Lookup.Found found = lookup.firstAtOrAfter(view, time);
+        // Where times are whole seconds, any transaction of that second may be the one to stop before.
+        Lookup.Found found = lookup.firstAtOrAfter(view, time.truncatedTo(ChronoUnit.SECONDS));
+        if (found != null && timesCommits(found.segment())) {
+            found = lookup.firstAtOrAfter(view, time);
+        }
         if (found == null) {
             String end = view.isEmpty() ? "is empty" : "ends at " + view.end();
             return new Result(List.of(), "Nothing stored committed at or after " + time + ". The store " + end + ".");
         }
-        boolean oldest = found.equals(lookup.firstAtOrAfter(view, Instant.EPOCH));
-        return new Result(
-                List.of(place(lookup, found)),
-                oldest
-                        ? "This is the oldest stored transaction: the source may have had earlier ones after that time."
-                        : null);
+        Place place = place(lookup, found);
+        List<String> notes = new ArrayList<>();
+        if (found.equals(lookup.firstAtOrAfter(view, Instant.EPOCH))) {
+            Segment oldest = view.segments().get(0);
+            Instant begun = lookup.wholeIndex(oldest).head().description().time();
+            if (time.isBefore(begun)
+                    && requireNonNull(FileName.parse(oldest.name())).number() > 1) {
+                return new Result(
+                        List.of(),
+                        "%s is before the oldest stored file, begun at %s. The first transaction after it may be in a file that the store lacks; the first that it has is at %s:%d."
+                                .formatted(time, begun, place.file(), place.position()));
+            }
+            notes.add("This is the oldest stored transaction: the source may have had earlier ones after that time.");
+        }
+        if (!timesCommits(found.segment())) {
+            notes.add("MySQL 5.7 logs when a statement began, in whole seconds. An earlier transaction may have"
+                    + " committed after that time; look with mysqlbinlog.");
+        }
+        return new Result(List.of(place), notes.isEmpty() ? null : String.join(" ", notes));
+    }
+
+    private static boolean timesCommits(Segment segment) {
+        return !segment.generation().manifest().version().startsWith("5.");
     }
 
     private Place place(Lookup lookup, Lookup.Found found) throws IOException {
