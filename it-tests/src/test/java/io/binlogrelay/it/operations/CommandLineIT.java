@@ -76,6 +76,9 @@ class CommandLineIT {
         assertRefused(second.cli("serve", "--config", second.writeConfig().toString()), 1, "in use by another");
         second.set("data_dir", "data").set("listen.address", relay.address());
         assertRefused(second.cli("serve", "--config", second.writeConfig().toString()), 1, relay.address());
+        second.set("http.address", "127.0.0.1:" + relay.httpPort());
+        assertRefused(
+                second.cli("status", "--config", second.writeConfig().toString()), 1, "server id " + relay.serverId());
     }
 
     @Test

@@ -42,9 +42,15 @@ final class StatusCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws ConfigException, IOException {
-        Endpoint address = reachable(ConfigFile.httpAddress(config.file()));
+        ConfigFile.Contact contact = ConfigFile.contact(config.file());
+        Endpoint address = reachable(contact.http());
         String document = fetch(address);
         StatusSummary summary = parse(document, address);
+        // A second relay that failed to start on a taken port must not pass for healthy.
+        if (summary.relay().serverId() != contact.serverId()) {
+            throw new IOException("the relay at %s has server id %d, and %s has %d; check http.address, or restart it"
+                    .formatted(address, summary.relay().serverId(), config.file(), contact.serverId()));
+        }
         PrintWriter out = spec.commandLine().getOut();
         if (json) {
             out.println(document.strip());

@@ -35,9 +35,12 @@ public final class ConfigFile {
         return files;
     }
 
-    /** Only {@code http.address}, for someone who wants the status and may lack the service's secrets. */
-    public static Endpoint httpAddress(Path file) throws ConfigException {
-        return read(file, ConfigSchema::http);
+    /** Which relay a config is for, and where to ask for its status. */
+    public record Contact(long serverId, Endpoint http) {}
+
+    /** For someone who may lack the service's secrets. */
+    public static Contact contact(Path file) throws ConfigException {
+        return read(file, root -> new Contact(ConfigSchema.serverId(root), ConfigSchema.http(root)));
     }
 
     private static ConfigSchema schema() {

@@ -37,6 +37,8 @@ final class ConfigSchema {
 
     private static final Pattern BINLOG_NAME = Pattern.compile("[^/\\p{Cntrl}]{1,240}\\.\\d{6,10}");
 
+    private static final Pattern BARE_M = Pattern.compile("[^a-zA-Z]*m");
+
     private final Passwords passwords;
     private final long heapBytes;
 
@@ -46,10 +48,10 @@ final class ConfigSchema {
     }
 
     RelayConfig read(Section root) {
-        root.require("server_id", "pick a number that no MySQL server or other relay uses");
+        long serverId = serverId(root);
         root.require("data_dir", "name the folder for the binlog files");
         RelayConfig config = new RelayConfig(
-                root.number("server_id", 1, MAX_SERVER_ID).orElse(0L),
+                serverId,
                 root.path("data_dir").orElse(Path.of("")),
                 root.choice("mid_transaction", MidTransaction.AUTO),
                 timeout(root, "park_timeout", "10m"),
@@ -69,6 +71,12 @@ final class ConfigSchema {
 
     Passwords passwords() {
         return passwords;
+    }
+
+    static long serverId(Section root) {
+        return root.require("server_id", "pick a number that no MySQL server or other relay uses")
+                .number("server_id", 1, MAX_SERVER_ID)
+                .orElse(0L);
     }
 
     static Endpoint http(Section root) {
@@ -199,12 +207,21 @@ final class ConfigSchema {
                         .quantity("max_size", text -> limit(Units.parseSize(text), 0L))
                         .orElse(null),
                 retention
-                        .quantity("max_age", text -> limit(Units.parseDuration(text), Duration.ZERO))
+                        .quantity("max_age", text -> limit(age(text), Duration.ZERO))
                         .orElse(null),
                 retention
                         .quantity("min_free_disk", text -> limit(Units.parseSize(text), 0L))
                         .orElse(null),
-                retention.quantity("consumer_grace", Units::parseDuration).orElse(Duration.ofHours(24)));
+                retention.quantity("consumer_grace", ConfigSchema::age).orElse(Duration.ofHours(24)));
+    }
+
+    /** Whoever means six months by "6m" must not lose all but the last six minutes. */
+    private static Duration age(String text) {
+        Duration age = Units.parseDuration(text);
+        if (BARE_M.matcher(text.strip()).matches()) {
+            throw new IllegalArgumentException("m could mean minutes or months here; write min, or count in days");
+        }
+        return age;
     }
 
     /** To MySQL a zero limit means "keep everything"; taken literally it means "keep nothing". */

@@ -45,7 +45,7 @@ final class Passwords {
             return Optional.of(UNREAD);
         }
         anyInline |= section.has(key);
-        return section.text(key, Secret::new)
+        return section.text(key, Passwords::inline)
                 .or(() -> section.path(fileKey).map(file -> fromFile(section, fileKey, file)))
                 .or(() -> section.text(envKey, this::fromEnvironment))
                 .or(() -> Optional.of(UNREAD));
@@ -56,6 +56,15 @@ final class Passwords {
         return anyInline
                 ? Stream.concat(Stream.of(configFile), filesRead.stream()).toList()
                 : filesRead;
+    }
+
+    /** TOML reads the "\t" of "p\ts" as a tab, and all that would follow is "access denied". */
+    private static Secret inline(String password) {
+        if (password.chars().anyMatch(Character::isISOControl)) {
+            throw new IllegalArgumentException(
+                    "holds a control character; if you typed a backslash, put the password in 'single quotes'");
+        }
+        return new Secret(password);
     }
 
     private Secret fromFile(Section section, String key, Path file) {

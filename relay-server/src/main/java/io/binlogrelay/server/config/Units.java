@@ -40,7 +40,8 @@ public final class Units {
     static Duration parseDuration(String text) {
         Matcher quantity = match(text, DURATION_FORM);
         if (quantity.group(2).equals("M")) {
-            throw new IllegalArgumentException("M could mean minutes or months; write m for minutes, or count in days");
+            throw new IllegalArgumentException(
+                    "M could mean minutes or months; write min for minutes, or count in days");
         }
         Duration unit = switch (quantity.group(2).toLowerCase(Locale.ROOT)) {
             case "ms" -> Duration.ofMillis(1);

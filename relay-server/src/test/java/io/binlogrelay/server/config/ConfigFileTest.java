@@ -126,6 +126,9 @@ class ConfigFileTest {
             ```toml                             | Markdown code fence
             ssl_ca = "C:\\certs"                | backslash
             [retention];max_age = "0d"          | leave the key out
+            [retention];max_age = "6m"          | minutes or months
+            [retention];consumer_grace = "1 m"  | minutes or months
+            [[accounts]];user="a";password="p\\ts" | 'single quotes'
             [retention];max_size = 100          | a number and a unit
             [listen];address = 3307             | must be "host:port"
             [listen];address = "127.0.0.1:9307" | give each its own port
@@ -211,7 +214,7 @@ class ConfigFileTest {
         Path file =
                 write(MINIMAL.replace(PASSWORD_LINE, "password_file = \"absent\"") + "[http]\naddress = \"[::1]:80\"");
 
-        assertThat(ConfigFile.httpAddress(file)).isEqualTo(new Endpoint("::1", 80));
+        assertThat(ConfigFile.contact(file)).isEqualTo(new ConfigFile.Contact(9001, new Endpoint("::1", 80)));
     }
 
     private String sourcePassword(String line) throws Exception {
