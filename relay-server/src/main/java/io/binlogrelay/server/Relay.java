@@ -87,6 +87,10 @@ public final class Relay implements AutoCloseable {
         config = merged;
     }
 
+    public Journal journal() {
+        return journal;
+    }
+
     @Override
     public void close() {
         listening = false;

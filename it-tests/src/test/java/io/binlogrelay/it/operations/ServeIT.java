@@ -71,6 +71,7 @@ class ServeIT {
             relay.awaitLog("Reload refused, the old config stays in force");
 
             assertThat(relay.log()).contains("retention.max_age");
+            assertThat(relay.http("/status.json").body()).contains("Reload refused");
             logIn(added);
             assertStillStreams(client);
         }

@@ -63,7 +63,6 @@ final class ServeCommand implements Callable<Integer> {
     }
 
     private void reload(Relay relay, RelayConfig running, Logger log) {
-        String refused = "Reload refused, the old config stays in force: {}";
         try {
             RelayConfig edited = ConfigFile.load(config.file());
             relay.reload(edited);
@@ -74,9 +73,15 @@ final class ServeCommand implements Callable<Integer> {
             }
             log.info("Reloaded accounts, certificate and retention");
         } catch (ConfigException e) {
-            log.error(refused, String.join("; ", e.mistakes()));
+            refuse(relay, String.join("; ", e.mistakes()), log);
         } catch (IOException e) {
-            log.error(refused, Main.describe(e));
+            refuse(relay, Main.describe(e), log);
         }
+    }
+
+    /** A signal has no reply, so status and the page must tell. They need no login, so the cause stays in the log. */
+    private static void refuse(Relay relay, String cause, Logger log) {
+        log.error("Cannot reload: {}", cause);
+        relay.journal().error("Reload refused, the old config stays in force. The log and check say why");
     }
 }
