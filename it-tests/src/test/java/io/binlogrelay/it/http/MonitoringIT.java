@@ -85,10 +85,11 @@ class MonitoringIT {
     @Order(2)
     void showsWhoIsBehindAndWhy() {
         follow("stuck", 11, Position.FIRST);
-        // More than the socket buffers of a client that does not read can hold.
+        // More than the socket buffers of a client that does not read can hold. In small steps, so that it
+        // stalls at the tail, where there is no next event to take a time from.
         source.exec("CREATE DATABASE big", "CREATE TABLE big.t (b LONGBLOB) ENGINE=BLACKHOLE");
-        for (int i = 0; i < 16; i++) {
-            source.exec("INSERT INTO big.t VALUES (REPEAT('x', 1 << 20))");
+        for (int i = 0; i < 512; i++) {
+            source.exec("INSERT INTO big.t VALUES (REPEAT('x', 1 << 15))");
         }
         source.rotate();
         RowWriter.write(source, 3);
@@ -109,6 +110,7 @@ class MonitoringIT {
                 .containsEntry("store_files", 2.0)
                 .containsEntry("syncer_state{state=\"streaming\"}", 1.0)
                 .containsEntry("consumers{state=\"blocked\"}", 1.0)
+                .containsKey("consumer_lag_seconds{consumer=\"stuck\",server_id=\"11\",user=\"replica\"}")
                 .containsEntry("consumer_lag_bytes{consumer=\"level\",server_id=\"12\",user=\"replica\"}", 0.0)
                 .hasEntrySatisfying(
                         "ingested_bytes_total", bytes -> assertThat(bytes).isGreaterThan(16 << 20))

@@ -18,6 +18,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.WriteBufferWaterMark;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -57,7 +58,7 @@ public final class DumpSession implements Dumps.Running {
     private volatile @Nullable Cursor cursor;
     private volatile String note = "";
 
-    private long waitingSinceNanos;
+    private volatile long waitingSinceNanos;
     private long lastSentNanos;
 
     DumpSession(long id, Shared shared, Lane lane, Channel channel, Peer peer) {
@@ -109,10 +110,14 @@ public final class DumpSession implements Dumps.Running {
                 at == null ? Position.FIRST_OFFSET : at.offset(),
                 output.sentBytes(),
                 lagBytes,
-                at == null || lagBytes == null
-                        ? null
-                        : Lag.time(at, lagBytes, shared.settings().clock()),
+                at == null || lagBytes == null ? null : lagTime(at, lagBytes),
                 note);
+    }
+
+    /** A client that stalled at the tail has seen no next event. It is as far behind as its stall is long. */
+    private @Nullable Duration lagTime(Cursor at, long lagBytes) {
+        Duration age = Lag.time(at, lagBytes, shared.settings().clock());
+        return age == null && phase == Phase.BLOCKED ? Duration.ofNanos(lane.nanoTime() - waitingSinceNanos) : age;
     }
 
     Peer peer() {
