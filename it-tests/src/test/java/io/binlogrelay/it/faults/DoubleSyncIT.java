@@ -65,7 +65,9 @@ class DoubleSyncIT {
     }
 
     @BeforeEach
-    void awaitCalm() {
+    void awaitCalm() throws IOException {
+        DISK.end(Fault.STALLED);
+        RELAY.exec("START REPLICA");
         RELAY.awaitCaughtUp(SOURCE);
         awaitState(RELAY, "streaming");
     }

@@ -56,6 +56,6 @@ final class FaultyDisk {
     }
 
     void end(Fault fault) throws IOException {
-        Files.delete(control.resolve(fault.name()));
+        Files.deleteIfExists(control.resolve(fault.name()));
     }
 }

@@ -1,7 +1,10 @@
 package io.binlogrelay.it.faults;
 
+import static io.binlogrelay.it.faults.Observe.awaitCounter;
 import static io.binlogrelay.it.faults.Observe.awaitSession;
 import static io.binlogrelay.it.faults.Observe.awaitState;
+import static io.binlogrelay.it.faults.Observe.commit;
+import static io.binlogrelay.it.faults.Observe.counter;
 import static io.binlogrelay.it.faults.Observe.served;
 import static io.binlogrelay.it.faults.Observe.sessionId;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -15,6 +18,7 @@ import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.proxy.Trigger;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
+import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
@@ -148,6 +152,25 @@ class StatusIT {
                 .containsEntry("Syncer_State", "streaming")
                 .containsEntry("Syncer_Lag_Bytes", "NULL");
         assertThat(sessionId(RELAY)).isEqualTo(session);
+    }
+
+    @Test
+    void lagIsNotZeroWhileATransactionIsArriving() {
+        RELAY.exec("STOP REPLICA", "START REPLICA");
+        awaitState(RELAY, "streaming");
+        long ingested = counter(RELAY, "ingested_bytes");
+        Trigger first = LINK.stall(At.before(event -> event.is(EventType.TABLE_MAP)));
+        Trigger second = LINK.stall(At.before(event -> event.is(EventType.XID)));
+
+        long start = commit(SOURCE, "DELETE FROM " + RowWriter.TABLE + " LIMIT 1")
+                .start()
+                .offset();
+        awaitCounter(RELAY, "ingested_bytes", ingested + first.await().start().offset() - start);
+        // Once the second piece is counted, the status surely knows of the first.
+        LINK.resume();
+        awaitCounter(RELAY, "ingested_bytes", ingested + second.await().start().offset() - start);
+
+        assertThat(RELAY.status().get("Syncer_Lag_Bytes")).isNotEqualTo("0");
     }
 
     @Test

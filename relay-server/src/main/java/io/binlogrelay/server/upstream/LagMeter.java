@@ -34,6 +34,9 @@ final class LagMeter {
     private final CommitClock commits;
     private long reportedNanos;
 
+    /** When the store last had all that the source had. */
+    private @Nullable Long levelNanos;
+
     LagMeter(Upstream upstream, SourceFacts facts, Origin origin) {
         this.upstream = upstream;
         this.facts = facts;
@@ -100,12 +103,21 @@ final class LagMeter {
         StoreView view = upstream.store().view();
         Segment active = view.active();
         long toReportedEnd = bytesFrom.getOrDefault(active.name(), 0L) - active.size();
-        if (idle || toReportedEnd == 0) {
+        // A large transaction takes minutes to arrive, and the store's end does not move meanwhile.
+        long partialBytes = Math.max(0, upstream.store().writer().writtenEnd() - active.size());
+        if (idle || (toReportedEnd == 0 && partialBytes == 0)) {
+            levelNanos = arrivedNanos;
             return new Progress(arrivedNanos, 0L, Duration.ZERO, semiSync);
         }
         Duration age = Duration.between(
                 requireNonNull(view.endTime()), upstream.clock().instant().plus(facts.clockAhead()));
-        Long bytes = toReportedEnd > 0 ? Long.valueOf(toReportedEnd) : age.compareTo(LIVE) < 0 ? Long.valueOf(0) : null;
+        if (levelNanos != null) {
+            // After a quiet spell the newest stored commit is old, but what is missing is not.
+            Duration sinceLevel = Duration.ofNanos(upstream.nanoTime() - levelNanos);
+            age = sinceLevel.compareTo(age) < 0 ? sinceLevel : age;
+        }
+        boolean live = age.compareTo(LIVE) < 0;
+        Long bytes = toReportedEnd > 0 ? Long.valueOf(toReportedEnd) : live ? Long.valueOf(partialBytes) : null;
         return new Progress(arrivedNanos, bytes, age.isNegative() ? Duration.ZERO : age, semiSync);
     }
 }
