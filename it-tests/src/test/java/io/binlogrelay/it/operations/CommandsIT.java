@@ -113,8 +113,8 @@ class CommandsIT {
         assertThat(report.get("files").getAsInt())
                 .isEqualTo(source.binlogNames().size());
 
-        List<String> arguments =
-                new ArrayList<>(List.of("verify", source.binlog("binlog.index").toString()));
+        List<String> arguments = new ArrayList<>(
+                List.of("verify", source.binlog("binlog.index").toString(), "data/0001/source.properties"));
         source.binlogNames().forEach(name -> arguments.add(source.binlog(name).toString()));
         Program.Result plain = relay.cli(arguments.toArray(String[]::new));
         assertThat(plain.orFail()).contains("no faults");

@@ -26,8 +26,8 @@ import picocli.CommandLine.Spec;
                     + " fault. Changes nothing."
         })
 final class VerifyCommand implements Callable<Integer> {
-    /** What {@code binlog.*} matches besides binlog files, in a server's folder or a relay's. */
-    private static final Pattern SIDE_FILE = Pattern.compile(".*\\.(index|idx|link)");
+    /** What a wildcard matches besides binlog files: a server's index, and the side files of a relay's generation. */
+    private static final Pattern SIDE_FILE = Pattern.compile(".*\\.(index|idx|link|properties|variables|cut-at-\\d+)");
 
     private record Fault(String file, long offset, String detail) {}
 
