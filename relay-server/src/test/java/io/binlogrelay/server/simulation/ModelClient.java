@@ -161,7 +161,7 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
         } else if (ambiguous.find() && scenario.failovers()) {
             scheduler.count("ambiguous name", ledger);
             ledger.qualify(ambiguous.group(1));
-        } else if (message.contains("with the same server_uuid/server_id")) {
+        } else if (message.contains("with the same server_uuid/server_id") && kind == Kind.LIBRARY) {
             // The request of a connection that it has given up was held on the way, and came second.
             scheduler.count("fenced by its own older request", ledger);
         } else if (kind != Kind.REPLICA_BY_GTID && isBeyondItsGeneration()) {

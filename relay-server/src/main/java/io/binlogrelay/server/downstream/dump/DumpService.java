@@ -93,17 +93,33 @@ public final class DumpService implements Dumps {
         DumpSession session = new DumpSession(lastId.incrementAndGet(), shared, lane, channel, peer);
         shared.counters().increment(Counter.DUMPS);
         String identity = peer.identity();
-        if (identity != null) {
-            fence(byIdentity.put(identity, session), peer);
-        }
+        boolean current = identity == null || takeOver(identity, session);
         channel.closeFuture().addListener(closed -> {
             if (identity != null) {
                 byIdentity.remove(identity, session);
             }
             onEnd.accept(session.status());
         });
-        session.begin();
+        if (current) {
+            session.begin();
+        } else {
+            session.drop("it has since connected again");
+        }
         return session;
+    }
+
+    /** False if the identity stays with another session. */
+    private boolean takeOver(String identity, DumpSession session) {
+        DumpSession other;
+        synchronized (byIdentity) {
+            other = byIdentity.get(identity);
+            if (other != null && !other.hasEnded() && session.peer().hasLeftFor(other.peer())) {
+                return false;
+            }
+            byIdentity.put(identity, session);
+        }
+        fence(other, session.peer());
+        return true;
     }
 
     private void fence(@Nullable DumpSession older, Peer newer) {

@@ -148,6 +148,11 @@ public final class DumpSession implements Dumps.Running {
         guarded(this::findStart);
     }
 
+    /** In place of {@link #begin}. */
+    void drop(String why) {
+        end(Refusal.temporary(why));
+    }
+
     /** Any thread: the same peer has connected again. */
     void fence() {
         channel.eventLoop().execute(() -> end(Refusal.duplicate(), false));
@@ -160,7 +165,7 @@ public final class DumpSession implements Dumps.Running {
         }
         try {
             step(requireNonNull(cursor));
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | OutOfMemoryError e) {
             fail(e);
         }
     }
@@ -312,10 +317,11 @@ public final class DumpSession implements Dumps.Running {
         flush();
     }
 
+    /** Direct memory can run out with the heap sound. Thrown on, that would strand the lane's other sessions too. */
     private void guarded(Runnable work) {
         try {
             work.run();
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | OutOfMemoryError e) {
             fail(e);
         }
     }

@@ -43,6 +43,14 @@ record Peer(
         return client.program().equals("mysqld");
     }
 
+    /**
+     * A replica has one connection at a time. So its request on an earlier one was held up on a link that it has given
+     * up, and fencing the later one would stop it for good.
+     */
+    boolean hasLeftFor(Peer sameIdentity) {
+        return isReplica() && sameIdentity.isReplica() && client.connectionId() < sameIdentity.client.connectionId();
+    }
+
     /** The same after a reconnect; null if nothing identifies the client. */
     @Nullable
     String identity() {

@@ -1,8 +1,11 @@
 package io.binlogrelay.server.downstream.dump;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.protocol.binlog.ArtificialEvents;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.storage.FileName;
 import io.binlogrelay.storage.Generation;
 import io.binlogrelay.storage.Lookup;
 import io.binlogrelay.storage.Manifest;
@@ -11,6 +14,7 @@ import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.ServedName;
 import io.binlogrelay.storage.StoreReader;
 import io.binlogrelay.storage.StoreView;
+import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import java.io.IOException;
@@ -42,6 +46,7 @@ final class PositionStart {
             refuseIfAlsoInLaterGeneration(view, asked, segment);
         }
         if (segment == null) {
+            failIfInsideHole(view, ServedName.parse(asked.file()));
             return cross(generationAfter(view, asked, peer));
         }
         chosen.accept(segment);
@@ -167,6 +172,23 @@ final class PositionStart {
                                 other,
                                 "Ask for one of them by that name");
             }
+        }
+    }
+
+    /** What follows a damaged file of unknown size shows only once that is fetched again, so the client waits for it. */
+    private static void failIfInsideHole(StoreView view, ServedName asked) throws BinlogFault {
+        FileName wanted = FileName.parse(asked.file());
+        Segment before = null;
+        for (Segment segment : view.segments()) {
+            if (wanted != null
+                    && segment.generation().number() == asked.generation()
+                    && wanted.isAfter(requireNonNull(FileName.parse(segment.name())))) {
+                before = segment;
+            }
+        }
+        Segment.Damage damage = before == null || before.size() > 0 ? null : before.damage();
+        if (damage != null) {
+            throw damage.fault();
         }
     }
 

@@ -1,0 +1,142 @@
+package io.binlogrelay.server.downstream.dump;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.protocol.testing.ModelFile;
+import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.storage.testing.FakeDisk;
+import io.binlogrelay.storage.testing.ModelMirror;
+import io.netty.buffer.AbstractByteBufAllocator;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.embedded.EmbeddedChannel;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+
+/** Moments that a real server cannot be made to produce at will. */
+class DumpServiceTest {
+    private final FakeDisk disk = new FakeDisk();
+    private final ModelMirror mirror = new ModelMirror(disk);
+    private final ModelLog log = new ModelLog(1, new Random(1));
+
+    @Test
+    void aRequestThatWasHeldUpOnAnAbandonedLinkDoesNotEvictTheReplica() throws IOException {
+        DumpService dumps = serve(mirror.follow(log.commitAny(3)));
+        EmbeddedChannel live = new EmbeddedChannel();
+        EmbeddedChannel abandoned = new EmbeddedChannel();
+
+        ask(dumps, live, 2, log.active());
+        ask(dumps, abandoned, 1, log.active());
+
+        assertThat(received(live)).isNotEmpty().doesNotContain("same server_uuid");
+        assertThat(live.isOpen()).isTrue();
+        assertThat(received(abandoned)).isEmpty();
+        assertThat(abandoned.isOpen()).isFalse();
+
+        EmbeddedChannel next = new EmbeddedChannel();
+        ask(dumps, next, 3, log.active());
+        assertThat(received(live)).contains("same server_uuid");
+        assertThat(received(next)).isNotEmpty();
+    }
+
+    @Test
+    void aFileInsideAHoleIsWaitedFor() throws IOException {
+        for (int i = 0; i < 3; i++) {
+            log.commitAny(2).rotate();
+        }
+        List<ModelFile> files = log.files();
+        mirror.follow(log).close();
+        for (ModelFile lost : files.subList(1, 3)) {
+            for (String suffix : List.of("", ".link", ".idx")) {
+                disk.delete(ModelMirror.DIR.resolve("0001").resolve(lost.name() + suffix));
+            }
+        }
+        ModelMirror copy = new ModelMirror(disk);
+        EmbeddedChannel client = new EmbeddedChannel();
+
+        DumpSession session = ask(serve(copy), client, 1, files.get(1));
+
+        assertThat(received(client)).isEmpty();
+        assertThat(session.status().state()).isEqualTo(DumpStatus.State.PARKED);
+
+        for (int i = 0; i < 2; i++) {
+            copy.repair(copy.segment(files.get(i).name()), files.get(i), files.get(i + 1));
+        }
+        client.advanceTimeBy(1, TimeUnit.SECONDS);
+        assertThat(received(client)).contains(files.get(1).name()).doesNotContain("HY000");
+    }
+
+    /** Left open, the connection would get heartbeats and never another event. */
+    @Test
+    void aSessionThatGetsNoBufferIsClosed() throws IOException {
+        log.commitRows(100_000);
+        DumpService dumps = serve(mirror.follow(log));
+        EmbeddedChannel client = new EmbeddedChannel();
+        client.config().setAllocator(new UnpooledAllocatorWithLimit());
+
+        ask(dumps, client, 1, log.active());
+
+        assertThat(received(client)).doesNotContain("HY000");
+        assertThat(client.isOpen()).isFalse();
+    }
+
+    private static DumpService serve(ModelMirror mirror) throws IOException {
+        InstantSource clock = InstantSource.system();
+        var settings =
+                new DumpService.Settings(9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, clock);
+        return new DumpService(
+                settings, mirror.store(), Runnable::run, () -> null, status -> {}, new Counters(), new Journal(clock));
+    }
+
+    private static DumpSession ask(DumpService dumps, EmbeddedChannel channel, long connectionId, ModelFile file) {
+        Map<String, String> variables = Map.of("source_binlog_checksum", "CRC32", "replica_uuid", "one-replica");
+        return dumps.start(
+                channel,
+                new DumpClient(connectionId, "replica", "127.0.0.1:1", "mysqld", variables::get, Duration.ofMinutes(1)),
+                new DumpRequest(0, 2, file.name(), Position.FIRST_OFFSET, null));
+    }
+
+    private static String received(EmbeddedChannel channel) {
+        for (int turn = 0; turn < 10; turn++) {
+            channel.runPendingTasks();
+        }
+        StringBuilder bytes = new StringBuilder();
+        for (ByteBuf buffer; (buffer = channel.readOutbound()) != null; buffer.release()) {
+            bytes.append(buffer.toString(StandardCharsets.ISO_8859_1));
+        }
+        return bytes.toString();
+    }
+
+    private static final class UnpooledAllocatorWithLimit extends AbstractByteBufAllocator {
+        @Override
+        protected ByteBuf newHeapBuffer(int bytes, int maxBytes) {
+            return Unpooled.buffer(bytes, maxBytes);
+        }
+
+        @Override
+        protected ByteBuf newDirectBuffer(int bytes, int maxBytes) {
+            if (bytes > 4096) {
+                throw new OutOfMemoryError("Cannot reserve " + bytes + " bytes of direct buffer memory");
+            }
+            return Unpooled.buffer(bytes, maxBytes);
+        }
+
+        @Override
+        public boolean isDirectBufferPooled() {
+            return false;
+        }
+    }
+}
