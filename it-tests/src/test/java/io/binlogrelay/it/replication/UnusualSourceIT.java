@@ -146,10 +146,9 @@ class UnusualSourceIT {
             replica.exec("SET GLOBAL " + step);
             source.exec("SET GLOBAL " + step);
         }
-        // As with any server in between, auto-position has to wait until that one is ON too.
-        lab.await(
-                "the relay to learn the mode",
-                () -> relay.sql().value("SELECT @@GLOBAL.gtid_mode").equals("ON"));
+        // The relay has the file that began with the change, and may still be reading the source's settings.
+        relay.awaitCaughtUp(source);
+        assertThat(relay.sql().value("SELECT @@GLOBAL.gtid_mode")).isEqualTo("ON");
         replica.followByGtid(relay.port());
         RowWriter.write(source, 2);
 

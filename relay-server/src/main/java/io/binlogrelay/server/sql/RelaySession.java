@@ -6,11 +6,13 @@ import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerStatus;
 import io.binlogrelay.server.sql.Router.Route;
 import io.binlogrelay.server.sql.eval.Value;
+import io.binlogrelay.server.sql.show.SessionResults;
 import io.binlogrelay.server.sql.state.GlobalVariables;
 import io.binlogrelay.server.sql.state.Scope;
 import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.sql.state.SessionState;
 import io.binlogrelay.server.sql.syntax.Dialect;
+import io.binlogrelay.server.sql.syntax.Expression;
 import io.binlogrelay.server.sql.syntax.ForwardGuard;
 import io.binlogrelay.server.sql.syntax.Parser;
 import io.binlogrelay.server.sql.syntax.SqlException;
@@ -31,6 +33,8 @@ final class RelaySession implements SqlSession {
     private static final int MAX_STATEMENTS = 100_000;
     /** Longer commands are read off the event loop. */
     private static final int MAX_INLINE_BYTES = 4 * 1024;
+
+    private static final String GTID_MODE = "gtid_mode";
 
     private final Services services;
     private final GlobalVariables globals;
@@ -59,8 +63,37 @@ final class RelaySession implements SqlSession {
         return guarded(sql, () -> {
             Scope scope = scope();
             List<Statement> statements = parse(sql, scope, multiStatements);
-            return state.account().passThrough() ? route(sql, statements, scope) : runLocally(statements, scope);
+            CompletableFuture<Void> known = gtidModeKnown(statements, scope);
+            return known.isDone()
+                    ? run(sql, statements, scope)
+                    : known.thenComposeAsync(ready -> run(sql, statements, scope()), services.blocking());
         });
+    }
+
+    private CompletableFuture<Outcome> run(byte[] sql, List<Statement> statements, Scope scope) {
+        return state.account().passThrough() ? route(sql, statements, scope) : runLocally(statements, scope);
+    }
+
+    /**
+     * The mode changes with a rotation, and the relay reads it a moment later. A replica that is switched to
+     * auto-position in that moment would stop for good at the old answer.
+     */
+    private CompletableFuture<Void> gtidModeKnown(List<Statement> statements, Scope scope) {
+        String mode = scope.shown(GTID_MODE, true);
+        boolean doubtful = mode != null
+                && !mode.equals("ON")
+                && statements.stream().anyMatch(statement -> readsGtidMode(statement, scope));
+        return doubtful ? services.syncer().settingsRead() : completedFuture(null);
+    }
+
+    private static boolean readsGtidMode(Statement statement, Scope scope) {
+        if (statement instanceof Statement.Select select) {
+            return select.items().stream()
+                    .anyMatch(item -> item.expression()
+                            .anyPart(part -> part instanceof Expression.SystemVariable variable
+                                    && variable.name().equals(GTID_MODE)));
+        }
+        return statement instanceof Statement.ShowVariables show && SessionResults.lists(show, GTID_MODE, scope);
     }
 
     @Override

@@ -8,6 +8,9 @@ import org.jspecify.annotations.Nullable;
 public interface SyncerControl {
     SyncerStatus status();
 
+    /** Completes once the source's saved settings are no older than the newest file, or else after 3 s. */
+    CompletableFuture<Void> settingsRead();
+
     /** STOP REPLICA. Completes once the link is closed and the store is drained and synced. */
     CompletableFuture<Void> stop();
 

@@ -48,6 +48,7 @@ final class Attempt implements Mirror.Listener, Watch.Listener {
     private final Finding finding;
     private final Listener listener;
     private final Dialer dialer;
+    private final Rereads rereads;
 
     private volatile boolean fenced;
     private volatile @Nullable Progress progress;
@@ -61,6 +62,7 @@ final class Attempt implements Mirror.Listener, Watch.Listener {
         this.finding = finding;
         this.listener = listener;
         this.dialer = new Dialer(upstream, login);
+        this.rereads = new Rereads(upstream.loop());
     }
 
     void start() {
@@ -78,6 +80,11 @@ final class Attempt implements Mirror.Listener, Watch.Listener {
             sideWork.fence();
         }
         dialer.close();
+    }
+
+    /** Any thread. */
+    CompletableFuture<Void> settingsRead() {
+        return rereads.done();
     }
 
     /** Any thread. Null until the attempt streams. */
@@ -143,7 +150,7 @@ final class Attempt implements Mirror.Listener, Watch.Listener {
         onLoop(() -> {
             Source main = requireNonNull(source);
             Watch watch = new Watch(upstream, dialer, main.facts(), addresses, this);
-            sideWork = new SideWork(upstream, dialer, main, () -> !fenced, watch);
+            sideWork = new SideWork(upstream, dialer, main, () -> !fenced, watch, rereads);
             listener.onStreaming(main.facts());
         });
     }
@@ -166,15 +173,13 @@ final class Attempt implements Mirror.Listener, Watch.Listener {
         ifLive(() -> listener.onFailure(loop));
     }
 
+    /** Not passed to the loop: the read is owed before any client can see the file. */
     @Override
     public void onNewFile(String name) {
-        onLoop(() -> {
-            boolean listed = requireNonNull(source).facts().files().stream()
-                    .anyMatch(file -> file.file().endsWith(name));
-            if (!listed) {
-                requireNonNull(sideWork).refreshSoon();
-            }
-        });
+        if (requireNonNull(source).facts().files().stream()
+                .noneMatch(file -> file.file().endsWith(name))) {
+            rereads.owe();
+        }
     }
 
     @Override

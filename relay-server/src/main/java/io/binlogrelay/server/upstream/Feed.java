@@ -198,7 +198,7 @@ final class Feed implements StreamListener {
             work.run();
         } catch (IOException e) {
             result.completeExceptionally(SyncFailure.ofStore(e));
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | OutOfMemoryError e) {
             result.completeExceptionally(e);
         }
     }

@@ -26,26 +26,24 @@ final class SideWork {
     private final Source main;
     private final BooleanSupplier live;
     private final Watch watch;
+    private final Rereads rereads;
 
     private boolean busy;
-    private boolean refreshWanted;
+    private boolean refreshFailed;
     private long notBeforeNanos;
     private long refreshedNanos;
     private @Nullable Feed feed;
 
     /** @param live whether the attempt is still the current one; any thread */
-    SideWork(Upstream upstream, Dialer dialer, Source main, BooleanSupplier live, Watch watch) {
+    SideWork(Upstream upstream, Dialer dialer, Source main, BooleanSupplier live, Watch watch, Rereads rereads) {
         this.upstream = upstream;
         this.dialer = dialer;
         this.main = main;
         this.live = live;
         this.watch = watch;
+        this.rereads = rereads;
         this.notBeforeNanos = upstream.nanoTime();
         this.refreshedNanos = notBeforeNanos;
-    }
-
-    void refreshSoon() {
-        refreshWanted = true;
     }
 
     void tick(long now) {
@@ -59,10 +57,14 @@ final class SideWork {
                 .filter(segment -> segment.next() != null && awaitsRepair(segment))
                 .findFirst()
                 .orElse(null);
-        if (refreshWanted || (damaged == null && watch.isDue(now - refreshedNanos))) {
-            refreshWanted = false;
+        CompletableFuture<Void> owed = rereads.take();
+        if (owed != null || refreshFailed || (damaged == null && watch.isDue(now - refreshedNanos))) {
+            refreshFailed = false;
             refreshedNanos = now;
-            run(this::refresh, this::refreshSoon);
+            CompletableFuture<?> reading = run(this::refresh, () -> refreshFailed = true);
+            if (owed != null) {
+                reading.whenComplete((done, failure) -> owed.complete(null));
+            }
         } else if (damaged != null) {
             run(source -> repair(source, damaged), () -> {});
         }
@@ -80,9 +82,9 @@ final class SideWork {
         return damage != null && !damage.lost();
     }
 
-    private void run(Function<Source, CompletableFuture<Finding>> job, Runnable onFailure) {
+    private CompletableFuture<?> run(Function<Source, CompletableFuture<Finding>> job, Runnable onFailure) {
         busy = true;
-        dialer.dial(main.endpoint(), () -> {})
+        return dialer.dial(main.endpoint(), () -> {})
                 .thenCompose(source ->
                         job.apply(source).whenCompleteAsync((done, failure) -> dialer.hangUp(source), upstream.loop()))
                 .whenCompleteAsync((done, failure) -> finish(failure, onFailure), upstream.loop());
@@ -105,7 +107,6 @@ final class SideWork {
     }
 
     private CompletableFuture<Finding> refresh(Source source) {
-
         return upstream.onWriter(() -> {
                     Generation current = upstream.store().view().active().generation();
                     if (live.getAsBoolean()

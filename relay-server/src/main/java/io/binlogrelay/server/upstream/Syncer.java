@@ -112,6 +112,12 @@ public final class Syncer implements SyncerControl {
     }
 
     @Override
+    public CompletableFuture<Void> settingsRead() {
+        Attempt current = attempt;
+        return current == null ? CompletableFuture.completedFuture(null) : current.settingsRead();
+    }
+
+    @Override
     public CompletableFuture<Void> start() {
         return CompletableFuture.runAsync(
                 () -> {

@@ -209,6 +209,11 @@ final class FakeRelay implements StoredLog, SyncerControl {
     }
 
     @Override
+    public CompletableFuture<Void> settingsRead() {
+        return CompletableFuture.completedFuture(null);
+    }
+
+    @Override
     public CompletableFuture<Void> stop() {
         return control("stop");
     }
