@@ -23,6 +23,14 @@ final class Lane {
     /** Each finished read holds a chunk until this loop gets to it. */
     private static final int MAX_READS = 8;
 
+    /**
+     * A wake-up longer than this is followed by a rest of the same length. A write costs the same for one commit as for
+     * several, so the next wake-up carries more for its price, and logins and catching up get their share of the loop.
+     */
+    private static final long LONG_WAKE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+
+    private static final long MAX_REST_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+
     private final EventLoop loop;
     private final Set<DumpSession> sessions = new LinkedHashSet<>();
     private final Deque<DumpSession> ready = new ArrayDeque<>();
@@ -34,6 +42,7 @@ final class Lane {
     private List<DumpSession> waking = new ArrayList<>();
     private volatile boolean occupied;
     private boolean turnScheduled;
+    private boolean resting;
     private int reads;
     private @Nullable ScheduledFuture<?> ticker;
 
@@ -112,13 +121,25 @@ final class Lane {
     }
 
     private void wake() {
-        if (storeChanged.get() && storeChanged.getAndSet(false)) {
-            List<DumpSession> woken = atTail;
-            atTail = waking;
-            waking = woken;
-            woken.forEach(DumpSession::pump);
-            woken.clear();
+        if (resting || !storeChanged.get() || !storeChanged.getAndSet(false)) {
+            return;
         }
+        long began = nanoTime();
+        List<DumpSession> woken = atTail;
+        atTail = waking;
+        waking = woken;
+        woken.forEach(DumpSession::pump);
+        woken.clear();
+        long took = nanoTime() - began;
+        if (took > LONG_WAKE_NANOS) {
+            resting = true;
+            loop.schedule(this::endRest, Math.min(took, MAX_REST_NANOS), TimeUnit.NANOSECONDS);
+        }
+    }
+
+    private void endRest() {
+        resting = false;
+        wake();
     }
 
     private void tick() {
