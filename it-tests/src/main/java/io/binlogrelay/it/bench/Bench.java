@@ -2,12 +2,16 @@ package io.binlogrelay.it.bench;
 
 import io.binlogrelay.it.fixture.Lab;
 import java.io.PrintStream;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Runs the parts that its arguments name, each on servers of its own, and prints a Markdown table. */
 public final class Bench {
-    private static final String QUICK = "--quick";
+    private static final Pattern ROUNDS = Pattern.compile("--rounds=([1-9]\\d?)");
 
     private record Part(String name, String summary, Consumer<Rig> run) {}
 
@@ -30,27 +34,43 @@ public final class Bench {
 
     /** Returns the exit code. A missed target is a result, not a failure; a wrong byte is an exception. */
     static int run(List<String> arguments, PrintStream out) {
-        List<String> names =
-                arguments.stream().filter(word -> !word.equals(QUICK)).toList();
-        List<Part> parts = PARTS.stream()
-                .filter(part -> names.isEmpty() || names.contains(part.name()))
-                .toList();
-        if (!parts.stream().map(Part::name).toList().containsAll(names)) {
-            out.println("scripts/bench [--quick] [PART...]    every part, unless some are named\n");
-            PARTS.forEach(part -> out.printf("  %-10s %s%n", part.name(), part.summary()));
-            out.printf("  %-10s tiny sizes, to try the benchmark itself; its figures mean nothing%n", QUICK);
-            out.println("\nBINLOG_RELAY_OPTS adds JVM flags to the relay, as it does in production.");
-            return names.contains("--help") || names.contains("-h") ? 0 : 2;
+        Scale scale = Scale.FULL;
+        List<Part> parts = new ArrayList<>();
+        for (String word : arguments) {
+            Matcher rounds = ROUNDS.matcher(word);
+            Optional<Part> named =
+                    PARTS.stream().filter(part -> part.name().equals(word)).findFirst();
+            if (named.isPresent()) {
+                parts.add(named.get());
+            } else if (rounds.matches()) {
+                scale = scale.withRounds(Integer.parseInt(rounds.group(1)));
+            } else if (word.equals("--quick")) {
+                scale = Scale.QUICK;
+            } else {
+                printUsage(out);
+                return word.equals("--help") || word.equals("-h") ? 0 : 2;
+            }
         }
         Report report = new Report(out);
         try (Lab lab = new Lab()) {
             Tools tools = Tools.install(lab.folder("tools"));
-            for (Part part : parts) {
-                try (Rig rig = new Rig(tools, arguments.contains(QUICK) ? Scale.QUICK : Scale.FULL, report)) {
+            for (Part part : parts.isEmpty() ? PARTS : parts) {
+                try (Rig rig = new Rig(tools, scale, report)) {
                     part.run().accept(rig);
                 }
             }
         }
         return 0;
+    }
+
+    private static void printUsage(PrintStream out) {
+        out.println("scripts/bench [--quick] [--rounds=N] [PART...]    every part, unless some are named\n");
+        PARTS.forEach(part -> out.printf("  %-11s %s%n", part.name(), part.summary()));
+        out.println("""
+
+  --quick     tiny sizes, to try the benchmark itself; its figures mean nothing
+  --rounds=N  1 to 99 rounds for each figure, instead of 5
+
+BINLOG_RELAY_OPTS adds JVM flags to the relay, as it does in production.""".indent(2));
     }
 }

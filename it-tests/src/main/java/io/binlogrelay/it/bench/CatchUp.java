@@ -1,18 +1,15 @@
 package io.binlogrelay.it.bench;
 
-import io.binlogrelay.it.fixture.Ports;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Server;
-import io.binlogrelay.it.fixture.Unchecked;
 import io.binlogrelay.it.wire.Position;
-import java.net.InetAddress;
-import java.net.Socket;
 import java.util.List;
 import java.util.function.Supplier;
 
 /** What a gigabyte costs the server when many streams read the same log from its start. */
 final class CatchUp {
     private static final int STREAMS = 32;
+    private static final int WARM_UP_ROUNDS = 2;
     private static final String BY_POSITION = Position.FIRST.toString();
 
     private record Cost(double cpuPerGigabyte, double gigabytesPerSecond) {}
@@ -51,7 +48,7 @@ final class CatchUp {
     }
 
     private List<Rounds<Cost>> warmAndAlternate(List<Supplier<Cost>> contenders) {
-        Rig.alternate(1, contenders);
+        Rig.alternate(WARM_UP_ROUNDS, contenders);
         return rig.alternate(contenders);
     }
 
@@ -68,17 +65,8 @@ final class CatchUp {
     }
 
     private Supplier<Cost> limit() {
-        int port = Ports.claim();
-        String log = rig.source.binlog(Position.FIRST.file()).toString();
-        Process limit = rig.lab.spawn("limit", List.of(rig.tools.limit().toString(), Integer.toString(port), log));
-        rig.lab.await(
-                "the limit to listen",
-                () -> Unchecked.get(() -> {
-                    try (Socket probe = new Socket(InetAddress.getLoopbackAddress(), port)) {
-                        return probe.isConnected();
-                    }
-                }));
-        return () -> measure(limit.pid(), port, Load.Link.BARE, BY_POSITION);
+        Limit limit = Limit.serving(rig.lab, rig.tools, rig.source.binlog(Position.FIRST.file()));
+        return () -> measure(limit.pid(), limit.port(), Load.Link.BARE, BY_POSITION);
     }
 
     private Cost measure(long pid, int port, Load.Link link, String start) {

@@ -10,4 +10,8 @@ package io.binlogrelay.it.bench;
 record Scale(int rounds, int transactions, int liveCommits, int warmUpCommits, int fanOut, int crowd, int files) {
     static final Scale FULL = new Scale(5, 200_000, 800, 30_000, 1000, 10_000, 1000);
     static final Scale QUICK = new Scale(1, 2000, 40, 50, 40, 100, 20);
+
+    Scale withRounds(int count) {
+        return new Scale(count, transactions, liveCommits, warmUpCommits, fanOut, crowd, files);
+    }
 }
