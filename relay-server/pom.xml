@@ -45,6 +45,10 @@
       <classifier>linux-aarch_64</classifier>
     </dependency>
     <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-tcnative-boringssl-static</artifactId>
+    </dependency>
+    <dependency>
       <groupId>com.github.ben-manes.caffeine</groupId>
       <artifactId>caffeine</artifactId>
     </dependency>
@@ -147,6 +151,14 @@
                     <exclude>META-INF/io.netty.versions.properties</exclude>
                     <exclude>META-INF/native-image/**</exclude>
                     <exclude>META-INF/maven/io.netty/**</exclude>
+                  </excludes>
+                </filter>
+                <filter>
+                  <!-- BoringSSL only for Linux; elsewhere the JDK does TLS. -->
+                  <artifact>io.netty:netty-tcnative-boringssl-static</artifact>
+                  <excludes>
+                    <exclude>**/*.jnilib</exclude>
+                    <exclude>**/*.dll</exclude>
                   </excludes>
                 </filter>
                 <filter>

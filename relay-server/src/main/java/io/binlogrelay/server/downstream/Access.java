@@ -4,6 +4,7 @@ import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.transport.SelfSignedCertificate;
 import io.binlogrelay.server.transport.TlsIdentity;
+import io.binlogrelay.server.transport.Transport;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.io.IOException;
@@ -30,6 +31,7 @@ record Access(Map<String, Account> accounts, SslContext tls) {
                 accounts.stream()
                         .collect(Collectors.toUnmodifiableMap(a -> a.login().user(), Function.identity())),
                 SslContextBuilder.forServer(identity.key(), identity.chain())
+                        .sslProvider(Transport.tlsProvider(identity.key()))
                         .sessionCacheSize(TLS_SESSION_CACHE_SIZE)
                         .build());
     }

@@ -46,6 +46,9 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
     private static final long TURN_MS = 100;
     private static final int MAX_NAME_CHARS = 128;
     private static final int NATIVE_PROOF_BYTES = 20;
+    /** A dump's whole step is encrypted into one buffer; by default each 16 KiB would get its own. */
+    private static final int TLS_WRAP_BYTES = 512 * 1024;
+
     private static final int SHA2_PROOF_BYTES = 32;
 
     private sealed interface Stage {}
@@ -183,6 +186,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
 
     private SslHandler newTlsHandler() {
         SslHandler handler = authenticator.tls().newHandler(channel.alloc());
+        handler.setWrapDataSize(TLS_WRAP_BYTES);
         handler.setHandshakeTimeoutMillis(0); // The login's own timeout covers it.
         return handler;
     }

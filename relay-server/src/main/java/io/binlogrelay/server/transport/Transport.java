@@ -1,5 +1,7 @@
 package io.binlogrelay.server.transport;
 
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.PooledByteBufAllocator;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.epoll.Epoll;
@@ -11,9 +13,13 @@ import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.handler.ssl.OpenSsl;
+import io.netty.handler.ssl.SslProvider;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import java.security.PrivateKey;
+import java.util.Set;
 
-/** Native epoll where it loads, else Java's NIO. Groups and channels from here always match. */
+/** Native epoll and BoringSSL where they load, else the JDK's NIO and TLS. Groups and channels from here always match. */
 public final class Transport {
     private static final boolean EPOLL = Epoll.isAvailable();
 
@@ -21,6 +27,18 @@ public final class Transport {
 
     public static String name() {
         return EPOLL ? "epoll" : "nio";
+    }
+
+    /** Catching up costs less processor time with this one than with Netty's default, the adaptive allocator. */
+    public static ByteBufAllocator allocator() {
+        return PooledByteBufAllocator.DEFAULT;
+    }
+
+    /** For a server with this key. Kinds of key other than the two usual ones are left to the JDK. */
+    public static SslProvider tlsProvider(PrivateKey key) {
+        return Set.of("RSA", "EC").contains(key.getAlgorithm()) && OpenSsl.isAvailable()
+                ? SslProvider.OPENSSL
+                : SslProvider.JDK;
     }
 
     /** The caller shuts the group down. */

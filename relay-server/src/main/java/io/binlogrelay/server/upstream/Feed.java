@@ -8,6 +8,7 @@ import io.binlogrelay.server.upstream.client.StreamListener;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -56,6 +57,9 @@ final class Feed implements StreamListener {
 
     // Writer only.
     private long arrivedNanos;
+
+    /** Decoding makes several small copies for each event, and those cost far less from the heap than from a socket's buffer. */
+    private final byte[] piece = new byte[16 * 1024];
 
     Feed(Upstream upstream, SourceConnection connection, DumpSink sink, boolean semiSync) {
         this.upstream = upstream;
@@ -161,7 +165,12 @@ final class Feed implements StreamListener {
         arrivedNanos = arrival.nanos();
         sorter.arrivedAt(arrivedNanos);
         try {
-            decoder.feed(arrival.bytes().nioBuffer());
+            ByteBuf bytes = arrival.bytes();
+            while (bytes.isReadable()) {
+                int count = Math.min(bytes.readableBytes(), piece.length);
+                bytes.readBytes(piece, 0, count);
+                decoder.feed(ByteBuffer.wrap(piece, 0, count));
+            }
         } catch (BinlogFault | SyncFailure | MalformedBinlogException e) {
             // The whole transactions before the fault are sound.
             flush();

@@ -9,6 +9,7 @@ import io.binlogrelay.storage.Run;
 import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.index.Block;
 import io.netty.buffer.ByteBuf;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -106,11 +107,16 @@ final class Chunk {
     int copyTo(ByteBuf out, long from, long to, int firstSequence) {
         int first = framed(from);
         int last = framed(to);
-        int idShift = out.writerIndex() - first + 3;
-        out.writeBytes(packets, first, last - first);
+        int bytes = last - first;
+        // A view, because Netty's own setByte checks the reference count each time.
+        ByteBuffer into = out.ensureWritable(bytes).internalNioBuffer(out.writerIndex(), bytes);
+        int idShift = into.position() - first + 3;
+        into.put(packets, first, bytes);
+        out.writerIndex(out.writerIndex() + bytes);
         int sequence = firstSequence;
-        for (int i = firstAtOrAbove(headers, count, first); i < count && headers[i] < last; i++) {
-            out.setByte(headers[i] + idShift, sequence++);
+        int endPacket = firstAtOrAbove(headers, count, last);
+        for (int i = firstAtOrAbove(headers, count, first); i < endPacket; i++) {
+            into.put(headers[i] + idShift, (byte) sequence++);
         }
         return sequence;
     }

@@ -4,6 +4,7 @@ import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.transport.TlsIdentity;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslProvider;
 import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -14,7 +15,9 @@ final class SourceTls {
 
     /** Null if TLS is off. Blocks: it reads the files each time, so a renewed certificate needs no restart. */
     static @Nullable SslContext context(SourceConfig.Tls tls) throws IOException {
+        // The JDK's engine: one link costs little, and BoringSSL has dropped ciphers that old sources need.
         SslContextBuilder builder = SslContextBuilder.forClient()
+                .sslProvider(SslProvider.JDK)
                 .endpointIdentificationAlgorithm(tls.mode() == SourceConfig.SslMode.VERIFY_IDENTITY ? "HTTPS" : null);
         switch (tls.mode()) {
             case DISABLED -> {
