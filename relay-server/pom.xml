@@ -44,9 +44,28 @@
       <artifactId>netty-transport-native-epoll</artifactId>
       <classifier>linux-aarch_64</classifier>
     </dependency>
+    <!-- BoringSSL only for Linux; elsewhere the JDK does TLS. Each of the two would bring every other platform. -->
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-tcnative-boringssl-static</artifactId>
+      <classifier>linux-x86_64</classifier>
+      <exclusions>
+        <exclusion>
+          <groupId>io.netty</groupId>
+          <artifactId>netty-tcnative-boringssl-static</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-tcnative-boringssl-static</artifactId>
+      <classifier>linux-aarch_64</classifier>
+      <exclusions>
+        <exclusion>
+          <groupId>io.netty</groupId>
+          <artifactId>netty-tcnative-boringssl-static</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>com.github.ben-manes.caffeine</groupId>
@@ -154,12 +173,11 @@
                   </excludes>
                 </filter>
                 <filter>
-                  <!-- BoringSSL only for Linux; elsewhere the JDK does TLS. -->
-                  <artifact>io.netty:netty-tcnative-boringssl-static</artifact>
-                  <excludes>
-                    <exclude>**/*.jnilib</exclude>
-                    <exclude>**/*.dll</exclude>
-                  </excludes>
+                  <!-- Its licence files are those of the x86-64 jar. -->
+                  <artifact>io.netty:netty-tcnative-boringssl-static:jar:linux-aarch_64</artifact>
+                  <includes>
+                    <include>META-INF/native/**</include>
+                  </includes>
                 </filter>
                 <filter>
                   <!-- Native code only for Linux and macOS on x86-64 and Arm. -->
@@ -176,6 +194,9 @@
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
                   <resource>META-INF/LICENSE</resource>
+                </transformer>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
+                  <resource>META-INF/LICENSE.txt</resource>
                 </transformer>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
                   <resource>META-INF/NOTICE</resource>

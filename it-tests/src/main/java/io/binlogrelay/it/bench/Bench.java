@@ -69,7 +69,7 @@ public final class Bench {
         out.println("""
 
   --quick     tiny sizes, to try the benchmark itself; its figures mean nothing
-  --rounds=N  1 to 99 rounds for each figure, instead of 5
+  --rounds=N  1 to 99 rounds for each figure, instead of 3
 
 BINLOG_RELAY_OPTS adds JVM flags to the relay, as it does in production.""".indent(2));
     }

@@ -9,7 +9,7 @@ import java.util.function.Supplier;
 /** What a gigabyte costs the server when many streams read the same log from its start. */
 final class CatchUp {
     private static final int STREAMS = 32;
-    private static final int WARM_UP_ROUNDS = 2;
+    private static final int WARM_UP_ROUNDS = 3;
     private static final String BY_POSITION = Position.FIRST.toString();
 
     private record Cost(double cpuPerGigabyte, double gigabytesPerSecond) {}
@@ -24,7 +24,9 @@ final class CatchUp {
     static void plain(Rig rig) {
         CatchUp part = new CatchUp(rig);
         Relay relay = rig.caughtUp(rig.relay(rig.source));
-        List<Rounds<Cost>> rounds = part.warmAndAlternate(List.of(
+        part.warmUp(relay, Load.Link.PLAIN, BY_POSITION);
+        part.warmUp(relay, Load.Link.PLAIN, Load.BY_GTID);
+        List<Rounds<Cost>> rounds = rig.alternate(List.of(
                 part.contender(relay, Load.Link.PLAIN, BY_POSITION),
                 part.contender(rig.source, Load.Link.PLAIN, BY_POSITION),
                 part.contender(relay, Load.Link.PLAIN, Load.BY_GTID),
@@ -39,7 +41,9 @@ final class CatchUp {
         CatchUp part = new CatchUp(rig);
         Relay relay = rig.caughtUp(rig.relay(rig.source));
         Relay fallBack = rig.caughtUp(rig.relay(rig.source).jvmFlags("-Dio.netty.handler.ssl.noOpenSsl=true"));
-        List<Rounds<Cost>> rounds = part.warmAndAlternate(List.of(
+        part.warmUp(relay, Load.Link.TLS, BY_POSITION);
+        part.warmUp(fallBack, Load.Link.TLS, BY_POSITION);
+        List<Rounds<Cost>> rounds = rig.alternate(List.of(
                 part.contender(relay, Load.Link.TLS, BY_POSITION),
                 part.contender(fallBack, Load.Link.TLS, BY_POSITION),
                 part.contender(rig.source, Load.Link.TLS, BY_POSITION)));
@@ -47,9 +51,11 @@ final class CatchUp {
         part.compare("32 TLS streams, JDK engine", rounds.get(1), "mysqld", rounds.get(2), 1);
     }
 
-    private List<Rounds<Cost>> warmAndAlternate(List<Supplier<Cost>> contenders) {
-        Rig.alternate(WARM_UP_ROUNDS, contenders);
-        return rig.alternate(contenders);
+    /** Until the JIT is done, it costs more than the serving. */
+    private void warmUp(Relay relay, Load.Link link, String start) {
+        for (int i = 0; i < WARM_UP_ROUNDS; i++) {
+            measure(relay.pid(), relay.port(), link, start);
+        }
     }
 
     private void compare(String work, Rounds<Cost> relay, String peerName, Rounds<Cost> peer, double target) {

@@ -14,7 +14,7 @@ import java.util.function.Function;
 
 /** How fast a relay that has just been launched copies a source's files, beside mysqlbinlog. */
 final class Ingest {
-    private static final int FILES = 5;
+    private static final int FILES = 3;
     private static final int POLL_MILLIS = 5;
 
     private final Rig rig;

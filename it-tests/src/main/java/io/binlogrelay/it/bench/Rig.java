@@ -77,14 +77,11 @@ final class Rig implements AutoCloseable {
 
     /** Runs each contender once a round, so that a slow minute of the machine hits them all. */
     <T> List<Rounds<T>> alternate(List<Supplier<T>> contenders) {
-        return alternate(scale.rounds(), contenders);
-    }
 
-    static <T> List<Rounds<T>> alternate(int rounds, List<Supplier<T>> contenders) {
         List<Rounds<T>> results = contenders.stream()
                 .map(each -> new Rounds<T>(new ArrayList<>()))
                 .toList();
-        for (int round = 0; round < rounds; round++) {
+        for (int round = 0; round < scale.rounds(); round++) {
             for (int i = 0; i < contenders.size(); i++) {
                 results.get(i).results().add(contenders.get(i).get());
             }

@@ -8,7 +8,7 @@ package io.binlogrelay.it.bench;
  * @param warmUpCommits sent at full speed before those rounds, so that the JIT has compiled the live path
  */
 record Scale(int rounds, int transactions, int liveCommits, int warmUpCommits, int fanOut, int crowd, int files) {
-    static final Scale FULL = new Scale(5, 200_000, 800, 30_000, 1000, 10_000, 1000);
+    static final Scale FULL = new Scale(3, 200_000, 800, 30_000, 1000, 10_000, 1000);
     static final Scale QUICK = new Scale(1, 2000, 40, 50, 40, 100, 20);
 
     Scale withRounds(int count) {

@@ -36,6 +36,7 @@ final class Scattered {
         Relay relay =
                 rig.caughtUp(rig.relay(rig.source).set("cache_size", Math.max(1, storeBytes / (10 << 20)) + "MiB"));
         List<Relay> chain = List.of(relay);
+        part.busy(relay);
         Live.warmUp(rig, relay);
         part.busy(relay);
         List<Rounds<Busy>> rounds = rig.alternate(List.of(
