@@ -26,6 +26,9 @@ public final class TransactionTracker {
         IN_BODY
     }
 
+    /** Up to the end of its table id and flags. */
+    private static final int MIN_ROWS_BYTES = EventView.HEADER_BYTES + 8;
+
     private State state = State.BETWEEN;
 
     public boolean inTransaction() {
@@ -60,7 +63,7 @@ public final class TransactionTracker {
         }
         if (EventType.framesFile(type)
                 || type == EventType.INCIDENT
-                || (event.ignorable() && type != EventType.ROWS_QUERY)) {
+                || (isPadding(event) && type != EventType.ROWS_QUERY)) {
             return Role.OUTSIDE;
         }
         throw new MalformedBinlogException("an event of type " + type + " has no GTID event before it");
@@ -75,10 +78,21 @@ public final class TransactionTracker {
         if (type == EventType.QUERY || type == EventType.TRANSACTION_PAYLOAD) {
             return true;
         }
-        if (type == EventType.INTVAR || type == EventType.RAND || type == EventType.USER_VAR || event.ignorable()) {
+        if (type == EventType.INTVAR || type == EventType.RAND || type == EventType.USER_VAR || isPadding(event)) {
             return false;
         }
         throw new MalformedBinlogException("an event of type " + type + " has no BEGIN before it");
+    }
+
+    /** The ignorable flag excuses an unknown type, but not one that is known to change data. */
+    private static boolean isPadding(EventView event) {
+        int type = event.type();
+        return event.ignorable()
+                && type != EventType.QUERY
+                && type != EventType.TRANSACTION_PAYLOAD
+                && type != EventType.TABLE_MAP
+                && type != EventType.XID
+                && !EventType.isRows(type);
     }
 
     private static boolean opensBody(EventView query, Checksum checksum) {
@@ -86,6 +100,9 @@ public final class TransactionTracker {
     }
 
     private static boolean closesBody(EventView event, Checksum checksum) {
+        if (EventType.isRows(event.type()) && event.length() < MIN_ROWS_BYTES) {
+            throw new MalformedBinlogException("a rows event is too short for its type");
+        }
         if (event.type() != EventType.QUERY) {
             return event.type() == EventType.XID || event.type() == EventType.XA_PREPARE;
         }

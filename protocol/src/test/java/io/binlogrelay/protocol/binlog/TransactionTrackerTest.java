@@ -83,6 +83,8 @@ class TransactionTrackerTest {
         "33;DROP TABLE t;30, no GTID event before it",
         "33;BEGIN;16;16, no GTID event before it",
         "i29, no GTID event before it",
+        "i2, no GTID event before it",
+        "33;i30, no BEGIN before it",
         "99, no GTID event before it"
     })
     void refusesWhatBreaksTheGrammar(String events, String message) {

@@ -22,6 +22,8 @@ import io.binlogrelay.server.sql.log.StoreLog;
 import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.SyncerState;
+import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.server.upstream.SourceOverride;
 import io.binlogrelay.server.upstream.Syncer;
 import io.binlogrelay.server.upstream.Upstream;
@@ -61,6 +63,7 @@ final class RelayProcess {
     private final SqlEngine sql;
     private @Nullable SourceLink lastingDump;
     private long connections;
+    private long commands;
 
     RelayProcess(Scheduler scheduler, Scenario scenario, Network network, RelayMachine machine) throws IOException {
         this.scheduler = scheduler;
@@ -112,6 +115,24 @@ final class RelayProcess {
 
     List<Scheduler.Actor> threads() {
         return List.of(sourceLoop, clientLoop, writer, readers);
+    }
+
+    void startSyncer() {
+        commands++;
+        syncer.start();
+    }
+
+    /** Nothing that the stopped session left may wake the syncer. */
+    void pauseSyncer(long nanos) {
+        long mine = ++commands;
+        syncer.stop();
+        scheduler.after(Scheduler.SECOND / 10 + nanos, () -> {
+            SyncerStatus status = syncer.status();
+            scheduler.require(
+                    commands != mine || machine.process != this || status.state() == SyncerState.STOPPED,
+                    () -> machine + " was stopped, and is " + status.state() + ": " + status.reason());
+            startSyncer();
+        });
     }
 
     void onLastingDump(SourceLink link) {

@@ -6,8 +6,10 @@ import io.binlogrelay.protocol.login.Greeting;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.upstream.client.SourceConnection;
 import io.binlogrelay.server.upstream.client.StreamListener;
-import io.netty.buffer.Unpooled;
+import io.netty.buffer.UnpooledByteBufAllocator;
+import io.netty.buffer.UnpooledHeapByteBuf;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -26,6 +28,7 @@ final class SourceLink implements SourceConnection, Network.Receiver {
     private @Nullable StreamListener stream;
     private boolean semiSync;
     private boolean closed;
+    private boolean givenUp;
 
     private SourceLink(Scheduler scheduler, RelayProcess process) {
         this.scheduler = scheduler;
@@ -100,6 +103,7 @@ final class SourceLink implements SourceConnection, Network.Receiver {
 
     @Override
     public void close() {
+        givenUp = true;
         connection.closeByClient();
         onClosed();
     }
@@ -107,7 +111,7 @@ final class SourceLink implements SourceConnection, Network.Receiver {
     /** As with a socket, bytes that have been read may reach the listener after a close. */
     @Override
     public void onBytes(byte[] bytes) {
-        process.sourceLoop.execute(() -> stream.onBytes(Unpooled.wrappedBuffer(bytes)));
+        process.sourceLoop.execute(() -> stream.onBytes(new Arrival(bytes)));
     }
 
     @Override
@@ -137,5 +141,18 @@ final class SourceLink implements SourceConnection, Network.Receiver {
             }
         });
         return answer;
+    }
+
+    /** Bytes that object to being decoded once the syncer has given up their session. */
+    private final class Arrival extends UnpooledHeapByteBuf {
+        Arrival(byte[] bytes) {
+            super(UnpooledByteBufAllocator.DEFAULT, bytes, bytes.length);
+        }
+
+        @Override
+        public ByteBuffer nioBuffer(int index, int length) {
+            scheduler.require(!givenUp, () -> process.machine + " used bytes of a session that it had fenced");
+            return super.nioBuffer(index, length);
+        }
     }
 }

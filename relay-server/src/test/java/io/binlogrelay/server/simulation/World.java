@@ -142,12 +142,9 @@ final class World {
                 relay.stallInsideDiskWork();
                 scheduler.after(scheduler.random.nextLong(Scheduler.SECOND), () -> network.disconnect(process, false));
             }
-            case 9 -> process.syncer.start();
+            case 9 -> process.startSyncer();
             case 10 -> process.syncer.resetSource();
-            default -> {
-                process.syncer.stop();
-                scheduler.after(scheduler.upTo(Scheduler.SECOND), process.syncer::start);
-            }
+            default -> process.pauseSyncer(scheduler.upTo(Scheduler.SECOND));
         }
     }
 

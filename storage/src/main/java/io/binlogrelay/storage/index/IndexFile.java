@@ -2,6 +2,7 @@ package io.binlogrelay.storage.index;
 
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -63,10 +64,13 @@ public final class IndexFile {
         var ending = new FileIndex.Ending(
                 lastEventStart, transactionsEnd, rotatesTo.isEmpty() ? null : rotatesTo, in.readLong());
         List<Block> earlier = new ArrayList<>();
-        for (int left = in.readInt(); left > 1; left--) {
-            earlier.add(readBlock(in));
+        int count = in.readInt();
+        Block last = readBlock(in, Position.FIRST_OFFSET);
+        while (earlier.size() + 1 < count) {
+            earlier.add(last);
+            last = readBlock(in, last.end());
         }
-        return new FileIndex(head, earlier, earlierGtids, readBlock(in), null, ending);
+        return new FileIndex(head, earlier, earlierGtids, last, null, ending);
     }
 
     private static void writeBlock(DataOutputStream out, Block block) throws IOException {
@@ -81,8 +85,8 @@ public final class IndexFile {
         out.writeLong(block.summary().latestMicros());
     }
 
-    private static Block readBlock(DataInputStream in) throws IOException {
-        return new Block(
+    private static Block readBlock(DataInputStream in, long start) throws IOException {
+        Block block = new Block(
                 in.readLong(),
                 in.readLong(),
                 in.readLong(),
@@ -90,6 +94,10 @@ public final class IndexFile {
                 in.readLong(),
                 in.readInt(),
                 new Block.Summary(readGtids(in), in.readBoolean(), in.readLong()));
+        if (block.start() != start || block.end() <= start || block.end() > start + Block.MAX_BYTES) {
+            throw new IOException("the blocks do not cover the file");
+        }
+        return block;
     }
 
     private static void writeBytes(DataOutputStream out, byte[] bytes) throws IOException {

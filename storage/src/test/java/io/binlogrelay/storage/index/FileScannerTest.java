@@ -120,6 +120,7 @@ class FileScannerTest {
         assertRefused("names no file", Draft.rotate("", 4));
         assertRefused("names no file", Draft.rotate("x".repeat(70_000), 4));
         assertRefused("too short", Draft.of(EventType.GTID, 3));
+        assertRefused("too short", Draft.gtid(null, 1), Draft.query("BEGIN"), Draft.of(EventType.WRITE_ROWS, 0));
     }
 
     @Test

@@ -47,6 +47,12 @@ final class PositionStart {
         }
         if (segment == null) {
             failIfInsideHole(view, ServedName.parse(asked.file()));
+            Segment standIn = behindSkippedFile(view, asked);
+            if (standIn != null && !peer.mirror()) {
+                chosen.accept(standIn);
+                return Entry.at(
+                        standIn, reader.index(standIn).head(), Naming.of(peer).of(standIn), asked.offset(), false);
+            }
             return cross(generationAfter(view, asked, peer));
         }
         chosen.accept(segment);
@@ -190,6 +196,28 @@ final class PositionStart {
         if (damage != null) {
             throw damage.fault();
         }
+    }
+
+    /** A stored Rotate may name a file without transactions that the source purged before the relay had it. */
+    private @Nullable Segment behindSkippedFile(StoreView view, Position asked) throws IOException {
+        ServedName name = ServedName.parse(asked.file());
+        FileName file = FileName.parse(name.file());
+        for (Segment before : view.segments()) {
+            Segment next = before.next();
+            if (file != null
+                    && next != null
+                    && asked.offset() == Position.FIRST_OFFSET
+                    && next.generation().equals(before.generation())
+                    && (asked.file().equals(before.generation().servedName(name.file()))
+                            || asked.file().equals(before.generation().qualifiedName(name.file())))
+                    && file.isAfter(requireNonNull(FileName.parse(before.name())))
+                    && requireNonNull(FileName.parse(next.name())).isAfter(file)
+                    && before.damage() == null
+                    && name.file().equals(reader.index(before).ending().rotatesTo())) {
+                return next;
+            }
+        }
+        return null;
     }
 
     /** A name that is not stored may still be the very end of a generation. Returns the next one's first file. */
