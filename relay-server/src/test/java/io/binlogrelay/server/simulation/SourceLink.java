@@ -6,10 +6,10 @@ import io.binlogrelay.protocol.login.Greeting;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.upstream.client.SourceConnection;
 import io.binlogrelay.server.upstream.client.StreamListener;
+import io.netty.buffer.ByteBuf;
 import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.buffer.UnpooledHeapByteBuf;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -150,9 +150,11 @@ final class SourceLink implements SourceConnection, Network.Receiver {
         }
 
         @Override
-        public ByteBuffer nioBuffer(int index, int length) {
-            scheduler.require(!givenUp, () -> process.machine + " used bytes of a session that it had fenced");
-            return super.nioBuffer(index, length);
+        public ByteBuf getBytes(int index, byte[] into, int intoIndex, int length) {
+            // An arrival whose decoding has begun may be finished.
+            scheduler.require(
+                    !givenUp || index > 0, () -> process.machine + " used bytes of a session that it had fenced");
+            return super.getBytes(index, into, intoIndex, length);
         }
     }
 }
