@@ -53,6 +53,7 @@ final class Live {
         warmUp(rig, chain.get(0));
         double relayIdleMib = Usage.residentMib(chain.get(0).pid());
         double sourceIdleMib = Usage.residentMib(rig.source.pid());
+        follow(rig, chain.get(0), streams);
         List<Rounds<Round>> rounds = rig.alternate(List.of(
                 () -> follow(rig, through(rig, chain, 1), streams),
                 () -> follow(rig, through(rig, chain, 0), streams),
@@ -77,6 +78,18 @@ final class Live {
                 "with one stream",
                 withOne,
                 Report.ratioAtMost(1.25, sourceCpu, withOne));
+        rig.report.row(work + "live heap KiB each", Figure.once(heapKibEach(rig, through(rig, chain, 1), streams)), "");
+    }
+
+    /** The resident set also grows by garbage that has not been collected yet. This leaves that out. */
+    private static double heapKibEach(Rig rig, Server relay, int streams) {
+        double idleMib = Usage.liveHeapMib(relay.pid());
+        try (Load load = Load.live(rig.tools, relay, rig.source.position(), streams, 1)) {
+            load.begin();
+            rig.fill(1);
+            load.result();
+            return (Usage.liveHeapMib(relay.pid()) - idleMib) * 1024 / streams;
+        }
     }
 
     static void crowd(Rig rig) {
