@@ -1,5 +1,6 @@
 package io.binlogrelay.it.failover;
 
+import java.time.Duration;
 import static io.binlogrelay.it.failover.Cluster.assertServesEachOnce;
 import static io.binlogrelay.it.failover.Cluster.demote;
 import static io.binlogrelay.it.failover.Cluster.generations;
@@ -107,6 +108,58 @@ class SwitchIT {
         assertThat(DumpClient.fetch(relay.port(), Dump.from(copiedFromB)).errorMessage())
                 .contains("1236", qualified.toString());
         assertThat(gtids(relay.port(), Dump.from(qualified))).containsExactly(b.uuid() + ":2");
+    }
+
+    /** Generation 3 holds the first source's file again, with the same transaction starts. */
+    @Test
+    void anOfflineReplicaReturnsAfterTheFirstSourceHasTakenOverAgain() {
+        Relay relay = CLUSTER.relay(a.port()).start();
+        CLUSTER.byPosition.followByPosition(relay.port(), Position.FIRST).awaitEqual(a);
+        CLUSTER.byPosition.stopReplica();
+        Position oldEnd = relay.position();
+
+        promote(b, a);
+        repoint(relay, b.port());
+        RowWriter.write(b, 1);
+        relay.awaitCaughtUp(b);
+        demote(a, b);
+        promote(a, b);
+        Position onlyInThird = a.position();
+        repoint(relay, a.port());
+        RowWriter.write(a, 1);
+        relay.awaitCaughtUp(a);
+
+        assertThat(gtids(relay.port(), Dump.from(oldEnd))).containsExactly(b.uuid() + ":1", a.uuid() + ":6");
+        assertThat(DumpClient.fetch(relay.port(), Dump.from(onlyInThird)).errorMessage())
+                .contains("1236", servedName(3, a, onlyInThird.file()));
+        CLUSTER.byPosition.startReplica();
+        CLUSTER.byPosition.awaitEqual(a);
+    }
+
+    @Test
+    void aClientFromARelayThatHasSwitchedWaitsForThisOneToSwitch() {
+        Relay relay = CLUSTER.relay(a.port()).start();
+        relay.awaitCaughtUp(a);
+        promote(b, a);
+        Position asked = new Position(servedName(2, b, "binlog.000001"), b.position().offset());
+        RowWriter.write(b, 1);
+        Replica early = CLUSTER.byPosition;
+        early.followByGtid(a.port()).awaitEqual(a);
+        early.stopReplica();
+        early.followByPosition(relay.port(), asked);
+        CLUSTER.lab.await("the replica to wait", () -> Cluster.status(relay, "Relay_parked_dumps") == 1);
+
+        // The handshake reports the old source's end. A request that is judged against it is refused at the next tick.
+        relay.exec("STOP REPLICA", "START REPLICA");
+        Cluster.awaitSyncer(relay, "streaming");
+        DumpClient later = CLUSTER.untilTheTestEnds(DumpClient.connect(relay.port()))
+                .heartbeat(Duration.ofMillis(500))
+                .dump(Dump.from(asked).blocking());
+        later.readUntil(event -> event.is(EventType.HEARTBEAT));
+        repoint(relay, b.port());
+
+        assertThat(gtids(later.readUntil(event -> event.is(EventType.XID)))).containsExactly(b.uuid() + ":1");
+        early.awaitEqual(b);
     }
 
     @Test

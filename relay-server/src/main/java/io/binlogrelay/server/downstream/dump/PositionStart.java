@@ -168,7 +168,8 @@ final class PositionStart {
             if (twin != null
                     && asked.offset() <= twin.size()
                     && asked.offset() >= reader.index(twin).head().end()
-                    && lookup.place(twin, asked.offset()) instanceof Placement.Boundary) {
+                    && lookup.place(twin, asked.offset()) instanceof Placement.Boundary
+                    && !(meant != null && asked.offset() <= meant.size() && isStoredAgain(view, meant, twin))) {
                 Position other = new Position(twin.servedName(), asked.offset());
                 throw meant == null
                         ? Refusal.unknownFile(
@@ -218,6 +219,16 @@ final class PositionStart {
             }
         }
         return null;
+    }
+
+    /** When a source takes over again, its file is mirrored twice. With no break between, both copies lead the same way. */
+    private boolean isStoredAgain(StoreView view, Segment first, Segment twin) throws IOException {
+        int number = twin.generation().number();
+        return first.generation().manifest().uuid().equals(twin.generation().manifest().uuid())
+                && view.generations().stream()
+                        .filter(each -> each.number() > 1 && each.number() <= number)
+                        .allMatch(each -> each.manifest().continuous())
+                && reader.index(first).head().description().sameFileAs(reader.index(twin).head().description());
     }
 
     /** A name that is not stored may still be the very end of a generation. Returns the next one's first file. */

@@ -45,7 +45,9 @@ final class Shortfall {
             if (!extra.isEmpty()) {
                 throw Refusal.moreGtids(extra);
             }
-        } else if (isBeyond(position(request), generation, source.end())) {
+        } else if (ServedName.parse(position(request).file()).generation() == generation.number()
+                && isBeyond(position(request), generation, source.end())) {
+            // Not so for a later generation's name: another relay may have changed sources a moment sooner.
             throw position(request).file().endsWith(source.end().file())
                     ? Refusal.pastEnd()
                     : Refusal.unknownFile("the source's newest file is "
