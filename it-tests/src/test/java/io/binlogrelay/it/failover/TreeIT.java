@@ -7,6 +7,7 @@ import static io.binlogrelay.it.failover.Cluster.generations;
 import static io.binlogrelay.it.failover.Cluster.gtids;
 import static io.binlogrelay.it.failover.Cluster.promote;
 import static io.binlogrelay.it.failover.Cluster.repoint;
+import static io.binlogrelay.it.failover.Cluster.servedName;
 import static io.binlogrelay.it.failover.Cluster.status;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -101,6 +102,50 @@ class TreeIT {
         assertThat(DumpClient.fetch(child.port(), Dump.from(Position.FIRST)).errorMessage())
                 .contains("The history ends");
         assertThat(gtids(child.port(), Dump.excluding(""))).containsExactly(a.uuid() + ":1");
+    }
+
+    @Test
+    void aNewChildMirrorsAFailoverThatAForcedGenerationFollowed() {
+        Relay top = CLUSTER.relay(a.port()).start();
+        top.awaitCaughtUp(a);
+        promote(b, a);
+        repoint(top, b.port());
+        RowWriter.write(b, 2);
+        top.awaitCaughtUp(b);
+        top.exec("STOP REPLICA");
+        b.exec("RESET BINARY LOGS AND GTIDS");
+        RowWriter.write(b, 1);
+        top.exec("START REPLICA NEW GENERATION");
+        top.awaitCaughtUp(b);
+
+        Relay child = CLUSTER.relay(top.port()).start();
+        CLUSTER.lab.await("the child to reach the top", () -> child.position().equals(top.position()));
+        assertSameStore(child, top);
+    }
+
+    @Test
+    void aChildDoesNotGoBackWithAParentThatMissedTheReturnToTheFirstSource() {
+        Relay top = CLUSTER.relay(a.port()).start();
+        Relay parent = CLUSTER.relay(top.port()).launch();
+        Relay child = CLUSTER.relay(top.port()).start();
+        top.awaitCaughtUp(a);
+        promote(b, a);
+        repoint(top, b.port());
+        RowWriter.write(b, 1);
+        parent.awaitReady().awaitCaughtUp(b);
+        parent.exec("STOP REPLICA");
+        demote(a, b);
+        promote(a, b);
+        repoint(top, a.port());
+        Position end = new Position(servedName(3, a, "binlog.000001"), a.position().offset());
+        CLUSTER.lab.await("the child to reach " + end, () -> child.position().equals(end));
+
+        repoint(child, parent.port());
+        awaitSyncer(child, "backoff", parent.address() + " has not reached");
+        parent.exec("START REPLICA");
+        RowWriter.write(a, 1);
+        child.awaitCaughtUp(a);
+        assertSameStore(child, top);
     }
 
     @Test

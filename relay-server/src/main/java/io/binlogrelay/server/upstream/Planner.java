@@ -59,6 +59,9 @@ final class Planner {
                     : facts.newest().firstFile();
             return nextGeneration(facts.newest(), file, false);
         }
+        if (facts.isRelay() && isInPastGeneration(current)) {
+            throw relayIsBehind();
+        }
         Origin origin = facts.originOf(current);
         if (origin == null) {
             return failover(current);
@@ -126,18 +129,25 @@ final class Planner {
         if (compareEndTo(handover.previousEnd()) < 0) {
             return resume(origin);
         }
-        if (handover.continuous()) {
+        // The parent checked its own handover, and its GTIDs of today may be those of a history begun since.
+        if (handover.continuous() && !handover.inherited().equals(view.executed())) {
             requireNoGap();
         }
         return nextGeneration(next, next.firstFile(), handover.continuous());
     }
 
-    private Plan failover(Generation current) {
+    /** Whether the source relay is still with a server that this one has left, and has nothing new from it. */
+    private boolean isInPastGeneration(Generation current) {
         Origin newest = facts.newest();
         Generation past = view.generation(newest.generation());
-        if (facts.isRelay() && past != null && past.manifest().uuid().equals(newest.uuid())) {
-            throw relayIsBehind();
-        }
+        return past != null
+                && past.manifest().uuid().equals(newest.uuid())
+                && !current.manifest().uuid().equals(newest.uuid())
+                && view.executed().containsAll(facts.executed());
+    }
+
+    private Plan failover(Generation current) {
+        Origin newest = facts.newest();
         if (!usesGtids()) {
             throw SyncFailure.unusable(("%s is another server (uuid %s) than the one whose binlog is stored (%s), and"
                             + " without gtid_mode=ON on both nothing shows where it goes on. Point the relay back with"
