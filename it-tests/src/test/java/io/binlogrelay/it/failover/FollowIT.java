@@ -166,6 +166,22 @@ class FollowIT {
     }
 
     @Test
+    void saysWhyItStaysWithADemotedSource() {
+        Relay relay = CLUSTER.relay(a.port(), b.port()).start();
+        promote(b, a);
+        RowWriter.write(a, 2);
+        relay.awaitCaughtUp(a);
+        a.exec("SET GLOBAL read_only = ON");
+
+        String why = b.address() + " is writable, but lacks " + a.uuid() + ":6-7,";
+        CLUSTER.lab.await("the warning", () -> relay.log().contains(why));
+        b.followByGtid(relay.port()).awaitEqual(a);
+        RowWriter.write(b, 1);
+        assertServesEachOnce(relay, b);
+        assertThat(relay.log()).containsOnlyOnce(why);
+    }
+
+    @Test
     void waitsWhileTheNewSourceLacksWhatTheRelayHas() {
         Relay relay = CLUSTER.relay(a.port()).start();
         promote(b, a);

@@ -29,6 +29,7 @@ final class Candidates {
     private final Dialer dialer;
     private final BinlogStore store;
     private final Runnable onLogin;
+    private @Nullable String passedOver;
 
     Candidates(Dialer dialer, BinlogStore store, Runnable onLogin) {
         this.dialer = dialer;
@@ -53,6 +54,12 @@ final class Candidates {
                     .thenApply(all -> keepOne(
                             answers.stream().map(CompletableFuture::join).toList()));
         });
+    }
+
+    /** Why the choice fell on a read-only source although another is writable; null if it did not. */
+    @Nullable
+    String passedOver() {
+        return passedOver;
     }
 
     private CompletableFuture<Answer> ask(Endpoint endpoint) {
@@ -94,11 +101,17 @@ final class Candidates {
         if (current == null) {
             return promoted;
         }
+        if (current.facts().isWritable() || writable.isEmpty()) {
+            return current;
+        }
+        if (promoted == null) {
+            passedOver = "more than one candidate is writable; set read_only on all but one";
+            return current;
+        }
         // A lost primary often comes back read-only. Staying with it would look like an idle source.
-        boolean replaced = !current.facts().isWritable()
-                && promoted != null
-                && Planner.gap(store.view(), promoted.facts()) == null;
-        return replaced ? promoted : current;
+        String gap = Planner.gap(store.view(), promoted.facts());
+        passedOver = gap == null ? null : promoted.endpoint() + " is writable, but " + gap;
+        return gap == null ? promoted : current;
     }
 
     private boolean isCurrent(Source source) {

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.upstream;
 
+import org.jspecify.annotations.Nullable;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.storage.Segment;
@@ -35,6 +36,7 @@ final class Watch {
     private Position end;
 
     private long grewNanos;
+    private @Nullable String passedOver;
 
     Watch(Upstream upstream, Dialer dialer, SourceFacts atStart, List<Endpoint> addresses, Listener listener) {
         this.upstream = upstream;
@@ -102,10 +104,15 @@ final class Watch {
     }
 
     private CompletableFuture<Finding> lookForSuccessor(UUID demoted) {
-        return new Candidates(dialer, upstream.store(), () -> {})
-                .choose(addresses)
+        Candidates candidates = new Candidates(dialer, upstream.store(), () -> {});
+        return candidates.choose(addresses)
                 .thenApply(chosen -> {
                     dialer.hangUp(chosen);
+                    String why = candidates.passedOver();
+                    if (why != null && !why.equals(passedOver)) {
+                        upstream.journal().warn("The relay stays with its read-only source: " + why);
+                    }
+                    passedOver = why;
                     if (!chosen.facts().newest().uuid().equals(demoted)) {
                         listener.onOutdated("the source is read-only, and " + chosen.endpoint() + " is writable");
                     }
