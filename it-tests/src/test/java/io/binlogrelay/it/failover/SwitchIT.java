@@ -1,6 +1,5 @@
 package io.binlogrelay.it.failover;
 
-import java.time.Duration;
 import static io.binlogrelay.it.failover.Cluster.assertServesEachOnce;
 import static io.binlogrelay.it.failover.Cluster.demote;
 import static io.binlogrelay.it.failover.Cluster.generations;
@@ -26,6 +25,7 @@ import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.wire.Transaction;
 import io.binlogrelay.it.workload.RowWriter;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -141,7 +141,8 @@ class SwitchIT {
         Relay relay = CLUSTER.relay(a.port()).start();
         relay.awaitCaughtUp(a);
         promote(b, a);
-        Position asked = new Position(servedName(2, b, "binlog.000001"), b.position().offset());
+        Position asked =
+                new Position(servedName(2, b, "binlog.000001"), b.position().offset());
         RowWriter.write(b, 1);
         Replica early = CLUSTER.byPosition;
         early.followByGtid(a.port()).awaitEqual(a);

@@ -137,7 +137,8 @@ class TreeIT {
         demote(a, b);
         promote(a, b);
         repoint(top, a.port());
-        Position end = new Position(servedName(3, a, "binlog.000001"), a.position().offset());
+        Position end =
+                new Position(servedName(3, a, "binlog.000001"), a.position().offset());
         CLUSTER.lab.await("the child to reach " + end, () -> child.position().equals(end));
 
         repoint(child, parent.port());

@@ -1,12 +1,12 @@
 package io.binlogrelay.server.upstream;
 
-import org.jspecify.annotations.Nullable;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.storage.Segment;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Notices what a stream does not show: a source that was demoted or reset, an address that has moved, semi-sync turned
@@ -105,18 +105,17 @@ final class Watch {
 
     private CompletableFuture<Finding> lookForSuccessor(UUID demoted) {
         Candidates candidates = new Candidates(dialer, upstream.store(), () -> {});
-        return candidates.choose(addresses)
-                .thenApply(chosen -> {
-                    dialer.hangUp(chosen);
-                    String why = candidates.passedOver();
-                    if (why != null && !why.equals(passedOver)) {
-                        upstream.journal().warn("The relay stays with its read-only source: " + why);
-                    }
-                    passedOver = why;
-                    if (!chosen.facts().newest().uuid().equals(demoted)) {
-                        listener.onOutdated("the source is read-only, and " + chosen.endpoint() + " is writable");
-                    }
-                    return Finding.NONE;
-                });
+        return candidates.choose(addresses).thenApply(chosen -> {
+            dialer.hangUp(chosen);
+            String why = candidates.passedOver();
+            if (why != null && !why.equals(passedOver)) {
+                upstream.journal().warn("The relay stays with its read-only source: " + why);
+            }
+            passedOver = why;
+            if (!chosen.facts().newest().uuid().equals(demoted)) {
+                listener.onOutdated("the source is read-only, and " + chosen.endpoint() + " is writable");
+            }
+            return Finding.NONE;
+        });
     }
 }

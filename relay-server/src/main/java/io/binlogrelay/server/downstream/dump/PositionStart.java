@@ -224,11 +224,17 @@ final class PositionStart {
     /** When a source takes over again, its file is mirrored twice. With no break between, both copies lead the same way. */
     private boolean isStoredAgain(StoreView view, Segment first, Segment twin) throws IOException {
         int number = twin.generation().number();
-        return first.generation().manifest().uuid().equals(twin.generation().manifest().uuid())
+        return first.generation()
+                        .manifest()
+                        .uuid()
+                        .equals(twin.generation().manifest().uuid())
                 && view.generations().stream()
                         .filter(each -> each.number() > 1 && each.number() <= number)
                         .allMatch(each -> each.manifest().continuous())
-                && reader.index(first).head().description().sameFileAs(reader.index(twin).head().description());
+                && reader.index(first)
+                        .head()
+                        .description()
+                        .sameFileAs(reader.index(twin).head().description());
     }
 
     /** A name that is not stored may still be the very end of a generation. Returns the next one's first file. */
