@@ -4,6 +4,7 @@ import io.binlogrelay.protocol.binlog.ArtificialEvents;
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.storage.Generation;
 import io.binlogrelay.storage.Manifest;
 import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.index.FileIndex;
@@ -20,6 +21,7 @@ final class Cursor {
     private final Naming naming;
     private final Output output;
     private final boolean hidesRestarts;
+    private final Generation startedIn;
 
     /** What not to send: the client's set, and after a failover what the earlier generations held. */
     private @Nullable GtidSet has;
@@ -50,6 +52,7 @@ final class Cursor {
         this.output = output;
         this.has = peer.request().gtids();
         this.hidesRestarts = entry.hidesRestarts();
+        this.startedIn = entry.segment().generation();
         this.segment = entry.segment();
         enter(entry);
     }
@@ -218,7 +221,14 @@ final class Cursor {
         if (Objects.equals(end, crossingTriedAt)) {
             return Step.AT_END;
         }
-        return onDisk(() -> Optional.ofNullable(shared.byPosition().cross(next)), entry -> {
+        boolean startedHere = last.generation().equals(startedIn);
+        DiskJob<Optional<Entry>> crossing = () -> {
+            if (startedHere) {
+                shared.byPosition().requireRepeatsWhole(last);
+            }
+            return Optional.ofNullable(shared.byPosition().cross(next));
+        };
+        return onDisk(crossing, entry -> {
             crossingTriedAt = entry.isPresent() ? null : end;
             entry.ifPresent(this::enter);
         });

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.ArtificialEvents;
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.storage.FileName;
 import io.binlogrelay.storage.Generation;
@@ -85,12 +86,16 @@ final class PositionStart {
      */
     @Nullable
     Entry cross(Segment first) throws IOException {
-        Manifest manifest = first.generation().manifest();
         for (Segment segment = first; ; ) {
+            Manifest manifest = segment.generation().manifest();
             Segment next = segment.next();
             FileIndex index = lookup.wholeIndex(segment);
             Lookup.Found found = lookup.firstNotIn(segment, index, manifest.inherited());
-            if (found == null && next != null && next.generation().equals(segment.generation())) {
+            // Also past a whole generation that brought nothing new: see requireRepeatsWhole.
+            if (found == null
+                    && next != null
+                    && (next.generation().equals(segment.generation())
+                            || next.generation().manifest().continuous())) {
                 segment = next;
                 continue;
             }
@@ -101,6 +106,18 @@ final class PositionStart {
             }
             long offset = found != null ? found.start() : index.ending().transactionsEnd();
             return Entry.at(segment, index.head(), segment.servedName(), offset, false);
+        }
+    }
+
+    /**
+     * For a client that named a place in the generation that ends with {@code last}. If that source was lost before it
+     * had repeated all of the generation before, nothing shows whether the client has the rest, which crossing skips.
+     */
+    void requireRepeatsWhole(Segment last) throws IOException {
+        Manifest manifest = last.generation().manifest();
+        GtidSet unsent = manifest.inherited().minus(reader.index(last).logged()).minus(manifest.unlogged());
+        if (!unsent.isEmpty()) {
+            throw Refusal.cutShort(last, unsent);
         }
     }
 

@@ -118,6 +118,12 @@ final class Refusal extends RuntimeException {
                         .formatted(last, next));
     }
 
+    static Refusal cutShort(Segment last, GtidSet unsent) {
+        return fatal(("A second failover cut %s short, and a position does not show whether this client has %s."
+                        + " Replicate by GTID")
+                .formatted(last, brief(unsent)));
+    }
+
     /** MySQL cuts an error at 511 bytes, and the missing transactions come last. */
     static String brief(GtidSet set) {
         String text = set.toString();

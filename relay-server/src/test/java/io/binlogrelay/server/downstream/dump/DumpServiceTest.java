@@ -6,10 +6,12 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.protocol.testing.ModelTransaction;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import io.netty.buffer.AbstractByteBufAllocator;
@@ -38,8 +40,8 @@ class DumpServiceTest {
         EmbeddedChannel live = new EmbeddedChannel();
         EmbeddedChannel abandoned = new EmbeddedChannel();
 
-        ask(dumps, live, 2, log.active());
-        ask(dumps, abandoned, 1, log.active());
+        ask(dumps, live, 2, log.active().name());
+        ask(dumps, abandoned, 1, log.active().name());
 
         assertThat(received(live)).isNotEmpty().doesNotContain("same server_uuid");
         assertThat(live.isOpen()).isTrue();
@@ -47,7 +49,7 @@ class DumpServiceTest {
         assertThat(abandoned.isOpen()).isFalse();
 
         EmbeddedChannel next = new EmbeddedChannel();
-        ask(dumps, next, 3, log.active());
+        ask(dumps, next, 3, log.active().name());
         assertThat(received(live)).contains("same server_uuid");
         assertThat(received(next)).isNotEmpty();
     }
@@ -67,7 +69,7 @@ class DumpServiceTest {
         ModelMirror copy = new ModelMirror(disk);
         EmbeddedChannel client = new EmbeddedChannel();
 
-        DumpSession session = ask(serve(copy), client, 1, files.get(1));
+        DumpSession session = ask(serve(copy), client, 1, files.get(1).name());
 
         assertThat(received(client)).isEmpty();
         assertThat(session.status().state()).isEqualTo(DumpStatus.State.PARKED);
@@ -79,6 +81,35 @@ class DumpServiceTest {
         assertThat(received(client)).contains(files.get(1).name()).doesNotContain("HY000");
     }
 
+    @Test
+    void aGenerationThatWasCutShortAmongItsRepeatsIsCrossedButIsNoPlaceToStart() throws IOException {
+        ModelLog second = new ModelLog(3, new Random(3));
+        ModelLog third = new ModelLog(4, new Random(4));
+        ModelTransaction early = ModelTransaction.rows(log.nextGtid(""), new Random(5), 100);
+        ModelTransaction late = ModelTransaction.rows(log.nextGtid(""), new Random(6), 100);
+        List.of(log, second, third).forEach(server -> server.commit(early));
+        List.of(log, third).forEach(server -> server.commit(late));
+        third.commitRows(100);
+        DumpService dumps = serve(mirror.follow(log).follow(second).follow(third));
+        List<Segment> files = mirror.view().segments();
+
+        EmbeddedChannel crossing = new EmbeddedChannel();
+        ask(
+                dumps,
+                crossing,
+                1,
+                files.get(0).generation().qualifiedName(files.get(0).name()));
+        assertThat(received(crossing))
+                .contains(files.get(2).servedName())
+                .doesNotContain(files.get(1).servedName(), "HY000");
+
+        EmbeddedChannel starting = new EmbeddedChannel();
+        ask(dumps, starting, 2, files.get(1).servedName());
+        assertThat(received(starting))
+                .contains("A second failover cut", late.gtid().toString())
+                .doesNotContain(files.get(2).servedName());
+    }
+
     /** Left open, the connection would get heartbeats and never another event. */
     @Test
     void aSessionThatGetsNoBufferIsClosed() throws IOException {
@@ -87,7 +118,7 @@ class DumpServiceTest {
         EmbeddedChannel client = new EmbeddedChannel();
         client.config().setAllocator(new UnpooledAllocatorWithLimit());
 
-        ask(dumps, client, 1, log.active());
+        ask(dumps, client, 1, log.active().name());
 
         assertThat(received(client)).doesNotContain("HY000");
         assertThat(client.isOpen()).isFalse();
@@ -101,12 +132,12 @@ class DumpServiceTest {
                 settings, mirror.store(), Runnable::run, () -> null, status -> {}, new Counters(), new Journal(clock));
     }
 
-    private static DumpSession ask(DumpService dumps, EmbeddedChannel channel, long connectionId, ModelFile file) {
+    private static DumpSession ask(DumpService dumps, EmbeddedChannel channel, long connectionId, String file) {
         Map<String, String> variables = Map.of("source_binlog_checksum", "CRC32", "replica_uuid", "one-replica");
         return dumps.start(
                 channel,
                 new DumpClient(connectionId, "replica", "127.0.0.1:1", "mysqld", variables::get, Duration.ofMinutes(1)),
-                new DumpRequest(0, 2, file.name(), Position.FIRST_OFFSET, null));
+                new DumpRequest(0, 2, file, Position.FIRST_OFFSET, null));
     }
 
     private static String received(EmbeddedChannel channel) {
