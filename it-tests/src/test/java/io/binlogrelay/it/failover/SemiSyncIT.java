@@ -10,14 +10,17 @@ import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.MysqlVersion;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
+import io.binlogrelay.it.fixture.Sql;
 import io.binlogrelay.it.proxy.At;
 import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.proxy.Trigger;
 import io.binlogrelay.it.wire.EventType;
+import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
 import java.time.Duration;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -81,6 +84,34 @@ class SemiSyncIT {
             one.awaitCommits(1);
         }
         assertThat(status(source, "Rpl_semi_sync_source_no_tx")).isZero();
+    }
+
+    /** SHOW BINARY LOGS hangs for as long as the rotation does. */
+    @Test
+    void returnsToASourceWhoseRotationWaitsForItsAcknowledgement() {
+        Mysql source = lab.source(RescueIT.SEMI_SYNC);
+        RowWriter.write(source, 1);
+        Relay relay = eager(lab.relay(source)).set("source.semi_sync", true).start();
+        source.exec("SET GLOBAL rpl_semi_sync_source_enabled = ON");
+        relay.exec("STOP REPLICA");
+
+        try (RowWriter one = RowWriter.start(source, 1, Duration.ofMillis(20));
+                Sql admin = Sql.connect(source.port(), Login.ADMIN)) {
+            lab.await("a commit to wait", () -> status(source, "Rpl_semi_sync_source_wait_sessions") == 1);
+            CompletableFuture<Void> rotation = CompletableFuture.runAsync(() -> admin.exec("FLUSH BINARY LOGS"));
+            lab.await(
+                    "the rotation to wait",
+                    () -> !source.sql()
+                            .rows("SELECT id FROM information_schema.processlist WHERE info = 'FLUSH BINARY LOGS'")
+                            .isEmpty());
+
+            relay.exec("START REPLICA");
+
+            one.awaitCommits(2);
+            lab.await("the rotation to end", rotation::isDone);
+        }
+        assertThat(status(source, "Rpl_semi_sync_source_no_tx")).isZero();
+        relay.awaitCaughtUp(source);
     }
 
     @Test

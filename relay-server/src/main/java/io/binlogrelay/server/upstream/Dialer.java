@@ -21,6 +21,13 @@ final class Dialer {
 
     /** Fails with a {@link SyncFailure}. */
     CompletableFuture<Source> dial(Endpoint endpoint, Runnable onLogin) {
+        return dial(endpoint, onLogin, true)
+                .exceptionallyCompose(failure -> failure.getCause() instanceof Handshake.ListingBlocked
+                        ? dial(endpoint, onLogin, false)
+                        : CompletableFuture.failedFuture(failure));
+    }
+
+    private CompletableFuture<Source> dial(Endpoint endpoint, Runnable onLogin, boolean listFiles) {
         if (closed) {
             return CompletableFuture.failedFuture(SyncFailure.linkLost("the session has ended"));
         }
@@ -36,7 +43,7 @@ final class Dialer {
                             return connection;
                         },
                         upstream.loop())
-                .thenCompose(connection -> Handshake.run(upstream, connection)
+                .thenCompose(connection -> Handshake.run(upstream, connection, listFiles)
                         .thenApply(facts -> new Source(endpoint, login.user(), connection, facts)))
                 .whenCompleteAsync(
                         (source, failure) -> {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.upstream.client.SourceConnection;
 import io.binlogrelay.storage.Manifest;
 import io.binlogrelay.storage.PropertyText;
@@ -15,6 +16,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -31,6 +34,18 @@ final class Handshake {
     /** An encrypted file starts with a header that positions do not count. */
     private static final int ENCRYPTION_HEADER_BYTES = 512;
 
+    private static final long LISTING_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    /**
+     * SHOW BINARY LOGS waits for a rotation, which waits for the commits under way, which with semi-sync may wait for
+     * this relay's dump. The connection is then of no use, and the relay must do without the list.
+     */
+    static final class ListingBlocked extends RuntimeException {
+        private ListingBlocked() {
+            super("the source does not list its files", null, false, false);
+        }
+    }
+
     private final Upstream upstream;
     private final SourceConnection connection;
     private final long askedNanos;
@@ -44,7 +59,8 @@ final class Handshake {
         this.askedNanos = upstream.nanoTime();
     }
 
-    static CompletableFuture<SourceFacts> run(Upstream upstream, SourceConnection connection) {
+    /** Fails with {@link ListingBlocked} only if {@code listFiles}. */
+    static CompletableFuture<SourceFacts> run(Upstream upstream, SourceConnection connection, boolean listFiles) {
         String version = connection.greeting().version();
         if (version.contains("MariaDB")) {
             throw SyncFailure.unusable("the source is MariaDB (" + version + "), whose binlog and GTIDs differ from"
@@ -55,19 +71,33 @@ final class Handshake {
         // Files before variables: a setting that changes between the two then comes with a file that is not listed.
         return handshake
                 .rows("SELECT UNIX_TIMESTAMP()")
-                .thenCompose(handshake::afterClock)
+                .thenAccept(handshake::readClock)
+                .thenCompose(read -> listFiles ? handshake.listFiles() : CompletableFuture.completedFuture(Reply.OK))
                 .thenCompose(files -> handshake
                         .rows("SHOW GLOBAL VARIABLES")
                         .thenCompose(rows -> handshake.afterVariables(files, rows)));
     }
 
-    private CompletableFuture<Reply> afterClock(List<List<@Nullable String>> time) {
+    private void readClock(List<List<@Nullable String>> time) {
         roundTripNanos = upstream.nanoTime() - askedNanos;
         long seconds = parsed(() -> Long.parseLong(cell(time.get(0), 0)))
                 - upstream.clock().millis() / 1000;
         // A difference of one may be no more than the tick between two readings.
         clockAhead = Duration.ofSeconds(Math.abs(seconds) > 1 ? seconds : 0);
-        return connection.query("SHOW BINARY LOGS");
+    }
+
+    private CompletableFuture<Reply> listFiles() {
+        CompletableFuture<Reply> listing = connection.query("SHOW BINARY LOGS");
+        boolean indispensable = connection.greeting().version().endsWith("-relay")
+                || (upstream.store().view().isEmpty()
+                        && upstream.config().startAt().equals(SourceConfig.NEWEST));
+        if (indispensable) {
+            return listing;
+        }
+        Runnable giveUp = () -> listing.completeExceptionally(new ListingBlocked());
+        ScheduledFuture<?> deadline =
+                upstream.loop().schedule(giveUp, LISTING_NANOS + 2 * roundTripNanos, TimeUnit.NANOSECONDS);
+        return listing.whenComplete((reply, failure) -> deadline.cancel(false));
     }
 
     private CompletableFuture<SourceFacts> afterVariables(Reply files, List<List<@Nullable String>> rows) {

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param variables the global ones that are worth saving
  * @param origins oldest first; never empty
- * @param files names and sizes, oldest first; empty if the account may not list them
+ * @param files names and sizes, oldest first; empty if the source would not list them
  * @param committing GTIDs that may be in the binlog already, although they are not in {@code executed} yet
  * @param relayChain the source and the relays behind it; empty if the source is a MySQL server
  * @param clockAhead how far the source's clock is ahead of ours
