@@ -224,6 +224,28 @@ class FollowIT {
     }
 
     @Test
+    void haltsWhereTheSourceWithholdsTransactionsWithoutGtidsAndDoesNotFailOverThem() {
+        Mysql first = CLUSTER.untilTheTestEnds(CLUSTER.lab.source(Mysql.GTID_OFF));
+        RowWriter.write(first, 3);
+        first.exec(
+                "SET GLOBAL enforce_gtid_consistency = ON",
+                "SET GLOBAL gtid_mode = OFF_PERMISSIVE",
+                "SET GLOBAL gtid_mode = ON_PERMISSIVE",
+                "SET GLOBAL gtid_mode = ON");
+        Relay relay = CLUSTER.relay(first.port()).start();
+        awaitSyncer(relay, "halted", "under another gtid_mode", "ON_PERMISSIVE");
+
+        repoint(relay, b.port());
+        awaitSyncer(relay, "halted", "another server", "gtid_mode=ON");
+        assertThat(generations(relay)).containsExactly("1");
+
+        first.exec("SET GLOBAL gtid_mode = ON_PERMISSIVE");
+        repoint(relay, first.port());
+        relay.awaitCaughtUp(first);
+        assertThat(gtids(relay.port(), Dump.from(Position.FIRST))).hasSize(5);
+    }
+
+    @Test
     void haltsOnAnotherServerWithoutGtids() {
         Mysql first = CLUSTER.untilTheTestEnds(CLUSTER.lab.source(Mysql.GTID_OFF));
         RowWriter.write(first, 3);

@@ -8,13 +8,17 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.storage.Generation;
 import io.binlogrelay.storage.Manifest;
 import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.index.BinlogFault;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Appends a lasting dump to the store, once its {@link Opening} has shown that it belongs there. */
@@ -30,6 +34,8 @@ final class Mirror implements DumpSink {
 
         void onSourceEnd(SourceEnd end);
     }
+
+    private static final Pattern OTHER_GTID_MODE = Pattern.compile("Cannot replicate (anonymous |GTID-)transaction");
 
     private final Upstream upstream;
     private final StoreWriter writer;
@@ -117,7 +123,12 @@ final class Mirror implements DumpSink {
     }
 
     @Override
-    public void onEnd(@Nullable ServerError error) {
+    public void onEnd(@Nullable ServerError error) throws IOException {
+        if (streaming
+                && error != null
+                && OTHER_GTID_MODE.matcher(error.message()).lookingAt()) {
+            throw otherGtidMode(error);
+        }
         if (!streaming && EventSorter.isRefusal(error)) {
             result = opening.onRefusal(requireNonNull(error));
         } else if (streaming && error == null && origin.viaRelay()) {
@@ -183,6 +194,21 @@ final class Mirror implements DumpSink {
         if (upstream.store().reader().index(active).ending().rotatesTo() == null) {
             throw SyncFailure.linkLost("the source left " + active + " without closing it");
         }
+    }
+
+    /**
+     * MySQL does not send what it logged under the opposite gtid_mode. The store then ends where GTIDs do not cover all,
+     * and must not say ON, or a failover would skip those transactions.
+     */
+    private SyncFailure otherGtidMode(ServerError error) throws IOException {
+        Generation generation = upstream.store().view().active().generation();
+        Map<String, String> variables = new HashMap<>(generation.variables());
+        variables.replace("gtid_mode", "ON", "ON_PERMISSIVE");
+        writer.saveSource(generation.manifest(), variables);
+        return SyncFailure.unusable(
+                "the source will not send what it logged under another gtid_mode (" + error.message()
+                        + "). Set its gtid_mode to ON_PERMISSIVE or OFF_PERMISSIVE until the relay has caught up, and run"
+                        + " START REPLICA; or begin with an empty data folder and a later source.start_at");
     }
 
     private Position sync() throws IOException {
