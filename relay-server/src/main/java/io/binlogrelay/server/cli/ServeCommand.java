@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.concurrent.BlockingDeque;
 import java.util.concurrent.Callable;
 import java.util.concurrent.LinkedBlockingDeque;
+import org.apache.logging.log4j.LogManager;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
@@ -34,6 +35,16 @@ final class ServeCommand implements Callable<Integer> {
     @Override
     public Integer call() throws ConfigException, IOException, InterruptedException {
         RelayConfig running = ConfigFile.load(config.file());
+        try {
+            serve(running);
+        } finally {
+            // Another thread writes the log, and the exit would not wait for its last lines.
+            LogManager.shutdown();
+        }
+        return Exit.OK;
+    }
+
+    private void serve(RelayConfig running) throws IOException, InterruptedException {
         // Not a static field: the other commands start faster without logging.
         Logger log = LoggerFactory.getLogger("relay");
         BlockingDeque<Order> orders = new LinkedBlockingDeque<>();
@@ -51,7 +62,6 @@ final class ServeCommand implements Callable<Integer> {
             log.info("Stopping");
         }
         log.info("Stopped");
-        return Exit.OK;
     }
 
     /** MySQL allows an empty password too, but more often it is a template's unfilled blank. */
