@@ -160,10 +160,11 @@ class ParkingIT {
         LINK.resume();
         awaitState(RELAY, "streaming");
         Trigger atFirst = LINK.stall(At.before(event -> event.type().startsTransaction()));
-        Trigger afterFirst = LINK.stall(At.after(event -> event.is(EventType.XID)));
         Transaction first = insertRow();
         insertRow();
         atFirst.await();
+        // Not earlier: a reconnect starts with the last stored event, which is an Xid too.
+        Trigger afterFirst = LINK.stall(At.after(event -> event.is(EventType.XID)));
         try (DumpClient client = DumpClient.connect(RELAY.port()).heartbeat(Duration.ofMillis(500))) {
             client.dump(Dump.from(SOURCE.position()).blocking());
             AtomicInteger heartbeats = new AtomicInteger();
