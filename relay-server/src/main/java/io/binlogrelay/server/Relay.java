@@ -3,6 +3,7 @@ package io.binlogrelay.server;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.Listener;
 import io.binlogrelay.server.downstream.ListenerServices;
@@ -13,15 +14,14 @@ import io.binlogrelay.server.http.Observed;
 import io.binlogrelay.server.proxy.ProxyService;
 import io.binlogrelay.server.retention.RetentionService;
 import io.binlogrelay.server.sql.SqlEngine;
-import io.binlogrelay.server.sql.log.StoreLog;
+import io.binlogrelay.server.sql.log.StoreBinlogs;
 import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.transport.Transport;
 import io.binlogrelay.server.upstream.SourceOverride;
 import io.binlogrelay.server.upstream.Syncer;
 import io.binlogrelay.server.upstream.Upstream;
-import io.binlogrelay.server.upstream.client.SourceClient;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.LocalDisk;
@@ -54,7 +54,7 @@ public final class Relay implements AutoCloseable {
 
     private final InstantSource clock = InstantSource.system();
     private final Counters counters = new Counters();
-    private final Journal journal = new Journal(clock);
+    private final OperatorLog operatorLog = new OperatorLog(clock);
     private final SessionRegistry sessions = new SessionRegistry();
     private final Disk disk = new LocalDisk();
 
@@ -87,8 +87,8 @@ public final class Relay implements AutoCloseable {
         config = merged;
     }
 
-    public Journal journal() {
-        return journal;
+    public OperatorLog operatorLog() {
+        return operatorLog;
     }
 
     @Override
@@ -107,7 +107,8 @@ public final class Relay implements AutoCloseable {
         BinlogStore store = own(BinlogStore.open(disk, config.dataDir()));
         UUID uuid = store.relayUuid(config.serverId());
         Syncer syncer = syncer(store, uuid);
-        retention = own(new RetentionService(store, sessions, journal, clock, config.dataDir(), config.retention()));
+        retention =
+                own(new RetentionService(store, sessions, operatorLog, clock, config.dataDir(), config.retention()));
 
         DumpService dumps = new DumpService(
                 new DumpService.Settings(
@@ -117,13 +118,13 @@ public final class Relay implements AutoCloseable {
                 syncer::sourceEnd,
                 retention::dumpEnded,
                 counters,
-                journal);
+                operatorLog);
         SqlEngine sql = new SqlEngine(new Services(
-                new StoreLog(store),
+                new StoreBinlogs(store),
                 sessions,
                 syncer,
                 counters,
-                journal,
+                operatorLog,
                 () -> config,
                 uuid,
                 clock,
@@ -139,7 +140,7 @@ public final class Relay implements AutoCloseable {
                         syncer::status,
                         sessions::list,
                         counters,
-                        journal,
+                        operatorLog,
                         clock)));
         EventLoopGroup clientLoops = loops("client", Runtime.getRuntime().availableProcessors());
         ProxyService proxy = own(new ProxyService(
@@ -158,18 +159,18 @@ public final class Relay implements AutoCloseable {
                         dumps,
                         proxy::open,
                         counters,
-                        journal)));
+                        operatorLog)));
         listening = true;
 
         Position end = store.view().end();
-        journal.info("Listening on %s as server %d (uuid %s, %s); the store %s"
+        operatorLog.info("Listening on %s as server %d (uuid %s, %s); the store %s"
                 .formatted(
                         config.listen().address(),
                         config.serverId(),
                         uuid,
                         Transport.name(),
                         end == null ? "is empty" : "ends at " + end));
-        journal.info("The status page is at http://" + config.http() + "/");
+        operatorLog.info("The status page is at http://" + config.http() + "/");
         retention.start();
         syncer.start().join();
     }
@@ -188,7 +189,7 @@ public final class Relay implements AutoCloseable {
                         new SourceClient(loop, config.source())::connect,
                         clock,
                         counters,
-                        journal),
+                        operatorLog),
                 new SourceOverride.File(disk, config.dataDir()));
         parts.push(() -> syncer.stop().get(STOP_SECONDS, TimeUnit.SECONDS));
         return syncer;

@@ -6,6 +6,13 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.recovery.DataFolder;
+import io.binlogrelay.storage.recovery.Recovery;
+import io.binlogrelay.storage.recovery.StoreLoader;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentReader;
+import io.binlogrelay.storage.segment.StoreView;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -22,7 +29,7 @@ public final class BinlogStore implements Closeable {
     private final Disk disk;
     private final Path dir;
     private final @Nullable Closeable lock;
-    private final StoreReader reader;
+    private final SegmentReader reader;
     private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
 
     /** Held across I/O, and only by those who may wait: purges and repairs. */
@@ -40,7 +47,7 @@ public final class BinlogStore implements Closeable {
         this.disk = disk;
         this.dir = dir;
         this.lock = lock;
-        this.reader = new StoreReader(disk, lock != null, this::changed);
+        this.reader = new SegmentReader(disk, lock != null, this::changed);
         this.view = new StoreView(segments, GtidSet.EMPTY);
     }
 
@@ -79,7 +86,7 @@ public final class BinlogStore implements Closeable {
         return view;
     }
 
-    public StoreReader reader() {
+    public SegmentReader reader() {
         return reader;
     }
 

@@ -7,6 +7,7 @@ import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
+import io.binlogrelay.storage.segment.BlockData;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -43,7 +44,7 @@ final class OutputFile implements Closeable {
         extend(growing.last(), requireNonNull(growing.lastBytes()));
     }
 
-    void rewrite(Run run) throws IOException {
+    void rewrite(BlockData run) throws IOException {
         file.write(run.block().start(), run.bytes(), 0, run.block().length());
     }
 

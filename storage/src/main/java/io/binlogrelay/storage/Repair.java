@@ -5,6 +5,10 @@ import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScanner;
+import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.PurgedException;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -112,7 +116,7 @@ public final class Repair implements Closeable {
             throw new BinlogFault(segment.servedName(), index.end(), "the source's files do not lead on to " + next);
         }
         Segment after = linked ? next : new Segment(segment.generation(), nextFile);
-        Link link = Link.after(
+        SegmentLink link = SegmentLink.after(
                 segment,
                 index.end(),
                 nextFile,
@@ -120,7 +124,7 @@ public final class Repair implements Closeable {
         disk.replace(after.linkPath(), link.encode());
         after.link(link);
         if (!linked) {
-            Link onward = next.link;
+            SegmentLink onward = next.link;
             if (onward != null
                     && onward.previousEnd() != null
                     && onward.previousEnd().file().equals(nextFile)) {

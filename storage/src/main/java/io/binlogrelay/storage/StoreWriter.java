@@ -11,6 +11,12 @@ import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.index.FileScanner;
+import io.binlogrelay.storage.segment.BlockData;
+import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -193,18 +199,18 @@ public final class StoreWriter {
         Generation generation = segment.generation();
         Segment before = active;
         Instant begun = head.head().description().time();
-        Link link;
+        SegmentLink link;
         if (before != null) {
             sync();
         }
         if (before != null && before.generation().equals(generation)) {
             checkContinuity(before, file, head.head());
-            link = Link.after(before, before.size(), segment.name(), begun);
+            link = SegmentLink.after(before, before.size(), segment.name(), begun);
         } else {
             disk.createFolder(generation.folder());
             disk.syncFolder(dir);
             generation.save(disk, generation.manifest(), generation.variables());
-            link = new Link(null, 0, begun);
+            link = new SegmentLink(null, 0, begun);
         }
         disk.replace(segment.linkPath(), link.encode());
         closeOutput();
@@ -230,7 +236,7 @@ public final class StoreWriter {
         FileIndex live = requireNonNull(segment.liveIndex);
         FileIndex sealed = live.sealed();
         segment.finalSize = sealed.end();
-        store.reader().remember(segment, new Run(sealed.last(), requireNonNull(live.lastBytes())));
+        store.reader().remember(segment, new BlockData(sealed.last(), requireNonNull(live.lastBytes())));
         store.reader().put(segment, sealed);
         segment.next = next;
         segment.liveIndex = null;
@@ -258,7 +264,7 @@ public final class StoreWriter {
 
     private void writeBlock(Block block, byte[] bytes) throws IOException {
         requireNonNull(output).extend(block, bytes);
-        store.reader().remember(requireNonNull(active), new Run(block, bytes));
+        store.reader().remember(requireNonNull(active), new BlockData(block, bytes));
     }
 
     private void force(Segment segment, OutputFile file) throws IOException {

@@ -2,14 +2,14 @@ package io.binlogrelay.server.check;
 
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerErrorException;
+import io.binlogrelay.server.client.SourceClient;
+import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.transport.Transport;
-import io.binlogrelay.server.upstream.client.SourceClient;
-import io.binlogrelay.server.upstream.client.SourceConnection;
 import io.netty.channel.EventLoopGroup;
 import java.io.IOException;
 import java.util.ArrayList;

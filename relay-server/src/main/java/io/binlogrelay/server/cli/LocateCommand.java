@@ -4,12 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.storage.BinlogStore;
-import io.binlogrelay.storage.FileName;
-import io.binlogrelay.storage.Lookup;
-import io.binlogrelay.storage.Placement;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.StoreView;
 import io.binlogrelay.storage.disk.LocalDisk;
+import io.binlogrelay.storage.lookup.Lookup;
+import io.binlogrelay.storage.lookup.Placement;
+import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;

@@ -92,6 +92,6 @@ final class ServeCommand implements Callable<Integer> {
     /** A signal has no reply, so status and the page must tell. They need no login, so the cause stays in the log. */
     private static void refuse(Relay relay, String cause, Logger log) {
         log.error("Cannot reload: {}", cause);
-        relay.journal().error("Reload refused, the old config stays in force. The log and check say why");
+        relay.operatorLog().error("Reload refused, the old config stays in force. The log and check say why");
     }
 }

@@ -73,7 +73,7 @@ final class Authenticator {
         long due = nextCrowdedLogNanos.get();
         long now = System.nanoTime();
         if (now - due >= 0 && nextCrowdedLogNanos.compareAndSet(due, now + CROWDED_LOG_PAUSE_NANOS)) {
-            services.journal().warn("Turning clients away with error 1040; if they are real, raise " + setting);
+            services.operatorLog().warn("Turning clients away with error 1040; if they are real, raise " + setting);
         }
         return tryLater("Too many connections");
     }
@@ -94,7 +94,7 @@ final class Authenticator {
         services.counters().increment(Counter.FAILED_LOGINS);
         LoginThrottle.Failure failure = throttle.failed(address.getAddress());
         if (failure.worthLogging()) {
-            services.journal().warn(message + " (recent failures from that address: " + failure.count() + ")");
+            services.operatorLog().warn(message + " (recent failures from that address: " + failure.count() + ")");
         }
         return failure;
     }

@@ -3,7 +3,7 @@ package io.binlogrelay.server.downstream;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -23,4 +23,4 @@ public record ListenerServices(
         Dumps dumps,
         @Nullable Function<PassThrough.Client, PassThrough> passThrough,
         Counters counters,
-        Journal journal) {}
+        OperatorLog operatorLog) {}

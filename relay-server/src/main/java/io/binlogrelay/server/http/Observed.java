@@ -2,10 +2,10 @@ package io.binlogrelay.server.http;
 
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SyncerStatus;
-import io.binlogrelay.storage.StoreView;
+import io.binlogrelay.storage.segment.StoreView;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Objects;
@@ -28,7 +28,7 @@ public record Observed(
         Supplier<SyncerStatus> syncer,
         Supplier<List<SessionStatus>> sessions,
         Counters counters,
-        Journal journal,
+        OperatorLog operatorLog,
         InstantSource clock) {
 
     /** The source has no say: a relay that has lost it still serves what it holds. */

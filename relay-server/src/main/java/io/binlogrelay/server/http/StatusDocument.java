@@ -11,10 +11,10 @@ import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SyncerStatus;
-import io.binlogrelay.storage.Generation;
-import io.binlogrelay.storage.Manifest;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.StoreView;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
 import java.io.BufferedWriter;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -119,7 +119,7 @@ record StatusDocument(
                         .map(StatusDocument::row)
                         .toList(),
                 counters,
-                relay.journal().recent().stream()
+                relay.operatorLog().recent().stream()
                         .map(entry -> new Notable(format(entry.time()), label(entry.level()), entry.message()))
                         .toList(),
                 history.samples());

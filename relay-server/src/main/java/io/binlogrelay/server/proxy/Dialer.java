@@ -2,12 +2,12 @@ package io.binlogrelay.server.proxy;
 
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
+import io.binlogrelay.server.client.SessionOptions;
+import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.server.upstream.client.SessionOptions;
-import io.binlogrelay.server.upstream.client.SourceClient;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ReplyWriter;
+import io.binlogrelay.server.client.SessionOptions;
 import io.binlogrelay.server.config.Credentials;
-import io.binlogrelay.server.upstream.client.SessionOptions;
 import io.netty.channel.EventLoop;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;

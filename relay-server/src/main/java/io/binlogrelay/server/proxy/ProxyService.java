@@ -1,11 +1,11 @@
 package io.binlogrelay.server.proxy;
 
+import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.PassThrough;
 import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.server.upstream.client.SourceClient;
 import java.time.Duration;
 import java.util.function.Supplier;
 

@@ -3,14 +3,14 @@ package io.binlogrelay.server.retention;
 import io.binlogrelay.server.config.RelayConfig.Retention;
 import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.status.DumpStatus;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.storage.BinlogStore;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.StoreView;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.LocalDisk;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -40,7 +40,7 @@ public final class RetentionService implements AutoCloseable {
 
     private final BinlogStore store;
     private final Sessions sessions;
-    private final Journal journal;
+    private final OperatorLog operatorLog;
     private final InstantSource clock;
     private final Path dataDir;
     private final Path memoryFile;
@@ -61,13 +61,13 @@ public final class RetentionService implements AutoCloseable {
     public RetentionService(
             BinlogStore store,
             Sessions sessions,
-            Journal journal,
+            OperatorLog operatorLog,
             InstantSource clock,
             Path dataDir,
             Retention limits) {
         this.store = store;
         this.sessions = sessions;
-        this.journal = journal;
+        this.operatorLog = operatorLog;
         this.clock = clock;
         this.dataDir = dataDir;
         this.memoryFile = dataDir.resolve("consumers");
@@ -102,7 +102,7 @@ public final class RetentionService implements AutoCloseable {
         thread.shutdown();
         try {
             if (!thread.awaitTermination(CLOSE_LIMIT.toMillis(), TimeUnit.MILLISECONDS)) {
-                journal.warn("Retention is still deleting files; it goes on at the next start");
+                operatorLog.warn("Retention is still deleting files; it goes on at the next start");
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
@@ -190,11 +190,11 @@ public final class RetentionService implements AutoCloseable {
                         fileCount, fileCount == 1 ? "" : "s", Units.formatSize(bytes), keep.servedName(), plan.limit());
         List<String> cutOff = plan.cutOff();
         if (cutOff.isEmpty()) {
-            journal.info(done);
+            operatorLog.info(done);
             return;
         }
         int named = Math.min(cutOff.size(), MAX_NAMED_CONSUMERS);
-        journal.warn(done + ". This cuts off " + String.join("; ", cutOff.subList(0, named))
+        operatorLog.warn(done + ". This cuts off " + String.join("; ", cutOff.subList(0, named))
                 + (named < cutOff.size() ? " and " + (cutOff.size() - named) + " more" : "")
                 + ". Let them catch up from the source or seed them again, and give the relay more room");
     }
@@ -214,7 +214,7 @@ public final class RetentionService implements AutoCloseable {
             if (!view.isEmpty()) {
                 memory.noteUnknown(view.active().servedName(), clock.instant());
             }
-            journal.warn("Cannot read " + memoryFile + ": " + e.getMessage()
+            operatorLog.warn("Cannot read " + memoryFile + ": " + e.getMessage()
                     + ". Until consumer_grace has passed, max_age removes nothing that is stored now");
         }
     }
@@ -234,7 +234,7 @@ public final class RetentionService implements AutoCloseable {
     /** A condition that lasts is logged when it begins, not at every pass. */
     private void warnOnce(String topic, String message) {
         if (!message.equals(standingWarnings.put(topic, message))) {
-            journal.warn(message);
+            operatorLog.warn(message);
         }
     }
 }

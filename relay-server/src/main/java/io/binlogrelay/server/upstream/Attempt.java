@@ -8,8 +8,8 @@ import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.server.status.SyncerState;
-import io.binlogrelay.storage.Generation;
-import io.binlogrelay.storage.StoreView;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.StoreView;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -163,7 +163,7 @@ final class Attempt implements Mirror.Listener, Watch.Listener {
     @Override
     public void onOutdated(String why) {
         ifLive(() -> {
-            upstream.journal().info("Connecting anew: " + why);
+            upstream.operatorLog().info("Connecting anew: " + why);
             listener.onFinding(Finding.NONE);
         });
     }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.storage.BinlogStore;
-import io.binlogrelay.storage.Generation;
+import io.binlogrelay.storage.segment.Generation;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;

@@ -1,8 +1,8 @@
 package io.binlogrelay.server.upstream;
 
+import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
-import io.binlogrelay.server.upstream.client.SourceConnection;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

@@ -2,8 +2,8 @@ package io.binlogrelay.server.upstream;
 
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.status.Counter;
-import io.binlogrelay.server.upstream.client.SourceConnection;
 import java.util.concurrent.CompletableFuture;
 
 /** Requests the dump of a {@link Plan}. */

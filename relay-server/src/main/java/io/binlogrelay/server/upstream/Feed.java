@@ -2,9 +2,9 @@ package io.binlogrelay.server.upstream;
 
 import io.binlogrelay.protocol.binlog.DumpStreamDecoder;
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
+import io.binlogrelay.server.client.SourceConnection;
+import io.binlogrelay.server.client.StreamListener;
 import io.binlogrelay.server.status.Counter;
-import io.binlogrelay.server.upstream.client.SourceConnection;
-import io.binlogrelay.server.upstream.client.StreamListener;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.status.SourceEnd;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.ServedName;
-import io.binlogrelay.storage.StoreView;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.ServedName;
+import io.binlogrelay.storage.segment.StoreView;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package io.binlogrelay.server.upstream;
 
-import io.binlogrelay.storage.Manifest;
-import io.binlogrelay.storage.ServedName;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.ServedName;
 import java.util.UUID;
 
 /**

@@ -3,10 +3,10 @@ package io.binlogrelay.server.upstream;
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.packet.ServerError;
-import io.binlogrelay.storage.Run;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.StoreReader;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.BlockData;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentReader;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -19,16 +19,16 @@ final class Overlap implements Opening {
     private static final String UNKNOWN_FILE = "Could not find first log file name";
     private static final String CAUSES = ": its binlog was reset or restored, or it lost the end in a crash";
 
-    private final StoreReader reader;
+    private final SegmentReader reader;
     private final Segment segment;
     private final FileIndex index;
     private final Origin origin;
     private final long start;
     private long position;
     private boolean described;
-    private @Nullable Run run;
+    private @Nullable BlockData run;
 
-    Overlap(StoreReader reader, Segment segment, FileIndex index, Origin origin) {
+    Overlap(SegmentReader reader, Segment segment, FileIndex index, Origin origin) {
         this.reader = reader;
         this.segment = segment;
         this.index = index;

@@ -6,13 +6,13 @@ import static java.util.Objects.requireNonNullElse;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.config.SourceConfig;
-import io.binlogrelay.storage.FileName;
-import io.binlogrelay.storage.Generation;
-import io.binlogrelay.storage.Manifest;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.ServedName;
-import io.binlogrelay.storage.StoreView;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.ServedName;
+import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
@@ -191,7 +191,7 @@ final class Planner {
                                 .compareTo(ServedName.qualified(number, origin.uuid(), file)
                                         .toString())
                         > 0) {
-            upstream.journal()
+            upstream.operatorLog()
                     .warn(("The new source's file names sort below %s. A position-based replica with parallel"
                                     + " workers may not start again if it is stopped just after the switch: let it run until its"
                                     + " Relay_Source_Log_File is a new name")

@@ -7,8 +7,8 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.storage.Repair;
-import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -39,7 +39,7 @@ final class RepairCopy implements DumpSink {
         Segment.Damage damage = segment.damage();
         if (damage != null && !damage.lost()) {
             upstream.store().writer().giveUp(segment);
-            upstream.journal()
+            upstream.operatorLog()
                     .error(("%s. It cannot be fetched again: %s. Clients that need it are refused. Stop the relay and"
                                     + " copy the file in from a backup, or purge past it with PURGE BINARY LOGS TO")
                             .formatted(damage.fault().getMessage(), why));
@@ -104,7 +104,7 @@ final class RepairCopy implements DumpSink {
         }
         done = true;
         upstream.counters().increment(Counter.REPAIRS);
-        upstream.journal().info("Fetched " + segment + " again from the source; it is whole");
+        upstream.operatorLog().info("Fetched " + segment + " again from the source; it is whole");
     }
 
     private void fail(String why) {

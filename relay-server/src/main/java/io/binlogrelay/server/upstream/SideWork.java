@@ -2,8 +2,8 @@ package io.binlogrelay.server.upstream;
 
 import static java.util.Objects.requireNonNull;
 
-import io.binlogrelay.storage.Generation;
-import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Segment;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
@@ -140,7 +140,7 @@ final class SideWork {
             });
         }
         Plan plan = RepairCopy.plan(upstream, requireNonNull(origin), segment);
-        upstream.journal().warn("The relay is " + plan.purpose());
+        upstream.operatorLog().warn("The relay is " + plan.purpose());
         Feed copy = Dumper.start(upstream, source, plan);
         feed = copy;
         return copy.result();

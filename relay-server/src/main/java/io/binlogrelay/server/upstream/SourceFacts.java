@@ -2,8 +2,8 @@ package io.binlogrelay.server.upstream;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
-import io.binlogrelay.storage.Generation;
-import io.binlogrelay.storage.ServedName;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.ServedName;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

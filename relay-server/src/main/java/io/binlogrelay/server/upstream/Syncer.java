@@ -10,7 +10,7 @@ import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
-import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -82,7 +82,7 @@ public final class Syncer implements SyncerControl {
         this.endpoint = override.addresses(upstream.config()).get(0);
         this.status = describe(SyncerState.STOPPED, "starting", upstream.clock().instant());
         if (!override.equals(SourceOverride.NONE)) {
-            upstream.journal()
+            upstream.operatorLog()
                     .info(
                             "CHANGE REPLICATION SOURCE TO outranks the config file: the source is %s@%s. RESET REPLICA ALL undoes that"
                                     .formatted(status.user(), endpoint));
@@ -291,7 +291,7 @@ public final class Syncer implements SyncerControl {
 
     private void announceStream() {
         Segment active = upstream.store().view().active();
-        upstream.journal()
+        upstream.operatorLog()
                 .info("Streaming from %s (server %s, generation %d) at %s:%d, session %d"
                         .formatted(
                                 endpoint,
@@ -305,7 +305,7 @@ public final class Syncer implements SyncerControl {
                             + " served, but no client crosses by position, and GTIDs now mean the new source's."
                             + " Compare each replica with the source, then repoint or rebuild it")
                     .formatted(active.generation().number());
-            upstream.journal().warn(meaning);
+            upstream.operatorLog().warn(meaning);
             forcing.complete(meaning);
             forcing = null;
         }
@@ -335,9 +335,9 @@ public final class Syncer implements SyncerControl {
             String obstacle = upstream.config().semiSync() ? SemiSync.obstacle(facts) : null;
             String notice = obstacle == null ? "" : "semi_sync is set, but no commit waits for the relay: " + obstacle;
             if (obstacle != null && !obstacle.equals(semiSyncObstacle)) {
-                upstream.journal().warn(notice);
+                upstream.operatorLog().warn(notice);
             } else if (obstacle == null && semiSyncObstacle != null) {
-                upstream.journal().info("The source has turned semi-sync on");
+                upstream.operatorLog().info("The source has turned semi-sync on");
             }
             semiSyncObstacle = obstacle;
             boolean demoted = addresses().size() > 1 && !facts.isWritable();
@@ -372,12 +372,12 @@ public final class Syncer implements SyncerControl {
             stuckAt = failure.reason() + upstream.store().view().end();
             if (failure.kind() == SyncFailure.Kind.HALT
                     || (failure.kind() == SyncFailure.Kind.HALT_IF_REPEATED && stuckAt.equals(stuckBefore))) {
-                upstream.journal().error("The syncer has halted: " + failure.reason());
+                upstream.operatorLog().error("The syncer has halted: " + failure.reason());
                 enter(SyncerState.HALTED, failure.reason());
                 return;
             }
             if (!repeated) {
-                upstream.journal().warn("The syncer will try again: " + failure.reason());
+                upstream.operatorLog().warn("The syncer will try again: " + failure.reason());
             }
             retryLater(failure.reason(), Finding.NONE);
         }

@@ -1,11 +1,11 @@
 package io.binlogrelay.server.upstream;
 
+import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.server.status.Journal;
-import io.binlogrelay.server.upstream.client.SourceConnection;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.storage.BinlogStore;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
@@ -28,7 +28,7 @@ public record Upstream(
         Connector connector,
         InstantSource clock,
         Counters counters,
-        Journal journal) {
+        OperatorLog operatorLog) {
 
     /** How this relay presents itself to a source. */
     public record Identity(long serverId, UUID uuid, Endpoint address) {}

@@ -2,7 +2,7 @@ package io.binlogrelay.server.upstream;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.Endpoint;
-import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.segment.Segment;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -109,7 +109,7 @@ final class Watch {
             dialer.hangUp(chosen);
             String why = candidates.passedOver();
             if (why != null && !why.equals(passedOver)) {
-                upstream.journal().warn("The relay stays with its read-only source: " + why);
+                upstream.operatorLog().warn("The relay stays with its read-only source: " + why);
             }
             passedOver = why;
             if (!chosen.facts().newest().uuid().equals(demoted)) {

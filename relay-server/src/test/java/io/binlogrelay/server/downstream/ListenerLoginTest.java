@@ -14,13 +14,13 @@ import io.binlogrelay.protocol.packet.Capabilities;
 import io.binlogrelay.protocol.packet.Packet;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerErrorException;
+import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.SourceConfig.Compression;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
 import io.binlogrelay.server.config.SourceConfig.Tls;
 import io.binlogrelay.server.status.Counter;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.transport.SelfSignedCertificate;
-import io.binlogrelay.server.upstream.client.SourceConnection;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import java.io.IOException;
@@ -81,8 +81,8 @@ class ListenerLoginTest {
         }
         rig.connect().logIn("near", PASSWORD);
         assertThat(rig.counters.get(Counter.FAILED_LOGINS)).isEqualTo(4);
-        assertThat(rig.journal.recent())
-                .map(Journal.Entry::message)
+        assertThat(rig.operatorLog.recent())
+                .map(OperatorLog.Entry::message)
                 .satisfiesExactly(
                         fourth -> assertThat(fourth).contains("allowed_networks"),
                         second -> assertThat(second).contains("'no?body'", "no such account"),
@@ -127,7 +127,7 @@ class ListenerLoginTest {
         RawClient first = rig.loggedIn();
         rig.loggedIn();
         assertRefused(1040, rig::loggedIn);
-        assertThat(rig.journal.recent()).singleElement().asString().contains("listen.max_connections");
+        assertThat(rig.operatorLog.recent()).singleElement().asString().contains("listen.max_connections");
         first.close();
         await().ignoreExceptions().until(() -> rig.loggedIn() != null);
     }

@@ -1,6 +1,8 @@
 package io.binlogrelay.server.downstream;
 
 import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.server.client.SourceClient;
+import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
@@ -11,10 +13,8 @@ import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.transport.Transport;
-import io.binlogrelay.server.upstream.client.SourceClient;
-import io.binlogrelay.server.upstream.client.SourceConnection;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ipfilter.IpFilterRuleType;
@@ -38,7 +38,7 @@ final class ListenerRig implements AutoCloseable {
     final EventLoopGroup group = Transport.newGroup("rig", 2);
     final SessionRegistry sessions = new SessionRegistry();
     final Counters counters = new Counters();
-    final Journal journal = new Journal(InstantSource.system());
+    final OperatorLog operatorLog = new OperatorLog(InstantSource.system());
     final ScriptedSql sql = new ScriptedSql();
     final List<DumpRequest> dumpRequests = new CopyOnWriteArrayList<>();
     final CompletableFuture<Channel> dumpChannel = new CompletableFuture<>();
@@ -82,7 +82,7 @@ final class ListenerRig implements AutoCloseable {
 
     void start() throws IOException {
         ListenerServices services = new ListenerServices(
-                () -> "8.4.2-log", () -> hasBinlog, caller -> sql, this::startDump, passThrough, counters, journal);
+                () -> "8.4.2-log", () -> hasBinlog, caller -> sql, this::startDump, passThrough, counters, operatorLog);
         listener = Listener.start(group, config(), sessions, services);
     }
 

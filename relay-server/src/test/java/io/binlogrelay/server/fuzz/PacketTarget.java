@@ -10,7 +10,7 @@ import io.binlogrelay.protocol.packet.MalformedPacketException;
 import io.binlogrelay.protocol.packet.Packet;
 import io.binlogrelay.protocol.packet.PacketBuffer;
 import io.binlogrelay.protocol.packet.ReplyReader;
-import io.binlogrelay.storage.PropertyText;
+import io.binlogrelay.storage.segment.PropertyText;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.embedded.EmbeddedChannel;

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.BinlogStore;
-import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;

@@ -7,7 +7,7 @@ import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.DumpStatus.State;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
@@ -50,7 +50,7 @@ final class Rig implements AutoCloseable {
                 this::syncer,
                 () -> sessions.get(),
                 new Counters(),
-                new Journal(() -> NOW),
+                new OperatorLog(() -> NOW),
                 () -> NOW);
         port = new HttpPort(new Endpoint("127.0.0.1", 0), relay, limits);
     }

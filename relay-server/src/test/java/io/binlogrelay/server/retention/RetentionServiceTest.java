@@ -8,13 +8,13 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.config.RelayConfig.Retention;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.DumpStatus.State;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.storage.BinlogStore;
-import io.binlogrelay.storage.Manifest;
 import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.disk.LocalDisk;
+import io.binlogrelay.storage.segment.Manifest;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -44,7 +44,7 @@ class RetentionServiceTest {
     Path dataDir;
 
     private Instant now = Instant.ofEpochSecond(WRITTEN_AT).plus(Duration.ofDays(30));
-    private final Journal journal = new Journal(() -> now);
+    private final OperatorLog operatorLog = new OperatorLog(() -> now);
     private final OpenDumps connected = new OpenDumps();
     private BinlogStore store;
     private RetentionService retention;
@@ -187,7 +187,7 @@ class RetentionServiceTest {
     }
 
     private RetentionService service() {
-        return new RetentionService(store, connected, journal, () -> now, dataDir, BY_AGE);
+        return new RetentionService(store, connected, operatorLog, () -> now, dataDir, BY_AGE);
     }
 
     private String oldestAfterAPass() {
@@ -196,9 +196,9 @@ class RetentionServiceTest {
     }
 
     private Stream<String> warnings() {
-        return journal.recent().stream()
-                .filter(entry -> entry.level() == Journal.Level.WARN)
-                .map(Journal.Entry::message);
+        return operatorLog.recent().stream()
+                .filter(entry -> entry.level() == OperatorLog.Level.WARN)
+                .map(OperatorLog.Entry::message);
     }
 
     /** At a file's start, where it began. */

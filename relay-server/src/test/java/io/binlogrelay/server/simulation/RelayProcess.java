@@ -18,10 +18,10 @@ import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.sql.SqlEngine;
 import io.binlogrelay.server.sql.SqlSession;
-import io.binlogrelay.server.sql.log.StoreLog;
+import io.binlogrelay.server.sql.log.StoreBinlogs;
 import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.server.upstream.SourceOverride;
@@ -75,7 +75,7 @@ final class RelayProcess {
         readers = new Worker(scheduler, false);
 
         RelayConfig config = config(scenario);
-        Journal journal = new Journal(scheduler);
+        OperatorLog operatorLog = new OperatorLog(scheduler);
         UUID uuid = store.relayUuid(config.serverId());
         syncer = new Syncer(
                 new Upstream(
@@ -88,7 +88,7 @@ final class RelayProcess {
                         (endpoint, login) -> SourceLink.connect(scheduler, network, this, endpoint.host()),
                         scheduler,
                         counters,
-                        journal),
+                        operatorLog),
                 new SourceOverride.File(machine.disk, RelayMachine.DIR));
         dumps = new DumpService(
                 new DumpService.Settings(
@@ -98,13 +98,13 @@ final class RelayProcess {
                 syncer::sourceEnd,
                 status -> {},
                 counters,
-                journal);
+                operatorLog);
         sql = new SqlEngine(new Services(
-                new StoreLog(store),
+                new StoreBinlogs(store),
                 new SessionRegistry(),
                 syncer,
                 counters,
-                journal,
+                operatorLog,
                 () -> config,
                 uuid,
                 scheduler,

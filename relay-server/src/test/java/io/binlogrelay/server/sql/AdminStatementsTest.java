@@ -40,7 +40,7 @@ class AdminStatementsTest {
 
         assertThat(admin.run(sql)).isEqualTo("ok");
         assertThat(relay.actions).containsExactly(action);
-        assertThat(relay.journal.recent())
+        assertThat(relay.operatorLog.recent())
                 .singleElement()
                 .asString()
                 .contains("admin")

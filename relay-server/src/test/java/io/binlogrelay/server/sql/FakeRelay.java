@@ -9,11 +9,11 @@ import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.config.SourceConfig.Compression;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
-import io.binlogrelay.server.sql.log.StoredLog;
+import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerControl;
@@ -37,7 +37,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A relay's parts as plain fields, and a record of what SQL did to them. */
-final class FakeRelay implements StoredLog, SyncerControl {
+final class FakeRelay implements Binlogs, SyncerControl {
     static final String SOURCE_UUID = "aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa";
     static final UUID RELAY_UUID = UUID.fromString("bbbbbbbb-bbbb-bbbb-bbbb-bbbbbbbbbbbb");
     static final Instant NOW = Instant.parse("2024-03-10T12:00:00Z");
@@ -49,7 +49,7 @@ final class FakeRelay implements StoredLog, SyncerControl {
 
     final List<String> actions = new ArrayList<>();
     final List<SessionStatus> sessions = new ArrayList<>();
-    final Journal journal = new Journal(InstantSource.fixed(NOW));
+    final OperatorLog operatorLog = new OperatorLog(InstantSource.fixed(NOW));
     final List<LogFile> files = new ArrayList<>(List.of(
             new LogFile("bin.000001", 100, NOW.minus(Duration.ofDays(3))),
             new LogFile("bin.000002", 200, NOW.minus(Duration.ofDays(1))),
@@ -70,7 +70,7 @@ final class FakeRelay implements StoredLog, SyncerControl {
             new FakeSessions(),
             this,
             new Counters(),
-            journal,
+            operatorLog,
             FakeRelay::config,
             RELAY_UUID,
             InstantSource.fixed(NOW),

@@ -7,15 +7,15 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.BinlogStore;
-import io.binlogrelay.storage.Generation;
-import io.binlogrelay.storage.Manifest;
 import io.binlogrelay.storage.Repair;
-import io.binlogrelay.storage.Run;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.StoreView;
 import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.BlockData;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
 import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
 import java.io.IOException;
@@ -109,7 +109,7 @@ public final class ModelMirror implements Closeable {
         bytes.write(new byte[] {(byte) 0xfe, 'b', 'i', 'n'});
         FileIndex index = store.reader().index(segment);
         while (segment.next() == null ? bytes.size() < index.end() : !segment.endsAt(bytes.size())) {
-            Run run = store.reader().read(segment, index, bytes.size());
+            BlockData run = store.reader().read(segment, index, bytes.size());
             bytes.write(run.bytes(), 0, run.block().length());
         }
         return bytes.toByteArray();

@@ -5,9 +5,9 @@ import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.Packet;
-import io.binlogrelay.storage.Run;
-import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.segment.BlockData;
+import io.binlogrelay.storage.segment.Segment;
 import io.netty.buffer.ByteBuf;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -48,7 +48,7 @@ final class Chunk {
     /** Where the last event ends, which may be in a later block. */
     private long lastEventEnd;
 
-    private Chunk(Segment segment, Run run, @Nullable Chunk shorter) {
+    private Chunk(Segment segment, BlockData run, @Nullable Chunk shorter) {
         this.segment = segment;
         this.block = run.block();
         this.start = block.start();
@@ -81,12 +81,12 @@ final class Chunk {
         }
     }
 
-    static Chunk frame(Segment segment, Run run) {
+    static Chunk frame(Segment segment, BlockData run) {
         return new Chunk(segment, run, null);
     }
 
     /** At most once for each chunk. */
-    Chunk extend(Run longer) {
+    Chunk extend(BlockData longer) {
         return new Chunk(segment, longer, this);
     }
 
@@ -202,7 +202,7 @@ final class Chunk {
         return low;
     }
 
-    private static int countEvents(Run run) {
+    private static int countEvents(BlockData run) {
         int events = 0;
         for (long at = run.block().firstEvent();
                 at < run.block().end();
@@ -213,7 +213,7 @@ final class Chunk {
     }
 
     /** A block is far smaller than a packet, so at most one cut falls into it; an empty last packet counts as one. */
-    private void frameRestOfEvent(Run run) {
+    private void frameRestOfEvent(BlockData run) {
         int bytes = (int) (Math.min(end, block.eventEnd()) - start);
         long payloadBefore = 1 + start - block.eventStart();
         long cut = Math.floorMod(-payloadBefore, PIECE);
@@ -227,7 +227,7 @@ final class Chunk {
         }
     }
 
-    private void frameEvent(Run run) {
+    private void frameEvent(BlockData run) {
         EventView event = run.eventAt(lastEventEnd);
         int inBlock = (int) (lastEventEnd - start);
         if (length + EVENT_LEAD + event.available() > packets.length) {
@@ -262,7 +262,7 @@ final class Chunk {
         length += Packet.HEADER_BYTES;
     }
 
-    private void copy(Run run, int from, int bytes) {
+    private void copy(BlockData run, int from, int bytes) {
         System.arraycopy(run.bytes(), from, packets, length, bytes);
         length += bytes;
     }

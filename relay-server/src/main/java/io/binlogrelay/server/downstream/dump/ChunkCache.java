@@ -4,11 +4,11 @@ import com.github.benmanes.caffeine.cache.AsyncCache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.storage.Run;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.StoreReader;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.BlockData;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentReader;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -24,7 +24,7 @@ final class ChunkCache {
 
     private record Key(Segment segment, long start, long end) {}
 
-    private final StoreReader reader;
+    private final SegmentReader reader;
     private final Executor disk;
     private final Counters counters;
     private final AsyncCache<Key, Chunk> older;
@@ -34,7 +34,7 @@ final class ChunkCache {
 
     private volatile @Nullable Chunk newest;
 
-    ChunkCache(StoreReader reader, Executor disk, long maxBytes, Counters counters) {
+    ChunkCache(SegmentReader reader, Executor disk, long maxBytes, Counters counters) {
         this.reader = reader;
         this.disk = disk;
         this.counters = counters;
@@ -50,7 +50,7 @@ final class ChunkCache {
     Chunk find(Segment segment, FileIndex index, long offset) {
         Chunk chunk = newest;
         if (chunk == null || !chunk.holds(segment, offset)) {
-            Run run = reader.runInMemory(segment, index, offset);
+            BlockData run = reader.blockInMemory(segment, index, offset);
             chunk = run != null
                     ? frameTail(segment, run)
                     : older.synchronous().getIfPresent(key(segment, index, offset));
@@ -82,7 +82,7 @@ final class ChunkCache {
         return new Key(segment, block.start(), block.end());
     }
 
-    private Chunk frameTail(Segment segment, Run run) {
+    private Chunk frameTail(Segment segment, BlockData run) {
         synchronized (tail) {
             for (int i = tail.size() - 1; i >= 0; i--) {
                 Chunk known = tail.get(i);

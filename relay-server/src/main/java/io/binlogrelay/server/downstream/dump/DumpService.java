@@ -8,7 +8,7 @@ import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.BinlogStore;
 import io.netty.channel.Channel;
@@ -51,7 +51,7 @@ public final class DumpService implements Dumps {
             Supplier<@Nullable SourceEnd> sourceEnd,
             Consumer<DumpStatus> onEnd,
             Counters counters,
-            Journal journal) {
+            OperatorLog operatorLog) {
         this.onEnd = onEnd;
         this.shared = new Shared(
                 settings,
@@ -63,7 +63,7 @@ public final class DumpService implements Dumps {
                 new Searches(disk),
                 sourceEnd,
                 counters,
-                journal,
+                operatorLog,
                 new AtomicLong());
         store.onChange(() -> lanes.values().forEach(Lane::onStoreChange));
     }
@@ -125,7 +125,7 @@ public final class DumpService implements Dumps {
     private void fence(@Nullable DumpSession older, Peer newer) {
         if (older != null && !older.hasEnded()) {
             shared.counters().increment(Counter.FENCED_DUMPS);
-            shared.journal()
+            shared.operatorLog()
                     .warn("%s replaces %s. If these are two clients, give each its own server_uuid and server_id"
                             .formatted(newer, older.peer()));
             older.fence();

@@ -7,10 +7,10 @@ import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.server.downstream.Dumps;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
-import io.binlogrelay.storage.Generation;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.StoreView;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
@@ -173,7 +173,7 @@ public final class DumpSession implements Dumps.Running {
     void tick(long now) {
         if (phase == Phase.BLOCKED || phase == Phase.ENDED) {
             if (now - waitingSinceNanos > peer.client().writeTimeout().toNanos()) {
-                shared.journal()
+                shared.operatorLog()
                         .warn("Closing " + peer + ": it took no bytes for "
                                 + peer.client().writeTimeout().toSeconds() + " s");
                 channel.close();
@@ -221,7 +221,7 @@ public final class DumpSession implements Dumps.Running {
         note = entry.note();
         if (!entry.note().isEmpty()) {
             shared.counters().increment(Counter.REALIGNED_DUMPS);
-            shared.journal().warn(peer + " " + entry.note());
+            shared.operatorLog().warn(peer + " " + entry.note());
         }
         LOG.debug("Dump {} for {} starts at {}:{}", id, peer, entry.segment(), entry.offset());
     }
@@ -353,7 +353,7 @@ public final class DumpSession implements Dumps.Running {
             shared.counters().increment(Counter.REFUSED_DUMPS);
         }
         if (notable) {
-            shared.journal().warn((refusal.fatal() ? "Refused " : "Closing ") + peer + ": " + refusal.getMessage());
+            shared.operatorLog().warn((refusal.fatal() ? "Refused " : "Closing ") + peer + ": " + refusal.getMessage());
         }
         if (refusal.fatal() && !output.insideEvent() && phase != Phase.BLOCKED) {
             output.fatalError(String.valueOf(refusal.getMessage()));

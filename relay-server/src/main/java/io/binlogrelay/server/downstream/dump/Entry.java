@@ -2,8 +2,8 @@ package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
-import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.index.FileHead;
+import io.binlogrelay.storage.segment.Segment;
 import java.util.List;
 import java.util.function.Consumer;
 

@@ -4,24 +4,24 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
-import io.binlogrelay.storage.Generation;
-import io.binlogrelay.storage.Lookup;
-import io.binlogrelay.storage.Manifest;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.StoreReader;
-import io.binlogrelay.storage.StoreView;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.lookup.Lookup;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentReader;
+import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Consumer;
 
 /** Finds where a dump by GTID set enters the store. Waits for the disk. */
 final class GtidStart {
-    private final StoreReader reader;
+    private final SegmentReader reader;
     private final Lookup lookup;
 
-    GtidStart(StoreReader reader) {
+    GtidStart(SegmentReader reader) {
         this.reader = reader;
         this.lookup = new Lookup(reader);
     }

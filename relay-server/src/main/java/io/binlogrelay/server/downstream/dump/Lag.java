@@ -1,6 +1,6 @@
 package io.binlogrelay.server.downstream.dump;
 
-import io.binlogrelay.storage.Segment;
+import io.binlogrelay.storage.segment.Segment;
 import java.time.Duration;
 import java.time.InstantSource;
 import org.jspecify.annotations.Nullable;

@@ -1,8 +1,8 @@
 package io.binlogrelay.server.downstream.dump;
 
-import io.binlogrelay.storage.Generation;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.ServedName;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.ServedName;
 
 /** How one session names files. */
 enum Naming {

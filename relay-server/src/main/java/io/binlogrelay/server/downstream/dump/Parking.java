@@ -5,9 +5,9 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.SourceEnd;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.StoreView;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +35,7 @@ final class Parking {
     void begin(String why) {
         if (reason.isEmpty()) {
             shared.counters().increment(Counter.PARKED_DUMPS);
-            shared.journal().info(peer + " waits: " + why);
+            shared.operatorLog().info(peer + " waits: " + why);
         }
         reason = why;
     }

@@ -6,18 +6,18 @@ import io.binlogrelay.protocol.binlog.ArtificialEvents;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.config.RelayConfig;
-import io.binlogrelay.storage.FileName;
-import io.binlogrelay.storage.Generation;
-import io.binlogrelay.storage.Lookup;
-import io.binlogrelay.storage.Manifest;
-import io.binlogrelay.storage.Placement;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.ServedName;
-import io.binlogrelay.storage.StoreReader;
-import io.binlogrelay.storage.StoreView;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.lookup.Lookup;
+import io.binlogrelay.storage.lookup.Placement;
+import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentReader;
+import io.binlogrelay.storage.segment.ServedName;
+import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Consumer;
@@ -25,13 +25,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds where a dump by file and position enters the store, and aligns or refuses it. Waits for the disk. */
 final class PositionStart {
-    private final StoreReader reader;
+    private final SegmentReader reader;
     private final Lookup lookup;
     private final RelayConfig.MidTransaction mode;
 
     private record Candidate(long offset, Placement place) {}
 
-    PositionStart(StoreReader reader, RelayConfig.MidTransaction mode) {
+    PositionStart(SegmentReader reader, RelayConfig.MidTransaction mode) {
         this.reader = reader;
         this.lookup = new Lookup(reader);
         this.mode = mode;

@@ -2,10 +2,10 @@ package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
-import io.binlogrelay.storage.Manifest;
-import io.binlogrelay.storage.Placement;
-import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.lookup.Placement;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Segment;
 
 /** Ends a dump. Where MySQL has a text for the cause, it comes first, because tools and people search for it. */
 final class Refusal extends RuntimeException {

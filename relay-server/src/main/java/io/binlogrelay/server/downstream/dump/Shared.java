@@ -1,7 +1,7 @@
 package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.BinlogStore;
 import java.util.concurrent.Executor;
@@ -24,5 +24,5 @@ record Shared(
         Searches searches,
         Supplier<@Nullable SourceEnd> sourceEnd,
         Counters counters,
-        Journal journal,
+        OperatorLog operatorLog,
         AtomicLong stalledBytes) {}

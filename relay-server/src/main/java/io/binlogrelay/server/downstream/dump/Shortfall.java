@@ -6,11 +6,11 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.status.SourceEnd;
-import io.binlogrelay.storage.FileName;
-import io.binlogrelay.storage.Generation;
-import io.binlogrelay.storage.Segment;
-import io.binlogrelay.storage.ServedName;
-import io.binlogrelay.storage.StoreView;
+import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.ServedName;
+import io.binlogrelay.storage.segment.StoreView;
 import org.jspecify.annotations.Nullable;
 
 /** Decides, without the disk, whether a request lies beyond the relay's end, and whether it lies beyond the source's. */

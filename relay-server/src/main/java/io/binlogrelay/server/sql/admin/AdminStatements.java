@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 
-/** Checks the right to change the relay, does it, and notes in the journal who did. */
+/** Checks the right to change the relay, does it, and notes in the operator log who did. */
 public final class AdminStatements {
     private static final int ALREADY_RUNNING = 3083;
     private static final int ALREADY_STOPPED = 3084;
@@ -111,6 +111,6 @@ public final class AdminStatements {
     }
 
     private void note(String statement) {
-        services.journal().info(session.user() + " at " + session.host() + " ran " + statement);
+        services.operatorLog().info(session.user() + " at " + session.host() + " ran " + statement);
     }
 }

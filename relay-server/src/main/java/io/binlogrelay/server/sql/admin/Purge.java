@@ -1,7 +1,7 @@
 package io.binlogrelay.server.sql.admin;
 
 import io.binlogrelay.protocol.packet.Reply;
-import io.binlogrelay.server.sql.log.StoredLog.LogFile;
+import io.binlogrelay.server.sql.log.Binlogs.LogFile;
 import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.sql.state.SessionState;
 import io.binlogrelay.server.sql.syntax.SqlException;
@@ -77,6 +77,6 @@ final class Purge {
         } catch (IOException e) {
             throw SqlException.general(1377, "Fatal error during log purge: " + e.getMessage());
         }
-        services.journal().info(session.user() + " purged " + count + " file(s); the oldest is now " + file);
+        services.operatorLog().info(session.user() + " purged " + count + " file(s); the oldest is now " + file);
     }
 }

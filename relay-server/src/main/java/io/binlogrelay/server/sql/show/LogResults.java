@@ -2,8 +2,8 @@ package io.binlogrelay.server.sql.show;
 
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.sql.eval.GtidValues;
-import io.binlogrelay.server.sql.log.StoredLog;
-import io.binlogrelay.server.sql.log.StoredLog.LogFile;
+import io.binlogrelay.server.sql.log.Binlogs;
+import io.binlogrelay.server.sql.log.Binlogs.LogFile;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
 import java.io.IOException;
@@ -16,8 +16,8 @@ public final class LogResults {
 
     private LogResults() {}
 
-    public static Reply status(StoredLog log) {
-        StoredLog.Head head = log.head();
+    public static Reply status(Binlogs log) {
+        Binlogs.Head head = log.head();
         Table table = new Table()
                 .text("File")
                 .number("Position")
@@ -28,20 +28,20 @@ public final class LogResults {
         return table.reply();
     }
 
-    public static Reply files(StoredLog log) {
+    public static Reply files(Binlogs log) {
         Table table = new Table().text("Log_name").number("File_size").text("Encrypted");
         log.files().forEach(file -> table.row(file.name(), file.sizeBytes(), "No"));
         return table.reply();
     }
 
-    public static Reply generations(StoredLog log) {
+    public static Reply generations(Binlogs log) {
         Table table = new Table().number("Generation").text("First_file", "Manifest");
         log.generations().forEach(each -> table.row(each.number(), each.firstFile(), each.manifest()));
         return table.reply();
     }
 
     /** Blocks. A result that would be too large is an error, because a cut one would pass for the whole file. */
-    public static Reply events(Statement.ShowBinlogEvents show, StoredLog log) {
+    public static Reply events(Statement.ShowBinlogEvents show, Binlogs log) {
         Table table = new Table()
                 .text("Log_name")
                 .number("Pos")

@@ -5,8 +5,8 @@ import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
 import io.binlogrelay.server.sql.eval.GtidValues;
 import io.binlogrelay.server.sql.eval.Times;
-import io.binlogrelay.server.sql.log.StoredLog;
-import io.binlogrelay.server.sql.log.StoredLog.Head;
+import io.binlogrelay.server.sql.log.Binlogs;
+import io.binlogrelay.server.sql.log.Binlogs.Head;
 import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
@@ -47,7 +47,7 @@ public final class ReplicaStatus {
     public static Reply of(boolean oldWording, Services services) {
         ReplicaStatus status = new ReplicaStatus(oldWording, services);
         status.positions(services.log().files().stream()
-                .mapToLong(StoredLog.LogFile::sizeBytes)
+                .mapToLong(Binlogs.LogFile::sizeBytes)
                 .sum());
         status.linkAndErrors();
         status.identityAndGtids();

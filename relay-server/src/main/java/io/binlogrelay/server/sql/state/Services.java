@@ -1,9 +1,9 @@
 package io.binlogrelay.server.sql.state;
 
 import io.binlogrelay.server.config.RelayConfig;
-import io.binlogrelay.server.sql.log.StoredLog;
+import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.server.status.Journal;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerControl;
 import java.time.InstantSource;
@@ -18,11 +18,11 @@ import java.util.function.Supplier;
  * @param blocking for work that waits for a disk or is too long for an event loop
  */
 public record Services(
-        StoredLog log,
+        Binlogs log,
         Sessions sessions,
         SyncerControl syncer,
         Counters counters,
-        Journal journal,
+        OperatorLog operatorLog,
         Supplier<RelayConfig> config,
         UUID uuid,
         InstantSource clock,

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.Wire;
-import io.binlogrelay.storage.Run;
-import io.binlogrelay.storage.Segment;
 import io.binlogrelay.storage.index.FileScanner;
+import io.binlogrelay.storage.segment.BlockData;
+import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import io.netty.buffer.ByteBuf;
@@ -45,13 +45,13 @@ class ChunkTest {
     void cutsALargeEventIntoPackets(int eventBytes) throws IOException {
         log.commitRows(eventBytes - 23, 10);
         ModelFile file = log.active();
-        List<Run> runs = new ArrayList<>();
-        FileScanner scanner = new FileScanner(file.name(), (block, bytes) -> runs.add(new Run(block, bytes)));
+        List<BlockData> runs = new ArrayList<>();
+        FileScanner scanner = new FileScanner(file.name(), (block, bytes) -> runs.add(new BlockData(block, bytes)));
         scanner.feed(ByteBuffer.wrap(file.bytes()).position(4));
         runs.add(newestRun(scanner));
         long firstCut = file.events().floorKey(MIB_16 / 2) + Wire.PIECE - 1L;
 
-        for (Run run : runs) {
+        for (BlockData run : runs) {
             Chunk chunk = Chunk.frame(segment, run);
             for (long at = chunk.start; at < chunk.end; ) {
                 // Near the cut, each byte is a step of its own.
@@ -104,7 +104,7 @@ class ChunkTest {
         assertThat(Arrays.mismatch(ByteBufUtil.getBytes(sent), wire.take())).isEqualTo(-1);
     }
 
-    private static Run newestRun(FileScanner scanner) {
-        return new Run(scanner.index().last(), scanner.index().lastBytes());
+    private static BlockData newestRun(FileScanner scanner) {
+        return new BlockData(scanner.index().last(), scanner.index().lastBytes());
     }
 }

@@ -10,8 +10,8 @@ import io.binlogrelay.protocol.testing.ModelTransaction;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
-import io.binlogrelay.server.status.Journal;
-import io.binlogrelay.storage.Segment;
+import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import io.netty.buffer.AbstractByteBufAllocator;
@@ -129,7 +129,13 @@ class DumpServiceTest {
         var settings =
                 new DumpService.Settings(9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, clock);
         return new DumpService(
-                settings, mirror.store(), Runnable::run, () -> null, status -> {}, new Counters(), new Journal(clock));
+                settings,
+                mirror.store(),
+                Runnable::run,
+                () -> null,
+                status -> {},
+                new Counters(),
+                new OperatorLog(clock));
     }
 
     private static DumpSession ask(DumpService dumps, EmbeddedChannel channel, long connectionId, String file) {

@@ -1,0 +1,21 @@
+package io.binlogrelay.server.client;
+
+import io.binlogrelay.protocol.login.Greeting;
+import io.binlogrelay.protocol.packet.CompressionCodec;
+import io.netty.channel.Channel;
+
+/**
+ * A logged-in channel for its new owner to read, write and close. The pipeline holds only TLS and compression, so a
+ * handler added last gets the raw bytes of packets. Auto-read is off: add the handler, then turn it on.
+ *
+ * @param capabilities those agreed
+ */
+public record SourceChannel(Channel channel, Greeting greeting, int capabilities) {
+    /** Call on the event loop before writing each command: compressed frames are numbered from its start. */
+    public void beginCommand() {
+        CompressionCodec compression = channel.pipeline().get(CompressionCodec.class);
+        if (compression != null) {
+            compression.beginCommand();
+        }
+    }
+}

@@ -1,0 +1,171 @@
+package io.binlogrelay.server.client;
+
+import io.binlogrelay.protocol.packet.Capabilities;
+import io.binlogrelay.protocol.packet.ReplyWriter;
+import io.binlogrelay.server.config.Credentials;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.transport.Transport;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
+import io.netty.handler.ssl.SslContext;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Connects and logs in to a MySQL server. Thread-safe.
+ *
+ * <p>An attempt fails with a {@link ServerErrorException} if the server refuses, else with an {@link IOException}
+ * whose message is fit for an operator. Cancelling its future closes the connection.
+ */
+public final class SourceClient {
+    private static final int MAX_READ_BYTES = 1 << 20;
+
+    /** Name lookups and key files block. Its threads end when idle, so it needs no owner. */
+    private static final Executor BLOCKING_WORK = blockingPool();
+
+    private final EventLoopGroup group;
+    private final SourceConfig config;
+
+    public SourceClient(EventLoopGroup group, SourceConfig config) {
+        this.group = group;
+        this.config = config;
+    }
+
+    public CompletableFuture<SourceConnection> connect(Endpoint endpoint, Credentials login) {
+        int capabilities = Capabilities.DEPRECATE_EOF | Capabilities.MULTI_RESULTS;
+        CompletableFuture<SourceChannel> attempt =
+                open(endpoint, login, new SessionOptions(group.next(), capabilities, ReplyWriter.UTF8_COLLATION, ""));
+        CompletableFuture<SourceConnection> result = new CompletableFuture<>();
+        attempt.whenComplete((source, failure) -> {
+            if (failure != null) {
+                result.completeExceptionally(failure);
+            } else if (!result.complete(ChannelConnection.takeOver(source, config.readTimeout()))) {
+                source.channel().close();
+            }
+        });
+        result.whenComplete((connection, failure) -> attempt.cancel(false));
+        return result;
+    }
+
+    /** As {@link #connect}, for a caller that speaks the protocol itself. Completes on the options' event loop. */
+    public CompletableFuture<SourceChannel> open(Endpoint endpoint, Credentials login, SessionOptions options) {
+        Attempt attempt = new Attempt(endpoint, login, options);
+        try {
+            attempt.start();
+        } catch (RejectedExecutionException e) {
+            attempt.result.completeExceptionally(new IOException("cannot start a connection to " + endpoint, e));
+        }
+        return attempt.result;
+    }
+
+    private static Executor blockingPool() {
+        ThreadPoolExecutor pool = new ThreadPoolExecutor(
+                8,
+                8,
+                10,
+                TimeUnit.SECONDS,
+                new LinkedBlockingQueue<>(10_000),
+                new DefaultThreadFactory("source-lookup", true));
+        pool.allowCoreThreadTimeOut(true);
+        return pool;
+    }
+
+    private final class Attempt {
+        private final CompletableFuture<SourceChannel> result = new CompletableFuture<>();
+        private final Endpoint endpoint;
+        private final Credentials login;
+        private final SessionOptions options;
+
+        Attempt(Endpoint endpoint, Credentials login, SessionOptions options) {
+            this.endpoint = endpoint;
+            this.login = login;
+            this.options = options;
+        }
+
+        void start() {
+            long timeoutMs = config.connectTimeout().toMillis();
+            Runnable giveUp = () -> result.completeExceptionally(
+                    new IOException("no login at " + endpoint + " within " + timeoutMs + " ms"));
+            ScheduledFuture<?> deadline = options.eventLoop().schedule(giveUp, timeoutMs, TimeUnit.MILLISECONDS);
+            result.whenComplete((source, failure) -> deadline.cancel(false));
+            BLOCKING_WORK.execute(this::prepare);
+        }
+
+        private void prepare() {
+            if (result.isDone()) {
+                return;
+            }
+            try {
+                List<InetAddress> addresses = List.of(InetAddress.getAllByName(endpoint.host()));
+                SslContext tls = SourceTls.context(config.tls());
+                options.eventLoop().execute(() -> dial(addresses, tls));
+            } catch (UnknownHostException e) {
+                failOnLoop(new IOException("the host name " + endpoint.host() + " does not resolve", e));
+            } catch (IOException | RuntimeException e) {
+                failOnLoop(e);
+            }
+        }
+
+        private void failOnLoop(Exception failure) {
+            try {
+                options.eventLoop().execute(() -> result.completeExceptionally(failure));
+            } catch (RejectedExecutionException stopped) {
+                result.completeExceptionally(failure);
+            }
+        }
+
+        /** Tries the addresses in turn: "localhost" often has one that the server does not listen on. */
+        private void dial(List<InetAddress> addresses, @Nullable SslContext tls) {
+            if (result.isDone()) {
+                return;
+            }
+            // Each address gets a share of the time, so that a silent one does not hide the rest.
+            long shareMs = Math.min(Integer.MAX_VALUE, config.connectTimeout().toMillis() / addresses.size());
+            ChannelFuture connecting = new Bootstrap()
+                    .group(options.eventLoop())
+                    .channel(Transport.socketChannel())
+                    .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int) shareMs)
+                    .option(ChannelOption.ALLOCATOR, Transport.allocator())
+                    .option(ChannelOption.TCP_NODELAY, true)
+                    .option(ChannelOption.SO_KEEPALIVE, true)
+                    .option(
+                            ChannelOption.RECVBUF_ALLOCATOR,
+                            new AdaptiveRecvByteBufAllocator(2048, 16 * 1024, MAX_READ_BYTES))
+                    .handler(new ClientLogin(config, endpoint, login, options, tls, result))
+                    .connect(addresses.get(0), endpoint.port());
+            result.whenComplete((source, failure) -> {
+                if (failure != null && connecting.channel().isRegistered()) {
+                    connecting.channel().close();
+                }
+            });
+            connecting.addListener(connected -> {
+                if (connected.isSuccess()) {
+                    return;
+                }
+                if (addresses.size() > 1) {
+                    dial(addresses.subList(1, addresses.size()), tls);
+                } else {
+                    result.completeExceptionally(new IOException(
+                            "cannot connect to " + endpoint + ": "
+                                    + connected.cause().getMessage(),
+                            connected.cause()));
+                }
+            });
+        }
+    }
+}

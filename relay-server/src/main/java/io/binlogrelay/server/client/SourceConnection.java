@@ -1,0 +1,31 @@
+package io.binlogrelay.server.client;
+
+import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.protocol.login.Greeting;
+import io.binlogrelay.protocol.packet.Reply;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * A logged-in connection. Any thread may call, and nothing blocks. Commands run in the order given. A future fails
+ * only when the connection is lost, which is also what a late, oversized or malformed reply leads to.
+ */
+public interface SourceConnection extends AutoCloseable {
+    Greeting greeting();
+
+    /** An error from the server is a {@link Reply.Failed}. Of several results, the first failure or else the first. */
+    CompletableFuture<Reply> query(String sql);
+
+    CompletableFuture<Reply> register(long serverId, String host, int port);
+
+    /** The last command: all that arrives afterwards goes to the listener, with no time limit. */
+    void dump(DumpRequest request, StreamListener listener);
+
+    /** Back-pressure for a dump. Bytes that were already read may still arrive after {@code false}. */
+    void setReading(boolean reading);
+
+    /** A semi-sync acknowledgement. One that is still unsent gives way to the next, which covers it. */
+    void acknowledge(String file, long offset);
+
+    @Override
+    void close();
+}

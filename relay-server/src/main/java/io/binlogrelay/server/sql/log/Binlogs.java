@@ -1,0 +1,53 @@
+package io.binlogrelay.server.sql.log;
+
+import io.binlogrelay.protocol.gtid.GtidSet;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/** What statements need from the store. Any thread may call; only the methods that throw IOException block. */
+public interface Binlogs {
+    /** @param lastWrite the time of its newest event */
+    record LogFile(String name, long sizeBytes, Instant lastWrite) {}
+
+    /** The visible end of the log, and the GTIDs up to there. */
+    record Head(String file, long position, GtidSet executed) {}
+
+    /** @param firstFile the source's name of its oldest stored file; empty if none is left */
+    record GenerationInfo(int number, String firstFile, String manifest) {}
+
+    record Event(long position, String type, long serverId, long end, String info) {}
+
+    /** Oldest first; the last is being written. */
+    List<LogFile> files();
+
+    /** The file name is empty while nothing is stored. */
+    Head head();
+
+    GtidSet purged();
+
+    List<GenerationInfo> generations();
+
+    /** The source's global variables as last seen, by lower-case name; the same instance until they change. */
+    Map<String, String> sourceVariables();
+
+    /** The server_uuid of the MySQL server that wrote the newest generation; empty while nothing is stored. */
+    String originUuid();
+
+    /** The name under which a file of the current source is served, or will be once it is stored. */
+    String servedName(String sourceFile);
+
+    /**
+     * Offers the file's events to the visitor until it returns false.
+     *
+     * @param position where the first event starts, or the file's end
+     * @param skip how many events to pass over first
+     * @throws IOException also if no event starts at the position
+     */
+    void readEvents(String file, long position, long skip, Predicate<Event> visitor) throws IOException;
+
+    /** Removes every file before this one. */
+    void purgeBefore(String file) throws IOException;
+}

@@ -1,0 +1,140 @@
+package io.binlogrelay.server.sql.log;
+
+import io.binlogrelay.protocol.binlog.EventView;
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.lookup.Lookup;
+import io.binlogrelay.storage.lookup.Placement;
+import io.binlogrelay.storage.segment.EventCursor;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.ServedName;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/** The real store behind {@link Binlogs}. */
+public final class StoreBinlogs implements Binlogs {
+    private static final int HEAD_ATTEMPTS = 16;
+
+    private final BinlogStore store;
+
+    public StoreBinlogs(BinlogStore store) {
+        this.store = store;
+    }
+
+    @Override
+    public List<LogFile> files() {
+        StoreView view = store.view();
+        List<LogFile> files = new ArrayList<>(view.segments().size());
+        for (Segment segment : view.segments()) {
+            Instant time = segment.equals(view.active()) ? view.endTime() : segment.closedAt();
+            files.add(new LogFile(segment.servedName(), segment.size(), time == null ? Instant.MAX : time));
+        }
+        return files;
+    }
+
+    /** The end moves on while it is read, so the GTIDs count only if it is the same before and after them. */
+    @Override
+    public Head head() {
+        for (int attempt = 1; ; attempt++) {
+            StoreView view = store.view();
+            Position end = view.end();
+            if (end == null) {
+                return new Head("", 0, GtidSet.EMPTY);
+            }
+            GtidSet executed = view.executed();
+            if (end.equals(store.view().end()) || attempt == HEAD_ATTEMPTS) {
+                return new Head(end.file(), end.offset(), executed);
+            }
+        }
+    }
+
+    @Override
+    public GtidSet purged() {
+        return store.view().purged();
+    }
+
+    @Override
+    public List<GenerationInfo> generations() {
+        StoreView view = store.view();
+        return view.generations().stream()
+                .map(generation -> new GenerationInfo(
+                        generation.number(),
+                        view.segments(generation).stream()
+                                .findFirst()
+                                .map(Segment::name)
+                                .orElse(""),
+                        generation.manifest().encode()))
+                .toList();
+    }
+
+    @Override
+    public Map<String, String> sourceVariables() {
+        Generation current = store.view().current();
+        return current == null ? Map.of() : current.variables();
+    }
+
+    @Override
+    public String originUuid() {
+        Generation current = store.view().current();
+        return current == null ? "" : current.manifest().uuid().toString();
+    }
+
+    /** A source that is itself a relay gives names that are qualified already. */
+    @Override
+    public String servedName(String sourceFile) {
+        Generation current = store.view().current();
+        boolean qualified = ServedName.parse(sourceFile).uuidPrefix() != null;
+        return current == null || qualified ? sourceFile : current.servedName(sourceFile);
+    }
+
+    @Override
+    public void readEvents(String file, long position, long skip, Predicate<Event> visitor) throws IOException {
+        Segment segment = segment(file);
+        if (position > segment.size()) {
+            throw new IOException(file + " ends at " + segment.size());
+        }
+        if (position == segment.size()) {
+            return;
+        }
+        if (new Lookup(store.reader()).place(segment, position) instanceof Placement.InsideEvent inside) {
+            throw new IOException("no event starts at " + position + "; the nearest transaction boundaries are "
+                    + inside.before() + " and " + inside.after());
+        }
+        EventCursor cursor = store.reader().events(segment, position);
+        long seen = 0;
+        for (EventView event = cursor.next(); event != null; event = cursor.next()) {
+            if (seen++ >= skip && !visitor.test(describe(event, cursor))) {
+                return;
+            }
+        }
+    }
+
+    @Override
+    public void purgeBefore(String file) throws IOException {
+        store.purgeBefore(segment(file));
+    }
+
+    private static Event describe(EventView event, EventCursor cursor) {
+        return new Event(
+                cursor.start(),
+                EventText.typeName(event.type()),
+                event.serverId(),
+                cursor.end(),
+                EventText.info(event, cursor.checksum()));
+    }
+
+    private Segment segment(String file) throws IOException {
+        Segment segment = store.view().find(file);
+        if (segment == null) {
+            throw new IOException(file + " has been purged");
+        }
+        return segment;
+    }
+}

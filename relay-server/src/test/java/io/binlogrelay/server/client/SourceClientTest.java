@@ -1,0 +1,161 @@
+package io.binlogrelay.server.client;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.binlogrelay.protocol.login.Greeting;
+import io.binlogrelay.protocol.packet.Capabilities;
+import io.binlogrelay.protocol.packet.Packet;
+import io.binlogrelay.protocol.packet.PacketWriter;
+import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.protocol.packet.ServerErrorException;
+import io.binlogrelay.server.config.Credentials;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.Secret;
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.config.SourceConfig.Compression;
+import io.binlogrelay.server.config.SourceConfig.SslMode;
+import io.binlogrelay.server.transport.Transport;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.EventLoopGroup;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Against a server that misbehaves. Good ones are the integration tests' part. */
+@Timeout(60)
+class SourceClientTest {
+    private static final Duration LONG = Duration.ofMinutes(5);
+    private static final Duration SHORT = Duration.ofMillis(300);
+
+    private final EventLoopGroup group = Transport.newGroup("client", 1);
+    private ServerSocket server;
+    private Socket peer;
+
+    @BeforeEach
+    void listen() throws IOException {
+        server = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"));
+    }
+
+    @AfterEach
+    void stop() throws IOException {
+        server.close();
+        if (peer != null) {
+            peer.close();
+        }
+        group.shutdownGracefully(0, 5, TimeUnit.SECONDS).syncUninterruptibly();
+    }
+
+    @Test
+    void aClosedPortAndASilentServerAreNamed() throws IOException {
+        assertFails(connect(SslMode.DISABLED, Compression.NONE, SHORT, LONG), "no login at 127.0.0.1:");
+        server.close();
+        assertFails(connect(SslMode.DISABLED, Compression.NONE, LONG, LONG), "cannot connect to 127.0.0.1:");
+    }
+
+    @Test
+    void anErrorInPlaceOfTheGreetingKeepsItsCode() throws IOException {
+        ServerError full = ServerError.general(1040, "Too many connections");
+        CompletableFuture<SourceConnection> attempt = connect(SslMode.DISABLED, Compression.NONE, LONG, LONG);
+        peer = server.accept();
+        send(0, full::encodeAsGreeting);
+        assertThatThrownBy(attempt::join)
+                .cause()
+                .isInstanceOfSatisfying(
+                        ServerErrorException.class, e -> assertThat(e.error()).isEqualTo(full));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "REQUIRED, NONE, offers no TLS",
+        "VERIFY_CA, NONE, offers no TLS",
+        "PREFERRED, ZSTD, does not offer zstd"
+    })
+    void sendsNothingToAServerThatLacksWhatIsConfigured(SslMode mode, Compression compression, String reason)
+            throws IOException {
+        CompletableFuture<SourceConnection> attempt = connect(mode, compression, LONG, LONG);
+        greet();
+        assertFails(attempt, reason);
+        assertThat(peer.getInputStream().read()).isEqualTo(-1);
+    }
+
+    @Test
+    void cancellingAnAttemptClosesItsSocket() throws IOException {
+        CompletableFuture<SourceConnection> attempt = connect(SslMode.DISABLED, Compression.NONE, LONG, LONG);
+        peer = server.accept();
+        attempt.cancel(false);
+        assertThat(peer.getInputStream().read()).isEqualTo(-1);
+    }
+
+    @Test
+    void aLateReplyFailsEveryWaitingCommand() throws IOException {
+        SourceConnection connection = logIn(SHORT);
+        CompletableFuture<Reply> first = connection.query("SELECT 1");
+        CompletableFuture<Reply> second = connection.query("SELECT 2");
+        assertFails(first, "did not answer within 300 ms");
+        assertFails(second, "did not answer within 300 ms");
+        assertThat(peer.getInputStream().readAllBytes()).asString().endsWith("SELECT 1");
+    }
+
+    @Test
+    void aMalformedReplyEndsTheConnection() throws IOException {
+        CompletableFuture<Reply> reply = logIn(LONG).query("SELECT 1");
+        skipPacket();
+        send(1, out -> out.writeByte(Packet.OK));
+        assertFails(reply, "needs 1 bytes");
+        assertThat(peer.getInputStream().read()).isEqualTo(-1);
+    }
+
+    private CompletableFuture<SourceConnection> connect(
+            SslMode mode, Compression compression, Duration connectTimeout, Duration readTimeout) {
+        SourceConfig.Tls tls = new SourceConfig.Tls(mode, null, null, null);
+        SourceConfig config =
+                new SourceConfig(List.of(), null, tls, compression, false, "", connectTimeout, LONG, readTimeout, LONG);
+        return new SourceClient(group, config)
+                .connect(new Endpoint("127.0.0.1", server.getLocalPort()), new Credentials("u", new Secret("p")));
+    }
+
+    private SourceConnection logIn(Duration readTimeout) throws IOException {
+        CompletableFuture<SourceConnection> attempt = connect(SslMode.PREFERRED, Compression.NONE, LONG, readTimeout);
+        greet();
+        skipPacket();
+        send(2, out -> out.writeZero(7));
+        return attempt.join();
+    }
+
+    private void greet() throws IOException {
+        peer = server.accept();
+        send(0, new Greeting("8.4.2", 1, new byte[20], Capabilities.BASE, 45, "caching_sha2_password")::encode);
+    }
+
+    private void send(int sequence, Consumer<ByteBuf> payload) throws IOException {
+        ByteBuf out = Unpooled.buffer();
+        new PacketWriter(out, sequence).write(payload);
+        peer.getOutputStream().write(ByteBufUtil.getBytes(out));
+    }
+
+    private void skipPacket() throws IOException {
+        peer.getInputStream()
+                .skipNBytes(Unpooled.wrappedBuffer(peer.getInputStream().readNBytes(4))
+                        .readMediumLE());
+    }
+
+    private static void assertFails(CompletableFuture<?> future, String reason) {
+        assertThatThrownBy(future::join).cause().hasMessageContaining(reason);
+    }
+}

@@ -1,0 +1,238 @@
+package io.binlogrelay.storage.lookup;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.binlog.Checksum;
+import io.binlogrelay.protocol.binlog.EventType;
+import io.binlogrelay.protocol.binlog.EventView;
+import io.binlogrelay.protocol.binlog.TransactionHead;
+import io.binlogrelay.protocol.binlog.TransactionTracker;
+import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.EventCursor;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentReader;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Finds places by offset, GTID and time. It reads indexes and a block or two, never the history. Thread-safe. */
+public final class Lookup {
+    /** MySQL joins at most 61 tables; triggers may add more. */
+    private static final int MAX_TABLE_MAPS = 4096;
+
+    /** A transaction that was found. */
+    public record Found(Segment segment, long start, TransactionHead head) {}
+
+    private final SegmentReader reader;
+
+    public Lookup(SegmentReader reader) {
+        this.reader = reader;
+    }
+
+    /** Reads the whole transaction if the offset is inside one. The offset is from 4 up to the file's size. */
+    public Placement place(Segment segment, long offset) throws IOException {
+        FileIndex index = reader.index(segment);
+        if (offset == index.end()) {
+            return new Placement.Boundary();
+        }
+        Block block = reader.read(segment, index, offset).block();
+        EventCursor events = reader.events(segment, block.eventStart());
+        long boundary = block.transactionStart();
+        for (EventView event; (event = events.next()) != null && events.start() <= offset; ) {
+            if (EventType.beginsTransaction(event.type()) || EventType.framesFile(event.type())) {
+                boundary = events.start();
+            }
+        }
+        return boundary == offset ? new Placement.Boundary() : placeFrom(segment, boundary, offset);
+    }
+
+    private Placement placeFrom(Segment segment, long boundary, long offset) throws IOException {
+        EventCursor events = reader.events(segment, boundary);
+        TransactionTracker tracker = new TransactionTracker();
+        List<byte[]> tableMaps = new ArrayList<>();
+        long start = boundary;
+        Gtid gtid = null;
+        int typeAtOffset = -1;
+        int lastType = -1;
+        boolean onlyRows = true;
+        boolean changeBefore = false;
+        while (events.end() < offset || tracker.inTransaction()) {
+            EventView event = requireNonNull(events.next());
+            if (!tracker.inTransaction()) {
+                start = events.start();
+            }
+            lastType = event.type();
+            if (tracker.accept(event, events.checksum()) == TransactionTracker.Role.BEGINS) {
+                gtid = event.transactionHead().gtid();
+            }
+            boolean change = isChange(event, events.checksum());
+            onlyRows &= !change || EventType.isRows(lastType);
+            if (events.start() == offset) {
+                typeAtOffset = lastType;
+            } else if (events.start() < offset) {
+                changeBefore |= change;
+                followTableMaps(event, tableMaps, segment, events);
+            }
+        }
+        if (events.end() == offset) {
+            return new Placement.Boundary();
+        }
+        return typeAtOffset < 0
+                ? new Placement.InsideEvent(start, events.end())
+                : new Placement.InsideTransaction(
+                        start,
+                        events.end(),
+                        gtid,
+                        typeAtOffset == EventType.XID,
+                        onlyRows && lastType == EventType.XID,
+                        changeBefore,
+                        tableMaps);
+    }
+
+    private static boolean isChange(EventView event, Checksum checksum) {
+        return switch (event.type()) {
+            case EventType.GTID, EventType.ANONYMOUS_GTID, EventType.TAGGED_GTID -> false;
+            case EventType.TABLE_MAP, EventType.ROWS_QUERY, EventType.XID -> false;
+            case EventType.INTVAR, EventType.RAND, EventType.USER_VAR -> false;
+            case EventType.QUERY ->
+                !event.queryIs("BEGIN", checksum)
+                        && !event.queryStartsWith("SAVEPOINT ", checksum)
+                        && !event.queryIs("COMMIT", checksum);
+            default -> true;
+        };
+    }
+
+    private void followTableMaps(EventView event, List<byte[]> maps, Segment segment, EventCursor events)
+            throws IOException {
+        if (event.type() == EventType.TABLE_MAP) {
+            if (maps.size() == MAX_TABLE_MAPS || event.length() > event.available()) {
+                throw new IOException(
+                        "the table maps at " + segment + ":" + events.start() + " are too large to send again");
+            }
+            maps.add(event.copy());
+        } else if (EventType.isRows(event.type()) && event.endsStatement()) {
+            maps.clear();
+        }
+    }
+
+    /** The newest of one generation's files whose Previous_gtids lie within the set; the oldest if none does. */
+    public Segment newestFileWithin(List<Segment> files, GtidSet set) throws IOException {
+        return newestFile(files, set::containsAll);
+    }
+
+    private Segment newestFile(List<Segment> files, Predicate<GtidSet> acceptsPrevious) throws IOException {
+        int low = 0;
+        int high = files.size() - 1;
+        while (low < high) {
+            int middle = (low + high + 1) >>> 1;
+            int probe = middle;
+            GtidSet previous = null;
+            // An unreadable file must not stop a client that needs only later ones.
+            while (probe <= high && (previous = previousGtids(files.get(probe))) == null) {
+                probe++;
+            }
+            if (previous != null && acceptsPrevious.test(previous)) {
+                low = probe;
+            } else {
+                high = middle - 1;
+            }
+        }
+        return files.get(low);
+    }
+
+    private @Nullable GtidSet previousGtids(Segment segment) throws IOException {
+        try {
+            return reader.index(segment).head().previousGtids();
+        } catch (BinlogFault e) {
+            return null;
+        }
+    }
+
+    /** The file's first transaction that is anonymous or not in the set. */
+    public @Nullable Found firstNotIn(Segment segment, FileIndex index, GtidSet set) throws IOException {
+        return first(
+                segment,
+                index,
+                summary -> summary.anonymous() || !set.containsAll(summary.gtids()),
+                head -> head.gtid() == null || !set.contains(head.gtid()));
+    }
+
+    /** Where the transaction is stored; in several generations after a failover. Oldest first. */
+    public List<Found> find(StoreView view, Gtid gtid) throws IOException {
+        List<Found> places = new ArrayList<>();
+        for (Generation generation : view.generations()) {
+            Segment segment = newestFile(view.segments(generation), previous -> !previous.contains(gtid));
+            Found found = first(
+                    segment,
+                    wholeIndex(segment),
+                    summary -> summary.gtids().contains(gtid),
+                    head -> gtid.equals(head.gtid()));
+            if (found != null) {
+                places.add(found);
+            }
+        }
+        return places;
+    }
+
+    /** The first stored transaction that committed at or after the time. Clocks can step, so it reads every index. */
+    public @Nullable Found firstAtOrAfter(StoreView view, Instant time) throws IOException {
+        long micros = time.getEpochSecond() * 1_000_000 + time.getNano() / 1000;
+        for (Segment segment : view.segments()) {
+            Found found = first(
+                    segment,
+                    wholeIndex(segment),
+                    summary -> summary.latestMicros() >= micros,
+                    head -> head.commitMicros() >= micros);
+            if (found != null) {
+                return found;
+            }
+        }
+        return null;
+    }
+
+    /** The index, for a search that may conclude from it that something is not in the file. */
+    public FileIndex wholeIndex(Segment segment) throws IOException {
+        FileIndex index = reader.index(segment);
+        if (index.lastBytes() == null && !segment.endsAt(index.end())) {
+            reader.read(segment, index, index.end());
+        }
+        return index;
+    }
+
+    private @Nullable Found first(
+            Segment segment, FileIndex index, Predicate<Block.Summary> inBlock, Predicate<TransactionHead> wanted)
+            throws IOException {
+        for (int i = 0; i < index.blockCount(); i++) {
+            Block block = index.block(i);
+            if (inBlock.test(block.summary())) {
+                // The transaction that reaches into this block may be huge: look at its head, then jump.
+                Found reaching = firstBetween(segment, block.transactionStart(), block.start(), wanted, 1);
+                return reaching != null
+                        ? reaching
+                        : firstBetween(segment, block.firstEvent(), block.end(), wanted, Integer.MAX_VALUE);
+            }
+        }
+        return null;
+    }
+
+    private @Nullable Found firstBetween(
+            Segment segment, long from, long to, Predicate<TransactionHead> wanted, int maxEvents) throws IOException {
+        EventCursor events = reader.events(segment, from);
+        for (int count = 0; count < maxEvents && events.end() < to; count++) {
+            EventView event = requireNonNull(events.next());
+            if (EventType.beginsTransaction(event.type()) && wanted.test(event.transactionHead())) {
+                return new Found(segment, events.start(), event.transactionHead());
+            }
+        }
+        return null;
+    }
+}

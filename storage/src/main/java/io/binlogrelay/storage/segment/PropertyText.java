@@ -1,0 +1,71 @@
+package io.binlogrelay.storage.segment;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.binlogrelay.storage.index.Block;
+import java.io.IOException;
+import java.io.StringReader;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.Properties;
+import java.util.stream.Collectors;
+
+/** The form of the store's small side files: Java properties, sorted and without a date. */
+public final class PropertyText {
+    private PropertyText() {}
+
+    public static String format(Map<String, String> values) {
+        Properties properties = new Properties();
+        properties.putAll(values);
+        StringWriter text = new StringWriter();
+        try {
+            properties.store(text, null);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return text.toString().lines().skip(1).sorted().collect(Collectors.joining("\n", "", "\n"));
+    }
+
+    /** @throws IllegalArgumentException for a malformed escape */
+    public static Map<String, String> parse(String text) {
+        Properties properties = new Properties();
+        try {
+            properties.load(new StringReader(text));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        Map<String, String> values = new HashMap<>();
+        properties.stringPropertyNames().forEach(key -> values.put(key, properties.getProperty(key)));
+        return values;
+    }
+
+    /** The text as it is stored: behind a comment line with its CRC-32C, since one changed digit would be believed. */
+    static byte[] sealed(String text) {
+        byte[] bytes = text.getBytes(UTF_8);
+        return ("# crc32c " + HexFormat.of().toHexDigits(Block.crcOf(bytes, bytes.length)) + "\n" + text)
+                .getBytes(UTF_8);
+    }
+
+    /** @throws IllegalArgumentException if the bytes are not as {@link #sealed} made them */
+    public static String unsealed(byte[] stored) {
+        String whole = new String(stored, UTF_8);
+        String text = whole.substring(whole.indexOf('\n') + 1);
+        if (!Arrays.equals(sealed(text), stored)) {
+            throw new IllegalArgumentException("its checksum does not match");
+        }
+        return text;
+    }
+
+    /** @throws IllegalArgumentException if the key is missing */
+    public static String required(Map<String, String> values, String key) {
+        String value = values.get(key);
+        if (value == null) {
+            throw new IllegalArgumentException(key + " is missing");
+        }
+        return value;
+    }
+}
