@@ -76,6 +76,12 @@ public final class Segment {
         return damage;
     }
 
+    /** Whether the file is damaged, and fetching it again is still to be tried. */
+    public boolean awaitsRepair() {
+        Damage found = damage;
+        return found != null && !found.lost();
+    }
+
     public boolean isPurged() {
         return purged;
     }
