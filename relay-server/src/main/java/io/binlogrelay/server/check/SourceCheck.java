@@ -9,6 +9,7 @@ import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.channel.EventLoopGroup;
 import java.io.IOException;
@@ -140,7 +141,7 @@ public final class SourceCheck implements AutoCloseable {
     }
 
     private Finding explain(CompletionException wrapped, Credentials login) {
-        Throwable failure = Objects.requireNonNullElse(wrapped.getCause(), wrapped);
+        Throwable failure = Completions.cause(wrapped);
         if (!(failure instanceof ServerErrorException refusal)) {
             return Finding.fault(
                     Objects.requireNonNullElse(failure.getMessage(), failure.toString()),

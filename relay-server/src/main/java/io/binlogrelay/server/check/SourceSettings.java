@@ -1,16 +1,15 @@
 package io.binlogrelay.server.check;
 
+import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.config.RelayConfig;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** Judges a source's global variables against the config. */
 final class SourceSettings {
-    private static final Pattern VERSION = Pattern.compile("(\\d{1,4})\\.(\\d{1,4}).*");
+    private static final int OLDEST_SUPPORTED = 50_700;
 
     private final Map<String, String> variables;
 
@@ -20,13 +19,13 @@ final class SourceSettings {
 
     /** A fault if the relay cannot pull from this kind of server at all. */
     static Optional<Finding> unsupported(String version) {
-        if (version.contains("MariaDB")) {
+        ServerVersion parsed = ServerVersion.parse(version);
+        if (parsed.isMariaDb()) {
             return Optional.of(Finding.fault(
                     "the server is MariaDB (" + version + "), whose binlog and GTIDs the relay does not read",
                     "use MySQL 5.7 or later as the source"));
         }
-        Matcher parts = VERSION.matcher(version);
-        if (parts.matches() && Integer.parseInt(parts.group(1)) * 100 + Integer.parseInt(parts.group(2)) < 507) {
+        if (parsed.number() > 0 && parsed.number() < OLDEST_SUPPORTED) {
             return Optional.of(
                     Finding.fault("MySQL " + version + " is too old", "use MySQL 5.7 or later as the source"));
         }

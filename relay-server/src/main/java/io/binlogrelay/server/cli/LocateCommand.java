@@ -3,6 +3,7 @@ package io.binlogrelay.server.cli;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.lookup.Lookup;
@@ -135,7 +136,7 @@ final class LocateCommand implements Callable<Integer> {
     }
 
     private static boolean timesCommits(Segment segment) {
-        return !segment.generation().manifest().version().startsWith("5.");
+        return !ServerVersion.parse(segment.generation().manifest().version()).isMysql5();
     }
 
     private Place place(Lookup lookup, Lookup.Found found) throws IOException {

@@ -1,7 +1,5 @@
 package io.binlogrelay.server.downstream;
 
-import static java.util.Objects.requireNonNull;
-
 import io.binlogrelay.protocol.packet.CompressionCodec;
 import io.binlogrelay.protocol.packet.Compressor;
 import io.binlogrelay.protocol.packet.MalformedPacketException;
@@ -13,6 +11,7 @@ import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.sql.SqlSession;
+import io.binlogrelay.server.threads.Completions;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -20,7 +19,6 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.DecoderException;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -187,7 +185,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         commands.run(command).whenComplete((done, failure) -> {
             running = false;
             if (failure != null) {
-                fail(failure instanceof CompletionException ? requireNonNull(failure.getCause()) : failure);
+                fail(Completions.cause(failure));
             } else if (session.dump() == null) {
                 session.idle(sql.database());
             }

@@ -1,13 +1,11 @@
 package io.binlogrelay.server.downstream;
 
+import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.protocol.packet.Capabilities;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** The version and the capabilities that the greeting shows. */
 record Offer(String version, int capabilities) {
-    private static final Pattern NUMBER = Pattern.compile("(\\d{1,3})\\.(\\d{1,3})\\.(\\d{1,3})");
-    private static final int FIRST_WITH_QUERY_ATTRIBUTES = 8_000_023;
+    private static final int FIRST_WITH_QUERY_ATTRIBUTES = 80_023;
     private static final int ALWAYS = Capabilities.BASE
             | Capabilities.FOUND_ROWS
             | Capabilities.CONNECT_WITH_DB
@@ -26,15 +24,8 @@ record Offer(String version, int capabilities) {
      * attributes are offered only if the source has them: pass-through sends commands on as they come.
      */
     static Offer mirroring(String sourceVersion) {
-        Matcher number = NUMBER.matcher(sourceVersion);
-        if (!number.lookingAt()) {
-            return new Offer(sourceVersion + "-relay", ALWAYS);
-        }
-        int ordinal = 0;
-        for (int part = 1; part <= 3; part++) {
-            ordinal = ordinal * 1000 + Integer.parseInt(number.group(part));
-        }
-        int attributes = ordinal >= FIRST_WITH_QUERY_ATTRIBUTES ? Capabilities.QUERY_ATTRIBUTES : 0;
-        return new Offer(number.group() + "-relay", ALWAYS | attributes);
+        ServerVersion version = ServerVersion.parse(sourceVersion);
+        int attributes = version.number() >= FIRST_WITH_QUERY_ATTRIBUTES ? Capabilities.QUERY_ATTRIBUTES : 0;
+        return new Offer(version.asRelay(), ALWAYS | attributes);
     }
 }

@@ -13,6 +13,7 @@ import io.binlogrelay.server.client.SessionOptions;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.downstream.PassThrough;
 import io.binlogrelay.server.sql.Outcome;
+import io.binlogrelay.server.threads.Completions;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -24,7 +25,6 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -95,7 +95,7 @@ final class ClientProxy implements PassThrough {
         }
         return open("", Dialer.WhenSilent.FAIL)
                 .thenCompose(brief -> put(ask, brief).whenComplete((reply, failure) -> brief.close()))
-                .exceptionally(failure -> unwrap(failure) instanceof IOException
+                .exceptionally(failure -> Completions.cause(failure) instanceof IOException
                         ? ask.fallback().get()
                         : new Reply.Failed(errorFor(failure)));
     }
@@ -226,7 +226,7 @@ final class ClientProxy implements PassThrough {
     }
 
     private static ServerError errorFor(Throwable failure) {
-        Throwable cause = unwrap(failure);
+        Throwable cause = Completions.cause(failure);
         if (cause instanceof ServerErrorException refusal) {
             return refusal.error();
         }
@@ -235,9 +235,5 @@ final class ClientProxy implements PassThrough {
         }
         return ServerError.general(
                 1429, "This statement needs the source, which the relay cannot reach: " + cause.getMessage());
-    }
-
-    private static Throwable unwrap(Throwable failure) {
-        return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
     }
 }

@@ -15,10 +15,10 @@ import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.sql.state.SessionState;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
+import io.binlogrelay.server.threads.Completions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.RejectedExecutionException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -70,7 +70,7 @@ final class LocalStatements {
 
     /** The reply for a failure, which SHOW WARNINGS will then show too. */
     static Reply failed(Throwable failure, SessionState session) {
-        Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
+        Throwable cause = Completions.cause(failure);
         ServerError error;
         if (cause instanceof SqlException refusal) {
             error = refusal.error();

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.SourceConfig;
@@ -62,7 +63,7 @@ final class Handshake {
     /** Fails with {@link ListingBlocked} only if {@code listFiles}. */
     static CompletableFuture<SourceFacts> run(Upstream upstream, SourceConnection connection, boolean listFiles) {
         String version = connection.greeting().version();
-        if (version.contains("MariaDB")) {
+        if (ServerVersion.parse(version).isMariaDb()) {
             throw SyncFailure.unusable("the source is MariaDB (" + version + "), whose binlog and GTIDs differ from"
                     + " MySQL's and are not supported. Point the relay at MySQL 5.7 or later with"
                     + " CHANGE REPLICATION SOURCE TO");
@@ -88,9 +89,10 @@ final class Handshake {
 
     private CompletableFuture<Reply> listFiles() {
         CompletableFuture<Reply> listing = connection.query("SHOW BINARY LOGS");
-        boolean indispensable = connection.greeting().version().endsWith("-relay")
-                || (upstream.store().view().isEmpty()
-                        && upstream.config().startAt().equals(SourceConfig.NEWEST));
+        boolean indispensable =
+                ServerVersion.parse(connection.greeting().version()).isRelay()
+                        || (upstream.store().view().isEmpty()
+                                && upstream.config().startAt().equals(SourceConfig.NEWEST));
         if (indispensable) {
             return listing;
         }

@@ -3,6 +3,7 @@ package io.binlogrelay.server.upstream;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.ServedName;
@@ -40,7 +41,7 @@ final class LagMeter {
     LagMeter(Upstream upstream, SourceFacts facts, Origin origin) {
         this.upstream = upstream;
         this.facts = facts;
-        this.timesCommits = !origin.manifest().version().startsWith("5.");
+        this.timesCommits = !ServerVersion.parse(origin.manifest().version()).isMysql5();
         this.heartbeatNanos = upstream.nanoTime();
         this.commits = new CommitClock(
                 upstream.clock().instant().plus(facts.clockAhead()), heartbeatNanos - facts.roundTripNanos());

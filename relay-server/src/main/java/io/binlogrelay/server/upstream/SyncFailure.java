@@ -9,11 +9,11 @@ import io.binlogrelay.protocol.packet.PacketTooLargeException;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.netty.handler.codec.DecoderException;
 import java.io.IOException;
 import java.util.concurrent.CancellationException;
-import java.util.concurrent.CompletionException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -107,7 +107,7 @@ final class SyncFailure extends RuntimeException {
     }
 
     static SyncFailure ofLogin(Endpoint source, String user, Throwable failure) {
-        Throwable cause = unwrap(failure);
+        Throwable cause = Completions.cause(failure);
         if (!(cause instanceof ServerErrorException refusal)) {
             return new SyncFailure(Kind.RETRY, CANNOT_CONNECT, describe(cause));
         }
@@ -128,7 +128,7 @@ final class SyncFailure extends RuntimeException {
 
     /** Whatever a future of the attempt failed with. */
     static SyncFailure of(Throwable failure) {
-        Throwable cause = unwrap(failure);
+        Throwable cause = Completions.cause(failure);
         if (cause instanceof SyncFailure known) {
             return known;
         }
@@ -145,10 +145,6 @@ final class SyncFailure extends RuntimeException {
             LOG.error("Unexpected failure in the syncer", cause);
         }
         return linkLost("lost the connection to the source: " + describe(cause));
-    }
-
-    private static Throwable unwrap(Throwable failure) {
-        return failure instanceof CompletionException ? requireNonNullElse(failure.getCause(), failure) : failure;
     }
 
     private static String describe(Throwable cause) {

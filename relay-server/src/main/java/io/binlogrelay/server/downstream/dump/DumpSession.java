@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.downstream.Dumps;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
@@ -21,7 +23,6 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -73,7 +74,8 @@ public final class DumpSession implements Dumps.Running {
         Generation current = shared.store().view().current();
         // A 5.7 source ignores the flag, and some libraries set it for another meaning.
         boolean heartbeatV2 = (peer.request().flags() & DumpRequest.HEARTBEAT_V2) != 0
-                && !(current != null && current.manifest().version().startsWith("5."));
+                && !(current != null
+                        && ServerVersion.parse(current.manifest().version()).isMysql5());
         this.output = new Output(channel, peer, shared.settings().serverId(), heartbeatV2, shared.counters());
     }
 
@@ -275,7 +277,7 @@ public final class DumpSession implements Dumps.Running {
                         return;
                     }
                     if (failure != null) {
-                        fail(failure instanceof CompletionException ? requireNonNull(failure.getCause()) : failure);
+                        fail(Completions.cause(failure));
                         return;
                     }
                     guarded(result);

@@ -1,7 +1,5 @@
 package io.binlogrelay.server.sql.admin;
 
-import static java.util.Objects.requireNonNull;
-
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.sql.eval.Times;
 import io.binlogrelay.server.sql.state.Scope;
@@ -12,11 +10,11 @@ import io.binlogrelay.server.sql.syntax.Statement;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
+import io.binlogrelay.server.threads.Completions;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 
 /** Checks the right to change the relay, does it, and notes in the operator log who did. */
 public final class AdminStatements {
@@ -68,9 +66,8 @@ public final class AdminStatements {
             return CompletableFuture.supplyAsync(() -> new Purge(services, session).before(time), services.blocking());
         }
         return control(statement, services.syncer()).exceptionally(failure -> {
-            Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
             throw SqlException.general(
-                    1105, String.valueOf(requireNonNull(cause).getMessage()));
+                    1105, String.valueOf(Completions.cause(failure).getMessage()));
         });
     }
 

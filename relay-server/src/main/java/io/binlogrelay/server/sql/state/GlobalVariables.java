@@ -2,6 +2,7 @@ package io.binlogrelay.server.sql.state;
 
 import static java.util.Objects.requireNonNull;
 
+import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.sql.eval.GtidValues;
 import io.binlogrelay.server.sql.eval.Value;
@@ -15,7 +16,6 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -25,7 +25,6 @@ import org.jspecify.annotations.Nullable;
 public final class GlobalVariables {
     public static final String GTID_EXECUTED = "gtid_executed";
 
-    private static final Pattern RELEASE = Pattern.compile("(\\d{1,2})\\.(\\d{1,2})\\.(\\d{1,2})");
     private static final Pattern HIDDEN_NAME = Pattern.compile(
             "^(rpl_semi_sync_|ssl_|admin_|keyring_|mysqlx_|group_replication_|authentication_[a-z]+_|wsrep_)"
                     + "|secret|token$|(password|_pwd|_auth|_path|dir|_directory|_directories)$|^init_(file|slave|replica)");
@@ -61,7 +60,7 @@ public final class GlobalVariables {
             Map.entry("wait_timeout", "28800"));
 
     /** @param origin the map that this was made from */
-    private record Mirrored(Map<String, String> origin, Map<String, String> values, String release, int version) {}
+    private record Mirrored(Map<String, String> origin, Map<String, String> values, ServerVersion version) {}
 
     private final Services services;
     private final Map<String, Supplier<String>> own = new HashMap<>();
@@ -98,12 +97,12 @@ public final class GlobalVariables {
 
     /** The source's release with the relay's suffix, such as 8.4.2-relay. */
     public String serverVersion() {
-        return mirrored().release() + "-relay";
+        return mirrored().version().asRelay();
     }
 
     /** The source's release as one number, such as 80402. */
     public int versionNumber() {
-        return mirrored().version();
+        return mirrored().version().number();
     }
 
     /** Whether the variable describes the relay itself. That includes its lack of a semi-sync plugin. */
@@ -158,16 +157,7 @@ public final class GlobalVariables {
                 values.put(name, value);
             }
         });
-        String version = requireNonNull(values.get("version"));
-        Matcher release = RELEASE.matcher(version);
-        if (!release.lookingAt()) {
-            return new Mirrored(saved, values, version, 0);
-        }
-        int number = 0;
-        for (int part = 1; part <= 3; part++) {
-            number = number * 100 + Integer.parseInt(release.group(part));
-        }
-        return new Mirrored(saved, values, release.group(), number);
+        return new Mirrored(saved, values, ServerVersion.parse(requireNonNull(values.get("version"))));
     }
 
     /** Drivers cut their batches to this size. */
