@@ -6,7 +6,7 @@ import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.transport.TlsIdentity;
-import io.binlogrelay.server.upstream.SourceOverride;
+import io.binlogrelay.server.upstream.source.SourceOverride;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

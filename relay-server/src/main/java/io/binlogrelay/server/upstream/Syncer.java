@@ -10,6 +10,12 @@ import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
+import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.upstream.ingest.IngestProgress;
+import io.binlogrelay.server.upstream.source.SemiSync;
+import io.binlogrelay.server.upstream.source.SourceFacts;
+import io.binlogrelay.server.upstream.source.SourceOverride;
+import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
 import java.time.Duration;
@@ -25,7 +31,7 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs one {@link Attempt} at a time, each under a new session id. Its state belongs to the loop; the public methods
+ * Runs one {@link SyncSession} at a time, each under a new session id. Its state belongs to the loop; the public methods
  * may be called from anywhere.
  *
  * <pre>
@@ -49,7 +55,7 @@ public final class Syncer implements SyncerControl {
     private final Backoff backoff;
 
     private volatile SyncerStatus status;
-    private volatile @Nullable Attempt attempt;
+    private volatile @Nullable SyncSession attempt;
     private volatile @Nullable SourceEnd sourceEnd;
 
     /** Why the source does not wait for acknowledgements, although semi_sync is set. Outlasts a session. */
@@ -97,8 +103,8 @@ public final class Syncer implements SyncerControl {
     @Override
     public SyncerStatus status() {
         SyncerStatus base = status;
-        Attempt current = attempt;
-        Progress progress = current == null || base.state() != SyncerState.STREAMING ? null : current.progress();
+        SyncSession current = attempt;
+        IngestProgress progress = current == null || base.state() != SyncerState.STREAMING ? null : current.progress();
         if (progress == null) {
             return base;
         }
@@ -113,7 +119,7 @@ public final class Syncer implements SyncerControl {
 
     @Override
     public CompletableFuture<Void> settingsRead() {
-        Attempt current = attempt;
+        SyncSession current = attempt;
         return current == null ? CompletableFuture.completedFuture(null) : current.settingsRead();
     }
 
@@ -124,7 +130,7 @@ public final class Syncer implements SyncerControl {
                     if (attempt != null) {
                         upstream.counters().increment(Counter.JOINED_TRIGGERS);
                     } else {
-                        restart(Finding.NONE);
+                        restart(TrySyncOutcome.NONE);
                     }
                 },
                 upstream.loop());
@@ -171,7 +177,7 @@ public final class Syncer implements SyncerControl {
                 answer.completeExceptionally(new IllegalStateException(
                         "Nothing to force: the source continues what the relay has. See SHOW REPLICA STATUS"));
             } else {
-                restart(new Finding.Forced());
+                restart(new TrySyncOutcome.Forced());
                 forcing = answer;
             }
         });
@@ -194,13 +200,13 @@ public final class Syncer implements SyncerControl {
                             if (status.state() == SyncerState.STOPPED) {
                                 enter(SyncerState.STOPPED, status.reason());
                             } else {
-                                restart(Finding.NONE);
+                                restart(TrySyncOutcome.NONE);
                             }
                         },
                         upstream.loop());
     }
 
-    private void restart(Finding finding) {
+    private void restart(TrySyncOutcome finding) {
         abandon("another command took over");
         backoff.reset();
         errands = 0;
@@ -208,19 +214,20 @@ public final class Syncer implements SyncerControl {
         begin(finding);
     }
 
-    private void begin(Finding finding) {
+    private void begin(TrySyncOutcome finding) {
         retry = null;
         sessionId++;
         endAtStart = upstream.store().view().end();
         approach(SyncerState.CONNECTING, "to " + endpoint);
-        Attempt next = new Attempt(upstream, addresses(), override.login(upstream.config()), finding, new Reports());
+        SyncSession next =
+                new SyncSession(upstream, addresses(), override.login(upstream.config()), finding, new Reports());
         attempt = next;
         next.start();
     }
 
     /** Fences the session, if there is one, and calls off whatever was to follow. */
     private void abandon(String why) {
-        Attempt old = attempt;
+        SyncSession old = attempt;
         attempt = null;
         if (old != null) {
             old.fence();
@@ -251,14 +258,14 @@ public final class Syncer implements SyncerControl {
         }
     }
 
-    private CompletableFuture<Finding> settle() {
+    private CompletableFuture<TrySyncOutcome> settle() {
         return upstream.onWriter(() -> {
             upstream.store().writer().settle();
-            return Finding.NONE;
+            return TrySyncOutcome.NONE;
         });
     }
 
-    private void retryLater(String reason, Finding finding) {
+    private void retryLater(String reason, TrySyncOutcome finding) {
         enter(SyncerState.BACKOFF, reason);
         retry = upstream.loop().schedule(() -> begin(finding), backoff.nextPauseNanos(), TimeUnit.NANOSECONDS);
     }
@@ -311,7 +318,7 @@ public final class Syncer implements SyncerControl {
         }
     }
 
-    private final class Reports implements Attempt.Listener {
+    private final class Reports implements SyncSession.Listener {
         @Override
         public void onState(SyncerState state, String reason) {
             approach(state, reason);
@@ -353,7 +360,7 @@ public final class Syncer implements SyncerControl {
         }
 
         @Override
-        public void onFinding(Finding finding) {
+        public void onFinding(TrySyncOutcome finding) {
             endSession("the source ended the dump");
             if (errands++ < MAX_ERRANDS) {
                 begin(finding);
@@ -379,7 +386,7 @@ public final class Syncer implements SyncerControl {
             if (!repeated) {
                 upstream.operatorLog().warn("The syncer will try again: " + failure.reason());
             }
-            retryLater(failure.reason(), Finding.NONE);
+            retryLater(failure.reason(), TrySyncOutcome.NONE);
         }
     }
 }

@@ -6,6 +6,7 @@ import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.storage.BinlogStore;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
@@ -38,15 +39,15 @@ public record Upstream(
         CompletableFuture<SourceConnection> connect(Endpoint endpoint, Credentials login);
     }
 
-    interface WriterJob<T> {
+    public interface WriterJob<T> {
         T run() throws IOException;
     }
 
-    long nanoTime() {
+    public long nanoTime() {
         return loop.ticker().nanoTime();
     }
 
-    <T> CompletableFuture<T> onWriter(WriterJob<T> job) {
+    public <T> CompletableFuture<T> onWriter(WriterJob<T> job) {
         return CompletableFuture.supplyAsync(
                 () -> {
                     try {

@@ -1,0 +1,22 @@
+package io.binlogrelay.server.upstream.source;
+
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.ServedName;
+import java.util.UUID;
+
+/**
+ * A run of one MySQL server's files that a source offers. A MySQL source offers its own; a relay, each of its
+ * generations.
+ *
+ * @param firstFile the oldest one, under the origin's name; empty at a MySQL source, which takes that for its oldest
+ */
+public record Origin(int generation, Manifest manifest, String firstFile, boolean viaRelay) {
+    public UUID uuid() {
+        return manifest.uuid();
+    }
+
+    /** The name to put into a dump request. */
+    public String nameToAsk(String file) {
+        return viaRelay ? ServedName.qualified(generation, uuid(), file).toString() : file;
+    }
+}

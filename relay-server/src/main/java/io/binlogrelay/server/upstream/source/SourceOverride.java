@@ -1,0 +1,84 @@
+package io.binlogrelay.server.upstream.source;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import io.binlogrelay.server.config.Credentials;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.Secret;
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.segment.PropertyText;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What CHANGE REPLICATION SOURCE TO has set. Each part that is not null outranks the config file. */
+public record SourceOverride(
+        @Nullable Endpoint address,
+        @Nullable String user,
+        @Nullable Secret password) {
+    public static final SourceOverride NONE = new SourceOverride(null, null, null);
+
+    public List<Endpoint> addresses(SourceConfig config) {
+        return address != null ? List.of(address) : config.addresses();
+    }
+
+    public Credentials login(SourceConfig config) {
+        return new Credentials(
+                requireNonNullElse(user, config.login().user()),
+                requireNonNullElse(password, config.login().password()));
+    }
+
+    /** Keeps it across restarts, in the data folder. Its methods wait for the disk. */
+    public record File(Disk disk, Path dataDir) {
+        public static final String NAME = "source-override";
+
+        public SourceOverride load() throws IOException {
+            byte[] content = disk.readAll(path());
+            if (content == null) {
+                return NONE;
+            }
+            try {
+                Map<String, String> values = PropertyText.parse(new String(content, UTF_8));
+                String host = values.get("host");
+                String password = values.get("password");
+                return new SourceOverride(
+                        host == null
+                                ? null
+                                : new Endpoint(host, Integer.parseInt(PropertyText.required(values, "port"))),
+                        values.get("user"),
+                        password == null ? null : new Secret(password));
+            } catch (IllegalArgumentException e) {
+                throw new IOException(path() + " is damaged. Delete it to use the config file's source", e);
+            }
+        }
+
+        public void save(SourceOverride override) throws IOException {
+            if (override.equals(NONE)) {
+                disk.delete(path());
+                disk.syncFolder(dataDir);
+                return;
+            }
+            Map<String, String> values = new HashMap<>();
+            if (override.address != null) {
+                values.put("host", override.address.host());
+                values.put("port", Integer.toString(override.address.port()));
+            }
+            if (override.user != null) {
+                values.put("user", override.user);
+            }
+            if (override.password != null) {
+                values.put("password", override.password.reveal());
+            }
+            disk.replace(path(), PropertyText.format(values).getBytes(UTF_8));
+        }
+
+        private Path path() {
+            return dataDir.resolve(NAME);
+        }
+    }
+}
