@@ -23,15 +23,15 @@ public final class LocalCheck {
     private LocalCheck() {}
 
     /** @param secretFiles those that hold a password or a private key */
-    public static List<Finding> run(RelayConfig config, Set<Path> secretFiles) {
-        List<Finding> findings = new ArrayList<>();
+    public static List<CheckResult> run(RelayConfig config, Set<Path> secretFiles) {
+        List<CheckResult> findings = new ArrayList<>();
         findings.add(dataFolder(config.dataDir()));
         secretFiles.stream()
                 .filter(LocalCheck::anyoneMayRead)
-                .forEach(file -> findings.add(Finding.warning(
+                .forEach(file -> findings.add(CheckResult.warning(
                         "every user of this machine can read the secret in " + file, "chmod o-r " + quoted(file))));
         if (Files.exists(config.dataDir().resolve(SourceOverride.File.NAME))) {
-            findings.add(Finding.warning(
+            findings.add(CheckResult.warning(
                     "the relay uses what CHANGE REPLICATION SOURCE TO has set; only the config's source is checked here",
                     "bring [source] up to date, restart, and run RESET REPLICA ALL on the relay"));
         }
@@ -41,45 +41,45 @@ public final class LocalCheck {
             findings.add(certificate(certificate, key));
         }
         if (config.accounts().isEmpty()) {
-            findings.add(Finding.warning("nobody can log in to the relay", "add an [[accounts]] block"));
+            findings.add(CheckResult.warning("nobody can log in to the relay", "add an [[accounts]] block"));
         }
         for (Account account : config.accounts()) {
             if (account.login().password().reveal().isEmpty()) {
                 findings.add(
-                        Finding.warning("account " + account.login().user() + " has an empty password", "set one"));
+                        CheckResult.warning("account " + account.login().user() + " has an empty password", "set one"));
             }
         }
         RelayConfig.Retention retention = config.retention();
         if (retention.maxBytes() == null && retention.maxAge() == null && retention.minFreeBytes() == null) {
-            findings.add(Finding.warning(
+            findings.add(CheckResult.warning(
                     "files are kept until the disk is full",
                     "set max_size, max_age or min_free_disk under [retention]"));
         }
         return findings;
     }
 
-    private static Finding dataFolder(Path folder) {
+    private static CheckResult dataFolder(Path folder) {
         Path existing = folder;
         while (!Files.exists(existing)) {
             existing = requireNonNull(existing.getParent());
         }
         String user = System.getProperty("user.name");
         if (!Files.isDirectory(existing)) {
-            return Finding.fault(existing + " is not a folder", "choose another data_dir");
+            return CheckResult.fault(existing + " is not a folder", "choose another data_dir");
         }
         if (!Files.isWritable(existing)) {
-            return Finding.fault(
+            return CheckResult.fault(
                     "user " + user + " may not write to " + existing,
                     "run as the service's user, choose another data_dir, or: install -d -m 700 -o " + user + " "
                             + quoted(folder));
         }
         Optional<String> owner = attributes(folder).map(found -> found.owner().getName());
         if (user.equals("root") && owner.isPresent() && !owner.get().equals(user)) {
-            return Finding.warning(
+            return CheckResult.warning(
                     folder + " belongs to " + owner.get() + ", who may be unable to read what root can",
                     "run check and serve as that user: sudo -u " + owner.get() + " binlog-relay ...");
         }
-        return Finding.ok("user %s can write to %s (%s free)"
+        return CheckResult.ok("user %s can write to %s (%s free)"
                 .formatted(user, folder, Units.formatSize(existing.toFile().getUsableSpace())));
     }
 
@@ -111,7 +111,7 @@ public final class LocalCheck {
         return "'" + path.toString().replace("'", "'\\''") + "'";
     }
 
-    private static Finding certificate(Path certificate, Path key) {
+    private static CheckResult certificate(Path certificate, Path key) {
         try {
             Instant expiry = TlsIdentity.read(certificate, key)
                     .chain()
@@ -119,10 +119,10 @@ public final class LocalCheck {
                     .getNotAfter()
                     .toInstant();
             return expiry.isAfter(Instant.now())
-                    ? Finding.ok(certificate + " fits its key and is valid until " + expiry)
-                    : Finding.warning(certificate + " expired at " + expiry, "renew it, then send SIGHUP");
+                    ? CheckResult.ok(certificate + " fits its key and is valid until " + expiry)
+                    : CheckResult.warning(certificate + " expired at " + expiry, "renew it, then send SIGHUP");
         } catch (IOException e) {
-            return Finding.fault(String.valueOf(e.getMessage()), "correct listen.tls_cert and listen.tls_key");
+            return CheckResult.fault(String.valueOf(e.getMessage()), "correct listen.tls_cert and listen.tls_key");
         }
     }
 }

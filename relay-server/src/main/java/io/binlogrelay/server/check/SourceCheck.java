@@ -47,19 +47,19 @@ public final class SourceCheck implements AutoCloseable {
         this.client = new SourceClient(loop, config.source());
     }
 
-    public List<Finding> run(Endpoint address) {
-        List<Finding> findings = new ArrayList<>();
+    public List<CheckResult> run(Endpoint address) {
+        List<CheckResult> findings = new ArrayList<>();
         Credentials login = config.source().login();
         try (SourceConnection source = client.connect(address, login).join()) {
             String version = source.greeting().version();
-            Optional<Finding> unsupported = SourceSettings.unsupported(version);
+            Optional<CheckResult> unsupported = SourceSettings.unsupported(version);
             if (unsupported.isPresent()) {
                 return List.of(unsupported.get());
             }
             String account =
                     quoted(column(rows(source, "SELECT CURRENT_USER()"), 0).get(0));
             SourceSettings settings = new SourceSettings(variables(source));
-            findings.add(Finding.ok("logged in to %s %s as %s"
+            findings.add(CheckResult.ok("logged in to %s %s as %s"
                     .formatted(settings.isRelay() ? "a relay of MySQL" : "MySQL", version, account)));
             findings.add(replicationGrant(source, account));
             if (settings.writesBinlog()) {
@@ -80,7 +80,7 @@ public final class SourceCheck implements AutoCloseable {
     }
 
     /** Listing replicas takes the same privilege as a dump. Trying it sees through roles, as SHOW GRANTS would not. */
-    private static Finding replicationGrant(SourceConnection source, String account) {
+    private static CheckResult replicationGrant(SourceConnection source, String account) {
         Reply reply = source.query("SHOW REPLICAS").join();
         if (failedWith(reply, SYNTAX_ERROR)) {
             reply = source.query("SHOW SLAVE HOSTS").join();
@@ -88,15 +88,15 @@ public final class SourceCheck implements AutoCloseable {
         return grant(reply, "REPLICATION SLAVE", account);
     }
 
-    private List<Finding> binlogs(SourceConnection source, String account) {
+    private List<CheckResult> binlogs(SourceConnection source, String account) {
         Reply reply = source.query("SHOW BINARY LOGS").join();
-        Finding grant = grant(reply, "REPLICATION CLIENT", account);
+        CheckResult grant = grant(reply, "REPLICATION CLIENT", account);
         String startAt = config.source().startAt();
         if (failedWith(reply, PRIVILEGE_MISSING)) {
             return List.of(
                     startAt.equals(SourceConfig.NEWEST)
-                            ? Finding.fault(grant.text() + ", which start_at = \"newest\" needs", grant.fix())
-                            : Finding.warning(
+                            ? CheckResult.fault(grant.text() + ", which start_at = \"newest\" needs", grant.fix())
+                            : CheckResult.warning(
                                     grant.text() + ", so the relay cannot tell how many bytes it is behind",
                                     grant.fix()));
         }
@@ -105,45 +105,45 @@ public final class SourceCheck implements AutoCloseable {
                 && !column(files, 0).contains(startAt)) {
             return List.of(
                     grant,
-                    Finding.warning(
+                    CheckResult.warning(
                             "the source has no file " + startAt + ", so an empty store cannot begin there",
                             "set source.start_at to \"oldest\", \"newest\" or a name from SHOW BINARY LOGS"));
         }
         return List.of(grant);
     }
 
-    private static Finding grant(Reply reply, String privilege, String account) {
+    private static CheckResult grant(Reply reply, String privilege, String account) {
         if (failedWith(reply, PRIVILEGE_MISSING)) {
-            return Finding.fault(
+            return CheckResult.fault(
                     "the account lacks " + privilege, "GRANT " + privilege + " ON *.* TO " + account + ";");
         }
         return reply instanceof Reply.Failed failed
-                ? Finding.fault("cannot try " + privilege + ": " + failed.error(), "see the source's error log")
-                : Finding.ok("the account has " + privilege);
+                ? CheckResult.fault("cannot try " + privilege + ": " + failed.error(), "see the source's error log")
+                : CheckResult.ok("the account has " + privilege);
     }
 
-    private Finding passThrough(Endpoint address, Account account) {
+    private CheckResult passThrough(Endpoint address, Account account) {
         String subject = "pass-through for " + account.login().user();
         try (SourceConnection source =
                 client.connect(address, account.onSource()).join()) {
             // Any MySQL account may ask this. A relay answers only by passing it on.
             if (source.query("SHOW DATABASES LIKE ''").join() instanceof Reply.Failed failed
                     && new SourceSettings(variables(source)).isRelay()) {
-                return Finding.fault(
+                return CheckResult.fault(
                         subject + " ends at that relay: " + failed.error(),
                         "set pass_through = true for " + account.onSource().user() + " there too, and run check there");
             }
-            return Finding.ok(subject + " logs in as " + account.onSource().user());
+            return CheckResult.ok(subject + " logs in as " + account.onSource().user());
         } catch (CompletionException e) {
-            Finding cause = explain(e, account.onSource());
-            return Finding.fault(subject + ": " + cause.text(), cause.fix());
+            CheckResult cause = explain(e, account.onSource());
+            return CheckResult.fault(subject + ": " + cause.text(), cause.fix());
         }
     }
 
-    private Finding explain(CompletionException wrapped, Credentials login) {
+    private CheckResult explain(CompletionException wrapped, Credentials login) {
         Throwable failure = Completions.cause(wrapped);
         if (!(failure instanceof ServerErrorException refusal)) {
-            return Finding.fault(
+            return CheckResult.fault(
                     Objects.requireNonNullElse(failure.getMessage(), failure.toString()),
                     "check that the server runs, its bind_address, any firewall, and the keys under [source]");
         }
@@ -165,7 +165,7 @@ public final class SourceCheck implements AutoCloseable {
             case TLS_REQUIRED -> "set ssl_mode = \"required\" under [source]";
             default -> "see the source's error log";
         };
-        return Finding.fault(refusal.error().toString(), fix);
+        return CheckResult.fault(refusal.error().toString(), fix);
     }
 
     private static Map<String, String> variables(SourceConnection source) {

@@ -18,16 +18,16 @@ final class SourceSettings {
     }
 
     /** A fault if the relay cannot pull from this kind of server at all. */
-    static Optional<Finding> unsupported(String version) {
+    static Optional<CheckResult> unsupported(String version) {
         ServerVersion parsed = ServerVersion.parse(version);
         if (parsed.isMariaDb()) {
-            return Optional.of(Finding.fault(
+            return Optional.of(CheckResult.fault(
                     "the server is MariaDB (" + version + "), whose binlog and GTIDs the relay does not read",
                     "use MySQL 5.7 or later as the source"));
         }
         if (parsed.number() > 0 && parsed.number() < OLDEST_SUPPORTED) {
             return Optional.of(
-                    Finding.fault("MySQL " + version + " is too old", "use MySQL 5.7 or later as the source"));
+                    CheckResult.fault("MySQL " + version + " is too old", "use MySQL 5.7 or later as the source"));
         }
         return Optional.empty();
     }
@@ -41,18 +41,18 @@ final class SourceSettings {
         return isOn("log_bin");
     }
 
-    List<Finding> judge(RelayConfig config) {
-        List<Finding> findings = new ArrayList<>();
+    List<CheckResult> judge(RelayConfig config) {
+        List<CheckResult> findings = new ArrayList<>();
         findings.add(
                 writesBinlog()
-                        ? Finding.ok("log_bin is ON")
-                        : Finding.fault(
+                        ? CheckResult.ok("log_bin is ON")
+                        : CheckResult.fault(
                                 "log_bin is OFF", "in my.cnf set log_bin = binlog, remove skip_log_bin, and restart"));
         findings.add(serverId(config.serverId()));
         findings.add(gtidMode(config.source().addresses().size() > 1));
         for (String name : List.of("log_replica_updates", "log_slave_updates")) {
             if (writesBinlog() && variables.containsKey(name) && !isOn(name)) {
-                findings.add(Finding.warning(
+                findings.add(CheckResult.warning(
                         name + " is OFF: what this server replicates from another never reaches the relay",
                         inMyCnf(name + " = ON")));
                 break;
@@ -64,47 +64,47 @@ final class SourceSettings {
         return findings;
     }
 
-    private Finding serverId(long relayServerId) {
+    private CheckResult serverId(long relayServerId) {
         String id = variables.getOrDefault("server_id", "0");
         if (id.equals("0")) {
-            return Finding.fault(
+            return CheckResult.fault(
                     "server_id is 0, so the server refuses replicas", "SET GLOBAL server_id = 1;  -- and in my.cnf");
         }
         return id.equals(Long.toString(relayServerId))
-                ? Finding.fault("server_id " + id + " is also the relay's", "give the relay another server_id")
-                : Finding.ok("server_id is " + id);
+                ? CheckResult.fault("server_id " + id + " is also the relay's", "give the relay another server_id")
+                : CheckResult.ok("server_id is " + id);
     }
 
-    private Finding gtidMode(boolean hasFailoverCandidates) {
+    private CheckResult gtidMode(boolean hasFailoverCandidates) {
         String mode = variables.getOrDefault("gtid_mode", "OFF");
         if (isOn("gtid_mode")) {
-            return Finding.ok("gtid_mode is ON");
+            return CheckResult.ok("gtid_mode is ON");
         }
         String fix = inMyCnf("gtid_mode = ON and enforce_gtid_consistency = ON");
         return hasFailoverCandidates
-                ? Finding.fault("gtid_mode is " + mode + ", but failover between source.addresses needs ON", fix)
-                : Finding.warning(
+                ? CheckResult.fault("gtid_mode is " + mode + ", but failover between source.addresses needs ON", fix)
+                : CheckResult.warning(
                         "gtid_mode is " + mode + ": clients can only use positions, and there is no failover", fix);
     }
 
-    private Finding semiSync() {
+    private CheckResult semiSync() {
         if (isRelay()) {
-            return Finding.warning(
+            return CheckResult.warning(
                     "semi_sync has no effect: a relay takes no acknowledgements",
                     "set it on the relay that pulls from MySQL, and remove it here");
         }
         for (String name : List.of("rpl_semi_sync_source_enabled", "rpl_semi_sync_master_enabled")) {
             if (variables.containsKey(name)) {
                 return isOn(name)
-                        ? Finding.ok(name + " is ON")
-                        : Finding.fault(
+                        ? CheckResult.ok(name + " is ON")
+                        : CheckResult.fault(
                                 "semi_sync is set, but " + name + " is OFF",
                                 "SET GLOBAL " + name + " = ON;  -- and in my.cnf");
             }
         }
         // The plugin got its new name in the same release as this variable, 8.0.26.
         String role = variables.containsKey("log_replica_updates") ? "source" : "master";
-        return Finding.fault(
+        return CheckResult.fault(
                 "semi_sync is set, but the source has no semi-sync plugin",
                 "INSTALL PLUGIN rpl_semi_sync_" + role + " SONAME 'semisync_" + role + ".so';\n"
                         + "SET GLOBAL rpl_semi_sync_" + role + "_enabled = ON;  -- and in my.cnf");

@@ -1,6 +1,6 @@
 package io.binlogrelay.server.cli;
 
-import io.binlogrelay.server.check.Finding;
+import io.binlogrelay.server.check.CheckResult;
 import io.binlogrelay.server.check.LocalCheck;
 import io.binlogrelay.server.check.SourceCheck;
 import io.binlogrelay.server.config.ConfigException;
@@ -30,7 +30,7 @@ final class CheckCommand implements Callable<Integer> {
     @Mixin
     private ConfigOption config = new ConfigOption();
 
-    private final List<Finding> all = new ArrayList<>();
+    private final List<CheckResult> all = new ArrayList<>();
 
     @Override
     public Integer call() throws ConfigException {
@@ -41,14 +41,15 @@ final class CheckCommand implements Callable<Integer> {
                 print("Source " + address, check.run(address));
             }
         }
-        long faults = count(Finding.Level.FAULT);
-        out().println(Terminal.count(faults, "fault") + ", " + Terminal.count(count(Finding.Level.WARNING), "warning"));
+        long faults = count(CheckResult.Level.FAULT);
+        out().println(Terminal.count(faults, "fault") + ", "
+                + Terminal.count(count(CheckResult.Level.WARNING), "warning"));
         return faults == 0 ? Exit.OK : Exit.FAULT;
     }
 
-    private void print(String heading, List<Finding> findings) {
+    private void print(String heading, List<CheckResult> findings) {
         out().println(heading);
-        for (Finding finding : findings) {
+        for (CheckResult finding : findings) {
             String level = finding.level().name().toLowerCase(Locale.ROOT);
             out().printf("  %-8s %s%n", level, Terminal.printable(finding.text()));
             String label = "fix:";
@@ -60,7 +61,7 @@ final class CheckCommand implements Callable<Integer> {
         all.addAll(findings);
     }
 
-    private long count(Finding.Level level) {
+    private long count(CheckResult.Level level) {
         return all.stream().filter(finding -> finding.level() == level).count();
     }
 

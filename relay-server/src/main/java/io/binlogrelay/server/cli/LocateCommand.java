@@ -69,9 +69,9 @@ final class LocateCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        Moment moment;
+        LocateTarget moment;
         try {
-            moment = Moment.parse(wanted);
+            moment = LocateTarget.parse(wanted);
         } catch (IllegalArgumentException e) {
             throw new ParameterException(spec.commandLine(), e.getMessage(), e);
         }
@@ -81,9 +81,9 @@ final class LocateCommand implements Callable<Integer> {
         Result result;
         try (BinlogStore store = BinlogStore.openReadOnly(new LocalDisk(), dataDir)) {
             Lookup lookup = new Lookup(store.reader());
-            result = moment instanceof Moment.Transaction transaction
+            result = moment instanceof LocateTarget.Transaction transaction
                     ? byGtid(lookup, store.view(), transaction.gtid())
-                    : byTime(lookup, store.view(), ((Moment.Time) moment).time());
+                    : byTime(lookup, store.view(), ((LocateTarget.Time) moment).time());
         }
         print(result, spec.commandLine().getOut());
         return result.places().isEmpty() ? Exit.FAULT : Exit.OK;

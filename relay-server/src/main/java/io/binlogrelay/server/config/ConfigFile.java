@@ -56,7 +56,7 @@ public final class ConfigFile {
         }
         List<String> lines = text.lines().toList();
         TomlParseResult toml = Toml.parse(String.join("\n", lines));
-        Mistakes mistakes = new Mistakes(file);
+        ConfigErrors mistakes = new ConfigErrors(file);
         for (TomlParseError error : toml.errors()) {
             int index = error.position().line() - 1;
             mistakes.addSyntaxError(error, index < lines.size() ? lines.get(index) : "");

@@ -28,16 +28,16 @@ final class Section {
     private final String prefix;
     private final int line;
     private final Path folder;
-    private final Mistakes mistakes;
+    private final ConfigErrors mistakes;
     private final Set<String> knownKeys = new LinkedHashSet<>();
     private final List<Section> children = new ArrayList<>();
 
     /** @param folder what relative paths start from */
-    Section(TomlTable root, Path folder, Mistakes mistakes) {
-        this(root, "", Mistakes.NO_LINE, folder, mistakes);
+    Section(TomlTable root, Path folder, ConfigErrors mistakes) {
+        this(root, "", ConfigErrors.NO_LINE, folder, mistakes);
     }
 
-    private Section(TomlTable table, String prefix, int line, Path folder, Mistakes mistakes) {
+    private Section(TomlTable table, String prefix, int line, Path folder, ConfigErrors mistakes) {
         this.table = table;
         this.prefix = prefix;
         this.line = line;
@@ -48,7 +48,7 @@ final class Section {
     Section section(String key) {
         Optional<TomlTable> child = value(key, TomlTable.class, "must be a section: write [" + key + "]");
         // A section of the wrong shape is one mistake; its keys are not missing as well.
-        Mistakes sink = child.isEmpty() && has(key) ? new Mistakes(folder) : mistakes;
+        ConfigErrors sink = child.isEmpty() && has(key) ? new ConfigErrors(folder) : mistakes;
         return adopt(new Section(child.orElse(EMPTY), key + ".", lineOf(key), folder, sink));
     }
 
@@ -179,7 +179,7 @@ final class Section {
                     .filter(known -> known.equals(key) || known.endsWith("." + key))
                     .map(Section::home)
                     .toList();
-            Optional<String> near = Spelling.nearest(key, knownKeys);
+            Optional<String> near = KeySuggestions.nearest(key, knownKeys);
             if (!homes.isEmpty()) {
                 String orNear = near.map(known -> "did you mean " + known + "? Otherwise ")
                         .orElse("");

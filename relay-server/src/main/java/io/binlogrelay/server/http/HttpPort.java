@@ -31,16 +31,16 @@ public final class HttpPort implements AutoCloseable {
     private final ScheduledExecutorService reportThread;
     private final Channel port;
 
-    HttpPort(Endpoint endpoint, Observed relay, Limits limits) throws IOException {
+    HttpPort(Endpoint endpoint, Observed relay, HttpLimits limits) throws IOException {
         InetSocketAddress address = new InetSocketAddress(endpoint.host(), endpoint.port());
         if (address.isUnresolved()) {
             throw cannotListen(endpoint, new UnknownHostException("unknown host"));
         }
         this.loop = Transport.newGroup("http", 1);
         this.reportThread = Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("http-report", true));
-        History history = new History(relay, System::nanoTime);
+        StatusHistory history = new StatusHistory(relay, System::nanoTime);
         Routes routes = new Routes(relay, history, reportThread);
-        Connections connections = new Connections(limits);
+        HttpConnections connections = new HttpConnections(limits);
         ChannelFuture bound = new ServerBootstrap()
                 .group(loop)
                 .channel(Transport.serverChannel())
@@ -49,7 +49,7 @@ public final class HttpPort implements AutoCloseable {
                 .childHandler(new ChannelInitializer<SocketChannel>() {
                     @Override
                     protected void initChannel(SocketChannel channel) {
-                        Exchange.begin(channel, routes, connections, limits);
+                        HttpRequestHandler.begin(channel, routes, connections, limits);
                     }
                 })
                 .bind(address)
@@ -59,13 +59,13 @@ public final class HttpPort implements AutoCloseable {
             close();
             throw cannotListen(endpoint, bound.cause());
         }
-        long periodMs = History.PERIOD.toMillis();
+        long periodMs = StatusHistory.PERIOD.toMillis();
         reportThread.scheduleWithFixedDelay(() -> sample(history), periodMs, periodMs, TimeUnit.MILLISECONDS);
     }
 
     /** @throws IOException with a message for the operator */
     public static HttpPort start(Endpoint address, Observed relay) throws IOException {
-        return new HttpPort(address, relay, Limits.DEFAULT);
+        return new HttpPort(address, relay, HttpLimits.DEFAULT);
     }
 
     public InetSocketAddress address() {
@@ -79,7 +79,7 @@ public final class HttpPort implements AutoCloseable {
     }
 
     /** An executor would swallow the exception and never sample again. */
-    private static void sample(History history) {
+    private static void sample(StatusHistory history) {
         try {
             history.sample();
         } catch (RuntimeException e) {

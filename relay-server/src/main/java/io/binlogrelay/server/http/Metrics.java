@@ -68,7 +68,7 @@ final class Metrics {
     }
 
     private void addSyncer(SyncerStatus syncer, Instant now) {
-        Lag lag = Lag.of(syncer);
+        ReportedLag lag = ReportedLag.of(syncer);
         census(
                 "syncer_state",
                 "1 for the state that the syncer is in",
@@ -97,8 +97,8 @@ final class Metrics {
     }
 
     private void addSessions(List<SessionStatus> sessions) {
-        List<Consumer> consumers = Consumer.slowestFirst(sessions);
-        Lag worst = Consumer.worstLag(consumers);
+        List<ConsumerStatus> consumers = ConsumerStatus.slowestFirst(sessions);
+        ReportedLag worst = ConsumerStatus.worstLag(consumers);
         census(
                 "sessions",
                 "Open client connections",
@@ -114,9 +114,9 @@ final class Metrics {
         addSlowest(consumers);
     }
 
-    private void addSlowest(List<Consumer> slowestFirst) {
-        Map<Labels, List<Lag>> alike = new HashMap<>();
-        for (Consumer consumer : slowestFirst.subList(0, Math.min(slowestFirst.size(), MAX_LABELLED_CONSUMERS))) {
+    private void addSlowest(List<ConsumerStatus> slowestFirst) {
+        Map<Labels, List<ReportedLag>> alike = new HashMap<>();
+        for (ConsumerStatus consumer : slowestFirst.subList(0, Math.min(slowestFirst.size(), MAX_LABELLED_CONSUMERS))) {
             Labels labels = Labels.of(
                     "consumer", labelValue(consumer.name()),
                     "user", labelValue(consumer.user()),
@@ -127,7 +127,7 @@ final class Metrics {
         Map<Labels, @Nullable Number> bytes = new HashMap<>();
         Map<Labels, @Nullable Number> seconds = new HashMap<>();
         alike.forEach((labels, lags) -> {
-            Lag lag = Lag.worst(lags);
+            ReportedLag lag = ReportedLag.worst(lags);
             bytes.put(labels, lag.bytes());
             seconds.put(labels, lag.seconds());
         });

@@ -30,16 +30,16 @@ final class Routes {
     private static final Pattern ACCEPTS_GZIP = Pattern.compile("(?i)\\bgzip\\b(?!\\s*;\\s*q=0(\\.0*)?\\s*(,|$))");
 
     private interface Route {
-        CompletableFuture<Answer> answer(HttpRequest request);
+        CompletableFuture<HttpReply> answer(HttpRequest request);
     }
 
     private final Map<String, Route> byPath = new LinkedHashMap<>();
     private final ScheduledExecutorService reportThread;
 
-    Routes(Observed relay, History history, ScheduledExecutorService reportThread) {
+    Routes(Observed relay, StatusHistory history, ScheduledExecutorService reportThread) {
         this.reportThread = reportThread;
         Instant started = relay.clock().instant();
-        byPath.put("/", page(Page.load()));
+        byPath.put("/", page(StatusPage.load()));
         byPath.put(
                 "/status.json",
                 report(
@@ -50,13 +50,14 @@ final class Routes {
         byPath.put("/readyz", request -> readiness(relay));
     }
 
-    CompletableFuture<Answer> answer(HttpRequest request) {
+    CompletableFuture<HttpReply> answer(HttpRequest request) {
         if (request.decoderResult().isFailure()) {
             return completedFuture(unreadable(request.decoderResult().cause()));
         }
         if (!METHODS.contains(request.method())) {
-            return completedFuture(Answer.text(HttpResponseStatus.METHOD_NOT_ALLOWED, "this port is read-only; use GET")
-                    .with(HttpHeaderNames.ALLOW, "GET, HEAD, OPTIONS"));
+            return completedFuture(
+                    HttpReply.text(HttpResponseStatus.METHOD_NOT_ALLOWED, "this port is read-only; use GET")
+                            .with(HttpHeaderNames.ALLOW, "GET, HEAD, OPTIONS"));
         }
         Route route = byPath.get(new QueryStringDecoder(request.uri()).rawPath());
         return route == null
@@ -64,7 +65,7 @@ final class Routes {
                 : route.answer(request);
     }
 
-    private static CompletableFuture<Answer> readiness(Observed relay) {
+    private static CompletableFuture<HttpReply> readiness(Observed relay) {
         if (relay.isReady()) {
             return text(HttpResponseStatus.OK, "ready");
         }
@@ -73,50 +74,50 @@ final class Routes {
         return text(HttpResponseStatus.SERVICE_UNAVAILABLE, "not ready: " + reason);
     }
 
-    private static Route page(Page page) {
+    private static Route page(StatusPage page) {
         byte[] html = page.html().getBytes(UTF_8);
-        return request -> completedFuture(Answer.of(HttpResponseStatus.OK, "text/html; charset=utf-8", html)
+        return request -> completedFuture(HttpReply.of(HttpResponseStatus.OK, "text/html; charset=utf-8", html)
                 .with(HttpHeaderNames.CONTENT_SECURITY_POLICY, page.contentSecurityPolicy()));
     }
 
-    private Route report(String contentType, Report.Content content) {
-        Report plain = new Report(content, false, reportThread);
-        Report gzipped = new Report(content, true, reportThread);
+    private Route report(String contentType, ThrottledReport.Content content) {
+        ThrottledReport plain = new ThrottledReport(content, false, reportThread);
+        ThrottledReport gzipped = new ThrottledReport(content, true, reportThread);
         return request -> {
             boolean gzip = ACCEPTS_GZIP
                     .matcher(request.headers().get(HttpHeaderNames.ACCEPT_ENCODING, ""))
                     .find();
             return (gzip ? gzipped : plain)
                     .request()
-                    .thenApply(body -> Answer.of(HttpResponseStatus.OK, contentType, body))
+                    .thenApply(body -> HttpReply.of(HttpResponseStatus.OK, contentType, body))
                     .thenApply(answer ->
                             gzip ? answer.with(HttpHeaderNames.CONTENT_ENCODING, HttpHeaderValues.GZIP) : answer)
                     .exceptionally(Routes::failed);
         };
     }
 
-    private static Answer failed(Throwable cause) {
+    private static HttpReply failed(Throwable cause) {
         LOG.error("Cannot build an HTTP reply", cause);
-        return Answer.text(
+        return HttpReply.text(
                 HttpResponseStatus.INTERNAL_SERVER_ERROR, "the relay could not build this reply; see its log");
     }
 
-    private static Answer unreadable(Throwable cause) {
+    private static HttpReply unreadable(Throwable cause) {
         if (cause instanceof TooLongHttpLineException) {
-            return Answer.text(
+            return HttpReply.text(
                     HttpResponseStatus.REQUEST_URI_TOO_LONG,
-                    "the request line is over " + Exchange.MAX_LINE_BYTES + " bytes");
+                    "the request line is over " + HttpRequestHandler.MAX_LINE_BYTES + " bytes");
         }
         if (cause instanceof TooLongHttpHeaderException) {
-            return Answer.text(
+            return HttpReply.text(
                     HttpResponseStatus.REQUEST_HEADER_FIELDS_TOO_LARGE,
-                    "the headers are over " + Exchange.MAX_HEADER_BYTES + " bytes");
+                    "the headers are over " + HttpRequestHandler.MAX_HEADER_BYTES + " bytes");
         }
-        return Answer.text(
+        return HttpReply.text(
                 HttpResponseStatus.BAD_REQUEST, "this is the relay's HTTP port, and that was not plain HTTP");
     }
 
-    private static CompletableFuture<Answer> text(HttpResponseStatus status, String line) {
-        return completedFuture(Answer.text(status, line));
+    private static CompletableFuture<HttpReply> text(HttpResponseStatus status, String line) {
+        return completedFuture(HttpReply.text(status, line));
     }
 }

@@ -41,7 +41,7 @@ record StatusDocument(
         List<ConsumerRow> consumers,
         Map<String, Long> counters,
         List<Notable> events,
-        List<History.Sample> history) {
+        List<StatusHistory.Sample> history) {
 
     private static final Gson GSON = new GsonBuilder()
             .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
@@ -94,7 +94,7 @@ record StatusDocument(
 
     record Notable(String time, String level, String message) {}
 
-    static StatusDocument of(Observed relay, Instant started, History history) {
+    static StatusDocument of(Observed relay, Instant started, StatusHistory history) {
         // Sessions before the store, so that no consumer stands in a file that is too new to be listed.
         List<SessionStatus> sessions = relay.sessions().get();
         StoreView view = relay.store().get();
@@ -115,7 +115,7 @@ record StatusDocument(
                 origin(view.current()),
                 store(view),
                 sessions.size(),
-                Consumer.slowestFirst(sessions).stream()
+                ConsumerStatus.slowestFirst(sessions).stream()
                         .map(StatusDocument::row)
                         .toList(),
                 counters,
@@ -141,7 +141,7 @@ record StatusDocument(
     }
 
     private static Syncer syncer(SyncerStatus status) {
-        Lag lag = Lag.of(status);
+        ReportedLag lag = ReportedLag.of(status);
         return new Syncer(
                 status.state().label(),
                 status.reason(),
@@ -193,10 +193,10 @@ record StatusDocument(
                         damage.lost() ? "the source cannot supply it again" : "to be fetched again");
     }
 
-    private static ConsumerRow row(Consumer consumer) {
+    private static ConsumerRow row(ConsumerStatus consumer) {
         SessionStatus session = consumer.session();
         DumpStatus dump = consumer.dump();
-        Lag lag = consumer.lag();
+        ReportedLag lag = consumer.lag();
         return new ConsumerRow(
                 session.connectionId(),
                 consumer.name(),

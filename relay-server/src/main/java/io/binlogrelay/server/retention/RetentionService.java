@@ -45,7 +45,7 @@ public final class RetentionService implements AutoCloseable {
     private final Path dataDir;
     private final Path memoryFile;
     private final Disk disk = new LocalDisk();
-    private final ConsumerMemory memory = new ConsumerMemory();
+    private final RecentConsumers memory = new RecentConsumers();
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("retention", true));
 
@@ -54,7 +54,7 @@ public final class RetentionService implements AutoCloseable {
     // The rest belongs to the retention thread.
     private final Map<String, String> standingWarnings = new HashMap<>();
     private boolean restored;
-    private final FreeSpace freeSpace = new FreeSpace();
+    private final FreeSpaceEstimate freeSpace = new FreeSpaceEstimate();
     private long savedVersion;
     private Instant savedAt;
 
@@ -126,8 +126,8 @@ public final class RetentionService implements AutoCloseable {
 
     private void purge(Retention current, Instant now) throws IOException {
         List<Segment> segments = store.view().segments();
-        List<Plan.File> files = segments.stream()
-                .map(segment -> new Plan.File(segment.servedName(), segment.size(), segment.closedAt()))
+        List<PurgePlan.File> files = segments.stream()
+                .map(segment -> new PurgePlan.File(segment.servedName(), segment.size(), segment.closedAt()))
                 .toList();
         long freeBytes = current.minFreeBytes() == null
                 ? 0
@@ -136,8 +136,8 @@ public final class RetentionService implements AutoCloseable {
             return;
         }
         // Consumers are read last, so that one that has just arrived is counted.
-        List<Bookmark> bookmarks = bookmarks(files.get(0).name(), current.consumerGrace(), now);
-        Plan plan = Plan.make(current, files, bookmarks, freeBytes, now);
+        List<ConsumerPosition> bookmarks = bookmarks(files.get(0).name(), current.consumerGrace(), now);
+        PurgePlan plan = PurgePlan.make(current, files, bookmarks, freeBytes, now);
         if (plan.fileCount() > 0) {
             Segment keep = segments.get(plan.fileCount());
             List<Segment> removed = store.purgeBefore(keep);
@@ -158,8 +158,8 @@ public final class RetentionService implements AutoCloseable {
                         () -> standingWarnings.remove("unmet"));
     }
 
-    private List<Bookmark> bookmarks(String oldestFile, Duration grace, Instant now) {
-        List<Bookmark> bookmarks = new ArrayList<>();
+    private List<ConsumerPosition> bookmarks(String oldestFile, Duration grace, Instant now) {
+        List<ConsumerPosition> bookmarks = new ArrayList<>();
         for (SessionStatus session : sessions.list()) {
             DumpStatus dump = session.dump();
             if (dump == null) {
@@ -173,15 +173,15 @@ public final class RetentionService implements AutoCloseable {
             // to a consumer that comes back, which the memory sees to.
             bookmarks.add(
                     dump.state() == DumpStatus.State.STARTING && dump.file().isEmpty()
-                            ? new Bookmark(name + " (starting)", oldestFile, 0)
-                            : Bookmark.of(name, dump, true));
+                            ? new ConsumerPosition(name + " (starting)", oldestFile, 0)
+                            : ConsumerPosition.of(name, dump, true));
         }
         memory.forgetSeenBefore(now.minus(grace));
         bookmarks.addAll(memory.bookmarks());
         return bookmarks;
     }
 
-    private void report(Plan plan, int fileCount, long bytes, Segment keep) {
+    private void report(PurgePlan plan, int fileCount, long bytes, Segment keep) {
         if (fileCount == 0) {
             return;
         }

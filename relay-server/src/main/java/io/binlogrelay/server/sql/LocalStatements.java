@@ -7,7 +7,7 @@ import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.sql.admin.AdminStatements;
 import io.binlogrelay.server.sql.show.ConnectionResults;
 import io.binlogrelay.server.sql.show.LogResults;
-import io.binlogrelay.server.sql.show.ReplicaStatus;
+import io.binlogrelay.server.sql.show.ReplicaStatusResults;
 import io.binlogrelay.server.sql.show.SessionResults;
 import io.binlogrelay.server.sql.show.StatusResults;
 import io.binlogrelay.server.sql.state.Scope;
@@ -164,7 +164,7 @@ final class LocalStatements {
             return ConnectionResults.replicas(show.oldWording(), services, scope);
         }
         if (statement instanceof Statement.ShowReplicaStatus show) {
-            return ReplicaStatus.of(show.oldWording(), services);
+            return ReplicaStatusResults.of(show.oldWording(), services);
         }
         throw new IllegalArgumentException(
                 "no answer for " + statement.getClass().getSimpleName());

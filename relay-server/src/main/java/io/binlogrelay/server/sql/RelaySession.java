@@ -40,7 +40,7 @@ final class RelaySession implements SqlSession {
     private final GlobalVariables globals;
     private final LocalStatements local;
     private final SessionState state;
-    private final ReplayLog replay = new ReplayLog();
+    private final LocalSetCommands replay = new LocalSetCommands();
     private boolean multiStatements;
     private boolean sourceOpen;
     private boolean sourceAnsweredLast;
@@ -185,7 +185,7 @@ final class RelaySession implements SqlSession {
         if (single && routes.contains(Route.RELAY_ASKING)) {
             sourceAnsweredLast = false;
             state.setDiagnostics(List.of());
-            return completedFuture(new SourceQuestions(services, globals, local).ask(first, scope, sourceOpen));
+            return completedFuture(new SourceBackedStatements(services, globals, local).ask(first, scope, sourceOpen));
         }
         if (routes.equals(Set.of(Route.RELAY))) {
             return runLocally(statements, scope);

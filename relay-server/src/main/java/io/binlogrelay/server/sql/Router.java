@@ -82,7 +82,7 @@ final class Router {
         if (any(items, Router::isIdentity)) {
             return Route.RELAY;
         }
-        if (!select.items().stream().allMatch(item -> Fidelity.isExact(item, scope))) {
+        if (!select.items().stream().allMatch(item -> SourceEquivalence.isExact(item, scope))) {
             return Route.SOURCE;
         }
         return any(items, this::isOwn) ? Route.RELAY : stateful();
@@ -96,7 +96,7 @@ final class Router {
         boolean local = canEvaluate(values) && !any(values, Router::isHead);
         for (Assignment assignment : assignments) {
             String name = assignment.name();
-            local &= Fidelity.isRepeatable(assignment);
+            local &= SourceEquivalence.isRepeatable(assignment);
             if (assignment.target() == Target.GLOBAL) {
                 if (globals.isSetOnlyHere(name)) {
                     return Route.RELAY; // Which refuses.

@@ -57,7 +57,7 @@ class LocalCheckTest {
 
     private static List<String> fixes(Path config) throws ConfigException {
         return LocalCheck.run(ConfigFile.load(config), ConfigFile.secretFiles(config)).stream()
-                .map(Finding::fix)
+                .map(CheckResult::fix)
                 .filter(fix -> !fix.isEmpty())
                 .toList();
     }

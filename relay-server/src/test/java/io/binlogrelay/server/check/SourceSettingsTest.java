@@ -79,7 +79,7 @@ class SourceSettingsTest {
         variables.put(variable, value);
         return new SourceSettings(variables)
                 .judge(config).stream()
-                        .filter(finding -> finding.level() != Finding.Level.OK)
+                        .filter(finding -> finding.level() != CheckResult.Level.OK)
                         .map(finding -> finding.level() + " " + finding.fix())
                         .toList();
     }

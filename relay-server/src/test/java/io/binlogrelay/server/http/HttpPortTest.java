@@ -35,7 +35,7 @@ class HttpPortTest {
     Path dataDir;
 
     @AutoClose
-    private Rig rig;
+    private HttpRig rig;
 
     static Stream<Arguments> requests() {
         return Stream.of(
@@ -55,11 +55,11 @@ class HttpPortTest {
     @ParameterizedTest(name = "{index}: {1}")
     @MethodSource("requests")
     void answersOnceAndCloses(String request, int status, String ending) throws IOException {
-        rig = new Rig(dataDir, Limits.DEFAULT);
+        rig = new HttpRig(dataDir, HttpLimits.DEFAULT);
         Socket client = rig.send(request);
         client.shutdownOutput();
 
-        assertThat(Rig.readToEnd(client))
+        assertThat(HttpRig.readToEnd(client))
                 .startsWith("HTTP/1.1 " + status)
                 .containsOnlyOnce("HTTP/1.1 ")
                 .endsWith(ending);
@@ -67,14 +67,16 @@ class HttpPortTest {
 
     @Test
     void isNotReadyWhileTheMysqlPortIsClosed() throws IOException {
-        rig = new Rig(dataDir, Limits.DEFAULT);
+        rig = new HttpRig(dataDir, HttpLimits.DEFAULT);
         rig.listening = false;
-        assertThat(Rig.readToEnd(rig.ask("/readyz"))).startsWith("HTTP/1.1 503").endsWith("starting or stopping\n");
+        assertThat(HttpRig.readToEnd(rig.ask("/readyz")))
+                .startsWith("HTTP/1.1 503")
+                .endsWith("starting or stopping\n");
     }
 
     @Test
     void gzipsOnlyForThoseWhoAcceptIt() throws IOException {
-        rig = new Rig(dataDir, Limits.DEFAULT);
+        rig = new HttpRig(dataDir, HttpLimits.DEFAULT);
         String request = "GET /metrics HTTP/1.1\r\nAccept-Encoding: %s\r\n\r\n";
         byte[] reply =
                 rig.send(request.formatted("br, gzip;q=0.5")).getInputStream().readAllBytes();
@@ -83,12 +85,13 @@ class HttpPortTest {
         assertThat(new GZIPInputStream(new ByteArrayInputStream(reply, body, reply.length)))
                 .asString(UTF_8)
                 .contains("binlog_relay_ready 0");
-        assertThat(Rig.readToEnd(rig.send(request.formatted("gzip;q=0, br")))).contains("binlog_relay_ready 0");
+        assertThat(HttpRig.readToEnd(rig.send(request.formatted("gzip;q=0, br"))))
+                .contains("binlog_relay_ready 0");
     }
 
     @Test
     void healthChecksPassWhileAReportIsBeingBuilt() throws Exception {
-        rig = new Rig(dataDir, Limits.DEFAULT);
+        rig = new HttpRig(dataDir, HttpLimits.DEFAULT);
         CompletableFuture<String> builder = new CompletableFuture<>();
         CompletableFuture<List<SessionStatus>> sessions = new CompletableFuture<>();
         rig.sessions = () -> {
@@ -100,61 +103,62 @@ class HttpPortTest {
         assertThat(builder.get(20, TimeUnit.SECONDS)).startsWith("http-report");
         assertThat(rig.get("/healthz")).isEqualTo("ok\n");
         sessions.complete(List.of());
-        assertThat(Rig.readToEnd(waiting)).startsWith("HTTP/1.1 200");
+        assertThat(HttpRig.readToEnd(waiting)).startsWith("HTTP/1.1 200");
     }
 
     @Test
     void aReportThatFailsIsA500AndTheNextOneWorks() throws IOException {
-        rig = new Rig(dataDir, Limits.DEFAULT);
+        rig = new HttpRig(dataDir, HttpLimits.DEFAULT);
         rig.sessions = () -> {
             throw new IllegalStateException("expected by the test");
         };
-        assertThat(Rig.readToEnd(rig.ask("/metrics"))).startsWith("HTTP/1.1 500");
+        assertThat(HttpRig.readToEnd(rig.ask("/metrics"))).startsWith("HTTP/1.1 500");
         rig.connected();
         assertThat(rig.get("/metrics")).contains("binlog_relay_ready");
     }
 
     @Test
     void idleConnectionsMakeRoomForAHealthCheck() throws IOException {
-        rig = new Rig(dataDir, new Limits(2, 1 << 20, LONG, LONG));
+        rig = new HttpRig(dataDir, new HttpLimits(2, 1 << 20, LONG, LONG));
         Socket oldest = rig.send("");
         Socket newer = rig.send("GET /healthz HTTP/1.1\r\n");
 
         assertThat(rig.get("/healthz")).isEqualTo("ok\n");
-        assertThat(Rig.readToEnd(oldest)).isEmpty();
+        assertThat(HttpRig.readToEnd(oldest)).isEmpty();
         newer.getOutputStream().write("\r\n".getBytes(UTF_8));
-        assertThat(Rig.readToEnd(newer)).endsWith("ok\n");
+        assertThat(HttpRig.readToEnd(newer)).endsWith("ok\n");
     }
 
     @Test
     void closesAClientThatNeverFinishesAsking() throws IOException {
-        rig = new Rig(dataDir, new Limits(8, 1 << 20, BRIEF, LONG));
-        assertThat(Rig.readToEnd(rig.send("GET /healthz HTTP/1.1\r\nHost: "))).isEmpty();
+        rig = new HttpRig(dataDir, new HttpLimits(8, 1 << 20, BRIEF, LONG));
+        assertThat(HttpRig.readToEnd(rig.send("GET /healthz HTTP/1.1\r\nHost: ")))
+                .isEmpty();
     }
 
     @Test
     void closesAClientWhoseReplyTakesTooLong() throws IOException {
-        rig = new Rig(dataDir, new Limits(8, 1 << 20, LONG, BRIEF));
+        rig = new HttpRig(dataDir, new HttpLimits(8, 1 << 20, LONG, BRIEF));
         CompletableFuture<List<SessionStatus>> sessions = new CompletableFuture<>();
         rig.sessions = sessions::join;
-        assertThat(Rig.readToEnd(rig.ask("/status.json"))).isEmpty();
+        assertThat(HttpRig.readToEnd(rig.ask("/status.json"))).isEmpty();
         sessions.complete(List.of());
     }
 
     @Test
     void dropsAStuckReaderToBoundTheBytesHeld() throws IOException {
-        rig = new Rig(dataDir, new Limits(8, HUGE_BYTES * 3 / 2, LONG, LONG));
-        rig.connected(Rig.consumer(1, "x".repeat(HUGE_BYTES), 1, 0L));
+        rig = new HttpRig(dataDir, new HttpLimits(8, HUGE_BYTES * 3 / 2, LONG, LONG));
+        rig.connected(HttpRig.consumer(1, "x".repeat(HUGE_BYTES), 1, 0L));
         Socket stuck = rig.ask("/status.json");
         assertThat(stuck.getInputStream().read()).isEqualTo('H');
 
         assertThat(rig.get("/status.json").length()).isGreaterThan(HUGE_BYTES);
-        assertThat(Rig.readToEnd(stuck).length()).isLessThan(HUGE_BYTES);
+        assertThat(HttpRig.readToEnd(stuck).length()).isLessThan(HUGE_BYTES);
     }
 
     @Test
     void aPortInUseNamesTheSetting() throws IOException {
-        rig = new Rig(dataDir, Limits.DEFAULT);
+        rig = new HttpRig(dataDir, HttpLimits.DEFAULT);
         assertThatThrownBy(() -> HttpPort.start(new Endpoint("127.0.0.1", rig.port()), rig.relay))
                 .hasMessageContainingAll("127.0.0.1:" + rig.port(), "http.address");
     }

@@ -1,6 +1,6 @@
 package io.binlogrelay.server.http;
 
-import static io.binlogrelay.server.http.Rig.consumer;
+import static io.binlogrelay.server.http.HttpRig.consumer;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonElement;
@@ -25,10 +25,10 @@ import org.junit.jupiter.api.io.TempDir;
 /** What /metrics and /status.json say. */
 class ReportsTest {
     @AutoClose
-    private final Rig rig;
+    private final HttpRig rig;
 
     ReportsTest(@TempDir Path dataDir) throws IOException {
-        rig = new Rig(dataDir, Limits.DEFAULT);
+        rig = new HttpRig(dataDir, HttpLimits.DEFAULT);
     }
 
     @Test
@@ -88,16 +88,16 @@ class ReportsTest {
     @Test
     void historyHasRatesOverTheTimeThatPassedAndForgetsOldSamples() {
         AtomicLong nanos = new AtomicLong();
-        History history = new History(rig.relay, nanos::get);
-        for (int i = 1; i <= History.MAX_SAMPLES + 1; i++) {
+        StatusHistory history = new StatusHistory(rig.relay, nanos::get);
+        for (int i = 1; i <= StatusHistory.MAX_SAMPLES + 1; i++) {
             nanos.addAndGet(4_000_000_000L);
             rig.relay.counters().add(Counter.SENT_BYTES, 4L * i);
             history.sample();
         }
 
         assertThat(history.samples())
-                .hasSize(History.MAX_SAMPLES)
-                .startsWith(new History.Sample("2026-03-01T12:00:00Z", 0, 2, null, null));
+                .hasSize(StatusHistory.MAX_SAMPLES)
+                .startsWith(new StatusHistory.Sample("2026-03-01T12:00:00Z", 0, 2, null, null));
     }
 
     @Test
@@ -106,7 +106,7 @@ class ReportsTest {
         try {
             CompletableFuture<Boolean> begun = new CompletableFuture<>();
             CompletableFuture<Integer> content = new CompletableFuture<>();
-            Report report = new Report(
+            ThrottledReport report = new ThrottledReport(
                     out -> {
                         begun.complete(true);
                         out.write(content.join());

@@ -117,7 +117,7 @@ class RetentionServiceTest {
     void aStalledConsumerKeepsWhatItsSocketMayStillHold() {
         connected.dumps.add(justRotated(State.BLOCKED));
         retention.pass();
-        now = now.plus(ConsumerMemory.DELIVERY_TIME);
+        now = now.plus(RecentConsumers.DELIVERY_TIME);
 
         assertThat(oldestAfterAPass()).isEqualTo(file(3));
         assertThat(warnings()).containsExactly("Retention keeps files past max_age for cdc");
@@ -136,7 +136,7 @@ class RetentionServiceTest {
         connected.dumps.add(justRotated(State.CAUGHT_UP));
 
         assertThat(oldestAfterAPass()).isEqualTo(file(3));
-        now = now.plus(ConsumerMemory.DELIVERY_TIME);
+        now = now.plus(RecentConsumers.DELIVERY_TIME);
         assertThat(oldestAfterAPass()).isEqualTo(file(4));
     }
 
@@ -177,12 +177,12 @@ class RetentionServiceTest {
 
     @Test
     void theMemoryIsBoundedAndDropsWhoHasBeenAwayLongest() {
-        ConsumerMemory memory = new ConsumerMemory();
-        for (int i = 0; i <= ConsumerMemory.MAX_CONSUMERS; i++) {
+        RecentConsumers memory = new RecentConsumers();
+        for (int i = 0; i <= RecentConsumers.MAX_CONSUMERS; i++) {
             memory.note(dump(i, "c" + i, State.CAUGHT_UP, "f"), now);
         }
 
-        assertThat(memory.bookmarks().size()).isEqualTo(ConsumerMemory.MAX_CONSUMERS);
+        assertThat(memory.bookmarks().size()).isEqualTo(RecentConsumers.MAX_CONSUMERS);
         assertThat(memory.bookmarks().get(0).consumer()).isEqualTo("c1");
     }
 

@@ -34,7 +34,7 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
     private final Scheduler scheduler;
     private final Scenario scenario;
     private final Network network;
-    private final Cluster cluster;
+    private final ModelCluster cluster;
     private final List<RelayMachine> relays;
     private final int serverId;
     private Kind kind;
@@ -54,7 +54,7 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
             Scheduler scheduler,
             Scenario scenario,
             Network network,
-            Cluster cluster,
+            ModelCluster cluster,
             List<RelayMachine> relays,
             Kind kind,
             int serverId) {

@@ -24,7 +24,7 @@ final class World {
     final Scenario scenario;
 
     private final Network network;
-    private final Cluster cluster;
+    private final ModelCluster cluster;
     private final List<RelayMachine> relays = new ArrayList<>();
     private final List<ModelClient> clients = new ArrayList<>();
     private boolean calm;
@@ -33,10 +33,10 @@ final class World {
         scheduler = new Scheduler(seed);
         scenario = Scenario.drawn(scheduler);
         network = new Network(scheduler);
-        cluster = new Cluster(scheduler, scenario, network);
+        cluster = new ModelCluster(scheduler, scenario, network);
 
         List<String> mysql = scenario.floatingAddress()
-                ? List.of(Cluster.FLOATING_HOST)
+                ? List.of(ModelCluster.FLOATING_HOST)
                 : cluster.servers.stream().map(server -> server.host).toList();
         for (int number = 1; number <= scenario.depth(); number++) {
             relays.add(new RelayMachine(

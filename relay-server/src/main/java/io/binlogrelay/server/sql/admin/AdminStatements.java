@@ -59,11 +59,12 @@ public final class AdminStatements {
         }
         if (statement instanceof Statement.PurgeTo purge) {
             return CompletableFuture.supplyAsync(
-                    () -> new Purge(services, session).to(purge.file()), services.blocking());
+                    () -> new PurgeBinaryLogs(services, session).to(purge.file()), services.blocking());
         }
         if (statement instanceof Statement.PurgeBefore purge) {
             Instant time = Times.instant(scope.evaluator().evaluate(purge.time()), scope);
-            return CompletableFuture.supplyAsync(() -> new Purge(services, session).before(time), services.blocking());
+            return CompletableFuture.supplyAsync(
+                    () -> new PurgeBinaryLogs(services, session).before(time), services.blocking());
         }
         return control(statement, services.syncer()).exceptionally(failure -> {
             throw SqlException.general(

@@ -16,7 +16,7 @@ public final class Evaluator {
     private static final int STEPS_PER_NODE = 16;
 
     private final Environment environment;
-    private final Budget budget = new Budget();
+    private final EvaluationBudget budget = new EvaluationBudget();
 
     /** The columns of one row, by lower-case name. */
     public interface Row {

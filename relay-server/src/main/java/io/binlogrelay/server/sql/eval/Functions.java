@@ -27,7 +27,7 @@ final class Functions {
             Set.of("now", "current_timestamp", "curdate", "current_date", "from_unixtime");
 
     /** One call, with its arguments evaluated. */
-    record Invocation(List<Value> arguments, Environment environment, Budget budget) {
+    record Invocation(List<Value> arguments, Environment environment, EvaluationBudget budget) {
         Value get(int index) {
             return arguments.get(index);
         }

@@ -4,7 +4,7 @@ package io.binlogrelay.server.sql.eval;
 final class Like {
     private Like() {}
 
-    static boolean matches(String text, String pattern, Budget budget) {
+    static boolean matches(String text, String pattern, EvaluationBudget budget) {
         int t = 0;
         int p = 0;
         int afterPercent = -1;

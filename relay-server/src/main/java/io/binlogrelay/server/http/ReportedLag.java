@@ -8,24 +8,25 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** How far something is behind. A null part is unknown, which must never be shown as 0. */
-record Lag(@Nullable Long bytes, @Nullable Double seconds) {
-    static Lag of(SyncerStatus syncer) {
-        return new Lag(syncer.lagBytes(), inSeconds(syncer.lag()));
+record ReportedLag(@Nullable Long bytes, @Nullable Double seconds) {
+    static ReportedLag of(SyncerStatus syncer) {
+        return new ReportedLag(syncer.lagBytes(), inSeconds(syncer.lag()));
     }
 
-    static Lag of(DumpStatus dump) {
-        return new Lag(dump.lagBytes(), inSeconds(dump.lag()));
+    static ReportedLag of(DumpStatus dump) {
+        return new ReportedLag(dump.lagBytes(), inSeconds(dump.lag()));
     }
 
     /** The largest known parts. It is 0 only if all are known to be 0, and unknown if there is nothing to compare. */
-    static Lag worst(List<Lag> lags) {
-        return new Lag(largest(lags, Lag::bytes), largest(lags, Lag::seconds));
+    static ReportedLag worst(List<ReportedLag> lags) {
+        return new ReportedLag(largest(lags, ReportedLag::bytes), largest(lags, ReportedLag::seconds));
     }
 
-    private static <T extends Number> @Nullable T largest(List<Lag> lags, Function<Lag, @Nullable T> part) {
+    private static <T extends Number> @Nullable T largest(
+            List<ReportedLag> lags, Function<ReportedLag, @Nullable T> part) {
         T largest = null;
         boolean allKnown = true;
-        for (Lag lag : lags) {
+        for (ReportedLag lag : lags) {
             T value = part.apply(lag);
             if (value == null) {
                 allKnown = false;

@@ -12,13 +12,13 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** What {@code locate} looks for. */
-sealed interface Moment {
-    record Transaction(Gtid gtid) implements Moment {}
+sealed interface LocateTarget {
+    record Transaction(Gtid gtid) implements LocateTarget {}
 
-    record Time(Instant time) implements Moment {}
+    record Time(Instant time) implements LocateTarget {}
 
     /** @throws IllegalArgumentException with a message for the operator */
-    static Moment parse(String text) {
+    static LocateTarget parse(String text) {
         String stripped = text.strip();
         if (stripped.matches("\\d{4}-\\d\\d-\\d\\d.*")) {
             return new Time(time(stripped));

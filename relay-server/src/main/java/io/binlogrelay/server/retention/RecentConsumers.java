@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The saved form holds how long each had been away, not since when. So grace does not run out while the relay is
  * down and nobody can come back.
  */
-final class ConsumerMemory {
+final class RecentConsumers {
     static final int MAX_CONSUMERS = 100_000;
 
     /**
@@ -39,7 +39,7 @@ final class ConsumerMemory {
      * @param sessionId 0 for a consumer of an earlier run
      * @param entered when that session was first seen in the bookmark's file
      */
-    private record Visit(Bookmark bookmark, long sessionId, Instant entered, Instant seen) {}
+    private record Visit(ConsumerPosition bookmark, long sessionId, Instant entered, Instant seen) {}
 
     private record Saved(
             @Nullable String identity, @Nullable String file, long reachBackBytes, long awaySeconds) {}
@@ -63,7 +63,7 @@ final class ConsumerMemory {
                     && before.bookmark().file().equals(dump.file());
             Instant entered = before != null && stayed ? before.entered() : now;
             boolean delivered = !now.isBefore(entered.plus(DELIVERY_TIME));
-            put(identity, new Visit(Bookmark.of(identity, dump, delivered), dump.sessionId(), entered, now));
+            put(identity, new Visit(ConsumerPosition.of(identity, dump, delivered), dump.sessionId(), entered, now));
         } else if (before != null) {
             put(identity, new Visit(before.bookmark(), before.sessionId(), before.entered(), now));
         }
@@ -72,7 +72,7 @@ final class ConsumerMemory {
     /** Stands in for consumers whose places are lost: holds that file and all before it, and is saved like them. */
     synchronized void noteUnknown(String newestFile, Instant now) {
         String name = "any consumer of an earlier run";
-        put(name, new Visit(new Bookmark(name, newestFile, Long.MAX_VALUE), 0, now, now));
+        put(name, new Visit(new ConsumerPosition(name, newestFile, Long.MAX_VALUE), 0, now, now));
     }
 
     synchronized void forgetSeenBefore(Instant limit) {
@@ -81,7 +81,7 @@ final class ConsumerMemory {
         }
     }
 
-    synchronized List<Bookmark> bookmarks() {
+    synchronized List<ConsumerPosition> bookmarks() {
         return visits.values().stream().map(Visit::bookmark).toList();
     }
 
@@ -125,7 +125,8 @@ final class ConsumerMemory {
                 throw new IOException("it holds a damaged entry");
             }
             if (!visits.containsKey(saved.identity())) {
-                Bookmark bookmark = new Bookmark(saved.identity(), saved.file(), saved.reachBackBytes());
+                ConsumerPosition bookmark =
+                        new ConsumerPosition(saved.identity(), saved.file(), saved.reachBackBytes());
                 put(saved.identity(), new Visit(bookmark, 0, now, now.minusSeconds(saved.awaySeconds())));
             }
         }

@@ -7,7 +7,7 @@ import java.time.Instant;
  * Counts removed files as free space before the disk does. Some file systems give it back seconds later, and all wait
  * for a file's last reader. Each pass meanwhile would remove more files for the same shortfall.
  */
-final class FreeSpace {
+final class FreeSpaceEstimate {
     static final Duration RELEASE_TIME = Duration.ofSeconds(15);
 
     private long lastReportedBytes;

@@ -3,7 +3,7 @@ package io.binlogrelay.server.sql.eval;
 import io.binlogrelay.server.sql.syntax.SqlException;
 
 /** Bounds the work of one command, which mostly runs on an event loop. A step is about one character handled. */
-final class Budget {
+final class EvaluationBudget {
     private static final long MAX_STEPS = 8_000_000;
 
     private long steps;

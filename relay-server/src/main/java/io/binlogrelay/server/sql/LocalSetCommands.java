@@ -7,7 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 
 /** The SET commands that were answered locally, kept to bring a source session into the same state. */
-final class ReplayLog {
+final class LocalSetCommands {
     private static final int MAX_COMMANDS = 64;
     private static final int MAX_BYTES = 16 * 1024;
 

@@ -11,7 +11,7 @@ import java.util.Set;
  * evaluator knows no collations, character sets or date arithmetic in numbers, so {@code 'a' = 'A'} or
  * {@code NOW() + 0} would get an answer that looks right and is not.
  */
-final class Fidelity {
+final class SourceEquivalence {
     private static final Set<String> ARITHMETIC = Set.of("+", "-", "*");
 
     /** These give the same result whenever and wherever they run. */
@@ -25,7 +25,7 @@ final class Fidelity {
     /** Only the relay's dump reads these, so the source may come to another value. */
     private static final Set<String> DUMP_IDENTITY = Set.of("slave_uuid", "replica_uuid");
 
-    private Fidelity() {}
+    private SourceEquivalence() {}
 
     /** Whether the relay's answer is the one that the source would give. */
     static boolean isExact(Statement.Item item, Scope scope) {

@@ -12,7 +12,7 @@ import java.util.stream.Collectors;
 import org.tomlj.TomlParseError;
 
 /** Collects what is wrong with one config file, so that the operator sees all of it at once. */
-final class Mistakes {
+final class ConfigErrors {
     /** For a mistake that no line holds, such as a missing top-level key. */
     static final int NO_LINE = 0;
 
@@ -25,7 +25,7 @@ final class Mistakes {
     private final List<Mistake> found = new ArrayList<>();
     private final Set<Integer> unparsedLines = new HashSet<>();
 
-    Mistakes(Path file) {
+    ConfigErrors(Path file) {
         this.file = file;
     }
 

@@ -23,22 +23,22 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** One connection: one request, one answer, then it closes. Whatever else the client sends is read and dropped. */
-final class Exchange extends SimpleChannelInboundHandler<HttpObject> {
+final class HttpRequestHandler extends SimpleChannelInboundHandler<HttpObject> {
     static final int MAX_LINE_BYTES = 4096;
     /** Browsers send every cookie of the host, whichever port set it. */
     static final int MAX_HEADER_BYTES = 32_768;
 
     private static final int CHUNK_BYTES = 32_768;
-    private static final Logger LOG = LoggerFactory.getLogger(Exchange.class);
+    private static final Logger LOG = LoggerFactory.getLogger(HttpRequestHandler.class);
 
     private final Channel channel;
     private final Routes routes;
-    private final Connections connections;
-    private final Limits limits;
+    private final HttpConnections connections;
+    private final HttpLimits limits;
     private Future<?> deadline;
     private boolean asked;
 
-    private Exchange(Channel channel, Routes routes, Connections connections, Limits limits) {
+    private HttpRequestHandler(Channel channel, Routes routes, HttpConnections connections, HttpLimits limits) {
         this.channel = channel;
         this.routes = routes;
         this.connections = connections;
@@ -46,7 +46,7 @@ final class Exchange extends SimpleChannelInboundHandler<HttpObject> {
         this.deadline = closeAfter(limits.requestTimeout());
     }
 
-    static void begin(Channel channel, Routes routes, Connections connections, Limits limits) {
+    static void begin(Channel channel, Routes routes, HttpConnections connections, HttpLimits limits) {
         connections.opened(channel);
         channel.pipeline()
                 .addLast(
@@ -55,7 +55,7 @@ final class Exchange extends SimpleChannelInboundHandler<HttpObject> {
                                 .setMaxHeaderSize(MAX_HEADER_BYTES)),
                         new HttpResponseEncoder(),
                         new ChunkedWriteHandler(),
-                        new Exchange(channel, routes, connections, limits));
+                        new HttpRequestHandler(channel, routes, connections, limits));
     }
 
     @Override
@@ -92,7 +92,7 @@ final class Exchange extends SimpleChannelInboundHandler<HttpObject> {
     }
 
     /** In chunks, so that a client that does not read holds no copy of the body. */
-    private void send(Answer answer, boolean headOnly) {
+    private void send(HttpReply answer, boolean headOnly) {
         if (!channel.isActive()) {
             return;
         }

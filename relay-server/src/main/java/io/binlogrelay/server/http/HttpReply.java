@@ -10,8 +10,8 @@ import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpVersion;
 
 /** One response. The head is its own; the body may be shared. */
-record Answer(HttpResponse head, byte[] body) {
-    static Answer of(HttpResponseStatus status, String contentType, byte[] body) {
+record HttpReply(HttpResponse head, byte[] body) {
+    static HttpReply of(HttpResponseStatus status, String contentType, byte[] body) {
         HttpResponse head = new DefaultHttpResponse(HttpVersion.HTTP_1_1, status);
         head.headers()
                 .set(HttpHeaderNames.CONTENT_TYPE, contentType)
@@ -19,14 +19,14 @@ record Answer(HttpResponse head, byte[] body) {
                 .set(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE)
                 .set(HttpHeaderNames.CACHE_CONTROL, HttpHeaderValues.NO_STORE)
                 .set("x-content-type-options", "nosniff");
-        return new Answer(head, body);
+        return new HttpReply(head, body);
     }
 
-    static Answer text(HttpResponseStatus status, String line) {
+    static HttpReply text(HttpResponseStatus status, String line) {
         return of(status, "text/plain; charset=utf-8", (line + "\n").getBytes(UTF_8));
     }
 
-    Answer with(CharSequence header, CharSequence value) {
+    HttpReply with(CharSequence header, CharSequence value) {
         head.headers().set(header, value);
         return this;
     }

@@ -20,7 +20,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Builds the outcome of a statement that the relay answers with values from the source. */
-final class SourceQuestions {
+final class SourceBackedStatements {
     private static final int FIRST_VERSION_WITH_NEW_WORDING = 80200;
     private static final Reply OTHER_SERVER = new Reply.Failed(ServerError.general(
             1105,
@@ -31,7 +31,7 @@ final class SourceQuestions {
     private final GlobalVariables globals;
     private final LocalStatements local;
 
-    SourceQuestions(Services services, GlobalVariables globals, LocalStatements local) {
+    SourceBackedStatements(Services services, GlobalVariables globals, LocalStatements local) {
         this.services = services;
         this.globals = globals;
         this.local = local;

@@ -10,7 +10,7 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The last minutes of throughput and lag, so that a page opened after a fault still shows it. Report thread only. */
-final class History {
+final class StatusHistory {
     static final Duration PERIOD = Duration.ofSeconds(2);
     static final int MAX_SAMPLES = 300;
 
@@ -29,7 +29,7 @@ final class History {
     private final Deque<Sample> samples = new ArrayDeque<>();
     private Totals last;
 
-    History(Observed relay, LongSupplier nanoTime) {
+    StatusHistory(Observed relay, LongSupplier nanoTime) {
         this.relay = relay;
         this.nanoTime = nanoTime;
         this.last = totals();
@@ -42,8 +42,10 @@ final class History {
                 StatusDocument.format(relay.clock().instant()),
                 Math.round((now.ingestedBytes() - last.ingestedBytes()) / seconds),
                 Math.round((now.sentBytes() - last.sentBytes()) / seconds),
-                Lag.of(relay.syncer().get()).seconds(),
-                Consumer.worstLag(Consumer.slowestFirst(relay.sessions().get())).seconds()));
+                ReportedLag.of(relay.syncer().get()).seconds(),
+                ConsumerStatus.worstLag(
+                                ConsumerStatus.slowestFirst(relay.sessions().get()))
+                        .seconds()));
         last = now;
         if (samples.size() > MAX_SAMPLES) {
             samples.removeFirst();

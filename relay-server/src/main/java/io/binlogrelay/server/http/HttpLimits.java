@@ -9,6 +9,6 @@ import java.time.Duration;
  * @param requestTimeout from connecting until the request's head has arrived
  * @param replyTimeout from then until the reply has been taken
  */
-record Limits(int maxConnections, long maxHeldBytes, Duration requestTimeout, Duration replyTimeout) {
-    static final Limits DEFAULT = new Limits(256, 32 << 20, Duration.ofSeconds(10), Duration.ofSeconds(30));
+record HttpLimits(int maxConnections, long maxHeldBytes, Duration requestTimeout, Duration replyTimeout) {
+    static final HttpLimits DEFAULT = new HttpLimits(256, 32 << 20, Duration.ofSeconds(10), Duration.ofSeconds(30));
 }

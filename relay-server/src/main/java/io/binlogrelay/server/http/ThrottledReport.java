@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Requests share the next build, so no reply is older than its request and a crowd costs no more than one. After a
  * build the report rests, which keeps it to a quarter of one core however often it is asked for.
  */
-final class Report {
+final class ThrottledReport {
     private static final int REST_PER_WORK = 3;
     /** A build that was slow for another reason, such as loading classes or a paused VM, must not delay the next. */
     private static final long MAX_REST_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -32,7 +32,7 @@ final class Report {
     private final boolean gzip;
     private long restedAtNanos = System.nanoTime();
 
-    Report(Content content, boolean gzip, ScheduledExecutorService thread) {
+    ThrottledReport(Content content, boolean gzip, ScheduledExecutorService thread) {
         this.content = content;
         this.gzip = gzip;
         this.thread = thread;

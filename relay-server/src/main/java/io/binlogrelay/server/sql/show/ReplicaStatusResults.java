@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * SHOW REPLICA STATUS: the syncer in MySQL's columns and order, then in five of the relay's own. What is stored counts
  * as both received and executed.
  */
-public final class ReplicaStatus {
+public final class ReplicaStatusResults {
     private static final DateTimeFormatter ERROR_TIME =
             DateTimeFormatter.ofPattern("uuMMdd HH:mm:ss", Locale.ROOT).withZone(ZoneOffset.UTC);
 
@@ -36,7 +36,7 @@ public final class ReplicaStatus {
     private final Head head;
     private final Map<String, String> sourceVariables;
 
-    private ReplicaStatus(boolean oldWording, Services services) {
+    private ReplicaStatusResults(boolean oldWording, Services services) {
         this.oldWording = oldWording;
         this.syncer = services.syncer().status();
         this.source = services.config().get().source();
@@ -45,7 +45,7 @@ public final class ReplicaStatus {
     }
 
     public static Reply of(boolean oldWording, Services services) {
-        ReplicaStatus status = new ReplicaStatus(oldWording, services);
+        ReplicaStatusResults status = new ReplicaStatusResults(oldWording, services);
         status.positions(services.log().files().stream()
                 .mapToLong(Binlogs.LogFile::sizeBytes)
                 .sum());

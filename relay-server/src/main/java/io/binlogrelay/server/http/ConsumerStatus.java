@@ -8,26 +8,26 @@ import java.util.List;
 import java.util.Objects;
 
 /** A session that is dumping. */
-record Consumer(SessionStatus session, DumpStatus dump) {
-    private static final Comparator<Consumer> SLOWEST_FIRST = Comparator.comparingDouble(Consumer::rank)
+record ConsumerStatus(SessionStatus session, DumpStatus dump) {
+    private static final Comparator<ConsumerStatus> SLOWEST_FIRST = Comparator.comparingDouble(ConsumerStatus::rank)
             .reversed()
             .thenComparingLong(consumer -> consumer.session().connectionId());
 
     /** Those that are behind, by bytes; then those whose lag is unknown; then those that have everything. */
-    static List<Consumer> slowestFirst(List<SessionStatus> sessions) {
-        List<Consumer> consumers = new ArrayList<>();
+    static List<ConsumerStatus> slowestFirst(List<SessionStatus> sessions) {
+        List<ConsumerStatus> consumers = new ArrayList<>();
         for (SessionStatus session : sessions) {
             DumpStatus dump = session.dump();
             if (dump != null) {
-                consumers.add(new Consumer(session, dump));
+                consumers.add(new ConsumerStatus(session, dump));
             }
         }
         consumers.sort(SLOWEST_FIRST);
         return consumers;
     }
 
-    static Lag worstLag(List<Consumer> consumers) {
-        return Lag.worst(consumers.stream().map(Consumer::lag).toList());
+    static ReportedLag worstLag(List<ConsumerStatus> consumers) {
+        return ReportedLag.worst(consumers.stream().map(ConsumerStatus::lag).toList());
     }
 
     /** The client's report_host, else its IP address. Unlike its port, both survive a reconnect. */
@@ -42,8 +42,8 @@ record Consumer(SessionStatus session, DumpStatus dump) {
         return Objects.requireNonNullElse(session.user(), "");
     }
 
-    Lag lag() {
-        return Lag.of(dump);
+    ReportedLag lag() {
+        return ReportedLag.of(dump);
     }
 
     private double rank() {

@@ -13,13 +13,13 @@ import java.util.List;
 import java.util.stream.Collectors;
 
 /** The status page: one document, put together from the files beside this class. */
-record Page(String html, String contentSecurityPolicy) {
+record StatusPage(String html, String contentSecurityPolicy) {
     private static final List<String> SCRIPTS = List.of("format.js", "charts.js", "consumers.js", "page.js");
 
-    static Page load() {
+    static StatusPage load() {
         String style = resource("page.css");
-        String script = SCRIPTS.stream().map(Page::resource).collect(Collectors.joining("\n"));
-        return new Page(
+        String script = SCRIPTS.stream().map(StatusPage::resource).collect(Collectors.joining("\n"));
+        return new StatusPage(
                 resource("page.html")
                         .replace("<style></style>", "<style>" + style + "</style>")
                         .replace("<script></script>", "<script>" + script + "</script>"),
@@ -30,7 +30,7 @@ record Page(String html, String contentSecurityPolicy) {
 
     /** With line ends as a browser reads them, or the hashes would not match. */
     private static String resource(String name) {
-        try (InputStream in = requireNonNull(Page.class.getResourceAsStream(name), name)) {
+        try (InputStream in = requireNonNull(StatusPage.class.getResourceAsStream(name), name)) {
             return new String(in.readAllBytes(), UTF_8).replace("\r\n", "\n");
         } catch (IOException e) {
             throw new UncheckedIOException(e);

@@ -15,12 +15,12 @@ import java.util.Objects;
 import java.util.stream.Collectors;
 
 /** PURGE BINARY LOGS. Like MySQL, it stops with a warning at the active file and at a file that a dump is reading. */
-final class Purge {
+final class PurgeBinaryLogs {
     private final Services services;
     private final SessionState session;
     private final List<LogFile> files;
 
-    Purge(Services services, SessionState session) {
+    PurgeBinaryLogs(Services services, SessionState session) {
         this.services = services;
         this.session = session;
         this.files = services.log().files();

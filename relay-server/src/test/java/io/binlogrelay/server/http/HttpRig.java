@@ -27,7 +27,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** An HTTP port on loopback, over a real empty store and a syncer and sessions that the test sets. */
-final class Rig implements AutoCloseable {
+final class HttpRig implements AutoCloseable {
     private static final Instant NOW = Instant.parse("2026-03-01T12:00:00Z");
 
     final Observed relay;
@@ -39,7 +39,7 @@ final class Rig implements AutoCloseable {
     private final HttpPort port;
     private final List<Socket> sockets = new ArrayList<>();
 
-    Rig(Path dataDir, Limits limits) throws IOException {
+    HttpRig(Path dataDir, HttpLimits limits) throws IOException {
         store = BinlogStore.open(new LocalDisk(), dataDir);
         relay = new Observed(
                 9001,

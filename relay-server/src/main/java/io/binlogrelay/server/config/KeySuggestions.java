@@ -7,8 +7,8 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** Finds what a mistyped key was meant to be. */
-final class Spelling {
-    private Spelling() {}
+final class KeySuggestions {
+    private KeySuggestions() {}
 
     /** The candidate that is a typing slip away from {@code typed}, or else contains it or is contained in it. */
     static Optional<String> nearest(String typed, Collection<String> candidates) {

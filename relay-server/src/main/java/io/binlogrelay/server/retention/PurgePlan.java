@@ -17,12 +17,13 @@ import org.jspecify.annotations.Nullable;
  * @param unmet the key of a size or disk limit that even this does not satisfy
  * @param sparedFor the consumer furthest back, if it keeps a file that is past max_age
  */
-record Plan(int fileCount, String limit, List<String> cutOff, Optional<String> unmet, Optional<String> sparedFor) {
+record PurgePlan(int fileCount, String limit, List<String> cutOff, Optional<String> unmet, Optional<String> sparedFor) {
     /** @param closedAt null for the active file, or if unknown */
     record File(String name, long sizeBytes, @Nullable Instant closedAt) {}
 
     /** @param files oldest first, across generations; the last is the active one */
-    static Plan make(Retention limits, List<File> files, List<Bookmark> bookmarks, long freeBytes, Instant now) {
+    static PurgePlan make(
+            Retention limits, List<File> files, List<ConsumerPosition> bookmarks, long freeBytes, Instant now) {
         Map<String, Integer> needs = oldestFileNeeded(files, bookmarks);
         int firstNeeded = needs.values().stream().min(Integer::compare).orElse(files.size());
         long totalBytes = files.stream().mapToLong(File::sizeBytes).sum();
@@ -44,7 +45,7 @@ record Plan(int fileCount, String limit, List<String> cutOff, Optional<String> u
                 .filter(need -> need.getValue() >= count && need.getValue() < tooOld)
                 .min(Map.Entry.<String, Integer>comparingByValue().thenComparing(Map.Entry.comparingByKey()))
                 .map(Map.Entry::getKey);
-        return new Plan(
+        return new PurgePlan(
                 count,
                 byAge >= forced ? "max_age" : forcedBy,
                 cutOff,
@@ -53,13 +54,13 @@ record Plan(int fileCount, String limit, List<String> cutOff, Optional<String> u
     }
 
     /** By consumer. One whose file is not in the store is either ahead of it or past helping. */
-    private static Map<String, Integer> oldestFileNeeded(List<File> files, List<Bookmark> bookmarks) {
+    private static Map<String, Integer> oldestFileNeeded(List<File> files, List<ConsumerPosition> bookmarks) {
         Map<String, Integer> indexes = new HashMap<>();
         for (int i = 0; i < files.size(); i++) {
             indexes.put(files.get(i).name(), i);
         }
         Map<String, Integer> needs = new HashMap<>();
-        for (Bookmark bookmark : bookmarks) {
+        for (ConsumerPosition bookmark : bookmarks) {
             int index = indexes.getOrDefault(bookmark.file(), -1);
             long reach = bookmark.reachBackBytes();
             while (reach > 0 && index > 0) {

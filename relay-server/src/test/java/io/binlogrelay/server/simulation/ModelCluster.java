@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.UUID;
 
 /** The MySQL servers, and the one history that they all log in the same order. A failover loses nothing. */
-final class Cluster {
+final class ModelCluster {
     static final String FLOATING_HOST = "primary";
 
     final List<ModelTransaction> history = new ArrayList<>();
@@ -21,7 +21,7 @@ final class Cluster {
     private final Network network;
     private ModelMysql primary;
 
-    Cluster(Scheduler scheduler, Scenario scenario, Network network) {
+    ModelCluster(Scheduler scheduler, Scenario scenario, Network network) {
         this.scheduler = scheduler;
         this.scenario = scenario;
         this.network = network;

@@ -9,7 +9,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class MomentTest {
+class LocateTargetTest {
     private static final String SERVER = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
 
     @ParameterizedTest
@@ -22,25 +22,25 @@ class MomentTest {
                 "2026-03-01 09:30:00 -0500"
             })
     void readsATimeInAnyZone(String text) {
-        assertThat(Moment.parse(text)).isEqualTo(new Moment.Time(Instant.parse("2026-03-01T14:30:00Z")));
+        assertThat(LocateTarget.parse(text)).isEqualTo(new LocateTarget.Time(Instant.parse("2026-03-01T14:30:00Z")));
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"2026-03-01 14:30:00", "2026-03-01", "2026-02-30 14:30:00Z"})
     void refusesATimeThatIsIncompleteOrImpossible(String text) {
-        assertThatThrownBy(() -> Moment.parse(text)).hasMessageContaining("and a zone");
+        assertThatThrownBy(() -> LocateTarget.parse(text)).hasMessageContaining("and a zone");
     }
 
     @Test
     void readsOneGtidInAnyCase() {
-        Moment moment = Moment.parse(SERVER.toUpperCase(Locale.ROOT) + ":Batch:23");
+        LocateTarget moment = LocateTarget.parse(SERVER.toUpperCase(Locale.ROOT) + ":Batch:23");
 
-        assertThat(((Moment.Transaction) moment).gtid()).hasToString(SERVER + ":batch:23");
+        assertThat(((LocateTarget.Transaction) moment).gtid()).hasToString(SERVER + ":batch:23");
     }
 
     @ParameterizedTest
     @ValueSource(strings = {SERVER, SERVER + ":1-5", SERVER + ":0", "01/03/2026", ""})
     void refusesAnythingElse(String text) {
-        assertThatThrownBy(() -> Moment.parse(text)).hasMessageStartingWith("Give one GTID");
+        assertThatThrownBy(() -> LocateTarget.parse(text)).hasMessageStartingWith("Give one GTID");
     }
 }

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.time.Instant;
 import org.junit.jupiter.api.Test;
 
-class FreeSpaceTest {
+class FreeSpaceEstimateTest {
     private static final Instant NOW = Instant.parse("2026-03-10T00:00:00Z");
 
-    private final FreeSpace space = new FreeSpace();
+    private final FreeSpaceEstimate space = new FreeSpaceEstimate();
 
     @Test
     void spaceThatComesBackLateIsCountedOnce() {
@@ -25,6 +25,7 @@ class FreeSpaceTest {
         space.removed(200, NOW);
         space.removed(200, NOW.plusSeconds(10));
 
-        assertThat(space.expected(900, NOW.plus(FreeSpace.RELEASE_TIME))).isEqualTo(900);
+        assertThat(space.expected(900, NOW.plus(FreeSpaceEstimate.RELEASE_TIME)))
+                .isEqualTo(900);
     }
 }

@@ -10,17 +10,17 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Keeps the open connections within the {@link Limits}. The oldest make room, not the newest: stuck clients must not
+ * Keeps the open connections within the {@link HttpLimits}. The oldest make room, not the newest: stuck clients must not
  * lock out a health check, which would take a sound relay out of service. HTTP event loop only.
  */
-final class Connections {
+final class HttpConnections {
     private static final byte[] NO_BODY = {};
 
-    private final Limits limits;
+    private final HttpLimits limits;
     /** Oldest first, each with the body that it is being sent. */
     private final Map<Channel, byte[]> open = new LinkedHashMap<>();
 
-    Connections(Limits limits) {
+    HttpConnections(HttpLimits limits) {
         this.limits = limits;
     }
 
