@@ -33,6 +33,9 @@ public interface Disk {
 
     List<String> list(Path folder) throws IOException;
 
+    /** How much this user may still write to the folder's file system. */
+    long freeBytes(Path folder) throws IOException;
+
     void createFolder(Path folder) throws IOException;
 
     /** Makes the names in the folder durable. */

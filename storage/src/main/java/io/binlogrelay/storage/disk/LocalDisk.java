@@ -58,6 +58,11 @@ public final class LocalDisk implements Disk {
     }
 
     @Override
+    public long freeBytes(Path folder) throws IOException {
+        return Files.getFileStore(folder).getUsableSpace();
+    }
+
+    @Override
     public void createFolder(Path folder) throws IOException {
         Files.createDirectories(folder, FOLDER_MODE);
     }

@@ -183,6 +183,12 @@ public final class FakeDisk implements Disk {
     }
 
     @Override
+    public long freeBytes(Path folder) {
+        alive();
+        return Math.min(freeBytes, 1L << 40);
+    }
+
+    @Override
     public void createFolder(Path path) throws IOException {
         alive();
         if (node(path) == null) {
