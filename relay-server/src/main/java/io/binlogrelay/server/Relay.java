@@ -7,7 +7,7 @@ import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.Listener;
 import io.binlogrelay.server.downstream.ListenerServices;
-import io.binlogrelay.server.downstream.SessionRegistry;
+import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
 import io.binlogrelay.server.downstream.dump.DumpService;
 import io.binlogrelay.server.http.HttpPort;
 import io.binlogrelay.server.http.Observed;
@@ -55,7 +55,7 @@ public final class Relay implements AutoCloseable {
     private final InstantSource clock = InstantSource.system();
     private final Counters counters = new Counters();
     private final OperatorLog operatorLog = new OperatorLog(clock);
-    private final SessionRegistry sessions = new SessionRegistry();
+    private final ConnectionRegistry sessions = new ConnectionRegistry();
     private final Disk disk = new LocalDisk();
 
     private volatile RelayConfig config;

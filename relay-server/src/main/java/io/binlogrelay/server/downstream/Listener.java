@@ -1,6 +1,13 @@
 package io.binlogrelay.server.downstream;
 
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.downstream.connection.ClientConnection;
+import io.binlogrelay.server.downstream.connection.ConnectionIds;
+import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
+import io.binlogrelay.server.downstream.login.AccountsAndTls;
+import io.binlogrelay.server.downstream.login.Admission;
+import io.binlogrelay.server.downstream.login.Authenticator;
+import io.binlogrelay.server.downstream.login.LoginHandler;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
@@ -25,17 +32,17 @@ public final class Listener implements AutoCloseable {
     private static final long CLOSE_TIMEOUT_MS = 5000;
 
     private final Path dataDir;
-    private final SessionRegistry sessions;
+    private final ConnectionRegistry sessions;
     private final Authenticator authenticator;
     private final EventLoopGroup acceptor;
     private final Channel port;
 
-    private Listener(EventLoopGroup group, RelayConfig config, SessionRegistry sessions, ListenerServices services)
+    private Listener(EventLoopGroup group, RelayConfig config, ConnectionRegistry sessions, ListenerServices services)
             throws IOException {
         RelayConfig.Listen listen = config.listen();
         this.dataDir = config.dataDir();
         this.sessions = sessions;
-        this.authenticator = new Authenticator(Access.load(listen, config.accounts(), dataDir), services);
+        this.authenticator = new Authenticator(AccountsAndTls.load(listen, config.accounts(), dataDir), services);
         Admission admission = new Admission(listen.maxConnections(), listen.maxConcurrentLogins(), System::nanoTime);
         ConnectionIds ids = new ConnectionIds(dataDir.resolve("connection-ids"), CompletableFuture::runAsync);
         InetSocketAddress address = new InetSocketAddress(
@@ -53,7 +60,7 @@ public final class Listener implements AutoCloseable {
                 .childHandler(new ChannelInitializer<SocketChannel>() {
                     @Override
                     protected void initChannel(SocketChannel channel) {
-                        Session session = sessions.add(channel, channel.remoteAddress(), ids::next);
+                        ClientConnection session = sessions.add(channel, channel.remoteAddress(), ids::next);
                         channel.pipeline()
                                 .addLast(new LoginHandler(
                                         session, admission, authenticator, services, listen.loginTimeout()));
@@ -78,7 +85,7 @@ public final class Listener implements AutoCloseable {
      * @throws IOException with a message for the operator
      */
     public static Listener start(
-            EventLoopGroup group, RelayConfig config, SessionRegistry sessions, ListenerServices services)
+            EventLoopGroup group, RelayConfig config, ConnectionRegistry sessions, ListenerServices services)
             throws IOException {
         return new Listener(group, config, sessions, services);
     }
@@ -89,7 +96,7 @@ public final class Listener implements AutoCloseable {
 
     /** New logins use these accounts and this certificate; open connections keep theirs. A failure changes nothing. */
     public void reload(RelayConfig config) throws IOException {
-        authenticator.replace(Access.load(config.listen(), config.accounts(), dataDir));
+        authenticator.replace(AccountsAndTls.load(config.listen(), config.accounts(), dataDir));
     }
 
     /** Closes connections with no error packet: to a replica, that means "try again". */

@@ -1,5 +1,7 @@
 package io.binlogrelay.server.downstream;
 
+import io.binlogrelay.server.downstream.command.PassThrough;
+import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counters;

@@ -11,7 +11,7 @@ import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.client.SessionOptions;
 import io.binlogrelay.server.config.Endpoint;
-import io.binlogrelay.server.downstream.PassThrough;
+import io.binlogrelay.server.downstream.command.PassThrough;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.threads.Completions;
 import io.netty.buffer.ByteBuf;
@@ -50,8 +50,8 @@ final class ClientProxy implements PassThrough {
 
     private final Client client;
     private final Channel channel;
-    private final Dialer dialer;
-    private final Killer killer;
+    private final SourceSessionOpener dialer;
+    private final StatementKiller killer;
     private final Supplier<Endpoint> endpoint;
     private @Nullable SourceSession pinned;
     private @Nullable CompletableFuture<SourceSession> opening;
@@ -62,7 +62,7 @@ final class ClientProxy implements PassThrough {
     private boolean forwarding;
     private boolean closed;
 
-    ClientProxy(Client client, Dialer dialer, Killer killer, Supplier<Endpoint> endpoint) {
+    ClientProxy(Client client, SourceSessionOpener dialer, StatementKiller killer, Supplier<Endpoint> endpoint) {
         this.client = client;
         this.channel = client.channel();
         this.dialer = dialer;
@@ -80,7 +80,7 @@ final class ClientProxy implements PassThrough {
         if (!OPENING_COMMANDS.contains(command.type())) {
             return refuse(command, ServerError.general(1243, "Unknown prepared statement handler"));
         }
-        return open(Objects.toString(client.sql().database(), ""), Dialer.WhenSilent.TRY)
+        return open(Objects.toString(client.sql().database(), ""), SourceSessionOpener.WhenSilent.TRY)
                 .handle((opened, failure) -> failure == null
                         ? pinAndSend(opened, command, multiStatements)
                         : refuse(command, errorFor(failure)))
@@ -93,7 +93,7 @@ final class ClientProxy implements PassThrough {
         if (source != null) {
             return killing.thenCompose(killed -> put(ask, source));
         }
-        return open("", Dialer.WhenSilent.FAIL)
+        return open("", SourceSessionOpener.WhenSilent.FAIL)
                 .thenCompose(brief -> put(ask, brief).whenComplete((reply, failure) -> brief.close()))
                 .exceptionally(failure -> Completions.cause(failure) instanceof IOException
                         ? ask.fallback().get()
@@ -119,7 +119,7 @@ final class ClientProxy implements PassThrough {
             opening.cancel(false);
         }
         if (pinned != null && forwarding && killing.isDone()) {
-            killing = killer.kill(pinned, Killer.Target.QUERY);
+            killing = killer.kill(pinned, StatementKiller.Target.QUERY);
         }
     }
 
@@ -136,14 +136,14 @@ final class ClientProxy implements PassThrough {
         }
         if (forwarding) {
             source.setReading(false);
-            killing.thenCompose(killed -> killer.kill(source, Killer.Target.CONNECTION))
+            killing.thenCompose(killed -> killer.kill(source, StatementKiller.Target.CONNECTION))
                     .thenRun(source::close);
         } else {
             source.close();
         }
     }
 
-    private CompletableFuture<SourceSession> open(String database, Dialer.WhenSilent whenSilent) {
+    private CompletableFuture<SourceSession> open(String database, SourceSessionOpener.WhenSilent whenSilent) {
         int capabilities = client.capabilities() & (LAYOUT | BEHAVIOUR);
         if (client.caller().multiStatements()) {
             capabilities |= Capabilities.MULTI_RESULTS;
@@ -168,7 +168,8 @@ final class ClientProxy implements PassThrough {
                 // The client was told that this SET had worked, so the session cannot go on without it.
                 CompletableFuture<Boolean> refused = refuse(
                         command,
-                        Dialer.explained("The source refused an earlier SET of this connection", failed.error()));
+                        SourceSessionOpener.explained(
+                                "The source refused an earlier SET of this connection", failed.error()));
                 source.close();
                 return refused;
             }

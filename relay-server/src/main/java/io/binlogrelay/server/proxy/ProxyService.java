@@ -4,7 +4,7 @@ import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
-import io.binlogrelay.server.downstream.PassThrough;
+import io.binlogrelay.server.downstream.command.PassThrough;
 import io.binlogrelay.server.status.Counters;
 import java.time.Duration;
 import java.util.function.Supplier;
@@ -16,27 +16,30 @@ public final class ProxyService implements AutoCloseable {
 
     private static final Duration CLOSE_WAIT = Duration.ofSeconds(2);
 
-    private final Slots sessionSlots;
-    private final Dialer sessions;
-    private final Dialer kills;
+    private final ConnectionSlots sessionSlots;
+    private final SourceSessionOpener sessions;
+    private final SourceSessionOpener kills;
     private final Supplier<Endpoint> source;
 
     /** @param source where the syncer's source is at present; called on event loops */
     public ProxyService(SourceClient client, RelayConfig config, Supplier<Endpoint> source, Counters counters) {
         RelayConfig.PassThrough limits = config.passThrough();
-        Slots killSlots = new Slots(
+        ConnectionSlots killSlots = new ConnectionSlots(
                 new RelayConfig.PassThrough(KILL_CONNECTIONS, limits.maxConnections(), limits.queueTimeout()));
         Duration replyTimeout = config.source().readTimeout();
-        this.sessionSlots = new Slots(limits);
-        this.sessions = new Dialer(client, sessionSlots, replyTimeout, counters);
-        this.kills = new Dialer(client, killSlots, replyTimeout, counters);
+        this.sessionSlots = new ConnectionSlots(limits);
+        this.sessions = new SourceSessionOpener(client, sessionSlots, replyTimeout, counters);
+        this.kills = new SourceSessionOpener(client, killSlots, replyTimeout, counters);
         this.source = source;
     }
 
     public PassThrough open(PassThrough.Client client) {
         Credentials login = client.caller().account().onSource();
         return new ClientProxy(
-                client, sessions, new Killer(kills, login, client.channel().eventLoop()), source);
+                client,
+                sessions,
+                new StatementKiller(kills, login, client.channel().eventLoop()),
+                source);
     }
 
     /** Blocks briefly while statements under way are killed. Call once the clients are closed, while their loops run. */

@@ -45,7 +45,7 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
             | ServerStatus.IN_READ_ONLY_TRANSACTION;
     private static final byte[] QUIT = {CommandCode.QUIT};
 
-    private record Exchange(Answer answer, Consumer<ByteBuf> sink, CompletableFuture<Boolean> succeeded) {}
+    private record Exchange(ReplyTracker answer, Consumer<ByteBuf> sink, CompletableFuture<Boolean> succeeded) {}
 
     private final SourceChannel source;
     private final Channel channel;
@@ -98,7 +98,8 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
         }
         boolean answered = CommandCode.isAnswered(command.type());
         if (answered) {
-            Answer answer = new Answer(command.type(), source.capabilities(), command.nextSequence(), status);
+            ReplyTracker answer =
+                    new ReplyTracker(command.type(), source.capabilities(), command.nextSequence(), status);
             exchange = new Exchange(answer, sink, succeeded);
         }
         write(command.payload()).addListener(written -> {

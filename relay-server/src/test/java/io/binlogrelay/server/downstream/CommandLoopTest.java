@@ -16,6 +16,8 @@ import io.binlogrelay.server.client.StreamListener;
 import io.binlogrelay.server.config.SourceConfig.Compression;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
 import io.binlogrelay.server.config.SourceConfig.Tls;
+import io.binlogrelay.server.downstream.command.CommandLoop;
+import io.binlogrelay.server.downstream.command.PassThrough;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.status.SessionStatus;
 import io.netty.buffer.ByteBuf;

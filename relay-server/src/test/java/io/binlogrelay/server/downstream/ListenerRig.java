@@ -9,6 +9,9 @@ import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.downstream.command.PassThrough;
+import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
+import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counters;
@@ -36,7 +39,7 @@ final class ListenerRig implements AutoCloseable {
     static final String PASSWORD = "pâssword";
 
     final EventLoopGroup group = Transport.newGroup("rig", 2);
-    final SessionRegistry sessions = new SessionRegistry();
+    final ConnectionRegistry sessions = new ConnectionRegistry();
     final Counters counters = new Counters();
     final OperatorLog operatorLog = new OperatorLog(InstantSource.system());
     final ScriptedSql sql = new ScriptedSql();

@@ -10,9 +10,9 @@ import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
-import io.binlogrelay.server.downstream.SessionRegistry;
-import io.binlogrelay.server.downstream.dump.DumpClient;
+import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
 import io.binlogrelay.server.downstream.dump.DumpService;
+import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.simulation.Network.Session;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.Outcome;
@@ -101,7 +101,7 @@ final class RelayProcess {
                 operatorLog);
         sql = new SqlEngine(new Services(
                 new StoreBinlogs(store),
-                new SessionRegistry(),
+                new ConnectionRegistry(),
                 syncer,
                 counters,
                 operatorLog,
@@ -173,7 +173,7 @@ final class RelayProcess {
 
             @Override
             public void dump(DumpRequest request, String program) {
-                DumpClient client = new DumpClient(id, LOGIN.user(), "-", program, state::userVariable, PATIENCE);
+                DumpCaller client = new DumpCaller(id, LOGIN.user(), "-", program, state::userVariable, PATIENCE);
                 next(last.thenRunAsync(
                         () -> {
                             if (channel.isOpen()) {

@@ -2,7 +2,11 @@ package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.server.config.RelayConfig;
-import io.binlogrelay.server.downstream.Dumps;
+import io.binlogrelay.server.downstream.connection.Dumps;
+import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
+import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
+import io.binlogrelay.server.downstream.dump.start.GtidStart;
+import io.binlogrelay.server.downstream.dump.start.PositionStart;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counter;
@@ -36,7 +40,7 @@ public final class DumpService implements Dumps {
     private final Shared shared;
     private final Consumer<DumpStatus> onEnd;
     private final AtomicLong lastId = new AtomicLong();
-    private final Map<EventLoop, Lane> lanes = new ConcurrentHashMap<>();
+    private final Map<EventLoop, DumpScheduler> lanes = new ConcurrentHashMap<>();
     private final Map<String, DumpSession> byIdentity = new ConcurrentHashMap<>();
 
     /**
@@ -60,12 +64,12 @@ public final class DumpService implements Dumps {
                 new GtidStart(store.reader()),
                 new PositionStart(store.reader(), settings.midTransaction()),
                 disk,
-                new Searches(disk),
+                new StartSearchQueue(disk),
                 sourceEnd,
                 counters,
                 operatorLog,
                 new AtomicLong());
-        store.onChange(() -> lanes.values().forEach(Lane::onStoreChange));
+        store.onChange(() -> lanes.values().forEach(DumpScheduler::onStoreChange));
     }
 
     @Override
@@ -73,7 +77,7 @@ public final class DumpService implements Dumps {
         String address = NetUtil.toSocketAddressString(caller.address());
         return start(
                 channel,
-                new DumpClient(
+                new DumpCaller(
                         caller.connectionId(),
                         caller.account().login().user(),
                         address,
@@ -87,9 +91,9 @@ public final class DumpService implements Dumps {
      * On the channel's event loop. From here on the session alone writes to the channel: ready-framed packets, with ids
      * from 1. It closes the channel when it ends.
      */
-    public DumpSession start(Channel channel, DumpClient client, DumpRequest request) {
-        Peer peer = Peer.of(client, request);
-        Lane lane = lanes.computeIfAbsent(channel.eventLoop(), Lane::new);
+    public DumpSession start(Channel channel, DumpCaller client, DumpRequest request) {
+        DumpPeer peer = DumpPeer.of(client, request);
+        DumpScheduler lane = lanes.computeIfAbsent(channel.eventLoop(), DumpScheduler::new);
         DumpSession session = new DumpSession(lastId.incrementAndGet(), shared, lane, channel, peer);
         shared.counters().increment(Counter.DUMPS);
         String identity = peer.identity();
@@ -122,7 +126,7 @@ public final class DumpService implements Dumps {
         return true;
     }
 
-    private void fence(@Nullable DumpSession older, Peer newer) {
+    private void fence(@Nullable DumpSession older, DumpPeer newer) {
         if (older != null && !older.hasEnded()) {
             shared.counters().increment(Counter.FENCED_DUMPS);
             shared.operatorLog()

@@ -5,7 +5,11 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.login.ServerVersion;
-import io.binlogrelay.server.downstream.Dumps;
+import io.binlogrelay.server.downstream.connection.Dumps;
+import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
+import io.binlogrelay.server.downstream.dump.peer.Refusal;
+import io.binlogrelay.server.downstream.dump.start.AheadOfRelay;
+import io.binlogrelay.server.downstream.dump.start.DumpStart;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.threads.Completions;
@@ -47,22 +51,22 @@ public final class DumpSession implements Dumps.Running {
 
     private final long id;
     private final Shared shared;
-    private final Lane lane;
+    private final DumpScheduler lane;
     private final Channel channel;
-    private final Peer peer;
-    private final Output output;
+    private final DumpPeer peer;
+    private final DumpWriter output;
     private final Parking parking;
     private final StallBudget stall;
 
     private volatile Phase phase = Phase.WORKING;
     private volatile @Nullable Segment startFile;
-    private volatile @Nullable Cursor cursor;
+    private volatile @Nullable DumpCursor cursor;
     private volatile String note = "";
 
     private volatile long waitingSinceNanos;
     private long lastSentNanos;
 
-    DumpSession(long id, Shared shared, Lane lane, Channel channel, Peer peer) {
+    DumpSession(long id, Shared shared, DumpScheduler lane, Channel channel, DumpPeer peer) {
         this.id = id;
         this.shared = shared;
         this.lane = lane;
@@ -76,7 +80,7 @@ public final class DumpSession implements Dumps.Running {
         boolean heartbeatV2 = (peer.request().flags() & DumpRequest.HEARTBEAT_V2) != 0
                 && !(current != null
                         && ServerVersion.parse(current.manifest().version()).isMysql5());
-        this.output = new Output(channel, peer, shared.settings().serverId(), heartbeatV2, shared.counters());
+        this.output = new DumpWriter(channel, peer, shared.settings().serverId(), heartbeatV2, shared.counters());
     }
 
     @Override
@@ -90,9 +94,9 @@ public final class DumpSession implements Dumps.Running {
 
     @Override
     public DumpStatus status() {
-        Cursor at = cursor;
+        DumpCursor at = cursor;
         Segment file = at != null ? at.segment() : startFile;
-        Long lagBytes = at == null ? null : Lag.bytes(at);
+        Long lagBytes = at == null ? null : CursorLag.bytes(at);
         DumpStatus.State state = switch (phase) {
             case PARKED -> DumpStatus.State.PARKED;
             case BLOCKED -> DumpStatus.State.BLOCKED;
@@ -117,12 +121,12 @@ public final class DumpSession implements Dumps.Running {
     }
 
     /** A client that stalled at the tail has seen no next event. It is as far behind as its stall is long. */
-    private @Nullable Duration lagTime(Cursor at, long lagBytes) {
-        Duration age = Lag.time(at, lagBytes, shared.settings().clock());
+    private @Nullable Duration lagTime(DumpCursor at, long lagBytes) {
+        Duration age = CursorLag.time(at, lagBytes, shared.settings().clock());
         return age == null && phase == Phase.BLOCKED ? Duration.ofNanos(lane.nanoTime() - waitingSinceNanos) : age;
     }
 
-    Peer peer() {
+    DumpPeer peer() {
         return peer;
     }
 
@@ -200,26 +204,26 @@ public final class DumpSession implements Dumps.Running {
         if (request.gtids() != null && !mode.equals("ON")) {
             throw Refusal.gtidMode(mode);
         }
-        String shortfall = Shortfall.of(request, view);
+        String shortfall = AheadOfRelay.of(request, view);
         if (shortfall != null) {
             park(shortfall);
             return;
         }
         enter(Phase.WORKING);
-        DiskJob<Optional<Entry>> search = () -> Optional.ofNullable(
-                Shortfall.isByGtid(request)
+        DiskJob<Optional<DumpStart>> search = () -> Optional.ofNullable(
+                AheadOfRelay.isByGtid(request)
                         ? shared.byGtid().find(view, requireNonNull(request.gtids()), file -> startFile = file)
                         : shared.byPosition().find(view, peer, file -> startFile = file));
         resume(shared.searches().submit(search, this::hasEnded).thenApply(entry -> () -> start(entry)), () -> {});
     }
 
-    private void start(Optional<Entry> found) {
+    private void start(Optional<DumpStart> found) {
         if (found.isEmpty()) {
             park("the new source's first transactions are still arriving");
             return;
         }
-        Entry entry = found.get();
-        cursor = new Cursor(shared, peer, output, entry);
+        DumpStart entry = found.get();
+        cursor = new DumpCursor(shared, peer, output, entry);
         note = entry.note();
         if (!entry.note().isEmpty()) {
             shared.counters().increment(Counter.REALIGNED_DUMPS);
@@ -228,26 +232,26 @@ public final class DumpSession implements Dumps.Running {
         LOG.debug("Dump {} for {} starts at {}:{}", id, peer, entry.segment(), entry.offset());
     }
 
-    private void step(Cursor at) {
+    private void step(DumpCursor at) {
         if (!channel.isWritable()) {
             block(at, flush());
             return;
         }
-        Step step = at.step(stall.stepBytes(output.sentBytes()));
+        CursorStep step = at.step(stall.stepBytes(output.sentBytes()));
         int written = flush();
         if (phase == Phase.ENDED) {
             return;
         }
-        if (step instanceof Step.Finished
-                || (step instanceof Step.AtEnd && !peer.request().blocking())) {
+        if (step instanceof CursorStep.Finished
+                || (step instanceof CursorStep.AtEnd && !peer.request().blocking())) {
             output.eof();
             closeAfterWrites();
         } else if (!channel.isWritable()) {
             block(at, written);
-        } else if (step instanceof Step.AtEnd) {
+        } else if (step instanceof CursorStep.AtEnd) {
             enter(Phase.AT_TAIL);
             lane.waitAtTail(this);
-        } else if (step instanceof Step.NeedsDisk read) {
+        } else if (step instanceof CursorStep.NeedsDisk read) {
             enter(Phase.WORKING);
             lane.beginRead(() -> resume(read.begin().get(), lane::endRead));
         } else {
@@ -256,7 +260,7 @@ public final class DumpSession implements Dumps.Running {
         }
     }
 
-    private void block(Cursor at, int written) {
+    private void block(DumpCursor at, int written) {
         if (phase == Phase.ENDED) {
             return;
         }
@@ -295,7 +299,7 @@ public final class DumpSession implements Dumps.Running {
     }
 
     private void lookAgain(long now) {
-        Cursor at = cursor;
+        DumpCursor at = cursor;
         if (at == null && parking.mayLookForStart(now)) {
             findStart();
         } else if (at != null && parking.mayGoOn(now - waitingSinceNanos)) {
@@ -307,7 +311,7 @@ public final class DumpSession implements Dumps.Running {
     }
 
     private void heartbeat() {
-        Cursor at = cursor;
+        DumpCursor at = cursor;
         if (output.insideEvent() || !channel.isWritable()) {
             return;
         }

@@ -3,6 +3,9 @@ package io.binlogrelay.server.downstream.dump;
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
+import io.binlogrelay.server.downstream.dump.peer.Refusal;
+import io.binlogrelay.server.downstream.dump.start.AheadOfRelay;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.index.FileIndex;
@@ -16,7 +19,7 @@ final class Parking {
     private static final long SLOW_SEARCH_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final Shared shared;
-    private final Peer peer;
+    private final DumpPeer peer;
     private final long requestedNanos;
 
     private String reason = "";
@@ -25,7 +28,7 @@ final class Parking {
     /** The place that the client was told it stands at. */
     private @Nullable Position announced;
 
-    Parking(Shared shared, Peer peer, long requestedNanos) {
+    Parking(Shared shared, DumpPeer peer, long requestedNanos) {
         this.shared = shared;
         this.peer = peer;
         this.requestedNanos = requestedNanos;
@@ -58,7 +61,7 @@ final class Parking {
         SourceEnd source = shared.sourceEnd().get();
         if (source != null && source.asOfNanos() - requestedNanos > 0) {
             // Before anything else: by now the source may have written other bytes up to the requested place.
-            Shortfall.judge(peer.request(), shared.store().view(), source);
+            AheadOfRelay.judge(peer.request(), shared.store().view(), source);
         }
         return mayGoOn(now - requestedNanos);
     }
@@ -81,7 +84,7 @@ final class Parking {
      * For a session that has not started. A replica takes heartbeats only for the place it was last told of, and checks
      * them as its last Format_description says.
      */
-    void heartbeat(Output output) {
+    void heartbeat(DumpWriter output) {
         StoreView view = shared.store().view();
         if (peer.mirror() || view.isEmpty()) {
             return;
@@ -93,7 +96,7 @@ final class Parking {
             String file = request.file().isEmpty()
                     ? view.segments(view.history().get(0)).get(0).servedName()
                     : request.file();
-            announced = Shortfall.isByGtid(request)
+            announced = AheadOfRelay.isByGtid(request)
                     ? new Position(view.active().servedName(), Position.FIRST_OFFSET)
                     : new Position(file, request.position());
             FormatDescription description = borrowed.head().description();

@@ -1,5 +1,7 @@
 package io.binlogrelay.server.downstream.dump;
 
+import io.binlogrelay.server.downstream.dump.start.GtidStart;
+import io.binlogrelay.server.downstream.dump.start.PositionStart;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SourceEnd;
@@ -21,7 +23,7 @@ record Shared(
         GtidStart byGtid,
         PositionStart byPosition,
         Executor disk,
-        Searches searches,
+        StartSearchQueue searches,
         Supplier<@Nullable SourceEnd> sourceEnd,
         Counters counters,
         OperatorLog operatorLog,

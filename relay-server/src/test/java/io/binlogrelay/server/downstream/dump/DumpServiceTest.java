@@ -8,6 +8,7 @@ import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.ModelTransaction;
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
@@ -142,7 +143,7 @@ class DumpServiceTest {
         Map<String, String> variables = Map.of("source_binlog_checksum", "CRC32", "replica_uuid", "one-replica");
         return dumps.start(
                 channel,
-                new DumpClient(connectionId, "replica", "127.0.0.1:1", "mysqld", variables::get, Duration.ofMinutes(1)),
+                new DumpCaller(connectionId, "replica", "127.0.0.1:1", "mysqld", variables::get, Duration.ofMinutes(1)),
                 new DumpRequest(0, 2, file, Position.FIRST_OFFSET, null));
     }
 

@@ -1,0 +1,261 @@
+package io.binlogrelay.server.downstream.command;
+
+import io.binlogrelay.protocol.packet.CompressionCodec;
+import io.binlogrelay.protocol.packet.Compressor;
+import io.binlogrelay.protocol.packet.MalformedPacketException;
+import io.binlogrelay.protocol.packet.Packet;
+import io.binlogrelay.protocol.packet.PacketBuffer;
+import io.binlogrelay.protocol.packet.PacketTooLargeException;
+import io.binlogrelay.protocol.packet.PacketWriter;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.protocol.packet.ServerErrorException;
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.downstream.ListenerServices;
+import io.binlogrelay.server.downstream.connection.ClientConnection;
+import io.binlogrelay.server.sql.SqlSession;
+import io.binlogrelay.server.threads.Completions;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.codec.DecoderException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Reads a logged-in client's commands and has them run, one at a time. Event loop only.
+ *
+ * <p>A command is taken only when the one before is answered and the client is taking bytes. Meanwhile the socket is
+ * still read, so that a close is noticed, but only up to a small backlog. So neither pipelining nor unread replies
+ * can make memory grow.
+ */
+public final class CommandLoop extends ChannelInboundHandlerAdapter {
+    public static final int MAX_COMMAND_BYTES = 1 << 20;
+
+    private static final Logger LOG = LoggerFactory.getLogger(CommandLoop.class);
+    private static final int MAX_BACKLOG_BYTES = 16 * 1024;
+    private static final int MAX_COMMANDS_PER_TURN = 16;
+
+    /** A close with unread input resets the connection, and the client would lose the error that explains it. */
+    private static final Duration LINGER = Duration.ofSeconds(1);
+
+    /** What the connection is closed for, if it does not come in time. */
+    private enum Awaited {
+        NOTHING,
+        COMMAND,
+        ROOM_TO_WRITE,
+        END_OF_LINGER
+    }
+
+    private final ClientConnection session;
+    private final Channel channel;
+    private final SqlSession sql;
+    private final Commands commands;
+    private final @Nullable CompressionCodec compression;
+    private final int maxCommandBytes;
+    private final PacketBuffer received = new PacketBuffer();
+    private Awaited awaited = Awaited.NOTHING;
+    private @Nullable ScheduledFuture<?> deadline;
+    private boolean running;
+    private boolean inTurn;
+    private boolean turnPosted;
+    private boolean closing;
+
+    private CommandLoop(ClientConnection session, PassThrough.Client client, ListenerServices services) {
+        this.session = session;
+        this.channel = client.channel();
+        this.sql = client.sql();
+        this.commands = new Commands(session, client, services);
+        this.maxCommandBytes =
+                client.caller().account().passThrough() ? RelayConfig.PassThrough.MAX_COMMAND_BYTES : MAX_COMMAND_BYTES;
+        Compressor compressor = Compressor.agreed(client.capabilities());
+        // A frame may hold the largest command, with its headers.
+        this.compression = compressor == null ? null : new CompressionCodec(compressor, maxCommandBytes + 1024);
+    }
+
+    /** Adds the loop, and compression if it was agreed, at the pipeline's end. */
+    public static void install(ClientConnection session, PassThrough.Client client, ListenerServices services) {
+        CommandLoop loop = new CommandLoop(session, client, services);
+        if (loop.compression != null) {
+            client.channel().pipeline().addLast(loop.compression);
+        }
+        client.channel().pipeline().addLast(loop);
+        loop.updateDeadline();
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) {
+        if (closing) {
+            ((ByteBuf) message).release();
+        } else {
+            received.add(context.alloc(), (ByteBuf) message);
+            takeTurn();
+        }
+    }
+
+    @Override
+    public void channelWritabilityChanged(ChannelHandlerContext context) {
+        if (session.dump() == null) {
+            commands.writabilityChanged();
+            takeTurn();
+        }
+        context.fireChannelWritabilityChanged();
+    }
+
+    @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+        if (ClientConnection.KILL_QUERY.equals(event)) {
+            commands.cancel();
+        } else {
+            context.fireUserEventTriggered(event);
+        }
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        fail(cause);
+    }
+
+    @Override
+    public void handlerRemoved(ChannelHandlerContext context) {
+        closing = true;
+        await(Awaited.NOTHING, Duration.ZERO);
+        received.clear();
+        commands.closePassThrough();
+    }
+
+    private boolean ready() {
+        return !closing && !running && channel.isActive() && (channel.isWritable() || session.dump() != null);
+    }
+
+    private void takeTurn() {
+        if (inTurn || closing) {
+            return;
+        }
+        inTurn = true;
+        try {
+            runCommands();
+        } catch (RuntimeException e) {
+            fail(e);
+        } finally {
+            inTurn = false;
+        }
+        if (!closing) {
+            updateDeadline();
+            // Last, because turning it on may deliver bytes at once.
+            channel.config().setAutoRead((ready() && !turnPosted) || received.sizeBytes() < MAX_BACKLOG_BYTES);
+        }
+    }
+
+    private void runCommands() {
+        for (int taken = 0; ready() && !turnPosted; taken++) {
+            if (taken == MAX_COMMANDS_PER_TURN) {
+                postTurn();
+                return;
+            }
+            Packet command = received.next(maxCommandBytes);
+            if (command == null) {
+                return;
+            }
+            if (session.dump() == null) {
+                run(command);
+            } else {
+                commands.runDuringDump(command);
+            }
+        }
+    }
+
+    /** Scheduled, not executed: that lets the loop serve its other sockets first. */
+    private void postTurn() {
+        turnPosted = true;
+        Runnable resume = () -> {
+            turnPosted = false;
+            takeTurn();
+        };
+        channel.eventLoop().schedule(resume, 0, TimeUnit.NANOSECONDS);
+    }
+
+    private void run(Packet command) {
+        running = true;
+        await(Awaited.NOTHING, Duration.ZERO);
+        beginReply();
+        commands.run(command).whenComplete((done, failure) -> {
+            running = false;
+            if (failure != null) {
+                fail(Completions.cause(failure));
+            } else if (session.dump() == null) {
+                session.idle(sql.database());
+            }
+            takeTurn();
+        });
+    }
+
+    private void beginReply() {
+        if (compression != null) {
+            compression.beginReply();
+        }
+    }
+
+    private void updateDeadline() {
+        if (session.dump() != null) {
+            await(Awaited.NOTHING, Duration.ZERO); // A dump keeps its own time.
+        } else if (!channel.isWritable()) {
+            await(Awaited.ROOM_TO_WRITE, sql.netWriteTimeout());
+        } else if (running) {
+            await(Awaited.NOTHING, Duration.ZERO);
+        } else {
+            await(Awaited.COMMAND, sql.waitTimeout());
+        }
+    }
+
+    /** Waiting for the same thing again leaves the deadline alone, so a trickle of bytes does not extend it. */
+    private void await(Awaited next, Duration limit) {
+        if (next == awaited) {
+            return;
+        }
+        awaited = next;
+        if (deadline != null) {
+            deadline.cancel(false);
+            deadline = null;
+        }
+        if (next != Awaited.NOTHING) {
+            Runnable close = () -> {
+                LOG.debug("Closing {} after waiting {} ms for {}", session, limit.toMillis(), next);
+                channel.close();
+            };
+            deadline = channel.eventLoop().schedule(close, limit.toMillis(), TimeUnit.MILLISECONDS);
+        }
+    }
+
+    private void fail(Throwable cause) {
+        if (closing) {
+            return;
+        }
+        closing = true;
+        received.clear();
+        // In the middle of a reply or a dump, an error would land inside another packet.
+        if (cause instanceof PacketTooLargeException tooLarge && !running && session.dump() == null) {
+            beginReply();
+            ServerError error = new ServerError(1153, "08S01", "Command too large: " + tooLarge.getMessage());
+            channel.writeAndFlush(PacketWriter.frame(channel.alloc(), tooLarge.nextSequence(), error::encode));
+            await(Awaited.END_OF_LINGER, LINGER);
+            channel.config().setAutoRead(compression == null); // Dropping bytes is cheap; unpacking them is not.
+            return;
+        }
+        if (cause instanceof IOException
+                || cause instanceof MalformedPacketException
+                || cause instanceof ServerErrorException
+                || cause instanceof DecoderException) {
+            LOG.debug("Closing {}: {}", session, cause.toString());
+        } else {
+            LOG.error("Closing {} after an internal error", session, cause);
+        }
+        channel.config().setAutoRead(false);
+        channel.close();
+    }
+}

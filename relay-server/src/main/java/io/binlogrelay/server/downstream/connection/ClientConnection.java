@@ -1,0 +1,105 @@
+package io.binlogrelay.server.downstream.connection;
+
+import io.binlogrelay.server.sql.Caller;
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.SessionStatus;
+import io.netty.channel.Channel;
+import java.net.InetSocketAddress;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** What other threads may see of one connection, and do to it. Only the channel's event loop changes it. */
+public final class ClientConnection {
+    /** The user event that carries KILL QUERY to the connection's handler. */
+    public static final Object KILL_QUERY = new Object();
+
+    private final long id;
+    private final Channel channel;
+    private final InetSocketAddress address;
+    private volatile @Nullable String user;
+    private volatile String program = "";
+    private volatile boolean tls;
+    private volatile @Nullable String database;
+    private volatile SessionStatus.Activity activity = SessionStatus.Activity.LOGIN;
+    private volatile Instant since = Instant.now();
+    private volatile SessionStatus.@Nullable Registration registration;
+    private volatile Dumps.@Nullable Running dump;
+
+    ClientConnection(long id, Channel channel, InetSocketAddress address) {
+        this.id = id;
+        this.channel = channel;
+        this.address = address;
+    }
+
+    public long id() {
+        return id;
+    }
+
+    public Channel channel() {
+        return channel;
+    }
+
+    public InetSocketAddress address() {
+        return address;
+    }
+
+    public String program() {
+        return program;
+    }
+
+    public SessionStatus.Activity activity() {
+        return activity;
+    }
+
+    public Dumps.@Nullable Running dump() {
+        return dump;
+    }
+
+    public void loggedIn(Caller caller, String programName) {
+        program = programName;
+        tls = !caller.tlsVersion().isEmpty();
+        user = caller.account().login().user();
+        idle(caller.database());
+    }
+
+    public void idle(@Nullable String currentDatabase) {
+        database = currentDatabase;
+        begin(SessionStatus.Activity.IDLE);
+    }
+
+    public void begin(SessionStatus.Activity next) {
+        since = Instant.now();
+        activity = next;
+    }
+
+    public void registered(SessionStatus.Registration replica) {
+        registration = replica;
+    }
+
+    public void dumping(Dumps.Running running) {
+        dump = running;
+        begin(SessionStatus.Activity.DUMP);
+    }
+
+    SessionStatus status() {
+        Dumps.Running running = dump;
+        DumpStatus dumpStatus = running == null ? null : running.status();
+        return new SessionStatus(id, user, address, program, tls, database, activity, since, registration, dumpStatus);
+    }
+
+    /** Always in a later turn, so that a client that kills itself is answered first. */
+    void kill(boolean queryOnly) {
+        channel.eventLoop().execute(() -> {
+            if (queryOnly) {
+                channel.pipeline().fireUserEventTriggered(KILL_QUERY);
+            } else {
+                channel.close();
+            }
+        });
+    }
+
+    @Override
+    public String toString() {
+        return "connection " + id + " from " + address.getHostString();
+    }
+}

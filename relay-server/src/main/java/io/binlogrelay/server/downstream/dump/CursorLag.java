@@ -1,0 +1,31 @@
+package io.binlogrelay.server.downstream.dump;
+
+import io.binlogrelay.storage.segment.Segment;
+import java.time.Duration;
+import java.time.InstantSource;
+import org.jspecify.annotations.Nullable;
+
+/** How far a cursor is behind the store's end. Any thread. */
+final class CursorLag {
+    private CursorLag() {}
+
+    static long bytes(DumpCursor cursor) {
+        Segment segment = cursor.segment();
+        long bytes = Math.max(0, segment.size() - cursor.offset());
+        while ((segment = segment.next()) != null) {
+            bytes += segment.size();
+        }
+        return bytes;
+    }
+
+    /** Null if the cursor is behind and has not seen the time of what it is to send next. */
+    static @Nullable Duration time(DumpCursor cursor, long lagBytes, InstantSource clock) {
+        if (lagBytes == 0) {
+            return Duration.ZERO;
+        }
+        long seconds = cursor.nextEventSeconds();
+        return seconds == 0
+                ? null
+                : Duration.ofSeconds(Math.max(0, clock.instant().getEpochSecond() - seconds));
+    }
+}

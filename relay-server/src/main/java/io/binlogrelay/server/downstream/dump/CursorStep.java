@@ -1,0 +1,22 @@
+package io.binlogrelay.server.downstream.dump;
+
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+
+/** What became of one bounded piece of a cursor's work. */
+sealed interface CursorStep {
+    CursorStep MORE = new More();
+    CursorStep AT_END = new AtEnd();
+    CursorStep FINISHED = new Finished();
+
+    record More() implements CursorStep {}
+
+    /** Nothing to do until the store changes. */
+    record AtEnd() implements CursorStep {}
+
+    /** A mirror has reached the end of its generation. */
+    record Finished() implements CursorStep {}
+
+    /** @param begin starts a read; the result is run on the event loop, and then the cursor can go on */
+    record NeedsDisk(Supplier<CompletableFuture<Runnable>> begin) implements CursorStep {}
+}

@@ -1,0 +1,19 @@
+package io.binlogrelay.server.downstream.dump.peer;
+
+import java.time.Duration;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a dump needs to know of the connection that asks for it.
+ *
+ * @param program the program_name attribute; may be empty
+ * @param userVariable by lower-case name, without the {@code @}
+ */
+public record DumpCaller(
+        long connectionId,
+        String user,
+        String address,
+        String program,
+        Function<String, @Nullable String> userVariable,
+        Duration writeTimeout) {}

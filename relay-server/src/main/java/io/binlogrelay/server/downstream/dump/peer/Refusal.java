@@ -1,0 +1,132 @@
+package io.binlogrelay.server.downstream.dump.peer;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.lookup.Placement;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Segment;
+
+/** Ends a dump. Where MySQL has a text for the cause, it comes first, because tools and people search for it. */
+public final class Refusal extends RuntimeException {
+    private static final int MAX_SET_CHARS = 100;
+
+    private final boolean fatal;
+
+    private Refusal(boolean fatal, String message) {
+        super(message, null, false, false);
+        this.fatal = fatal;
+    }
+
+    /** Whether the client gets error 1236, which stops a replica for good. If not, the connection just closes. */
+    public boolean fatal() {
+        return fatal;
+    }
+
+    public static Refusal fatal(String message) {
+        return new Refusal(true, message);
+    }
+
+    public static Refusal temporary(String message) {
+        return new Refusal(false, message);
+    }
+
+    public static Refusal unknownFile(String detail) {
+        return fatal("Could not find first log file name in binary log index file; " + detail);
+    }
+
+    public static Refusal beforeStart() {
+        return fatal("Client requested source to start replication from position < 4");
+    }
+
+    public static Refusal pastEnd() {
+        return fatal("Client requested source to start replication from position > file size");
+    }
+
+    public static Refusal insideEvent(Position asked, Placement.InsideEvent place) {
+        return fatal(
+                "bogus data in log event; %s is inside an event. The nearest transaction starts are %d before and %d after it"
+                        .formatted(asked, place.before(), place.after()));
+    }
+
+    public static Refusal insideTransaction(Position asked, Placement.InsideTransaction place, String why) {
+        return fatal("%s is inside transaction %s, and %s. That transaction starts at %d, and the next at %d"
+                .formatted(asked, place.gtid() == null ? "ANONYMOUS" : place.gtid(), why, place.start(), place.end()));
+    }
+
+    public static Refusal ambiguous(Position one, Position other, String remedy) {
+        return fatal("The requested position could mean %s or %s. %s".formatted(one, other, remedy));
+    }
+
+    public static Refusal purged(GtidSet sent, GtidSet missing) {
+        return fatal(
+                ("Cannot replicate because the source purged required binary logs. Replicate the missing transactions"
+                                + " from elsewhere, or provision a new replica from backup. Consider increasing the source's binary log"
+                                + " expiration period. The GTID set sent by the replica is '%s', and the missing transactions are '%s'")
+                        .formatted(brief(sent), missing));
+    }
+
+    public static Refusal purgedWhileReading(Segment segment) {
+        return fatal(
+                "Could not open log file; " + segment + " was purged from the relay before this client had read it");
+    }
+
+    public static Refusal moreGtids(GtidSet extra) {
+        return fatal(
+                "Replica has more GTIDs than the source has, using the source's SERVER_UUID. The source lacks '%s':"
+                                .formatted(brief(extra))
+                        + " it may have lost the end of its binary log, or been reset or restored");
+    }
+
+    public static Refusal gtidMode(String mode) {
+        return fatal("The replication sender thread cannot start in AUTO_POSITION mode: this server has GTID_MODE = "
+                + mode + " instead of ON.");
+    }
+
+    public static Refusal anonymous(String file, long offset) {
+        return fatal("Cannot replicate anonymous transaction when AUTO_POSITION = 1, at file ./%s, position %d."
+                .formatted(file, offset));
+    }
+
+    /** A replica that reconnects silently between two commands has lost its variables, and must simply start over. */
+    public static Refusal noChecksum(DumpPeer peer) {
+        return new Refusal(
+                !peer.isReplica(),
+                "Replica can not handle replication events with the checksum that source is configured to log");
+    }
+
+    public static Refusal duplicate() {
+        return fatal("A replica with the same server_uuid/server_id as this replica has connected to the source");
+    }
+
+    public static Refusal originsServerId(Manifest origin) {
+        return fatal(
+                ("This replica has server_id %d, like the source %s behind the relay, so it would drop every event as"
+                                + " its own. Give it another server_id")
+                        .formatted(origin.serverId(), origin.uuid()));
+    }
+
+    public static Refusal lost(BinlogFault fault) {
+        return fatal("The relay's copy is damaged and the source cannot supply it again: " + fault.getMessage()
+                + ". Replicate that part from elsewhere, or provision from a newer backup");
+    }
+
+    public static Refusal historyBreak(Segment last, Segment next) {
+        return fatal(
+                ("The history ends with %s: an admin began a new generation that does not continue it. Provision this"
+                                + " client again, or point it at %s:4 if its data matches the source's from there")
+                        .formatted(last, next));
+    }
+
+    public static Refusal cutShort(Segment last, GtidSet unsent) {
+        return fatal(("A second failover cut %s short, and a position does not show whether this client has %s."
+                        + " Replicate by GTID")
+                .formatted(last, brief(unsent)));
+    }
+
+    /** MySQL cuts an error at 511 bytes, and the missing transactions come last. */
+    public static String brief(GtidSet set) {
+        String text = set.toString();
+        return text.length() <= MAX_SET_CHARS ? text : text.substring(0, MAX_SET_CHARS) + "...";
+    }
+}

@@ -1,0 +1,118 @@
+package io.binlogrelay.server.downstream.login;
+
+import io.binlogrelay.protocol.login.AuthPlugin;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.config.Account;
+import io.binlogrelay.server.downstream.ListenerServices;
+import io.binlogrelay.server.status.Counter;
+import io.netty.handler.ssl.SslContext;
+import java.net.InetSocketAddress;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Judges logins, and counts and logs those it turns away. Thread-safe. */
+public final class Authenticator {
+    private static final int MAX_SHOWN_USER_CHARS = 64;
+    private static final long CROWDED_LOG_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+    record Claim(String user, InetSocketAddress address, boolean tls, AuthPlugin plugin, byte[] proof, byte[] nonce) {}
+
+    sealed interface Verdict {}
+
+    record Accepted(Account account) implements Verdict {}
+
+    record Refused(ServerError error, long delayMs) implements Verdict {}
+
+    private final ListenerServices services;
+    private final LoginThrottle throttle = new LoginThrottle(System::nanoTime);
+    private final AtomicLong nextCrowdedLogNanos = new AtomicLong(System.nanoTime());
+    private volatile AccountsAndTls access;
+
+    public Authenticator(AccountsAndTls access, ListenerServices services) {
+        this.access = access;
+        this.services = services;
+    }
+
+    public void replace(AccountsAndTls reloaded) {
+        access = reloaded;
+    }
+
+    SslContext tls() {
+        return access.tls();
+    }
+
+    /** An unknown user, a wrong password and a barred address look alike to the client. The log tells them apart. */
+    Verdict judge(Claim claim) {
+        Account account = access.accounts().get(claim.user());
+        // An unknown user costs the same hashing as a known one.
+        String password = account == null ? "?" : account.login().password().reveal();
+        boolean proven = claim.plugin().accepts(claim.proof(), password, claim.nonce());
+        if (account == null) {
+            return refuse(claim, denied(claim), "there is no such account");
+        }
+        if (!account.allowedNetworks().isEmpty()
+                && account.allowedNetworks().stream().noneMatch(network -> network.matches(claim.address()))) {
+            return refuse(claim, denied(claim), "the address is outside the account's allowed_networks");
+        }
+        if (!proven) {
+            return refuse(claim, denied(claim), "wrong password");
+        }
+        if (account.requireTls() && !claim.tls()) {
+            String advice = "This account must connect with TLS (require_tls); on a replica, set SOURCE_SSL = 1.";
+            return refuse(claim, ServerError.general(3159, advice), "the account has require_tls, and TLS is off");
+        }
+        if (!account.admin() && !services.hasBinlog().getAsBoolean()) {
+            services.counters().increment(Counter.REJECTED_CONNECTIONS);
+            return new Refused(tryLater("The relay has no binlog from its source yet; try again later"), 0);
+        }
+        return new Accepted(account);
+    }
+
+    /** The error for a connection that is turned away for want of room. */
+    ServerError crowded(String setting) {
+        services.counters().increment(Counter.REJECTED_CONNECTIONS);
+        long due = nextCrowdedLogNanos.get();
+        long now = System.nanoTime();
+        if (now - due >= 0 && nextCrowdedLogNanos.compareAndSet(due, now + CROWDED_LOG_PAUSE_NANOS)) {
+            services.operatorLog().warn("Turning clients away with error 1040; if they are real, raise " + setting);
+        }
+        return tryLater("Too many connections");
+    }
+
+    void tlsFailed(InetSocketAddress address) {
+        noteFailure(
+                address,
+                "TLS with the client at " + address.getHostString()
+                        + " failed: it must trust the relay's certificate, and have TLS 1.2 or later");
+    }
+
+    private Refused refuse(Claim claim, ServerError error, String reason) {
+        String message = "Refused the login of " + who(claim) + ": " + reason;
+        return new Refused(error, noteFailure(claim.address(), message).delayMs());
+    }
+
+    private LoginThrottle.Failure noteFailure(InetSocketAddress address, String message) {
+        services.counters().increment(Counter.FAILED_LOGINS);
+        LoginThrottle.Failure failure = throttle.failed(address.getAddress());
+        if (failure.worthLogging()) {
+            services.operatorLog().warn(message + " (recent failures from that address: " + failure.count() + ")");
+        }
+        return failure;
+    }
+
+    /** 1040 is an error after which a replica tries again. */
+    private static ServerError tryLater(String message) {
+        return new ServerError(1040, "08004", message);
+    }
+
+    private static ServerError denied(Claim claim) {
+        String usingPassword = claim.proof().length > 1 ? "YES" : "NO";
+        return new ServerError(
+                1045, "28000", "Access denied for user " + who(claim) + " (using password: " + usingPassword + ")");
+    }
+
+    private static String who(Claim claim) {
+        String user = claim.user().substring(0, Math.min(claim.user().length(), MAX_SHOWN_USER_CHARS));
+        return "'" + user.replaceAll("\\p{Cc}", "?") + "'@'" + claim.address().getHostString() + "'";
+    }
+}
