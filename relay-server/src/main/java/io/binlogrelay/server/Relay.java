@@ -6,9 +6,11 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.Listener;
-import io.binlogrelay.server.downstream.ListenerServices;
+import io.binlogrelay.server.downstream.command.CommandService;
+import io.binlogrelay.server.downstream.connection.ConnectionIds;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
 import io.binlogrelay.server.downstream.dump.DumpService;
+import io.binlogrelay.server.downstream.login.LoginService;
 import io.binlogrelay.server.http.HttpPort;
 import io.binlogrelay.server.http.Observed;
 import io.binlogrelay.server.proxy.ProxyService;
@@ -60,7 +62,7 @@ public final class Relay implements AutoCloseable {
 
     private volatile RelayConfig config;
     private volatile boolean listening;
-    private @Nullable Listener listener;
+    private @Nullable LoginService logins;
     private @Nullable RetentionService retention;
 
     private Relay(RelayConfig config) {
@@ -82,7 +84,7 @@ public final class Relay implements AutoCloseable {
     /** Takes over the accounts, the certificate and the retention limits; all or nothing. */
     public void reload(RelayConfig edited) throws IOException {
         RelayConfig merged = config.reloadedFrom(edited);
-        requireNonNull(listener).reload(merged);
+        requireNonNull(logins).reload(merged);
         requireNonNull(retention).reload(merged.retention());
         config = merged;
     }
@@ -110,11 +112,12 @@ public final class Relay implements AutoCloseable {
         retention =
                 own(new RetentionService(store, sessions, operatorLog, clock, config.dataDir(), config.retention()));
 
+        Executor diskThreads = pool("disk", DISK_THREADS);
         DumpService dumps = new DumpService(
                 new DumpService.Settings(
                         config.serverId(), config.midTransaction(), config.parkTimeout(), config.cacheBytes(), clock),
                 store,
-                pool("disk", DISK_THREADS),
+                diskThreads,
                 syncer::sourceEnd,
                 retention::dumpEnded,
                 counters,
@@ -148,18 +151,15 @@ public final class Relay implements AutoCloseable {
                 config,
                 () -> syncer.status().source(),
                 counters));
-        listener = own(Listener.start(
-                clientLoops,
+        logins = new LoginService(
                 config,
-                sessions,
-                new ListenerServices(
-                        sql::serverVersion,
-                        () -> !store.view().isEmpty(),
-                        sql::open,
-                        dumps,
-                        proxy::open,
-                        counters,
-                        operatorLog)));
+                sql::serverVersion,
+                () -> !store.view().isEmpty(),
+                new CommandService(sql::open, dumps, proxy::open, counters),
+                counters,
+                operatorLog);
+        ConnectionIds ids = new ConnectionIds(disk, config.dataDir(), diskThreads);
+        own(Listener.start(loops("accept", 1), clientLoops, config.listen().address(), sessions, ids, logins));
         listening = true;
 
         Position end = store.view().end();

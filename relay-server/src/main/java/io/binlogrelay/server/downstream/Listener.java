@@ -1,13 +1,9 @@
 package io.binlogrelay.server.downstream;
 
-import io.binlogrelay.server.config.RelayConfig;
-import io.binlogrelay.server.downstream.connection.ClientConnection;
+import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.downstream.connection.ConnectionIds;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
-import io.binlogrelay.server.downstream.login.AccountsAndTls;
-import io.binlogrelay.server.downstream.login.Admission;
-import io.binlogrelay.server.downstream.login.Authenticator;
-import io.binlogrelay.server.downstream.login.LoginHandler;
+import io.binlogrelay.server.downstream.login.LoginService;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
@@ -19,9 +15,7 @@ import io.netty.channel.socket.SocketChannel;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.file.Path;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /** The relay's MySQL port. Its methods block, so they are not for an event loop. */
@@ -31,26 +25,31 @@ public final class Listener implements AutoCloseable {
 
     private static final long CLOSE_TIMEOUT_MS = 5000;
 
-    private final Path dataDir;
-    private final ConnectionRegistry sessions;
-    private final Authenticator authenticator;
-    private final EventLoopGroup acceptor;
+    private final ConnectionRegistry connections;
     private final Channel port;
 
-    private Listener(EventLoopGroup group, RelayConfig config, ConnectionRegistry sessions, ListenerServices services)
+    private Listener(ConnectionRegistry connections, Channel port) {
+        this.connections = connections;
+        this.port = port;
+    }
+
+    /**
+     * The caller shuts both groups down, after {@link #close}.
+     *
+     * @param acceptLoop should do nothing else: on a busy loop, a storm of connections would overflow the kernel's
+     *     accept queue, and clients would wait for TCP retransmits
+     * @throws IOException with a message for the operator
+     */
+    public static Listener start(
+            EventLoopGroup acceptLoop,
+            EventLoopGroup clientLoops,
+            Endpoint address,
+            ConnectionRegistry connections,
+            ConnectionIds ids,
+            LoginService logins)
             throws IOException {
-        RelayConfig.Listen listen = config.listen();
-        this.dataDir = config.dataDir();
-        this.sessions = sessions;
-        this.authenticator = new Authenticator(AccountsAndTls.load(listen, config.accounts(), dataDir), services);
-        Admission admission = new Admission(listen.maxConnections(), listen.maxConcurrentLogins(), System::nanoTime);
-        ConnectionIds ids = new ConnectionIds(dataDir.resolve("connection-ids"), CompletableFuture::runAsync);
-        InetSocketAddress address = new InetSocketAddress(
-                InetAddress.getByName(listen.address().host()), listen.address().port());
-        // A thread of its own: on a busy loop, a storm would overflow the kernel's queue and wait for retransmits.
-        this.acceptor = Transport.newGroup("accept", 1);
         ChannelFuture bound = new ServerBootstrap()
-                .group(acceptor, group)
+                .group(acceptLoop, clientLoops)
                 .channel(Transport.serverChannel())
                 .option(ChannelOption.SO_BACKLOG, ACCEPT_BACKLOG)
                 .option(ChannelOption.SO_REUSEADDR, true)
@@ -60,59 +59,33 @@ public final class Listener implements AutoCloseable {
                 .childHandler(new ChannelInitializer<SocketChannel>() {
                     @Override
                     protected void initChannel(SocketChannel channel) {
-                        ClientConnection session = sessions.add(channel, channel.remoteAddress(), ids::next);
-                        channel.pipeline()
-                                .addLast(new LoginHandler(
-                                        session, admission, authenticator, services, listen.loginTimeout()));
+                        logins.begin(connections.add(channel, channel.remoteAddress(), ids));
                     }
                 })
-                .bind(address)
+                .bind(new InetSocketAddress(InetAddress.getByName(address.host()), address.port()))
                 .awaitUninterruptibly();
         if (!bound.isSuccess()) {
-            stopAcceptor();
             throw new IOException(
                     "cannot listen on %s (%s); stop what uses it, or change listen.address"
-                            .formatted(listen.address(), bound.cause().getMessage()),
+                            .formatted(address, bound.cause().getMessage()),
                     bound.cause());
         }
-        this.port = bound.channel();
-    }
-
-    /**
-     * The data folder must exist, and be locked by this process.
-     *
-     * @param group serves the connections; the caller shuts it down, after {@link #close}
-     * @throws IOException with a message for the operator
-     */
-    public static Listener start(
-            EventLoopGroup group, RelayConfig config, ConnectionRegistry sessions, ListenerServices services)
-            throws IOException {
-        return new Listener(group, config, sessions, services);
+        return new Listener(connections, bound.channel());
     }
 
     public InetSocketAddress address() {
         return (InetSocketAddress) port.localAddress();
     }
 
-    /** New logins use these accounts and this certificate; open connections keep theirs. A failure changes nothing. */
-    public void reload(RelayConfig config) throws IOException {
-        authenticator.replace(AccountsAndTls.load(config.listen(), config.accounts(), dataDir));
-    }
-
-    /** Closes connections with no error packet: to a replica, that means "try again". */
+    /** Closes the port, and then each connection with no error packet: to a replica, that means "try again". */
     @Override
     public void close() {
-        stopAcceptor();
+        port.close().awaitUninterruptibly(CLOSE_TIMEOUT_MS);
         long deadlineNanos = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(CLOSE_TIMEOUT_MS);
         List<ChannelFuture> closing =
-                sessions.channels().stream().map(Channel::close).toList();
+                connections.channels().stream().map(Channel::close).toList();
         for (ChannelFuture closed : closing) {
             closed.awaitUninterruptibly(deadlineNanos - System.nanoTime(), TimeUnit.NANOSECONDS);
         }
-    }
-
-    /** That closes the port too. */
-    private void stopAcceptor() {
-        acceptor.shutdownGracefully(0, CLOSE_TIMEOUT_MS, TimeUnit.MILLISECONDS).awaitUninterruptibly();
     }
 }

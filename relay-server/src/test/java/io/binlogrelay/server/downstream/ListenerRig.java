@@ -9,15 +9,19 @@ import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.command.PassThrough;
+import io.binlogrelay.server.downstream.connection.ConnectionIds;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
 import io.binlogrelay.server.downstream.connection.Dumps;
+import io.binlogrelay.server.downstream.login.LoginService;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.transport.Transport;
+import io.binlogrelay.storage.disk.LocalDisk;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ipfilter.IpFilterRuleType;
@@ -54,6 +58,7 @@ final class ListenerRig implements AutoCloseable {
     Path certificate;
     Path key;
     Function<PassThrough.Client, PassThrough> passThrough;
+    LoginService logins;
     Listener listener;
 
     private final Path dataDir;
@@ -84,9 +89,10 @@ final class ListenerRig implements AutoCloseable {
     }
 
     void start() throws IOException {
-        ListenerServices services = new ListenerServices(
-                () -> "8.4.2-log", () -> hasBinlog, caller -> sql, this::startDump, passThrough, counters, operatorLog);
-        listener = Listener.start(group, config(), sessions, services);
+        CommandService commands = new CommandService(caller -> sql, this::startDump, passThrough, counters);
+        logins = new LoginService(config(), () -> "8.4.2-log", () -> hasBinlog, commands, counters, operatorLog);
+        ConnectionIds ids = new ConnectionIds(new LocalDisk(), dataDir, Runnable::run);
+        listener = Listener.start(group, group, config().listen().address(), sessions, ids, logins);
     }
 
     RawClient connect() throws IOException {

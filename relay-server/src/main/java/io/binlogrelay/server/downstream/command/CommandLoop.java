@@ -10,7 +10,6 @@ import io.binlogrelay.protocol.packet.PacketWriter;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.config.RelayConfig;
-import io.binlogrelay.server.downstream.ListenerServices;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.threads.Completions;
@@ -66,11 +65,11 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
     private boolean turnPosted;
     private boolean closing;
 
-    private CommandLoop(ClientConnection session, PassThrough.Client client, ListenerServices services) {
+    private CommandLoop(ClientConnection session, PassThrough.Client client, Commands commands) {
         this.session = session;
         this.channel = client.channel();
         this.sql = client.sql();
-        this.commands = new Commands(session, client, services);
+        this.commands = commands;
         this.maxCommandBytes =
                 client.caller().account().passThrough() ? RelayConfig.PassThrough.MAX_COMMAND_BYTES : MAX_COMMAND_BYTES;
         Compressor compressor = Compressor.agreed(client.capabilities());
@@ -79,8 +78,8 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
     }
 
     /** Adds the loop, and compression if it was agreed, at the pipeline's end. */
-    public static void install(ClientConnection session, PassThrough.Client client, ListenerServices services) {
-        CommandLoop loop = new CommandLoop(session, client, services);
+    static void install(ClientConnection session, PassThrough.Client client, Commands commands) {
+        CommandLoop loop = new CommandLoop(session, client, commands);
         if (loop.compression != null) {
             client.channel().pipeline().addLast(loop.compression);
         }

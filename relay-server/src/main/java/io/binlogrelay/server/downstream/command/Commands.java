@@ -15,11 +15,12 @@ import io.binlogrelay.protocol.packet.ReplyWriter;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.protocol.packet.ServerStatus;
-import io.binlogrelay.server.downstream.ListenerServices;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
+import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.SessionStatus;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -49,16 +50,25 @@ final class Commands {
     private final PassThrough.Client client;
     private final Channel channel;
     private final SqlSession sql;
-    private final ListenerServices services;
+    private final Dumps dumps;
+    private final @Nullable Function<PassThrough.Client, PassThrough> openPassThrough;
+    private final Counters counters;
     private @Nullable PassThrough passThrough;
     private boolean multiStatements;
 
-    Commands(ClientConnection session, PassThrough.Client client, ListenerServices services) {
+    Commands(
+            ClientConnection session,
+            PassThrough.Client client,
+            Dumps dumps,
+            @Nullable Function<PassThrough.Client, PassThrough> openPassThrough,
+            Counters counters) {
         this.session = session;
         this.client = client;
         this.channel = client.channel();
         this.sql = client.sql();
-        this.services = services;
+        this.dumps = dumps;
+        this.openPassThrough = openPassThrough;
+        this.counters = counters;
         this.multiStatements = client.caller().multiStatements();
     }
 
@@ -138,7 +148,7 @@ final class Commands {
 
     private CompletionStage<@Nullable Void> statement(
             Packet command, Function<byte[], CompletionStage<Outcome>> engine, byte[] text) {
-        services.counters().increment(Counter.QUERIES);
+        counters.increment(Counter.QUERIES);
         session.begin(SessionStatus.Activity.QUERY);
         return onLoop(engine.apply(text)).thenCompose(outcome -> carryOut(command, outcome));
     }
@@ -151,10 +161,10 @@ final class Commands {
             return DONE; // A source session opened now would never be closed.
         }
         if (passThrough == null) {
-            if (services.passThrough() == null) {
+            if (openPassThrough == null) {
                 return fail(command, NO_PASS_THROUGH);
             }
-            passThrough = services.passThrough().apply(client);
+            passThrough = openPassThrough.apply(client);
         }
         if (outcome instanceof Outcome.Ask ask) {
             session.begin(SessionStatus.Activity.PASS_THROUGH);
@@ -228,7 +238,7 @@ final class Commands {
 
     private CompletionStage<@Nullable Void> dump(DumpRequest request) {
         closePassThrough(); // A dump runs for months, and must not hold a place on the source.
-        session.dumping(services.dumps().start(channel, client.caller(), session.program(), sql, request));
+        session.dumping(dumps.start(channel, client.caller(), session.program(), sql, request));
         return DONE;
     }
 

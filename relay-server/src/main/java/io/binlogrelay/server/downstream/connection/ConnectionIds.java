@@ -1,11 +1,10 @@
 package io.binlogrelay.server.downstream.connection;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.binlogrelay.storage.disk.Disk;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
@@ -18,36 +17,39 @@ import org.slf4j.LoggerFactory;
  * Thread-safe.
  */
 public final class ConnectionIds {
-    public static final int STEP = 100_000;
+    static final int STEP = 100_000;
 
     private static final Logger LOG = LoggerFactory.getLogger(ConnectionIds.class);
 
+    private final Disk disk;
     private final Path file;
-    private final Executor disk;
+    private final Executor diskThreads;
     private final long first;
     private final AtomicLong issued = new AtomicLong();
     private long saved;
 
-    /** Blocks. Later writes go to {@code disk}. */
-    public ConnectionIds(Path file, Executor disk) {
-        this.file = file;
+    /** Blocks to read and write the file. Later writes run on {@code diskThreads}. */
+    public ConnectionIds(Disk disk, Path dataDir, Executor diskThreads) {
         this.disk = disk;
-        this.first = load(file);
+        this.file = dataDir.resolve("connection-ids");
+        this.diskThreads = diskThreads;
+        this.first = load();
         save(first + 2 * STEP);
     }
 
     /** From 1 to 2^31 - 1, and then around: some clients hold an id in a signed int. */
-    public long next() {
+    long next() {
         long count = issued.getAndIncrement();
         if (count > 0 && count % STEP == 0) {
-            disk.execute(() -> save(first + count + 2 * STEP));
+            diskThreads.execute(() -> save(first + count + 2 * STEP));
         }
         return Math.floorMod(first + count, Integer.MAX_VALUE) + 1L;
     }
 
-    private static long load(Path file) {
+    private long load() {
         try {
-            return Files.exists(file) ? Long.parseLong(Files.readString(file).strip()) : 0;
+            byte[] content = disk.readAll(file);
+            return content == null ? 0 : Long.parseLong(new String(content, UTF_8).strip());
         } catch (IOException | NumberFormatException e) {
             LOG.warn("Cannot read {} ({}); connection ids go on from a random number", file, e.toString());
             return ThreadLocalRandom.current().nextInt(Integer.MAX_VALUE);
@@ -60,16 +62,7 @@ public final class ConnectionIds {
             return;
         }
         try {
-            Path draft = file.resolveSibling(file.getFileName() + ".tmp");
-            Files.writeString(
-                    draft,
-                    limit + "\n",
-                    StandardOpenOption.CREATE,
-                    StandardOpenOption.TRUNCATE_EXISTING,
-                    StandardOpenOption.WRITE,
-                    StandardOpenOption.SYNC);
-            Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rw-------"));
-            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+            disk.replace(file, (limit + "\n").getBytes(UTF_8));
             saved = limit;
         } catch (IOException e) {
             LOG.warn("Cannot write {} ({}); connection ids may repeat after a restart", file, e.toString());

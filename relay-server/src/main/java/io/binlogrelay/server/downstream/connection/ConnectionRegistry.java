@@ -9,7 +9,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The open connections. Made before the {@link Listener} that fills it, because SQL needs it too. */
@@ -40,9 +39,9 @@ public final class ConnectionRegistry implements Sessions {
     }
 
     /** Lists the channel until it closes. Ids wrap in the end, so one that is still in use is passed over. */
-    public ClientConnection add(Channel channel, InetSocketAddress address, LongSupplier ids) {
+    public ClientConnection add(Channel channel, InetSocketAddress address, ConnectionIds ids) {
         while (true) {
-            ClientConnection session = new ClientConnection(ids.getAsLong(), channel, address);
+            ClientConnection session = new ClientConnection(ids.next(), channel, address);
             if (open.putIfAbsent(session.id(), session) == null) {
                 channel.closeFuture().addListener(closed -> open.remove(session.id()));
                 return session;

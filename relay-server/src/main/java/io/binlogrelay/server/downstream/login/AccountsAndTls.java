@@ -9,7 +9,6 @@ import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -23,13 +22,14 @@ public record AccountsAndTls(Map<String, Account> accounts, SslContext tls) {
     private static final int TLS_SESSION_CACHE_SIZE = 256;
 
     /** Blocks. */
-    public static AccountsAndTls load(RelayConfig.Listen listen, List<Account> accounts, Path dataDir)
-            throws IOException {
+    static AccountsAndTls load(RelayConfig config) throws IOException {
+        RelayConfig.Listen listen = config.listen();
+        Path dataDir = config.dataDir();
         TlsIdentity identity = listen.tlsCertificate() != null && listen.tlsKey() != null
                 ? TlsIdentity.read(listen.tlsCertificate(), listen.tlsKey())
                 : SelfSignedCertificate.readOrCreate(dataDir.resolve(CERTIFICATE_FILE), dataDir.resolve(KEY_FILE));
         return new AccountsAndTls(
-                accounts.stream()
+                config.accounts().stream()
                         .collect(Collectors.toUnmodifiableMap(a -> a.login().user(), Function.identity())),
                 SslContextBuilder.forServer(identity.key(), identity.chain())
                         .sslProvider(Transport.tlsProvider(identity.key()))

@@ -20,7 +20,7 @@ import java.util.function.LongSupplier;
  * silent client costs no CPU and must not hold up those behind it. At the connection limit the client that has been
  * overdue the longest makes room, so half-open logins cannot keep real ones out either.
  */
-public final class Admission {
+final class Admission {
     /** Called on any thread, under the lock: each method only posts to the connection's event loop. */
     interface Applicant {
         void turnCame();
@@ -39,7 +39,7 @@ public final class Admission {
     private final Map<Applicant, Long> overdueSinceNanos = new LinkedHashMap<>();
     private int loggedIn;
 
-    public Admission(int maxConnections, int maxRunning, LongSupplier nanoTime) {
+    Admission(int maxConnections, int maxRunning, LongSupplier nanoTime) {
         this.maxConnections = maxConnections;
         this.maxRunning = maxRunning;
         this.nanoTime = nanoTime;

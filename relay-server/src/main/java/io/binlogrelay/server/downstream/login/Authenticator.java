@@ -3,15 +3,17 @@ package io.binlogrelay.server.downstream.login;
 import io.binlogrelay.protocol.login.AuthPlugin;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.config.Account;
-import io.binlogrelay.server.downstream.ListenerServices;
 import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.OperatorLog;
 import io.netty.handler.ssl.SslContext;
 import java.net.InetSocketAddress;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 
 /** Judges logins, and counts and logs those it turns away. Thread-safe. */
-public final class Authenticator {
+final class Authenticator {
     private static final int MAX_SHOWN_USER_CHARS = 64;
     private static final long CROWDED_LOG_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
@@ -23,17 +25,21 @@ public final class Authenticator {
 
     record Refused(ServerError error, long delayMs) implements Verdict {}
 
-    private final ListenerServices services;
+    private final BooleanSupplier hasBinlog;
+    private final Counters counters;
+    private final OperatorLog operatorLog;
     private final LoginThrottle throttle = new LoginThrottle(System::nanoTime);
     private final AtomicLong nextCrowdedLogNanos = new AtomicLong(System.nanoTime());
     private volatile AccountsAndTls access;
 
-    public Authenticator(AccountsAndTls access, ListenerServices services) {
+    Authenticator(AccountsAndTls access, BooleanSupplier hasBinlog, Counters counters, OperatorLog operatorLog) {
         this.access = access;
-        this.services = services;
+        this.hasBinlog = hasBinlog;
+        this.counters = counters;
+        this.operatorLog = operatorLog;
     }
 
-    public void replace(AccountsAndTls reloaded) {
+    void replace(AccountsAndTls reloaded) {
         access = reloaded;
     }
 
@@ -61,8 +67,8 @@ public final class Authenticator {
             String advice = "This account must connect with TLS (require_tls); on a replica, set SOURCE_SSL = 1.";
             return refuse(claim, ServerError.general(3159, advice), "the account has require_tls, and TLS is off");
         }
-        if (!account.admin() && !services.hasBinlog().getAsBoolean()) {
-            services.counters().increment(Counter.REJECTED_CONNECTIONS);
+        if (!account.admin() && !hasBinlog.getAsBoolean()) {
+            counters.increment(Counter.REJECTED_CONNECTIONS);
             return new Refused(tryLater("The relay has no binlog from its source yet; try again later"), 0);
         }
         return new Accepted(account);
@@ -70,13 +76,23 @@ public final class Authenticator {
 
     /** The error for a connection that is turned away for want of room. */
     ServerError crowded(String setting) {
-        services.counters().increment(Counter.REJECTED_CONNECTIONS);
+        counters.increment(Counter.REJECTED_CONNECTIONS);
         long due = nextCrowdedLogNanos.get();
         long now = System.nanoTime();
         if (now - due >= 0 && nextCrowdedLogNanos.compareAndSet(due, now + CROWDED_LOG_PAUSE_NANOS)) {
-            services.operatorLog().warn("Turning clients away with error 1040; if they are real, raise " + setting);
+            operatorLog.warn("Turning clients away with error 1040; if they are real, raise " + setting);
         }
         return tryLater("Too many connections");
+    }
+
+    void countConnection() {
+        counters.increment(Counter.CONNECTIONS);
+    }
+
+    /** The error for a client whose packets are no valid login. */
+    ServerError badHandshake(String detail) {
+        counters.increment(Counter.FAILED_LOGINS);
+        return new ServerError(1043, "08S01", "Bad handshake: " + detail);
     }
 
     void tlsFailed(InetSocketAddress address) {
@@ -92,10 +108,10 @@ public final class Authenticator {
     }
 
     private LoginThrottle.Failure noteFailure(InetSocketAddress address, String message) {
-        services.counters().increment(Counter.FAILED_LOGINS);
+        counters.increment(Counter.FAILED_LOGINS);
         LoginThrottle.Failure failure = throttle.failed(address.getAddress());
         if (failure.worthLogging()) {
-            services.operatorLog().warn(message + " (recent failures from that address: " + failure.count() + ")");
+            operatorLog.warn(message + " (recent failures from that address: " + failure.count() + ")");
         }
         return failure;
     }

@@ -14,12 +14,9 @@ import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ReplyWriter;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.config.Account;
-import io.binlogrelay.server.downstream.ListenerServices;
-import io.binlogrelay.server.downstream.command.CommandLoop;
-import io.binlogrelay.server.downstream.command.PassThrough;
+import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.binlogrelay.server.sql.Caller;
-import io.binlogrelay.server.status.Counter;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -32,16 +29,17 @@ import java.time.Duration;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Leads a connection from its accept to the OK, then hands it to a {@link CommandLoop}. The relay knows the passwords,
+ * Leads a connection from its accept to the OK, then hands it to the {@link CommandService}. The relay knows the passwords,
  * so a proof is always enough: no client has to send its password or fetch a key.
  */
-public final class LoginHandler extends ChannelInboundHandlerAdapter implements Admission.Applicant {
+final class LoginHandler extends ChannelInboundHandlerAdapter implements Admission.Applicant {
     /** MySQL allows 64 KiB of connection attributes. Real clients send a few hundred bytes, and this is pre-login. */
     static final int MAX_PACKET_BYTES = 16 * 1024;
 
@@ -69,30 +67,33 @@ public final class LoginHandler extends ChannelInboundHandlerAdapter implements 
     private final Channel channel;
     private final Admission admission;
     private final Authenticator authenticator;
-    private final ListenerServices services;
+    private final Supplier<String> sourceVersion;
+    private final CommandService commands;
     private final Duration timeout;
     private final PacketBuffer received = new PacketBuffer();
     private Stage stage = new Waiting();
     private int nextSequence;
     private @Nullable ScheduledFuture<?> timer;
 
-    public LoginHandler(
+    LoginHandler(
             ClientConnection session,
             Admission admission,
             Authenticator authenticator,
-            ListenerServices services,
+            Supplier<String> sourceVersion,
+            CommandService commands,
             Duration timeout) {
         this.session = session;
         this.channel = session.channel();
         this.admission = admission;
         this.authenticator = authenticator;
-        this.services = services;
+        this.sourceVersion = sourceVersion;
+        this.commands = commands;
         this.timeout = timeout;
     }
 
     @Override
     public void channelActive(ChannelHandlerContext context) {
-        services.counters().increment(Counter.CONNECTIONS);
+        authenticator.countConnection();
         if (admission.enter(this)) {
             after(timeout.toMillis(), () -> refuse(authenticator.crowded("listen.max_concurrent_logins")));
         } else {
@@ -140,8 +141,7 @@ public final class LoginHandler extends ChannelInboundHandlerAdapter implements 
             if (cause instanceof PacketTooLargeException tooLarge) {
                 nextSequence = tooLarge.nextSequence();
             }
-            services.counters().increment(Counter.FAILED_LOGINS);
-            refuse(new ServerError(1043, "08S01", "Bad handshake: " + cause.getMessage()));
+            refuse(authenticator.badHandshake(String.valueOf(cause.getMessage())));
             return;
         }
         if (cause instanceof DecoderException && !(stage instanceof Over)) {
@@ -166,7 +166,7 @@ public final class LoginHandler extends ChannelInboundHandlerAdapter implements 
         if (!(stage instanceof Waiting)) {
             return;
         }
-        GreetingOffer offer = GreetingOffer.mirroring(services.sourceVersion().get());
+        GreetingOffer offer = GreetingOffer.mirroring(sourceVersion.get());
         Greeting greeting = new Greeting(
                 offer.version(),
                 session.id(),
@@ -241,18 +241,18 @@ public final class LoginHandler extends ChannelInboundHandlerAdapter implements 
                 request.database().isEmpty() ? null : request.database());
         String program = request.attributes().getOrDefault("program_name", "");
         session.loggedIn(caller, program.substring(0, Math.min(program.length(), MAX_NAME_CHARS)));
-        PassThrough.Client client = new PassThrough.Client(
-                caller, services.sql().apply(caller), channel, request.capabilities(), request.collation());
+        commands.begin(session, caller, request, status -> sendOk(request, bySha2Proof, status));
+        channel.pipeline().context(this).fireChannelRead(received.takeAll());
+        channel.pipeline().remove(this);
+    }
+
+    private void sendOk(LoginRequest request, boolean bySha2Proof, int status) {
         channel.writeAndFlush(PacketWriter.frameAll(channel.alloc(), nextSequence, packets -> {
             if (bySha2Proof) {
                 packets.write(AuthPlugin::encodeProofAccepted);
             }
-            new ReplyWriter(packets, request.capabilities())
-                    .write(Reply.OK, client.sql().status());
+            new ReplyWriter(packets, request.capabilities()).write(Reply.OK, status);
         }));
-        CommandLoop.install(session, client, services);
-        channel.pipeline().context(this).fireChannelRead(received.takeAll());
-        channel.pipeline().remove(this);
     }
 
     private @Nullable SSLSession tls() {

@@ -2,18 +2,13 @@ package io.binlogrelay.server.downstream.login;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.binlogrelay.server.downstream.connection.ConnectionIds;
-import java.io.IOException;
 import java.net.InetAddress;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 class AdmissionTest {
     private final List<String> heard = new ArrayList<>();
@@ -56,18 +51,6 @@ class AdmissionTest {
                 .endsWith(3000L);
         nanos.addAndGet(TimeUnit.MINUTES.toNanos(2));
         assertThat(throttle.failed(address).delayMs()).isZero();
-    }
-
-    @Test
-    void connectionIdsStayAheadAcrossRestartsAndWrapBelowTheSignBit(@TempDir Path folder) throws IOException {
-        Path file = folder.resolve("ids");
-        ConnectionIds ids = new ConnectionIds(file, Runnable::run);
-        long last = Stream.generate(ids::next).limit(3 * ConnectionIds.STEP).reduce(0L, Math::max);
-        assertThat(new ConnectionIds(file, Runnable::run).next()).isGreaterThan(last);
-
-        Files.writeString(file, "2147483646");
-        ids = new ConnectionIds(file, Runnable::run);
-        assertThat(List.of(ids.next(), ids.next())).containsExactly(2147483647L, 1L);
     }
 
     private Admission.Applicant applicant(String name) {

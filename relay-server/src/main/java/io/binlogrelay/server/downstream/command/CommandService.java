@@ -1,0 +1,43 @@
+package io.binlogrelay.server.downstream.command;
+
+import io.binlogrelay.protocol.login.LoginRequest;
+import io.binlogrelay.server.downstream.connection.ClientConnection;
+import io.binlogrelay.server.downstream.connection.Dumps;
+import io.binlogrelay.server.sql.Caller;
+import io.binlogrelay.server.sql.SqlSession;
+import io.binlogrelay.server.status.Counters;
+import java.util.function.Function;
+import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** Takes over connections that have logged in. Event loops call all that it is given, so none of that may block. */
+public final class CommandService {
+    private final Function<Caller, SqlSession> sql;
+    private final Dumps dumps;
+    private final @Nullable Function<PassThrough.Client, PassThrough> passThrough;
+    private final Counters counters;
+
+    /** @param passThrough null if no statement can go to the source */
+    public CommandService(
+            Function<Caller, SqlSession> sql,
+            Dumps dumps,
+            @Nullable Function<PassThrough.Client, PassThrough> passThrough,
+            Counters counters) {
+        this.sql = sql;
+        this.dumps = dumps;
+        this.passThrough = passThrough;
+        this.counters = counters;
+    }
+
+    /**
+     * Call on the connection's event loop.
+     *
+     * @param sendOk writes the login's OK with the given status flags. It runs before compression is turned on
+     */
+    public void begin(ClientConnection connection, Caller caller, LoginRequest login, IntConsumer sendOk) {
+        PassThrough.Client client = new PassThrough.Client(
+                caller, sql.apply(caller), connection.channel(), login.capabilities(), login.collation());
+        sendOk.accept(client.sql().status());
+        CommandLoop.install(connection, client, new Commands(connection, client, dumps, passThrough, counters));
+    }
+}

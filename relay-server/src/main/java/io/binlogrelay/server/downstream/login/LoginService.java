@@ -1,0 +1,60 @@
+package io.binlogrelay.server.downstream.login;
+
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.downstream.command.CommandService;
+import io.binlogrelay.server.downstream.connection.ClientConnection;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.OperatorLog;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+
+/** Starts each connection's login, and holds the accounts and limits that all logins share. Thread-safe. */
+public final class LoginService {
+    private final Admission admission;
+    private final Authenticator authenticator;
+    private final Supplier<String> sourceVersion;
+    private final CommandService commands;
+    private final Duration timeout;
+
+    /**
+     * Blocks to read or create the certificate, so the data folder must exist and be locked by this process. Event
+     * loops call both suppliers, which must not block.
+     *
+     * @param sourceVersion the source's version string, or a stand-in until there has been a source
+     * @param hasBinlog false while the store has never held a file; only admins may log in then
+     * @throws IOException with a message for the operator
+     */
+    public LoginService(
+            RelayConfig config,
+            Supplier<String> sourceVersion,
+            BooleanSupplier hasBinlog,
+            CommandService commands,
+            Counters counters,
+            OperatorLog operatorLog)
+            throws IOException {
+        RelayConfig.Listen listen = config.listen();
+        this.admission = new Admission(listen.maxConnections(), listen.maxConcurrentLogins(), System::nanoTime);
+        this.authenticator = new Authenticator(AccountsAndTls.load(config), hasBinlog, counters, operatorLog);
+        this.sourceVersion = sourceVersion;
+        this.commands = commands;
+        this.timeout = listen.loginTimeout();
+    }
+
+    /** Call on the connection's event loop, before its channel becomes active. */
+    public void begin(ClientConnection connection) {
+        connection
+                .channel()
+                .pipeline()
+                .addLast(new LoginHandler(connection, admission, authenticator, sourceVersion, commands, timeout));
+    }
+
+    /**
+     * Blocks. New logins use these accounts and this certificate; open connections keep theirs. A failure changes
+     * nothing.
+     */
+    public void reload(RelayConfig config) throws IOException {
+        authenticator.replace(AccountsAndTls.load(config));
+    }
+}
