@@ -12,12 +12,17 @@ import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
 import io.binlogrelay.server.downstream.dump.DumpService;
 import io.binlogrelay.server.downstream.login.LoginService;
 import io.binlogrelay.server.http.HttpPort;
-import io.binlogrelay.server.http.Observed;
+import io.binlogrelay.server.http.Readiness;
+import io.binlogrelay.server.http.RelayInfo;
+import io.binlogrelay.server.http.RelayStatus;
 import io.binlogrelay.server.proxy.ProxyService;
 import io.binlogrelay.server.retention.RetentionService;
 import io.binlogrelay.server.sql.SqlEngine;
+import io.binlogrelay.server.sql.admin.AdminStatements;
+import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.log.StoreBinlogs;
-import io.binlogrelay.server.sql.state.Services;
+import io.binlogrelay.server.sql.show.ShowStatements;
+import io.binlogrelay.server.sql.state.GlobalVariables;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.transport.Transport;
@@ -28,7 +33,9 @@ import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.netty.channel.EventLoopGroup;
+import io.netty.util.concurrent.DefaultEventExecutor;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
@@ -39,6 +46,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -122,29 +130,32 @@ public final class Relay implements AutoCloseable {
                 retention::dumpEnded,
                 counters,
                 operatorLog);
-        SqlEngine sql = new SqlEngine(new Services(
-                new StoreBinlogs(store),
-                sessions,
+        Binlogs log = new StoreBinlogs(store);
+        SqlEngine sql = new SqlEngine(
+                new GlobalVariables(() -> config, uuid, log, syncer),
+                new ShowStatements(() -> config, log, sessions, syncer, counters, clock),
+                new AdminStatements(log, sessions, syncer, operatorLog),
+                log,
                 syncer,
-                counters,
-                operatorLog,
-                () -> config,
-                uuid,
                 clock,
-                pool("sql", SQL_THREADS)));
-        own(HttpPort.start(
-                config.http(),
-                new Observed(
-                        config.serverId(),
-                        uuid,
-                        config.listen().address(),
-                        () -> listening,
-                        store::view,
-                        syncer::status,
-                        sessions::list,
-                        counters,
-                        operatorLog,
-                        clock)));
+                pool("sql", SQL_THREADS));
+        EventExecutor reportThread = new DefaultEventExecutor(new DefaultThreadFactory("http-report", true));
+        // Not waited for: a report that is still being built has nobody left to read it.
+        parts.push(() -> reportThread.shutdownGracefully(0, STOP_SECONDS, TimeUnit.SECONDS));
+        Supplier<Readiness> readiness = () -> Readiness.of(listening, store.view());
+        new HttpPort(loops("http", 1).next(), reportThread)
+                .listen(
+                        config.http(),
+                        new RelayInfo(config.serverId(), uuid, config.listen().address(), clock.instant()),
+                        readiness,
+                        () -> new RelayStatus(
+                                clock.instant(),
+                                readiness.get(),
+                                sessions.list(),
+                                store.view(),
+                                syncer.status(),
+                                counters.snapshot(),
+                                operatorLog.recent()));
         EventLoopGroup clientLoops = loops("client", Runtime.getRuntime().availableProcessors());
         ProxyService proxy = own(new ProxyService(
                 new SourceClient(clientLoops, config.source()),

@@ -18,7 +18,7 @@ record StatusSummary(
         Syncer syncer,
         Store store,
         List<Consumer> consumers,
-        List<Notable> events) {
+        List<Event> events) {
     private static final int MAX_CONSUMERS = 20;
     private static final int MAX_EVENTS = 5;
 
@@ -51,7 +51,7 @@ record StatusSummary(
             @Nullable Double lagSeconds,
             String note) {}
 
-    record Notable(String time, String level, String message) {}
+    record Event(String time, String level, String message) {}
 
     boolean isHealthy() {
         return syncer.state().equals(SyncerState.STREAMING.label())

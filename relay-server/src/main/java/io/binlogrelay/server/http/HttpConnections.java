@@ -25,6 +25,7 @@ final class HttpConnections {
     }
 
     void opened(Channel channel) {
+        assert channel.eventLoop().inEventLoop();
         open.put(channel, NO_BODY);
         channel.closeFuture().addListener(closed -> open.remove(channel));
         if (open.size() > limits.maxConnections()) {
@@ -34,6 +35,7 @@ final class HttpConnections {
 
     /** A body that alone is over the limit is still sent. */
     void sending(Channel channel, byte[] body) {
+        assert channel.eventLoop().inEventLoop();
         open.replace(channel, body);
         Set<byte[]> bodies = Collections.newSetFromMap(new IdentityHashMap<>());
         bodies.add(body);

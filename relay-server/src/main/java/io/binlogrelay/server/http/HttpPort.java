@@ -3,43 +3,57 @@ package io.binlogrelay.server.http;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.bootstrap.ServerBootstrap;
-import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
-import io.netty.channel.EventLoopGroup;
+import io.netty.channel.EventLoop;
 import io.netty.channel.socket.SocketChannel;
-import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The relay's HTTP port. It shares no thread with the streams: one event loop of its own moves bytes and answers
- * health checks, and one report thread walks the sessions. Its methods block.
+ * The relay's HTTP port. It runs on two threads that no dump shares: an event loop moves bytes and answers health
+ * checks, and the report thread builds the replies that list every session. Shutting the loop down closes the port.
  */
-public final class HttpPort implements AutoCloseable {
+public final class HttpPort {
     private static final Logger LOG = LoggerFactory.getLogger(HttpPort.class);
-    private static final long CLOSE_TIMEOUT_MS = 2000;
 
-    private final EventLoopGroup loop;
-    private final ScheduledExecutorService reportThread;
-    private final Channel port;
+    private final EventLoop loop;
+    private final EventExecutor reportThread;
+    private final HttpLimits limits;
 
-    HttpPort(Endpoint endpoint, Observed relay, HttpLimits limits) throws IOException {
+    public HttpPort(EventLoop loop, EventExecutor reportThread) {
+        this(loop, reportThread, HttpLimits.DEFAULT);
+    }
+
+    HttpPort(EventLoop loop, EventExecutor reportThread, HttpLimits limits) {
+        this.loop = loop;
+        this.reportThread = reportThread;
+        this.limits = limits;
+    }
+
+    /**
+     * Blocks until the port is open, and returns its address.
+     *
+     * @param readiness called on the event loop, so it must not block
+     * @throws IOException with a message for the operator
+     */
+    public InetSocketAddress listen(
+            Endpoint endpoint, RelayInfo relay, Supplier<Readiness> readiness, Supplier<RelayStatus> status)
+            throws IOException {
         InetSocketAddress address = new InetSocketAddress(endpoint.host(), endpoint.port());
         if (address.isUnresolved()) {
             throw cannotListen(endpoint, new UnknownHostException("unknown host"));
         }
-        this.loop = Transport.newGroup("http", 1);
-        this.reportThread = Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("http-report", true));
-        StatusHistory history = new StatusHistory(relay, System::nanoTime);
-        Routes routes = new Routes(relay, history, reportThread);
+
+        StatusHistory history = new StatusHistory(status, reportThread, System::nanoTime);
+        Routes routes = new Routes(relay, readiness, status, history, reportThread);
         HttpConnections connections = new HttpConnections(limits);
         ChannelFuture bound = new ServerBootstrap()
                 .group(loop)
@@ -54,28 +68,13 @@ public final class HttpPort implements AutoCloseable {
                 })
                 .bind(address)
                 .awaitUninterruptibly();
-        this.port = bound.channel();
+
         if (!bound.isSuccess()) {
-            close();
             throw cannotListen(endpoint, bound.cause());
         }
         long periodMs = StatusHistory.PERIOD.toMillis();
         reportThread.scheduleWithFixedDelay(() -> sample(history), periodMs, periodMs, TimeUnit.MILLISECONDS);
-    }
-
-    /** @throws IOException with a message for the operator */
-    public static HttpPort start(Endpoint address, Observed relay) throws IOException {
-        return new HttpPort(address, relay, HttpLimits.DEFAULT);
-    }
-
-    public InetSocketAddress address() {
-        return (InetSocketAddress) port.localAddress();
-    }
-
-    @Override
-    public void close() {
-        loop.shutdownGracefully(0, CLOSE_TIMEOUT_MS, TimeUnit.MILLISECONDS).awaitUninterruptibly();
-        reportThread.shutdownNow();
+        return (InetSocketAddress) bound.channel().localAddress();
     }
 
     /** An executor would swallow the exception and never sample again. */

@@ -65,7 +65,7 @@ final class HttpRequestHandler extends SimpleChannelInboundHandler<HttpObject> {
             deadline.cancel(false);
             deadline = closeAfter(limits.replyTimeout());
             boolean headOnly = request.method().equals(HttpMethod.HEAD);
-            routes.answer(request).thenAcceptAsync(answer -> send(answer, headOnly), channel.eventLoop());
+            routes.answer(request).thenAcceptAsync(reply -> send(reply, headOnly), channel.eventLoop());
         }
     }
 
@@ -92,13 +92,13 @@ final class HttpRequestHandler extends SimpleChannelInboundHandler<HttpObject> {
     }
 
     /** In chunks, so that a client that does not read holds no copy of the body. */
-    private void send(HttpReply answer, boolean headOnly) {
+    private void send(HttpReply reply, boolean headOnly) {
         if (!channel.isActive()) {
             return;
         }
-        byte[] body = headOnly ? new byte[0] : answer.body();
+        byte[] body = headOnly ? new byte[0] : reply.body();
         connections.sending(channel, body);
-        channel.write(answer.head());
+        channel.write(reply.head());
         channel.writeAndFlush(new HttpChunkedInput(new ChunkedStream(new ByteArrayInputStream(body), CHUNK_BYTES)))
                 .addListener(ChannelFutureListener.CLOSE);
     }

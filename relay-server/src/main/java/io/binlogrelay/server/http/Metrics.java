@@ -1,7 +1,6 @@
 package io.binlogrelay.server.http;
 
 import io.binlogrelay.server.status.Counter;
-import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SyncerState;
@@ -50,26 +49,26 @@ final class Metrics {
 
     private Metrics() {}
 
-    static void write(Observed relay, OutputStream out) throws IOException {
+    static void write(RelayInfo relay, RelayStatus status, OutputStream out) throws IOException {
         Metrics scrape = new Metrics();
-        scrape.addRelay(relay);
-        scrape.addSyncer(relay.syncer().get(), relay.clock().instant());
-        scrape.addStore(relay.store().get());
-        scrape.addSessions(relay.sessions().get());
-        scrape.addCounters(relay.counters());
+        scrape.addRelay(relay, status.readiness());
+        scrape.addSyncer(status.syncer(), status.time());
+        scrape.addStore(status.store());
+        scrape.addSessions(status.sessions());
+        scrape.addCounters(status);
         JVM.scrape().forEach(scrape.metrics::add);
         PrometheusTextFormatWriter.create().write(out, new MetricSnapshots(scrape.metrics));
     }
 
-    private void addRelay(Observed relay) {
-        Labels identity = Labels.of("version", Observed.version(), "server_id", Long.toString(relay.serverId()));
+    private void addRelay(RelayInfo relay, Readiness readiness) {
+        Labels identity = Labels.of("version", relay.version(), "server_id", Long.toString(relay.serverId()));
         gauges("build", "Always 1; the labels say which relay this is", Map.of(identity, 1));
-        gauge("ready", "1 if /readyz answers 200", relay.isReady() ? 1 : 0);
+        gauge("ready", "1 if /readyz answers 200", readiness == Readiness.READY ? 1 : 0);
     }
 
     private void addSyncer(SyncerStatus syncer, Instant now) {
         ReportedLag lag = ReportedLag.of(syncer);
-        census(
+        countByState(
                 "syncer_state",
                 "1 for the state that the syncer is in",
                 SyncerState.values(),
@@ -99,12 +98,12 @@ final class Metrics {
     private void addSessions(List<SessionStatus> sessions) {
         List<ConsumerStatus> consumers = ConsumerStatus.slowestFirst(sessions);
         ReportedLag worst = ConsumerStatus.worstLag(consumers);
-        census(
+        countByState(
                 "sessions",
                 "Open client connections",
                 SessionStatus.Activity.values(),
                 sessions.stream().map(SessionStatus::activity));
-        census(
+        countByState(
                 "consumers",
                 "Running dumps",
                 DumpStatus.State.values(),
@@ -135,10 +134,10 @@ final class Metrics {
         gauges("consumer_lag_seconds", "Age of the next event to send, for the slowest consumers", seconds);
     }
 
-    private void addCounters(Counters counters) {
+    private void addCounters(RelayStatus status) {
         for (Counter counter : Counter.values()) {
             String name = StatusDocument.label(counter);
-            double value = (double) counters.get(counter);
+            double value = (double) status.count(counter);
             metrics.add(CounterSnapshot.builder()
                     .name(PREFIX + name.replace("_nanos", "_seconds"))
                     .help(counter.help())
@@ -150,7 +149,7 @@ final class Metrics {
     }
 
     /** A series for every state, also at 0, so that rules need not care whether it has been seen. */
-    private <E extends Enum<E>> void census(String name, String help, E[] states, Stream<E> members) {
+    private <E extends Enum<E>> void countByState(String name, String help, E[] states, Stream<E> members) {
         Map<E, Long> counts = members.collect(Collectors.groupingBy(state -> state, Collectors.counting()));
         Map<Labels, Long> series = new HashMap<>();
         for (E state : states) {

@@ -11,12 +11,12 @@ import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.QueryStringDecoder;
 import io.netty.handler.codec.http.TooLongHttpHeaderException;
 import io.netty.handler.codec.http.TooLongHttpLineException;
-import java.time.Instant;
+import io.netty.util.concurrent.EventExecutor;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -34,20 +34,25 @@ final class Routes {
     }
 
     private final Map<String, Route> byPath = new LinkedHashMap<>();
-    private final ScheduledExecutorService reportThread;
+    private final EventExecutor reportThread;
 
-    Routes(Observed relay, StatusHistory history, ScheduledExecutorService reportThread) {
+    Routes(
+            RelayInfo relay,
+            Supplier<Readiness> readiness,
+            Supplier<RelayStatus> status,
+            StatusHistory history,
+            EventExecutor reportThread) {
         this.reportThread = reportThread;
-        Instant started = relay.clock().instant();
         byPath.put("/", page(StatusPage.load()));
         byPath.put(
                 "/status.json",
                 report(
                         "application/json",
-                        out -> StatusDocument.of(relay, started, history).write(out)));
-        byPath.put("/metrics", report(Metrics.CONTENT_TYPE, out -> Metrics.write(relay, out)));
+                        out -> StatusDocument.of(relay, status.get(), history.samples())
+                                .write(out)));
+        byPath.put("/metrics", report(Metrics.CONTENT_TYPE, out -> Metrics.write(relay, status.get(), out)));
         byPath.put("/healthz", request -> text(HttpResponseStatus.OK, "ok"));
-        byPath.put("/readyz", request -> readiness(relay));
+        byPath.put("/readyz", request -> readiness(readiness.get()));
     }
 
     CompletableFuture<HttpReply> answer(HttpRequest request) {
@@ -65,13 +70,13 @@ final class Routes {
                 : route.answer(request);
     }
 
-    private static CompletableFuture<HttpReply> readiness(Observed relay) {
-        if (relay.isReady()) {
-            return text(HttpResponseStatus.OK, "ready");
-        }
-        String reason =
-                relay.listening().getAsBoolean() ? "no binlog has come from the source yet" : "starting or stopping";
-        return text(HttpResponseStatus.SERVICE_UNAVAILABLE, "not ready: " + reason);
+    private static CompletableFuture<HttpReply> readiness(Readiness readiness) {
+        return switch (readiness) {
+            case READY -> text(HttpResponseStatus.OK, "ready");
+            case NOT_LISTENING -> text(HttpResponseStatus.SERVICE_UNAVAILABLE, "not ready: starting or stopping");
+            case NO_BINLOG ->
+                text(HttpResponseStatus.SERVICE_UNAVAILABLE, "not ready: no binlog has come from the source yet");
+        };
     }
 
     private static Route page(StatusPage page) {
@@ -90,8 +95,8 @@ final class Routes {
             return (gzip ? gzipped : plain)
                     .request()
                     .thenApply(body -> HttpReply.of(HttpResponseStatus.OK, contentType, body))
-                    .thenApply(answer ->
-                            gzip ? answer.with(HttpHeaderNames.CONTENT_ENCODING, HttpHeaderValues.GZIP) : answer)
+                    .thenApply(
+                            reply -> gzip ? reply.with(HttpHeaderNames.CONTENT_ENCODING, HttpHeaderValues.GZIP) : reply)
                     .exceptionally(Routes::failed);
         };
     }

@@ -40,7 +40,7 @@ record StatusDocument(
         int connections,
         List<ConsumerRow> consumers,
         Map<String, Long> counters,
-        List<Notable> events,
+        List<Event> events,
         List<StatusHistory.Sample> history) {
 
     private static final Gson GSON = new GsonBuilder()
@@ -92,26 +92,25 @@ record StatusDocument(
             @Nullable Double lagSeconds,
             String note) {}
 
-    record Notable(String time, String level, String message) {}
+    record Event(String time, String level, String message) {}
 
-    static StatusDocument of(Observed relay, Instant started, StatusHistory history) {
-        // Sessions before the store, so that no consumer stands in a file that is too new to be listed.
-        List<SessionStatus> sessions = relay.sessions().get();
-        StoreView view = relay.store().get();
+    static StatusDocument of(RelayInfo relay, RelayStatus status, List<StatusHistory.Sample> history) {
+        List<SessionStatus> sessions = status.sessions();
+        StoreView view = status.store();
         Map<String, Long> counters = new LinkedHashMap<>();
         for (Counter counter : Counter.values()) {
-            counters.put(label(counter), relay.counters().get(counter));
+            counters.put(label(counter), status.count(counter));
         }
         return new StatusDocument(
-                format(relay.clock().instant()),
-                relay.isReady(),
+                format(status.time()),
+                status.readiness() == Readiness.READY,
                 new Identity(
-                        Observed.version(),
+                        relay.version(),
                         relay.serverId(),
                         relay.uuid().toString(),
                         relay.address().toString(),
-                        format(started)),
-                syncer(relay.syncer().get()),
+                        format(relay.started())),
+                syncer(status.syncer()),
                 origin(view.current()),
                 store(view),
                 sessions.size(),
@@ -119,10 +118,10 @@ record StatusDocument(
                         .map(StatusDocument::row)
                         .toList(),
                 counters,
-                relay.operatorLog().recent().stream()
-                        .map(entry -> new Notable(format(entry.time()), label(entry.level()), entry.message()))
+                status.events().stream()
+                        .map(entry -> new Event(format(entry.time()), label(entry.level()), entry.message()))
                         .toList(),
-                history.samples());
+                history);
     }
 
     void write(OutputStream out) throws IOException {

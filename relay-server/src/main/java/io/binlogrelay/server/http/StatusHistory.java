@@ -1,12 +1,13 @@
 package io.binlogrelay.server.http;
 
 import io.binlogrelay.server.status.Counter;
-import io.binlogrelay.server.status.Counters;
+import io.netty.util.concurrent.EventExecutor;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The last minutes of throughput and lag, so that a page opened after a fault still shows it. Report thread only. */
@@ -24,27 +25,30 @@ final class StatusHistory {
 
     private record Totals(long nanos, long ingestedBytes, long sentBytes) {}
 
-    private final Observed relay;
+    private final Supplier<RelayStatus> relay;
+    private final EventExecutor reportThread;
     private final LongSupplier nanoTime;
     private final Deque<Sample> samples = new ArrayDeque<>();
     private Totals last;
 
-    StatusHistory(Observed relay, LongSupplier nanoTime) {
+    StatusHistory(Supplier<RelayStatus> relay, EventExecutor reportThread, LongSupplier nanoTime) {
         this.relay = relay;
+        this.reportThread = reportThread;
         this.nanoTime = nanoTime;
-        this.last = totals();
+        this.last = totals(relay.get());
     }
 
     void sample() {
-        Totals now = totals();
+        assert reportThread.inEventLoop();
+        RelayStatus status = relay.get();
+        Totals now = totals(status);
         double seconds = Math.max(1, now.nanos() - last.nanos()) / 1e9;
         samples.addLast(new Sample(
-                StatusDocument.format(relay.clock().instant()),
+                StatusDocument.format(status.time()),
                 Math.round((now.ingestedBytes() - last.ingestedBytes()) / seconds),
                 Math.round((now.sentBytes() - last.sentBytes()) / seconds),
-                ReportedLag.of(relay.syncer().get()).seconds(),
-                ConsumerStatus.worstLag(
-                                ConsumerStatus.slowestFirst(relay.sessions().get()))
+                ReportedLag.of(status.syncer()).seconds(),
+                ConsumerStatus.worstLag(ConsumerStatus.slowestFirst(status.sessions()))
                         .seconds()));
         last = now;
         if (samples.size() > MAX_SAMPLES) {
@@ -54,11 +58,11 @@ final class StatusHistory {
 
     /** Oldest first. */
     List<Sample> samples() {
+        assert reportThread.inEventLoop();
         return List.copyOf(samples);
     }
 
-    private Totals totals() {
-        Counters counters = relay.counters();
-        return new Totals(nanoTime.getAsLong(), counters.get(Counter.INGESTED_BYTES), counters.get(Counter.SENT_BYTES));
+    private Totals totals(RelayStatus status) {
+        return new Totals(nanoTime.getAsLong(), status.count(Counter.INGESTED_BYTES), status.count(Counter.SENT_BYTES));
     }
 }

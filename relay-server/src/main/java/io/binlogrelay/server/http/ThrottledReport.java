@@ -1,11 +1,11 @@
 package io.binlogrelay.server.http;
 
+import io.netty.util.concurrent.EventExecutor;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.zip.GZIPOutputStream;
@@ -27,12 +27,12 @@ final class ThrottledReport {
     }
 
     private final Content content;
-    private final ScheduledExecutorService thread;
+    private final EventExecutor thread;
     private final AtomicReference<@Nullable CompletableFuture<byte[]>> next = new AtomicReference<>();
     private final boolean gzip;
     private long restedAtNanos = System.nanoTime();
 
-    ThrottledReport(Content content, boolean gzip, ScheduledExecutorService thread) {
+    ThrottledReport(Content content, boolean gzip, EventExecutor thread) {
         this.content = content;
         this.gzip = gzip;
         this.thread = thread;
@@ -53,6 +53,7 @@ final class ThrottledReport {
     }
 
     private void build(CompletableFuture<byte[]> body) {
+        assert thread.inEventLoop();
         next.set(null);
         long startNanos = System.nanoTime();
         body.completeAsync(this::render, Runnable::run);

@@ -5,13 +5,9 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.sql.admin.AdminStatements;
-import io.binlogrelay.server.sql.show.ConnectionResults;
-import io.binlogrelay.server.sql.show.LogResults;
-import io.binlogrelay.server.sql.show.ReplicaStatusResults;
 import io.binlogrelay.server.sql.show.SessionResults;
-import io.binlogrelay.server.sql.show.StatusResults;
+import io.binlogrelay.server.sql.show.ShowStatements;
 import io.binlogrelay.server.sql.state.Scope;
-import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.sql.state.SessionState;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
@@ -19,6 +15,7 @@ import io.binlogrelay.server.threads.Completions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,16 +24,18 @@ import org.slf4j.LoggerFactory;
 final class LocalStatements {
     private static final Logger LOG = LoggerFactory.getLogger(LocalStatements.class);
 
-    private final Services services;
-    private final StatusResults status;
+    private final ShowStatements show;
+    private final AdminStatements admin;
+    private final Executor blocking;
 
-    LocalStatements(Services services) {
-        this.services = services;
-        this.status = new StatusResults(services);
+    LocalStatements(ShowStatements show, AdminStatements admin, Executor blocking) {
+        this.show = show;
+        this.admin = admin;
+        this.blocking = blocking;
     }
 
     String statistics() {
-        return status.statistics();
+        return show.statistics();
     }
 
     /** Runs them in turn, up to the first error, which is the last reply. Never fails. */
@@ -85,11 +84,11 @@ final class LocalStatements {
     }
 
     private CompletableFuture<Reply> start(Statement statement, Scope scope) {
-        if (statement instanceof Statement.Admin admin) {
-            return new AdminStatements(services, scope).run(admin);
+        if (statement instanceof Statement.Admin command) {
+            return admin.run(command, scope, blocking);
         }
-        if (statement instanceof Statement.ShowBinlogEvents show) {
-            return CompletableFuture.supplyAsync(() -> LogResults.events(show, services.log()), services.blocking());
+        if (statement instanceof Statement.ShowBinlogEvents events) {
+            return CompletableFuture.supplyAsync(() -> show.binlogEvents(events), blocking);
         }
         return completedFuture(answer(statement, scope));
     }
@@ -112,7 +111,7 @@ final class LocalStatements {
             return Reply.OK;
         }
         if (statement instanceof Statement.Kill kill) {
-            return new AdminStatements(services, scope).kill(kill);
+            return admin.kill(kill, scope);
         }
         if (statement instanceof Statement.Invalid invalid) {
             throw new SqlException(
@@ -126,47 +125,11 @@ final class LocalStatements {
                     foreign.reason().sqlState(),
                     foreign.reason().message() + ". " + passThroughAdvice(scope.session()));
         }
-        return show(statement, scope);
+        return show.answer(statement, scope);
     }
 
     static String passThroughAdvice(SessionState session) {
         return "To run other SQL on the source, set pass_through = true for account '" + session.user()
                 + "' in the relay's config file";
-    }
-
-    private Reply show(Statement statement, Scope scope) {
-        if (statement instanceof Statement.ShowVariables show) {
-            return SessionResults.variables(show, scope);
-        }
-        if (statement instanceof Statement.ShowStatus show) {
-            return status.status(show, scope);
-        }
-        if (statement instanceof Statement.ShowWarnings show) {
-            return SessionResults.warnings(show, scope.session());
-        }
-        if (statement instanceof Statement.ShowGrants show) {
-            return SessionResults.grants(
-                    show, scope.session(), services.config().get().accounts());
-        }
-        if (statement instanceof Statement.ShowBinaryLogStatus) {
-            return LogResults.status(services.log());
-        }
-        if (statement instanceof Statement.ShowBinaryLogs) {
-            return LogResults.files(services.log());
-        }
-        if (statement instanceof Statement.ShowGenerations) {
-            return LogResults.generations(services.log());
-        }
-        if (statement instanceof Statement.ShowProcessList) {
-            return ConnectionResults.processList(services, scope);
-        }
-        if (statement instanceof Statement.ShowReplicas show) {
-            return ConnectionResults.replicas(show.oldWording(), services, scope);
-        }
-        if (statement instanceof Statement.ShowReplicaStatus show) {
-            return ReplicaStatusResults.of(show.oldWording(), services);
-        }
-        throw new IllegalArgumentException(
-                "no answer for " + statement.getClass().getSimpleName());
     }
 }

@@ -9,7 +9,6 @@ import io.binlogrelay.server.sql.eval.Value;
 import io.binlogrelay.server.sql.show.SessionResults;
 import io.binlogrelay.server.sql.state.GlobalVariables;
 import io.binlogrelay.server.sql.state.Scope;
-import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.sql.state.SessionState;
 import io.binlogrelay.server.sql.syntax.Dialect;
 import io.binlogrelay.server.sql.syntax.Expression;
@@ -18,11 +17,13 @@ import io.binlogrelay.server.sql.syntax.Parser;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -36,19 +37,29 @@ final class RelaySession implements SqlSession {
 
     private static final String GTID_MODE = "gtid_mode";
 
-    private final Services services;
     private final GlobalVariables globals;
     private final LocalStatements local;
+    private final SourceBackedStatements sourceBacked;
+    private final InstantSource clock;
+    private final Executor blocking;
     private final SessionState state;
-    private final LocalSetCommands replay = new LocalSetCommands();
+    private final LocalSetCommands localSets = new LocalSetCommands();
     private boolean multiStatements;
     private boolean sourceOpen;
     private boolean sourceAnsweredLast;
 
-    RelaySession(Caller caller, Services services, GlobalVariables globals, LocalStatements local) {
-        this.services = services;
+    RelaySession(
+            Caller caller,
+            GlobalVariables globals,
+            LocalStatements local,
+            SourceBackedStatements sourceBacked,
+            InstantSource clock,
+            Executor blocking) {
         this.globals = globals;
         this.local = local;
+        this.sourceBacked = sourceBacked;
+        this.clock = clock;
+        this.blocking = blocking;
         this.multiStatements = caller.multiStatements();
         this.state = new SessionState(
                 caller.connectionId(),
@@ -66,7 +77,7 @@ final class RelaySession implements SqlSession {
             CompletableFuture<Void> known = gtidModeKnown(statements, scope);
             return known.isDone()
                     ? run(sql, statements, scope)
-                    : known.thenComposeAsync(ready -> run(sql, statements, scope()), services.blocking());
+                    : known.thenComposeAsync(ready -> run(sql, statements, scope()), blocking);
         });
     }
 
@@ -83,7 +94,7 @@ final class RelaySession implements SqlSession {
         boolean doubtful = mode != null
                 && !mode.equals("ON")
                 && statements.stream().anyMatch(statement -> readsGtidMode(statement, scope));
-        return doubtful ? services.syncer().settingsRead() : completedFuture(null);
+        return doubtful ? globals.upToDate() : completedFuture(null);
     }
 
     private static boolean readsGtidMode(Statement statement, Scope scope) {
@@ -128,7 +139,7 @@ final class RelaySession implements SqlSession {
         try {
             CompletableFuture<Outcome> outcome = sql.length <= MAX_INLINE_BYTES
                     ? work.get()
-                    : CompletableFuture.supplyAsync(work, services.blocking()).thenCompose(stage -> stage);
+                    : CompletableFuture.supplyAsync(work, blocking).thenCompose(stage -> stage);
             return outcome.exceptionally(this::failed);
         } catch (RuntimeException e) {
             return completedFuture(failed(e));
@@ -185,7 +196,7 @@ final class RelaySession implements SqlSession {
         if (single && routes.contains(Route.RELAY_ASKING)) {
             sourceAnsweredLast = false;
             state.setDiagnostics(List.of());
-            return completedFuture(new SourceBackedStatements(services, globals, local).ask(first, scope, sourceOpen));
+            return completedFuture(sourceBacked.ask(first, scope, sourceOpen));
         }
         if (routes.equals(Set.of(Route.RELAY))) {
             return runLocally(statements, scope);
@@ -195,7 +206,7 @@ final class RelaySession implements SqlSession {
             if (!sets) {
                 return runLocally(statements, scope);
             }
-            if (single && first instanceof Statement.SetVariables set && replay.hasRoomFor(sql)) {
+            if (single && first instanceof Statement.SetVariables set && localSets.hasRoomFor(sql)) {
                 return runAndKeep(sql, set, scope);
             }
         }
@@ -212,7 +223,7 @@ final class RelaySession implements SqlSession {
         sourceAnsweredLast = false;
         return local.run(set, scope).thenApply(reply -> {
             if (reply instanceof Reply.Ok) {
-                replay.add(sql, set);
+                localSets.add(sql, set);
             }
             return Outcome.Local.of(reply);
         });
@@ -239,19 +250,19 @@ final class RelaySession implements SqlSession {
     }
 
     private Scope scope() {
-        return new Scope(globals, state, services.clock().instant());
+        return new Scope(globals, state, clock.instant());
     }
 
     @Override
     public List<byte[]> sourceOpened() {
         sourceOpen = true;
-        return replay.drain();
+        return localSets.drain();
     }
 
     @Override
     public void reset() {
         state.reset();
-        replay.drain();
+        localSets.drain();
         sourceOpen = false;
         sourceAnsweredLast = false;
     }
@@ -274,7 +285,7 @@ final class RelaySession implements SqlSession {
     @Override
     public Duration netWriteTimeout() {
         String own = state.sessionVariables().get("net_write_timeout");
-        return own == null ? services.config().get().listen().writeTimeout() : Duration.ofSeconds(Long.parseLong(own));
+        return own == null ? globals.netWriteTimeout() : Duration.ofSeconds(Long.parseLong(own));
     }
 
     @Override

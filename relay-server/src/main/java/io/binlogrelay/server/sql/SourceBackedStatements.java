@@ -2,11 +2,12 @@ package io.binlogrelay.server.sql;
 
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.state.GlobalVariables;
 import io.binlogrelay.server.sql.state.Scope;
-import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
+import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -27,12 +28,14 @@ final class SourceBackedStatements {
             "This session's source is not the server that the relay follows now, so its position cannot be used on"
                     + " this relay; connect again"));
 
-    private final Services services;
+    private final Binlogs log;
+    private final SyncerControl syncer;
     private final GlobalVariables globals;
     private final LocalStatements local;
 
-    SourceBackedStatements(Services services, GlobalVariables globals, LocalStatements local) {
-        this.services = services;
+    SourceBackedStatements(Binlogs log, SyncerControl syncer, GlobalVariables globals, LocalStatements local) {
+        this.log = log;
+        this.syncer = syncer;
         this.globals = globals;
         this.local = local;
     }
@@ -48,7 +51,7 @@ final class SourceBackedStatements {
                     (server, reply) -> onRows(reply, withValues),
                     fromStore);
         }
-        if (services.syncer().status().state() == SyncerState.HALTED) {
+        if (syncer.status().state() == SyncerState.HALTED) {
             // The source may have another history now, and its position would then mean something else here.
             if (sourceOpen) {
                 throw SqlException.general(
@@ -77,8 +80,8 @@ final class SourceBackedStatements {
      */
     private BiFunction<String, Reply, Reply> onHead(Function<Reply.Rows, Reply> answer, Supplier<Reply> otherwise) {
         return (server, reply) -> {
-            boolean followed = server.equals(services.log().originUuid())
-                    || !services.syncer().status().relayChain().isEmpty();
+            boolean followed = server.equals(log.originUuid())
+                    || !syncer.status().relayChain().isEmpty();
             return followed ? onRows(reply, answer) : otherwise.get();
         };
     }
@@ -87,7 +90,7 @@ final class SourceBackedStatements {
         List<List<@Nullable String>> rows = new ArrayList<>();
         for (List<@Nullable String> row : status.rows()) {
             List<@Nullable String> renamed = new ArrayList<>(row);
-            renamed.set(0, services.log().servedName(Objects.toString(row.get(0), "")));
+            renamed.set(0, log.servedName(Objects.toString(row.get(0), "")));
             rows.add(renamed);
         }
         return new Reply.Rows(status.columns(), rows);

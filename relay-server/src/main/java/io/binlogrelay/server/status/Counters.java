@@ -24,6 +24,12 @@ public final class Counters {
         requireNonNull(values.get(counter)).add(amount);
     }
 
+    public Map<Counter, Long> snapshot() {
+        Map<Counter, Long> sums = new EnumMap<>(Counter.class);
+        values.forEach((counter, value) -> sums.put(counter, value.sum()));
+        return sums;
+    }
+
     public long get(Counter counter) {
         return requireNonNull(values.get(counter)).sum();
     }

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
-import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.status.SessionStatus;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -159,7 +158,7 @@ class HttpPortTest {
     @Test
     void aPortInUseNamesTheSetting() throws IOException {
         rig = new HttpRig(dataDir, HttpLimits.DEFAULT);
-        assertThatThrownBy(() -> HttpPort.start(new Endpoint("127.0.0.1", rig.port()), rig.relay))
+        assertThatThrownBy(() -> rig.listen(rig.port()))
                 .hasMessageContainingAll("127.0.0.1:" + rig.port(), "http.address");
     }
 }

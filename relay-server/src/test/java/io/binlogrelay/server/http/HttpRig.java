@@ -7,12 +7,16 @@ import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.DumpStatus.State;
-import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
+import io.binlogrelay.server.transport.Transport;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.LocalDisk;
+import io.netty.channel.EventLoopGroup;
+import io.netty.util.concurrent.DefaultEventExecutor;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -23,6 +27,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -30,29 +35,36 @@ import org.jspecify.annotations.Nullable;
 final class HttpRig implements AutoCloseable {
     private static final Instant NOW = Instant.parse("2026-03-01T12:00:00Z");
 
-    final Observed relay;
+    final Counters counters = new Counters();
     volatile Supplier<List<SessionStatus>> sessions = List::of;
     volatile boolean listening = true;
     volatile @Nullable Duration syncerLag;
 
     private final BinlogStore store;
-    private final HttpPort port;
+    private final EventLoopGroup loop = Transport.newGroup("http", 1);
+    private final EventExecutor reportThread = new DefaultEventExecutor(new DefaultThreadFactory("http-report", true));
+    private final HttpLimits limits;
+    private final InetSocketAddress address;
     private final List<Socket> sockets = new ArrayList<>();
 
     HttpRig(Path dataDir, HttpLimits limits) throws IOException {
         store = BinlogStore.open(new LocalDisk(), dataDir);
-        relay = new Observed(
-                9001,
-                new UUID(1, 1),
-                new Endpoint("127.0.0.1", 3307),
-                () -> listening,
-                store::view,
-                this::syncer,
-                () -> sessions.get(),
-                new Counters(),
-                new OperatorLog(() -> NOW),
-                () -> NOW);
-        port = new HttpPort(new Endpoint("127.0.0.1", 0), relay, limits);
+        this.limits = limits;
+        address = listen(0);
+    }
+
+    InetSocketAddress listen(int port) throws IOException {
+        return new HttpPort(loop.next(), reportThread, limits)
+                .listen(
+                        new Endpoint("127.0.0.1", port),
+                        new RelayInfo(9001, new UUID(1, 1), new Endpoint("127.0.0.1", 3307), NOW),
+                        this::readiness,
+                        this::status);
+    }
+
+    RelayStatus status() {
+        return new RelayStatus(
+                NOW, readiness(), sessions.get(), store.view(), syncer(), counters.snapshot(), List.of());
     }
 
     /** As many seconds behind as bytes. */
@@ -77,7 +89,7 @@ final class HttpRig implements AutoCloseable {
     }
 
     int port() {
-        return port.address().getPort();
+        return address.getPort();
     }
 
     /** Connects and sends the text. The rig closes the socket. */
@@ -86,7 +98,7 @@ final class HttpRig implements AutoCloseable {
         sockets.add(socket);
         socket.setReceiveBufferSize(16_384);
         socket.setSoTimeout(20_000);
-        socket.connect(port.address());
+        socket.connect(address);
         socket.getOutputStream().write(request.getBytes(UTF_8));
         return socket;
     }
@@ -111,8 +123,13 @@ final class HttpRig implements AutoCloseable {
         for (Socket socket : sockets) {
             socket.close();
         }
-        port.close();
+        loop.shutdownGracefully(0, 2, TimeUnit.SECONDS).awaitUninterruptibly();
+        reportThread.shutdownGracefully(0, 2, TimeUnit.SECONDS);
         store.close();
+    }
+
+    private Readiness readiness() {
+        return Readiness.of(listening, store.view());
     }
 
     private SyncerStatus syncer() {

@@ -8,13 +8,14 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.SessionStatus;
+import io.netty.util.concurrent.DefaultEventExecutor;
+import io.netty.util.concurrent.EventExecutor;
+import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
@@ -81,17 +82,17 @@ class ReportsTest {
 
     @Test
     void fsyncTimeIsInSeconds() throws IOException {
-        rig.relay.counters().add(Counter.FSYNC_NANOS, 1_500_000_000);
+        rig.counters.add(Counter.FSYNC_NANOS, 1_500_000_000);
         assertThat(series("fsync_")).containsExactly("fsync_seconds_total 1.5");
     }
 
     @Test
     void historyHasRatesOverTheTimeThatPassedAndForgetsOldSamples() {
         AtomicLong nanos = new AtomicLong();
-        StatusHistory history = new StatusHistory(rig.relay, nanos::get);
+        StatusHistory history = new StatusHistory(rig::status, ImmediateEventExecutor.INSTANCE, nanos::get);
         for (int i = 1; i <= StatusHistory.MAX_SAMPLES + 1; i++) {
             nanos.addAndGet(4_000_000_000L);
-            rig.relay.counters().add(Counter.SENT_BYTES, 4L * i);
+            rig.counters.add(Counter.SENT_BYTES, 4L * i);
             history.sample();
         }
 
@@ -102,7 +103,7 @@ class ReportsTest {
 
     @Test
     void requestsShareABuildUntilItBegins() throws Exception {
-        ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor();
+        EventExecutor thread = new DefaultEventExecutor();
         try {
             CompletableFuture<Boolean> begun = new CompletableFuture<>();
             CompletableFuture<Integer> content = new CompletableFuture<>();
@@ -121,7 +122,7 @@ class ReportsTest {
 
             assertThat(second.get(20, TimeUnit.SECONDS)).isSameAs(third.get()).isNotSameAs(first.get());
         } finally {
-            thread.shutdownNow();
+            thread.shutdownGracefully(0, 2, TimeUnit.SECONDS);
         }
     }
 

@@ -18,10 +18,14 @@ import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.sql.SqlEngine;
 import io.binlogrelay.server.sql.SqlSession;
+import io.binlogrelay.server.sql.admin.AdminStatements;
+import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.log.StoreBinlogs;
-import io.binlogrelay.server.sql.state.Services;
+import io.binlogrelay.server.sql.show.ShowStatements;
+import io.binlogrelay.server.sql.state.GlobalVariables;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.server.upstream.Syncer;
@@ -99,16 +103,16 @@ final class RelayProcess {
                 status -> {},
                 counters,
                 operatorLog);
-        sql = new SqlEngine(new Services(
-                new StoreBinlogs(store),
-                new ConnectionRegistry(),
+        Binlogs log = new StoreBinlogs(store);
+        Sessions sessions = new ConnectionRegistry();
+        sql = new SqlEngine(
+                new GlobalVariables(() -> config, uuid, log, syncer),
+                new ShowStatements(() -> config, log, sessions, syncer, counters, scheduler),
+                new AdminStatements(log, sessions, syncer, operatorLog),
+                log,
                 syncer,
-                counters,
-                operatorLog,
-                () -> config,
-                uuid,
                 scheduler,
-                readers));
+                readers);
         threads().forEach(scheduler::add);
         syncer.start();
     }

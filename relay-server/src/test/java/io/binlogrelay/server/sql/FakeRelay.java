@@ -9,8 +9,10 @@ import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.config.SourceConfig.Compression;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
+import io.binlogrelay.server.sql.admin.AdminStatements;
 import io.binlogrelay.server.sql.log.Binlogs;
-import io.binlogrelay.server.sql.state.Services;
+import io.binlogrelay.server.sql.show.ShowStatements;
+import io.binlogrelay.server.sql.state.GlobalVariables;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
@@ -65,16 +67,15 @@ final class FakeRelay implements Binlogs, SyncerControl {
     Executor blocking = Runnable::run;
     int eventsPerFile = 5;
 
-    private final SqlEngine engine = new SqlEngine(new Services(
+    private final SqlEngine engine = new SqlEngine(
+            new GlobalVariables(FakeRelay::config, RELAY_UUID, this, this),
+            new ShowStatements(
+                    FakeRelay::config, this, new FakeSessions(), this, new Counters(), InstantSource.fixed(NOW)),
+            new AdminStatements(this, new FakeSessions(), this, operatorLog),
             this,
-            new FakeSessions(),
             this,
-            new Counters(),
-            operatorLog,
-            FakeRelay::config,
-            RELAY_UUID,
             InstantSource.fixed(NOW),
-            task -> blocking.execute(task)));
+            task -> blocking.execute(task));
 
     Client connect(Account account) {
         InetSocketAddress address = new InetSocketAddress("127.0.0.1", 5000);

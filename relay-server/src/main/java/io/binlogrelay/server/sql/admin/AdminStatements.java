@@ -2,12 +2,14 @@ package io.binlogrelay.server.sql.admin;
 
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.sql.eval.Times;
+import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.state.Scope;
-import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.sql.state.SessionState;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
+import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.threads.Completions;
@@ -15,27 +17,31 @@ import java.math.BigDecimal;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 
-/** Checks the right to change the relay, does it, and notes in the operator log who did. */
+/** Checks the right to change the relay, does it, and notes in the operator log who did. Thread-safe. */
 public final class AdminStatements {
     private static final int ALREADY_RUNNING = 3083;
     private static final int ALREADY_STOPPED = 3084;
 
-    private final Services services;
-    private final Scope scope;
-    private final SessionState session;
+    private final Binlogs log;
+    private final Sessions sessions;
+    private final SyncerControl syncer;
+    private final OperatorLog operatorLog;
 
-    public AdminStatements(Services services, Scope scope) {
-        this.services = services;
-        this.scope = scope;
-        this.session = scope.session();
+    public AdminStatements(Binlogs log, Sessions sessions, SyncerControl syncer, OperatorLog operatorLog) {
+        this.log = log;
+        this.sessions = sessions;
+        this.syncer = syncer;
+        this.operatorLog = operatorLog;
     }
 
     /** The id is always one of the relay's; on the source it would be some other session. */
-    public Reply kill(Statement.Kill kill) {
+    public Reply kill(Statement.Kill kill, Scope scope) {
+        SessionState session = scope.session();
         BigDecimal id = scope.evaluator().evaluate(kill.connectionId()).number();
         boolean possible = id.scale() == 0 && id.toBigInteger().bitLength() < Long.SIZE;
-        SessionStatus target = possible ? services.sessions().find(id.longValue()) : null;
+        SessionStatus target = possible ? sessions.find(id.longValue()) : null;
         if (target == null) {
             throw SqlException.general(1094, "Unknown thread id: " + id);
         }
@@ -43,13 +49,15 @@ public final class AdminStatements {
             throw SqlException.general(1095, "You are not owner of thread " + id);
         }
         if (!session.user().equals(target.user())) {
-            note("KILL " + (kill.queryOnly() ? "QUERY " : "") + id);
+            note(session, "KILL " + (kill.queryOnly() ? "QUERY " : "") + id);
         }
-        services.sessions().kill(target.connectionId(), kill.queryOnly());
+        sessions.kill(target.connectionId(), kill.queryOnly());
         return Reply.OK;
     }
 
-    public CompletableFuture<Reply> run(Statement.Admin statement) {
+    /** @param blocking runs PURGE, which waits for the disk */
+    public CompletableFuture<Reply> run(Statement.Admin statement, Scope scope, Executor blocking) {
+        SessionState session = scope.session();
         if (!session.account().admin()) {
             throw new SqlException(
                     1227,
@@ -59,41 +67,42 @@ public final class AdminStatements {
         }
         if (statement instanceof Statement.PurgeTo purge) {
             return CompletableFuture.supplyAsync(
-                    () -> new PurgeBinaryLogs(services, session).to(purge.file()), services.blocking());
+                    () -> new PurgeBinaryLogs(log, sessions, operatorLog, session).to(purge.file()), blocking);
         }
         if (statement instanceof Statement.PurgeBefore purge) {
             Instant time = Times.instant(scope.evaluator().evaluate(purge.time()), scope);
             return CompletableFuture.supplyAsync(
-                    () -> new PurgeBinaryLogs(services, session).before(time), services.blocking());
+                    () -> new PurgeBinaryLogs(log, sessions, operatorLog, session).before(time), blocking);
         }
-        return control(statement, services.syncer()).exceptionally(failure -> {
+        return control(statement, session).exceptionally(failure -> {
             throw SqlException.general(
                     1105, String.valueOf(Completions.cause(failure).getMessage()));
         });
     }
 
-    private CompletableFuture<Reply> control(Statement.Admin statement, SyncerControl syncer) {
+    private CompletableFuture<Reply> control(Statement.Admin statement, SessionState session) {
         SyncerState state = syncer.status().state();
         if (statement instanceof Statement.StopReplica) {
-            note("STOP REPLICA");
-            return syncer.stop().thenApply(done -> state == SyncerState.STOPPED ? already(ALREADY_STOPPED) : Reply.OK);
+            note(session, "STOP REPLICA");
+            return syncer.stop()
+                    .thenApply(done -> state == SyncerState.STOPPED ? already(session, ALREADY_STOPPED) : Reply.OK);
         }
         if (statement instanceof Statement.StartReplica) {
-            note("START REPLICA");
+            note(session, "START REPLICA");
             boolean running = state != SyncerState.STOPPED && state != SyncerState.HALTED;
-            return syncer.start().thenApply(done -> running ? already(ALREADY_RUNNING) : Reply.OK);
+            return syncer.start().thenApply(done -> running ? already(session, ALREADY_RUNNING) : Reply.OK);
         }
         if (statement instanceof Statement.ChangeSource change) {
-            note("CHANGE REPLICATION SOURCE TO");
+            note(session, "CHANGE REPLICATION SOURCE TO");
             return syncer.changeSource(change.host(), change.port(), change.user(), change.password())
                     .thenApply(done -> Reply.OK);
         }
         if (statement instanceof Statement.ResetReplicaAll) {
-            note("RESET REPLICA ALL");
+            note(session, "RESET REPLICA ALL");
             return syncer.resetSource().thenApply(done -> Reply.OK);
         }
         if (statement instanceof Statement.NewGeneration) {
-            note("START REPLICA NEW GENERATION");
+            note(session, "START REPLICA NEW GENERATION");
             return syncer.forceGeneration().thenApply(meaning -> {
                 session.setDiagnostics(List.of(new SessionState.Diagnostic("Warning", 1105, meaning)));
                 return new Reply.Ok(meaning, 1);
@@ -103,12 +112,12 @@ public final class AdminStatements {
                 "no action for " + statement.getClass().getSimpleName());
     }
 
-    private Reply already(int code) {
+    private static Reply already(SessionState session, int code) {
         String state = code == ALREADY_RUNNING ? "running" : "stopped";
         return session.okWith("Note", code, "Replication thread(s) for channel '' are already " + state + ".");
     }
 
-    private void note(String statement) {
-        services.operatorLog().info(session.user() + " at " + session.host() + " ran " + statement);
+    private void note(SessionState session, String statement) {
+        operatorLog.info(session.user() + " at " + session.host() + " ran " + statement);
     }
 }

@@ -1,12 +1,14 @@
 package io.binlogrelay.server.sql.admin;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.log.Binlogs.LogFile;
-import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.sql.state.SessionState;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
+import io.binlogrelay.server.status.Sessions;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
@@ -16,14 +18,18 @@ import java.util.stream.Collectors;
 
 /** PURGE BINARY LOGS. Like MySQL, it stops with a warning at the active file and at a file that a dump is reading. */
 final class PurgeBinaryLogs {
-    private final Services services;
+    private final Binlogs log;
+    private final Sessions sessions;
+    private final OperatorLog operatorLog;
     private final SessionState session;
     private final List<LogFile> files;
 
-    PurgeBinaryLogs(Services services, SessionState session) {
-        this.services = services;
+    PurgeBinaryLogs(Binlogs log, Sessions sessions, OperatorLog operatorLog, SessionState session) {
+        this.log = log;
+        this.sessions = sessions;
+        this.operatorLog = operatorLog;
         this.session = session;
-        this.files = services.log().files();
+        this.files = log.files();
     }
 
     /** Blocks. */
@@ -43,7 +49,7 @@ final class PurgeBinaryLogs {
     }
 
     private Reply removeFirst(int wanted) {
-        Map<String, Long> readers = services.sessions().list().stream()
+        Map<String, Long> readers = sessions.list().stream()
                 .map(SessionStatus::dump)
                 .filter(Objects::nonNull)
                 .collect(Collectors.groupingBy(DumpStatus::file, Collectors.counting()));
@@ -73,10 +79,10 @@ final class PurgeBinaryLogs {
 
     private void purgeBefore(String file, int count) {
         try {
-            services.log().purgeBefore(file);
+            log.purgeBefore(file);
         } catch (IOException e) {
             throw SqlException.general(1377, "Fatal error during log purge: " + e.getMessage());
         }
-        services.operatorLog().info(session.user() + " purged " + count + " file(s); the oldest is now " + file);
+        operatorLog.info(session.user() + " purged " + count + " file(s); the oldest is now " + file);
     }
 }

@@ -3,10 +3,10 @@ package io.binlogrelay.server.sql.show;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.sql.state.Scope;
-import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SessionStatus.Registration;
+import io.binlogrelay.server.status.Sessions;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -14,16 +14,16 @@ import java.util.Objects;
 import java.util.StringJoiner;
 
 /** SHOW PROCESSLIST and SHOW REPLICAS. */
-public final class ConnectionResults {
+final class ConnectionResults {
     private ConnectionResults() {}
 
-    public static Reply processList(Services services, Scope scope) {
+    static Reply processList(Sessions sessions, Scope scope) {
         Table table = new Table()
                 .number("Id")
                 .text("User", "Host", "db", "Command")
                 .number("Time")
                 .text("State", "Info");
-        for (SessionStatus session : visible(services, scope)) {
+        for (SessionStatus session : visible(sessions, scope)) {
             DumpStatus dump = session.dump();
             table.row(
                     session.connectionId(),
@@ -40,13 +40,13 @@ public final class ConnectionResults {
     }
 
     /** As in MySQL, the clients that have registered as replicas. */
-    public static Reply replicas(boolean oldWording, Services services, Scope scope) {
+    static Reply replicas(boolean oldWording, long relayServerId, Sessions sessions, Scope scope) {
         Table table = new Table()
                 .number(oldWording ? "Server_id" : "Server_Id")
                 .text("Host")
                 .number("Port", oldWording ? "Master_id" : "Source_Id")
                 .text(oldWording ? "Slave_UUID" : "Replica_UUID");
-        for (SessionStatus session : visible(services, scope)) {
+        for (SessionStatus session : visible(sessions, scope)) {
             Registration registration = session.registration();
             DumpStatus dump = session.dump();
             if (registration != null) {
@@ -54,15 +54,15 @@ public final class ConnectionResults {
                         registration.serverId(),
                         registration.host(),
                         registration.port(),
-                        services.config().get().serverId(),
+                        relayServerId,
                         dump == null || dump.uuid() == null ? "" : dump.uuid());
             }
         }
         return table.reply();
     }
 
-    private static List<SessionStatus> visible(Services services, Scope scope) {
-        return services.sessions().list().stream()
+    private static List<SessionStatus> visible(Sessions sessions, Scope scope) {
+        return sessions.list().stream()
                 .filter(scope.session()::mayManage)
                 .sorted(Comparator.comparingLong(SessionStatus::connectionId))
                 .toList();

@@ -10,13 +10,13 @@ import java.io.IOException;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Results that describe the stored binary log. */
-public final class LogResults {
+final class LogResults {
     private static final int MAX_EVENT_ROWS = 10_000;
     private static final int MAX_INFO_CHARS_IN_ALL = 8 << 20;
 
     private LogResults() {}
 
-    public static Reply status(Binlogs log) {
+    static Reply status(Binlogs log) {
         Binlogs.Head head = log.head();
         Table table = new Table()
                 .text("File")
@@ -28,20 +28,20 @@ public final class LogResults {
         return table.reply();
     }
 
-    public static Reply files(Binlogs log) {
+    static Reply files(Binlogs log) {
         Table table = new Table().text("Log_name").number("File_size").text("Encrypted");
         log.files().forEach(file -> table.row(file.name(), file.sizeBytes(), "No"));
         return table.reply();
     }
 
-    public static Reply generations(Binlogs log) {
+    static Reply generations(Binlogs log) {
         Table table = new Table().number("Generation").text("First_file", "Manifest");
         log.generations().forEach(each -> table.row(each.number(), each.firstFile(), each.manifest()));
         return table.reply();
     }
 
     /** Blocks. A result that would be too large is an error, because a cut one would pass for the whole file. */
-    public static Reply events(Statement.ShowBinlogEvents show, Binlogs log) {
+    static Reply events(Statement.ShowBinlogEvents show, Binlogs log) {
         Table table = new Table()
                 .text("Log_name")
                 .number("Pos")

@@ -7,7 +7,6 @@ import io.binlogrelay.server.sql.eval.GtidValues;
 import io.binlogrelay.server.sql.eval.Times;
 import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.log.Binlogs.Head;
-import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
 import java.time.Duration;
@@ -24,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * SHOW REPLICA STATUS: the syncer in MySQL's columns and order, then in five of the relay's own. What is stored counts
  * as both received and executed.
  */
-public final class ReplicaStatusResults {
+final class ReplicaStatusResults {
     private static final DateTimeFormatter ERROR_TIME =
             DateTimeFormatter.ofPattern("uuMMdd HH:mm:ss", Locale.ROOT).withZone(ZoneOffset.UTC);
 
@@ -36,19 +35,18 @@ public final class ReplicaStatusResults {
     private final Head head;
     private final Map<String, String> sourceVariables;
 
-    private ReplicaStatusResults(boolean oldWording, Services services) {
+    private ReplicaStatusResults(boolean oldWording, SyncerStatus syncer, SourceConfig source, Binlogs log) {
         this.oldWording = oldWording;
-        this.syncer = services.syncer().status();
-        this.source = services.config().get().source();
-        this.head = services.log().head();
-        this.sourceVariables = services.log().sourceVariables();
+        this.syncer = syncer;
+        this.source = source;
+        this.head = log.head();
+        this.sourceVariables = log.sourceVariables();
     }
 
-    public static Reply of(boolean oldWording, Services services) {
-        ReplicaStatusResults status = new ReplicaStatusResults(oldWording, services);
-        status.positions(services.log().files().stream()
-                .mapToLong(Binlogs.LogFile::sizeBytes)
-                .sum());
+    static Reply of(boolean oldWording, SyncerStatus syncer, SourceConfig source, Binlogs log) {
+        ReplicaStatusResults status = new ReplicaStatusResults(oldWording, syncer, source, log);
+        status.positions(
+                log.files().stream().mapToLong(Binlogs.LogFile::sizeBytes).sum());
         status.linkAndErrors();
         status.identityAndGtids();
         status.relayColumns();

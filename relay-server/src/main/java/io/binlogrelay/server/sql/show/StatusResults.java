@@ -4,13 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.sql.state.Scope;
-import io.binlogrelay.server.sql.state.Services;
 import io.binlogrelay.server.sql.syntax.Statement;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.SessionStatus;
+import io.binlogrelay.server.status.Sessions;
+import io.binlogrelay.server.status.SyncerControl;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Locale;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -18,20 +20,26 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /** SHOW STATUS and COM_STATISTICS: the figures that MySQL has too, then all of the relay's own. Thread-safe. */
-public final class StatusResults {
-    private final Services services;
+final class StatusResults {
+    private final Sessions sessions;
+    private final SyncerControl syncer;
+    private final Counters counters;
+    private final InstantSource clock;
     private final Instant started;
 
-    public StatusResults(Services services) {
-        this.services = services;
-        this.started = services.clock().instant();
+    StatusResults(Sessions sessions, SyncerControl syncer, Counters counters, InstantSource clock) {
+        this.sessions = sessions;
+        this.syncer = syncer;
+        this.counters = counters;
+        this.clock = clock;
+        this.started = clock.instant();
     }
 
-    public Reply status(Statement.ShowStatus show, Scope scope) {
-        Counters counters = services.counters();
+    Reply status(Statement.ShowStatus show, Scope scope) {
+
         // Only these look at every session, and clients ask for their Ssl_version as they log in.
         SortedMap<String, Supplier<Object>> rows = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-        rows.put("Threads_connected", () -> services.sessions().list().size());
+        rows.put("Threads_connected", () -> sessions.list().size());
         rows.put("Threads_running", () -> count(session -> session.activity() != SessionStatus.Activity.IDLE));
         rows.put("Relay_active_dumps", () -> count(session -> session.dump() != null));
 
@@ -43,7 +51,7 @@ public final class StatusResults {
         rows.put("Queries", () -> counters.get(Counter.QUERIES));
         rows.put("Bytes_received", () -> counters.get(Counter.INGESTED_BYTES));
         rows.put("Bytes_sent", () -> counters.get(Counter.SENT_BYTES));
-        rows.put("Relay_syncer_state", () -> services.syncer().status().state().label());
+        rows.put("Relay_syncer_state", () -> syncer.status().state().label());
         for (Counter counter : Counter.values()) {
             rows.put("Relay_" + counter.name().toLowerCase(Locale.ROOT), () -> counters.get(counter));
         }
@@ -53,24 +61,24 @@ public final class StatusResults {
     }
 
     /** Clients pick this line apart, so it keeps the fields that mean nothing on a relay. */
-    public String statistics() {
+    String statistics() {
         long uptime = uptimeSeconds();
-        long questions = services.counters().get(Counter.QUERIES);
+        long questions = counters.get(Counter.QUERIES);
         return String.format(
                 Locale.ROOT,
                 "Uptime: %d  Threads: %d  Questions: %d  Slow queries: 0  Opens: 0  Flush tables: 0  Open tables: 0"
                         + "  Queries per second avg: %.3f",
                 uptime,
-                services.sessions().list().size(),
+                sessions.list().size(),
                 questions,
                 (double) questions / Math.max(1, uptime));
     }
 
     private long uptimeSeconds() {
-        return Math.max(0, Duration.between(started, services.clock().instant()).toSeconds());
+        return Math.max(0, Duration.between(started, clock.instant()).toSeconds());
     }
 
     private long count(Predicate<SessionStatus> test) {
-        return services.sessions().list().stream().filter(test).count();
+        return sessions.list().stream().filter(test).count();
     }
 }

@@ -6,6 +6,8 @@ import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.sql.eval.GtidValues;
 import io.binlogrelay.server.sql.eval.Value;
+import io.binlogrelay.server.sql.log.Binlogs;
+import io.binlogrelay.server.status.SyncerControl;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.time.Duration;
@@ -15,6 +17,7 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -62,16 +65,22 @@ public final class GlobalVariables {
     /** @param origin the map that this was made from */
     private record Mirrored(Map<String, String> origin, Map<String, String> values, ServerVersion version) {}
 
-    private final Services services;
+    private final Supplier<RelayConfig> config;
+    private final UUID uuid;
+    private final Binlogs log;
+    private final SyncerControl syncer;
     private final Map<String, Supplier<String>> own = new HashMap<>();
     private volatile Mirrored mirrored = mirror(Map.of());
 
-    public GlobalVariables(Services services) {
-        this.services = services;
-        Supplier<RelayConfig> config = services.config();
+    /** @param config the current one, which a reload may replace */
+    public GlobalVariables(Supplier<RelayConfig> config, UUID uuid, Binlogs log, SyncerControl syncer) {
+        this.config = config;
+        this.uuid = uuid;
+        this.log = log;
+        this.syncer = syncer;
         String hostname = hostname();
         own.put("server_id", () -> Long.toString(config.get().serverId()));
-        own.put("server_uuid", services.uuid()::toString);
+        own.put("server_uuid", uuid::toString);
         own.put("version", this::serverVersion);
         own.put("version_comment", () -> "binlog-relay");
         own.put("hostname", () -> hostname);
@@ -85,13 +94,13 @@ public final class GlobalVariables {
         own.put("init_connect", () -> "");
         own.put("datadir", () -> config.get().dataDir() + "/");
         own.put("max_connections", () -> Integer.toString(config.get().listen().maxConnections()));
-        own.put("net_write_timeout", () -> seconds(config.get().listen().writeTimeout()));
+        own.put("net_write_timeout", () -> seconds(netWriteTimeout()));
         own.put(
                 "binlog_expire_logs_seconds",
                 () -> seconds(config.get().retention().maxAge()));
         own.put("max_allowed_packet", this::maxAllowedPacket);
-        own.put(GTID_EXECUTED, () -> GtidValues.text(services.log().head().executed()));
-        own.put("gtid_purged", () -> GtidValues.text(services.log().purged()));
+        own.put(GTID_EXECUTED, () -> GtidValues.text(log.head().executed()));
+        own.put("gtid_purged", () -> GtidValues.text(log.purged()));
         own.put("binlog_relay_chain", this::relayChain);
     }
 
@@ -103,6 +112,15 @@ public final class GlobalVariables {
     /** The source's release as one number, such as 80402. */
     public int versionNumber() {
         return mirrored().version().number();
+    }
+
+    public Duration netWriteTimeout() {
+        return config.get().listen().writeTimeout();
+    }
+
+    /** See {@link SyncerControl#settingsRead}. */
+    public CompletableFuture<Void> upToDate() {
+        return syncer.settingsRead();
     }
 
     /** Whether the variable describes the relay itself. That includes its lack of a semi-sync plugin. */
@@ -141,7 +159,7 @@ public final class GlobalVariables {
 
     @SuppressWarnings("ReferenceEquality") // Runs for every variable read; comparing contents would cost too much.
     private Mirrored mirrored() {
-        Map<String, String> saved = services.log().sourceVariables();
+        Map<String, String> saved = log.sourceVariables();
         Mirrored current = mirrored;
         if (current.origin() != saved) {
             current = mirror(saved);
@@ -168,7 +186,7 @@ public final class GlobalVariables {
     }
 
     private String relayChain() {
-        return Stream.concat(Stream.of(services.uuid()), services.syncer().status().relayChain().stream())
+        return Stream.concat(Stream.of(uuid), syncer.status().relayChain().stream())
                 .map(UUID::toString)
                 .collect(Collectors.joining(","));
     }

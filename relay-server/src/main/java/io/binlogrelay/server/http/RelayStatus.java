@@ -1,0 +1,29 @@
+package io.binlogrelay.server.http;
+
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.status.SessionStatus;
+import io.binlogrelay.server.status.SyncerStatus;
+import io.binlogrelay.storage.segment.StoreView;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The relay at one moment: the values from which /metrics, /status.json and the page's charts are made.
+ *
+ * @param sessions to be read before {@code store}, so that no consumer is in a file that is too new to be listed
+ * @param events the operator log's, newest first
+ */
+public record RelayStatus(
+        Instant time,
+        Readiness readiness,
+        List<SessionStatus> sessions,
+        StoreView store,
+        SyncerStatus syncer,
+        Map<Counter, Long> counters,
+        List<OperatorLog.Entry> events) {
+    long count(Counter counter) {
+        return counters.getOrDefault(counter, 0L);
+    }
+}

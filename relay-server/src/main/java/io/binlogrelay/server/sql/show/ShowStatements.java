@@ -1,0 +1,83 @@
+package io.binlogrelay.server.sql.show;
+
+import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.sql.log.Binlogs;
+import io.binlogrelay.server.sql.state.Scope;
+import io.binlogrelay.server.sql.syntax.Statement;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.Sessions;
+import io.binlogrelay.server.status.SyncerControl;
+import java.time.InstantSource;
+import java.util.function.Supplier;
+
+/** Answers every SHOW statement, by handing it to the class that builds its result. Thread-safe. */
+public final class ShowStatements {
+    private final Supplier<RelayConfig> config;
+    private final Binlogs log;
+    private final Sessions sessions;
+    private final SyncerControl syncer;
+    private final StatusResults status;
+
+    /** @param config the current one, which a reload may replace */
+    public ShowStatements(
+            Supplier<RelayConfig> config,
+            Binlogs log,
+            Sessions sessions,
+            SyncerControl syncer,
+            Counters counters,
+            InstantSource clock) {
+        this.config = config;
+        this.log = log;
+        this.sessions = sessions;
+        this.syncer = syncer;
+        this.status = new StatusResults(sessions, syncer, counters, clock);
+    }
+
+    /** The text that answers COM_STATISTICS. */
+    public String statistics() {
+        return status.statistics();
+    }
+
+    /** Waits for the disk. */
+    public Reply binlogEvents(Statement.ShowBinlogEvents show) {
+        return LogResults.events(show, log);
+    }
+
+    /** Any SHOW but SHOW BINLOG EVENTS. Does not block. */
+    public Reply answer(Statement statement, Scope scope) {
+        if (statement instanceof Statement.ShowVariables show) {
+            return SessionResults.variables(show, scope);
+        }
+        if (statement instanceof Statement.ShowStatus show) {
+            return status.status(show, scope);
+        }
+        if (statement instanceof Statement.ShowWarnings show) {
+            return SessionResults.warnings(show, scope.session());
+        }
+        if (statement instanceof Statement.ShowGrants show) {
+            return SessionResults.grants(show, scope.session(), config.get().accounts());
+        }
+        if (statement instanceof Statement.ShowBinaryLogStatus) {
+            return LogResults.status(log);
+        }
+        if (statement instanceof Statement.ShowBinaryLogs) {
+            return LogResults.files(log);
+        }
+        if (statement instanceof Statement.ShowGenerations) {
+            return LogResults.generations(log);
+        }
+        if (statement instanceof Statement.ShowProcessList) {
+            return ConnectionResults.processList(sessions, scope);
+        }
+        if (statement instanceof Statement.ShowReplicas show) {
+            return ConnectionResults.replicas(show.oldWording(), config.get().serverId(), sessions, scope);
+        }
+        if (statement instanceof Statement.ShowReplicaStatus show) {
+            return ReplicaStatusResults.of(
+                    show.oldWording(), syncer.status(), config.get().source(), log);
+        }
+        throw new IllegalArgumentException(
+                "no answer for " + statement.getClass().getSimpleName());
+    }
+}
