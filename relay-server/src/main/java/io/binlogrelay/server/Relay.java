@@ -9,27 +9,14 @@ import io.binlogrelay.server.downstream.Listener;
 import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.connection.ConnectionIds;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
-import io.binlogrelay.server.downstream.dump.DumpService;
 import io.binlogrelay.server.downstream.login.LoginService;
 import io.binlogrelay.server.http.HttpPort;
 import io.binlogrelay.server.http.Readiness;
 import io.binlogrelay.server.http.RelayInfo;
 import io.binlogrelay.server.http.RelayStatus;
 import io.binlogrelay.server.proxy.ProxyService;
-import io.binlogrelay.server.retention.RetentionService;
-import io.binlogrelay.server.sql.SqlEngine;
-import io.binlogrelay.server.sql.admin.AdminStatements;
-import io.binlogrelay.server.sql.log.Binlogs;
-import io.binlogrelay.server.sql.log.StoreBinlogs;
-import io.binlogrelay.server.sql.show.ShowStatements;
-import io.binlogrelay.server.sql.state.GlobalVariables;
-import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.transport.Transport;
-import io.binlogrelay.server.upstream.Syncer;
-import io.binlogrelay.server.upstream.Upstream;
-import io.binlogrelay.server.upstream.source.SourceOverride;
-import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.netty.channel.EventLoopGroup;
@@ -40,10 +27,11 @@ import java.io.IOException;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.UUID;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
@@ -51,37 +39,38 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A running relay. The one place that wires the parts together and owns their threads. */
+/** A running relay: a {@link RelayCore} with the MySQL and HTTP ports around it. Makes every thread, and stops it. */
 public final class Relay implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Relay.class);
 
     private static final int DISK_THREADS = 4;
     private static final int SQL_THREADS = 2;
+    private static final int LOOKUP_THREADS = 8;
+    private static final int MAX_QUEUED_LOOKUPS = 10_000;
     private static final int STOP_SECONDS = 10;
 
-    /** Closed last first. */
+    private interface StopStep {
+        void run(RelayCore core) throws Exception;
+    }
+
+    /** The steps of a shutdown. They run in the reverse of the order in which they were added. */
     private final Deque<AutoCloseable> parts = new ArrayDeque<>();
 
     private final InstantSource clock = InstantSource.system();
-    private final Counters counters = new Counters();
-    private final OperatorLog operatorLog = new OperatorLog(clock);
     private final ConnectionRegistry sessions = new ConnectionRegistry();
     private final Disk disk = new LocalDisk();
 
-    private volatile RelayConfig config;
     private volatile boolean listening;
+    private @Nullable RelayCore core;
     private @Nullable LoginService logins;
-    private @Nullable RetentionService retention;
 
-    private Relay(RelayConfig config) {
-        this.config = config;
-    }
+    private Relay() {}
 
     /** Returns once clients can connect, whether or not the source is there. The exception is for the operator. */
     public static Relay start(RelayConfig config) throws IOException {
-        Relay relay = new Relay(config);
+        Relay relay = new Relay();
         try {
-            relay.open();
+            relay.open(config);
             return relay;
         } catch (IOException | RuntimeException e) {
             relay.close();
@@ -89,16 +78,15 @@ public final class Relay implements AutoCloseable {
         }
     }
 
-    /** Takes over the accounts, the certificate and the retention limits; all or nothing. */
+    /** Applies the edited accounts, certificate and retention limits: all of them, or on a failure none. */
     public void reload(RelayConfig edited) throws IOException {
-        RelayConfig merged = config.reloadedFrom(edited);
+        RelayConfig merged = requireNonNull(core).config().reloadedFrom(edited);
         requireNonNull(logins).reload(merged);
-        requireNonNull(retention).reload(merged.retention());
-        config = merged;
+        core.reload(merged);
     }
 
     public OperatorLog operatorLog() {
-        return operatorLog;
+        return requireNonNull(core).operatorLog();
     }
 
     @Override
@@ -113,97 +101,101 @@ public final class Relay implements AutoCloseable {
         }
     }
 
-    private void open() throws IOException {
-        BinlogStore store = own(BinlogStore.open(disk, config.dataDir()));
-        UUID uuid = store.relayUuid(config.serverId());
-        Syncer syncer = syncer(store, uuid);
-        retention =
-                own(new RetentionService(store, sessions, operatorLog, clock, config.dataDir(), config.retention()));
+    private void open(RelayConfig config) throws IOException {
+        Executor lookups = lookupPool();
+        onStop(running -> running.store().close());
+        Executor writer = pool("writer", 1);
+        EventLoopGroup sourceLoop = loops("source", 1);
+        onStop(running -> running.syncer().stop().get(STOP_SECONDS, TimeUnit.SECONDS));
+        RelayCore.Threads threads = new RelayCore.Threads(
+                sourceLoop.next(), writer, retentionThread(), pool("disk", DISK_THREADS), pool("sql", SQL_THREADS));
+        SourceClient client = new SourceClient(sourceLoop, lookups, config.source());
+        core = new RelayCore(config, threads, clock, disk, client::connect, sessions);
 
-        Executor diskThreads = pool("disk", DISK_THREADS);
-        DumpService dumps = new DumpService(
-                new DumpService.Settings(
-                        config.serverId(), config.midTransaction(), config.parkTimeout(), config.cacheBytes(), clock),
-                store,
-                diskThreads,
-                syncer::sourceEnd,
-                retention::dumpEnded,
-                counters,
-                operatorLog);
-        Binlogs log = new StoreBinlogs(store);
-        SqlEngine sql = new SqlEngine(
-                new GlobalVariables(() -> config, uuid, log, syncer),
-                new ShowStatements(() -> config, log, sessions, syncer, counters, clock),
-                new AdminStatements(log, sessions, syncer, operatorLog),
-                log,
-                syncer,
-                clock,
-                pool("sql", SQL_THREADS));
-        EventExecutor reportThread = new DefaultEventExecutor(new DefaultThreadFactory("http-report", true));
-        // Not waited for: a report that is still being built has nobody left to read it.
-        parts.push(() -> reportThread.shutdownGracefully(0, STOP_SECONDS, TimeUnit.SECONDS));
-        Supplier<Readiness> readiness = () -> Readiness.of(listening, store.view());
-        new HttpPort(loops("http", 1).next(), reportThread)
-                .listen(
-                        config.http(),
-                        new RelayInfo(config.serverId(), uuid, config.listen().address(), clock.instant()),
-                        readiness,
-                        () -> new RelayStatus(
-                                clock.instant(),
-                                readiness.get(),
-                                sessions.list(),
-                                store.view(),
-                                syncer.status(),
-                                counters.snapshot(),
-                                operatorLog.recent()));
+        openHttpPort(core);
+        openMysqlPort(core, threads.disk(), lookups);
+
+        Position end = core.store().view().end();
+        operatorLog()
+                .info("Listening on %s as server %d (uuid %s, %s); the store %s"
+                        .formatted(
+                                config.listen().address(),
+                                config.serverId(),
+                                core.uuid(),
+                                Transport.name(),
+                                end == null ? "is empty" : "ends at " + end));
+        operatorLog().info("The status page is at http://" + config.http() + "/");
+        core.start().join();
+    }
+
+    private void openHttpPort(RelayCore core) throws IOException {
+        RelayConfig config = core.config();
+        RelayInfo info =
+                new RelayInfo(config.serverId(), core.uuid(), config.listen().address(), clock.instant());
+        Supplier<Readiness> readiness =
+                () -> Readiness.of(listening, core.store().view());
+        Supplier<RelayStatus> status = () -> new RelayStatus(
+                clock.instant(),
+                readiness.get(),
+                sessions.list(),
+                core.store().view(),
+                core.syncer().status(),
+                core.counters().snapshot(),
+                core.operatorLog().recent());
+        EventExecutor reportThread = thread("http-report");
+        new HttpPort(loops("http", 1).next(), reportThread).listen(config.http(), info, readiness, status);
+    }
+
+    private void openMysqlPort(RelayCore core, Executor diskThreads, Executor lookups) throws IOException {
+        RelayConfig config = core.config();
         EventLoopGroup clientLoops = loops("client", Runtime.getRuntime().availableProcessors());
         ProxyService proxy = own(new ProxyService(
-                new SourceClient(clientLoops, config.source()),
+                new SourceClient(clientLoops, lookups, config.source()),
                 config,
-                () -> syncer.status().source(),
-                counters));
+                () -> core.syncer().status().source(),
+                core.counters()));
         logins = new LoginService(
                 config,
-                sql::serverVersion,
-                () -> !store.view().isEmpty(),
-                new CommandService(sql::open, dumps, proxy::open, counters),
-                counters,
-                operatorLog);
+                core.sql()::serverVersion,
+                () -> !core.store().view().isEmpty(),
+                new CommandService(core.sql()::open, core.dumps(), proxy::open, core.counters()),
+                core.counters(),
+                core.operatorLog());
         ConnectionIds ids = new ConnectionIds(disk, config.dataDir(), diskThreads);
         own(Listener.start(loops("accept", 1), clientLoops, config.listen().address(), sessions, ids, logins));
         listening = true;
-
-        Position end = store.view().end();
-        operatorLog.info("Listening on %s as server %d (uuid %s, %s); the store %s"
-                .formatted(
-                        config.listen().address(),
-                        config.serverId(),
-                        uuid,
-                        Transport.name(),
-                        end == null ? "is empty" : "ends at " + end));
-        operatorLog.info("The status page is at http://" + config.http() + "/");
-        retention.start();
-        syncer.start().join();
     }
 
-    private Syncer syncer(BinlogStore store, UUID uuid) throws IOException {
-        Executor writer = pool("writer", 1);
-        EventLoopGroup loop = loops("source", 1);
-        Syncer syncer = new Syncer(
-                new Upstream(
-                        new Upstream.Identity(
-                                config.serverId(), uuid, config.listen().address()),
-                        config.source(),
-                        store,
-                        loop.next(),
-                        writer,
-                        new SourceClient(loop, config.source())::connect,
-                        clock,
-                        counters,
-                        operatorLog),
-                new SourceOverride.File(disk, config.dataDir()));
-        parts.push(() -> syncer.stop().get(STOP_SECONDS, TimeUnit.SECONDS));
-        return syncer;
+    private EventExecutor retentionThread() {
+        EventExecutor thread = thread("retention");
+        onStop(running -> {
+            running.retention().saveConsumers();
+            if (!thread.shutdownGracefully(0, STOP_SECONDS, TimeUnit.SECONDS).await(STOP_SECONDS, TimeUnit.SECONDS)) {
+                operatorLog().warn("Retention is still deleting files; it goes on at the next start");
+            }
+        });
+        return thread;
+    }
+
+    /** For name lookups and key files. A shutdown does not wait for it, because a lookup can hang. */
+    private Executor lookupPool() {
+        ThreadPoolExecutor pool = new ThreadPoolExecutor(
+                LOOKUP_THREADS,
+                LOOKUP_THREADS,
+                10,
+                TimeUnit.SECONDS,
+                new LinkedBlockingQueue<>(MAX_QUEUED_LOOKUPS),
+                new DefaultThreadFactory("source-lookup", true));
+        pool.allowCoreThreadTimeOut(true);
+        parts.push(pool::shutdown);
+        return pool;
+    }
+
+    /** One thread with timers. A shutdown neither interrupts it nor waits for it. */
+    private EventExecutor thread(String name) {
+        EventExecutor thread = new DefaultEventExecutor(new DefaultThreadFactory(name, true));
+        parts.push(() -> thread.shutdownGracefully(0, STOP_SECONDS, TimeUnit.SECONDS));
+        return thread;
     }
 
     private EventLoopGroup loops(String name, int threads) {
@@ -213,7 +205,7 @@ public final class Relay implements AutoCloseable {
         return group;
     }
 
-    /** Its users bound what they queue. Never interrupted: that would close the file being read or written. */
+    /** The queue has no limit, so each user limits what it adds. Never interrupted, since that would close the open file. */
     private Executor pool(String name, int threads) {
         ExecutorService pool = Executors.newFixedThreadPool(threads, new DefaultThreadFactory(name, true));
         parts.push(() -> {
@@ -228,5 +220,14 @@ public final class Relay implements AutoCloseable {
     private <T extends AutoCloseable> T own(T part) {
         parts.push(part);
         return part;
+    }
+
+    /** The step is skipped if the start failed before there was a core. */
+    private void onStop(StopStep step) {
+        parts.push(() -> {
+            if (core != null) {
+                step.run(core);
+            }
+        });
     }
 }

@@ -12,6 +12,7 @@ import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.channel.EventLoopGroup;
+import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -20,6 +21,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -40,11 +43,13 @@ public final class SourceCheck implements AutoCloseable {
 
     private final RelayConfig config;
     private final EventLoopGroup loop = Transport.newGroup("check", 1);
+    private final ExecutorService lookups =
+            Executors.newCachedThreadPool(new DefaultThreadFactory("source-lookup", true));
     private final SourceClient client;
 
     public SourceCheck(RelayConfig config) {
         this.config = config;
-        this.client = new SourceClient(loop, config.source());
+        this.client = new SourceClient(loop, lookups, config.source());
     }
 
     public List<CheckResult> run(Endpoint address) {
@@ -76,6 +81,7 @@ public final class SourceCheck implements AutoCloseable {
 
     @Override
     public void close() {
+        lookups.shutdown();
         loop.shutdownGracefully(0, 1, TimeUnit.SECONDS);
     }
 

@@ -12,17 +12,14 @@ import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
-import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledFuture;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -35,14 +32,14 @@ import org.jspecify.annotations.Nullable;
 public final class SourceClient {
     private static final int MAX_READ_BYTES = 1 << 20;
 
-    /** Name lookups and key files block. Its threads end when idle, so it needs no owner. */
-    private static final Executor BLOCKING_WORK = blockingPool();
-
     private final EventLoopGroup group;
+    private final Executor lookups;
     private final SourceConfig config;
 
-    public SourceClient(EventLoopGroup group, SourceConfig config) {
+    /** @param lookups resolves host names and reads key files, both of which block */
+    public SourceClient(EventLoopGroup group, Executor lookups, SourceConfig config) {
         this.group = group;
+        this.lookups = lookups;
         this.config = config;
     }
 
@@ -73,18 +70,6 @@ public final class SourceClient {
         return attempt.result;
     }
 
-    private static Executor blockingPool() {
-        ThreadPoolExecutor pool = new ThreadPoolExecutor(
-                8,
-                8,
-                10,
-                TimeUnit.SECONDS,
-                new LinkedBlockingQueue<>(10_000),
-                new DefaultThreadFactory("source-lookup", true));
-        pool.allowCoreThreadTimeOut(true);
-        return pool;
-    }
-
     private final class Attempt {
         private final CompletableFuture<SourceChannel> result = new CompletableFuture<>();
         private final Endpoint endpoint;
@@ -103,7 +88,7 @@ public final class SourceClient {
                     new IOException("no login at " + endpoint + " within " + timeoutMs + " ms"));
             ScheduledFuture<?> deadline = options.eventLoop().schedule(giveUp, timeoutMs, TimeUnit.MILLISECONDS);
             result.whenComplete((source, failure) -> deadline.cancel(false));
-            BLOCKING_WORK.execute(this::prepare);
+            lookups.execute(this::prepare);
         }
 
         private void prepare() {

@@ -9,7 +9,7 @@ import io.binlogrelay.server.status.DumpStatus;
  * @param file the served name
  * @param reachBackBytes how much of what lies before that file may not have arrived, and so may be asked for again
  */
-record ConsumerPosition(String consumer, String file, long reachBackBytes) {
+public record ConsumerPosition(String consumer, String file, long reachBackBytes) {
     /** Linux lets the socket buffers of the two ends grow to 4 and 6 MiB. */
     private static final long MAX_IN_FLIGHT_BYTES = 10L << 20;
 

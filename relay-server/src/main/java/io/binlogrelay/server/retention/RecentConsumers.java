@@ -39,20 +39,20 @@ final class RecentConsumers {
      * @param sessionId 0 for a consumer of an earlier run
      * @param entered when that session was first seen in the bookmark's file
      */
-    private record Visit(ConsumerPosition bookmark, long sessionId, Instant entered, Instant seen) {}
+    private record LastSeen(ConsumerPosition position, long sessionId, Instant entered, Instant seen) {}
 
     private record Saved(
             @Nullable String identity, @Nullable String file, long reachBackBytes, long awaySeconds) {}
 
     /** The consumer that has been away longest comes first. */
-    private final Map<String, Visit> visits = new LinkedHashMap<>();
+    private final Map<String, LastSeen> consumers = new LinkedHashMap<>();
 
     private long version;
 
     /** Notes the dump's place. One that has none yet keeps its consumer's earlier place alive. */
     synchronized void note(DumpStatus dump, Instant now) {
         String identity = dump.identity();
-        Visit before = identity == null ? null : visits.get(identity);
+        LastSeen before = identity == null ? null : consumers.get(identity);
         // A fenced session may report its end after its successor has begun.
         if (identity == null || (before != null && before.sessionId() > dump.sessionId())) {
             return;
@@ -60,29 +60,29 @@ final class RecentConsumers {
         if (!dump.file().isEmpty()) {
             boolean stayed = before != null
                     && before.sessionId() == dump.sessionId()
-                    && before.bookmark().file().equals(dump.file());
+                    && before.position().file().equals(dump.file());
             Instant entered = before != null && stayed ? before.entered() : now;
             boolean delivered = !now.isBefore(entered.plus(DELIVERY_TIME));
-            put(identity, new Visit(ConsumerPosition.of(identity, dump, delivered), dump.sessionId(), entered, now));
+            put(identity, new LastSeen(ConsumerPosition.of(identity, dump, delivered), dump.sessionId(), entered, now));
         } else if (before != null) {
-            put(identity, new Visit(before.bookmark(), before.sessionId(), before.entered(), now));
+            put(identity, new LastSeen(before.position(), before.sessionId(), before.entered(), now));
         }
     }
 
     /** Stands in for consumers whose places are lost: holds that file and all before it, and is saved like them. */
     synchronized void noteUnknown(String newestFile, Instant now) {
         String name = "any consumer of an earlier run";
-        put(name, new Visit(new ConsumerPosition(name, newestFile, Long.MAX_VALUE), 0, now, now));
+        put(name, new LastSeen(new ConsumerPosition(name, newestFile, Long.MAX_VALUE), 0, now, now));
     }
 
     synchronized void forgetSeenBefore(Instant limit) {
-        if (visits.values().removeIf(visit -> visit.seen().isBefore(limit))) {
+        if (consumers.values().removeIf(last -> last.seen().isBefore(limit))) {
             version++;
         }
     }
 
-    synchronized List<ConsumerPosition> bookmarks() {
-        return visits.values().stream().map(Visit::bookmark).toList();
+    synchronized List<ConsumerPosition> positions() {
+        return consumers.values().stream().map(LastSeen::position).toList();
     }
 
     /** Rises whenever a consumer comes, goes or moves to another file. */
@@ -91,16 +91,16 @@ final class RecentConsumers {
     }
 
     byte[] encode(Instant now) {
-        List<Visit> all;
+        List<LastSeen> all;
         synchronized (this) {
-            all = List.copyOf(visits.values());
+            all = List.copyOf(consumers.values());
         }
         List<Saved> saved = all.stream()
-                .map(visit -> new Saved(
-                        visit.bookmark().consumer(),
-                        visit.bookmark().file(),
-                        visit.bookmark().reachBackBytes(),
-                        Math.max(0, Duration.between(visit.seen(), now).toSeconds())))
+                .map(last -> new Saved(
+                        last.position().consumer(),
+                        last.position().file(),
+                        last.position().reachBackBytes(),
+                        Math.max(0, Duration.between(last.seen(), now).toSeconds())))
                 .toList();
         return JSON.toJson(saved).getBytes(UTF_8);
     }
@@ -124,22 +124,22 @@ final class RecentConsumers {
                     || saved.awaySeconds() > now.getEpochSecond()) {
                 throw new IOException("it holds a damaged entry");
             }
-            if (!visits.containsKey(saved.identity())) {
-                ConsumerPosition bookmark =
+            if (!consumers.containsKey(saved.identity())) {
+                ConsumerPosition position =
                         new ConsumerPosition(saved.identity(), saved.file(), saved.reachBackBytes());
-                put(saved.identity(), new Visit(bookmark, 0, now, now.minusSeconds(saved.awaySeconds())));
+                put(saved.identity(), new LastSeen(position, 0, now, now.minusSeconds(saved.awaySeconds())));
             }
         }
     }
 
-    private void put(String identity, Visit visit) {
-        Visit before = visits.remove(identity);
-        visits.put(identity, visit);
-        if (before == null || !before.bookmark().file().equals(visit.bookmark().file())) {
+    private void put(String identity, LastSeen last) {
+        LastSeen before = consumers.remove(identity);
+        consumers.put(identity, last);
+        if (before == null || !before.position().file().equals(last.position().file())) {
             version++;
         }
-        if (visits.size() > MAX_CONSUMERS) {
-            visits.remove(visits.keySet().iterator().next());
+        if (consumers.size() > MAX_CONSUMERS) {
+            consumers.remove(consumers.keySet().iterator().next());
         }
     }
 }

@@ -8,34 +8,28 @@ import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.Disk;
-import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
-import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Applies the retention limits, on a thread of its own: nobody else waits for a deletion. Any thread may call the
- * public methods; only {@link #close} blocks.
+ * Applies the retention limits once a second. Files are deleted on the retention thread, so nobody else waits for that.
+ * Any thread may call the public methods, and none of them blocks.
  */
-public final class RetentionService implements AutoCloseable {
+public final class RetentionService {
     private static final Duration PERIOD = Duration.ofSeconds(1);
     /** Bounds how much older a consumer's absence looks on disk than it is, should the relay crash. */
     private static final Duration SAVE_PERIOD = Duration.ofMinutes(1);
 
-    private static final Duration CLOSE_LIMIT = Duration.ofSeconds(10);
     private static final int MAX_NAMED_CONSUMERS = 20;
 
     private final BinlogStore store;
@@ -43,16 +37,18 @@ public final class RetentionService implements AutoCloseable {
     private final OperatorLog operatorLog;
     private final InstantSource clock;
     private final Path dataDir;
-    private final Path memoryFile;
-    private final Disk disk = new LocalDisk();
-    private final RecentConsumers memory = new RecentConsumers();
-    private final ScheduledExecutorService thread =
-            Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("retention", true));
+    private final Path consumersFile;
+    private final Disk disk;
+    private final RecentConsumers recent = new RecentConsumers();
+    private final EventExecutor thread;
 
     private volatile Retention limits;
 
     // The rest belongs to the retention thread.
-    private final Map<String, String> standingWarnings = new HashMap<>();
+    private final StandingWarning cannotPurge = new StandingWarning();
+    private final StandingWarning cannotSave = new StandingWarning();
+    private final StandingWarning filesSpared = new StandingWarning();
+    private final StandingWarning limitUnmet = new StandingWarning();
     private boolean restored;
     private final FreeSpaceEstimate freeSpace = new FreeSpaceEstimate();
     private long savedVersion;
@@ -63,14 +59,18 @@ public final class RetentionService implements AutoCloseable {
             Sessions sessions,
             OperatorLog operatorLog,
             InstantSource clock,
+            Disk disk,
             Path dataDir,
-            Retention limits) {
+            Retention limits,
+            EventExecutor thread) {
         this.store = store;
         this.sessions = sessions;
         this.operatorLog = operatorLog;
         this.clock = clock;
+        this.disk = disk;
+        this.thread = thread;
         this.dataDir = dataDir;
-        this.memoryFile = dataDir.resolve("consumers");
+        this.consumersFile = dataDir.resolve("consumers");
         this.limits = limits;
         this.savedAt = clock.instant();
     }
@@ -85,40 +85,28 @@ public final class RetentionService implements AutoCloseable {
 
     /** Call with each dump's last status: one that comes and goes between two passes is otherwise never seen. */
     public void dumpEnded(DumpStatus last) {
-        memory.note(last, clock.instant());
+        recent.note(last, clock.instant());
     }
 
-    /** Saves where the consumers stand. Call after their connections are closed, and before the store is. */
-    @Override
-    public void close() {
-        if (thread.isShutdown()) {
-            return;
-        }
+    /** For a shutdown. Call after the connections are closed, and let the thread finish before the store is closed. */
+    public void saveConsumers() {
         thread.execute(() -> {
             restoreOnce();
             save(clock.instant());
         });
-        // No interrupt: it would close a file under the store.
-        thread.shutdown();
-        try {
-            if (!thread.awaitTermination(CLOSE_LIMIT.toMillis(), TimeUnit.MILLISECONDS)) {
-                operatorLog.warn("Retention is still deleting files; it goes on at the next start");
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
     }
 
     void pass() {
+        assert thread.inEventLoop();
         restoreOnce();
         Instant now = clock.instant();
         try {
             purge(limits, now);
-            standingWarnings.remove("purge");
+            cannotPurge.clear();
         } catch (IOException | RuntimeException e) {
-            warnOnce("purge", "Retention cannot remove files, and keeps trying: " + e);
+            cannotPurge.raise("Retention cannot remove files, and keeps trying: " + e);
         }
-        if (memory.version() != savedVersion
+        if (recent.version() != savedVersion
                 || Duration.between(savedAt, now).abs().compareTo(SAVE_PERIOD) >= 0) {
             save(now);
         }
@@ -126,18 +114,16 @@ public final class RetentionService implements AutoCloseable {
 
     private void purge(Retention current, Instant now) throws IOException {
         List<Segment> segments = store.view().segments();
-        List<PurgePlan.File> files = segments.stream()
-                .map(segment -> new PurgePlan.File(segment.servedName(), segment.size(), segment.closedAt()))
+        List<PurgePolicy.File> files = segments.stream()
+                .map(segment -> new PurgePolicy.File(segment.servedName(), segment.size(), segment.closedAt()))
                 .toList();
-        long freeBytes = current.minFreeBytes() == null
-                ? 0
-                : freeSpace.expected(Files.getFileStore(dataDir).getUsableSpace(), now);
+        long freeBytes = current.minFreeBytes() == null ? 0 : freeSpace.expected(disk.freeBytes(dataDir), now);
         if (files.isEmpty()) {
             return;
         }
         // Consumers are read last, so that one that has just arrived is counted.
-        List<ConsumerPosition> bookmarks = bookmarks(files.get(0).name(), current.consumerGrace(), now);
-        PurgePlan plan = PurgePlan.make(current, files, bookmarks, freeBytes, now);
+        List<ConsumerPosition> positions = positions(files.get(0).name(), current.consumerGrace(), now);
+        PurgePlan plan = PurgePolicy.plan(current, files, positions, freeBytes, now);
         if (plan.fileCount() > 0) {
             Segment keep = segments.get(plan.fileCount());
             List<Segment> removed = store.purgeBefore(keep);
@@ -147,38 +133,37 @@ public final class RetentionService implements AutoCloseable {
         }
         plan.sparedFor()
                 .ifPresentOrElse(
-                        consumer -> warnOnce("spared", "Retention keeps files past max_age for " + consumer),
-                        () -> standingWarnings.remove("spared"));
+                        consumer -> filesSpared.raise("Retention keeps files past max_age for " + consumer),
+                        filesSpared::clear);
         plan.unmet()
                 .ifPresentOrElse(
-                        key -> warnOnce(
-                                "unmet",
-                                "Retention cannot meet " + key + ": only the active file is left. "
+                        limit -> limitUnmet.raise(
+                                "Retention cannot meet " + limit.configKey() + ": only the active file is left. "
                                         + "Free some disk, change the limit, or lower the source's max_binlog_size"),
-                        () -> standingWarnings.remove("unmet"));
+                        limitUnmet::clear);
     }
 
-    private List<ConsumerPosition> bookmarks(String oldestFile, Duration grace, Instant now) {
-        List<ConsumerPosition> bookmarks = new ArrayList<>();
+    private List<ConsumerPosition> positions(String oldestFile, Duration grace, Instant now) {
+        List<ConsumerPosition> positions = new ArrayList<>();
         for (SessionStatus session : sessions.list()) {
             DumpStatus dump = session.dump();
             if (dump == null) {
                 continue;
             }
-            memory.note(dump, now);
+            recent.note(dump, now);
             String name = dump.identity() != null
                     ? dump.identity()
                     : session.user() + " at " + session.address().getHostString();
             // A dump that is still finding its start may turn out to need any file. What is in a socket matters only
             // to a consumer that comes back, which the memory sees to.
-            bookmarks.add(
+            positions.add(
                     dump.state() == DumpStatus.State.STARTING && dump.file().isEmpty()
                             ? new ConsumerPosition(name + " (starting)", oldestFile, 0)
                             : ConsumerPosition.of(name, dump, true));
         }
-        memory.forgetSeenBefore(now.minus(grace));
-        bookmarks.addAll(memory.bookmarks());
-        return bookmarks;
+        recent.forgetSeenBefore(now.minus(grace));
+        positions.addAll(recent.positions());
+        return positions;
     }
 
     private void report(PurgePlan plan, int fileCount, long bytes, Segment keep) {
@@ -187,7 +172,11 @@ public final class RetentionService implements AutoCloseable {
         }
         String done = "Retention removed %d file%s (%s) before %s to keep to %s"
                 .formatted(
-                        fileCount, fileCount == 1 ? "" : "s", Units.formatSize(bytes), keep.servedName(), plan.limit());
+                        fileCount,
+                        fileCount == 1 ? "" : "s",
+                        Units.formatSize(bytes),
+                        keep.servedName(),
+                        plan.limit().configKey());
         List<String> cutOff = plan.cutOff();
         if (cutOff.isEmpty()) {
             operatorLog.info(done);
@@ -205,36 +194,45 @@ public final class RetentionService implements AutoCloseable {
         }
         restored = true;
         try {
-            byte[] saved = disk.readAll(memoryFile);
+            byte[] saved = disk.readAll(consumersFile);
             if (saved != null) {
-                memory.restore(saved, clock.instant());
+                recent.restore(saved, clock.instant());
             }
         } catch (IOException e) {
             StoreView view = store.view();
             if (!view.isEmpty()) {
-                memory.noteUnknown(view.active().servedName(), clock.instant());
+                recent.noteUnknown(view.active().servedName(), clock.instant());
             }
-            operatorLog.warn("Cannot read " + memoryFile + ": " + e.getMessage()
+            operatorLog.warn("Cannot read " + consumersFile + ": " + e.getMessage()
                     + ". Until consumer_grace has passed, max_age removes nothing that is stored now");
         }
     }
 
     private void save(Instant now) {
-        long version = memory.version();
+        long version = recent.version();
         try {
-            disk.replace(memoryFile, memory.encode(now));
+            disk.replace(consumersFile, recent.encode(now));
             savedVersion = version;
             savedAt = now;
-            standingWarnings.remove("save");
+            cannotSave.clear();
         } catch (IOException e) {
-            warnOnce("save", "Cannot save where consumers stand in " + memoryFile + ": " + e.getMessage());
+            cannotSave.raise("Cannot save where consumers stand in " + consumersFile + ": " + e.getMessage());
         }
     }
 
-    /** A condition that lasts is logged when it begins, not at every pass. */
-    private void warnOnce(String topic, String message) {
-        if (!message.equals(standingWarnings.put(topic, message))) {
-            operatorLog.warn(message);
+    /** A condition that can last for many passes. The same line is not logged again until the condition has ended. */
+    private final class StandingWarning {
+        private @Nullable String logged;
+
+        void raise(String message) {
+            if (!message.equals(logged)) {
+                logged = message;
+                operatorLog.warn(message);
+            }
+        }
+
+        void clear() {
+            logged = null;
         }
     }
 }

@@ -2,14 +2,12 @@ package io.binlogrelay.server.transport;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.LocalDisk;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.FileAttribute;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.security.GeneralSecurityException;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
@@ -34,10 +32,11 @@ public final class SelfSignedCertificate {
                 KeyPairGenerator generator = KeyPairGenerator.getInstance("RSA");
                 generator.initialize(2048);
                 KeyPair keys = generator.generateKeyPair();
+                Disk disk = new LocalDisk();
                 // In this order a crash leaves a file missing, never a certificate beside another's key.
-                Files.deleteIfExists(certificateFile);
-                writePem(keyFile, "PRIVATE KEY", keys.getPrivate().getEncoded());
-                writePem(certificateFile, "CERTIFICATE", certify(keys));
+                disk.delete(certificateFile);
+                writePem(disk, keyFile, "PRIVATE KEY", keys.getPrivate().getEncoded());
+                writePem(disk, certificateFile, "CERTIFICATE", certify(keys));
             } catch (GeneralSecurityException e) {
                 throw new IOException("cannot make a TLS certificate: " + e.getMessage(), e);
             }
@@ -68,14 +67,11 @@ public final class SelfSignedCertificate {
                 Der.SEQUENCE, content, SHA256_WITH_RSA, Der.element(Der.BIT_STRING, new byte[1], signature.sign()));
     }
 
-    private static void writePem(Path file, String label, byte[] content) throws IOException {
+    private static void writePem(Disk disk, Path file, String label, byte[] content) throws IOException {
         String base64 = Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(content);
         String pem = "-----BEGIN " + label + "-----\n" + base64 + "\n-----END " + label + "-----\n";
-        Path draft = file.resolveSibling(file.getFileName() + ".tmp");
-        FileAttribute<?> ownerOnly = PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"));
-        Files.deleteIfExists(draft);
-        Files.createFile(draft, ownerOnly);
-        Files.writeString(draft, pem, StandardOpenOption.WRITE, StandardOpenOption.SYNC);
-        Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        // A draft that a crash left would keep its mode, which may have been widened since. A new one is private.
+        disk.delete(file.resolveSibling(file.getFileName() + ".tmp"));
+        disk.replace(file, pem.getBytes(UTF_8));
     }
 }

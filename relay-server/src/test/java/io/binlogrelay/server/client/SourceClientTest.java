@@ -126,7 +126,7 @@ class SourceClientTest {
         SourceConfig.Tls tls = new SourceConfig.Tls(mode, null, null, null);
         SourceConfig config =
                 new SourceConfig(List.of(), null, tls, compression, false, "", connectTimeout, LONG, readTimeout, LONG);
-        return new SourceClient(group, config)
+        return new SourceClient(group, Runnable::run, config)
                 .connect(new Endpoint("127.0.0.1", server.getLocalPort()), new Credentials("u", new Secret("p")));
     }
 

@@ -115,7 +115,7 @@ final class ListenerRig implements AutoCloseable {
         SourceConfig config =
                 new SourceConfig(List.of(), null, tls, compression, false, "", patience, patience, patience, patience);
         Endpoint endpoint = new Endpoint("localhost", listener.address().getPort());
-        return new SourceClient(group, config)
+        return new SourceClient(group, Runnable::run, config)
                 .connect(endpoint, new Credentials(user, new Secret(PASSWORD)))
                 .join();
     }

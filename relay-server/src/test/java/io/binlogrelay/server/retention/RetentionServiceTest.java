@@ -15,6 +15,7 @@ import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.segment.Manifest;
+import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -65,7 +66,6 @@ class RetentionServiceTest {
 
     @AfterEach
     void close() throws IOException {
-        retention.close();
         store.close();
     }
 
@@ -84,7 +84,7 @@ class RetentionServiceTest {
     void remembersABriefConsumerAcrossARestartAndDoesNotCountTheDowntime() {
         retention.dumpEnded(dump(1, "cdc", State.CAUGHT_UP, file(2)));
         now = now.plus(Duration.ofHours(20));
-        retention.close();
+        retention.saveConsumers();
         now = now.plus(Duration.ofDays(3));
         retention = service();
 
@@ -153,7 +153,7 @@ class RetentionServiceTest {
 
         assertThat(oldestAfterAPass()).isEqualTo(file(1));
         assertThat(warnings()).last().asString().contains("consumers", "max_age removes nothing");
-        retention.close();
+        retention.saveConsumers();
         retention = service();
         assertThat(oldestAfterAPass()).isEqualTo(file(1));
         now = now.plus(GRACE).plusSeconds(1);
@@ -182,12 +182,20 @@ class RetentionServiceTest {
             memory.note(dump(i, "c" + i, State.CAUGHT_UP, "f"), now);
         }
 
-        assertThat(memory.bookmarks().size()).isEqualTo(RecentConsumers.MAX_CONSUMERS);
-        assertThat(memory.bookmarks().get(0).consumer()).isEqualTo("c1");
+        assertThat(memory.positions().size()).isEqualTo(RecentConsumers.MAX_CONSUMERS);
+        assertThat(memory.positions().get(0).consumer()).isEqualTo("c1");
     }
 
     private RetentionService service() {
-        return new RetentionService(store, connected, operatorLog, () -> now, dataDir, BY_AGE);
+        return new RetentionService(
+                store,
+                connected,
+                operatorLog,
+                () -> now,
+                new LocalDisk(),
+                dataDir,
+                BY_AGE,
+                ImmediateEventExecutor.INSTANCE);
     }
 
     private String oldestAfterAPass() {

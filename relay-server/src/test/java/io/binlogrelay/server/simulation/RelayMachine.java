@@ -229,10 +229,10 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
     }
 
     private void beforeDiskOperation(String operation, Path path) throws IOException {
-        // Only the writer waits here. A wait while an index is saved would have the others wait for it, on its own
-        // stack.
+        // Only the writer waits here, and not while it saves an index: the other threads run on its stack meanwhile,
+        // so one that needed that index could not wait for it.
         if (process != null
-                && process.writer.isBusy()
+                && scheduler.isRunning(process.writer)
                 && !process.readers.isBusy()
                 && !path.toString().endsWith(".idx")) {
             boolean stall = --stallIn == 0;

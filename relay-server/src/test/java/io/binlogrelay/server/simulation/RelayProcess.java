@@ -4,13 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.RelayCore;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
-import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
 import io.binlogrelay.server.downstream.dump.DumpService;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.simulation.Network.Session;
@@ -18,19 +18,9 @@ import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.sql.SqlEngine;
 import io.binlogrelay.server.sql.SqlSession;
-import io.binlogrelay.server.sql.admin.AdminStatements;
-import io.binlogrelay.server.sql.log.Binlogs;
-import io.binlogrelay.server.sql.log.StoreBinlogs;
-import io.binlogrelay.server.sql.show.ShowStatements;
-import io.binlogrelay.server.sql.state.GlobalVariables;
-import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.server.status.OperatorLog;
-import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.server.upstream.Syncer;
-import io.binlogrelay.server.upstream.Upstream;
-import io.binlogrelay.server.upstream.source.SourceOverride;
 import io.binlogrelay.storage.BinlogStore;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -40,13 +30,12 @@ import java.net.InetSocketAddress;
 import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.List;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One run of a relay, from its start to its kill: the real store, syncer, dump service and SQL on simulated threads. */
+/** One run of a relay, from its start to its kill: the real {@link RelayCore} on simulated threads. */
 final class RelayProcess {
     static final Duration TIMEOUT = Duration.ofSeconds(2);
 
@@ -59,10 +48,11 @@ final class RelayProcess {
     final SimulatedLoop sourceLoop;
     final Worker writer;
     final Worker readers;
-    final Counters counters = new Counters();
+    final SimulatedLoop retentionThread;
 
     private final Scheduler scheduler;
     private final SimulatedLoop clientLoop;
+    private final SimulatedSessions sessions = new SimulatedSessions();
     private final DumpService dumps;
     private final SqlEngine sql;
     private @Nullable SourceLink lastingDump;
@@ -72,53 +62,31 @@ final class RelayProcess {
     RelayProcess(Scheduler scheduler, Scenario scenario, Network network, RelayMachine machine) throws IOException {
         this.scheduler = scheduler;
         this.machine = machine;
-        store = BinlogStore.open(machine.disk, RelayMachine.DIR);
+
         sourceLoop = new SimulatedLoop(scheduler);
         clientLoop = new SimulatedLoop(scheduler);
         writer = new Worker(scheduler, true);
         readers = new Worker(scheduler, false);
 
-        RelayConfig config = config(scenario);
-        OperatorLog operatorLog = new OperatorLog(scheduler);
-        UUID uuid = store.relayUuid(config.serverId());
-        syncer = new Syncer(
-                new Upstream(
-                        new Upstream.Identity(
-                                config.serverId(), uuid, config.listen().address()),
-                        config.source(),
-                        store,
-                        sourceLoop,
-                        writer,
-                        (endpoint, login) -> SourceLink.connect(scheduler, network, this, endpoint.host()),
-                        scheduler,
-                        counters,
-                        operatorLog),
-                new SourceOverride.File(machine.disk, RelayMachine.DIR));
-        dumps = new DumpService(
-                new DumpService.Settings(
-                        config.serverId(), config.midTransaction(), PATIENCE, config.cacheBytes(), scheduler),
-                store,
-                readers,
-                syncer::sourceEnd,
-                status -> {},
-                counters,
-                operatorLog);
-        Binlogs log = new StoreBinlogs(store);
-        Sessions sessions = new ConnectionRegistry();
-        sql = new SqlEngine(
-                new GlobalVariables(() -> config, uuid, log, syncer),
-                new ShowStatements(() -> config, log, sessions, syncer, counters, scheduler),
-                new AdminStatements(log, sessions, syncer, operatorLog),
-                log,
-                syncer,
+        retentionThread = new SimulatedLoop(scheduler);
+
+        RelayCore core = new RelayCore(
+                config(scenario),
+                new RelayCore.Threads(sourceLoop, writer, retentionThread, readers, readers),
                 scheduler,
-                readers);
+                machine.disk,
+                (endpoint, login) -> SourceLink.connect(scheduler, network, this, endpoint.host()),
+                sessions);
+        store = core.store();
+        syncer = core.syncer();
+        dumps = core.dumps();
+        sql = core.sql();
         threads().forEach(scheduler::add);
-        syncer.start();
+        core.start();
     }
 
     List<Scheduler.Actor> threads() {
-        return List.of(sourceLoop, clientLoop, writer, readers);
+        return List.of(sourceLoop, clientLoop, writer, retentionThread, readers);
     }
 
     void startSyncer() {
@@ -181,7 +149,7 @@ final class RelayProcess {
                 next(last.thenRunAsync(
                         () -> {
                             if (channel.isOpen()) {
-                                dumps.start(channel, client, request);
+                                sessions.add(id, channel, dumps.start(channel, client, request)::status);
                             }
                         },
                         clientLoop));

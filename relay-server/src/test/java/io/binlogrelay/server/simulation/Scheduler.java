@@ -42,6 +42,7 @@ final class Scheduler implements Ticker, InstantSource {
     private final Map<String, Integer> tally = new TreeMap<>();
     private long now = SECOND;
     private long digest;
+    private @Nullable Actor running;
     private @Nullable Throwable failure;
 
     Scheduler(long seed) {
@@ -96,6 +97,11 @@ final class Scheduler implements Ticker, InstantSource {
                 step(chosen);
             }
         }
+    }
+
+    /** Whether the caller is inside that actor's step, and not inside another's that runs while it stands still. */
+    boolean isRunning(Actor actor) {
+        return running == actor;
     }
 
     boolean oneIn(int chances) {
@@ -178,10 +184,14 @@ final class Scheduler implements Ticker, InstantSource {
     }
 
     private void step(Actor actor) {
+        Actor outer = running;
+        running = actor;
         try {
             actor.step();
         } catch (RuntimeException | AssertionError e) {
             fail(e);
+        } finally {
+            running = outer;
         }
     }
 }

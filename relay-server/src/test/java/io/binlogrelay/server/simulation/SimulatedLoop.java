@@ -1,5 +1,6 @@
 package io.binlogrelay.server.simulation;
 
+import io.binlogrelay.storage.testing.FakeDisk;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelPromise;
@@ -36,7 +37,10 @@ final class SimulatedLoop extends AbstractScheduledEventExecutor implements Even
         Runnable task = tasks.remove();
         task.run();
         // Netty keeps a timer's exception in its future, where nobody looks.
-        if (task instanceof Future<?> timer && !timer.isCancelled() && timer.cause() != null) {
+        if (task instanceof Future<?> timer
+                && !timer.isCancelled()
+                && timer.cause() != null
+                && !(timer.cause() instanceof FakeDisk.Killed)) {
             scheduler.fail(timer.cause());
         }
     }
@@ -80,7 +84,7 @@ final class SimulatedLoop extends AbstractScheduledEventExecutor implements Even
 
     @Override
     public boolean inEventLoop(Thread thread) {
-        return true;
+        return scheduler.isRunning(this);
     }
 
     @Override

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.security.interfaces.RSAPrivateCrtKey;
 import java.util.Base64;
 import java.util.stream.Stream;
@@ -53,6 +54,17 @@ class TlsIdentityTest {
         String pem = "-----BEGIN RSA PRIVATE KEY-----\r\n" + base64 + "\r\n-----END RSA PRIVATE KEY-----\r\n";
         Path both = Files.writeString(folder.resolve("both.pem"), pem + Files.readString(certificate));
         assertThat(TlsIdentity.read(both, both)).isEqualTo(identity);
+    }
+
+    @Test
+    void theKeyIsPrivateEvenIfAReadableDraftWasLeft() throws IOException {
+        Path key = folder.resolve("again-key.pem");
+        Path draft = Files.createFile(folder.resolve("again-key.pem.tmp"));
+        Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rw-r--r--"));
+
+        SelfSignedCertificate.readOrCreate(folder.resolve("again-cert.pem"), key);
+
+        assertThat(Files.getPosixFilePermissions(key)).isEqualTo(PosixFilePermissions.fromString("rw-------"));
     }
 
     @Test

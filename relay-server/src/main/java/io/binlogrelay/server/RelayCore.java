@@ -1,0 +1,155 @@
+package io.binlogrelay.server;
+
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.downstream.dump.DumpService;
+import io.binlogrelay.server.retention.RetentionService;
+import io.binlogrelay.server.sql.SqlEngine;
+import io.binlogrelay.server.sql.admin.AdminStatements;
+import io.binlogrelay.server.sql.log.Binlogs;
+import io.binlogrelay.server.sql.log.StoreBinlogs;
+import io.binlogrelay.server.sql.show.ShowStatements;
+import io.binlogrelay.server.sql.state.GlobalVariables;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.status.Sessions;
+import io.binlogrelay.server.upstream.Syncer;
+import io.binlogrelay.server.upstream.Upstream;
+import io.binlogrelay.server.upstream.source.SourceOverride;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.disk.Disk;
+import io.netty.util.concurrent.EventExecutor;
+import java.io.IOException;
+import java.time.InstantSource;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+
+/**
+ * The parts of a relay that need no socket, put together: store, syncer, retention, dump service and SQL. It makes no
+ * thread and reaches the outside only through what it is given, so {@link Relay} and the simulation run the same wiring.
+ */
+public final class RelayCore {
+    /**
+     * The threads on which the parts run. Whoever made them stops them.
+     *
+     * @param source the syncer's state and timers
+     * @param writer every append and fsync; one task at a time, in order
+     * @param disk reads of the store for dumps
+     * @param sql statements that wait for the disk or are too long for an event loop
+     */
+    public record Threads(
+            EventExecutor source, Executor writer, EventExecutor retention, Executor disk, Executor sql) {}
+
+    private final Counters counters = new Counters();
+    private final OperatorLog operatorLog;
+    private final BinlogStore store;
+    private final UUID uuid;
+    private final Syncer syncer;
+    private final RetentionService retention;
+    private final DumpService dumps;
+    private final SqlEngine sql;
+
+    private volatile RelayConfig config;
+
+    /** Opens and recovers the store, which the caller closes. Nothing runs until {@link #start}. */
+    public RelayCore(
+            RelayConfig config,
+            Threads threads,
+            InstantSource clock,
+            Disk disk,
+            Upstream.Connector connector,
+            Sessions sessions)
+            throws IOException {
+        this.config = config;
+        operatorLog = new OperatorLog(clock);
+        store = BinlogStore.open(disk, config.dataDir());
+        try {
+            uuid = store.relayUuid(config.serverId());
+            syncer = new Syncer(
+                    new Upstream(
+                            new Upstream.Identity(
+                                    config.serverId(), uuid, config.listen().address()),
+                            config.source(),
+                            store,
+                            threads.source(),
+                            threads.writer(),
+                            connector,
+                            clock,
+                            counters,
+                            operatorLog),
+                    new SourceOverride.File(disk, config.dataDir()));
+        } catch (IOException | RuntimeException e) {
+            try (store) {
+                throw e;
+            }
+        }
+        retention = new RetentionService(
+                store, sessions, operatorLog, clock, disk, config.dataDir(), config.retention(), threads.retention());
+        dumps = new DumpService(
+                new DumpService.Settings(
+                        config.serverId(), config.midTransaction(), config.parkTimeout(), config.cacheBytes(), clock),
+                store,
+                threads.disk(),
+                syncer::sourceEnd,
+                retention::dumpEnded,
+                counters,
+                operatorLog);
+        Binlogs log = new StoreBinlogs(store);
+        sql = new SqlEngine(
+                new GlobalVariables(this::config, uuid, log, syncer),
+                new ShowStatements(this::config, log, sessions, syncer, counters, clock),
+                new AdminStatements(log, sessions, syncer, operatorLog),
+                log,
+                syncer,
+                clock,
+                threads.sql());
+    }
+
+    /** Completes once the syncer has begun its first session, whether or not the source is there. */
+    public CompletableFuture<Void> start() {
+        retention.start();
+        return syncer.start();
+    }
+
+    /** @param reloaded from {@link RelayConfig#reloadedFrom} */
+    void reload(RelayConfig reloaded) {
+        retention.reload(reloaded.retention());
+        config = reloaded;
+    }
+
+    public BinlogStore store() {
+        return store;
+    }
+
+    public Syncer syncer() {
+        return syncer;
+    }
+
+    public DumpService dumps() {
+        return dumps;
+    }
+
+    public SqlEngine sql() {
+        return sql;
+    }
+
+    RetentionService retention() {
+        return retention;
+    }
+
+    RelayConfig config() {
+        return config;
+    }
+
+    UUID uuid() {
+        return uuid;
+    }
+
+    Counters counters() {
+        return counters;
+    }
+
+    OperatorLog operatorLog() {
+        return operatorLog;
+    }
+}
