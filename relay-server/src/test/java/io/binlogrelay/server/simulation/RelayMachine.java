@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
 final class RelayMachine implements Network.Server, Scheduler.Actor {
     static final Path DIR = Path.of("/data");
 
+    /** MySQL leaves the "in use" bit of a Format_description out of the checksum, so nobody can see it flip. */
+    private static final int IN_USE_FLAG_OFFSET = 21;
+
     final String host;
     final long serverId;
     final List<String> sources;
@@ -180,6 +183,9 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
         boolean closed = !path.equals(path(
                 process.store.view().current(), process.store.view().active().name()));
         int place = scheduler.random.nextInt((int) disk.size(path));
+        if (place == IN_USE_FLAG_OFFSET) {
+            place--;
+        }
         if (closed && scheduler.oneIn(3) && !path.endsWith("binlog.000001")) {
             scheduler.count("lost file", host + " " + path);
             disk.tamper(path, scheduler.oneIn(2) ? null : Arrays.copyOf(disk.bytes(path), place));
