@@ -6,7 +6,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
-import io.binlogrelay.storage.recovery.DataFolder;
+import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.recovery.Recovery;
 import io.binlogrelay.storage.recovery.StoreLoader;
 import io.binlogrelay.storage.segment.Generation;
@@ -69,17 +69,10 @@ public final class BinlogStore implements Closeable {
 
     /** Changes nothing and takes no lock, so a relay may be running on the folder. The view does not follow it. */
     public static BinlogStore openReadOnly(Disk disk, Path dir) throws IOException {
-        BinlogStore store =
-                new BinlogStore(disk, dir, null, loadExisting(disk, dir).segments());
+        BinlogStore store = new BinlogStore(
+                disk, dir, null, StoreLoader.loadExisting(disk, dir).segments());
         store.readHistoryStart();
         return store;
-    }
-
-    static StoreLoader.Loaded loadExisting(Disk disk, Path dir) throws IOException {
-        if (!DataFolder.checkFormat(disk, dir)) {
-            throw new IOException(dir + " is not a relay's data folder: it has no format file");
-        }
-        return new StoreLoader(disk, dir).load();
     }
 
     public StoreView view() {

@@ -7,6 +7,7 @@ import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
+import io.binlogrelay.storage.verify.Verifier;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

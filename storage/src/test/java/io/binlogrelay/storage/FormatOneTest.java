@@ -9,6 +9,7 @@ import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import io.binlogrelay.storage.testing.ModelMirror;
+import io.binlogrelay.storage.verify.Verifier;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,7 +1,7 @@
 package io.binlogrelay.server.cli;
 
 import io.binlogrelay.server.config.Units;
-import io.binlogrelay.storage.Verifier;
+import io.binlogrelay.storage.verify.Verifier;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.function.LongSupplier;

@@ -1,8 +1,8 @@
 package io.binlogrelay.server.cli;
 
 import io.binlogrelay.server.config.Units;
-import io.binlogrelay.storage.Verifier;
 import io.binlogrelay.storage.disk.LocalDisk;
+import io.binlogrelay.storage.verify.Verifier;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;

@@ -7,6 +7,7 @@ import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
+import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
@@ -50,6 +51,14 @@ public final class StoreLoader {
     public StoreLoader(Disk disk, Path dir) {
         this.disk = disk;
         this.dir = dir;
+    }
+
+    /** As {@link #load}, for a command that must not take a wrong path for an empty store. */
+    public static Loaded loadExisting(Disk disk, Path dir) throws IOException {
+        if (!DataFolder.checkFormat(disk, dir)) {
+            throw new IOException(dir + " is not a relay's data folder: it has no format file");
+        }
+        return new StoreLoader(disk, dir).load();
     }
 
     public Loaded load() throws IOException {

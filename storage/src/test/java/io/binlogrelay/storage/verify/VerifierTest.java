@@ -1,4 +1,4 @@
-package io.binlogrelay.storage;
+package io.binlogrelay.storage.verify;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,14 +1,16 @@
-package io.binlogrelay.storage;
+package io.binlogrelay.storage.local;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
+import io.binlogrelay.storage.verify.Verifier;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,4 +1,4 @@
-package io.binlogrelay.storage.recovery;
+package io.binlogrelay.storage.local;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -17,7 +17,7 @@ public final class DataFolder {
 
     private DataFolder() {}
 
-    static List<Integer> generationNumbers(Disk disk, Path dir) throws IOException {
+    public static List<Integer> generationNumbers(Disk disk, Path dir) throws IOException {
         return disk.list(dir).stream()
                 .filter(name -> name.matches("\\d{4}"))
                 .map(Integer::valueOf)

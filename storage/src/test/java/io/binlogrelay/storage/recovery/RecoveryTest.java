@@ -1,4 +1,4 @@
-package io.binlogrelay.storage;
+package io.binlogrelay.storage.recovery;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

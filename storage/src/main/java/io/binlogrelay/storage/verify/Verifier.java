@@ -1,4 +1,4 @@
-package io.binlogrelay.storage;
+package io.binlogrelay.storage.verify;
 
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.Position;
@@ -43,7 +43,7 @@ public final class Verifier {
 
     /** Checksums, transaction grammar, links and GTID continuity. */
     public static Report dataFolder(Disk disk, Path dir, Progress progress) throws IOException {
-        return new Verifier(disk, progress).check(BinlogStore.loadExisting(disk, dir));
+        return new Verifier(disk, progress).check(StoreLoader.loadExisting(disk, dir));
     }
 
     /** The same without links. A number that is skipped is a fault. */
