@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
-import io.binlogrelay.storage.index.BinlogFault;
-import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.local.DataFolder;
+import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.recovery.Recovery;
 import io.binlogrelay.storage.recovery.StoreLoader;
+import io.binlogrelay.storage.segment.Catalog;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
@@ -17,66 +17,62 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
 import java.util.UUID;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A data folder, open. Thread-safe; see {@link #writer} for the part that is not. */
+/** An open data folder, and the way in to everything else in this module. Thread-safe, except for {@link #writer}. */
 public final class BinlogStore implements Closeable {
-    private final Disk disk;
-    private final Path dir;
+    private final DataFolder folder;
     private final @Nullable Closeable lock;
-    private final SegmentReader reader;
-    private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
+    private final Catalog catalog;
+    private final LocalSegmentReader reader;
+    private final @Nullable StoreWriter writer;
 
-    /** Held across I/O, and only by those who may wait: purges and repairs. */
-    final Object removalLock = new Object();
+    /** Keeps a repair from putting back a file that a purge is deleting. {@link Catalog} has the lock order. */
+    private final Object removalLock = new Object();
 
     /** Purged, oldest first, and still on disk because a deletion failed. Guarded by {@link #removalLock}. */
     private final Deque<Segment> undeleted = new ArrayDeque<>();
 
-    /** Replaced under this object's monitor, which is never held across I/O. */
-    private volatile StoreView view;
-
-    private @Nullable StoreWriter writer;
-
-    private BinlogStore(Disk disk, Path dir, @Nullable Closeable lock, List<Segment> segments) {
-        this.disk = disk;
-        this.dir = dir;
+    /** @param lock the folder's; null for a read-only store */
+    private BinlogStore(DataFolder folder, @Nullable Closeable lock, StoreLoader.Loaded loaded) throws IOException {
+        this.folder = folder;
         this.lock = lock;
-        this.reader = new SegmentReader(disk, lock != null, this::changed);
-        this.view = new StoreView(segments, GtidSet.EMPTY);
+        this.catalog = new Catalog(loaded.files(), loaded.activeIndex());
+        this.reader = new LocalSegmentReader(folder, lock != null, catalog);
+        this.writer = lock == null ? null : new StoreWriter(folder, catalog, reader, removalLock);
+        if (!view().isEmpty()) {
+            catalog.historyStartRead(previousGtids(view().historyStart()));
+        }
     }
 
     /** Creates or recovers the folder, and holds its lock until closed. The exception's message is for the operator. */
     public static BinlogStore open(Disk disk, Path dir) throws IOException {
-        Closeable lock = DataFolder.claim(disk, dir);
+        DataFolder folder = new DataFolder(disk, dir);
+        Closeable lock = folder.claim();
         try {
-            StoreLoader.Loaded loaded = new StoreLoader(disk, dir).load();
-            Recovery.cleanUp(disk, dir, loaded);
-            BinlogStore store = new BinlogStore(disk, dir, lock, loaded.segments());
-            store.readHistoryStart();
-            store.writer = new StoreWriter(store, disk, dir);
-            return store;
+            StoreLoader.Loaded loaded = new StoreLoader(folder).load();
+            Recovery.cleanUp(folder, loaded);
+            return new BinlogStore(folder, lock, loaded);
         } catch (IOException | RuntimeException e) {
             lock.close();
             throw e;
         }
     }
 
-    /** Changes nothing and takes no lock, so a relay may be running on the folder. The view does not follow it. */
+    /** Changes nothing and takes no lock, so a relay may be running on the folder. What it adds later is not seen. */
     public static BinlogStore openReadOnly(Disk disk, Path dir) throws IOException {
-        BinlogStore store = new BinlogStore(
-                disk, dir, null, StoreLoader.loadExisting(disk, dir).segments());
-        store.readHistoryStart();
-        return store;
+        DataFolder folder = new DataFolder(disk, dir);
+        return new BinlogStore(folder, null, new StoreLoader(folder).loadExisting());
     }
 
+    /** The store as it is now. This is one volatile read. */
     public StoreView view() {
-        return view;
+        return catalog.view();
     }
 
     public SegmentReader reader() {
@@ -89,12 +85,26 @@ public final class BinlogStore implements Closeable {
     }
 
     public UUID relayUuid(long serverId) throws IOException {
-        return DataFolder.relayUuid(disk, dir, serverId);
+        return folder.relayUuid(serverId);
     }
 
-    /** The listener runs after the visible end, the files or their damage have changed, and must not wait. */
+    /** Where an operator finds the file. To read it, use {@link #reader}. */
+    public Path pathOf(Segment segment) {
+        return folder.binlog(segment);
+    }
+
+    /** The listener runs after each change of the {@link #view}, on the thread that made it, and must not wait. */
     public void onChange(Runnable listener) {
-        listeners.add(listener);
+        catalog.onChange(listener);
+    }
+
+    /**
+     * The listener gets each segment that stops being the active one, once, at a rotation or a new generation. By then
+     * the file is durable, its index is ready and the view shows it closed. It runs on the writer thread, and must not
+     * wait. Files that were closed before it was added are not announced: look for those in the {@link #view}.
+     */
+    public void onSegmentClosed(Consumer<Segment> listener) {
+        catalog.onSegmentClosed(listener);
     }
 
     /**
@@ -103,22 +113,14 @@ public final class BinlogStore implements Closeable {
      */
     public List<Segment> purgeBefore(Segment keep) throws IOException {
         synchronized (removalLock) {
-            List<Segment> all = view.segments();
-            List<Segment> removed = all.subList(0, Math.max(0, all.indexOf(keep)));
-            if (removed.isEmpty()) {
-                deletePurged();
-                return removed;
+            StoreView view = view();
+            List<Segment> removed =
+                    view.segments().subList(0, Math.max(0, view.segments().indexOf(keep)));
+            if (!removed.isEmpty()) {
+                catalog.purgedBefore(
+                        keep, view.history().contains(keep.generation()) ? previousGtids(keep) : GtidSet.EMPTY);
+                undeleted.addAll(removed);
             }
-            GtidSet before = view.history().contains(keep.generation()) ? previousGtids(keep) : null;
-            synchronized (this) {
-                List<Segment> left =
-                        view.segments().subList(removed.size(), view.segments().size());
-                boolean inHistory = before != null && view.history().contains(keep.generation());
-                view = new StoreView(left, inHistory ? requireNonNull(before) : view.beforeHistory());
-                removed.forEach(segment -> segment.purged = true);
-            }
-            changed();
-            undeleted.addAll(removed);
             deletePurged();
             return removed;
         }
@@ -133,59 +135,29 @@ public final class BinlogStore implements Closeable {
         }
     }
 
-    void changed() {
-        for (Runnable listener : listeners) {
-            listener.run();
-        }
-    }
-
-    /** Puts {@code segment} into the view behind {@code before}, whose {@code next} the caller sets afterwards. */
-    synchronized void insert(@Nullable Segment before, Segment segment) {
-        List<Segment> segments = new ArrayList<>(view.segments());
-        segments.add(segments.indexOf(before) + 1, segment);
-        FileIndex live = segment.liveIndex;
-        boolean startsHistory = before == null
-                || (!before.generation().equals(segment.generation())
-                        && !segment.generation().manifest().continuous());
-        view = new StoreView(
-                segments, startsHistory && live != null ? live.head().previousGtids() : view.beforeHistory());
-    }
-
-    /** At start-up, and by the writer after a repair. */
-    void readHistoryStart() throws IOException {
-        if (!view.isEmpty()) {
-            GtidSet before = previousGtids(view.segments(view.history().get(0)).get(0));
-            synchronized (this) {
-                view = new StoreView(view.segments(), before);
-            }
-        }
-    }
-
+    /** Empty if the file's head is damaged. A dump that needs the real set meets that damage, and waits for a repair. */
     private GtidSet previousGtids(Segment segment) throws IOException {
-        try {
-            return reader.index(segment).head().previousGtids();
-        } catch (BinlogFault e) {
-            // Unknown until the file is repaired. A dump that needs to know meets the same fault.
-            return GtidSet.EMPTY;
-        }
+        return Objects.requireNonNullElse(reader.previousGtids(segment), GtidSet.EMPTY);
     }
 
     private void deletePurged() throws IOException {
+        Disk disk = folder.disk();
         while (!undeleted.isEmpty()) {
             Segment segment = undeleted.element();
             Generation generation = segment.generation();
+            Path path = folder.binlog(segment);
             reader.forget(segment);
-            disk.delete(segment.path());
-            // Or a power cut could bring this file back, and not the next.
-            disk.syncFolder(generation.folder());
-            disk.delete(segment.indexPath());
-            disk.delete(segment.linkPath());
-            boolean last = !view.generations().contains(generation)
+            disk.delete(path);
+            // Without this sync, a power cut could bring this file back but not the next one, and leave a hole.
+            disk.syncFolder(folder.folder(generation));
+            disk.delete(DataFolder.indexOf(path));
+            disk.delete(DataFolder.linkOf(path));
+            boolean last = !view().generations().contains(generation)
                     && undeleted.stream()
                             .skip(1)
                             .noneMatch(each -> each.generation().equals(generation));
             if (last) {
-                Recovery.removeGeneration(disk, generation.folder());
+                folder.removeGeneration(generation.number());
             }
             undeleted.remove();
         }

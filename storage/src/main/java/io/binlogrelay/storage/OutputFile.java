@@ -44,8 +44,8 @@ final class OutputFile implements Closeable {
         extend(growing.last(), requireNonNull(growing.lastBytes()));
     }
 
-    void rewrite(BlockData run) throws IOException {
-        file.write(run.block().start(), run.bytes(), 0, run.block().length());
+    void rewrite(BlockData data) throws IOException {
+        file.write(data.block().start(), data.bytes(), 0, data.block().length());
     }
 
     /** Whether the block's place holds the bytes that its CRC was taken of. */

@@ -1,10 +1,12 @@
 package io.binlogrelay.storage;
 
 import io.binlogrelay.protocol.binlog.Checksum;
-import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScanner;
+import io.binlogrelay.storage.local.DataFolder;
+import io.binlogrelay.storage.local.LocalSegmentReader;
+import io.binlogrelay.storage.segment.Catalog;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
@@ -17,33 +19,41 @@ import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A second copy of a damaged file, filled from its start. It replaces the first only when it is whole and agrees with
- * all that is still known of it. Writer thread only.
+ * A second copy of a damaged file, filled from its start. It replaces the stored file only when it is whole and agrees
+ * with all that is still known of that file. Writer thread only.
  */
 public final class Repair implements Closeable {
-    private final BinlogStore store;
-    private final Disk disk;
+    private final Thread owner = Thread.currentThread();
+    private final DataFolder folder;
+    private final Catalog catalog;
+    private final LocalSegmentReader reader;
+    private final Object removalLock;
     private final Segment segment;
     private final Path part;
     private final OutputFile output;
     private final FileScanner scanner;
 
-    Repair(BinlogStore store, Disk disk, Segment segment) throws IOException {
-        this.store = store;
-        this.disk = disk;
+    Repair(DataFolder folder, Catalog catalog, LocalSegmentReader reader, Object removalLock, Segment segment)
+            throws IOException {
+        this.folder = folder;
+        this.catalog = catalog;
+        this.reader = reader;
+        this.removalLock = removalLock;
         this.segment = segment;
-        this.part = segment.sideFile(".part");
-        this.output = new OutputFile(disk, part, 0);
+        this.part = DataFolder.beside(folder.binlog(segment), ".part");
+        this.output = new OutputFile(folder.disk(), part, 0);
         this.scanner = new FileScanner(segment.servedName(), output::extend);
     }
 
     /** Uses up the bytes. */
     public void append(ByteBuffer bytes) throws IOException {
+        assert onOwnThread();
         scanner.feed(bytes);
     }
 
     /** Never true if the size is unknown: then only the source's move to the next file ends the copy. */
     public boolean hasAllBytes() {
+        assert onOwnThread();
         return segment.size() > 0 && scanner.position() >= segment.size();
     }
 
@@ -52,6 +62,7 @@ public final class Repair implements Closeable {
      * @throws BinlogFault if the source's file is not the one that was stored
      */
     public void install(@Nullable String nextFile) throws IOException {
+        assert onOwnThread();
         FileIndex index = scanner.index();
         if (index != null) {
             output.extend(index);
@@ -60,30 +71,31 @@ public final class Repair implements Closeable {
             throw new BinlogFault(segment.servedName(), scanner.position(), "the source's file is not the one stored");
         }
         output.sync();
-        synchronized (store.removalLock) {
-            if (segment.purged) {
+        synchronized (removalLock) {
+            if (segment.isPurged()) {
                 return;
             }
-            Segment next = segment.next;
+            Segment next = segment.next();
             if (next != null && segment.size() == 0) {
                 relink(next, nextFile, index);
             }
-            disk.rename(part, segment.path());
-            disk.syncFolder(segment.generation().folder());
+            folder.disk().rename(part, folder.binlog(segment));
+            folder.disk().syncFolder(folder.folder(segment.generation()));
             if (next != null) {
-                store.reader().put(segment, index.sealed());
-                segment.finalSize = index.end();
+                reader.put(segment, index.sealed());
             }
-            segment.damage = null;
-            store.readHistoryStart();
+            catalog.repaired(segment, index);
         }
-        store.changed();
     }
 
     @Override
     public void close() throws IOException {
         output.close();
-        disk.delete(part);
+        folder.disk().delete(part);
+    }
+
+    private boolean onOwnThread() {
+        return owner.equals(Thread.currentThread());
     }
 
     private boolean agrees(FileIndex fetched) throws IOException {
@@ -92,11 +104,12 @@ public final class Repair implements Closeable {
         }
         FileIndex known;
         try {
-            known = store.reader().index(segment).sealed();
+            known = reader.index(segment).sealed();
         } catch (BinlogFault | PurgedException e) {
             return true;
         }
-        // Without event checksums an index rebuilt from the damaged file describes the damage.
+        // Without event checksums the known index may have been rebuilt from the damaged bytes, so its CRCs prove
+        // nothing.
         return known.head().description().sameFileAs(fetched.head().description())
                 && (known.head().checksum() == Checksum.NONE
                         || (known.blockCount() <= fetched.blockCount()
@@ -106,34 +119,21 @@ public final class Repair implements Closeable {
                                 && output.holds(known.last())));
     }
 
-    /** Nothing said what follows this file. If it is not the next stored one, it is a hole to fill in its turn. */
+    /** No link gave this file's size or successor. The source has now shown both, so write the successor's link. */
     private void relink(Segment next, @Nullable String nextFile, FileIndex index) throws IOException {
         boolean linked = next.name().equals(nextFile);
         if (nextFile == null
                 || FileName.parse(nextFile) == null
                 || !next.generation().equals(segment.generation())
-                || (!linked && store.view().find(segment.generation().servedName(nextFile)) != null)) {
+                || (!linked && catalog.view().find(segment.generation().servedName(nextFile)) != null)) {
             throw new BinlogFault(segment.servedName(), index.end(), "the source's files do not lead on to " + next);
         }
-        Segment after = linked ? next : new Segment(segment.generation(), nextFile);
         SegmentLink link = SegmentLink.after(
                 segment,
                 index.end(),
                 nextFile,
                 Instant.ofEpochSecond(index.ending().lastMicros() / 1_000_000));
-        disk.replace(after.linkPath(), link.encode());
-        after.link(link);
-        if (!linked) {
-            SegmentLink onward = next.link;
-            if (onward != null
-                    && onward.previousEnd() != null
-                    && onward.previousEnd().file().equals(nextFile)) {
-                after.finalSize = onward.previousEnd().offset();
-            }
-            after.damage = new Segment.Damage(new BinlogFault(after.servedName(), 0, "the file is missing"), false);
-            after.next = next;
-            store.insert(segment, after);
-            segment.next = after;
-        }
+        folder.disk().replace(DataFolder.linkOf(folder.binlog(segment.generation(), nextFile)), link.encode());
+        catalog.relinked(segment, nextFile, link);
     }
 }

@@ -11,7 +11,10 @@ import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.index.FileScanner;
+import io.binlogrelay.storage.local.DataFolder;
+import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.segment.BlockData;
+import io.binlogrelay.storage.segment.Catalog;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
@@ -32,61 +35,82 @@ import org.jspecify.annotations.Nullable;
  * is the visible end at the last {@link #sync}. After any exception, {@link #settle} must succeed before the next append.
  */
 public final class StoreWriter {
-    /** A file whose head is still arriving, and which does not exist on disk yet. */
-    private record Pending(Segment segment, boolean adjacent) {}
+    /**
+     * The legal moves; any other call throws {@link IllegalStateException}.
+     *
+     * <pre>
+     * any                                  --settle-->        Appending; Unsettled if that fails or the store is empty
+     * Appending, or an empty store         --begin-->         AwaitingHead
+     * AwaitingHead                         --head appended--> Appending
+     * </pre>
+     */
+    private sealed interface State {}
 
-    private final BinlogStore store;
+    private record Unsettled() implements State {}
+
+    private record Appending(FileScanner scanner) implements State {}
+
+    /** A new file, which is not made on disk until its Format_description and Previous_gtids have arrived. */
+    private record AwaitingHead(FileScanner scanner, Generation generation, String name, boolean adjacent)
+            implements State {}
+
+    private final DataFolder folder;
     private final Disk disk;
-    private final Path dir;
+    private final Catalog catalog;
+    private final LocalSegmentReader reader;
+    private final Object removalLock;
 
-    private @Nullable Segment active;
+    private State state = new Unsettled();
     private @Nullable OutputFile output;
-    private @Nullable FileScanner scanner;
-    private @Nullable Pending pending;
 
-    /** A file whose making failed. It must go, or the next start would take it for the active one. */
-    private @Nullable Segment unfinished;
+    /** A new file that could not be completed. It must be deleted, or the next start would take it for the active one. */
+    private @Nullable Path unfinished;
 
-    /** Starts at 0: after a crash of the process, nothing shows what had reached the disk. */
+    /** The first thread that wrote. Set only where assertions are on. */
+    private @Nullable Thread owner;
+
+    /** Starts at 0, because a new process cannot tell how much of the file the last one had synced. */
     private long durableEnd;
 
     private boolean syncFailed;
 
-    StoreWriter(BinlogStore store, Disk disk, Path dir) {
-        this.store = store;
-        this.disk = disk;
-        this.dir = dir;
-        this.active = store.view().isEmpty() ? null : store.view().active();
+    StoreWriter(DataFolder folder, Catalog catalog, LocalSegmentReader reader, Object removalLock) {
+        this.folder = folder;
+        this.disk = folder.disk();
+        this.catalog = catalog;
+        this.reader = reader;
+        this.removalLock = removalLock;
     }
 
     /** Cuts off a partial transaction and syncs, so that the written, visible and durable ends are one. */
     public void settle() throws IOException {
-        pending = null;
-        scanner = null;
+        assert onOwnThread();
+        state = new Unsettled();
         closeOutput();
         if (unfinished != null) {
-            disk.delete(unfinished.path());
-            disk.syncFolder(unfinished.generation().folder());
+            disk.delete(unfinished);
+            disk.syncFolder(unfinished.resolveSibling(""));
             unfinished = null;
         }
-        if (active == null) {
+        if (catalog.view().isEmpty()) {
             return;
         }
-        FileIndex visible = requireNonNull(active.liveIndex);
-        output = new OutputFile(disk, active.path(), visible.end());
+        Segment active = active();
+        FileIndex visible = visible();
+        output = new OutputFile(disk, folder.binlog(active), visible.end());
         if (syncFailed) {
-            rewriteUnsynced(active, visible, output);
+            rewriteUnsynced(output);
         }
-        force(active, output);
+        force(output);
         // A process that was killed, or a repair that failed, may have left the file's name unsynced.
-        disk.syncFolder(active.generation().folder());
-        scanner = new FileScanner(active.servedName(), this::writeBlock, visible);
+        disk.syncFolder(folder.folder(active.generation()));
+        state = new Appending(new FileScanner(active.servedName(), this::writeBlock, visible));
     }
 
     /** The bytes that follow start a new generation, which exists once that file's head is stored. */
     public void beginGeneration(int number, Manifest manifest, Map<String, String> variables, String file)
             throws IOException {
-        begin(new Generation(dir, number, manifest, variables), file, false);
+        begin(new Generation(number, manifest, variables), file, false);
     }
 
     /**
@@ -96,159 +120,177 @@ public final class StoreWriter {
      *     Previous_gtids shows that nothing lies between, and it must match exactly
      */
     public void beginFile(String file, boolean adjacent) throws IOException {
-        begin(requireNonNull(active).generation(), file, adjacent);
+        begin(active().generation(), file, adjacent);
     }
 
-    /** Uses up the bytes. @throws BinlogFault if they are not a sound continuation */
+    /**
+     * Uses up the bytes.
+     *
+     * @throws BinlogFault if they are not a sound continuation of the file
+     */
     public void append(ByteBuffer bytes) throws IOException {
-        FileScanner current = requireNonNull(scanner, "the writer has not settled");
-        if (pending == null) {
-            current.feed(bytes);
-            return;
-        }
-        // Byte by byte, so that the file is made before anything behind its head is taken.
-        while (pending != null && bytes.hasRemaining()) {
-            current.feed(ByteBuffer.wrap(new byte[] {bytes.get()}));
-            FileIndex head = current.index();
+        assert onOwnThread();
+        FileScanner scanner = scanner();
+        // Byte by byte, so that the file exists before the scanner takes anything that follows its head.
+        while (state instanceof AwaitingHead file && bytes.hasRemaining()) {
+            scanner.feed(ByteBuffer.wrap(new byte[] {bytes.get()}));
+            FileIndex head = scanner.index();
             if (head != null) {
-                create(pending, head);
-                pending = null;
+                create(file, head);
             }
         }
-        current.feed(bytes);
+        scanner.feed(bytes);
     }
 
     /** The offset of the next byte in the file being appended to. */
     public long writtenEnd() {
-        return requireNonNull(scanner).position();
+        assert onOwnThread();
+        return scanner().position();
     }
 
     /** Shows readers every whole transaction appended so far. Also allowed after a {@link BinlogFault}. */
     public void publish() throws IOException {
-        if (active != null
-                && output != null
-                && scanner != null
-                && pending == null
-                && scanner.wholeEnd() > active.size()) {
-            FileIndex index = requireNonNull(scanner.index());
+        assert onOwnThread();
+        if (output != null
+                && state instanceof Appending appending
+                && appending.scanner().wholeEnd() > active().size()) {
+            FileIndex index = requireNonNull(appending.scanner().index());
             output.extend(index);
-            active.liveIndex = index;
-            store.changed();
+            catalog.grew(index);
         }
     }
 
     public boolean isDurable() {
-        return active == null || durableEnd == active.size();
+        assert onOwnThread();
+        return catalog.view().isEmpty() || durableEnd == active().size();
     }
 
     /** Makes the visible end durable and returns it, under the source's name for the file. */
     public Position sync() throws IOException {
-        Segment segment = requireNonNull(active);
         if (!isDurable()) {
-            force(segment, requireNonNull(output));
+            force(requireNonNull(output));
         }
-        return new Position(segment.name(), durableEnd);
+        return new Position(active().name(), durableEnd);
     }
 
-    /** Notes what the current source reported at a handshake. */
+    /** Saves what the current source says of itself, if that has changed. */
     public void saveSource(Manifest manifest, Map<String, String> variables) throws IOException {
-        Generation generation = requireNonNull(active).generation();
+        assert onOwnThread();
+        Generation generation = active().generation();
         if (!manifest.equals(generation.manifest()) || !variables.equals(generation.variables())) {
-            generation.save(disk, manifest, variables);
-            store.changed();
+            folder.saveSource(generation, manifest, variables);
+            catalog.sourceChanged(manifest, variables);
         }
     }
 
-    /** Starts to fetch a damaged file again. The writer must be settled, and must settle again afterwards. */
+    /** Starts a new copy of a damaged file. For the active file, {@link #settle} both before and afterwards. */
     public Repair repair(Segment segment) throws IOException {
-        return new Repair(store, disk, segment);
+        assert onOwnThread();
+        return new Repair(folder, catalog, reader, removalLock, segment);
     }
 
     /** Notes that the source cannot supply a damaged file, so that its readers stop waiting. */
     public void giveUp(Segment segment) {
-        Segment.Damage damage = segment.damage;
-        if (damage != null) {
-            segment.damage = new Segment.Damage(damage.fault(), true);
-            store.changed();
-        }
+        assert onOwnThread();
+        catalog.lost(segment);
     }
 
+    /** Any thread, once the writer's thread has stopped. */
     void close() throws IOException {
         closeOutput();
     }
 
+    private boolean onOwnThread() {
+        if (owner == null) {
+            owner = Thread.currentThread();
+        }
+        return owner.equals(Thread.currentThread());
+    }
+
+    private Segment active() {
+        return catalog.view().active();
+    }
+
+    private FileIndex visible() {
+        return requireNonNull(active().activeIndex());
+    }
+
+    private FileScanner scanner() {
+        if (state instanceof Appending appending) {
+            return appending.scanner();
+        }
+        if (state instanceof AwaitingHead file) {
+            return file.scanner();
+        }
+        throw new IllegalStateException("the writer has not settled");
+    }
+
     private void begin(Generation generation, String file, boolean adjacent) throws IOException {
-        if (scanner != null && (pending != null || scanner.position() != scanner.wholeEnd())) {
-            throw scanner.fault("the source went on to another file in the middle of a transaction or file head");
+        assert onOwnThread();
+        if (!(state instanceof Unsettled && catalog.view().isEmpty())) {
+            FileScanner scanner = scanner();
+            if (state instanceof AwaitingHead || scanner.position() != scanner.wholeEnd()) {
+                throw scanner.fault("the source went on to another file in the middle of a transaction or file head");
+            }
         }
         publish();
         if (FileName.parse(file) == null) {
             throw new BinlogFault(file, 0, "a file name must be printable ASCII with no folder, and end in a number");
         }
-        Segment segment = new Segment(generation, file);
-        if (store.view().find(segment.servedName()) != null) {
-            throw new BinlogFault(segment.servedName(), 0, "the source went back to a file that is already stored");
+        String servedName = generation.servedName(file);
+        if (catalog.view().find(servedName) != null) {
+            throw new BinlogFault(servedName, 0, "the source went back to a file that is already stored");
         }
-        pending = new Pending(segment, adjacent);
-        scanner = new FileScanner(segment.servedName(), this::writeBlock);
+        state = new AwaitingHead(new FileScanner(servedName, this::writeBlock), generation, file, adjacent);
     }
 
     /** In this order, a crash at any point leaves either the old active file or the new one, soundly linked. */
-    private void create(Pending file, FileIndex head) throws IOException {
-        Segment segment = file.segment();
-        Generation generation = segment.generation();
-        Segment before = active;
+    private void create(AwaitingHead file, FileIndex head) throws IOException {
+        Generation generation = file.generation();
+        Segment before = catalog.view().isEmpty() ? null : active();
         Instant begun = head.head().description().time();
         SegmentLink link;
         if (before != null) {
             sync();
         }
         if (before != null && before.generation().equals(generation)) {
-            checkContinuity(before, file, head.head());
-            link = SegmentLink.after(before, before.size(), segment.name(), begun);
+            checkContinuity(file, head.head());
+            link = SegmentLink.after(before, before.size(), file.name(), begun);
         } else {
-            disk.createFolder(generation.folder());
-            disk.syncFolder(dir);
-            generation.save(disk, generation.manifest(), generation.variables());
+            disk.createFolder(folder.folder(generation));
+            disk.syncFolder(folder.dir());
+            folder.saveSource(generation, generation.manifest(), generation.variables());
             link = new SegmentLink(null, 0, begun);
         }
-        disk.replace(segment.linkPath(), link.encode());
+        Path path = folder.binlog(generation, file.name());
+        disk.replace(DataFolder.linkOf(path), link.encode());
         closeOutput();
-        unfinished = segment;
+        unfinished = path;
         disk.replace(
-                segment.path(),
+                path,
                 FileScan.withMagic(requireNonNull(head.lastBytes()), head.last().length()));
-        output = new OutputFile(disk, segment.path(), head.end());
+        output = new OutputFile(disk, path, head.end());
         unfinished = null;
 
-        segment.link(link);
-        segment.liveIndex = head;
-        active = segment;
-        durableEnd = head.end();
-        store.insert(before, segment);
         if (before != null) {
-            closeSegment(before, segment);
+            // Before the file is shown as closed, or a reader would find no index and rebuild it from the disk.
+            FileIndex last = visible();
+            FileIndex sealed = last.sealed();
+            reader.remember(before, new BlockData(sealed.last(), requireNonNull(last.lastBytes())));
+            reader.put(before, sealed);
         }
-        store.changed();
+        durableEnd = head.end();
+        state = new Appending(file.scanner());
+        catalog.began(generation, file.name(), link, head);
     }
 
-    private void closeSegment(Segment segment, Segment next) {
-        FileIndex live = requireNonNull(segment.liveIndex);
-        FileIndex sealed = live.sealed();
-        segment.finalSize = sealed.end();
-        store.reader().remember(segment, new BlockData(sealed.last(), requireNonNull(live.lastBytes())));
-        store.reader().put(segment, sealed);
-        segment.next = next;
-        segment.liveIndex = null;
-    }
-
-    private void checkContinuity(Segment before, Pending file, FileHead head) throws IOException {
-        Generation generation = before.generation();
-        GtidSet logged = requireNonNull(before.liveIndex).logged();
+    private void checkContinuity(AwaitingHead file, FileHead head) throws IOException {
+        Generation generation = file.generation();
+        GtidSet logged = visible().logged();
         GtidSet unlogged = generation.manifest().unlogged();
         GtidSet forgotten = logged.minus(head.previousGtids()).minus(unlogged);
         GtidSet unseen = head.previousGtids().minus(logged).minus(unlogged);
-        String name = file.segment().servedName();
+        String name = generation.servedName(file.name());
         if (!forgotten.isEmpty()) {
             throw new BinlogFault(
                     name, head.end(), "its Previous_gtids lacks " + forgotten + ", which earlier files hold");
@@ -257,45 +299,47 @@ public final class StoreWriter {
             throw new BinlogFault(name, head.end(), "the source has purged " + unseen + ", which the relay lacks");
         }
         if (!unseen.isEmpty()) {
-            // No file lies between, so the source was told of them by SET gtid_purged.
-            generation.save(disk, generation.manifest().withUnlogged(unseen), generation.variables());
+            // No file lies between the two, so these GTIDs were added to the source by SET gtid_purged.
+            saveSource(generation.manifest().withUnlogged(unseen), generation.variables());
         }
     }
 
     private void writeBlock(Block block, byte[] bytes) throws IOException {
         requireNonNull(output).extend(block, bytes);
-        store.reader().remember(requireNonNull(active), new BlockData(block, bytes));
+        reader.remember(active(), new BlockData(block, bytes));
     }
 
-    private void force(Segment segment, OutputFile file) throws IOException {
-        FileIndex visible = requireNonNull(segment.liveIndex);
+    private void force(OutputFile file) throws IOException {
         try {
             file.sync();
         } catch (IOException e) {
             syncFailed = true;
-            // At once, and not only before the next try: a process that follows this one cannot know of the failure.
+            // Rewrite now, not only at the next settle: if this process dies, the next one will not know of the
+            // failure.
             try {
-                rewriteUnsynced(segment, visible, file);
+                rewriteUnsynced(file);
             } catch (IOException again) {
                 e.addSuppressed(again);
             }
             throw e;
         }
         syncFailed = false;
-        durableEnd = visible.end();
+        durableEnd = visible().end();
     }
 
     /**
      * After a failed fsync the kernel may have dropped the pages, or kept them as if written; a second fsync succeeds
      * either way. So every block since the last good one is checked and written again.
      */
-    private void rewriteUnsynced(Segment segment, FileIndex visible, OutputFile file) throws IOException {
+    private void rewriteUnsynced(OutputFile file) throws IOException {
+        FileIndex visible = visible();
         long offset = Math.max(durableEnd, Position.FIRST_OFFSET);
         while (offset < visible.end()) {
             try {
-                file.rewrite(store.reader().read(segment, visible, offset));
+                file.rewrite(reader.read(active(), visible, offset));
             } catch (BinlogFault e) {
-                // The segment is now marked, and is fetched again before anything more is acknowledged.
+                // The reader has marked the file as damaged, so it is fetched again before anything more is
+                // acknowledged.
             }
             offset = visible.blockAt(offset).end();
         }

@@ -47,10 +47,10 @@ class FormatOneTest {
                             "zz-0002-22222222-binlog.000002",
                             "zz-0002-22222222-mysql-bin.000001");
             for (Segment segment : view.segments()) {
-                Path file = ORIGINAL.resolve(dir.relativize(segment.path()));
+                Path file = ORIGINAL.resolve(dir.relativize(store.pathOf(segment)));
                 assertThat(ModelMirror.read(store, segment)).isEqualTo(Files.readAllBytes(file));
                 assertThat(segment.damage()).isNull();
-                assertThat(segment.link).isNotNull();
+                assertThat(segment.link()).isNotNull();
             }
             assertThat(view.executed()).hasToString("22222222-2222-2222-0000-000000000002:1-2," + INHERITED);
             assertThat(view.purged()).hasToString(UNLOGGED);

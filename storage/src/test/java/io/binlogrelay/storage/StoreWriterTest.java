@@ -18,6 +18,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -178,6 +179,25 @@ class StoreWriterTest {
         assertThat(mirror.view().purged()).isEqualTo(log.executed());
         assertThat(disk.list(FIRST.getParent()))
                 .containsExactly("binlog.000003", "binlog.000003.link", "source.properties", "source.variables");
+    }
+
+    @Test
+    void refusesASecondThread() throws IOException {
+        try (Repair repair = writer.repair(mirror.view().active())) {
+            assertThatThrownBy(CompletableFuture.supplyAsync(writer::isDurable)::join)
+                    .hasCauseInstanceOf(AssertionError.class);
+            assertThatThrownBy(CompletableFuture.supplyAsync(repair::hasAllBytes)::join)
+                    .hasCauseInstanceOf(AssertionError.class);
+        }
+    }
+
+    @Test
+    void refusesToWriteBeforeItHasSettled() throws IOException {
+        mirror.close();
+        StoreWriter fresh = mirror.store().writer();
+
+        assertThatThrownBy(() -> fresh.append(ByteBuffer.allocate(1))).isInstanceOf(IllegalStateException.class);
+        assertThatThrownBy(() -> fresh.beginFile("binlog.000002", true)).isInstanceOf(IllegalStateException.class);
     }
 
     private void failSyncOf(ModelFile.Placed placed) throws IOException {

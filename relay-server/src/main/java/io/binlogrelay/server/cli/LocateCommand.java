@@ -19,7 +19,6 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -80,19 +79,19 @@ final class LocateCommand implements Callable<Integer> {
         }
         Result result;
         try (BinlogStore store = BinlogStore.openReadOnly(new LocalDisk(), dataDir)) {
-            Lookup lookup = new Lookup(store.reader());
             result = moment instanceof LocateTarget.Transaction transaction
-                    ? byGtid(lookup, store.view(), transaction.gtid())
-                    : byTime(lookup, store.view(), ((LocateTarget.Time) moment).time());
+                    ? byGtid(store, transaction.gtid())
+                    : byTime(store, ((LocateTarget.Time) moment).time());
         }
         print(result, spec.commandLine().getOut());
         return result.places().isEmpty() ? Exit.FAULT : Exit.OK;
     }
 
-    private Result byGtid(Lookup lookup, StoreView view, Gtid gtid) throws IOException {
+    private static Result byGtid(BinlogStore store, Gtid gtid) throws IOException {
+        StoreView view = store.view();
         List<Place> places = new ArrayList<>();
-        for (Lookup.Found found : lookup.find(view, gtid)) {
-            places.add(place(lookup, found));
+        for (Lookup.Found found : new Lookup(store.reader()).find(view, gtid)) {
+            places.add(place(store, found));
         }
         if (places.isEmpty()) {
             return new Result(
@@ -104,7 +103,9 @@ final class LocateCommand implements Callable<Integer> {
         return new Result(places, places.size() > 1 ? "More than one generation holds this transaction." : null);
     }
 
-    private Result byTime(Lookup lookup, StoreView view, Instant time) throws IOException {
+    private static Result byTime(BinlogStore store, Instant time) throws IOException {
+        Lookup lookup = new Lookup(store.reader());
+        StoreView view = store.view();
         // Where times are whole seconds, any transaction of that second may be the one to stop before.
         Lookup.Found found = lookup.firstAtOrAfter(view, time.truncatedTo(ChronoUnit.SECONDS));
         if (found != null && timesCommits(found.segment())) {
@@ -114,7 +115,7 @@ final class LocateCommand implements Callable<Integer> {
             String end = view.isEmpty() ? "is empty" : "ends at " + view.end();
             return new Result(List.of(), "Nothing stored committed at or after " + time + ". The store " + end + ".");
         }
-        Place place = place(lookup, found);
+        Place place = place(store, found);
         List<String> notes = new ArrayList<>();
         if (found.equals(lookup.firstAtOrAfter(view, Instant.EPOCH))) {
             Segment oldest = view.segments().get(0);
@@ -139,10 +140,11 @@ final class LocateCommand implements Callable<Integer> {
         return !ServerVersion.parse(segment.generation().manifest().version()).isMysql5();
     }
 
-    private Place place(Lookup lookup, Lookup.Found found) throws IOException {
+    private static Place place(BinlogStore store, Lookup.Found found) throws IOException {
         Segment segment = found.segment();
         // One byte past a transaction's start lies inside its first event, and that answer names the next start.
-        Placement.InsideEvent transaction = (Placement.InsideEvent) lookup.place(segment, found.start() + 1);
+        Placement.InsideEvent transaction =
+                (Placement.InsideEvent) new Lookup(store.reader()).place(segment, found.start() + 1);
         return new Place(
                 segment.servedName(),
                 found.start(),
@@ -151,10 +153,7 @@ final class LocateCommand implements Callable<Integer> {
                 Instant.EPOCH
                         .plus(found.head().commitMicros(), ChronoUnit.MICROS)
                         .toString(),
-                dataDir.resolve(String.format(
-                                Locale.ROOT, "%04d", segment.generation().number()))
-                        .resolve(segment.name())
-                        .toString());
+                store.pathOf(segment).toString());
     }
 
     private void print(Result result, PrintWriter out) {

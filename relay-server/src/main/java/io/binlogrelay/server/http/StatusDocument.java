@@ -162,7 +162,7 @@ record StatusDocument(
 
     private static Store store(StoreView view) {
         List<StoredFile> files =
-                view.segments().stream().map(StatusDocument::file).toList();
+                view.segments().stream().map(segment -> file(view, segment)).toList();
         Position end = view.end();
         Instant endTime = view.endTime();
         return new Store(
@@ -173,13 +173,13 @@ record StatusDocument(
                 files);
     }
 
-    private static StoredFile file(Segment segment) {
-        Instant closed = segment.closedAt();
+    private static StoredFile file(StoreView view, Segment segment) {
+        Instant closed = view.closedAt(segment);
         Segment.Damage damage = segment.damage();
         return new StoredFile(
                 segment.servedName(),
                 segment.generation().number(),
-                segment.size(),
+                view.size(segment),
                 closed == null ? null : format(closed),
                 damage == null ? null : describe(damage));
     }

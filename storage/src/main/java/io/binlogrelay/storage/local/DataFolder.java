@@ -4,20 +4,62 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.segment.FoundFile;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.PropertyText;
+import io.binlogrelay.storage.segment.Segment;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.UUID;
 
-/** The top of a data folder: its format version, its lock and the seed of the relay's uuid. */
-public final class DataFolder {
+/**
+ * Where each file of a data folder lies, as docs/store-format.md draws it. It also reads and writes the small files
+ * that belong to no binlog: the format, the lock, the seed, and each generation's description of its source.
+ */
+public record DataFolder(Disk disk, Path dir) {
     private static final int FORMAT = 1;
+    private static final String MANIFEST = "source.properties";
+    private static final String VARIABLES = "source.variables";
 
-    private DataFolder() {}
+    public Path folder(int generation) {
+        return dir.resolve(String.format(Locale.ROOT, "%04d", generation));
+    }
 
-    public static List<Integer> generationNumbers(Disk disk, Path dir) throws IOException {
+    public Path folder(Generation generation) {
+        return folder(generation.number());
+    }
+
+    public Path binlog(Generation generation, String name) {
+        return folder(generation).resolve(name);
+    }
+
+    public Path binlog(Segment segment) {
+        return binlog(segment.generation(), segment.name());
+    }
+
+    public Path binlog(FoundFile file) {
+        return binlog(file.generation(), file.name());
+    }
+
+    public static Path linkOf(Path binlog) {
+        return beside(binlog, ".link");
+    }
+
+    public static Path indexOf(Path binlog) {
+        return beside(binlog, ".idx");
+    }
+
+    public static Path beside(Path binlog, String suffix) {
+        return binlog.resolveSibling(binlog.getFileName() + suffix);
+    }
+
+    public List<Integer> generationNumbers() throws IOException {
         return disk.list(dir).stream()
                 .filter(name -> name.matches("\\d{4}"))
                 .map(Integer::valueOf)
@@ -25,10 +67,40 @@ public final class DataFolder {
                 .toList();
     }
 
+    public Generation readGeneration(int number) throws IOException {
+        Path folder = folder(number);
+        try {
+            return new Generation(
+                    number,
+                    Manifest.decode(text(folder.resolve(MANIFEST))),
+                    PropertyText.parse(text(folder.resolve(VARIABLES))));
+        } catch (IllegalArgumentException e) {
+            throw new IOException(
+                    "%s or %s is missing or damaged (%s). Restore it from a backup, or use an empty data_dir"
+                            .formatted(folder.resolve(MANIFEST), VARIABLES, e.getMessage()),
+                    e);
+        }
+    }
+
+    public void saveSource(Generation generation, Manifest manifest, Map<String, String> variables) throws IOException {
+        disk.replace(folder(generation).resolve(VARIABLES), PropertyText.sealed(PropertyText.format(variables)));
+        disk.replace(folder(generation).resolve(MANIFEST), PropertyText.sealed(manifest.encode()));
+    }
+
+    /** For a generation with no binlog left. Its folder stays if it holds anything else, for an admin to look at. */
+    public void removeGeneration(int number) throws IOException {
+        Path folder = folder(number);
+        disk.delete(folder.resolve(MANIFEST));
+        disk.delete(folder.resolve(VARIABLES));
+        if (disk.list(folder).isEmpty()) {
+            disk.delete(folder);
+        }
+    }
+
     /** Returns whether the folder has been set up. Changes nothing. */
-    public static boolean checkFormat(Disk disk, Path dir) throws IOException {
+    public boolean checkFormat() throws IOException {
         byte[] bytes = disk.readAll(dir.resolve("format"));
-        if (bytes == null && generationNumbers(disk, dir).isEmpty()) {
+        if (bytes == null && generationNumbers().isEmpty()) {
             return false;
         }
         String found = bytes == null ? "" : new String(bytes, UTF_8).strip();
@@ -44,16 +116,16 @@ public final class DataFolder {
     }
 
     /** Creates the folder if need be, and returns its lock. */
-    public static Closeable claim(Disk disk, Path dir) throws IOException {
+    public Closeable claim() throws IOException {
         disk.createFolder(dir);
-        boolean ready = checkFormat(disk, dir);
+        boolean ready = checkFormat();
         Closeable lock = disk.tryLock(dir.resolve("lock"));
         if (lock == null) {
             throw new IOException(dir + " is in use by another binlog-relay. Stop that one, or use another data_dir");
         }
         try {
             if (!ready) {
-                syncName(disk, dir);
+                syncName();
                 disk.replace(dir.resolve("format"), (FORMAT + "\n").getBytes(UTF_8));
             }
             if (disk.size(dir.resolve("seed")) <= 0) {
@@ -66,16 +138,25 @@ public final class DataFolder {
         return lock;
     }
 
-    private static void syncName(Disk disk, Path dir) throws IOException {
+    private String text(Path path) throws IOException {
+        byte[] bytes = disk.readAll(path);
+        if (bytes == null) {
+            throw new IllegalArgumentException(path.getFileName() + " is not there");
+        }
+        return PropertyText.unsealed(bytes);
+    }
+
+    /** Makes the data folder's own name durable in its parent. */
+    private void syncName() throws IOException {
         try {
             disk.syncFolder(dir.toAbsolutePath().resolveSibling(""));
         } catch (AccessDeniedException e) {
-            // Then the relay did not make the folder.
+            // The relay may not read the parent, so someone else made the data folder.
         }
     }
 
-    /** A copy of the folder run under another server id is no twin of the original. */
-    public static UUID relayUuid(Disk disk, Path dir, long serverId) throws IOException {
+    /** Includes the server id, so that a copy of the folder that runs under another id gets another uuid. */
+    public UUID relayUuid(long serverId) throws IOException {
         String seed = new String(requireNonNull(disk.readAll(dir.resolve("seed"))), UTF_8).strip();
         return UUID.nameUUIDFromBytes((seed + "/" + serverId).getBytes(UTF_8));
     }

@@ -9,7 +9,6 @@ import io.binlogrelay.protocol.binlog.TransactionHead;
 import io.binlogrelay.protocol.binlog.TransactionTracker;
 import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
-import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.EventCursor;
@@ -137,7 +136,7 @@ public final class Lookup {
             int probe = middle;
             GtidSet previous = null;
             // An unreadable file must not stop a client that needs only later ones.
-            while (probe <= high && (previous = previousGtids(files.get(probe))) == null) {
+            while (probe <= high && (previous = reader.previousGtids(files.get(probe))) == null) {
                 probe++;
             }
             if (previous != null && acceptsPrevious.test(previous)) {
@@ -147,14 +146,6 @@ public final class Lookup {
             }
         }
         return files.get(low);
-    }
-
-    private @Nullable GtidSet previousGtids(Segment segment) throws IOException {
-        try {
-            return reader.index(segment).head().previousGtids();
-        } catch (BinlogFault e) {
-            return null;
-        }
     }
 
     /** The file's first transaction that is anonymous or not in the set. */

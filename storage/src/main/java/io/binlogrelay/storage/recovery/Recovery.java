@@ -6,8 +6,7 @@ import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.local.DataFolder;
-import io.binlogrelay.storage.segment.Generation;
-import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.FoundFile;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -16,56 +15,57 @@ import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Removes at start-up what the loader found unusable. Bytes that are more than a torn write are kept aside. */
+/** Removes at start-up what the loader found unusable. Damaged bytes, unlike an unfinished write, are kept in a file. */
 public final class Recovery {
     private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
     private static final String KEPT = ".cut-at-";
 
     private Recovery() {}
 
-    public static void cleanUp(Disk disk, Path dir, StoreLoader.Loaded loaded) throws IOException {
-        for (Segment segment : loaded.dropped()) {
-            if (disk.size(segment.path()) > Position.FIRST_OFFSET) {
-                disk.rename(segment.path(), segment.sideFile(KEPT + 0));
-                LOG.warn(
-                        "{} has no sound head. It is kept as {} and will be fetched again",
-                        segment,
-                        segment.sideFile(KEPT + 0));
+    public static void cleanUp(DataFolder folder, StoreLoader.Loaded loaded) throws IOException {
+        Disk disk = folder.disk();
+        for (FoundFile file : loaded.dropped()) {
+            Path path = folder.binlog(file);
+            if (disk.size(path) > Position.FIRST_OFFSET) {
+                Path kept = DataFolder.beside(path, KEPT + 0);
+                disk.rename(path, kept);
+                LOG.warn("{} has no sound head. It is kept as {} and will be fetched again", file.servedName(), kept);
             }
-            disk.delete(segment.path());
-            disk.syncFolder(segment.generation().folder());
+            disk.delete(path);
+            disk.syncFolder(folder.folder(file.generation()));
         }
         FileScan scan = loaded.activeScan();
         if (scan != null && scan.fault() != null) {
-            Segment active = loaded.segments().get(loaded.segments().size() - 1);
-            cut(disk, active, scan.fault(), scan.torn());
+            FoundFile active = loaded.files().get(loaded.files().size() - 1);
+            cut(disk, folder.binlog(active), active, scan.fault(), scan.torn());
         }
         Set<Path> owned = new HashSet<>();
-        for (Segment segment : loaded.segments()) {
-            Collections.addAll(owned, segment.generation().folder(), segment.linkPath(), segment.indexPath());
+        for (FoundFile file : loaded.files()) {
+            Path path = folder.binlog(file);
+            Collections.addAll(
+                    owned, folder.folder(file.generation()), DataFolder.linkOf(path), DataFolder.indexOf(path));
         }
-        for (int number : DataFolder.generationNumbers(disk, dir)) {
-            removeLeftovers(disk, Generation.folder(dir, number), owned);
-        }
-    }
-
-    /** The folder stays if it holds anything that an admin should look at. */
-    public static void removeGeneration(Disk disk, Path folder) throws IOException {
-        disk.delete(folder.resolve(Generation.MANIFEST));
-        disk.delete(folder.resolve(Generation.VARIABLES));
-        if (disk.list(folder).isEmpty()) {
-            disk.delete(folder);
+        for (int number : folder.generationNumbers()) {
+            removeLeftovers(disk, folder.folder(number), owned);
+            if (!owned.contains(folder.folder(number))) {
+                folder.removeGeneration(number);
+            }
         }
     }
 
-    private static void cut(Disk disk, Segment active, BinlogFault fault, boolean torn) throws IOException {
-        long end = active.size();
-        long dropped = disk.size(active.path()) - end;
-        try (Disk.File file = disk.openToWrite(active.path())) {
+    private static void cut(Disk disk, Path path, FoundFile active, BinlogFault fault, boolean torn)
+            throws IOException {
+        long end = active.sizeBytes();
+        long dropped = disk.size(path) - end;
+        try (Disk.File file = disk.openToWrite(path)) {
             if (torn) {
-                LOG.info("Dropping {} bytes of an unfinished transaction from {} at offset {}", dropped, active, end);
+                LOG.info(
+                        "Dropping {} bytes of an unfinished transaction from {} at offset {}",
+                        dropped,
+                        active.servedName(),
+                        end);
             } else {
-                Path kept = active.sideFile(KEPT + end);
+                Path kept = DataFolder.beside(path, KEPT + end);
                 copy(file, end, disk, kept);
                 LOG.warn(
                         "{}. The {} bytes from offset {} on are kept in {} and will be fetched again",
@@ -91,17 +91,15 @@ public final class Recovery {
         disk.syncFolder(to.resolveSibling(""));
     }
 
-    /** What an interrupted purge, repair, rotation or new generation left. */
+    /** Removes the side files that an interrupted purge, repair, rotation or new generation left. */
     private static void removeLeftovers(Disk disk, Path folder, Set<Path> owned) throws IOException {
-        // The last process may have died before it synced a removal, and the next steps rely on that removal.
+        // The last process may have deleted a binlog without syncing. A power cut must not bring it back without its
+        // link.
         disk.syncFolder(folder);
         for (String name : disk.list(folder)) {
             if (name.matches(".*\\.(idx|link|tmp|part)") && !owned.contains(folder.resolve(name))) {
                 disk.delete(folder.resolve(name));
             }
-        }
-        if (!owned.contains(folder)) {
-            removeGeneration(disk, folder);
         }
     }
 }

@@ -9,13 +9,11 @@ import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.FoundFile;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
-import io.binlogrelay.storage.segment.PropertyText;
-import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -37,144 +35,130 @@ import org.jspecify.annotations.Nullable;
  */
 public final class StoreLoader {
     /**
+     * @param files oldest first, with an entry for each missing file that a link names
      * @param dropped newest files without a sound head
-     * @param activeScan null if there is no segment
+     * @param activeScan of the last of {@code files}; null if there is none
      */
     public record Loaded(
-            List<Segment> segments,
-            List<Segment> dropped,
-            @Nullable FileScan activeScan) {}
+            List<FoundFile> files,
+            List<FoundFile> dropped,
+            @Nullable FileScan activeScan) {
+        public @Nullable FileIndex activeIndex() {
+            return activeScan == null ? null : activeScan.index();
+        }
+    }
 
+    private final DataFolder folder;
     private final Disk disk;
-    private final Path dir;
 
-    public StoreLoader(Disk disk, Path dir) {
-        this.disk = disk;
-        this.dir = dir;
+    public StoreLoader(DataFolder folder) {
+        this.folder = folder;
+        this.disk = folder.disk();
     }
 
     /** As {@link #load}, for a command that must not take a wrong path for an empty store. */
-    public static Loaded loadExisting(Disk disk, Path dir) throws IOException {
-        if (!DataFolder.checkFormat(disk, dir)) {
-            throw new IOException(dir + " is not a relay's data folder: it has no format file");
+    public Loaded loadExisting() throws IOException {
+        if (!folder.checkFormat()) {
+            throw new IOException(folder.dir() + " is not a relay's data folder: it has no format file");
         }
-        return new StoreLoader(disk, dir).load();
+        return load();
     }
 
     public Loaded load() throws IOException {
-        List<Segment> found = new ArrayList<>();
-        for (int number : DataFolder.generationNumbers(disk, dir)) {
+        List<FoundFile> found = new ArrayList<>();
+        for (int number : folder.generationNumbers()) {
             found.addAll(list(number));
         }
-        List<Segment> dropped = new ArrayList<>();
+        List<FoundFile> dropped = new ArrayList<>();
         while (!found.isEmpty()) {
-            Segment newest = found.get(found.size() - 1);
-            FileScan scan = FileScan.of(disk, newest.path(), newest.servedName(), count -> {});
+            FileScan scan = scan(found.get(found.size() - 1));
             if (scan.index() != null) {
-                newest.liveIndex = scan.index();
-                return new Loaded(chain(found), dropped, scan);
+                return new Loaded(chain(found, scan.index().end()), dropped, scan);
             }
             dropped.add(found.remove(found.size() - 1));
         }
         return new Loaded(found, dropped, null);
     }
 
-    private List<Segment> list(int number) throws IOException {
-        Path folder = Generation.folder(dir, number);
-        List<String> names = disk.list(folder).stream()
+    private List<FoundFile> list(int number) throws IOException {
+        List<String> names = disk.list(folder.folder(number)).stream()
                 .filter(name -> FileName.parse(name) != null)
                 .toList();
         if (names.isEmpty()) {
             return List.of();
         }
-        Generation generation = generation(number, folder);
-        List<Segment> segments = new ArrayList<>();
+        Generation generation = folder.readGeneration(number);
+        Map<String, SegmentLink> links = new HashMap<>();
         Map<String, Integer> seriesOfBase = new HashMap<>();
         for (String name : names) {
-            Segment segment = new Segment(generation, name);
-            SegmentLink link = readLink(segment);
-            segment.link(link);
+            SegmentLink link = readLink(generation, name);
             if (link != null) {
-                seriesOfBase.put(fileName(segment).base(), link.series());
-            }
-            segments.add(segment);
-        }
-        for (Segment segment : segments) {
-            if (segment.link == null) {
-                segment.series = seriesOfBase.getOrDefault(fileName(segment).base(), 0);
+                links.put(name, link);
+                seriesOfBase.put(parse(name).base(), link.series());
             }
         }
-        segments.sort(Comparator.<Segment>comparingInt(segment -> segment.series)
-                .thenComparingLong(segment -> fileName(segment).number()));
-        return segments;
+        return names.stream()
+                .map(name -> unchecked(
+                        generation,
+                        name,
+                        links.get(name),
+                        seriesOfBase.getOrDefault(parse(name).base(), 0)))
+                .sorted(Comparator.comparingInt(FoundFile::series)
+                        .thenComparingLong(file -> parse(file.name()).number()))
+                .toList();
     }
 
-    private Generation generation(int number, Path folder) throws IOException {
-        try {
-            return new Generation(
-                    dir,
-                    number,
-                    Manifest.decode(text(folder.resolve(Generation.MANIFEST))),
-                    PropertyText.parse(text(folder.resolve(Generation.VARIABLES))));
-        } catch (IllegalArgumentException e) {
-            throw new IOException(
-                    "%s or %s is missing or damaged (%s). Restore it from a backup, or use an empty data_dir"
-                            .formatted(folder.resolve(Generation.MANIFEST), Generation.VARIABLES, e.getMessage()),
-                    e);
-        }
+    private static FoundFile unchecked(
+            Generation generation, String name, @Nullable SegmentLink link, int likelySeries) {
+        int series = link == null ? likelySeries : link.series();
+        return new FoundFile(generation, name, link, series, FoundFile.UNKNOWN_SIZE, null);
     }
 
-    private List<Segment> chain(List<Segment> found) throws IOException {
-        List<Segment> segments = new ArrayList<>();
-        Segment before = found.get(0);
-        segments.add(before);
-        for (Segment segment : found.subList(1, found.size())) {
-            SegmentLink link = segment.link;
+    private List<FoundFile> chain(List<FoundFile> found, long activeEnd) throws IOException {
+        List<FoundFile> files = new ArrayList<>();
+        FoundFile before = found.get(0);
+        for (FoundFile file : found.subList(1, found.size())) {
+            SegmentLink link = file.link();
             Position linked = link == null ? null : link.previousEnd();
-            Position expected = linked != null ? linked : expectedBefore(before, segment);
-            Generation owner = linked != null ? segment.generation() : before.generation();
+            Position expected = linked != null ? linked : expectedBefore(before, file);
+            Generation owner = linked != null ? file.generation() : before.generation();
             if (expected != null && isHole(found, owner, expected)) {
-                Segment hole = new Segment(owner, expected.file());
-                hole.series = owner.equals(before.generation()) ? before.series : 0;
-                hole.link(readLink(hole));
-                join(before, hole, expectedBefore(before, hole));
-                segments.add(hole);
+                int series = owner.equals(before.generation()) ? before.series() : 0;
+                FoundFile hole = unchecked(owner, expected.file(), readLink(owner, expected.file()), series);
+                files.add(checkSize(before, hole));
                 before = hole;
             }
-            join(before, segment, expectedBefore(before, segment));
-            segments.add(segment);
-            before = segment;
+            files.add(checkSize(before, file));
+            before = file;
         }
-        return segments;
+        files.add(before.checked(activeEnd, null));
+        return files;
     }
 
-    /** A link that names a file which stands elsewhere in the order is wrong, and must not make a loop. */
-    private static boolean isHole(List<Segment> found, Generation owner, Position named) {
+    /** Whether the named file is missing. If it is stored elsewhere in the order, the link is wrong: that is no hole. */
+    private static boolean isHole(List<FoundFile> found, Generation owner, Position named) {
         return FileName.parse(named.file()) != null
                 && found.stream()
                         .noneMatch(each ->
                                 each.generation().equals(owner) && each.name().equals(named.file()));
     }
 
-    /** Null if nothing on disk says which file precedes {@code segment}, or if that is in a generation not here. */
-    private @Nullable Position expectedBefore(Segment before, Segment segment) throws IOException {
-        SegmentLink link = segment.link;
-        if (before.generation().equals(segment.generation())) {
+    /** The file before {@code file} and its size; null if nothing on disk says, or if its generation is not here. */
+    private @Nullable Position expectedBefore(FoundFile before, FoundFile file) throws IOException {
+        SegmentLink link = file.link();
+        if (before.generation().equals(file.generation())) {
             return link == null ? null : link.previousEnd();
         }
-        Manifest.Handover handover = segment.generation().manifest().handover();
-        boolean adjacent = segment.generation().number() == before.generation().number() + 1
-                && (link == null ? startsInTime(segment) : link.previousEnd() == null);
+        Manifest.Handover handover = file.generation().manifest().handover();
+        boolean adjacent = file.generation().number() == before.generation().number() + 1
+                && (link == null ? startsGeneration(file) : link.previousEnd() == null);
         return handover != null && adjacent ? handover.previousEnd() : null;
     }
 
-    /** Without its link, only a file's head shows that no transaction of its generation lay in an earlier file. */
-    private boolean startsInTime(Segment segment) throws IOException {
-        Manifest manifest = segment.generation().manifest();
-        FileIndex index = disk.size(segment.path()) < 0
-                ? null
-                : FileScan.of(disk, segment.path(), segment.servedName(), count -> {})
-                        .index();
+    /** For a file without a link: whether its Previous_gtids shows that no earlier file had a new transaction. */
+    private boolean startsGeneration(FoundFile file) throws IOException {
+        Manifest manifest = file.generation().manifest();
+        FileIndex index = disk.size(folder.binlog(file)) < 0 ? null : scan(file).index();
         return index != null
                 && (!manifest.continuous()
                         || manifest.inherited()
@@ -182,51 +166,48 @@ public final class StoreLoader {
                                 .containsAll(index.head().previousGtids()));
     }
 
-    private void join(Segment before, Segment after, @Nullable Position expected) throws IOException {
-        before.next = after;
-        long size = disk.size(before.path());
-        if (expected != null && expected.file().equals(before.name())) {
-            before.finalSize = expected.offset();
-        } else if (size >= 0 && rotatesTo(before, after)) {
-            before.finalSize = size;
+    /** Returns {@code file} with the size that its successor expects of it, and a fault if the disk disagrees. */
+    private FoundFile checkSize(FoundFile file, FoundFile after) throws IOException {
+        Position expected = expectedBefore(file, after);
+        long size = disk.size(folder.binlog(file));
+        long finalSize = FoundFile.UNKNOWN_SIZE;
+        if (expected != null && expected.file().equals(file.name())) {
+            finalSize = expected.offset();
+        } else if (size >= 0 && rotatesTo(file, after)) {
+            finalSize = size;
         }
+        String name = file.servedName();
+        BinlogFault fault = null;
         if (size < 0) {
-            damage(before, 0, "the file is missing");
-        } else if (before.finalSize == Segment.UNKNOWN_SIZE) {
-            damage(before, size, "files or links are missing between this file and " + after);
-        } else if (size != before.finalSize) {
-            damage(
-                    before,
-                    Math.min(size, before.finalSize),
-                    "the file has %d bytes, and the link of %s says %d".formatted(size, after, before.finalSize));
+            fault = new BinlogFault(name, 0, "the file is missing");
+        } else if (finalSize == FoundFile.UNKNOWN_SIZE) {
+            fault = new BinlogFault(
+                    name, size, "files or links are missing between this file and " + after.servedName());
+        } else if (size != finalSize) {
+            String detail =
+                    "the file has %d bytes, and the link of %s says %d".formatted(size, after.servedName(), finalSize);
+            fault = new BinlogFault(name, Math.min(size, finalSize), detail);
         }
+        return file.checked(finalSize, fault);
     }
 
-    private boolean rotatesTo(Segment before, Segment after) throws IOException {
-        FileScan scan = FileScan.of(disk, before.path(), before.servedName(), count -> {});
+    private boolean rotatesTo(FoundFile before, FoundFile after) throws IOException {
+        FileScan scan = scan(before);
         return before.generation().equals(after.generation())
                 && scan.fault() == null
                 && after.name().equals(requireNonNull(scan.index()).ending().rotatesTo());
     }
 
-    private static void damage(Segment segment, long offset, String detail) {
-        segment.damage = new Segment.Damage(new BinlogFault(segment.servedName(), offset, detail), false);
+    private FileScan scan(FoundFile file) throws IOException {
+        return FileScan.of(disk, folder.binlog(file), file.servedName(), count -> {});
     }
 
-    private @Nullable SegmentLink readLink(Segment segment) throws IOException {
-        byte[] bytes = disk.readAll(segment.linkPath());
+    private @Nullable SegmentLink readLink(Generation generation, String name) throws IOException {
+        byte[] bytes = disk.readAll(DataFolder.linkOf(folder.binlog(generation, name)));
         return bytes == null ? null : SegmentLink.decode(bytes);
     }
 
-    private String text(Path path) throws IOException {
-        byte[] bytes = disk.readAll(path);
-        if (bytes == null) {
-            throw new IllegalArgumentException(path.getFileName() + " is not there");
-        }
-        return PropertyText.unsealed(bytes);
-    }
-
-    private static FileName fileName(Segment segment) {
-        return requireNonNull(FileName.parse(segment.name()));
+    private static FileName parse(String name) {
+        return requireNonNull(FileName.parse(name));
     }
 }

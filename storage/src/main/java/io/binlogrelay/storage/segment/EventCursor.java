@@ -12,7 +12,7 @@ public final class EventCursor {
     private final Segment segment;
     private final FileIndex index;
     private final long end;
-    private @Nullable BlockData run;
+    private @Nullable BlockData data;
     private long start;
     private long next;
 
@@ -35,10 +35,10 @@ public final class EventCursor {
         if (start >= end) {
             return null;
         }
-        if (run == null || start >= run.block().end()) {
-            run = reader.read(segment, index, start);
+        if (data == null || start >= data.block().end()) {
+            data = reader.read(segment, index, start);
         }
-        EventView event = run.eventAt(start);
+        EventView event = data.eventAt(start);
         next = start + event.length();
         return event;
     }

@@ -1,24 +1,15 @@
 package io.binlogrelay.storage.segment;
 
-import io.binlogrelay.storage.disk.Disk;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.util.Locale;
 import java.util.Map;
 
-/** One source's run of files. Thread-safe; only the writer changes it. */
+/** The files that came from one source, between two changes of source. Thread-safe; the {@link Catalog} changes it. */
 public final class Generation {
-    public static final String MANIFEST = "source.properties";
-    public static final String VARIABLES = "source.variables";
-
     private final int number;
-    private final Path folder;
     private volatile Manifest manifest;
     private volatile Map<String, String> variables;
 
-    public Generation(Path dataDir, int number, Manifest manifest, Map<String, String> variables) {
+    public Generation(int number, Manifest manifest, Map<String, String> variables) {
         this.number = number;
-        this.folder = folder(dataDir, number);
         this.manifest = manifest;
         this.variables = Map.copyOf(variables);
     }
@@ -46,17 +37,7 @@ public final class Generation {
         return ServedName.qualified(number, manifest.uuid(), file).toString();
     }
 
-    public static Path folder(Path dataDir, int number) {
-        return dataDir.resolve(String.format(Locale.ROOT, "%04d", number));
-    }
-
-    public Path folder() {
-        return folder;
-    }
-
-    public void save(Disk disk, Manifest newManifest, Map<String, String> newVariables) throws IOException {
-        disk.replace(folder.resolve(VARIABLES), PropertyText.sealed(PropertyText.format(newVariables)));
-        disk.replace(folder.resolve(MANIFEST), PropertyText.sealed(newManifest.encode()));
+    void update(Manifest newManifest, Map<String, String> newVariables) {
         manifest = newManifest;
         variables = Map.copyOf(newVariables);
     }

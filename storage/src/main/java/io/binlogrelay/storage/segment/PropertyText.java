@@ -44,7 +44,7 @@ public final class PropertyText {
     }
 
     /** The text as it is stored: behind a comment line with its CRC-32C, since one changed digit would be believed. */
-    static byte[] sealed(String text) {
+    public static byte[] sealed(String text) {
         byte[] bytes = text.getBytes(UTF_8);
         return ("# crc32c " + HexFormat.of().toHexDigits(Block.crcOf(bytes, bytes.length)) + "\n" + text)
                 .getBytes(UTF_8);

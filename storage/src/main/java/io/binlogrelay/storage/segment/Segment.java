@@ -1,15 +1,19 @@
 package io.binlogrelay.storage.segment;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
-import java.nio.file.Path;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** One mirrored file. Thread-safe, and no method waits. Its bytes are read through {@link SegmentReader}. */
+/**
+ * One mirrored binlog file. Its bytes are read through {@link SegmentReader}. Thread-safe, and no method waits.
+ *
+ * <p>Each getter answers from the store's newest {@link StoreView}, so a segment is never ahead of that view or behind
+ * it. Two calls may see two instants; for facts that must agree, ask one view.
+ */
 public final class Segment {
-    public static final long UNKNOWN_SIZE = -1;
-
     /**
      * Some of the file is wrong or missing.
      *
@@ -17,25 +21,16 @@ public final class Segment {
      */
     public record Damage(BinlogFault fault, boolean lost) {}
 
+    private final Catalog catalog;
     private final Generation generation;
     private final String name;
     private final String servedName;
 
-    public volatile @Nullable SegmentLink link;
+    /** The state for views that no longer list this segment. Set before the first of them is published. */
+    private volatile @Nullable SegmentState afterPurge;
 
-    /** As in the link; where that is missing, as in those of the files with the same base name. */
-    public volatile int series;
-
-    public volatile @Nullable Segment next;
-    public volatile long finalSize = UNKNOWN_SIZE;
-
-    /** Set while this is the active file. Closing sets {@code finalSize} and {@code next}, then clears this. */
-    public volatile @Nullable FileIndex liveIndex;
-
-    public volatile @Nullable Damage damage;
-    public volatile boolean purged;
-
-    public Segment(Generation generation, String name) {
+    Segment(Catalog catalog, Generation generation, String name) {
+        this.catalog = catalog;
         this.generation = generation;
         this.name = name;
         this.servedName = generation.servedName(name);
@@ -45,77 +40,78 @@ public final class Segment {
         return generation;
     }
 
-    /** The source's name for it. */
+    /** The source's name for the file. */
     public String name() {
         return name;
     }
 
+    /** The name that clients use; see {@link ServedName}. */
     public String servedName() {
         return servedName;
     }
 
     /** The visible end of the active file, the final size of any other; 0 for a damaged file of unknown size. */
     public long size() {
-        FileIndex index = liveIndex;
-        return index != null ? index.end() : Math.max(0, finalSize);
+        return state().size();
     }
 
-    /** The file after this one, maybe in the next generation. Once it is set, {@link #size} is final. */
+    /** The index up to the visible end; null once the file is closed. */
+    public @Nullable FileIndex activeIndex() {
+        return state().stage() instanceof SegmentState.Active active ? active.index() : null;
+    }
+
+    /** The file after this one, maybe in the next generation. Once there is one, this file has stopped growing. */
     public @Nullable Segment next() {
-        return next;
+        return state().next();
     }
 
-    /** When the source went on to the next file; null for the active file, or if the link is missing. */
+    /** When the source began the next file; null for the active file, or if the next file's link is missing. */
     public @Nullable Instant closedAt() {
-        Segment successor = next;
-        SegmentLink itsLink = successor == null ? null : successor.link;
-        return itsLink == null ? null : itsLink.begun();
+        Segment next = next();
+        SegmentLink link = next == null ? null : next.link();
+        return link == null ? null : link.begun();
+    }
+
+    /** Null if it is missing or damaged. */
+    public @Nullable SegmentLink link() {
+        return state().link();
     }
 
     public @Nullable Damage damage() {
-        return damage;
+        return state().damage();
     }
 
     /** Whether the file is damaged, and fetching it again is still to be tried. */
     public boolean awaitsRepair() {
-        Damage found = damage;
-        return found != null && !found.lost();
+        return state().awaitsRepair();
+    }
+
+    /** Rises each time that a repair replaces the file. */
+    public int repairs() {
+        return state().repairs();
     }
 
     public boolean isPurged() {
-        return purged;
+        return state().isPurged();
     }
 
-    /** Whether the index covers all that this file should hold, so that a reader may go on to the next. */
+    /** Whether the file is closed and this is its final size, so that a reader here may go on to the next file. */
     public boolean endsAt(long offset) {
-        return finalSize == offset;
-    }
-
-    public void link(@Nullable SegmentLink newLink) {
-        link = newLink;
-        if (newLink != null) {
-            series = newLink.series();
-        }
-    }
-
-    public Path path() {
-        return generation.folder().resolve(name);
-    }
-
-    public Path sideFile(String suffix) {
-        return generation.folder().resolve(name + suffix);
-    }
-
-    public Path linkPath() {
-        return sideFile(".link");
-    }
-
-    public Path indexPath() {
-        return sideFile(".idx");
+        SegmentState.Closed ending = state().ending();
+        return ending != null && ending.finalSize() == offset;
     }
 
     @Override
     public String toString() {
         return servedName;
+    }
+
+    SegmentState state() {
+        SegmentState listed = catalog.view().stateOf(this);
+        return listed != null ? listed : requireNonNull(afterPurge);
+    }
+
+    void purged() {
+        afterPurge = state().purged();
     }
 }

@@ -23,7 +23,7 @@ public record SegmentLink(@Nullable Position previousEnd, int series, Instant be
 
         boolean sameSeries =
                 requireNonNull(FileName.parse(name)).isAfter(requireNonNull(FileName.parse(before.name())));
-        int series = before.series + (sameSeries ? 0 : 1);
+        int series = before.state().series() + (sameSeries ? 0 : 1);
         return new SegmentLink(new Position(before.name(), beforeSize), series, begun);
     }
 

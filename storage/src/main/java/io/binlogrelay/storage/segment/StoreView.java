@@ -1,65 +1,96 @@
 package io.binlogrelay.storage.segment;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.FileIndex;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The store's files at one moment. No method waits. The active file goes on growing, and the ends here follow it. */
+/**
+ * The store at one instant. Immutable, and no method waits.
+ *
+ * <p>The {@link Segment}s and {@link Generation}s that it lists are live, and their own getters follow the store. For
+ * their values at this view's instant, use {@link #size}, {@link #closedAt} and {@link #manifest}.
+ */
 public final class StoreView {
-    private final List<Segment> segments;
-    private final List<Generation> generations;
-    private final Map<String, Segment> byServedName = new HashMap<>();
+    static final StoreView EMPTY =
+            new StoreView(new Listing(List.of(), List.of(), Map.of(), Map.of()), Map.of(), null, GtidSet.EMPTY);
+
+    /**
+     * The part that grows with the number of files. A commit leaves it as it is, so successive views share it.
+     *
+     * @param closed the state of every segment but the active one
+     */
+    private record Listing(
+            List<Segment> segments,
+            List<Generation> generations,
+            Map<String, Segment> byServedName,
+            Map<Segment, SegmentState> closed) {}
+
+    private final Listing listing;
+    private final Map<Generation, Manifest> manifests;
+    private final @Nullable SegmentState activeState;
+
+    /** The Previous_gtids of {@link #historyStart}; empty while that file's head is damaged. */
     private final GtidSet beforeHistory;
 
-    /** The newest file's index when it was last seen, for a view that is outdated by a rotation. */
-    private final @Nullable FileIndex activeAtStart;
-
-    public StoreView(List<Segment> segments, GtidSet beforeHistory) {
-        this.segments = List.copyOf(segments);
-        this.generations = segments.stream().map(Segment::generation).distinct().toList();
+    private StoreView(
+            Listing listing,
+            Map<Generation, Manifest> manifests,
+            @Nullable SegmentState activeState,
+            GtidSet beforeHistory) {
+        this.listing = listing;
+        this.manifests = manifests;
+        this.activeState = activeState;
         this.beforeHistory = beforeHistory;
-        this.activeAtStart = segments.isEmpty() ? null : active().liveIndex;
-        segments.forEach(segment -> byServedName.put(segment.servedName(), segment));
     }
 
     /** True until the first file has arrived; never again after that. */
     public boolean isEmpty() {
-        return segments.isEmpty();
+        return activeState == null;
     }
 
     /** Oldest first, across generations. */
     public List<Segment> segments() {
-        return segments;
+        return listing.segments();
     }
 
     public List<Segment> segments(Generation generation) {
-        return segments.stream()
+        return segments().stream()
                 .filter(segment -> segment.generation().equals(generation))
                 .toList();
     }
 
-    /** Those that have a file, oldest first. */
+    /** The generations that have a file, oldest first. */
     public List<Generation> generations() {
-        return generations;
+        return listing.generations();
     }
 
-    /** The generations since the last break: the ones that GTIDs refer to. */
+    /** The generations since an admin last accepted a break in the history. GTIDs refer only to these. */
     public List<Generation> history() {
+        List<Generation> generations = generations();
         int first = Math.max(0, generations.size() - 1);
-        while (first > 0 && generations.get(first).manifest().continuous()) {
+        while (first > 0 && manifest(generations.get(first)).continuous()) {
             first--;
         }
         return generations.subList(first, generations.size());
     }
 
+    /** The oldest file of the {@link #history}. The store must not be empty. */
+    public Segment historyStart() {
+        return segments(history().get(0)).get(0);
+    }
+
     /** The newest file. The store must not be empty. */
     public Segment active() {
-        return segments.get(segments.size() - 1);
+        return segments().get(segments().size() - 1);
     }
 
     /** The newest generation; null while the store is empty. */
@@ -68,7 +99,7 @@ public final class StoreView {
     }
 
     public @Nullable Generation generation(int number) {
-        return generations.stream()
+        return generations().stream()
                 .filter(each -> each.number() == number)
                 .findFirst()
                 .orElse(null);
@@ -77,7 +108,7 @@ public final class StoreView {
     /** By served name; generation 1 also answers to its qualified names. */
     public @Nullable Segment find(String name) {
         ServedName parsed = ServedName.parse(name);
-        Segment found = byServedName.get(parsed.generation() == 1 ? parsed.file() : name);
+        Segment found = listing.byServedName().get(parsed.generation() == 1 ? parsed.file() : name);
         return found == null
                         || parsed.uuidPrefix() == null
                         || found.generation().qualifiedName(found.name()).equals(name)
@@ -85,9 +116,26 @@ public final class StoreView {
                 : null;
     }
 
+    /** {@link Generation#manifest} at this instant, for a generation of this view. */
+    public Manifest manifest(Generation generation) {
+        return requireNonNull(manifests.get(generation));
+    }
+
+    /** {@link Segment#size} at this instant, for a segment of this view. */
+    public long size(Segment segment) {
+        return listed(segment).size();
+    }
+
+    /** {@link Segment#closedAt} at this instant, for a segment of this view. */
+    public @Nullable Instant closedAt(Segment segment) {
+        Segment next = listed(segment).next();
+        SegmentLink link = next == null ? null : listed(next).link();
+        return link == null ? null : link.begun();
+    }
+
     /** The visible end under its served name; null while the store is empty. */
     public @Nullable Position end() {
-        return isEmpty() ? null : new Position(active().servedName(), active().size());
+        return isEmpty() ? null : new Position(active().servedName(), size(active()));
     }
 
     /** The commit time of the newest transaction; null while the store is empty. */
@@ -97,7 +145,7 @@ public final class StoreView {
     }
 
     public long sizeBytes() {
-        return segments.stream().mapToLong(Segment::size).sum();
+        return segments().stream().mapToLong(this::size).sum();
     }
 
     /** What {@code @@gtid_executed} is to a server: all that the relay has or has had. */
@@ -106,7 +154,7 @@ public final class StoreView {
         if (index == null) {
             return GtidSet.EMPTY;
         }
-        Manifest manifest = active().generation().manifest();
+        Manifest manifest = manifest(active().generation());
         return index.logged().union(manifest.unlogged()).union(manifest.inherited());
     }
 
@@ -115,24 +163,66 @@ public final class StoreView {
         GtidSet purged = beforeHistory;
         List<Generation> history = history();
         for (int i = 0; i < history.size(); i++) {
-            Manifest manifest = history.get(i).manifest();
+            Manifest manifest = manifest(history.get(i));
             purged = purged.union(
                     i == 0 ? manifest.unlogged() : manifest.unlogged().minus(manifest.inherited()));
         }
         return purged;
     }
 
-    public GtidSet beforeHistory() {
+    GtidSet beforeHistory() {
         return beforeHistory;
     }
 
-    private @Nullable FileIndex activeIndex() {
-        for (Segment segment = isEmpty() ? null : active(); segment != null; segment = segment.next) {
-            FileIndex live = segment.liveIndex;
-            if (live != null) {
-                return segment.generation().equals(current()) ? live : activeAtStart;
+    Segment oldest() {
+        return segments().get(0);
+    }
+
+    /** Null for a segment that this view does not list. */
+    @Nullable
+    SegmentState stateOf(Segment segment) {
+        return !isEmpty() && segment.equals(active())
+                ? activeState
+                : listing.closed().get(segment);
+    }
+
+    StoreView withActive(SegmentState state) {
+        return new StoreView(listing, manifests, state, beforeHistory);
+    }
+
+    StoreView withManifest(Manifest current) {
+        Map<Generation, Manifest> changed = new HashMap<>(manifests);
+        changed.put(active().generation(), current);
+        return new StoreView(listing, changed, activeState, beforeHistory);
+    }
+
+    /** Lists the files anew, by following each one's successor from {@code oldest} to the active file. */
+    StoreView with(Segment oldest, Map<Segment, SegmentState> changed, GtidSet newBeforeHistory) {
+        List<Segment> segments = new ArrayList<>();
+        Map<String, Segment> byServedName = new HashMap<>();
+        Map<Segment, SegmentState> closed = new HashMap<>();
+        Map<Generation, Manifest> newManifests = new LinkedHashMap<>();
+        for (Segment segment = oldest; ; ) {
+            SegmentState state = changed.containsKey(segment) ? changed.get(segment) : listed(segment);
+            segments.add(segment);
+            byServedName.put(segment.servedName(), segment);
+            newManifests.computeIfAbsent(segment.generation(), Generation::manifest);
+            Segment next = state.next();
+            if (next == null) {
+                Listing files =
+                        new Listing(List.copyOf(segments), List.copyOf(newManifests.keySet()), byServedName, closed);
+                return new StoreView(files, newManifests, state, newBeforeHistory);
             }
+            closed.put(segment, state);
+            segment = next;
         }
-        return activeAtStart;
+    }
+
+    private SegmentState listed(Segment segment) {
+        return requireNonNull(stateOf(segment), segment.servedName());
+    }
+
+    private @Nullable FileIndex activeIndex() {
+        return activeState != null && activeState.stage() instanceof SegmentState.Active active ? active.index() : null;
     }
 }

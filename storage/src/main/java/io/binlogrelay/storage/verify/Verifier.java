@@ -9,9 +9,10 @@ import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.index.IndexFile;
+import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.recovery.StoreLoader;
 import io.binlogrelay.storage.segment.FileName;
-import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.FoundFile;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -43,7 +44,7 @@ public final class Verifier {
 
     /** Checksums, transaction grammar, links and GTID continuity. */
     public static Report dataFolder(Disk disk, Path dir, Progress progress) throws IOException {
-        return new Verifier(disk, progress).check(StoreLoader.loadExisting(disk, dir));
+        return new Verifier(disk, progress).check(new DataFolder(disk, dir));
     }
 
     /** The same without links. A number that is skipped is a fault. */
@@ -51,39 +52,42 @@ public final class Verifier {
         return new Verifier(disk, progress).check(files);
     }
 
-    private Report check(StoreLoader.Loaded loaded) throws IOException {
-        loaded.segments().forEach(segment -> totalBytes += segment.size());
+    private Report check(DataFolder folder) throws IOException {
+        StoreLoader.Loaded loaded = new StoreLoader(folder).loadExisting();
+        List<FoundFile> files = loaded.files();
+        files.forEach(file -> totalBytes += Math.max(0, file.sizeBytes()));
         FileIndex before = null;
-        for (Segment segment : loaded.segments()) {
-            Segment.Damage damage = segment.damage;
-            if (damage != null) {
-                faults.add(damage.fault());
+        for (int i = 0; i < files.size(); i++) {
+            FoundFile file = files.get(i);
+            String name = file.servedName();
+            if (file.fault() != null) {
+                faults.add(file.fault());
             }
-            if (segment.link == null) {
-                notes.add("The link of " + segment + " is missing or damaged");
+            if (file.link() == null) {
+                notes.add("The link of " + name + " is missing or damaged");
             }
-            Segment next = segment.next;
-            FileIndex index =
-                    disk.size(segment.path()) < 0 ? null : scan(segment.path(), segment.servedName(), next == null);
+            boolean last = i == files.size() - 1;
+            Path path = folder.binlog(file);
+            FileIndex index = disk.size(path) < 0 ? null : scan(path, name, last);
             if (index != null) {
-                compareWithSavedIndex(segment, index.sealed());
+                compareWithSavedIndex(path, name, index.sealed());
                 checkContinuity(
-                        before,
-                        index,
-                        segment.servedName(),
-                        segment.generation().manifest().unlogged());
+                        before, index, name, file.generation().manifest().unlogged());
             }
-            before = damage == null && next != null && next.generation().equals(segment.generation()) ? index : null;
+            before = file.fault() == null
+                            && !last
+                            && files.get(i + 1).generation().equals(file.generation())
+                    ? index
+                    : null;
         }
-        for (Segment segment : loaded.dropped()) {
-            scan(segment.path(), segment.servedName(), true);
+        for (FoundFile file : loaded.dropped()) {
+            scan(folder.binlog(file), file.servedName(), true);
         }
-        FileIndex newest =
-                loaded.activeScan() == null ? null : loaded.activeScan().index();
+        FileIndex newest = loaded.activeIndex();
         if (newest != null && newest.ending().rotatesTo() != null) {
             notes.add("The newest file leads on to " + newest.ending().rotatesTo() + ", which is not here");
         }
-        return report(loaded.segments().size());
+        return report(files.size());
     }
 
     private Report check(List<Path> files) throws IOException {
@@ -151,8 +155,8 @@ public final class Verifier {
     }
 
     /** The only way to see a changed byte in a file without event checksums. */
-    private void compareWithSavedIndex(Segment segment, FileIndex scanned) throws IOException {
-        byte[] bytes = disk.readAll(segment.indexPath());
+    private void compareWithSavedIndex(Path binlog, String name, FileIndex scanned) throws IOException {
+        byte[] bytes = disk.readAll(DataFolder.indexOf(binlog));
         FileIndex saved = bytes == null ? null : IndexFile.decode(bytes);
         if (saved == null
                 || saved.end() != scanned.end()
@@ -162,8 +166,7 @@ public final class Verifier {
         for (int i = 0; i < Math.min(saved.blockCount(), scanned.blockCount()); i++) {
             Block block = saved.block(i);
             if (block.crc() != scanned.block(i).crc()) {
-                faults.add(new BinlogFault(
-                        segment.servedName(), block.start(), "a byte has changed before offset " + block.end()));
+                faults.add(new BinlogFault(name, block.start(), "a byte has changed before offset " + block.end()));
             }
         }
     }

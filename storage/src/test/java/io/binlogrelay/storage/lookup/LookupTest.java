@@ -60,7 +60,23 @@ class LookupTest {
     @Test
     void findsEveryTransactionByGtidSetAndTime() throws IOException {
         Lookup lookup = mirrorMixedFiles();
-        StoreView view = mirror.view();
+
+        assertFindsEveryTransaction(lookup, mirror.view());
+    }
+
+    @Test
+    void worksOverAReaderThatHasNoFiles() throws IOException {
+        commitMixedFiles();
+        ModelFile.Placed last = log.commitRows(600_000);
+        MemoryReader reader = new MemoryReader(log);
+        Lookup lookup = new Lookup(reader);
+
+        assertFindsEveryTransaction(lookup, reader.view());
+        assertThat(lookup.place(reader.view().active(), last.end() - 1))
+                .isEqualTo(new Placement.InsideEvent(last.start(), last.end()));
+    }
+
+    private void assertFindsEveryTransaction(Lookup lookup, StoreView view) throws IOException {
         GtidSet before = GtidSet.EMPTY;
 
         for (ModelFile file : log.files()) {
@@ -126,13 +142,17 @@ class LookupTest {
     }
 
     private Lookup mirrorMixedFiles() throws IOException {
+        commitMixedFiles();
+        mirror.follow(log).close();
+        return new Lookup(mirror.store().reader());
+    }
+
+    private void commitMixedFiles() {
         for (int i = 1; i <= 60; i++) {
             log.commit(ModelTransaction.any(log.nextGtid(""), random, 6));
             if (i % 16 == 0) {
                 log.rotate().rotate();
             }
         }
-        mirror.follow(log).close();
-        return new Lookup(mirror.store().reader());
     }
 }

@@ -109,8 +109,8 @@ public final class ModelMirror implements Closeable {
         bytes.write(new byte[] {(byte) 0xfe, 'b', 'i', 'n'});
         FileIndex index = store.reader().index(segment);
         while (segment.next() == null ? bytes.size() < index.end() : !segment.endsAt(bytes.size())) {
-            BlockData run = store.reader().read(segment, index, bytes.size());
-            bytes.write(run.bytes(), 0, run.block().length());
+            BlockData data = store.reader().read(segment, index, bytes.size());
+            bytes.write(data.bytes(), 0, data.block().length());
         }
         return bytes.toByteArray();
     }

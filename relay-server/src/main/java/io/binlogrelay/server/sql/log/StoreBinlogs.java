@@ -20,8 +20,6 @@ import java.util.function.Predicate;
 
 /** The real store behind {@link Binlogs}. */
 public final class StoreBinlogs implements Binlogs {
-    private static final int HEAD_ATTEMPTS = 16;
-
     private final BinlogStore store;
 
     public StoreBinlogs(BinlogStore store) {
@@ -33,26 +31,17 @@ public final class StoreBinlogs implements Binlogs {
         StoreView view = store.view();
         List<LogFile> files = new ArrayList<>(view.segments().size());
         for (Segment segment : view.segments()) {
-            Instant time = segment.equals(view.active()) ? view.endTime() : segment.closedAt();
-            files.add(new LogFile(segment.servedName(), segment.size(), time == null ? Instant.MAX : time));
+            Instant time = segment.equals(view.active()) ? view.endTime() : view.closedAt(segment);
+            files.add(new LogFile(segment.servedName(), view.size(segment), time == null ? Instant.MAX : time));
         }
         return files;
     }
 
-    /** The end moves on while it is read, so the GTIDs count only if it is the same before and after them. */
     @Override
     public Head head() {
-        for (int attempt = 1; ; attempt++) {
-            StoreView view = store.view();
-            Position end = view.end();
-            if (end == null) {
-                return new Head("", 0, GtidSet.EMPTY);
-            }
-            GtidSet executed = view.executed();
-            if (end.equals(store.view().end()) || attempt == HEAD_ATTEMPTS) {
-                return new Head(end.file(), end.offset(), executed);
-            }
-        }
+        StoreView view = store.view();
+        Position end = view.end();
+        return end == null ? new Head("", 0, GtidSet.EMPTY) : new Head(end.file(), end.offset(), view.executed());
     }
 
     @Override
@@ -70,7 +59,7 @@ public final class StoreBinlogs implements Binlogs {
                                 .findFirst()
                                 .map(Segment::name)
                                 .orElse(""),
-                        generation.manifest().encode()))
+                        view.manifest(generation).encode()))
                 .toList();
     }
 

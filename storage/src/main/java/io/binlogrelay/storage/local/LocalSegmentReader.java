@@ -1,0 +1,220 @@
+package io.binlogrelay.storage.local;
+
+import static java.util.Objects.requireNonNull;
+
+import com.github.benmanes.caffeine.cache.AsyncCache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.index.FileScan;
+import io.binlogrelay.storage.index.IndexFile;
+import io.binlogrelay.storage.segment.BlockData;
+import io.binlogrelay.storage.segment.Catalog;
+import io.binlogrelay.storage.segment.PurgedException;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentReader;
+import java.io.IOException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Reads segments from the data folder. {@link #read} is how a block is read: from memory if it was written lately, else
+ * from its file and checked against the index's CRC. A closed file's index comes from its {@code .idx} file, or is
+ * rebuilt by scanning the binlog.
+ *
+ * <p>Each fault is also reported to the {@link Catalog}. The syncer sees it there, and fetches the file again.
+ */
+public final class LocalSegmentReader implements SegmentReader {
+    private static final Logger LOG = LoggerFactory.getLogger(LocalSegmentReader.class);
+    private static final int MAX_INDEXED_BLOCKS = 64 * 1024;
+    private static final int RECENT_BLOCKS = 16;
+
+    private record Recent(Segment segment, BlockData data) {}
+
+    private final DataFolder folder;
+    private final Disk disk;
+    private final boolean savesIndexes;
+    private final Catalog catalog;
+
+    /** Futures, so that no lock of the cache is held while an index is read. */
+    private final AsyncCache<Segment, FileIndex> indexes = Caffeine.newBuilder()
+            .executor(Runnable::run)
+            .maximumWeight(MAX_INDEXED_BLOCKS)
+            .<Segment, FileIndex>weigher((segment, index) -> index.blockCount() + 64)
+            .buildAsync();
+
+    /** The last blocks written, newest first, so that readers at the tail never queue for the disk. */
+    private volatile List<Recent> recent = List.of();
+
+    public LocalSegmentReader(DataFolder folder, boolean savesIndexes, Catalog catalog) {
+        this.folder = folder;
+        this.disk = folder.disk();
+        this.savesIndexes = savesIndexes;
+        this.catalog = catalog;
+    }
+
+    @Override
+    public @Nullable FileIndex indexInMemory(Segment segment) {
+        FileIndex live = segment.activeIndex();
+        return live != null ? live : indexes.synchronous().getIfPresent(segment);
+    }
+
+    @Override
+    public FileIndex index(Segment segment) throws IOException {
+        FileIndex live = segment.activeIndex();
+        if (live != null) {
+            return live;
+        }
+        CompletableFuture<FileIndex> mine = new CompletableFuture<>();
+        CompletableFuture<FileIndex> shared = indexes.asMap().putIfAbsent(segment, mine);
+        if (shared != null) {
+            FileIndex index = shared.join();
+            return index != null ? index : load(segment);
+        }
+        try {
+            FileIndex index = load(segment);
+            mine.complete(index);
+            return index;
+        } finally {
+            // If the load failed, null makes the cache drop the entry, and each waiting thread tries for itself.
+            mine.complete(null);
+        }
+    }
+
+    @Override
+    public @Nullable BlockData blockInMemory(Segment segment, FileIndex index, long offset) {
+        Block block = index.blockAt(offset);
+        if (index.lastBytes() != null && block.start() == index.last().start()) {
+            return new BlockData(block, index.lastBytes());
+        }
+        for (Recent each : recent) {
+            if (each.data().block().start() == block.start() && each.segment().equals(segment)) {
+                return each.data().block().equals(block) ? each.data() : null;
+            }
+        }
+        return null;
+    }
+
+    @Override
+    public BlockData read(Segment segment, FileIndex index, long offset) throws IOException {
+        int repairs = segment.repairs();
+        if (offset >= index.end()) {
+            BinlogFault fault = new BinlogFault(segment.servedName(), index.end(), "the rest of the file is missing");
+            // The caller may have taken its index before a repair. The new copy must not be marked for that.
+            FileIndex current = indexInMemory(segment);
+            boolean outdated = repairs > 0 && (segment.endsAt(offset) || (current != null && offset < current.end()));
+            throw outdated ? fault : damaged(segment, repairs, fault);
+        }
+        BlockData data = blockInMemory(segment, index, offset);
+        if (data != null) {
+            return data;
+        }
+        Block block = index.blockAt(offset);
+        byte[] bytes = new byte[block.length()];
+        int count = readAt(segment, block.start(), bytes);
+        if (count < bytes.length || Block.crcOf(bytes, count) != block.crc()) {
+            String detail =
+                    count < bytes.length ? "the file is cut short before offset " : "a byte has changed before offset ";
+            throw damaged(segment, repairs, new BinlogFault(segment.servedName(), block.start(), detail + block.end()));
+        }
+        return new BlockData(block, bytes);
+    }
+
+    /** Keeps a block that was just written in memory. Writer thread only. */
+    public void remember(Segment segment, BlockData data) {
+        List<Recent> blocks = new ArrayList<>(RECENT_BLOCKS);
+        blocks.add(new Recent(segment, data));
+        blocks.addAll(recent.subList(0, Math.min(recent.size(), RECENT_BLOCKS - 1)));
+        recent = blocks;
+    }
+
+    /** Caches and saves the index of a file that was just closed or repaired. */
+    public void put(Segment segment, FileIndex sealed) {
+        indexes.synchronous().put(segment, sealed);
+        save(segment, sealed);
+    }
+
+    public void forget(Segment segment) {
+        indexes.synchronous().invalidate(segment);
+    }
+
+    private IOException damaged(Segment segment, int repairsBefore, BinlogFault fault) {
+        catalog.damaged(segment, repairsBefore, fault);
+        return segment.isPurged() ? new PurgedException(segment) : fault;
+    }
+
+    private FileIndex load(Segment segment) throws IOException {
+        byte[] bytes = disk.readAll(indexPath(segment));
+        FileIndex saved = bytes == null ? null : IndexFile.decode(bytes);
+        return saved != null && describes(saved, segment) ? saved : rebuild(segment);
+    }
+
+    private boolean describes(FileIndex index, Segment segment) throws IOException {
+        byte[] expected = index.head().description().asStored();
+        byte[] found = new byte[expected.length];
+        readAt(segment, Position.FIRST_OFFSET, found);
+        return segment.endsAt(index.end()) && Arrays.equals(found, expected);
+    }
+
+    private FileIndex rebuild(Segment segment) throws IOException {
+        int repairs = segment.repairs();
+        FileScan scan;
+        try {
+            scan = FileScan.of(disk, folder.binlog(segment), segment.servedName(), count -> {});
+        } catch (NoSuchFileException e) {
+            throw missing(segment, repairs);
+        }
+        if (scan.fault() != null) {
+            IOException fault = damaged(segment, repairs, scan.fault());
+            if (scan.index() == null) {
+                throw fault;
+            }
+        }
+        FileIndex index = requireNonNull(scan.index()).sealed();
+        if (segment.endsAt(index.end())) {
+            save(segment, index);
+        }
+        return index;
+    }
+
+    private void save(Segment segment, FileIndex index) {
+        if (!savesIndexes || segment.isPurged()) {
+            return;
+        }
+        // No sync and no rename: a torn index fails its CRC and is rebuilt.
+        try (Disk.File file = disk.openToWrite(indexPath(segment))) {
+            byte[] bytes = IndexFile.encode(index);
+            file.truncate(0);
+            file.write(0, bytes, 0, bytes.length);
+        } catch (IOException e) {
+            LOG.warn("Could not save {}; it will be rebuilt when needed: {}", indexPath(segment), e.toString());
+        }
+    }
+
+    private int readAt(Segment segment, long offset, byte[] into) throws IOException {
+        int repairs = segment.repairs();
+        try (Disk.File file = disk.openToRead(folder.binlog(segment))) {
+            return file.read(offset, into, 0, into.length);
+        } catch (NoSuchFileException e) {
+            throw missing(segment, repairs);
+        }
+    }
+
+    private Path indexPath(Segment segment) {
+        return DataFolder.indexOf(folder.binlog(segment));
+    }
+
+    private IOException missing(Segment segment, int repairsBefore) {
+        return damaged(segment, repairsBefore, new BinlogFault(segment.servedName(), 0, "the file is missing"));
+    }
+}

@@ -1,0 +1,187 @@
+package io.binlogrelay.storage.segment;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.FileIndex;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Owns the set of segments and the state of each. Every change is a method here, which replaces the {@link StoreView}
+ * with one volatile write; readers take no lock. It does no I/O: callers change the disk, and report what happened.
+ * Thread-safe. The store hands its catalog to no other module.
+ *
+ * <p>The store has two locks, taken in this order:
+ *
+ * <ol>
+ *   <li>{@code BinlogStore.removalLock} keeps purges and the last step of a repair apart. It is held across I/O.
+ *   <li>This object's monitor. It is never held across I/O, another lock or a listener.
+ * </ol>
+ *
+ * Listeners run on the thread that made the change, which may hold the first lock. They must not wait, purge or throw.
+ */
+public final class Catalog {
+    private final List<Runnable> changeListeners = new CopyOnWriteArrayList<>();
+    private final List<Consumer<Segment>> closeListeners = new CopyOnWriteArrayList<>();
+    private volatile StoreView view = StoreView.EMPTY;
+
+    /**
+     * @param files oldest first
+     * @param activeIndex of the last file; null if there is none
+     */
+    public Catalog(List<FoundFile> files, @Nullable FileIndex activeIndex) {
+        Map<Segment, SegmentState> states = new HashMap<>();
+        Segment next = null;
+        for (int i = files.size() - 1; i >= 0; i--) {
+            FoundFile file = files.get(i);
+            SegmentState.Stage stage = next == null
+                    ? new SegmentState.Active(requireNonNull(activeIndex))
+                    : new SegmentState.Closed(file.sizeBytes(), next);
+            next = new Segment(this, file.generation(), file.name());
+            states.put(next, SegmentState.of(stage, file));
+        }
+        if (next != null) {
+            view = view.with(next, states, GtidSet.EMPTY);
+        }
+    }
+
+    public StoreView view() {
+        return view;
+    }
+
+    public void onChange(Runnable listener) {
+        changeListeners.add(listener);
+    }
+
+    public void onSegmentClosed(Consumer<Segment> listener) {
+        closeListeners.add(listener);
+    }
+
+    /** At start-up, with the Previous_gtids of {@link StoreView#historyStart}. */
+    public void historyStartRead(GtidSet previousGtids) {
+        change(old -> old.with(old.oldest(), Map.of(), previousGtids));
+    }
+
+    /** The active file has more whole transactions. This runs at every commit, and does not look at other files. */
+    public void grew(FileIndex index) {
+        change(old -> old.withActive(old.active().state().grew(index)));
+    }
+
+    /** A new file is on disk and becomes the active one. That closes the file before it. Writer thread only. */
+    public void began(Generation generation, String name, SegmentLink link, FileIndex head) {
+        Segment segment = new Segment(this, generation, name);
+        SegmentState state = new SegmentState(new SegmentState.Active(head), link, link.series(), null, 0);
+        GtidSet previous = head.head().previousGtids();
+        if (view.isEmpty()) {
+            change(old -> old.with(segment, Map.of(segment, state), previous));
+            return;
+        }
+        Segment before = view.active();
+        boolean breaksHistory = !before.generation().equals(generation)
+                && !generation.manifest().continuous();
+        change(old -> old.with(
+                old.oldest(),
+                Map.of(before, before.state().closed(segment), segment, state),
+                breaksHistory ? previous : old.beforeHistory()));
+        closeListeners.forEach(listener -> listener.accept(before));
+    }
+
+    /** The current generation's manifest or variables have been saved anew. */
+    public void sourceChanged(Manifest manifest, Map<String, String> variables) {
+        synchronized (this) {
+            // The view first: nobody may learn from the generation of an unlogged GTID that the view lacks.
+            view = view.withManifest(manifest);
+            view.active().generation().update(manifest, variables);
+        }
+        changeListeners.forEach(Runnable::run);
+    }
+
+    /**
+     * A reader found a fault. It is ignored if the file is purged or marked already, or if a repair has replaced the
+     * copy that the reader was reading.
+     *
+     * @param repairsBefore {@link Segment#repairs} before the read began
+     */
+    public void damaged(Segment segment, int repairsBefore, BinlogFault fault) {
+        move(
+                segment,
+                state -> state.damage() == null && state.repairs() == repairsBefore ? state.damaged(fault) : null);
+    }
+
+    /** The source cannot supply the file again. Ignored unless it awaits a repair. */
+    public void lost(Segment segment) {
+        move(segment, state -> state.awaitsRepair() ? state.lost() : null);
+    }
+
+    /**
+     * The repair of a file of unknown size has shown which file follows it, and has written that file's link. If that
+     * is not the next stored file, it is listed as missing, to be fetched in its turn. Hold the removal lock.
+     */
+    public void relinked(Segment segment, String nextFile, SegmentLink link) {
+        Segment stored = requireNonNull(segment.next());
+        if (stored.name().equals(nextFile)) {
+            move(stored, state -> state.relinked(link));
+            return;
+        }
+        SegmentLink onward = stored.link();
+        Position end = onward == null ? null : onward.previousEnd();
+        long sizeBytes = end != null && end.file().equals(nextFile) ? end.offset() : FoundFile.UNKNOWN_SIZE;
+        Segment missing = new Segment(this, segment.generation(), nextFile);
+        SegmentState state = new SegmentState(new SegmentState.Closed(sizeBytes, stored), link, link.series(), null, 0)
+                .damaged(new BinlogFault(missing.servedName(), 0, "the file is missing"));
+        change(old -> old.with(
+                old.oldest(),
+                Map.of(segment, segment.state().followedBy(missing), missing, state),
+                old.beforeHistory()));
+    }
+
+    /** A whole copy with this index has replaced the file. Hold the removal lock. */
+    public void repaired(Segment segment, FileIndex index) {
+        change(old -> old.with(
+                old.oldest(),
+                Map.of(segment, segment.state().repaired(index.end())),
+                segment.equals(old.historyStart()) ? index.head().previousGtids() : old.beforeHistory()));
+    }
+
+    /**
+     * Every file older than {@code keep} is about to be deleted. Hold the removal lock.
+     *
+     * @param previousGtids of {@code keep}; used only if it lies in the {@link StoreView#history}
+     */
+    public void purgedBefore(Segment keep, GtidSet previousGtids) {
+        change(old -> {
+            old.segments().subList(0, old.segments().indexOf(keep)).forEach(Segment::purged);
+            return old.with(
+                    keep, Map.of(), old.history().contains(keep.generation()) ? previousGtids : old.beforeHistory());
+        });
+    }
+
+    /** Does nothing if the segment has been purged, or if {@code move} returns null. */
+    private void move(Segment segment, Function<SegmentState, @Nullable SegmentState> move) {
+        change(old -> {
+            SegmentState state = old.stateOf(segment);
+            SegmentState moved = state == null ? null : move.apply(state);
+            return moved == null ? old : old.with(old.oldest(), Map.of(segment, moved), old.beforeHistory());
+        });
+    }
+
+    private void change(UnaryOperator<StoreView> change) {
+        synchronized (this) {
+            StoreView changed = change.apply(view);
+            if (changed.equals(view)) {
+                return;
+            }
+            view = changed;
+        }
+        changeListeners.forEach(Runnable::run);
+    }
+}

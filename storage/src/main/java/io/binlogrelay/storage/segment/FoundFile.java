@@ -1,0 +1,29 @@
+package io.binlogrelay.storage.segment;
+
+import io.binlogrelay.storage.index.BinlogFault;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A binlog file as start-up found it, before the {@link Catalog} makes a segment of it.
+ *
+ * @param link null if it is missing or damaged
+ * @param series as in the link; without one, as in the links of the files with the same base name
+ * @param sizeBytes the size that the file should have, or {@link #UNKNOWN_SIZE}
+ */
+public record FoundFile(
+        Generation generation,
+        String name,
+        @Nullable SegmentLink link,
+        int series,
+        long sizeBytes,
+        @Nullable BinlogFault fault) {
+    public static final long UNKNOWN_SIZE = -1;
+
+    public FoundFile checked(long expectedBytes, @Nullable BinlogFault found) {
+        return new FoundFile(generation, name, link, series, expectedBytes, found);
+    }
+
+    public String servedName() {
+        return generation.servedName(name);
+    }
+}
