@@ -9,6 +9,7 @@ import io.binlogrelay.protocol.testing.Draft;
 import io.binlogrelay.protocol.testing.ModelTransaction;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 
 /**
  * What one client has received, held event by event against the history: each transaction once, whole and in order. It
@@ -49,6 +50,21 @@ final class Ledger {
             events = 0;
             position = transactionStart;
         }
+    }
+
+    /** As if loaded from a snapshot that was taken at the start of that file. */
+    void seed(RetentionCheck.FileStart start) {
+        transactions = start.transactions();
+        GtidSet.Builder gtids = new GtidSet.Builder();
+        history.subList(0, transactions).stream()
+                .map(ModelTransaction::gtid)
+                .filter(Objects::nonNull)
+                .forEach(gtids::add);
+        executed = gtids.build();
+        position = new Position(start.servedName(), Position.FIRST_OFFSET);
+        transactionStart = position;
+        events = 0;
+        highestName = "";
     }
 
     /** The place that it stands for, if its position is a marker. */

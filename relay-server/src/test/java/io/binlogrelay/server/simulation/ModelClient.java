@@ -11,6 +11,7 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.ServedName;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
+import java.util.Comparator;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -29,14 +30,20 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
     private static final long READ_TIMEOUT_NANOS = 3 * Scheduler.SECOND;
     private static final Pattern AMBIGUOUS = Pattern.compile("could mean (zz-0001-\\S+):(\\d+) or ");
 
+    private static final Pattern PURGED = Pattern.compile("purged|Could not find first log file name");
+
     final Ledger ledger;
+    final int serverId;
+
+    /** When its place last changed by other means than a dump, which no relay can know of. */
+    long movedNanos;
 
     private final Scheduler scheduler;
     private final Scenario scenario;
     private final Network network;
     private final ModelCluster cluster;
     private final List<RelayMachine> relays;
-    private final int serverId;
+
     private Kind kind;
 
     private RelayMachine relay;
@@ -68,6 +75,22 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
         this.ledger = new Ledger(scheduler, cluster.history, kind + " " + serverId);
         this.relay = scheduler.anyOf(relays);
         this.dueNanos = scheduler.upTo(20 * Scheduler.SECOND);
+        if (scenario.hasLimits()) {
+            // With no file name it would be given the oldest that is left, and miss the rest without an error.
+            ledger.seed(new RetentionCheck.FileStart(ModelCluster.FIRST_FILE, 0));
+        }
+    }
+
+    /** Whether it needs something from before that place. */
+    boolean isBefore(RetentionCheck.FileStart start) {
+        if (kind == Kind.REPLICA_BY_GTID) {
+            return ledger.transactions < start.transactions();
+        }
+        ServedName own = ServedName.parse(ledger.realPosition().file());
+        return Comparator.comparingInt(ServedName::generation)
+                        .thenComparing(ServedName::file)
+                        .compare(own, ServedName.parse(start.servedName()))
+                < 0;
     }
 
     void calmDown() {
@@ -155,6 +178,7 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
         Matcher ambiguous = AMBIGUOUS.matcher(message);
         boolean mayRefuseInside = scenario.midTransaction() == RelayConfig.MidTransaction.REFUSE
                 || (!scenario.gtids() && kind == Kind.REPLICA_BY_POSITION);
+        RetentionCheck.FileStart afterCutOff = relay.retention.afterCutOff(this);
         if (message.contains("is inside transaction") && ledger.insideTransaction() && mayRefuseInside) {
             scheduler.count("refused inside a transaction", ledger);
             ledger.rollBack();
@@ -167,6 +191,11 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
         } else if (kind != Kind.REPLICA_BY_GTID && isBeyondItsGeneration()) {
             scheduler.count("position lost with an old source", ledger);
             kind = Kind.REPLICA_BY_GTID;
+            movedNanos = scheduler.nanoTime();
+        } else if (afterCutOff != null && PURGED.matcher(message).find()) {
+            scheduler.count("cut off by retention", ledger);
+            ledger.seed(afterCutOff);
+            movedNanos = scheduler.nanoTime();
         } else {
             scheduler.require(false, () -> relay + " refused " + ledger + ": " + message);
         }

@@ -12,6 +12,7 @@ import java.util.UUID;
 /** The MySQL servers, and the one history that they all log in the same order. A failover loses nothing. */
 final class ModelCluster {
     static final String FLOATING_HOST = "primary";
+    static final String FIRST_FILE = "binlog.000001";
 
     final List<ModelTransaction> history = new ArrayList<>();
     final List<ModelMysql> servers = new ArrayList<>();

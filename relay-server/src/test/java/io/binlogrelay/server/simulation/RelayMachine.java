@@ -30,6 +30,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
     final String host;
     final long serverId;
     final List<String> sources;
+    final RetentionCheck retention;
     final FakeDisk disk = new FakeDisk();
 
     /** Null while it is down. */
@@ -53,13 +54,20 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
     private long failingUntil;
     private String failingOperations = "";
 
-    RelayMachine(Scheduler scheduler, Scenario scenario, Network network, int number, List<String> sources) {
+    RelayMachine(
+            Scheduler scheduler,
+            Scenario scenario,
+            Network network,
+            int number,
+            List<String> sources,
+            RetentionCheck retention) {
         this.scheduler = scheduler;
         this.scenario = scenario;
         this.network = network;
         this.host = "relay" + number;
         this.serverId = 9000 + number;
         this.sources = sources;
+        this.retention = retention;
         disk.tamper(DIR.resolve("seed"), host.getBytes(UTF_8));
         disk.sabotage(this::beforeDiskOperation);
         network.name(host, this);
@@ -95,6 +103,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
             return;
         }
         lastWriter = process.writer;
+        retention.watch(process);
         StoreView view = process.store.view();
         scheduler.note(host + " starts at " + view.end());
         scheduler.require(
@@ -166,7 +175,9 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
     void fillDisk() {
         scheduler.count("full disk", host);
         disk.leaveFree(scheduler.random.nextInt(20_000));
-        scheduler.after(scheduler.upTo(5 * Scheduler.SECOND), () -> disk.leaveFree(Long.MAX_VALUE));
+        // Long enough for a pass of retention, if that watches the disk.
+        long leastNanos = retention.limits.minFreeBytes() == null ? 0 : Scheduler.SECOND;
+        scheduler.after(leastNanos + scheduler.upTo(5 * Scheduler.SECOND), () -> disk.leaveFree(Long.MAX_VALUE));
     }
 
     /** Never the oldest file or a manifest: to lose the one is a purge, and the other needs a backup. */

@@ -49,13 +49,14 @@ final class RelayProcess {
     final Worker writer;
     final Worker readers;
     final SimulatedLoop retentionThread;
+    final SimulatedSessions sessions;
 
     private final Scheduler scheduler;
     private final SimulatedLoop clientLoop;
-    private final SimulatedSessions sessions = new SimulatedSessions();
+
     private final DumpService dumps;
     private final SqlEngine sql;
-    private @Nullable SourceLink lastingDump;
+    private @Nullable SourceLink streamingDump;
     private long connections;
     private long commands;
 
@@ -69,6 +70,7 @@ final class RelayProcess {
         readers = new Worker(scheduler, false);
 
         retentionThread = new SimulatedLoop(scheduler);
+        sessions = new SimulatedSessions(scheduler);
 
         RelayCore core = new RelayCore(
                 config(scenario),
@@ -107,13 +109,14 @@ final class RelayProcess {
         });
     }
 
-    void onLastingDump(SourceLink link) {
-        scheduler.require(lastingDump == null || !lastingDump.isOpen(), () -> machine + " holds two dumps at once");
-        lastingDump = link;
+    void onStreamingDump(SourceLink link) {
+        scheduler.require(streamingDump == null || !streamingDump.isOpen(), () -> machine + " holds two dumps at once");
+        streamingDump = link;
     }
 
     Session accept(Connection connection) {
         long id = ++connections;
+        long acceptedNanos = scheduler.nanoTime();
         SqlSession state = sql.open(new Caller(
                 id,
                 new Account(LOGIN, false, false, false, List.of(), LOGIN),
@@ -149,7 +152,7 @@ final class RelayProcess {
                 next(last.thenRunAsync(
                         () -> {
                             if (channel.isOpen()) {
-                                sessions.add(id, channel, dumps.start(channel, client, request)::status);
+                                sessions.add(id, acceptedNanos, channel, dumps.start(channel, client, request)::status);
                             }
                         },
                         clientLoop));
@@ -199,7 +202,7 @@ final class RelayProcess {
                 address,
                 source,
                 List.of(),
-                new RelayConfig.Retention(null, null, null, PATIENCE),
+                machine.retention.limits,
                 new RelayConfig.PassThrough(1, 1, PATIENCE));
     }
 }

@@ -6,7 +6,9 @@ import io.binlogrelay.server.status.Sessions;
 import io.netty.channel.Channel;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -17,12 +19,43 @@ import org.jspecify.annotations.Nullable;
 final class SimulatedSessions implements Sessions {
     private static final InetSocketAddress ADDRESS = new InetSocketAddress(InetAddress.getLoopbackAddress(), 1);
 
+    /** @param closedNanos {@link Scheduler#NEVER} while it is open */
+    private record Visit(Supplier<DumpStatus> dump, long acceptedNanos, long closedNanos) {}
+
+    private final Scheduler scheduler;
     private final Map<Long, Supplier<DumpStatus>> dumps = new TreeMap<>();
+    private final Map<Long, Visit> newestByServerId = new HashMap<>();
+
+    SimulatedSessions(Scheduler scheduler) {
+        this.scheduler = scheduler;
+    }
 
     /** Lists the dump until its channel closes. */
-    void add(long connectionId, Channel channel, Supplier<DumpStatus> dump) {
+    void add(long connectionId, long acceptedNanos, Channel channel, Supplier<DumpStatus> dump) {
+        long serverId = dump.get().serverId();
+        Visit open = new Visit(dump, acceptedNanos, Scheduler.NEVER);
         dumps.put(connectionId, dump);
-        channel.closeFuture().addListener(closed -> dumps.remove(connectionId));
+        newestByServerId.put(serverId, open);
+        channel.closeFuture().addListener(closed -> {
+            dumps.remove(connectionId);
+            if (dump.get().file().isEmpty()) {
+                // It ended before the relay knew where it starts.
+                newestByServerId.remove(serverId, open);
+            } else {
+                newestByServerId.replace(serverId, open, new Visit(dump, acceptedNanos, scheduler.nanoTime()));
+            }
+        });
+    }
+
+    /** The client's dump that is open, or that ended within {@code grace}. Null if none, or if it has moved since. */
+    @Nullable
+    DumpStatus recentDump(ModelClient client, Duration grace) {
+        Visit visit = newestByServerId.get((long) client.serverId);
+        return visit != null
+                        && visit.acceptedNanos() > client.movedNanos
+                        && visit.closedNanos() > scheduler.nanoTime() - grace.toNanos()
+                ? visit.dump().get()
+                : null;
     }
 
     @Override

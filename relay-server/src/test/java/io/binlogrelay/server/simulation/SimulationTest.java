@@ -2,10 +2,13 @@ package io.binlogrelay.server.simulation;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 /** Runs seeds one after another. docs/testing.md describes the world and the settings. */
@@ -38,6 +41,9 @@ class SimulationTest {
                             "lost file",
                             "purge on a relay",
                             "purge on a source",
+                            "removed for max_age",
+                            "removed for max_size",
+                            "cut off by retention",
                             "resume inside a transaction",
                             "rewind");
         }
@@ -50,12 +56,32 @@ class SimulationTest {
         }
     }
 
+    @Test
+    void anAssertionThatAFutureSwallowsFailsTheRun() {
+        World world = new World(1);
+        world.scheduler.after(
+                0,
+                () -> CompletableFuture.runAsync(
+                        () -> {
+                            assert false : "planted";
+                        },
+                        Runnable::run));
+
+        assertThatThrownBy(() -> run(1, world)).hasMessageContainingAll("Seed 1", "planted");
+    }
+
     static Scheduler run(long seed) {
-        World world = new World(seed);
+        return run(seed, new World(seed));
+    }
+
+    private static Scheduler run(long seed, World world) {
         LogCapture capture = new LogCapture(world.scheduler);
         try (capture) {
-            world.run();
-        } catch (RuntimeException | AssertionError e) {
+            FailedAssertions assertions = new FailedAssertions(world.scheduler);
+            try (assertions) {
+                world.run();
+            }
+        } catch (IOException | RuntimeException | AssertionError e) {
             world.scheduler.fail(e);
         }
         Throwable failure = world.scheduler.failure();

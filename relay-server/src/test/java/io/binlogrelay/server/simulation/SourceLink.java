@@ -80,7 +80,7 @@ final class SourceLink implements SourceConnection, Network.Receiver {
             return;
         }
         if (request.blocking()) {
-            process.onLastingDump(this);
+            process.onStreamingDump(this);
         }
         if (semiSync && request.position() > Position.FIRST_OFFSET) {
             acknowledge(request.file(), request.position());

@@ -39,12 +39,11 @@ final class World {
                 ? List.of(ModelCluster.FLOATING_HOST)
                 : cluster.servers.stream().map(server -> server.host).toList();
         for (int number = 1; number <= scenario.depth(); number++) {
-            relays.add(new RelayMachine(
-                    scheduler, scenario, network, number, number == 1 ? mysql : List.of("relay" + (number - 1))));
+            addRelay(number, number == 1 ? mysql : List.of("relay" + (number - 1)), number == scenario.depth());
         }
         List<RelayMachine> chain = List.copyOf(relays);
         if (scenario.twin()) {
-            relays.add(new RelayMachine(scheduler, scenario, network, 9, mysql));
+            addRelay(9, mysql, true);
         }
         for (ModelClient.Kind kind : ModelClient.Kind.values()) {
             boolean byGtid = kind == ModelClient.Kind.REPLICA_BY_GTID;
@@ -84,6 +83,12 @@ final class World {
                 }
             }
         }
+    }
+
+    private void addRelay(int number, List<String> sources, boolean leaf) {
+        RetentionCheck retention =
+                new RetentionCheck(scheduler, cluster, clients, leaf ? scenario.retention() : Scenario.KEEP_ALL);
+        relays.add(new RelayMachine(scheduler, scenario, network, number, sources, retention));
     }
 
     private void repeat(long maxPauseNanos, Runnable work) {
@@ -161,7 +166,10 @@ final class World {
                 .orElseThrow();
         if (scenario.purges()) {
             cluster.purge(onRelays);
-            relay.purge(Math.min(onRelays, onClients));
+            // A client that retention has cut off may start afresh further back than it was.
+            if (!scenario.hasLimits()) {
+                relay.purge(Math.min(onRelays, onClients));
+            }
         } else if (scenario.tampering() && !relay.process.writer.isBusy()) {
             relay.tamper();
         }
