@@ -12,7 +12,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
 
-/** A file being filled through a scanner: full blocks go out at once, the rest when a transaction is whole. */
+/** A binlog file being written. A full block is written at once, and a partial one when a transaction ends. */
 final class OutputFile implements Closeable {
     private final Disk.File file;
     private long written;
@@ -48,7 +48,7 @@ final class OutputFile implements Closeable {
         file.write(data.block().start(), data.bytes(), 0, data.block().length());
     }
 
-    /** Whether the block's place holds the bytes that its CRC was taken of. */
+    /** Whether this file's bytes in the block's range match the block's CRC. */
     boolean holds(Block block) throws IOException {
         byte[] bytes = new byte[block.length()];
         return file.read(block.start(), bytes, 0, bytes.length) == bytes.length

@@ -51,7 +51,7 @@ public final class Repair implements Closeable {
         scanner.feed(bytes);
     }
 
-    /** Never true if the size is unknown: then only the source's move to the next file ends the copy. */
+    /** Never true if the file's size is unknown. Such a copy is complete when the source goes on to the next file. */
     public boolean hasAllBytes() {
         assert onOwnThread();
         return segment.size() > 0 && scanner.position() >= segment.size();

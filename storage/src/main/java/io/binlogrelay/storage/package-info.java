@@ -1,8 +1,9 @@
 /**
  * The byte-exact mirror: generations of binlog files, their links and indexes. The format is in docs/store-format.md.
  *
- * <p>One thread writes, through {@link io.binlogrelay.storage.StoreWriter}. Any thread may look at a {@link
- * io.binlogrelay.storage.segment.StoreView}. Methods that declare {@link java.io.IOException} wait for the disk.
+ * <p>Start at {@link io.binlogrelay.storage.BinlogStore}. This package holds what changes the store: one thread appends
+ * through {@code StoreWriter} and replaces damaged files through {@code Repair}, and any thread may purge. Methods that
+ * declare {@link java.io.IOException} wait for the disk.
  */
 @NullMarked
 package io.binlogrelay.storage;

@@ -10,7 +10,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 
-/** The events that a sender makes up. Each method returns a whole new event. */
+/** The events that a dump sends although no file holds them in that form. Each method returns a whole new event. */
 public final class ArtificialEvents {
     private ArtificialEvents() {}
 
@@ -19,7 +19,7 @@ public final class ArtificialEvents {
         return event(0, EventType.ROTATE, serverId, 0, EventView.ARTIFICIAL, rotateBody(to), checksum);
     }
 
-    /** A stored Rotate that names another file. */
+    /** A copy of a stored Rotate, changed to name another file. */
     public static byte[] redirected(EventView rotate, Position to, Checksum checksum) {
         return event(
                 rotate.timestamp(),
@@ -31,7 +31,9 @@ public final class ArtificialEvents {
                 checksum);
     }
 
-    /** A stored event sent again out of its place: it must not move the client's position. */
+    /**
+     * A copy of a stored event with log_pos 0, so that sending it out of its place does not move the client's position.
+     */
     public static byte[] positionless(byte[] stored, Checksum checksum) {
         byte[] copy = stored.clone();
         Arrays.fill(copy, EventView.LOG_POS_AT, EventView.LOG_POS_AT + 4, (byte) 0);
@@ -43,7 +45,7 @@ public final class ArtificialEvents {
         return event(0, EventType.HEARTBEAT, serverId, at.offset(), 0, at.file().getBytes(UTF_8), checksum);
     }
 
-    /** Body: fields as id, length, value; 1 is the name, 2 the offset, 0 the end. */
+    /** The body is a list of id, length, value. Id 1 is the file name, 2 is the offset, and 0 ends the list. */
     public static byte[] heartbeatV2(long serverId, Position at, Checksum checksum) {
         byte[] name = at.file().getBytes(UTF_8);
         ByteBuf offset = Unpooled.buffer(9);

@@ -4,7 +4,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.zip.CRC32;
 
-/** How the events of one file end. */
+/** The binlog_checksum of one file: whether each of its events ends in a CRC-32. */
 public enum Checksum {
     NONE(0),
     CRC32(4);
@@ -19,7 +19,7 @@ public enum Checksum {
         return bytes;
     }
 
-    /** Fills in the last bytes of a whole event that has room for them, and returns it. */
+    /** Writes the checksum into the last bytes of a whole event, in place, and returns the event. */
     byte[] seal(byte[] event) {
         if (this == CRC32) {
             ByteBuffer.wrap(event).order(ByteOrder.LITTLE_ENDIAN).putInt(event.length - bytes, crcOf(event));
@@ -27,7 +27,7 @@ public enum Checksum {
         return event;
     }
 
-    /** Whether a whole event ends as this algorithm demands. */
+    /** Whether a whole event's checksum is right; always true for NONE. */
     public boolean matches(byte[] event) {
         return this == NONE
                 || ByteBuffer.wrap(event).order(ByteOrder.LITTLE_ENDIAN).getInt(event.length - bytes) == crcOf(event);

@@ -23,7 +23,7 @@ public final class DumpStreamDecoder {
     public interface Listener {
         void onEventStart(EventView header) throws IOException;
 
-        /** The event's next bytes, from its first on. */
+        /** The event's next bytes. The first call includes its header. */
         void onEventBytes(ByteBuffer bytes) throws IOException;
 
         void onEventEnd(boolean ackWanted) throws IOException;
@@ -41,7 +41,7 @@ public final class DumpStreamDecoder {
 
     private final ByteBuffer leadBuffer = ByteBuffer.wrap(lead);
 
-    /** 1, or 3 with semi-sync; 0 until the first event shows which. */
+    /** The payload bytes before each event: 1, or 3 with semi-sync. It is 0 until the first event shows which. */
     private int prefixBytes;
 
     private int packetLeft = -1;
@@ -100,7 +100,7 @@ public final class DumpStreamDecoder {
             return false;
         }
         if (prefixBytes == 0) {
-            // The first event is a fake Rotate, whose first byte is 0.
+            // The first event is a fake Rotate with timestamp 0, so ef here can only be the semi-sync header.
             prefixBytes = semiSyncAsked && lead[1] == (byte) 0xef ? 3 : 1;
         }
         if (!gather(in, prefixBytes + EventView.HEADER_BYTES)) {

@@ -53,7 +53,7 @@ public record EventView(byte[] bytes, int start, int available) {
         return u32(LOG_POS_AT);
     }
 
-    /** Made up by the sender, and in no file. */
+    /** Whether the sender made the event up, as it does the Rotate that starts a dump. */
     public boolean artificial() {
         return (u8(FLAGS_AT) & ARTIFICIAL) != 0;
     }
@@ -82,7 +82,7 @@ public record EventView(byte[] bytes, int start, int available) {
         }
     }
 
-    /** Whether a rows event is the last of its statement, after which the table maps are void. */
+    /** Whether a rows event is the last of its statement, after which its Table_map events no longer apply. */
     public boolean endsStatement() {
         return (u8(HEADER_BYTES + 6) & 1) != 0;
     }

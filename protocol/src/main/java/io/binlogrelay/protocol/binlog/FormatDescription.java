@@ -26,12 +26,12 @@ public final class FormatDescription {
         };
     }
 
-    /** Of the other events in the file. */
+    /** The checksum algorithm of the other events in the file. */
     public Checksum checksum() {
         return checksum;
     }
 
-    /** As written to a file, this event has a CRC even where the others have none. */
+    /** Whether this event's own CRC is right. In a file it has one even with binlog_checksum=NONE. */
     public boolean intact() {
         return Checksum.CRC32.matches(event);
     }
@@ -48,19 +48,22 @@ public final class FormatDescription {
         return event.clone();
     }
 
-    /** Without the start-up time, which would make a replica drop its temporary tables. */
+    /**
+     * With the "created" field zeroed. A replica takes that field for a restart of the source, and drops its temporary
+     * tables.
+     */
     public byte[] withoutCreated() {
         return zeroed(CREATED_AT);
     }
 
-    /** For a dump that starts further on: also without an offset, so that the client's position does not move. */
+    /** For a dump that starts inside the file: log_pos is zeroed too, so that the client's position does not move. */
     public byte[] positionless() {
         return zeroed(CREATED_AT, EventView.LOG_POS_AT);
     }
 
     /** Whether both open the same file, whichever variant each is. */
     public boolean sameFileAs(FormatDescription other) {
-        // Without the CRC: where the file has no checksums, a sender may or may not renew it.
+        // Leave out the CRC: in a file without checksums, a sender that zeroes fields may not compute it again.
         return Arrays.equals(positionless(), 0, event.length - 4, other.positionless(), 0, other.event.length - 4);
     }
 

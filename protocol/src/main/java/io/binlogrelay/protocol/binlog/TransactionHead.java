@@ -23,7 +23,9 @@ public record TransactionHead(@Nullable Gtid gtid, long commitMicros) {
         }
     }
 
-    /** Flags 1, uuid 16, number 8, marker 1, two clocks of 8, and from 8.0 the commit time 7 and more. */
+    /**
+     * Body: flags 1, uuid 16, number 8, clock type 1, two logical clocks of 8; from MySQL 8.0, commit time 7 and more.
+     */
     private static TransactionHead classic(EventView event) {
         boolean timed = event.length() >= BODY + 42 + 8;
         long micros = timed ? event.u64(BODY + 42) & TIME_BITS : event.timestamp() * 1_000_000;
@@ -34,7 +36,7 @@ public record TransactionHead(@Nullable Gtid gtid, long commitMicros) {
         return new TransactionHead(new Gtid(new GtidSource(uuid, ""), event.u64(BODY + 17)), micros);
     }
 
-    /** Three varints of preamble, then numbered fields: flags, uuid, number, tag, two clocks, commit time. */
+    /** Three varints of preamble, then numbered fields: flags, uuid, number, tag, two logical clocks, commit time. */
     private static TransactionHead tagged(EventView event) {
         Varints in = new Varints(event);
         for (int i = 0; i < 3; i++) {

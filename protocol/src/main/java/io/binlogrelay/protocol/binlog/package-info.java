@@ -1,4 +1,8 @@
-/** Binlog events as views over raw bytes, the events a server makes up, and where transactions begin and end. */
+/**
+ * Binlog events. Start at {@code EventView}, which reads one in place. {@code DumpStreamDecoder} takes events out of a
+ * dump's packets, {@code TransactionTracker} says where transactions begin and end, and {@code ArtificialEvents} makes
+ * those that no file holds.
+ */
 @NullMarked
 package io.binlogrelay.protocol.binlog;
 

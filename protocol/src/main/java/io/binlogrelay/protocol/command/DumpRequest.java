@@ -31,7 +31,7 @@ public record DumpRequest(
     public static final int NON_BLOCKING = 0x01;
     public static final int HEARTBEAT_V2 = 0x02;
 
-    /** Room for 25,000 servers, or 62,000 intervals of one. */
+    /** Room for 25,000 server uuids, or for 62,000 intervals of one uuid. */
     public static final int MAX_GTID_SET_BYTES = 1_000_000;
 
     public static final int MAX_FILE_NAME_BYTES = 512;
@@ -71,8 +71,9 @@ public record DumpRequest(
     }
 
     /**
-     * A name ends at its first NUL: some clients say "no name" with a few of them. A folder before it is dropped, as by
-     * MySQL: mysqlbinlog sends a path as it was typed.
+     * A name ends at its first NUL: some clients say "no name" with a few of them. A leading folder is dropped, as
+     * MySQL
+     * does, because mysqlbinlog sends a path as it was typed.
      */
     private static String fileName(FieldReader in, long sizeBytes) {
         if (sizeBytes > MAX_FILE_NAME_BYTES) {
@@ -80,7 +81,7 @@ public record DumpRequest(
                     "a file name of " + sizeBytes + " bytes is over the limit of " + MAX_FILE_NAME_BYTES);
         }
         String path = new FieldReader(in.bytes(sizeBytes)).terminatedText();
-        // A bare folder must stay unknown, and not turn into "the oldest file".
+        // A path that ends in a slash stays as it is: an empty name would mean "the oldest file".
         return path.endsWith("/") ? path : path.substring(path.lastIndexOf('/') + 1);
     }
 

@@ -22,7 +22,7 @@ final class GtidBinary {
 
     private GtidBinary() {}
 
-    /** Counts are never used to allocate: a false one runs out of bytes. */
+    /** Nothing is allocated from an entry or interval count, so a false count only makes the input run out. */
     static GtidSet decode(ByteBuffer in) {
         in.order(ByteOrder.LITTLE_ENDIAN);
         GtidSet.Builder set = new GtidSet.Builder();

@@ -100,7 +100,7 @@ public final class GtidSet {
         return combine(other, (mine, theirs) -> mine && theirs);
     }
 
-    /** The part that one server numbered, under any tag. */
+    /** The GTIDs with this server uuid, under any tag. */
     public GtidSet from(UUID uuid) {
         SortedMap<GtidSource, long[]> entries = new TreeMap<>();
         for (int i = 0; i < sources.length; i++) {

@@ -4,7 +4,7 @@ import java.util.UUID;
 import java.util.regex.Pattern;
 
 /**
- * What numbers a series of transactions: a server uuid and, from MySQL 8.3, an optional tag.
+ * The part of a GTID before its number: a server uuid and, from MySQL 8.3, an optional tag.
  *
  * @param tag lower case; empty for none
  */

@@ -7,14 +7,14 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import org.jspecify.annotations.Nullable;
 
-/** The ways to prove a password without sending it. */
+/** The authentication plugins that the relay speaks. A "proof" is what MySQL calls the scrambled password. */
 public enum AuthPlugin {
     /** SHA1(password) XOR SHA1(nonce + SHA1(SHA1(password))) */
     NATIVE("mysql_native_password", "SHA-1"),
     /** SHA256(password) XOR SHA256(SHA256(SHA256(password)) + nonce) */
     CACHING_SHA2("caching_sha2_password", "SHA-256");
 
-    /** Starts a packet in which the server's plugin speaks. */
+    /** The first byte of an AuthMoreData packet, which carries data from the server's plugin. */
     static final int MORE_DATA = 0x01;
 
     static final int PROOF_ACCEPTED = 0x03;
@@ -62,7 +62,7 @@ public enum AuthPlugin {
         return proof;
     }
 
-    /** Takes the same time wherever the proof is wrong. */
+    /** Compares in constant time, so that timing does not show which byte is wrong. */
     public boolean accepts(byte[] proof, String password, byte[] nonce) {
         // MySQL's client sends one NUL for an empty password under caching_sha2_password.
         byte[] given = proof.length == 1 && proof[0] == 0 ? new byte[0] : proof;

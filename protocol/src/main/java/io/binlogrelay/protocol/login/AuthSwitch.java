@@ -5,7 +5,7 @@ import io.binlogrelay.protocol.packet.Fields;
 import io.binlogrelay.protocol.packet.Packet;
 import io.netty.buffer.ByteBuf;
 
-/** The server's demand for a proof by another plugin: {@code fe | plugin, 00 | nonce, 00}. */
+/** AuthSwitchRequest, the server's demand to use another plugin: {@code fe | plugin, 00 | nonce, 00}. */
 public record AuthSwitch(String plugin, byte[] nonce) {
     public static AuthSwitch decode(Packet packet) {
         FieldReader in = packet.body();

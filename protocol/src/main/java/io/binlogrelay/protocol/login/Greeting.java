@@ -12,7 +12,7 @@ import java.nio.ByteBuffer;
 import java.util.random.RandomGenerator;
 
 /**
- * The server's first packet.
+ * The server's first packet: MySQL's HandshakeV10.
  *
  * <pre>
  * 0a | version, 00 | connection id 4 | nonce 8, 00 | capabilities low 2 | collation 1 | status 2

@@ -12,14 +12,14 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 /**
- * The client's answer to the greeting.
+ * The client's answer to the greeting: MySQL's HandshakeResponse41.
  *
  * <pre>
  * capabilities 4 | packet limit 4 | collation 1 | 00 x 23      alone, this asks for TLS
  * user, 00 | proof | [database, 00] | [plugin, 00] | [attributes] | [zstd level]
  * </pre>
  *
- * @param capabilities those agreed
+ * @param capabilities those that both sides have
  * @param database empty for none
  */
 public record LoginRequest(

@@ -1,4 +1,7 @@
-/** The messages and password proofs of a login, for both sides. */
+/**
+ * The messages of a login, for both sides, in this order: {@code Greeting}, {@code LoginRequest}, maybe {@code
+ * AuthSwitch}. {@code AuthPlugin} computes the password proofs.
+ */
 @NullMarked
 package io.binlogrelay.protocol.login;
 

@@ -16,9 +16,10 @@ import org.jspecify.annotations.Nullable;
  * frame: body length 3 | frame id 1 | plain length 3 (0: the body is plain) | body
  * </pre>
  *
- * MySQL checks the ids of the frames it gets, so the owner says where a command or a reply begins. A few bytes may
- * unpack to megabytes, so nothing is unpacked while the channel's auto-read is off. On a channel that allows
- * half-closure, frames held back outlive the peer's close: the codec closes the channel after the last of them.
+ * MySQL checks the ids of the frames it gets, so the connection must call {@link #beginCommand} or {@link #beginReply}.
+ * A few bytes may unpack to megabytes, so nothing is unpacked while the channel's auto-read is off. If the peer closes
+ * meanwhile and the channel allows half-closure, the waiting frames are still delivered; the codec then closes the
+ * channel.
  */
 public final class CompressionCodec extends ChannelDuplexHandler {
     private static final int HEADER_BYTES = 7;
@@ -90,7 +91,7 @@ public final class CompressionCodec extends ChannelDuplexHandler {
         unpackAll(context);
     }
 
-    /** Turning auto-read on arrives here. Frames held back go first; the socket is read once they are gone. */
+    /** Netty calls this when auto-read is turned on. Waiting frames are delivered before the socket is read again. */
     @Override
     public void read(ChannelHandlerContext context) {
         if (unpackAll(context)) {

@@ -77,7 +77,7 @@ public enum Compressor {
         return Capabilities.has(capabilities, Capabilities.ZSTD) ? ZSTD : null;
     }
 
-    /** The size to give {@link #compress} its output. */
+    /** How large the output array of {@link #compress} must be. */
     int roomFor(int plainBytes) {
         return plainBytes;
     }

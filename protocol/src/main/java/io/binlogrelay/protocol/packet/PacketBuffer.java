@@ -7,8 +7,8 @@ import io.netty.handler.codec.ByteToMessageDecoder;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Bytes received and not yet read as packets. Its owner takes a packet when it is ready for one, which a decoder
- * in the pipeline would not wait for. Empty, it holds no memory.
+ * Bytes received and not yet read as packets. Its owner takes a packet when it is ready for one, whereas a Netty
+ * decoder would push each packet as it arrives. An empty buffer holds no memory.
  */
 public final class PacketBuffer {
     private ByteBuf unread = Unpooled.EMPTY_BUFFER;

@@ -1,6 +1,6 @@
 package io.binlogrelay.protocol.packet;
 
-/** A header announced more bytes than the reader allows. None of them need have arrived. */
+/** A header announced more bytes than the reader allows. It is thrown without waiting for those bytes. */
 public final class PacketTooLargeException extends MalformedPacketException {
     private final int nextSequence;
 
@@ -9,7 +9,7 @@ public final class PacketTooLargeException extends MalformedPacketException {
         this.nextSequence = nextSequence;
     }
 
-    /** The sequence id for the refusal. */
+    /** The sequence id for the error packet that answers it. */
     public int nextSequence() {
         return nextSequence;
     }

@@ -4,7 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Collects the answer to one command from its packets; {@link ReplyWriter} draws the layout. */
+/** Collects the answer to one command from its packets; the layout is shown at {@link ReplyWriter}. */
 public final class ReplyReader {
     /** Charged for each cell besides its bytes, so that the limit also bounds a result of empty cells. */
     private static final int CELL_OVERHEAD_BYTES = 32;

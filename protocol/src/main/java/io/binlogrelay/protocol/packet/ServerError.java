@@ -42,7 +42,10 @@ public record ServerError(int code, String sqlState, String message) {
         out.writeCharSequence(sqlState + message, UTF_8);
     }
 
-    /** As {@link #encode}, in place of a greeting: a client would print the SQL state as part of the message. */
+    /**
+     * For an error sent in place of the greeting. It has no SQL state, which a client would print as part of the
+     * message.
+     */
     public void encodeAsGreeting(ByteBuf out) {
         out.writeByte(Packet.ERR).writeShortLE(code);
         out.writeCharSequence(message, UTF_8);

@@ -1,4 +1,4 @@
-/** Packet framing and the server's generic replies. */
+/** Packet framing, compression, and the server's OK, ERR and result sets. Start at {@code Packet} and {@code Reply}. */
 @NullMarked
 package io.binlogrelay.protocol.packet;
 

@@ -106,7 +106,8 @@ final class LocateCommand implements Callable<Integer> {
     private static Result byTime(BinlogStore store, Instant time) throws IOException {
         Lookup lookup = new Lookup(store.reader());
         StoreView view = store.view();
-        // Where times are whole seconds, any transaction of that second may be the one to stop before.
+        // MySQL 5.7 logs whole seconds, so search from the start of the second. If the file found has exact commit
+        // times, search again with the exact time.
         Lookup.Found found = lookup.firstAtOrAfter(view, time.truncatedTo(ChronoUnit.SECONDS));
         if (found != null && timesCommits(found.segment())) {
             found = lookup.firstAtOrAfter(view, time);
@@ -142,7 +143,7 @@ final class LocateCommand implements Callable<Integer> {
 
     private static Place place(BinlogStore store, Lookup.Found found) throws IOException {
         Segment segment = found.segment();
-        // One byte past a transaction's start lies inside its first event, and that answer names the next start.
+        // To learn where the transaction ends, place an offset inside its first event: the answer has both its ends.
         Placement.InsideEvent transaction =
                 (Placement.InsideEvent) new Lookup(store.reader()).place(segment, found.start() + 1);
         return new Place(

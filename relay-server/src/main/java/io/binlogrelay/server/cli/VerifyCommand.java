@@ -88,7 +88,10 @@ final class VerifyCommand implements Callable<Integer> {
         }
     }
 
-    /** Java 17 has no better test. Where a newer one answers wrongly, a log gets the terminal's form of progress. */
+    /**
+     * Java 17 has no better test. Some later JVMs have a console even when output is redirected; a log then gets
+     * progress lines meant for a terminal.
+     */
     @SuppressWarnings("SystemConsoleNull")
     private static boolean onTerminal() {
         return System.console() != null;

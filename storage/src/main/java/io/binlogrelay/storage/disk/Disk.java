@@ -7,7 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The file operations that the store uses. Thread-safe. What it creates is closed to other users. */
+/** The file operations that the store uses. Thread-safe. Only the owner may use what it creates. */
 public interface Disk {
     /** An open file. */
     interface File extends Closeable {
@@ -44,14 +44,14 @@ public interface Disk {
     /** Atomically, over any file of that name. */
     void rename(Path from, Path to) throws IOException;
 
-    /** A file or an empty folder, if it is there. */
+    /** Deletes a file or an empty folder, if it is there. */
     void delete(Path path) throws IOException;
 
     /** Returns null if the lock is held elsewhere. */
     @Nullable
     Closeable tryLock(Path file) throws IOException;
 
-    /** A side file of at most 256 MiB, whole; null if it is not there. */
+    /** Reads a whole file of at most 256 MiB, such as a link or an index; null if it is not there. */
     default byte @Nullable [] readAll(Path path) throws IOException {
         long size = size(path);
         if (size < 0) {
@@ -66,7 +66,7 @@ public interface Disk {
         }
     }
 
-    /** Leaves the old content or the new, whenever the power fails; the new once this returns. */
+    /** Writes a file atomically: a power cut leaves the old content or the new. The new is durable on return. */
     default void replace(Path path, byte[] content) throws IOException {
         Path temporary = path.resolveSibling(path.getFileName() + ".tmp");
         try (File file = openToWrite(temporary)) {

@@ -5,7 +5,7 @@ import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.gtid.GtidSet;
 
 /**
- * The two events that open every file.
+ * The two events that open every file: Format_description and Previous_gtids.
  *
  * @param end the offset after both
  */

@@ -67,7 +67,7 @@ public record FileIndex(
         return block(low);
     }
 
-    /** The same for a file that will not grow: its last block gets a CRC and is read from disk like the others. */
+    /** This index for a file that will not grow: the last block gets a CRC, and is read from disk like the others. */
     public FileIndex sealed() {
         if (lastBytes == null) {
             return this;

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param index of the sound part; null if not even the head is sound
  * @param fault why the sound part ends before the file does
- * @param torn whether that is only because the file stops in the middle of something
+ * @param torn whether the only fault is that the file stops inside an event, a transaction or its head
  */
 public record FileScan(@Nullable FileIndex index, @Nullable BinlogFault fault, boolean torn) {
     private static final byte[] MAGIC = {(byte) 0xfe, 'b', 'i', 'n'};

@@ -45,7 +45,7 @@ public final class FileScanner {
     private final CRC32 crc = new CRC32();
     private final byte[] header = new byte[EventView.HEADER_BYTES];
 
-    /** Only appended to, and copied to grow, so published indexes share it. */
+    /** The full blocks. An entry never changes once set, so the indexes that were handed out can share the array. */
     private Block[] blocks = new Block[16];
 
     private int blockCount;
@@ -105,7 +105,7 @@ public final class FileScanner {
         return wholeEnd;
     }
 
-    /** Up to {@link #wholeEnd}; null until the file's head is complete. */
+    /** The index up to {@link #wholeEnd}; null until the file's head is complete. */
     public @Nullable FileIndex index() {
         if (head == null || wholeBlock == null) {
             return null;
@@ -197,7 +197,7 @@ public final class FileScanner {
         return block;
     }
 
-    /** Accounts for bytes just put behind the block's end. */
+    /** Takes in the {@code count} bytes just copied to the end of the block, and checks the event if they end it. */
     private void advance(OpenBlock into, int count) throws IOException {
         int from = into.length;
         into.length += count;
@@ -217,7 +217,7 @@ public final class FileScanner {
         }
     }
 
-    /** Adds part of the current event to its CRC, or to the stored CRC that ends it. */
+    /** Feeds part of the current event to the CRC. The event's last four bytes go to {@code storedCrc} instead. */
     private void digest(byte[] bytes, int from, long fileOffset, int count) {
         int covered = (int) Math.max(0, Math.min(count, eventEnd - 4 - fileOffset));
         crc.update(bytes, from, covered);

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds places by offset, GTID and time. It reads indexes and a block or two, never the history. Thread-safe. */
 public final class Lookup {
-    /** MySQL joins at most 61 tables; triggers may add more. */
+    /** A generous limit for one statement: MySQL joins at most 61 tables, but triggers may add more. */
     private static final int MAX_TABLE_MAPS = 4096;
 
     /** A transaction that was found. */
@@ -157,7 +157,7 @@ public final class Lookup {
                 head -> head.gtid() == null || !set.contains(head.gtid()));
     }
 
-    /** Where the transaction is stored; in several generations after a failover. Oldest first. */
+    /** Where the transaction is stored, oldest first. After a failover, several generations may hold it. */
     public List<Found> find(StoreView view, Gtid gtid) throws IOException {
         List<Found> places = new ArrayList<>();
         for (Generation generation : view.generations()) {
@@ -174,7 +174,10 @@ public final class Lookup {
         return places;
     }
 
-    /** The first stored transaction that committed at or after the time. Clocks can step, so it reads every index. */
+    /**
+     * The first stored transaction that committed at or after the time. Commit times need not rise, since a clock can
+     * be set back, so this reads the indexes in order and does not bisect.
+     */
     public @Nullable Found firstAtOrAfter(StoreView view, Instant time) throws IOException {
         long micros = time.getEpochSecond() * 1_000_000 + time.getNano() / 1000;
         for (Segment segment : view.segments()) {
@@ -190,7 +193,10 @@ public final class Lookup {
         return null;
     }
 
-    /** The index, for a search that may conclude from it that something is not in the file. */
+    /**
+     * The index, or a fault if it covers only part of a closed file. Use it before concluding that a file lacks
+     * something.
+     */
     public FileIndex wholeIndex(Segment segment) throws IOException {
         FileIndex index = reader.index(segment);
         if (index.lastBytes() == null && !segment.endsAt(index.end())) {
@@ -205,7 +211,8 @@ public final class Lookup {
         for (int i = 0; i < index.blockCount(); i++) {
             Block block = index.block(i);
             if (inBlock.test(block.summary())) {
-                // The transaction that reaches into this block may be huge: look at its head, then jump.
+                // A transaction that began in an earlier block may be huge. Read only its GTID event, then skip to this
+                // block.
                 Found reaching = firstBetween(segment, block.transactionStart(), block.start(), wanted, 1);
                 return reaching != null
                         ? reaching

@@ -1,4 +1,4 @@
-/** Finds places in the store by offset, GTID and time. */
+/** Finds places in the store by offset, GTID and time, through any {@code SegmentReader}. Start at {@code Lookup}. */
 @NullMarked
 package io.binlogrelay.storage.lookup;
 

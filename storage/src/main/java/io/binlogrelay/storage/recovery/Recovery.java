@@ -15,7 +15,9 @@ import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Removes at start-up what the loader found unusable. Damaged bytes, unlike an unfinished write, are kept in a file. */
+/**
+ * Removes at start-up what the loader found unusable. Damaged bytes, unlike an unfinished write, are kept in a file.
+ */
 public final class Recovery {
     private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
     private static final String KEPT = ".cut-at-";
@@ -93,8 +95,7 @@ public final class Recovery {
 
     /** Removes the side files that an interrupted purge, repair, rotation or new generation left. */
     private static void removeLeftovers(Disk disk, Path folder, Set<Path> owned) throws IOException {
-        // The last process may have deleted a binlog without syncing. A power cut must not bring it back without its
-        // link.
+        // The last process may have deleted a binlog unsynced. A power cut must not bring it back without its link.
         disk.syncFolder(folder);
         for (String name : disk.list(folder)) {
             if (name.matches(".*\\.(idx|link|tmp|part)") && !owned.contains(folder.resolve(name))) {

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  *   <li>List each generation's files and links, and order them.
  *   <li>Scan the newest file up to its last whole transaction. If not even its head is sound, the file before is the
  *       newest.
- *   <li>Check each other file's size against its successor's link, and put in a damaged segment for each hole. These
+ *   <li>Check each other file's size against its successor's link, and list each missing file as damaged. These
  *       files are read only if that link is missing.
  * </ol>
  */
@@ -135,7 +135,9 @@ public final class StoreLoader {
         return files;
     }
 
-    /** Whether the named file is missing. If it is stored elsewhere in the order, the link is wrong: that is no hole. */
+    /**
+     * Whether the named file is missing. If it is stored elsewhere in the order, the link is wrong: that is no hole.
+     */
     private static boolean isHole(List<FoundFile> found, Generation owner, Position named) {
         return FileName.parse(named.file()) != null
                 && found.stream()

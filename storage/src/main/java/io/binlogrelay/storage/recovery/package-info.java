@@ -1,4 +1,4 @@
-/** Works out at start-up what a data folder holds, and removes what a crash left. */
+/** Start-up: {@code StoreLoader} works out what a data folder holds, and {@code Recovery} removes what a crash left. */
 @NullMarked
 package io.binlogrelay.storage.recovery;
 

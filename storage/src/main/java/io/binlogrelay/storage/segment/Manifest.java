@@ -25,7 +25,7 @@ public record Manifest(
     /**
      * @param previousEnd the last file of the generation before, and its final size
      * @param inherited everything that the relay had by then; empty after a break
-     * @param continuous false after a break: an admin accepted a source that does not continue the history
+     * @param continuous false after a break, in which an admin accepted a source that does not continue the history
      */
     public record Handover(Position previousEnd, GtidSet inherited, boolean continuous) {}
 

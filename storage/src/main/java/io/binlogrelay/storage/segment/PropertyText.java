@@ -43,7 +43,10 @@ public final class PropertyText {
         return values;
     }
 
-    /** The text as it is stored: behind a comment line with its CRC-32C, since one changed digit would be believed. */
+    /**
+     * The text as it is stored, after a comment line with its CRC-32C. Without that, a changed digit in a size or a
+     * GTID would go unnoticed.
+     */
     public static byte[] sealed(String text) {
         byte[] bytes = text.getBytes(UTF_8);
         return ("# crc32c " + HexFormat.of().toHexDigits(Block.crcOf(bytes, bytes.length)) + "\n" + text)

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * like one that a crashed source left; only its successor's link tells them apart.
  *
  * @param previousEnd the file before and its final size; null for the first file of a generation
- * @param series how often the source has changed its base name in this generation; with the number, the files' order
+ * @param series how often the source has changed its base name in this generation. Files sort by this, then by number
  * @param begun the time in the file's Format_description
  */
 public record SegmentLink(@Nullable Position previousEnd, int series, Instant begun) {

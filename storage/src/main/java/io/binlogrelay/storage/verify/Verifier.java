@@ -24,7 +24,7 @@ public final class Verifier {
     /** @param notes things that are no fault, such as the unfinished transaction at the end of a live folder */
     public record Report(int files, long bytes, List<BinlogFault> faults, List<String> notes) {}
 
-    /** Called on the verifying thread after each piece. */
+    /** Called on the verifying thread after each read. */
     public interface Progress {
         void advance(String file, long doneBytes, long totalBytes);
     }
@@ -42,12 +42,12 @@ public final class Verifier {
         this.progress = progress;
     }
 
-    /** Checksums, transaction grammar, links and GTID continuity. */
+    /** Checks checksums, transaction grammar, links and GTID continuity. */
     public static Report dataFolder(Disk disk, Path dir, Progress progress) throws IOException {
         return new Verifier(disk, progress).check(new DataFolder(disk, dir));
     }
 
-    /** The same without links. A number that is skipped is a fault. */
+    /** Makes the same checks but for links. A gap in the files' numbers is a fault. */
     public static Report files(Disk disk, List<Path> files, Progress progress) throws IOException {
         return new Verifier(disk, progress).check(files);
     }
@@ -134,7 +134,7 @@ public final class Verifier {
         return new Report(files, doneBytes, faults, notes);
     }
 
-    /** Returns the index of a sound file. */
+    /** Returns the file's index; null if it has a fault, which is then recorded. */
     private @Nullable FileIndex scan(Path path, String name, boolean mayBeGrowing) throws IOException {
         FileScan scan = FileScan.of(disk, path, name, count -> {
             doneBytes += count;
@@ -154,7 +154,7 @@ public final class Verifier {
         return null;
     }
 
-    /** The only way to see a changed byte in a file without event checksums. */
+    /** In a file without event checksums, only the saved index's CRCs can show a changed byte. */
     private void compareWithSavedIndex(Path binlog, String name, FileIndex scanned) throws IOException {
         byte[] bytes = disk.readAll(DataFolder.indexOf(binlog));
         FileIndex saved = bytes == null ? null : IndexFile.decode(bytes);

@@ -12,7 +12,7 @@ public interface Binlogs {
     /** @param lastWrite the time of its newest event */
     record LogFile(String name, long sizeBytes, Instant lastWrite) {}
 
-    /** The visible end of the log, and the GTIDs up to there. */
+    /** The visible end of the log and the GTIDs up to there, both of one instant. */
     record Head(String file, long position, GtidSet executed) {}
 
     /** @param firstFile the source's name of its oldest stored file; empty if none is left */
@@ -20,7 +20,7 @@ public interface Binlogs {
 
     record Event(long position, String type, long serverId, long end, String info) {}
 
-    /** Oldest first; the last is being written. */
+    /** The files at one instant, oldest first; the last is being written. */
     List<LogFile> files();
 
     /** The file name is empty while nothing is stored. */

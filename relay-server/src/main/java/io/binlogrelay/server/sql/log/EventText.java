@@ -57,7 +57,7 @@ final class EventText {
         };
     }
 
-    /** Empty for the rarer types. */
+    /** The Info column; empty for the rarer event types. */
     static String info(EventView event, Checksum checksum) {
         try {
             return describe(event, checksum);

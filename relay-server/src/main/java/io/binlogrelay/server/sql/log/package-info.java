@@ -1,4 +1,4 @@
-/** The store, in the terms that SQL uses: served file names, sizes and described events. */
+/** The store, in the terms that SQL uses: served file names, sizes and described events. Start at {@code Binlogs}. */
 @NullMarked
 package io.binlogrelay.server.sql.log;
 
