@@ -32,6 +32,13 @@ public final class DumpStreamDecoder {
         void onEnd(@Nullable ServerError error) throws IOException;
     }
 
+    /** LEAD and EVENT take turns, until an ERR or EOF packet in LEAD ends the dump for good. */
+    private enum State {
+        LEAD,
+        EVENT,
+        ENDED
+    }
+
     private final Listener listener;
     private final boolean semiSyncAsked;
     private final ByteBuffer packetHeader = ByteBuffer.allocate(4).order(ByteOrder.LITTLE_ENDIAN);
@@ -44,11 +51,12 @@ public final class DumpStreamDecoder {
     /** The payload bytes before each event: 1, or 3 with semi-sync. It is 0 until the first event shows which. */
     private int prefixBytes;
 
+    /** Payload bytes of the current packet still to come; -1 while its header is. */
     private int packetLeft = -1;
+
     private boolean continues;
-    private boolean inEvent;
     private long eventLeft;
-    private boolean ended;
+    private State state = State.LEAD;
 
     public DumpStreamDecoder(Listener listener, boolean semiSyncAsked) {
         this.listener = listener;
@@ -62,8 +70,8 @@ public final class DumpStreamDecoder {
 
     /** Uses up {@code in}. Bytes after the end of the dump are ignored. */
     public void feed(ByteBuffer in) throws IOException {
-        while (!ended && (packetLeft >= 0 || readPacketHeader(in))) {
-            if (!inEvent && !readLead(in)) {
+        while (state != State.ENDED && (packetLeft >= 0 || readPacketHeader(in))) {
+            if (state == State.LEAD && !readLead(in)) {
                 return;
             }
             int count = Math.min(packetLeft, in.remaining());
@@ -111,7 +119,7 @@ public final class DumpStreamDecoder {
             throw new MalformedBinlogException("an event claims " + header.length() + " bytes");
         }
         eventLeft = header.length() - EventView.HEADER_BYTES;
-        inEvent = true;
+        state = State.EVENT;
         listener.onEventStart(header);
         listener.onEventBytes(leadBuffer.flip().position(prefixBytes));
         leadBuffer.clear();
@@ -125,7 +133,7 @@ public final class DumpStreamDecoder {
             throw new MalformedBinlogException("a packet in the dump is neither an event, an error nor the end");
         }
         if (gather(in, length)) {
-            ended = true;
+            state = State.ENDED;
             listener.onEnd(failed ? ServerError.decode(Unpooled.wrappedBuffer(lead, 0, length)) : null);
         }
     }
@@ -158,7 +166,7 @@ public final class DumpStreamDecoder {
     }
 
     private void endEvent() throws IOException {
-        inEvent = false;
+        state = State.LEAD;
         listener.onEventEnd(semiSync() && lead[2] == 1);
     }
 }
