@@ -135,7 +135,7 @@ public final class BinlogStore implements Closeable {
         }
     }
 
-    /** Empty if the file's head is damaged. A dump that needs the real set meets that damage, and waits for a repair. */
+    /** Empty if the file's head is damaged. A dump that needs the real set meets that damage too. */
     private GtidSet previousGtids(Segment segment) throws IOException {
         return Objects.requireNonNullElse(reader.previousGtids(segment), GtidSet.EMPTY);
     }

@@ -32,16 +32,16 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The active file has three ends. <em>Written</em> may lie inside a transaction. <em>Visible</em>, the last whole
  * transaction, is what {@link #publish} shows to readers; it never moves back while the process lives. <em>Durable</em>
- * is the visible end at the last {@link #sync}. After any exception, {@link #settle} must succeed before the next append.
+ * is the visible end at the last {@link #sync}. After any exception, {@link #settle} must succeed before appending.
  */
 public final class StoreWriter {
     /**
      * The legal moves; any other call throws {@link IllegalStateException}.
      *
      * <pre>
-     * any                                  --settle-->        Appending; Unsettled if that fails or the store is empty
-     * Appending, or an empty store         --begin-->         AwaitingHead
-     * AwaitingHead                         --head appended--> Appending
+     * any                           --settle-->         Appending; Unsettled if that fails or the store is empty
+     * Appending, or an empty store  --begin-->          AwaitingHead
+     * AwaitingHead                  --head appended-->  Appending
      * </pre>
      */
     private sealed interface State {}
@@ -63,7 +63,7 @@ public final class StoreWriter {
     private State state = new Unsettled();
     private @Nullable OutputFile output;
 
-    /** A new file that could not be completed. It must be deleted, or the next start would take it for the active one. */
+    /** A file whose creation failed. It must be deleted, or the next start would take it for the active one. */
     private @Nullable Path unfinished;
 
     /** The first thread that wrote. Set only where assertions are on. */
