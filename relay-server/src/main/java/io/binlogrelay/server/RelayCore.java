@@ -13,8 +13,11 @@ import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.upstream.Syncer;
-import io.binlogrelay.server.upstream.Upstream;
+import io.binlogrelay.server.upstream.SyncerWiring;
+import io.binlogrelay.server.upstream.source.RelayIdentity;
+import io.binlogrelay.server.upstream.source.SourceConnector;
 import io.binlogrelay.server.upstream.source.SourceOverride;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.Disk;
 import io.netty.util.concurrent.EventExecutor;
@@ -57,7 +60,7 @@ public final class RelayCore {
             Threads threads,
             InstantSource clock,
             Disk disk,
-            Upstream.Connector connector,
+            SourceConnector connector,
             Sessions sessions)
             throws IOException {
         this.config = config;
@@ -65,19 +68,17 @@ public final class RelayCore {
         store = BinlogStore.open(disk, config.dataDir());
         try {
             uuid = store.relayUuid(config.serverId());
-            syncer = new Syncer(
-                    new Upstream(
-                            new Upstream.Identity(
+            syncer = new SyncerWiring(
+                            new RelayIdentity(
                                     config.serverId(), uuid, config.listen().address()),
                             config.source(),
-                            store,
-                            threads.source(),
-                            threads.writer(),
                             connector,
+                            store,
+                            new SyncerThreads(threads.source(), threads.writer()),
                             clock,
                             counters,
-                            operatorLog),
-                    new SourceOverride.File(disk, config.dataDir()));
+                            operatorLog)
+                    .syncer(new SourceOverride.File(disk, config.dataDir()));
         } catch (IOException | RuntimeException e) {
             try (store) {
                 throw e;

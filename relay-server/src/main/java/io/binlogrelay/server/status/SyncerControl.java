@@ -8,7 +8,10 @@ import org.jspecify.annotations.Nullable;
 public interface SyncerControl {
     SyncerStatus status();
 
-    /** Completes once the source's saved settings are no older than the newest file, or else after 3 s. */
+    /**
+     * A new file of the source may come with new settings, such as gtid_mode. Completes once the syncer has read them
+     * for the newest file, or else after 3 s.
+     */
     CompletableFuture<Void> settingsRead();
 
     /** STOP REPLICA. Completes once the link is closed and the store is drained and synced. */

@@ -5,7 +5,7 @@ import java.util.Locale;
 /** Where the syncer stands with the source. */
 public enum SyncerState {
     CONNECTING,
-    /** Logged in; reading the source's identity and settings. */
+    /** Logged in; probing the source for its identity, settings and files. */
     HANDSHAKING,
     /** Draining the old session's writes, then proving that the source still has the stored bytes. */
     TRY_SYNC,
@@ -16,6 +16,19 @@ public enum SyncerState {
     STOPPED,
     /** Retrying cannot help; the reason names the statement that does. */
     HALTED;
+
+    /** All the moves that the syncer may make. Staying in a state, with a new reason, counts as a move. */
+    public boolean mayMoveTo(SyncerState next) {
+        boolean inSession = this != BACKOFF && this != STOPPED && this != HALTED;
+        return switch (next) {
+            // An admin can stop or restart the syncer at any time.
+            case CONNECTING, STOPPED -> true;
+            case HANDSHAKING -> this == CONNECTING || this == HANDSHAKING;
+            case TRY_SYNC -> this == HANDSHAKING || this == TRY_SYNC;
+            case STREAMING -> this == TRY_SYNC || this == STREAMING;
+            case BACKOFF, HALTED -> inSession;
+        };
+    }
 
     /** The name used in SQL, JSON, metrics and logs. */
     public String label() {

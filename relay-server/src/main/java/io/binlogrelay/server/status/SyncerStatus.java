@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The syncer at one moment.
  *
- * @param sessionId of the newest TrySync
+ * @param sessionId the number of the newest session with the source
  * @param lastErrorCode MySQL's code for the fault that ended the last session; 0 if none, or once streaming again
  * @param lagBytes behind the end that the source last reported; null when unknown
  * @param lag null when unknown

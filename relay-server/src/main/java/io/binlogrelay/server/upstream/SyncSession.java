@@ -1,11 +1,7 @@
 package io.binlogrelay.server.upstream;
 
-import static java.util.Objects.requireNonNull;
-
-import io.binlogrelay.protocol.binlog.Position;
-import io.binlogrelay.protocol.gtid.GtidSet;
-import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
@@ -14,219 +10,237 @@ import io.binlogrelay.server.upstream.ingest.DumpRequester;
 import io.binlogrelay.server.upstream.ingest.IngestProgress;
 import io.binlogrelay.server.upstream.ingest.StoreAppender;
 import io.binlogrelay.server.upstream.repair.RepairScheduler;
-import io.binlogrelay.server.upstream.source.PendingProbe;
 import io.binlogrelay.server.upstream.source.Source;
-import io.binlogrelay.server.upstream.source.SourceDialer;
 import io.binlogrelay.server.upstream.source.SourceFacts;
+import io.binlogrelay.server.upstream.source.SourceFinder;
 import io.binlogrelay.server.upstream.source.SourceMonitor;
-import io.binlogrelay.server.upstream.source.SourceSelector;
-import io.binlogrelay.server.upstream.trysync.DumpPlan;
-import io.binlogrelay.server.upstream.trysync.TrySync;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
+import io.binlogrelay.server.upstream.trysync.DumpPreparer;
 import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
-import io.binlogrelay.storage.segment.Generation;
-import io.binlogrelay.storage.segment.StoreView;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One upstream session: connect, handshake, TrySync, stream. Loop only, but for the {@link StoreAppender.Listener} methods.
- * After {@link #fence} it reports nothing and starts no write.
+ * One session with the source: connect, probe, TrySync, stream. Its {@link SessionId} is the only fence. Every part of
+ * the session, on the loop or on the writer, checks that id before it acts. So once the id is fenced, the session reports
+ * nothing and starts no write.
+ *
+ * <p>Loop only, unless a method says otherwise.
  */
-final class SyncSession implements StoreAppender.Listener, SourceMonitor.Listener {
+final class SyncSession {
     private static final long TICK_MILLIS = 200;
 
-    /** Called on the loop, and only until the fence. */
+    /** Called on the loop, and only while the session is live. */
     interface Listener {
         /** A step on the way to streaming. */
-        void onState(SyncerState state, String reason);
+        void onStep(SyncerState state, String step);
 
         void onSource(Endpoint endpoint);
 
         void onStreaming(SourceFacts facts);
 
-        /** The source was asked again while it streams. */
+        /** The source was probed again while it streams. */
         void onFacts(SourceFacts facts);
 
         void onSourceEnd(SourceEnd end);
 
-        /** The attempt is over without a fault, and the next can follow at once. */
-        void onFinding(TrySyncOutcome finding);
+        /** The stream is sound, but a new session would do better. */
+        void onOutdated(String why);
+
+        /** The session is over without a fault, and the next can follow at once. */
+        void onOutcome(TrySyncOutcome outcome);
 
         void onFailure(SyncFailure failure);
     }
 
-    private final Upstream upstream;
-    private final List<Endpoint> addresses;
-    private final TrySyncOutcome finding;
-    private final Listener listener;
-    private final SourceDialer dialer;
-    private final PendingProbe rereads;
+    /** What works beside the stream, on connections of its own. */
+    record SideWork(SourceMonitor monitor, RepairScheduler repairs) {}
 
-    private volatile boolean fenced;
+    private final SessionId id;
+    private final SyncerThreads threads;
+    private final SourceFinder finder;
+    private final DumpPreparer preparer;
+    private final DumpRequester requester;
+    private final BiFunction<Source, SourceMonitor.Listener, SideWork> sideWorkFor;
+    private final Listener listener;
     private volatile @Nullable IngestProgress progress;
-    private @Nullable Source source;
-    private @Nullable DumpReceiver feed;
-    private @Nullable RepairScheduler sideWork;
+    private volatile @Nullable SideWork sideWork;
+    private @Nullable DumpReceiver receiver;
+    private boolean streaming;
 
     SyncSession(
-            Upstream upstream, List<Endpoint> addresses, Credentials login, TrySyncOutcome finding, Listener listener) {
-        this.upstream = upstream;
-        this.addresses = addresses;
-        this.finding = finding;
+            SessionId id,
+            SyncerThreads threads,
+            SourceFinder finder,
+            DumpPreparer preparer,
+            DumpRequester requester,
+            BiFunction<Source, SourceMonitor.Listener, SideWork> sideWorkFor,
+            Listener listener) {
+        this.id = id;
+        this.threads = threads;
+        this.finder = finder;
+        this.preparer = preparer;
+        this.requester = requester;
+        this.sideWorkFor = sideWorkFor;
         this.listener = listener;
-        this.dialer = new SourceDialer(upstream, login);
-        this.rereads = new PendingProbe(upstream.loop());
     }
 
-    void start() {
+    /** @param before what the session before this one found out */
+    void start(TrySyncOutcome before) {
         Runnable onLogin =
-                () -> ifLive(() -> listener.onState(SyncerState.HANDSHAKING, "reading the source's settings"));
-        then(new SourceSelector(dialer, upstream.store(), onLogin).choose(addresses), this::trySync);
+                () -> ifLive(() -> listener.onStep(SyncerState.HANDSHAKING, "reading the source's settings"));
+        ifLive(() -> then(finder.find(onLogin), source -> trySync(source, before)));
     }
 
+    /** Fences the session's id, and closes its connections. */
     void fence() {
-        fenced = true;
-        if (feed != null) {
-            feed.fence();
+        assert threads.inLoop();
+        id.fence();
+        if (receiver != null) {
+            receiver.close();
         }
         if (sideWork != null) {
-            sideWork.fence();
+            sideWork.repairs().close();
         }
-        dialer.close();
+        finder.close();
     }
 
-    /** Any thread. */
+    /** Any thread. See {@link SyncerControl#settingsRead}. */
     CompletableFuture<Void> settingsRead() {
-        return rereads.done();
+        SideWork side = sideWork;
+        return side == null
+                ? CompletableFuture.completedFuture(null)
+                : side.monitor().settingsRead();
     }
 
-    /** Any thread. Null until the attempt streams. */
+    /** Any thread. Null until the session streams. */
     @Nullable
     IngestProgress progress() {
         return progress;
     }
 
-    /**
-     * The position is read on the writer thread, behind whatever the fenced session left there, and after the store has
-     * settled. Read any earlier, it could be overtaken by a write that was stuck in the disk.
-     */
-    private void trySync(Source found) {
-        source = found;
-        listener.onSource(found.endpoint());
-        listener.onState(SyncerState.TRY_SYNC, "draining the last session's writes and syncing the store");
-        reportSourceEnd(found.facts());
-        then(
-                upstream.onWriter(() -> {
-                    if (fenced) {
-                        throw SyncFailure.linkLost("the session has ended");
-                    }
-                    upstream.store().writer().settle();
-                    return new TrySync(upstream, found, finding, this).plan();
-                }),
-                plan -> dump(found, plan));
-    }
-
-    private void dump(Source found, DumpPlan plan) {
-        listener.onState(SyncerState.TRY_SYNC, plan.purpose());
-        feed = DumpRequester.start(upstream, found, plan);
-        then(feed.result(), listener::onFinding);
-        tick();
-    }
-
-    private void tick() {
-        if (fenced) {
-            return;
+    private void trySync(Source source, TrySyncOutcome before) {
+        listener.onSource(source.endpoint());
+        listener.onStep(SyncerState.TRY_SYNC, "draining the last session's writes and syncing the store");
+        SideWork side = sideWorkFor.apply(source, new MonitorReports());
+        sideWork = side;
+        // A parked client may have asked for a place beyond the source's end. It must be judged by the end of now,
+        // before the source's next bytes can make its wrong request look right.
+        SourceEnd end = side.monitor().endAtStart();
+        if (end != null) {
+            listener.onSourceEnd(end);
         }
-        long now = upstream.nanoTime();
-        requireNonNull(feed).tick(now);
-        if (sideWork != null
-                && RepairScheduler.awaitsRepair(upstream.store().view().active())) {
-            listener.onFinding(TrySyncOutcome.NONE);
-        } else if (sideWork != null) {
-            sideWork.tick(now);
-        }
-        upstream.loop().schedule(this::tick, TICK_MILLIS, TimeUnit.MILLISECONDS);
-    }
-
-    /** Lets parked clients be judged before the source's next bytes can make a wrong request look right. */
-    private void reportSourceEnd(SourceFacts facts) {
-        StoreView view = upstream.store().view();
-        Generation current = view.current();
-        Position end = facts.end();
-        if (current != null && end != null && !facts.isRelay() && facts.originOf(current) != null) {
-            GtidSet logged = facts.executed().union(facts.committing()).union(view.executed());
-            listener.onSourceEnd(new SourceEnd(current.number(), end, logged, facts.askedNanos()));
-        }
-    }
-
-    @Override
-    public void onStreaming() {
-        onLoop(() -> {
-            Source main = requireNonNull(source);
-            SourceMonitor watch = new SourceMonitor(upstream, dialer, main.facts(), addresses, this);
-            sideWork = new RepairScheduler(upstream, dialer, main, () -> !fenced, watch, rereads);
-            listener.onStreaming(main.facts());
+        IngestReports reports = new IngestReports(source.facts(), side.monitor());
+        then(threads.callOnWriter(id, () -> preparer.prepare(source, before, reports)), prepared -> {
+            listener.onStep(SyncerState.TRY_SYNC, prepared.purpose());
+            DumpReceiver dump = requester.start(id, source, prepared.dump());
+            receiver = dump;
+            then(dump.result(), done -> listener.onOutcome(prepared.outcome().get()));
+            tick(dump, side);
         });
     }
 
-    @Override
-    public void onFacts(SourceFacts facts) {
-        ifLive(() -> listener.onFacts(facts));
-    }
-
-    @Override
-    public void onOutdated(String why) {
-        ifLive(() -> {
-            upstream.operatorLog().info("Connecting anew: " + why);
-            listener.onFinding(TrySyncOutcome.NONE);
-        });
-    }
-
-    @Override
-    public void onLoopFound(SyncFailure loop) {
-        ifLive(() -> listener.onFailure(loop));
-    }
-
-    /** Not passed to the loop: the read is owed before any client can see the file. */
-    @Override
-    public void onNewFile(String name) {
-        if (requireNonNull(source).facts().files().stream()
-                .noneMatch(file -> file.file().endsWith(name))) {
-            rereads.owe();
+    private void tick(DumpReceiver dump, SideWork side) {
+        long now = threads.nanoTime();
+        dump.tick(now);
+        if (streaming && side.repairs().needsNewSession()) {
+            listener.onOutcome(TrySyncOutcome.NONE);
+        } else if (streaming) {
+            side.monitor().tick(now);
+            side.repairs().tick(now);
         }
+        threads.loop().schedule(() -> ifLive(() -> tick(dump, side)), TICK_MILLIS, TimeUnit.MILLISECONDS);
     }
 
-    @Override
-    public void onProgress(IngestProgress latest) {
-        progress = latest;
-    }
-
-    @Override
-    public void onSourceEnd(SourceEnd end) {
-        onLoop(() -> listener.onSourceEnd(end));
-    }
-
+    /** Goes on with the step's result on the loop, or reports its failure. */
     private <T> void then(CompletableFuture<T> step, Consumer<T> next) {
-        step.thenAcceptAsync(result -> ifLive(() -> next.accept(result)), upstream.loop())
-                .whenComplete((done, failure) -> {
-                    if (failure != null) {
-                        onLoop(() -> listener.onFailure(SyncFailure.of(failure)));
-                    }
-                });
+        step.whenComplete((result, failure) -> onLoop(() -> {
+            if (failure == null) {
+                next.accept(result);
+            } else {
+                listener.onFailure(SyncFailure.of(failure));
+            }
+        }));
     }
 
+    /** Any thread. */
     private void onLoop(Runnable work) {
-        if (!fenced) {
-            upstream.loop().execute(() -> ifLive(work));
+        if (id.isLive()) {
+            threads.loop().execute(() -> ifLive(work));
         }
     }
 
+    /** An exception that escaped to the loop would leave the session hanging, with no timer to end it. */
     private void ifLive(Runnable work) {
-        if (!fenced) {
-            work.run();
+        assert threads.inLoop();
+        try {
+            if (id.isLive()) {
+                work.run();
+            }
+        } catch (RuntimeException | OutOfMemoryError e) {
+            SyncFailure failure = SyncFailure.of(e);
+            if (id.isLive()) {
+                listener.onFailure(failure);
+            }
+        }
+    }
+
+    private final class MonitorReports implements SourceMonitor.Listener {
+        @Override
+        public void onFacts(SourceFacts facts) {
+            ifLive(() -> listener.onFacts(facts));
+        }
+
+        @Override
+        public void onOutdated(String why) {
+            ifLive(() -> listener.onOutdated(why));
+        }
+
+        @Override
+        public void onFailure(SyncFailure failure) {
+            ifLive(() -> listener.onFailure(failure));
+        }
+    }
+
+    /** Called on the writer thread. */
+    private final class IngestReports implements StoreAppender.Listener {
+        private final SourceFacts facts;
+        private final SourceMonitor monitor;
+
+        IngestReports(SourceFacts facts, SourceMonitor monitor) {
+            this.facts = facts;
+            this.monitor = monitor;
+        }
+
+        @Override
+        public void onStreaming() {
+            onLoop(() -> {
+                streaming = true;
+                monitor.begin();
+                listener.onStreaming(facts);
+            });
+        }
+
+        /**
+         * This one does not go through the loop. The new file may come with a new gtid_mode, and a client that sees the
+         * file before the probe is requested would be told the old one.
+         */
+        @Override
+        public void onNewFile(String name) {
+            monitor.onNewFile(name);
+        }
+
+        @Override
+        public void onProgress(IngestProgress latest) {
+            progress = latest;
+        }
+
+        @Override
+        public void onSourceEnd(SourceEnd end) {
+            onLoop(() -> listener.onSourceEnd(end));
         }
     }
 }

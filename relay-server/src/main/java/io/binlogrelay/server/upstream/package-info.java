@@ -1,10 +1,17 @@
 /**
- * Keeps the store a mirror of the source.
+ * The syncer, which keeps the store a mirror of the source. Start at {@link io.binlogrelay.server.upstream.Syncer}: it
+ * runs one {@code SyncSession} at a time, and each session goes through these packages in turn.
  *
- * <p>The {@link io.binlogrelay.server.upstream.Syncer} runs one {@code SyncSession} at a time. An attempt finds the source
- * ({@code SourceSelector}, {@code SourceProbe}), has the {@code TrySync} choose a dump, and passes that dump through a
- * {@code DumpReceiver} to a {@code DumpSink}. Two threads share the work: the <em>loop</em> owns sockets, timers and the
- * syncer's state; the <em>writer</em> owns the store's writer and runs the planner and the sinks.
+ * <ol>
+ *   <li>{@code source} chooses the server, failover candidates included, and asks it about itself.
+ *   <li>{@code trysync} decides which dump to ask for, and proves that the dump continues the store.
+ *   <li>{@code ingest} takes the dump from the socket to the store.
+ *   <li>{@code repair} fetches damaged files again, beside the stream.
+ *   <li>{@code failure} says why the session ended, and whether another may follow.
+ * </ol>
+ *
+ * <p>Two threads share the work, the loop and the writer; see {@code SyncerThreads}. {@code SyncerWiring} puts the
+ * parts together.
  */
 @NullMarked
 package io.binlogrelay.server.upstream;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.packet.MalformedPacketException;
 import io.binlogrelay.protocol.packet.PacketTooLargeException;
 import io.binlogrelay.protocol.packet.ServerError;
@@ -14,50 +15,74 @@ import io.binlogrelay.storage.index.BinlogFault;
 import io.netty.handler.codec.DecoderException;
 import java.io.IOException;
 import java.util.concurrent.CancellationException;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Why an attempt ended. The message is for the operator: the cause, and the next step if there is one. */
+/**
+ * Why a session ended. The syncer acts on the {@link Kind} alone. The message is for the operator: the cause, and the
+ * next step if there is one.
+ */
 public final class SyncFailure extends RuntimeException {
     private static final Logger LOG = LoggerFactory.getLogger(SyncFailure.class);
 
     public static final String FORCE_STATEMENT = "START REPLICA NEW GENERATION";
-    private static final String REMEDY =
-            ". The relay keeps serving what it has. Point it at a server that has this history"
-                    + " with CHANGE REPLICATION SOURCE TO, or accept a break in the history with " + FORCE_STATEMENT;
 
-    private static final String LOOP = "the source is this relay, or a relay that pulls from it: that is a loop."
-            + " Point one of them at the origin with CHANGE REPLICATION SOURCE TO";
-
-    // The codes that a MySQL replica shows for the like.
+    // The codes that a MySQL replica shows for the same kinds of trouble.
     private static final int CANNOT_CONNECT = 2003;
     private static final int LOST_CONNECTION = 2013;
     private static final int FATAL = 13117;
     private static final int WRITE_FAILED = 13122;
     private static final int ACCESS_DENIED = 1045;
-    public static final int NEEDS_PRIVILEGE = 1227;
 
+    /** {@link RetryPolicy} says what follows each. */
     public enum Kind {
-        /** May pass: try again. */
-        RETRY,
-        /** The bytes are wrong. The link may have changed them, so only the same fault twice in a row halts. */
-        HALT_IF_REPEATED,
-        HALT
+        /** The connection could not be made, broke, fell silent, or carried nonsense. */
+        LINK,
+        /** The source sent an error that may pass, or that a change on the source cures. */
+        SOURCE_ERROR,
+        /** The source is not fit to follow now, but may become so. */
+        SOURCE_UNFIT,
+        /** The source is this relay, or pulls from it. */
+        LOOP,
+        /** The data folder cannot be written. */
+        STORE,
+        OUT_OF_MEMORY,
+        /** The source's binlog does not continue the stored one. */
+        DIVERGED,
+        /** The relay cannot follow this source until an admin acts. */
+        UNUSABLE,
+        /** A mistake in the relay's own code. */
+        BUG
     }
+
+    /** What tells one divergence or bug from another, so that the same one is known when it comes again. */
+    sealed interface Signature {}
+
+    private record DivergedAt(Divergence how, Position where) implements Signature {}
+
+    private record ThrownAt(Class<?> type) implements Signature {}
 
     private final Kind kind;
     private final int code;
+    private final @Nullable Signature signature;
 
     private SyncFailure(Kind kind, int code, String message) {
+        this(kind, code, message, null);
+    }
+
+    private SyncFailure(Kind kind, int code, String message, @Nullable Signature signature) {
         super(message, null, false, false);
         this.kind = kind;
         this.code = code;
+        this.signature = signature;
     }
 
     public Kind kind() {
         return kind;
     }
 
+    /** For Last_IO_Errno. */
     public int code() {
         return code;
     }
@@ -66,67 +91,90 @@ public final class SyncFailure extends RuntimeException {
         return requireNonNull(getMessage());
     }
 
-    public static SyncFailure linkLost(String cause) {
-        return new SyncFailure(Kind.RETRY, LOST_CONNECTION, cause);
+    /** Null unless the kind is DIVERGED or BUG. */
+    @Nullable
+    Signature signature() {
+        return signature;
     }
 
-    /** The source is not fit to follow now, but may become so. */
-    public static SyncFailure waiting(String cause) {
-        return new SyncFailure(Kind.RETRY, FATAL, cause);
+    public static SyncFailure linkLost(String cause) {
+        return new SyncFailure(Kind.LINK, LOST_CONNECTION, cause);
+    }
+
+    /** Cuts short the work that a fenced session left. Nobody reports it. */
+    public static SyncFailure fenced() {
+        return linkLost("the session has ended");
+    }
+
+    public static SyncFailure unfit(String cause) {
+        return new SyncFailure(Kind.SOURCE_UNFIT, FATAL, cause);
     }
 
     public static SyncFailure loop() {
-        return waiting(LOOP);
-    }
-
-    public boolean isLoop() {
-        return LOOP.equals(getMessage());
+        return new SyncFailure(
+                Kind.LOOP,
+                FATAL,
+                "the source is this relay, or a relay that pulls from it: that is a loop."
+                        + " Point one of them at the origin with CHANGE REPLICATION SOURCE TO");
     }
 
     public static SyncFailure unusable(String causeAndRemedy) {
-        return new SyncFailure(Kind.HALT, FATAL, causeAndRemedy);
+        return new SyncFailure(Kind.UNUSABLE, FATAL, causeAndRemedy);
     }
 
-    /** The source does not continue what is stored. */
-    public static SyncFailure diverged(String cause) {
-        return new SyncFailure(Kind.HALT_IF_REPEATED, ServerError.FATAL_BINLOG_ERROR, cause + REMEDY);
+    /** @param where the place in the source's binlog that showed it */
+    public static SyncFailure diverged(Divergence how, Position where, String cause) {
+        return new SyncFailure(
+                Kind.DIVERGED,
+                ServerError.FATAL_BINLOG_ERROR,
+                cause + ". The relay keeps serving what it has. Point it at a server that has this history"
+                        + " with CHANGE REPLICATION SOURCE TO, or accept a break in the history with "
+                        + FORCE_STATEMENT,
+                new DivergedAt(how, where));
     }
 
     public static SyncFailure ofStore(IOException failure) {
         return failure instanceof BinlogFault fault
-                ? diverged("the binlog is broken: " + fault.getMessage())
+                ? diverged(
+                        Divergence.BROKEN_BINLOG,
+                        new Position(fault.file(), fault.offset()),
+                        "the binlog is broken: " + fault.getMessage())
                 : new SyncFailure(
-                        Kind.RETRY,
+                        Kind.STORE,
                         WRITE_FAILED,
                         "cannot write to the data folder: " + failure.getMessage()
                                 + ". Free some space or mend the disk; the relay serves on and keeps trying");
     }
 
     public static SyncFailure ofServer(ServerError error) {
-        return new SyncFailure(Kind.RETRY, error.code(), "the source sent " + error);
+        return new SyncFailure(Kind.SOURCE_ERROR, error.code(), "the source sent " + error);
     }
 
     public static SyncFailure ofLogin(Endpoint source, String user, Throwable failure) {
         Throwable cause = Completions.cause(failure);
         if (!(cause instanceof ServerErrorException refusal)) {
-            return new SyncFailure(Kind.RETRY, CANNOT_CONNECT, describe(cause));
+            return isLinkFault(cause) || isNonsense(cause)
+                    ? new SyncFailure(Kind.LINK, CANNOT_CONNECT, describe(cause))
+                    : of(cause);
         }
         String advice = refusal.error().code() == ACCESS_DENIED
                 ? ". Check source.user and source.password, and that " + user + " may log in from this host"
                 : "";
         return new SyncFailure(
-                Kind.RETRY, refusal.error().code(), source + " refused the login with " + refusal.error() + advice);
+                Kind.SOURCE_ERROR,
+                refusal.error().code(),
+                source + " refused the login with " + refusal.error() + advice);
     }
 
     public static SyncFailure missingGrant(String user, ServerError error) {
         return new SyncFailure(
-                Kind.RETRY,
+                Kind.SOURCE_ERROR,
                 error.code(),
                 "the account may not replicate (error " + error.code()
                         + "). On the source, run: GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO " + user);
     }
 
-    /** Whatever a future of the attempt failed with. */
+    /** Classifies whatever a step of the session threw. What nothing outside the relay can cause is logged as a bug. */
     public static SyncFailure of(Throwable failure) {
         Throwable cause = Completions.cause(failure);
         if (cause instanceof SyncFailure known) {
@@ -135,16 +183,36 @@ public final class SyncFailure extends RuntimeException {
         if (cause instanceof ServerErrorException refusal) {
             return ofServer(refusal.error());
         }
-        if (cause instanceof MalformedBinlogException
-                || cause instanceof MalformedPacketException
-                || cause instanceof PacketTooLargeException
-                || cause instanceof DecoderException) {
+        if (isNonsense(cause)) {
             return linkLost("the source sent bytes that make no sense: " + cause.getMessage());
         }
-        if (!(cause instanceof IOException || cause instanceof CancellationException)) {
-            LOG.error("Unexpected failure in the syncer", cause);
+        if (isLinkFault(cause)) {
+            return linkLost("lost the connection to the source: " + describe(cause));
         }
-        return linkLost("lost the connection to the source: " + describe(cause));
+        LOG.error("Unexpected failure in the syncer", cause);
+        if (cause instanceof OutOfMemoryError) {
+            return new SyncFailure(
+                    Kind.OUT_OF_MEMORY,
+                    FATAL,
+                    "the relay ran out of memory: " + describe(cause) + ". If that lasts, restart it with more");
+        }
+        return new SyncFailure(
+                Kind.BUG,
+                FATAL,
+                "a bug in the relay: " + cause + ". Please report it with the stack trace from the log."
+                        + " The relay keeps serving what it has, and START REPLICA tries again",
+                new ThrownAt(cause.getClass()));
+    }
+
+    private static boolean isLinkFault(Throwable cause) {
+        return cause instanceof IOException || cause instanceof CancellationException;
+    }
+
+    private static boolean isNonsense(Throwable cause) {
+        return cause instanceof MalformedBinlogException
+                || cause instanceof MalformedPacketException
+                || cause instanceof PacketTooLargeException
+                || cause instanceof DecoderException;
     }
 
     private static String describe(Throwable cause) {

@@ -5,7 +5,7 @@ import java.time.Instant;
 
 /** Puts the source's commit times on the relay's monotonic clock, and errs towards the past. Not thread-safe. */
 final class CommitClock {
-    /** The handshake reads the source's clock in whole seconds, and takes a difference of one for none. */
+    /** The probe reads the source's clock in whole seconds and ignores a difference of one, so it can be two off. */
     private static final Duration MARGIN = Duration.ofSeconds(2);
 
     /** Keeps nanoseconds from overflowing, whatever time a source claims. */
@@ -19,11 +19,11 @@ final class CommitClock {
         this.atNanos = atNanos;
     }
 
-    /** A moment at which a transaction that has now arrived was not committed yet. */
+    /** A moment on the relay's clock that is surely no later than the commit of a transaction that has just arrived. */
     long noLaterThan(Instant committed, long nowNanos) {
         Duration age = Duration.between(committed, sourceTime.plusNanos(nowNanos - atNanos));
         if (age.isNegative()) {
-            // Nothing arrives before it happens: the source's clock has gained on ours.
+            // A commit cannot arrive before it happens, so the source's clock has gained on ours. Start from it anew.
             sourceTime = committed;
             atNanos = nowNanos;
             age = Duration.ZERO;

@@ -4,10 +4,11 @@ import io.binlogrelay.protocol.binlog.DumpStreamDecoder;
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.client.StreamListener;
+import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.Counter;
-import io.binlogrelay.server.upstream.Upstream;
+import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
-import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
@@ -24,33 +25,37 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Carries one dump from the loop to its sink on the writer thread. Once it is fenced, whatever it still has queued is
- * dropped without a write, an error or a reconnect.
+ * Carries one dump from the loop, where its bytes arrive, to its sink on the writer thread. Once the session is fenced,
+ * whatever is still queued is dropped without a write, an error or a reconnect.
  */
 public final class DumpReceiver implements StreamListener {
     private static final Logger LOG = LoggerFactory.getLogger(DumpReceiver.class);
 
+    /** Above this the socket is not read until the writer has caught up. */
     private static final long MAX_QUEUED_BYTES = 8 << 20;
+
     private static final long SYNC_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-    /** How long the writer may take over what a closed link left, before that is given up too. */
+    /** After the link has closed, the writer gets this long to store what is queued. Then the session fails anyway. */
     private static final long LAST_BYTES_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+    /** The queue owns the buffer, and {@link #drain} releases it. */
     private record Arrival(ByteBuf bytes, long nanos) {}
 
-    private final Upstream upstream;
+    private final SessionId session;
     private final SourceConnection connection;
     private final DumpSink sink;
-    private final EventClassifier sorter;
+    private final Duration readTimeout;
+    private final SyncerThreads threads;
+    private final Counters counters;
+    private final EventClassifier classifier;
     private final DumpStreamDecoder decoder;
-    private final CompletableFuture<TrySyncOutcome> result = new CompletableFuture<>();
+    private final CompletableFuture<Void> result = new CompletableFuture<>();
     private final Queue<Arrival> queue = new ConcurrentLinkedQueue<>();
     private final AtomicLong queuedBytes = new AtomicLong();
     private final AtomicBoolean scheduled = new AtomicBoolean();
     private final AtomicBoolean syncDue = new AtomicBoolean();
     private final Runnable drain = this::drain;
-
-    private volatile boolean fenced;
     private volatile boolean paused;
     private volatile @Nullable SyncFailure linkEnd;
 
@@ -61,41 +66,49 @@ public final class DumpReceiver implements StreamListener {
     // Writer only.
     private long arrivedNanos;
 
-    /** Decoding makes several small copies for each event, and those cost far less from the heap than from a socket's buffer. */
+    /** Decoding makes several small copies of each event, which cost far less from the heap than from a direct buffer. */
     private final byte[] piece = new byte[16 * 1024];
 
-    DumpReceiver(Upstream upstream, SourceConnection connection, DumpSink sink, boolean semiSync) {
-        this.upstream = upstream;
+    DumpReceiver(
+            SessionId session,
+            SourceConnection connection,
+            DumpSink sink,
+            boolean semiSync,
+            Duration readTimeout,
+            SyncerThreads threads,
+            Counters counters) {
+        this.session = session;
         this.connection = connection;
         this.sink = sink;
-        this.sorter = new EventClassifier(sink);
-        this.decoder = new DumpStreamDecoder(sorter, semiSync);
-        this.heardNanos = upstream.nanoTime();
+        this.readTimeout = readTimeout;
+        this.threads = threads;
+        this.counters = counters;
+        this.classifier = new EventClassifier(sink);
+        this.decoder = new DumpStreamDecoder(classifier, semiSync);
+        this.heardNanos = threads.nanoTime();
         this.syncedNanos = heardNanos;
     }
 
-    /** Completes on either thread; never for a feed that was fenced first. */
-    public CompletableFuture<TrySyncOutcome> result() {
+    /** Completes, on either thread, when the sink is done or the dump has failed. It may never, once fenced. */
+    public CompletableFuture<Void> result() {
         return result;
     }
 
-    /** A write that has begun still lands. Work given to the writer after this call comes after it. */
-    public void fence() {
-        if (!fenced) {
-            fenced = true;
-            connection.close();
-            upstream.writer().execute(this::closeSink);
-        }
+    /** Call once, after the session is fenced or the result is complete. A write that has begun still lands. */
+    public void close() {
+        assert threads.inLoop() && !isLive();
+        connection.close();
+        threads.writer().execute(this::closeSink);
     }
 
     public void tick(long now) {
-        Duration timeout = upstream.config().readTimeout();
+        assert threads.inLoop();
         SyncFailure end = linkEnd;
         if (end != null && now - heardNanos > LAST_BYTES_NANOS) {
             result.completeExceptionally(end);
-        } else if (!paused && now - heardNanos > timeout.toNanos()) {
+        } else if (!paused && now - heardNanos > readTimeout.toNanos()) {
             result.completeExceptionally(
-                    SyncFailure.linkLost("the source sent nothing for " + timeout.toMillis() + " ms"));
+                    SyncFailure.linkLost("the source sent nothing for " + readTimeout.toMillis() + " ms"));
         } else if (now - syncedNanos >= SYNC_NANOS) {
             syncedNanos = now;
             syncDue.set(true);
@@ -105,11 +118,12 @@ public final class DumpReceiver implements StreamListener {
 
     @Override
     public void onBytes(ByteBuf bytes) {
-        if (fenced) {
+        assert threads.inLoop();
+        if (!isLive()) {
             bytes.release();
             return;
         }
-        heardNanos = upstream.nanoTime();
+        heardNanos = threads.nanoTime();
         if (queuedBytes.addAndGet(bytes.capacity()) > MAX_QUEUED_BYTES && !paused) {
             paused = true;
             connection.setReading(false);
@@ -120,8 +134,8 @@ public final class DumpReceiver implements StreamListener {
 
     @Override
     public void onClosed(@Nullable Throwable cause) {
-        if (!fenced) {
-            heardNanos = upstream.nanoTime();
+        if (isLive()) {
+            heardNanos = threads.nanoTime();
             linkEnd = cause == null ? SyncFailure.linkLost("the source closed the connection") : SyncFailure.of(cause);
             schedule();
         }
@@ -129,17 +143,18 @@ public final class DumpReceiver implements StreamListener {
 
     private void schedule() {
         if (scheduled.compareAndSet(false, true)) {
-            upstream.writer().execute(drain);
+            threads.writer().execute(drain);
         }
     }
 
     private boolean isLive() {
-        return !fenced && !result.isDone();
+        return session.isLive() && !result.isDone();
     }
 
     /** Takes all that has piled up as one batch, so one wake-up of the readers and one fsync cover many commits. */
     private void drain() {
         scheduled.set(false);
+        // Read first: the link's end counts only once all bytes that arrived before it have been decoded.
         SyncFailure end = linkEnd;
         for (int count = queue.size(); count > 0; count--) {
             Arrival arrival = queue.remove();
@@ -147,26 +162,25 @@ public final class DumpReceiver implements StreamListener {
             if (isLive()) {
                 guarded(() -> decode(arrival));
             } else {
-                upstream.counters().increment(Counter.STALE_WORK);
+                counters.increment(Counter.STALE_WORK);
             }
             arrival.bytes().release();
         }
         if (isLive()) {
             guarded(this::flush);
         }
-        TrySyncOutcome finding = sink.result();
-        if (finding != null && isLive()) {
-            result.complete(finding);
+        if (sink.isDone() && isLive()) {
+            result.complete(null);
         } else if (end != null && isLive()) {
             result.completeExceptionally(end);
         } else if (paused) {
-            upstream.loop().execute(this::resume);
+            threads.loop().execute(this::resume);
         }
     }
 
     private void decode(Arrival arrival) throws IOException {
         arrivedNanos = arrival.nanos();
-        sorter.arrivedAt(arrivedNanos);
+        classifier.arrivedAt(arrivedNanos);
         try {
             ByteBuf bytes = arrival.bytes();
             while (bytes.isReadable()) {
@@ -175,7 +189,7 @@ public final class DumpReceiver implements StreamListener {
                 decoder.feed(ByteBuffer.wrap(piece, 0, count));
             }
         } catch (BinlogFault | SyncFailure | MalformedBinlogException e) {
-            // The whole transactions before the fault are sound.
+            // The whole transactions before the fault are sound, so readers still get them.
             flush();
             throw e;
         }
@@ -186,9 +200,9 @@ public final class DumpReceiver implements StreamListener {
     }
 
     private void resume() {
-        if (paused && !fenced && queuedBytes.get() <= MAX_QUEUED_BYTES / 2) {
+        if (paused && isLive() && queuedBytes.get() <= MAX_QUEUED_BYTES / 2) {
             paused = false;
-            heardNanos = upstream.nanoTime();
+            heardNanos = threads.nanoTime();
             connection.setReading(true);
         }
     }
@@ -201,11 +215,7 @@ public final class DumpReceiver implements StreamListener {
         }
     }
 
-    private interface Work {
-        void run() throws IOException;
-    }
-
-    private void guarded(Work work) {
+    private void guarded(SyncerThreads.Action work) {
         try {
             work.run();
         } catch (IOException e) {

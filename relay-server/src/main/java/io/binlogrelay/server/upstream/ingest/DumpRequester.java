@@ -3,58 +3,56 @@ package io.binlogrelay.server.upstream.ingest;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.client.SourceConnection;
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.Counter;
-import io.binlogrelay.server.upstream.Upstream;
+import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.upstream.source.RelayIdentity;
 import io.binlogrelay.server.upstream.source.Source;
-import io.binlogrelay.server.upstream.trysync.DumpPlan;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import java.util.concurrent.CompletableFuture;
 
-/** Requests the dump of a {@link DumpPlan}. */
+/** Sends the source the commands that start a dump, as a replica does. Loop only. */
 public final class DumpRequester {
-    private DumpRequester() {}
+    private final RelayIdentity relay;
+    private final SourceConfig config;
+    private final SyncerThreads threads;
+    private final Counters counters;
+
+    public DumpRequester(RelayIdentity relay, SourceConfig config, SyncerThreads threads, Counters counters) {
+        this.relay = relay;
+        this.config = config;
+        this.threads = threads;
+        this.counters = counters;
+    }
 
     /**
-     * Loop only. The caller ticks the feed, and fences it in the end.
+     * The caller ticks the receiver, and closes it in the end.
      *
-     * <p>An errand gives no uuid and server id 0, so it cannot evict the lasting dump and ends where the log ends.
+     * <p>A one-shot dump gives no uuid, so the source does not evict the streaming dump for it. It is non-blocking and
+     * gives server id 0, so it ends where the source's binlog ends.
      */
-    public static DumpReceiver start(Upstream upstream, Source source, DumpPlan plan) {
+    public DumpReceiver start(SessionId session, Source source, SourceDump dump) {
+        assert threads.inLoop();
         SourceConnection connection = source.connection();
-        Upstream.Identity relay = upstream.relay();
-        boolean semiSync = plan.lasting()
-                && upstream.config().semiSync()
-                && !source.facts().isRelay();
-
-        // Each under its old and its new name.
-        StringBuilder settings =
-                new StringBuilder("SET @master_binlog_checksum = 'NONE', @source_binlog_checksum = 'NONE'");
-        if (plan.lasting()) {
-            settings.append(", @master_heartbeat_period = %1$s, @source_heartbeat_period = %1$s"
-                    .formatted(upstream.config().heartbeatPeriod().toNanos()));
-            settings.append(", @slave_uuid = '%1$s', @replica_uuid = '%1$s'".formatted(relay.uuid()));
-        }
-        if (semiSync) {
-            settings.append(", @rpl_semi_sync_slave = 1, @rpl_semi_sync_replica = 1");
-        }
-        if (source.facts().isRelay() && plan.gtids() == null) {
-            settings.append(", @binlog_relay_mirror = 1");
-        }
-
-        DumpReceiver feed = new DumpReceiver(upstream, connection, plan.sink(), semiSync);
+        boolean fromRelay = source.facts().isRelay();
+        boolean semiSync = dump.streaming() && config.semiSync() && !fromRelay;
+        DumpReceiver receiver =
+                new DumpReceiver(session, connection, dump.sink(), semiSync, config.readTimeout(), threads, counters);
         DumpRequest request = new DumpRequest(
-                plan.lasting() ? DumpRequest.HEARTBEAT_V2 : DumpRequest.NON_BLOCKING,
-                plan.lasting() ? relay.serverId() : 0,
-                plan.from().file(),
-                plan.from().offset(),
-                plan.gtids());
+                dump.streaming() ? DumpRequest.HEARTBEAT_V2 : DumpRequest.NON_BLOCKING,
+                dump.streaming() ? relay.serverId() : 0,
+                dump.from().file(),
+                dump.from().offset(),
+                dump.gtids());
         connection
-                .query(settings.toString())
+                .query(settings(dump, semiSync, fromRelay))
                 .thenCompose(reply -> {
                     if (reply instanceof Reply.Failed failed) {
                         throw SyncFailure.ofServer(failed.error());
                     }
-                    return plan.lasting()
+                    return dump.streaming()
                             ? connection.register(
                                     relay.serverId(),
                                     relay.address().host(),
@@ -65,14 +63,33 @@ public final class DumpRequester {
                     if (reply instanceof Reply.Failed failed) {
                         throw SyncFailure.missingGrant(source.user(), failed.error());
                     }
-                    upstream.counters().increment(Counter.TRY_SYNCS);
-                    connection.dump(request, feed);
+                    counters.increment(Counter.TRY_SYNCS);
+                    connection.dump(request, receiver);
                 })
                 .whenComplete((sent, failure) -> {
                     if (failure != null) {
-                        feed.result().completeExceptionally(failure);
+                        receiver.result().completeExceptionally(failure);
                     }
                 });
-        return feed;
+        return receiver;
+    }
+
+    /** MySQL renamed these variables in 8.0.26, so each is set under both of its names. */
+    private String settings(SourceDump dump, boolean semiSync, boolean fromRelay) {
+        StringBuilder settings =
+                new StringBuilder("SET @master_binlog_checksum = 'NONE', @source_binlog_checksum = 'NONE'");
+        if (dump.streaming()) {
+            settings.append(", @master_heartbeat_period = %1$s, @source_heartbeat_period = %1$s"
+                    .formatted(config.heartbeatPeriod().toNanos()));
+            settings.append(", @slave_uuid = '%1$s', @replica_uuid = '%1$s'".formatted(relay.uuid()));
+        }
+        if (semiSync) {
+            settings.append(", @rpl_semi_sync_slave = 1, @rpl_semi_sync_replica = 1");
+        }
+        if (fromRelay && dump.gtids() == null) {
+            // Asks a parent relay for its stored bytes untouched, one generation per dump.
+            settings.append(", @binlog_relay_mirror = 1");
+        }
+        return settings.toString();
     }
 }

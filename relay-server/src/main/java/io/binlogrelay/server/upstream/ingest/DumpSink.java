@@ -3,41 +3,44 @@ package io.binlogrelay.server.upstream.ingest;
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.packet.ServerError;
-import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Receives one dump, sorted into what is in the source's files and what is not. Writer thread only. */
+/** Receives the events of one dump from the {@link EventClassifier}. Writer thread only. */
 public interface DumpSink {
-    /** A fake Rotate: what follows is of this file. */
+    /** The source has named a file with a fake Rotate, and the events that follow are of that file. */
     void onFile(Position start) throws IOException;
 
-    /** The file's first event; altered by the source unless the dump is at the file's start. */
+    /** The file's first event. Unless the dump starts at the file's start, the source has altered it. */
     default void onDescription(FormatDescription description) throws IOException {}
 
-    /** The next bytes of any other event of the file. */
+    /** The next bytes of any other event of the file. They are valid only during the call. */
     default void onBytes(ByteBuffer bytes) throws IOException {}
 
+    /** @param ackWanted whether the source waits for a semi-sync acknowledgement of this event */
     default void onEventEnd(boolean ackWanted) throws IOException {}
 
     /** @param arrivedNanos when it came off the socket */
     default void onHeartbeat(long arrivedNanos) {}
 
-    /** The last call with input. A sink that has no result by its end has lost its link. */
-    void onEnd(@Nullable ServerError error) throws IOException;
+    /**
+     * The source has ended the dump. If the sink is not done after this call, the session fails and is tried again.
+     *
+     * @param error null if the dump ended with EOF
+     */
+    default void onEnd(@Nullable ServerError error) throws IOException {}
 
     /**
-     * Nothing more is at hand.
+     * All bytes that have arrived so far have been passed on.
      *
-     * @param arrivedNanos when the latest bytes came off the socket
+     * @param arrivedNanos when the latest of them came off the socket
      * @param syncDue time to make them durable, even if the source has not asked
      */
     default void flush(long arrivedNanos, boolean semiSync, boolean syncDue) throws IOException {}
 
-    /** Null while the sink wants more. */
-    @Nullable
-    TrySyncOutcome result();
+    /** Once this is true, the sink gets no more events. */
+    boolean isDone();
 
     /** Called once, however the dump ended. */
     default void close() throws IOException {}

@@ -6,25 +6,31 @@ import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Tells the events that a source makes up from those of its files, for a {@link DumpSink}. Writer thread only. */
-public final class EventClassifier implements DumpStreamDecoder.Listener {
+/**
+ * Tells the events that a source makes up, which are fake Rotates and heartbeats, from those that are in its files, and
+ * passes each to the matching method of a {@link DumpSink}. Writer thread only.
+ */
+final class EventClassifier implements DumpStreamDecoder.Listener {
     private static final int MAX_HELD_BYTES = 4096;
 
     private final DumpSink sink;
 
-    /** Of fake Rotates. The first has none, as the relay declared; later ones follow the file before. */
+    /** How fake Rotates end. The first has no checksum, as the relay declared; later ones follow the file before. */
     private Checksum checksum = Checksum.NONE;
 
-    private boolean described;
-    private boolean named;
+    /** The file that the source last named; null before the first fake Rotate. */
+    private @Nullable String file;
 
-    /** An event that is gathered whole; null while a file's event passes through. */
+    private boolean descriptionDue;
+
+    /** An event that is gathered whole before it is passed on; null while any other event passes through in pieces. */
     private @Nullable ByteBuffer held;
 
     private long arrivedNanos;
@@ -42,11 +48,11 @@ public final class EventClassifier implements DumpStreamDecoder.Listener {
         int type = header.type();
         boolean whole = EventType.isHeartbeat(type)
                 || (type == EventType.ROTATE && header.artificial())
-                || (type == EventType.FORMAT_DESCRIPTION && named && !described);
+                || (type == EventType.FORMAT_DESCRIPTION && descriptionDue);
         if (whole && header.length() > MAX_HELD_BYTES) {
             throw new MalformedBinlogException("an event of type " + type + " claims " + header.length() + " bytes");
         }
-        if (!named && !whole) {
+        if (file == null && !whole) {
             throw new MalformedBinlogException("the dump does not start by naming a file");
         }
         held = whole ? ByteBuffer.allocate((int) header.length()) : null;
@@ -56,14 +62,14 @@ public final class EventClassifier implements DumpStreamDecoder.Listener {
     public void onEventBytes(ByteBuffer bytes) throws IOException {
         if (held != null) {
             held.put(bytes);
-        } else if (sink.result() == null) {
+        } else if (!sink.isDone()) {
             sink.onBytes(bytes);
         }
     }
 
     @Override
     public void onEventEnd(boolean ackWanted) throws IOException {
-        if (sink.result() != null) {
+        if (sink.isDone()) {
             return;
         }
         if (held == null) {
@@ -75,14 +81,12 @@ public final class EventClassifier implements DumpStreamDecoder.Listener {
         if (event.type() == EventType.FORMAT_DESCRIPTION) {
             FormatDescription description = new FormatDescription(bytes);
             checksum = description.checksum();
-            described = true;
+            descriptionDue = false;
             sink.onDescription(description);
         } else if (event.type() != EventType.ROTATE) {
             sink.onHeartbeat(arrivedNanos);
         } else if (checksum.matches(bytes)) {
-            named = true;
-            described = false;
-            sink.onFile(event.rotateTarget(checksum));
+            onFakeRotate(event.rotateTarget(checksum));
         } else {
             throw new MalformedBinlogException("a Rotate event fails its checksum");
         }
@@ -90,18 +94,21 @@ public final class EventClassifier implements DumpStreamDecoder.Listener {
 
     @Override
     public void onEnd(@Nullable ServerError error) throws IOException {
-        if (sink.result() == null) {
+        if (!sink.isDone()) {
             sink.onEnd(error);
         }
-        if (sink.result() == null) {
+        if (!sink.isDone()) {
             throw error == null ? SyncFailure.linkLost("the source ended the dump") : SyncFailure.ofServer(error);
         }
     }
 
-    /** Whether the error says that the source cannot serve what was asked, as opposed to "not now". */
-    public static boolean isRefusal(@Nullable ServerError error) {
-        return error != null
-                && error.code() == ServerError.FATAL_BINLOG_ERROR
-                && !error.message().contains("with the same server_uuid");
+    private void onFakeRotate(Position target) throws IOException {
+        // An old-style heartbeat holds 32 bits of the offset. Past 4 GiB a parent relay sends a Rotate in its place.
+        boolean standsInForHeartbeat = target.file().equals(file) && target.offset() >= Position.WRAP;
+        if (!standsInForHeartbeat) {
+            file = target.file();
+            descriptionDue = true;
+            sink.onFile(target);
+        }
     }
 }

@@ -1,19 +1,17 @@
 package io.binlogrelay.server.upstream.ingest;
 
-import static java.util.Objects.requireNonNull;
-
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.SourceEnd;
-import io.binlogrelay.server.upstream.Upstream;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.source.Origin;
 import io.binlogrelay.server.upstream.source.Source;
-import io.binlogrelay.server.upstream.trysync.ResumeProof;
-import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
+import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.segment.Generation;
@@ -24,16 +22,18 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Appends a lasting dump to the store, once its {@link ResumeProof} has shown that it belongs there. */
+/**
+ * Appends the streaming dump to the store, shows it to readers, syncs it, and acknowledges it to a semi-sync source. It
+ * takes over with {@link #begin}, once TrySync has proved that the dump continues the store. Writer thread only.
+ */
 public final class StoreAppender implements DumpSink {
     /** Called on the writer thread. */
     public interface Listener {
         void onStreaming();
 
-        /** The source began a file. Settings that matter to clients, such as gtid_mode, change only with one. */
+        /** The source has begun a file, which no client can see yet. */
         void onNewFile(String name);
 
         void onProgress(IngestProgress progress);
@@ -41,121 +41,122 @@ public final class StoreAppender implements DumpSink {
         void onSourceEnd(SourceEnd end);
     }
 
-    private static final Pattern OTHER_GTID_MODE = Pattern.compile("Cannot replicate (anonymous |GTID-)transaction");
-
-    private final Upstream upstream;
+    private final BinlogStore store;
     private final StoreWriter writer;
     private final Source source;
     private final Origin origin;
-    private final ResumeProof opening;
-    private final Listener listener;
     private final LagMeter lag;
+    private final SyncerThreads threads;
+    private final Counters counters;
+    private final Listener listener;
 
-    private @Nullable String file;
-    private boolean streaming;
+    /** The file that the source last named. */
+    private String file = "";
+
     private boolean ackOwed;
     private boolean reachedSourceEnd;
+    private boolean generationEnded;
     private long ingestedBytes;
-    private @Nullable TrySyncOutcome result;
 
-    public StoreAppender(Upstream upstream, Source source, Origin origin, ResumeProof opening, Listener listener) {
-        this.upstream = upstream;
-        this.writer = upstream.store().writer();
+    public StoreAppender(
+            BinlogStore store,
+            Source source,
+            Origin origin,
+            LagMeter lag,
+            SyncerThreads threads,
+            Counters counters,
+            Listener listener) {
+        this.store = store;
+        this.writer = store.writer();
         this.source = source;
         this.origin = origin;
-        this.opening = opening;
+        this.lag = lag;
+        this.threads = threads;
+        this.counters = counters;
         this.listener = listener;
-        this.lag = new LagMeter(upstream, source.facts(), origin);
+    }
+
+    /**
+     * Saves what the source says of itself. That has to wait for the proof: before it, the GTIDs that the source has
+     * purged might be ones that the relay has missed.
+     *
+     * @param ackWanted whether the source asked to have one of the proof's events acknowledged
+     */
+    public void begin(boolean ackWanted) throws IOException {
+        assert threads.inWriter();
+        Segment active = store.view().active();
+        Manifest saved = active.generation().manifest();
+        Manifest now = origin.manifest();
+        GtidSet logged = store.reader().index(active).logged();
+        GtidSet unlogged = saved.unlogged().union(now.unlogged().minus(logged));
+        writer.saveSource(
+                new Manifest(saved.uuid(), now.serverId(), now.version(), unlogged, saved.handover()),
+                source.facts().variables());
+        file = active.name();
+        ackOwed = ackWanted;
+        listener.onStreaming();
     }
 
     @Override
     public void onFile(Position start) throws IOException {
-        if (file == null) {
-            opening.onFirstFile(start);
-        } else if (start.file().equals(file) && start.offset() >= Position.WRAP) {
-            // Stands in for a heartbeat, whose offset would not fit.
-            return;
-        } else if (!streaming) {
-            throw opening.cutShort();
-        } else {
-            requireFileClosed();
-            writer.beginFile(start.file(), true);
-            listener.onNewFile(start.file());
-        }
+        requireFileClosed();
+        writer.beginFile(start.file(), true);
+        listener.onNewFile(start.file());
         file = start.file();
         lag.onEvent();
     }
 
     @Override
     public void onDescription(FormatDescription description) throws IOException {
-        if (streaming) {
-            onBytes(ByteBuffer.wrap(description.asStored()));
-        } else {
-            opening.onDescription(description);
-        }
+        onBytes(ByteBuffer.wrap(description.asStored()));
     }
 
     @Override
     public void onBytes(ByteBuffer bytes) throws IOException {
-        if (streaming) {
-            ingestedBytes += bytes.remaining();
-            append(bytes);
-        } else {
-            opening.onBytes(bytes);
+        ingestedBytes += bytes.remaining();
+        try {
+            writer.append(bytes);
+        } catch (BinlogFault e) {
+            // A fault between transactions has no GTID of its own, so every fault names those that came before it.
+            writer.publish();
+            GtidSet sound = store.view().executed();
+            throw sound.isEmpty() ? e : new BinlogFault(e.file(), e.offset(), e.detail() + ", after GTIDs " + sound);
         }
     }
 
     @Override
-    public void onEventEnd(boolean ackWanted) throws IOException {
-        if (!streaming && opening.isComplete()) {
-            saveSource();
-            streaming = true;
-            listener.onStreaming();
-        }
-        // A request among the repeated bytes is answered as well, once they are proven.
+    public void onEventEnd(boolean ackWanted) {
         ackOwed |= ackWanted;
         lag.onEvent();
     }
 
     @Override
     public void onHeartbeat(long arrivedNanos) {
-        if (streaming) {
-            reachedSourceEnd = true;
-            lag.onHeartbeat(arrivedNanos);
-        } else if (!origin.viaRelay() && file != null) {
-            // MySQL sends these only at the end of its log; a relay also while it waits for its disk.
-            throw opening.cutShort();
-        }
+        reachedSourceEnd = true;
+        lag.onHeartbeat(arrivedNanos);
     }
 
     @Override
     public void onEnd(@Nullable ServerError error) throws IOException {
-        if (streaming
-                && error != null
-                && OTHER_GTID_MODE.matcher(error.message()).lookingAt()) {
+        if (error != null && DumpError.of(error) == DumpError.OTHER_GTID_MODE) {
             throw otherGtidMode(error);
         }
-        if (!streaming && EventClassifier.isRefusal(error)) {
-            result = opening.onRefusal(requireNonNull(error));
-        } else if (streaming && error == null && origin.viaRelay()) {
-            // The end of a generation; the next handshake shows its successor.
-            result = TrySyncOutcome.NONE;
-        }
+        // A parent relay ends the dump where a generation ends. The next session's probe finds the next generation.
+        generationEnded = error == null && origin.viaRelay();
     }
 
     @Override
     public void flush(long arrivedNanos, boolean semiSync, boolean syncDue) throws IOException {
-        if (!streaming) {
-            return;
-        }
+        assert threads.inWriter();
         writer.publish();
-        upstream.counters().add(Counter.INGESTED_BYTES, ingestedBytes);
+        counters.add(Counter.INGESTED_BYTES, ingestedBytes);
         ingestedBytes = 0;
         if (ackOwed) {
+            // An acknowledgement lets the source report the commit, so the disk comes first.
             Position durable = sync();
             ackOwed = false;
             source.connection().acknowledge(durable.file(), durable.offset());
-            upstream.counters().increment(Counter.SEMI_SYNC_ACKS);
+            counters.increment(Counter.SEMI_SYNC_ACKS);
         } else if (syncDue) {
             sync();
         }
@@ -167,24 +168,14 @@ public final class StoreAppender implements DumpSink {
     }
 
     @Override
-    public @Nullable TrySyncOutcome result() {
-        return result;
-    }
-
-    /** A fault between transactions has no GTID of its own, so every fault names those that came before it. */
-    private void append(ByteBuffer bytes) throws IOException {
-        try {
-            writer.append(bytes);
-        } catch (BinlogFault e) {
-            writer.publish();
-            GtidSet sound = upstream.store().view().executed();
-            throw sound.isEmpty() ? e : new BinlogFault(e.file(), e.offset(), e.detail() + ", after GTIDs " + sound);
-        }
+    public boolean isDone() {
+        return generationEnded;
     }
 
     /**
-     * A file that the source closes under an open dump ends in a Rotate. If it does not, the binlog was reset, and the
-     * dump has gone from the deleted file to the successor of its namesake. The next attempt's proof shows that.
+     * A file that the source closes under an open dump ends in a Rotate. If it does not, the source's binlog was reset:
+     * the dump was still reading the deleted binlog.000007, say, and has now gone on to the binlog.000008 of the new
+     * history. The next session's proof shows that, and halts.
      */
     private void requireFileClosed() throws IOException {
         List<Position> listed = source.facts().files();
@@ -196,18 +187,18 @@ public final class StoreAppender implements DumpSink {
             return;
         }
         writer.publish();
-        Segment active = upstream.store().view().active();
-        if (upstream.store().reader().index(active).ending().rotatesTo() == null) {
+        Segment active = store.view().active();
+        if (store.reader().index(active).ending().rotatesTo() == null) {
             throw SyncFailure.linkLost("the source left " + active + " without closing it");
         }
     }
 
     /**
-     * MySQL does not send what it logged under the opposite gtid_mode. The store then ends where GTIDs do not cover all,
-     * and must not say ON, or a failover would skip those transactions.
+     * MySQL does not send what it logged under the opposite gtid_mode. So the store ends at a place where not every
+     * transaction has a GTID. Its saved gtid_mode must not say ON, or a failover would skip those transactions.
      */
     private SyncFailure otherGtidMode(ServerError error) throws IOException {
-        Generation generation = upstream.store().view().active().generation();
+        Generation generation = store.view().active().generation();
         Map<String, String> variables = new HashMap<>(generation.variables());
         variables.replace("gtid_mode", "ON", "ON_PERMISSIVE");
         writer.saveSource(generation.manifest(), variables);
@@ -221,22 +212,10 @@ public final class StoreAppender implements DumpSink {
         if (writer.isDurable()) {
             return writer.sync();
         }
-        long began = upstream.nanoTime();
+        long began = threads.nanoTime();
         Position durable = writer.sync();
-        upstream.counters().increment(Counter.FSYNCS);
-        upstream.counters().add(Counter.FSYNC_NANOS, upstream.nanoTime() - began);
+        counters.increment(Counter.FSYNCS);
+        counters.add(Counter.FSYNC_NANOS, threads.nanoTime() - began);
         return durable;
-    }
-
-    /** Only now: before the proof, what the source has purged might be what the relay has missed. */
-    private void saveSource() throws IOException {
-        Segment active = upstream.store().view().active();
-        Manifest saved = active.generation().manifest();
-        Manifest now = origin.manifest();
-        GtidSet logged = upstream.store().reader().index(active).logged();
-        GtidSet unlogged = saved.unlogged().union(now.unlogged().minus(logged));
-        writer.saveSource(
-                new Manifest(saved.uuid(), now.serverId(), now.version(), unlogged, saved.handover()),
-                source.facts().variables());
     }
 }

@@ -6,47 +6,57 @@ import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.status.Counter;
-import io.binlogrelay.server.upstream.Upstream;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.upstream.ingest.DumpError;
 import io.binlogrelay.server.upstream.ingest.DumpSink;
-import io.binlogrelay.server.upstream.ingest.EventClassifier;
+import io.binlogrelay.server.upstream.ingest.SourceDump;
 import io.binlogrelay.server.upstream.source.Origin;
-import io.binlogrelay.server.upstream.trysync.DumpPlan;
-import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
 import io.binlogrelay.storage.Repair;
+import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Fetches a damaged file again, from its start. */
+/** Receives a damaged file again, from its start, and has the store put it in place. Writer thread only. */
 public final class RepairCopy implements DumpSink {
-    private final Upstream upstream;
+    private final StoreWriter writer;
     private final Segment segment;
+    private final Counters counters;
+    private final OperatorLog operatorLog;
     private @Nullable Repair repair;
     private boolean done;
 
-    private RepairCopy(Upstream upstream, Segment segment) {
-        this.upstream = upstream;
+    /** Any thread. */
+    public RepairCopy(StoreWriter writer, Segment segment, Counters counters, OperatorLog operatorLog) {
+        this.writer = writer;
         this.segment = segment;
+        this.counters = counters;
+        this.operatorLog = operatorLog;
     }
 
-    public static DumpPlan plan(Upstream upstream, Origin origin, Segment segment) {
+    /** For the status and the log. Any thread. */
+    public String purpose() {
         Segment.Damage damage = segment.damage();
-        return DumpPlan.errand(
-                "fetching a damaged file again: "
-                        + (damage == null ? segment : damage.fault().getMessage()),
-                new Position(origin.nameToAsk(segment.name()), Position.FIRST_OFFSET),
-                new RepairCopy(upstream, segment));
+        return "fetching a damaged file again: "
+                + (damage == null ? segment : damage.fault().getMessage());
     }
 
-    /** Lets the file's readers stop waiting. Writer thread only. */
-    static void giveUp(Upstream upstream, Segment segment, String why) {
+    /** The dump that fills this copy. Any thread. */
+    public SourceDump from(Origin origin) {
+        return SourceDump.oneShot(new Position(origin.nameToAsk(segment.name()), Position.FIRST_OFFSET), null, this);
+    }
+
+    /** Marks the file as lost, so that the clients that wait for it are refused. */
+    void giveUp(String why) {
+        done = true;
         Segment.Damage damage = segment.damage();
-        if (damage != null && !damage.lost()) {
-            upstream.store().writer().giveUp(segment);
-            upstream.operatorLog()
-                    .error(("%s. It cannot be fetched again: %s. Clients that need it are refused. Stop the relay and"
+        if (damage != null && segment.awaitsRepair()) {
+            writer.giveUp(segment);
+            operatorLog.error(
+                    ("%s. It cannot be fetched again: %s. Clients that need it are refused. Stop the relay and"
                                     + " copy the file in from a backup, or purge past it with PURGE BINARY LOGS TO")
                             .formatted(damage.fault().getMessage(), why));
         }
@@ -55,7 +65,7 @@ public final class RepairCopy implements DumpSink {
     @Override
     public void onFile(Position start) throws IOException {
         if (repair == null) {
-            repair = upstream.store().writer().repair(segment);
+            repair = writer.repair(segment);
         } else {
             install(start.file());
         }
@@ -71,7 +81,7 @@ public final class RepairCopy implements DumpSink {
         try {
             requireNonNull(repair).append(bytes);
         } catch (BinlogFault e) {
-            fail("the source's copy is broken too: " + e.getMessage());
+            giveUp("the source's copy is broken too: " + e.getMessage());
         }
     }
 
@@ -84,14 +94,16 @@ public final class RepairCopy implements DumpSink {
 
     @Override
     public void onEnd(@Nullable ServerError error) {
-        if (error == null || EventClassifier.isRefusal(error)) {
-            fail(error == null ? "the source's file is shorter" : "the source sent " + error);
+        if (error == null) {
+            giveUp("the source's file is shorter");
+        } else if (DumpError.of(error) != DumpError.TEMPORARY) {
+            giveUp("the source sent " + error);
         }
     }
 
     @Override
-    public @Nullable TrySyncOutcome result() {
-        return done ? TrySyncOutcome.NONE : null;
+    public boolean isDone() {
+        return done;
     }
 
     @Override
@@ -105,16 +117,11 @@ public final class RepairCopy implements DumpSink {
         try {
             requireNonNull(repair).install(nextFile);
         } catch (BinlogFault e) {
-            fail(e.detail());
+            giveUp(e.detail());
             return;
         }
         done = true;
-        upstream.counters().increment(Counter.REPAIRS);
-        upstream.operatorLog().info("Fetched " + segment + " again from the source; it is whole");
-    }
-
-    private void fail(String why) {
-        done = true;
-        giveUp(upstream, segment, why);
+        counters.increment(Counter.REPAIRS);
+        operatorLog.info("Fetched " + segment + " again from the source; it is whole");
     }
 }

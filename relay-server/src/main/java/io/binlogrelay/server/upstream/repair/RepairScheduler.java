@@ -1,165 +1,93 @@
 package io.binlogrelay.server.upstream.repair;
 
-import static java.util.Objects.requireNonNull;
-
-import io.binlogrelay.server.upstream.Upstream;
+import io.binlogrelay.server.session.SessionId;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.ingest.DumpReceiver;
 import io.binlogrelay.server.upstream.ingest.DumpRequester;
 import io.binlogrelay.server.upstream.source.Origin;
-import io.binlogrelay.server.upstream.source.PendingProbe;
+import io.binlogrelay.server.upstream.source.SideConnection;
 import io.binlogrelay.server.upstream.source.Source;
-import io.binlogrelay.server.upstream.source.SourceDialer;
-import io.binlogrelay.server.upstream.source.SourceMonitor;
-import io.binlogrelay.server.upstream.trysync.DumpPlan;
-import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
+import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
-import java.util.function.BooleanSupplier;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/**
- * What a streaming attempt does on a second connection, one thing at a time, so that the stream goes on meanwhile: it
- * fetches damaged closed files again, and reads the source's settings anew. Loop only.
- */
+/** Fetches damaged closed files again while the stream goes on: one at a time, oldest first. Loop only. */
 public final class RepairScheduler {
-    private static final Logger LOG = LoggerFactory.getLogger(RepairScheduler.class);
+    private final SessionId session;
+    private final SideConnection side;
+    private final DumpRequester requester;
+    private final BinlogStore store;
 
-    private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private final Counters counters;
+    private final OperatorLog operatorLog;
 
-    private final Upstream upstream;
-    private final SourceDialer dialer;
-    private final Source main;
-    private final BooleanSupplier live;
-    private final SourceMonitor watch;
-    private final PendingProbe rereads;
+    /** The dump of the repair under way. */
+    private @Nullable DumpReceiver receiver;
 
-    private boolean busy;
-    private boolean refreshFailed;
-    private long notBeforeNanos;
-    private long refreshedNanos;
-    private @Nullable DumpReceiver feed;
-
-    /** @param live whether the attempt is still the current one; any thread */
     public RepairScheduler(
-            Upstream upstream,
-            SourceDialer dialer,
-            Source main,
-            BooleanSupplier live,
-            SourceMonitor watch,
-            PendingProbe rereads) {
-        this.upstream = upstream;
-        this.dialer = dialer;
-        this.main = main;
-        this.live = live;
-        this.watch = watch;
-        this.rereads = rereads;
-        this.notBeforeNanos = upstream.nanoTime();
-        this.refreshedNanos = notBeforeNanos;
+            SessionId session,
+            SideConnection side,
+            DumpRequester requester,
+            BinlogStore store,
+            Counters counters,
+            OperatorLog operatorLog) {
+        this.session = session;
+        this.side = side;
+        this.requester = requester;
+        this.store = store;
+
+        this.counters = counters;
+        this.operatorLog = operatorLog;
+    }
+
+    /** The active file cannot be replaced while the stream appends to it, so its repair takes a new session. */
+    public boolean needsNewSession() {
+        return store.view().active().awaitsRepair();
     }
 
     public void tick(long now) {
-        if (feed != null) {
-            feed.tick(now);
+
+        if (receiver != null) {
+            receiver.tick(now);
         }
-        if (busy || now - notBeforeNanos < 0) {
-            return;
-        }
-        Segment damaged = upstream.store().view().segments().stream()
-                .filter(segment -> segment.next() != null && awaitsRepair(segment))
-                .findFirst()
-                .orElse(null);
-        CompletableFuture<Void> owed = rereads.take();
-        if (owed != null || refreshFailed || (damaged == null && watch.isDue(now - refreshedNanos))) {
-            refreshFailed = false;
-            refreshedNanos = now;
-            CompletableFuture<?> reading = run(this::refresh, () -> refreshFailed = true);
-            if (owed != null) {
-                reading.whenComplete((done, failure) -> owed.complete(null));
-            }
-        } else if (damaged != null) {
-            run(source -> repair(source, damaged), () -> {});
+        if (side.isFree(now)) {
+            store.view().segments().stream()
+                    .filter(segment -> segment.next() != null && segment.awaitsRepair())
+                    .findFirst()
+                    .ifPresent(damaged -> side.run(source -> fetch(source, damaged), failure -> {})
+                            .whenComplete((done, failure) -> close()));
         }
     }
 
-    public void fence() {
-        if (feed != null) {
-            feed.fence();
-            feed = null;
+    /** Ends the repair under way, if there is one. The session must be fenced, or that repair over. */
+    public void close() {
+        if (receiver != null) {
+            receiver.close();
+            receiver = null;
         }
     }
 
-    public static boolean awaitsRepair(Segment segment) {
-        Segment.Damage damage = segment.damage();
-        return damage != null && !damage.lost();
-    }
+    private CompletableFuture<Void> fetch(Source source, Segment segment) {
+        Generation current = store.view().active().generation();
 
-    private CompletableFuture<?> run(Function<Source, CompletableFuture<TrySyncOutcome>> job, Runnable onFailure) {
-        busy = true;
-        return dialer.dial(main.endpoint(), () -> {})
-                .thenCompose(source ->
-                        job.apply(source).whenCompleteAsync((done, failure) -> dialer.hangUp(source), upstream.loop()))
-                .whenCompleteAsync((done, failure) -> finish(failure, onFailure), upstream.loop());
-    }
-
-    private void finish(@Nullable Throwable failure, Runnable onFailure) {
-        fence();
-        busy = false;
-        notBeforeNanos = upstream.nanoTime() + PAUSE_NANOS;
-        if (failure == null || !live.getAsBoolean()) {
-            return;
+        if (source.facts().originOf(current) == null) {
+            throw SyncFailure.unfit("it reached another server");
         }
-        SyncFailure cause = SyncFailure.of(failure);
-        if (watch.endsOn(cause)) {
-            return;
-        }
-        LOG.warn("A second connection to {} failed and will be tried again: {}", main.endpoint(), cause.reason());
-        notBeforeNanos += upstream.config().maxBackoff().toNanos();
-        onFailure.run();
-    }
-
-    private CompletableFuture<TrySyncOutcome> refresh(Source source) {
-        return upstream.onWriter(() -> {
-                    Generation current = upstream.store().view().active().generation();
-                    if (live.getAsBoolean()
-                            && source.facts()
-                                    .newest()
-                                    .uuid()
-                                    .equals(current.manifest().uuid())) {
-                        upstream.store()
-                                .writer()
-                                .saveSource(current.manifest(), source.facts().variables());
-                    }
-                    return TrySyncOutcome.NONE;
-                })
-                .thenComposeAsync(saved -> watch.look(source.facts()), upstream.loop());
-    }
-
-    private CompletableFuture<TrySyncOutcome> repair(Source source, Segment segment) {
-        Generation current = upstream.store().view().active().generation();
-        if (!live.getAsBoolean() || source.facts().originOf(current) == null) {
-            return CompletableFuture.failedFuture(SyncFailure.waiting("it reached another server"));
-        }
+        RepairCopy copy = new RepairCopy(store.writer(), segment, counters, operatorLog);
         Generation stored = segment.generation();
         Origin origin = source.facts().originOf(stored);
-        // The same server in an earlier generation may have been reset since, and have other files by these names.
-        boolean sameFiles = origin != null
-                && (stored.equals(current) || (origin.viaRelay() && origin.generation() == stored.number()));
-        if (!sameFiles) {
-            return upstream.onWriter(() -> {
-                RepairCopy.giveUp(upstream, segment, "it came from an earlier source");
-                return TrySyncOutcome.NONE;
-            });
+        // A MySQL server that wrote an earlier generation may have been reset since, and have other files by the same
+        // names. A parent relay keeps its generations apart.
+        if (origin == null
+                || !(stored.equals(current) || (origin.viaRelay() && origin.generation() == stored.number()))) {
+            return side.runOnWriter(() -> copy.giveUp("it came from an earlier source"));
         }
-        DumpPlan plan = RepairCopy.plan(upstream, requireNonNull(origin), segment);
-        upstream.operatorLog().warn("The relay is " + plan.purpose());
-        DumpReceiver copy = DumpRequester.start(upstream, source, plan);
-        feed = copy;
-        return copy.result();
+        operatorLog.warn("The relay is " + copy.purpose());
+        receiver = requester.start(session, source, copy.from(origin));
+        return receiver.result();
     }
 }

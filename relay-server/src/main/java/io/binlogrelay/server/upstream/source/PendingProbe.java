@@ -1,41 +1,45 @@
 package io.binlogrelay.server.upstream.source;
 
+import io.netty.util.concurrent.EventExecutor;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** The source's settings are to be read again, and those who wait for that. Thread-safe. */
-public final class PendingProbe {
+/**
+ * Remembers that the source must be probed again because it began a file, and lets clients' statements wait for the
+ * settings that the probe brings. Thread-safe.
+ */
+final class PendingProbe {
     private static final int MAX_WAIT_SECONDS = 3;
 
-    private final ScheduledExecutorService timer;
+    private final EventExecutor timer;
     private CompletableFuture<Void> latest = CompletableFuture.completedFuture(null);
-    private boolean owed;
+    private boolean requested;
 
-    public PendingProbe(ScheduledExecutorService timer) {
+    PendingProbe(EventExecutor timer) {
         this.timer = timer;
     }
 
-    /** A read that is already under way may be too early, so it does not count. */
-    public synchronized void owe() {
-        if (!owed) {
-            owed = true;
-            CompletableFuture<Void> read = new CompletableFuture<>();
-            latest = read;
-            Runnable giveUp = () -> read.complete(null);
+    /** A probe that is already under way does not count: it may have read the settings before they changed. */
+    synchronized void request() {
+        if (!requested) {
+            requested = true;
+            CompletableFuture<Void> probed = new CompletableFuture<>();
+            latest = probed;
+            Runnable giveUp = () -> probed.complete(null);
             timer.schedule(giveUp, MAX_WAIT_SECONDS, TimeUnit.SECONDS);
         }
     }
 
-    /** Null if none is owed. Otherwise the caller begins a read, and completes this however that ends. */
-    public synchronized @Nullable CompletableFuture<Void> take() {
-        boolean wasOwed = owed;
-        owed = false;
-        return wasOwed ? latest : null;
+    /** Null if no probe is requested. Otherwise the caller begins one, and completes the result however that ends. */
+    synchronized @Nullable CompletableFuture<Void> take() {
+        boolean wasRequested = requested;
+        requested = false;
+        return wasRequested ? latest : null;
     }
 
-    public synchronized CompletableFuture<Void> done() {
+    /** Completes when the probe last requested has ended, or has taken too long. */
+    synchronized CompletableFuture<Void> done() {
         return latest.copy();
     }
 }

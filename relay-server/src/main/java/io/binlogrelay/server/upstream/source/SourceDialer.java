@@ -3,37 +3,46 @@ package io.binlogrelay.server.upstream.source;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
-import io.binlogrelay.server.upstream.Upstream;
+import io.binlogrelay.server.session.SessionId;
+import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** Opens one attempt's connections, and closes them all at its end. Loop only; its futures complete there. */
+/** Opens one session's connections, and closes them all at its end. Loop only; its futures complete there. */
 public final class SourceDialer {
-    private final Upstream upstream;
+    private final SessionId session;
+    private final SourceConnector connector;
     private final Credentials login;
+    private final SourceProbe probe;
+    private final SyncerThreads threads;
     private final List<CompletableFuture<SourceConnection>> open = new ArrayList<>();
-    private boolean closed;
 
-    public SourceDialer(Upstream upstream, Credentials login) {
-        this.upstream = upstream;
+    public SourceDialer(
+            SessionId session, SourceConnector connector, Credentials login, SourceProbe probe, SyncerThreads threads) {
+        this.session = session;
+        this.connector = connector;
         this.login = login;
+        this.probe = probe;
+        this.threads = threads;
     }
 
-    /** Fails with a {@link SyncFailure}. */
-    public CompletableFuture<Source> dial(Endpoint endpoint, Runnable onLogin) {
+    /** Logs in and probes the server. If that will not list its files, a second connection does without the list. */
+    CompletableFuture<Source> dial(Endpoint endpoint, Runnable onLogin) {
         return dial(endpoint, onLogin, true)
-                .exceptionallyCompose(failure -> failure.getCause() instanceof SourceProbe.ListingBlocked
+                .exceptionallyCompose(failure -> Completions.cause(failure) instanceof SourceProbe.ListingBlocked
                         ? dial(endpoint, onLogin, false)
                         : CompletableFuture.failedFuture(failure));
     }
 
     private CompletableFuture<Source> dial(Endpoint endpoint, Runnable onLogin, boolean listFiles) {
-        if (closed) {
-            return CompletableFuture.failedFuture(SyncFailure.linkLost("the session has ended"));
+        assert threads.inLoop();
+        if (!session.isLive()) {
+            return CompletableFuture.failedFuture(SyncFailure.fenced());
         }
-        CompletableFuture<SourceConnection> connecting = upstream.connector().connect(endpoint, login);
+        CompletableFuture<SourceConnection> connecting = connector.connect(endpoint, login);
         open.add(connecting);
         return connecting
                 .handleAsync(
@@ -44,8 +53,8 @@ public final class SourceDialer {
                             onLogin.run();
                             return connection;
                         },
-                        upstream.loop())
-                .thenCompose(connection -> SourceProbe.run(upstream, connection, listFiles)
+                        threads.loop())
+                .thenCompose(connection -> probe.run(connection, listFiles)
                         .thenApply(facts -> new Source(endpoint, login.user(), connection, facts)))
                 .whenCompleteAsync(
                         (source, failure) -> {
@@ -54,17 +63,18 @@ public final class SourceDialer {
                                 abort(connecting);
                             }
                         },
-                        upstream.loop());
+                        threads.loop());
     }
 
-    public void hangUp(Source source) {
+    void hangUp(Source source) {
+        assert threads.inLoop();
         source.connection().close();
         open.removeIf(
                 each -> !each.isCompletedExceptionally() && source.connection().equals(each.getNow(null)));
     }
 
-    public void close() {
-        closed = true;
+    void hangUpAll() {
+        assert threads.inLoop();
         List.copyOf(open).forEach(SourceDialer::abort);
         open.clear();
     }

@@ -11,7 +11,7 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a handshake found out.
+ * What a {@link SourceProbe} found out.
  *
  * @param variables the global ones that are worth saving
  * @param origins oldest first; never empty
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param committing GTIDs that may be in the binlog already, although they are not in {@code executed} yet
  * @param relayChain the source and the relays behind it; empty if the source is a MySQL server
  * @param clockAhead how far the source's clock is ahead of ours
- * @param askedNanos no answer is older than this
+ * @param askedNanos when the probe began, so all of these facts are at least as new
  */
 public record SourceFacts(
         Map<String, String> variables,
@@ -41,7 +41,7 @@ public record SourceFacts(
         return origins.get(origins.size() - 1);
     }
 
-    /** A relay counts as writable: it passes on whatever its origin is sent. */
+    /** A parent relay counts as writable: it passes on whatever is written to its own source. */
     public boolean isWritable() {
         return isRelay() || "OFF".equals(variables.get("read_only"));
     }
@@ -52,7 +52,11 @@ public record SourceFacts(
         return files.isEmpty() ? null : files.get(files.size() - 1);
     }
 
-    /** Where the source has the files of a stored generation; null if it has none of that server's. */
+    /**
+     * The origin under which the source offers the files of a stored generation; null if it has none of that server's.
+     * A parent relay may have several generations of one server. Then it is the one with the same number, or else the
+     * newest.
+     */
     @Nullable
     public Origin originOf(Generation stored) {
         Origin found = null;

@@ -1,126 +1,208 @@
 package io.binlogrelay.server.upstream.source;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.protocol.binlog.Position;
-import io.binlogrelay.server.config.Endpoint;
-import io.binlogrelay.server.upstream.Upstream;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
-import io.binlogrelay.server.upstream.repair.RepairScheduler;
-import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
-import java.util.List;
+import io.binlogrelay.storage.segment.StoreView;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Notices what a stream does not show: a source that was demoted or reset, an address that has moved, semi-sync turned
- * on or off, a parent relay that was repointed. {@link RepairScheduler} brings it a fresh handshake when one is due. Loop only.
+ * Probes the source again while it streams, to notice what a stream does not show: new settings, a source that was
+ * demoted or reset, an address that has moved, a parent relay that was repointed. Loop only, unless a method says
+ * otherwise.
  */
 public final class SourceMonitor {
     /** Heartbeats alone for this many read timeouts are cause to ask whether the source is really idle. */
     private static final int IDLE_TIMEOUTS = 4;
 
-    /** Called on the loop, also after the attempt has ended. */
+    /** Called on the loop, also after the session has been fenced. */
     public interface Listener {
         void onFacts(SourceFacts facts);
 
-        /** The stream is sound, but a new attempt would do better. */
+        /** The stream is sound, but a new session would do better. */
         void onOutdated(String why);
 
-        void onLoopFound(SyncFailure loop);
+        /** The source has become part of a loop of relays. */
+        void onFailure(SyncFailure failure);
     }
 
-    private final Upstream upstream;
-    private final SourceDialer dialer;
     private final SourceFacts atStart;
-    private final List<Endpoint> addresses;
+    private final SideConnection side;
+    private final SourceFinder finder;
+    private final SourceConfig config;
+    private final BinlogStore store;
+    private final SyncerThreads threads;
+    private final OperatorLog operatorLog;
     private final Listener listener;
+    private final PendingProbe pending;
 
-    /** The store's end from before the handshake under way, so a source that is sound has at least this. */
-    private Position end;
+    /** The store's end from before the probe under way began, so a sound source reports at least this much. */
+    private @Nullable Position storedEnd;
 
     private long grewNanos;
-    private @Nullable String passedOver;
+    private long probedNanos;
+    private boolean probeFailed;
+    private SourceChoice.@Nullable PassedOver passedOver;
 
+    /** @param atStart what the source said on the connection that carries the stream */
     public SourceMonitor(
-            Upstream upstream, SourceDialer dialer, SourceFacts atStart, List<Endpoint> addresses, Listener listener) {
-        this.upstream = upstream;
-        this.dialer = dialer;
+            SourceFacts atStart,
+            SideConnection side,
+            SourceFinder finder,
+            SourceConfig config,
+            BinlogStore store,
+            SyncerThreads threads,
+            OperatorLog operatorLog,
+            Listener listener) {
         this.atStart = atStart;
-        this.addresses = addresses;
+        this.side = side;
+        this.finder = finder;
+        this.config = config;
+        this.store = store;
+        this.threads = threads;
+        this.operatorLog = operatorLog;
         this.listener = listener;
-        this.end = storedEnd();
-        this.grewNanos = upstream.nanoTime();
+        this.pending = new PendingProbe(threads.loop());
     }
 
-    /** A lone asynchronous MySQL source is spared the second connection for as long as it writes. */
-    public boolean isDue(long nanosSinceLook) {
-        Position latest = storedEnd();
-        if (!latest.equals(end)) {
-            end = latest;
-            grewNanos = upstream.nanoTime();
+    /** Where the source's binlog ended when the session began; null if that says nothing of the stored generation. */
+    public @Nullable SourceEnd endAtStart() {
+        StoreView view = store.view();
+        Generation current = view.current();
+        Position end = atStart.end();
+        if (current == null || end == null || atStart.isRelay() || atStart.originOf(current) == null) {
+            return null;
         }
-        boolean mayChange = atStart.isRelay() || upstream.config().semiSync() || addresses.size() > 1;
-        return mayChange
-                ? nanosSinceLook > upstream.config().maxBackoff().toNanos()
-                : isIdle() && nanosSinceLook > idleNanos();
+        GtidSet logged = atStart.executed().union(atStart.committing()).union(view.executed());
+        return new SourceEnd(current.number(), end, logged, atStart.askedNanos());
     }
 
-    public CompletableFuture<TrySyncOutcome> look(SourceFacts now) {
-        if (now.originOf(upstream.store().view().active().generation()) == null) {
-            // This answer says nothing of the stream's server, which is kept for as long as it writes.
+    /**
+     * Any thread. Settings that matter to clients, such as gtid_mode, change only with a new file. So a file that was
+     * not listed when the session began calls for a probe.
+     */
+    public void onNewFile(String name) {
+        if (atStart.files().stream().noneMatch(file -> file.file().endsWith(name))) {
+            pending.request();
+        }
+    }
+
+    /** Any thread. Completes once the probe that the newest file called for has ended. */
+    public CompletableFuture<Void> settingsRead() {
+        return pending.done();
+    }
+
+    /** Call once the stream runs, before the first {@link #tick}. */
+    public void begin() {
+        storedEnd = activeEnd();
+        grewNanos = threads.nanoTime();
+        probedNanos = grewNanos;
+    }
+
+    public void tick(long now) {
+        assert threads.inLoop();
+        if (!side.isFree(now)) {
+            return;
+        }
+        CompletableFuture<Void> requested = pending.take();
+        if (requested != null || probeFailed || isDue(now)) {
+            probeFailed = false;
+            probedNanos = now;
+            CompletableFuture<?> probing = side.run(source -> saveAndJudge(source.facts()), this::onProbeFailed);
+            if (requested != null) {
+                probing.whenComplete((done, failure) -> requested.complete(null));
+            }
+        }
+    }
+
+    /** A lone MySQL source without semi-sync is spared the second connection for as long as it writes. */
+    private boolean isDue(long now) {
+        Position latest = activeEnd();
+        if (!latest.equals(storedEnd)) {
+            storedEnd = latest;
+            grewNanos = now;
+        }
+        boolean mayChange = atStart.isRelay() || config.semiSync() || finder.hasCandidates();
+        return mayChange
+                ? now - probedNanos > config.maxBackoff().toNanos()
+                : isIdle() && now - probedNanos > idleNanos();
+    }
+
+    private CompletableFuture<Void> saveAndJudge(SourceFacts now) {
+        return side.runOnWriter(() -> {
+                    Manifest stored = store.view().active().generation().manifest();
+                    if (now.newest().uuid().equals(stored.uuid())) {
+                        store.writer().saveSource(stored, now.variables());
+                    }
+                })
+                .thenComposeAsync(saved -> judge(now), threads.loop());
+    }
+
+    private CompletableFuture<Void> judge(SourceFacts now) {
+        if (now.originOf(store.view().active().generation()) == null) {
+            // The probe reached another server than the stream's. The stream is kept for as long as it brings events.
             if (isIdle()) {
                 listener.onOutdated("the source is idle, and its address now leads to another server");
             }
-            return CompletableFuture.completedFuture(TrySyncOutcome.NONE);
+            return CompletableFuture.completedFuture(null);
         }
         listener.onFacts(now);
+        Position ours = requireNonNull(storedEnd);
         Position theirs = now.end();
-        if (!now.isRelay() && theirs != null && theirs.file().equals(end.file()) && theirs.offset() < end.offset()) {
-            // After a reset to the same name, the dump waits in the deleted file and sends heartbeats.
+        if (!now.isRelay() && theirs != null && theirs.file().equals(ours.file()) && theirs.offset() < ours.offset()) {
+            // After a reset that reuses the file's name, the dump waits in the deleted file and sends heartbeats.
             listener.onOutdated("the source's binlog has shrunk to " + theirs);
-        } else if (upstream.config().semiSync() && !SemiSync.hasPlugin(atStart) && SemiSync.hasPlugin(now)) {
+        } else if (config.semiSync() && !SemiSyncObstacle.hasPlugin(atStart) && SemiSyncObstacle.hasPlugin(now)) {
             listener.onOutdated("the source has loaded the semi-sync plugin, which serves only new dumps");
-        } else if (addresses.size() > 1 && !now.isWritable()) {
-            return lookForSuccessor(now.newest().uuid());
+        } else if (finder.hasCandidates() && !now.isWritable()) {
+            return finder.chooseAgain()
+                    .thenAccept(choice -> onChoice(choice, now.newest().uuid()));
         }
-        return CompletableFuture.completedFuture(TrySyncOutcome.NONE);
+        return CompletableFuture.completedFuture(null);
     }
 
-    /** A second connection failed. Returns whether that has ended the stream. */
-    public boolean endsOn(SyncFailure failure) {
-        if (failure.isLoop()) {
-            listener.onLoopFound(failure);
+    private void onChoice(SourceChoice.Follow choice, UUID demoted) {
+        SourceChoice.PassedOver why = choice.passedOver();
+        if (why != null && !why.equals(passedOver)) {
+            operatorLog.warn("The relay stays with its read-only source: " + why.reason());
         }
-        return failure.isLoop();
+        passedOver = why;
+        Source chosen = choice.source();
+        if (!chosen.facts().newest().uuid().equals(demoted)) {
+            listener.onOutdated("the source is read-only, and " + chosen.endpoint() + " is writable");
+        }
     }
 
-    private Position storedEnd() {
-        Segment active = upstream.store().view().active();
+    private void onProbeFailed(SyncFailure failure) {
+        probeFailed = true;
+        if (failure.kind() == SyncFailure.Kind.LOOP) {
+            listener.onFailure(failure);
+        }
+    }
+
+    /** Under the source's name for the file. */
+    private Position activeEnd() {
+        Segment active = store.view().active();
         return new Position(active.name(), active.size());
     }
 
     private boolean isIdle() {
-        return storedEnd().equals(end) && upstream.nanoTime() - grewNanos > idleNanos();
+        return activeEnd().equals(storedEnd) && threads.nanoTime() - grewNanos > idleNanos();
     }
 
     private long idleNanos() {
-        return IDLE_TIMEOUTS * upstream.config().readTimeout().toNanos();
-    }
-
-    private CompletableFuture<TrySyncOutcome> lookForSuccessor(UUID demoted) {
-        SourceSelector candidates = new SourceSelector(dialer, upstream.store(), () -> {});
-        return candidates.choose(addresses).thenApply(chosen -> {
-            dialer.hangUp(chosen);
-            String why = candidates.passedOver();
-            if (why != null && !why.equals(passedOver)) {
-                upstream.operatorLog().warn("The relay stays with its read-only source: " + why);
-            }
-            passedOver = why;
-            if (!chosen.facts().newest().uuid().equals(demoted)) {
-                listener.onOutdated("the source is read-only, and " + chosen.endpoint() + " is writable");
-            }
-            return TrySyncOutcome.NONE;
-        });
+        return IDLE_TIMEOUTS * config.readTimeout().toNanos();
     }
 }

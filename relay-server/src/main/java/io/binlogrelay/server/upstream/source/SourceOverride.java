@@ -23,21 +23,37 @@ public record SourceOverride(
         @Nullable Secret password) {
     public static final SourceOverride NONE = new SourceOverride(null, null, null);
 
-    public List<Endpoint> addresses(SourceConfig config) {
+    /** A null part stays as it is. If only the host or only the port is given, the other is taken from {@code current}. */
+    public SourceOverride with(
+            Endpoint current,
+            @Nullable String host,
+            @Nullable Integer port,
+            @Nullable String newUser,
+            @Nullable Secret newPassword) {
+        return new SourceOverride(
+                host == null && port == null
+                        ? address
+                        : new Endpoint(
+                                requireNonNullElse(host, current.host()), requireNonNullElse(port, current.port())),
+                newUser != null ? newUser : user,
+                newPassword != null ? newPassword : password);
+    }
+
+    List<Endpoint> addresses(SourceConfig config) {
         return address != null ? List.of(address) : config.addresses();
     }
 
-    public Credentials login(SourceConfig config) {
+    Credentials login(SourceConfig config) {
         return new Credentials(
                 requireNonNullElse(user, config.login().user()),
                 requireNonNullElse(password, config.login().password()));
     }
 
-    /** Keeps it across restarts, in the data folder. Its methods wait for the disk. */
+    /** Keeps the override across restarts, in the data folder. Its methods wait for the disk. */
     public record File(Disk disk, Path dataDir) {
         public static final String NAME = "source-override";
 
-        public SourceOverride load() throws IOException {
+        SourceOverride load() throws IOException {
             byte[] content = disk.readAll(path());
             if (content == null) {
                 return NONE;
@@ -57,7 +73,7 @@ public record SourceOverride(
             }
         }
 
-        public void save(SourceOverride override) throws IOException {
+        void save(SourceOverride override) throws IOException {
             if (override.equals(NONE)) {
                 disk.delete(path());
                 disk.syncFolder(dataDir);

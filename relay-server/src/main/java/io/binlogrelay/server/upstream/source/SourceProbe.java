@@ -8,11 +8,13 @@ import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.SourceConfig;
-import io.binlogrelay.server.upstream.Upstream;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
+import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.PropertyText;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -26,8 +28,9 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Asks a source who it is and what it has. The steps run on the connection's event loop. */
-final class SourceProbe {
+/** Asks a server who it is and what its binlog holds. The steps run on the connection's event loop. */
+public final class SourceProbe {
+    /** Only a relay has this variable. It lists the relay's uuid and those of the relays above it. */
     private static final String CHAIN = "binlog_relay_chain";
 
     /** Values that change with every commit, and secrets. */
@@ -37,6 +40,7 @@ final class SourceProbe {
     /** An encrypted file starts with a header that positions do not count. */
     private static final int ENCRYPTION_HEADER_BYTES = 512;
 
+    private static final int NEEDS_PRIVILEGE = 1227;
     private static final long LISTING_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     /**
@@ -49,90 +53,103 @@ final class SourceProbe {
         }
     }
 
-    private final Upstream upstream;
-    private final SourceConnection connection;
-    private final long askedNanos;
-    private final Map<String, String> variables = new HashMap<>();
-    private long roundTripNanos;
-    private Duration clockAhead = Duration.ZERO;
+    /** What the first query showed of the link and of the source's clock; see {@link SourceFacts}. */
+    private record Timing(long askedNanos, long roundTripNanos, Duration clockAhead) {}
 
-    private SourceProbe(Upstream upstream, SourceConnection connection) {
-        this.upstream = upstream;
-        this.connection = connection;
-        this.askedNanos = upstream.nanoTime();
+    private final RelayIdentity relay;
+    private final SourceConfig config;
+    private final BinlogStore store;
+    private final SyncerThreads threads;
+    private final InstantSource clock;
+
+    public SourceProbe(
+            RelayIdentity relay, SourceConfig config, BinlogStore store, SyncerThreads threads, InstantSource clock) {
+        this.relay = relay;
+        this.config = config;
+        this.store = store;
+        this.threads = threads;
+        this.clock = clock;
     }
 
     /** Fails with {@link ListingBlocked} only if {@code listFiles}. */
-    static CompletableFuture<SourceFacts> run(Upstream upstream, SourceConnection connection, boolean listFiles) {
-        String version = connection.greeting().version();
-        if (ServerVersion.parse(version).isMariaDb()) {
-            throw SyncFailure.unusable("the source is MariaDB (" + version + "), whose binlog and GTIDs differ from"
-                    + " MySQL's and are not supported. Point the relay at MySQL 5.7 or later with"
-                    + " CHANGE REPLICATION SOURCE TO");
+    CompletableFuture<SourceFacts> run(SourceConnection connection, boolean listFiles) {
+        ServerVersion version = ServerVersion.parse(connection.greeting().version());
+        if (version.isMariaDb()) {
+            throw SyncFailure.unusable(
+                    "the source is MariaDB (" + version.text() + "), whose binlog and GTIDs differ from"
+                            + " MySQL's and are not supported. Point the relay at MySQL 5.7 or later with"
+                            + " CHANGE REPLICATION SOURCE TO");
         }
-        SourceProbe handshake = new SourceProbe(upstream, connection);
-        // Files before variables: a setting that changes between the two then comes with a file that is not listed.
-        return handshake
-                .rows("SELECT UNIX_TIMESTAMP()")
-                .thenAccept(handshake::readClock)
-                .thenCompose(read -> listFiles ? handshake.listFiles() : CompletableFuture.completedFuture(Reply.OK))
-                .thenCompose(files -> handshake
-                        .rows("SHOW GLOBAL VARIABLES")
-                        .thenCompose(rows -> handshake.afterVariables(files, rows)));
+        long askedNanos = threads.nanoTime();
+        return rows(connection, "SELECT UNIX_TIMESTAMP()").thenCompose(time -> {
+            Timing timing = timing(askedNanos, time);
+            // Files before variables: a setting that changes between the two then comes with a file that is not listed.
+            CompletableFuture<Reply> listing =
+                    listFiles ? listFiles(connection, version, timing) : CompletableFuture.completedFuture(Reply.OK);
+            return listing.thenCompose(files -> readSettings(connection, timing, files));
+        });
     }
 
-    private void readClock(List<List<@Nullable String>> time) {
-        roundTripNanos = upstream.nanoTime() - askedNanos;
-        long seconds = parsed(() -> Long.parseLong(cell(time.get(0), 0)))
-                - upstream.clock().millis() / 1000;
-        // A difference of one may be no more than the tick between two readings.
-        clockAhead = Duration.ofSeconds(Math.abs(seconds) > 1 ? seconds : 0);
+    private Timing timing(long askedNanos, List<List<@Nullable String>> time) {
+        long seconds = parsed(() -> Long.parseLong(cell(time.get(0), 0))) - clock.millis() / 1000;
+        // Both clocks are read in whole seconds, so a difference of one may only mean that a second began in between.
+        Duration clockAhead = Duration.ofSeconds(Math.abs(seconds) > 1 ? seconds : 0);
+        return new Timing(askedNanos, threads.nanoTime() - askedNanos, clockAhead);
     }
 
-    private CompletableFuture<Reply> listFiles() {
+    private CompletableFuture<Reply> listFiles(SourceConnection connection, ServerVersion version, Timing timing) {
         CompletableFuture<Reply> listing = connection.query("SHOW BINARY LOGS");
         boolean indispensable =
-                ServerVersion.parse(connection.greeting().version()).isRelay()
-                        || (upstream.store().view().isEmpty()
-                                && upstream.config().startAt().equals(SourceConfig.NEWEST));
+                version.isRelay() || (store.view().isEmpty() && config.startAt().equals(SourceConfig.NEWEST));
         if (indispensable) {
             return listing;
         }
         Runnable giveUp = () -> listing.completeExceptionally(new ListingBlocked());
         ScheduledFuture<?> deadline =
-                upstream.loop().schedule(giveUp, LISTING_NANOS + 2 * roundTripNanos, TimeUnit.NANOSECONDS);
+                threads.loop().schedule(giveUp, LISTING_NANOS + 2 * timing.roundTripNanos(), TimeUnit.NANOSECONDS);
         return listing.whenComplete((reply, failure) -> deadline.cancel(false));
     }
 
-    private CompletableFuture<SourceFacts> afterVariables(Reply files, List<List<@Nullable String>> rows) {
-        rows.forEach(row -> variables.put(cell(row, 0).toLowerCase(Locale.ROOT), cell(row, 1)));
-        if (!"ON".equals(variables.get("log_bin"))) {
-            throw SyncFailure.waiting("the source writes no binlog. Restart it with log_bin on");
-        }
-        boolean relay = variables.containsKey(CHAIN);
-        // Owned before executed, so that a commit between the two is in one of them.
-        var gtids = rows("SELECT %s, @@global.gtid_executed, @@global.gtid_purged"
-                .formatted(relay ? "@@global." + CHAIN : "@@global.gtid_owned"));
-
-        var generations = relay
-                ? rows("SHOW RELAY GENERATIONS")
-                : CompletableFuture.completedFuture(List.<List<@Nullable String>>of());
-        return CompletableFuture.allOf(gtids, generations)
-                .thenApply(all -> parsed(() -> facts(relay, gtids.join().get(0), files, generations.join())));
+    private CompletableFuture<SourceFacts> readSettings(SourceConnection connection, Timing timing, Reply files) {
+        return rows(connection, "SHOW GLOBAL VARIABLES").thenCompose(rows -> {
+            Map<String, String> variables = new HashMap<>();
+            rows.forEach(row -> variables.put(cell(row, 0).toLowerCase(Locale.ROOT), cell(row, 1)));
+            if (!"ON".equals(variables.get("log_bin"))) {
+                throw SyncFailure.unfit("the source writes no binlog. Restart it with log_bin on");
+            }
+            boolean isRelay = variables.containsKey(CHAIN);
+            // gtid_owned is read before gtid_executed, so that a commit between the two is in one of them.
+            var gtids = rows(
+                    connection,
+                    "SELECT %s, @@global.gtid_executed, @@global.gtid_purged"
+                            .formatted(isRelay ? "@@global." + CHAIN : "@@global.gtid_owned"));
+            var generations = isRelay
+                    ? rows(connection, "SHOW RELAY GENERATIONS")
+                    : CompletableFuture.completedFuture(List.<List<@Nullable String>>of());
+            return CompletableFuture.allOf(gtids, generations)
+                    .thenApply(all -> parsed(
+                            () -> facts(timing, variables, files, gtids.join().get(0), generations.join())));
+        });
     }
 
     private SourceFacts facts(
-            boolean relay, List<@Nullable String> gtids, Reply files, List<List<@Nullable String>> generations) {
+            Timing timing,
+            Map<String, String> variables,
+            Reply files,
+            List<@Nullable String> gtids,
+            List<List<@Nullable String>> generations) {
+        boolean isRelay = variables.containsKey(CHAIN);
         GtidSet purged = GtidSet.parse(cell(gtids, 2));
-        List<Origin> origins =
-                relay ? generations.stream().map(SourceProbe::generation).toList() : List.of(itself(purged));
+        List<Origin> origins = isRelay
+                ? generations.stream().map(SourceProbe::relayOrigin).toList()
+                : List.of(mysqlOrigin(variables, purged));
         if (origins.isEmpty()) {
-            throw SyncFailure.waiting("the source is a relay that has no binlog yet");
+            throw SyncFailure.unfit("the source is a relay that has no binlog yet");
         }
-        List<UUID> chain = relay
+        List<UUID> chain = isRelay
                 ? Stream.of(cell(gtids, 0).split(",", -1)).map(UUID::fromString).toList()
                 : List.of();
-        if (chain.contains(upstream.relay().uuid())) {
+        if (chain.contains(relay.uuid())) {
             throw SyncFailure.loop();
         }
         variables.keySet().removeIf(NOT_SAVED.asMatchPredicate());
@@ -141,17 +158,17 @@ final class SourceProbe {
                 origins,
                 files(files),
                 GtidSet.parse(cell(gtids, 1)),
-                relay ? GtidSet.EMPTY : GtidSet.parse(cell(gtids, 0).replaceAll("#\\d+", "")),
+                isRelay ? GtidSet.EMPTY : GtidSet.parse(cell(gtids, 0).replaceAll("#\\d+", "")),
                 purged,
                 chain,
-                clockAhead,
-                askedNanos,
-                roundTripNanos);
+                timing.clockAhead(),
+                timing.askedNanos(),
+                timing.roundTripNanos());
     }
 
-    private Origin itself(GtidSet purged) {
+    private Origin mysqlOrigin(Map<String, String> variables, GtidSet purged) {
         long serverId = Long.parseLong(PropertyText.required(variables, "server_id"));
-        if (serverId == upstream.relay().serverId()) {
+        if (serverId == relay.serverId()) {
             throw SyncFailure.unusable("the source and the relay both have server id " + serverId
                     + ". Give the relay a server_id of its own and restart it, or change the source's and run"
                     + " START REPLICA");
@@ -161,12 +178,12 @@ final class SourceProbe {
         return new Origin(1, new Manifest(uuid, serverId, version, purged, null), "", false);
     }
 
-    private static Origin generation(List<@Nullable String> row) {
+    private static Origin relayOrigin(List<@Nullable String> row) {
         return new Origin(Integer.parseInt(cell(row, 0)), Manifest.decode(cell(row, 2)), cell(row, 1), true);
     }
 
     private static List<Position> files(Reply reply) {
-        if (reply instanceof Reply.Failed failed && failed.error().code() == SyncFailure.NEEDS_PRIVILEGE) {
+        if (reply instanceof Reply.Failed failed && failed.error().code() == NEEDS_PRIVILEGE) {
             return List.of();
         }
         return rowsOf(reply).stream()
@@ -178,7 +195,7 @@ final class SourceProbe {
                 .toList();
     }
 
-    private CompletableFuture<List<List<@Nullable String>>> rows(String sql) {
+    private static CompletableFuture<List<List<@Nullable String>>> rows(SourceConnection connection, String sql) {
         return connection.query(sql).thenApply(SourceProbe::rowsOf);
     }
 
@@ -197,7 +214,7 @@ final class SourceProbe {
         try {
             return parser.get();
         } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
-            throw SyncFailure.waiting(
+            throw SyncFailure.unfit(
                     "the source does not answer as MySQL does (" + e.getMessage() + "). Check its address");
         }
     }

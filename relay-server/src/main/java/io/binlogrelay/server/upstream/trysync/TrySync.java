@@ -6,146 +6,122 @@ import static java.util.Objects.requireNonNullElse;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.config.SourceConfig;
-import io.binlogrelay.server.upstream.Upstream;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
-import io.binlogrelay.server.upstream.ingest.StoreAppender;
-import io.binlogrelay.server.upstream.repair.RepairCopy;
+import io.binlogrelay.server.upstream.source.GtidGap;
 import io.binlogrelay.server.upstream.source.Origin;
 import io.binlogrelay.server.upstream.source.Source;
 import io.binlogrelay.server.upstream.source.SourceFacts;
-import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
-import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
-import java.io.IOException;
-import org.jspecify.annotations.Nullable;
 
-/** Decides what to ask a source for, from the settled store and the handshake alone. Writer thread only. */
-public final class TrySync {
-    private final Upstream upstream;
+/**
+ * Decides what to ask a source for. The decision depends on the settled store, the source's probe, the config and the
+ * outcome of the session before, and on nothing else. It reads no disk and changes nothing.
+ */
+final class TrySync {
+    private final StoreView view;
     private final Source source;
     private final SourceFacts facts;
-    private final TrySyncOutcome finding;
-    private final StoreAppender.Listener listener;
-    private final StoreView view;
+    private final SourceConfig config;
+    private final TrySyncOutcome before;
 
-    public TrySync(Upstream upstream, Source source, TrySyncOutcome finding, StoreAppender.Listener listener) {
-        this.upstream = upstream;
+    private TrySync(StoreView view, Source source, SourceConfig config, TrySyncOutcome before) {
+        this.view = view;
         this.source = source;
         this.facts = source.facts();
-        this.finding = finding;
-        this.listener = listener;
-        this.view = upstream.store().view();
+        this.config = config;
+        this.before = before;
     }
 
-    /** Why a new source cannot take over from what is stored; null if it can. */
-    public static @Nullable String gap(StoreView view, SourceFacts candidate) {
-        GtidSet lacking = view.executed().minus(candidate.executed());
-        if (!lacking.isEmpty()) {
-            return "lacks " + lacking + ", which the relay has. Let it replicate them from the relay";
-        }
-        GtidSet purged = candidate.purged().minus(view.executed());
-        return purged.isEmpty()
-                ? null
-                : "has purged " + purged + ", which the relay lacks. Choose a source that has them";
+    static DumpPlan plan(StoreView view, Source source, SourceConfig config, TrySyncOutcome before) {
+        return new TrySync(view, source, config, before).plan();
     }
 
-    public DumpPlan plan() throws IOException {
+    private DumpPlan plan() {
         Generation current = view.current();
         if (current == null) {
-            return first();
+            return firstGeneration();
         }
-        if (finding instanceof TrySyncOutcome.Forced) {
-            Position end = facts.end();
-            boolean newest = end != null && upstream.config().startAt().equals(SourceConfig.NEWEST);
-            String file = newest
-                    ? ServedName.parse(requireNonNull(end).file()).file()
-                    : facts.newest().firstFile();
-            return nextGeneration(facts.newest(), file, false);
+        if (before instanceof TrySyncOutcome.Forced) {
+            return forcedGeneration();
         }
         if (facts.isRelay() && isInPastGeneration(current)) {
-            throw relayIsBehind();
+            return relayIsBehind();
         }
         Origin origin = facts.originOf(current);
         if (origin == null) {
             return failover(current);
         }
-        Segment.Damage damage = view.active().damage();
-        if (damage != null && !damage.lost()) {
-            return RepairCopy.plan(upstream, origin, view.active());
+        if (view.active().awaitsRepair()) {
+            return new DumpPlan.RepairActiveFile(origin);
         }
         return facts.isRelay() ? followRelay(origin) : resume(origin);
     }
 
-    private DumpPlan first() {
-        String startAt = upstream.config().startAt();
+    private DumpPlan firstGeneration() {
         Origin origin = facts.origins().get(0);
         String file = origin.firstFile();
+        String startAt = config.startAt();
         if (!startAt.equals(SourceConfig.OLDEST)) {
-            ServedName name = ServedName.parse(startAt.equals(SourceConfig.NEWEST) ? newestFile() : startAt);
+            Position start = startAt.equals(SourceConfig.NEWEST) ? facts.end() : new Position(startAt, 0);
+            if (start == null) {
+                return needsFileList();
+            }
+            ServedName name = ServedName.parse(start.file());
             origin = requireNonNullElse(facts.originOf(name), origin);
             file = name.file();
         }
-        return begin(origin, file, origin.generation(), origin.manifest());
+        return new DumpPlan.BeginGeneration(origin, file, origin.generation(), origin.manifest());
     }
 
-    private String newestFile() {
+    private DumpPlan forcedGeneration() {
         Position end = facts.end();
-        if (end == null) {
-            throw SyncFailure.waiting("start_at = \"newest\" needs the list of files. On the source, run:"
-                    + " GRANT REPLICATION CLIENT ON *.* TO " + source.user());
-        }
-        return end.file();
+        String file = end != null && config.startAt().equals(SourceConfig.NEWEST)
+                ? ServedName.parse(end.file()).file()
+                : facts.newest().firstFile();
+        return nextGeneration(facts.newest(), file, false);
     }
 
-    private DumpPlan resume(Origin origin) throws IOException {
-        Segment active = view.active();
-        FileIndex index = upstream.store().reader().index(active);
-        if (finding.equals(new TrySyncOutcome.FileGone(origin.uuid()))) {
-            return DumpPlan.stream(
-                    "going on at the source's oldest file, since it has purged " + active,
-                    new Position(origin.nameToAsk(origin.firstFile()), Position.FIRST_OFFSET),
-                    mirror(origin, new ResumeProof.AfterPurge(upstream.store(), index, origin, usesGtids())));
+    private DumpPlan resume(Origin origin) {
+        if (before.equals(new TrySyncOutcome.FileGone(origin.uuid()))) {
+            return new DumpPlan.ResumeAfterPurge(origin, usesGtids());
         }
-        LastEventProof overlap = new LastEventProof(upstream.store().reader(), active, index, origin);
-        Position from = new Position(origin.nameToAsk(active.name()), overlap.start());
-        String purpose = "proving that the source still has " + view.end();
-        // A semi-sync request acknowledges all before its position, so it waits for the proof.
-        if (upstream.config().semiSync()
-                && !facts.isRelay()
-                && !finding.equals(new TrySyncOutcome.Proven(origin.uuid()))) {
-            return DumpPlan.errand(purpose, from, overlap.alone());
-        }
-        return DumpPlan.stream(purpose, from, mirror(origin, overlap));
+        // A semi-sync source takes a dump request as an acknowledgement of everything before its position. So the
+        // relay must know that it really has those bytes before it asks that way.
+        boolean proveFirst =
+                config.semiSync() && !facts.isRelay() && !before.equals(new TrySyncOutcome.Proven(origin.uuid()));
+        return proveFirst ? new DumpPlan.ProveOnly(origin) : new DumpPlan.Resume(origin);
     }
 
-    private DumpPlan followRelay(Origin origin) throws IOException {
+    /** A child relay copies each of its parent's generations to its end, and then begins the parent's next one. */
+    private DumpPlan followRelay(Origin origin) {
         int place = facts.origins().indexOf(origin);
         if (place == facts.origins().size() - 1) {
-            ServedName newest = ServedName.parse(newestFile());
-            Position end =
-                    new Position(newest.file(), requireNonNull(facts.end()).offset());
-            if (newest.generation() == origin.generation() && compareEndTo(end) > 0) {
-                throw relayIsBehind();
+            Position end = facts.end();
+            if (end == null) {
+                return needsFileList();
             }
-            return resume(origin);
+            ServedName newest = ServedName.parse(end.file());
+            boolean ahead = newest.generation() == origin.generation()
+                    && compareEndTo(new Position(newest.file(), end.offset())) > 0;
+            return ahead ? relayIsBehind() : resume(origin);
         }
         Origin next = facts.origins().get(place + 1);
         Manifest.Handover handover = requireNonNull(next.manifest().handover());
         if (compareEndTo(handover.previousEnd()) < 0) {
             return resume(origin);
         }
-        // The parent checked its own handover, and its GTIDs of today may be those of a history begun since.
-        if (handover.continuous() && !handover.inherited().equals(view.executed())) {
-            requireNoGap();
-        }
-        return nextGeneration(next, next.firstFile(), handover.continuous());
+        // If this relay has just what the parent had at the handover, the parent's own check of it holds here too.
+        // Checking again could go wrong: after a later break, the parent's GTIDs are those of another history.
+        boolean mustCheck = handover.continuous() && !handover.inherited().equals(view.executed());
+        GtidGap gap = mustCheck ? GtidGap.between(view.executed(), facts) : null;
+        return gap != null ? cannotTakeOver(gap) : nextGeneration(next, next.firstFile(), handover.continuous());
     }
 
-    /** Whether the source relay is still with a server that this one has left, and has nothing new from it. */
+    /** Whether the parent relay is still with a server that this relay has left, and has nothing new from it. */
     private boolean isInPastGeneration(Generation current) {
         Origin newest = facts.newest();
         Generation past = view.generation(newest.generation());
@@ -155,77 +131,47 @@ public final class TrySync {
                 && view.executed().containsAll(facts.executed());
     }
 
+    /** Takes two sessions: one locates the file to start at, and the next streams from it. */
     private DumpPlan failover(Generation current) {
         Origin newest = facts.newest();
         if (!usesGtids()) {
-            throw SyncFailure.unusable(("%s is another server (uuid %s) than the one whose binlog is stored (%s), and"
-                            + " without gtid_mode=ON on both nothing shows where it goes on. Point the relay back with"
-                            + " CHANGE REPLICATION SOURCE TO, or accept a break in the history with %s")
-                    .formatted(
-                            source.endpoint(), newest.uuid(), current.manifest().uuid(), SyncFailure.FORCE_STATEMENT));
+            return new DumpPlan.Refuse(
+                    SyncFailure.unusable(("%s is another server (uuid %s) than the one whose binlog is stored (%s), and"
+                                    + " without gtid_mode=ON on both nothing shows where it goes on. Point the relay back with"
+                                    + " CHANGE REPLICATION SOURCE TO, or accept a break in the history with %s")
+                            .formatted(
+                                    source.endpoint(),
+                                    newest.uuid(),
+                                    current.manifest().uuid(),
+                                    SyncFailure.FORCE_STATEMENT)));
         }
-        requireNoGap();
-        if (finding instanceof TrySyncOutcome.Located located
-                && located.origin().equals(newest.uuid())) {
+        GtidGap gap = GtidGap.between(view.executed(), facts);
+        if (gap != null) {
+            return cannotTakeOver(gap);
+        }
+        if (before instanceof TrySyncOutcome.Located located && located.origin().equals(newest.uuid())) {
             ServedName name = ServedName.parse(located.file());
             Origin origin = facts.originOf(name);
             if (origin != null) {
                 return nextGeneration(origin, name.file(), true);
             }
         }
-        return new DumpPlan(
-                "finding where the new source " + source.endpoint() + " goes on",
-                new Position("", Position.FIRST_OFFSET),
-                view.executed(),
-                false,
-                new FirstFileLocator(newest.uuid()));
-    }
-
-    private void requireNoGap() {
-        String gap = gap(view, facts);
-        if (gap != null) {
-            throw SyncFailure.waiting("the new source " + source.endpoint() + " " + gap
-                    + ", or accept a break in the history with " + SyncFailure.FORCE_STATEMENT);
-        }
+        return new DumpPlan.Locate(newest.uuid(), view.executed());
     }
 
     private DumpPlan nextGeneration(Origin origin, String file, boolean continuous) {
-        Segment last = view.active();
-        int number = last.generation().number() + 1;
+        int number = view.active().generation().number() + 1;
         if (number > ServedName.MAX_GENERATION) {
-            throw SyncFailure.unusable(
-                    "the store has had " + ServedName.MAX_GENERATION + " generations. Start with a new data folder");
-        }
-        if (number == 2
-                && last.name()
-                                .compareTo(ServedName.qualified(number, origin.uuid(), file)
-                                        .toString())
-                        > 0) {
-            upstream.operatorLog()
-                    .warn(("The new source's file names sort below %s. A position-based replica with parallel"
-                                    + " workers may not start again if it is stopped just after the switch: let it run until its"
-                                    + " Relay_Source_Log_File is a new name")
-                            .formatted(last));
+            return new DumpPlan.Refuse(SyncFailure.unusable(
+                    "the store has had " + ServedName.MAX_GENERATION + " generations. Start with a new data folder"));
         }
         Manifest offered = origin.manifest();
-        var handover = new Manifest.Handover(
-                new Position(last.name(), last.size()), continuous ? view.executed() : GtidSet.EMPTY, continuous);
-        return begin(
+        var handover = new Manifest.Handover(storedEnd(), continuous ? view.executed() : GtidSet.EMPTY, continuous);
+        return new DumpPlan.BeginGeneration(
                 origin,
                 file,
                 number,
                 new Manifest(offered.uuid(), offered.serverId(), offered.version(), offered.unlogged(), handover));
-    }
-
-    private DumpPlan begin(Origin origin, String file, int number, Manifest manifest) {
-        return DumpPlan.stream(
-                "beginning generation " + number + " with server " + origin.uuid(),
-                new Position(origin.nameToAsk(file), Position.FIRST_OFFSET),
-                mirror(origin, new ResumeProof.NewGeneration(upstream.store(), number, manifest, facts.variables())));
-    }
-
-    private StoreAppender mirror(Origin origin, ResumeProof opening) {
-        return new StoreAppender(upstream, source, origin, opening, listener);
     }
 
     private boolean usesGtids() {
@@ -233,18 +179,37 @@ public final class TrySync {
                 && "ON".equals(view.active().generation().variables().get("gtid_mode"));
     }
 
+    /** Under the origin's name for the file. */
+    private Position storedEnd() {
+        return new Position(view.active().name(), requireNonNull(view.end()).offset());
+    }
+
     /** Negative if the store ends before that place of the same origin. */
     private int compareEndTo(Position other) {
-        Segment active = view.active();
-        if (active.name().equals(other.file())) {
-            return Long.compare(active.size(), other.offset());
+        Position end = storedEnd();
+        if (end.file().equals(other.file())) {
+            return Long.compare(end.offset(), other.offset());
         }
-        FileName ours = FileName.parse(active.name());
+        FileName ours = FileName.parse(end.file());
         FileName theirs = FileName.parse(other.file());
         return ours != null && theirs != null && ours.isAfter(theirs) ? 1 : -1;
     }
 
-    private SyncFailure relayIsBehind() {
-        return SyncFailure.waiting("the relay at " + source.endpoint() + " has not reached " + view.end() + " yet");
+    private DumpPlan needsFileList() {
+        return notYet("start_at = \"newest\" needs the list of files. On the source, run:"
+                + " GRANT REPLICATION CLIENT ON *.* TO " + source.user());
+    }
+
+    private DumpPlan cannotTakeOver(GtidGap gap) {
+        return notYet("the new source " + source.endpoint() + " " + gap.reason()
+                + ", or accept a break in the history with " + SyncFailure.FORCE_STATEMENT);
+    }
+
+    private DumpPlan relayIsBehind() {
+        return notYet("the relay at " + source.endpoint() + " has not reached " + view.end() + " yet");
+    }
+
+    private static DumpPlan notYet(String reason) {
+        return new DumpPlan.Refuse(SyncFailure.unfit(reason));
     }
 }

@@ -1,4 +1,10 @@
-/** Where to resume, and the proof that the source continues the store. */
+/**
+ * TrySync: where to resume after each connect, and the proof that the source continues the store from there.
+ *
+ * <p>{@code TrySync} decides, and returns a {@code DumpPlan}. {@code DumpPreparer} settles the store before that, and
+ * turns the plan into a dump afterwards. {@code ProvingSink} checks the dump's start with a {@code ResumeProof} before it
+ * lets the rest into the store. All of this runs on the syncer's writer thread.
+ */
 @NullMarked
 package io.binlogrelay.server.upstream.trysync;
 

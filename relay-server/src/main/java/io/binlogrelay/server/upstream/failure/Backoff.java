@@ -1,4 +1,4 @@
-package io.binlogrelay.server.upstream;
+package io.binlogrelay.server.upstream.failure;
 
 import java.time.Duration;
 import java.util.SplittableRandom;

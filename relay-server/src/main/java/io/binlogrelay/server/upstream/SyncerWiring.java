@@ -1,0 +1,87 @@
+package io.binlogrelay.server.upstream;
+
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.session.SessionId;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.upstream.failure.RetryPolicy;
+import io.binlogrelay.server.upstream.ingest.DumpRequester;
+import io.binlogrelay.server.upstream.repair.RepairScheduler;
+import io.binlogrelay.server.upstream.source.RelayIdentity;
+import io.binlogrelay.server.upstream.source.SideConnection;
+import io.binlogrelay.server.upstream.source.Source;
+import io.binlogrelay.server.upstream.source.SourceConnector;
+import io.binlogrelay.server.upstream.source.SourceDialer;
+import io.binlogrelay.server.upstream.source.SourceFinder;
+import io.binlogrelay.server.upstream.source.SourceMonitor;
+import io.binlogrelay.server.upstream.source.SourceOverride;
+import io.binlogrelay.server.upstream.source.SourceProbe;
+import io.binlogrelay.server.upstream.source.SourceTarget;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
+import io.binlogrelay.server.upstream.trysync.DumpPreparer;
+import io.binlogrelay.storage.BinlogStore;
+import java.io.IOException;
+import java.time.InstantSource;
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
+
+/** Puts the syncer together, and the parts of each of its sessions. Each part is given only what it uses. */
+public final class SyncerWiring {
+    private final RelayIdentity relay;
+    private final SourceConfig config;
+    private final SourceConnector connector;
+    private final BinlogStore store;
+    private final SyncerThreads threads;
+    private final InstantSource clock;
+    private final Counters counters;
+    private final OperatorLog operatorLog;
+
+    public SyncerWiring(
+            RelayIdentity relay,
+            SourceConfig config,
+            SourceConnector connector,
+            BinlogStore store,
+            SyncerThreads threads,
+            InstantSource clock,
+            Counters counters,
+            OperatorLog operatorLog) {
+        this.relay = relay;
+        this.config = config;
+        this.connector = connector;
+        this.store = store;
+        this.threads = threads;
+        this.clock = clock;
+        this.counters = counters;
+        this.operatorLog = operatorLog;
+    }
+
+    /** Reads the saved override from the disk. The syncer is stopped until {@link Syncer#start}. */
+    public Syncer syncer(SourceOverride.File overrideFile) throws IOException {
+        SourceTarget target = new SourceTarget(config, overrideFile, threads);
+        return new Syncer(
+                (id, listener) -> session(id, target, listener),
+                target,
+                new RetryPolicy(config.maxBackoff(), relay.uuid()),
+                new SyncerReporter(config, target, threads, clock, operatorLog),
+                store,
+                threads,
+                counters);
+    }
+
+    private SyncSession session(SessionId id, SourceTarget target, SyncSession.Listener listener) {
+        SourceProbe probe = new SourceProbe(relay, config, store, threads, clock);
+        SourceDialer dialer = new SourceDialer(id, connector, target.login(), probe, threads);
+        SourceFinder finder = new SourceFinder(dialer, target.addresses(), store);
+        DumpPreparer preparer = new DumpPreparer(config, store, threads, counters, operatorLog, clock);
+        DumpRequester requester = new DumpRequester(relay, config, threads, counters);
+        BiFunction<Source, SourceMonitor.Listener, SyncSession.SideWork> sideWork = (source, reports) -> {
+            // One connection each, so that a long repair does not keep the source from being watched.
+            Supplier<SideConnection> side =
+                    () -> new SideConnection(id, dialer, source.endpoint(), config.maxBackoff(), threads);
+            return new SyncSession.SideWork(
+                    new SourceMonitor(source.facts(), side.get(), finder, config, store, threads, operatorLog, reports),
+                    new RepairScheduler(id, side.get(), requester, store, counters, operatorLog));
+        };
+        return new SyncSession(id, threads, finder, preparer, requester, sideWork, listener);
+    }
+}

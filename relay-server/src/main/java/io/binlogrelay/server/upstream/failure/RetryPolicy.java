@@ -1,0 +1,55 @@
+package io.binlogrelay.server.upstream.failure;
+
+import io.binlogrelay.protocol.binlog.Position;
+import java.time.Duration;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** Decides whether another session follows one that has ended, and how soon. Not thread-safe. */
+public final class RetryPolicy {
+    /** Sessions that end without a fault follow each other with no pause. More than these in a row are going nowhere. */
+    private static final int MAX_IMMEDIATE_SESSIONS = 4;
+
+    private record Setback(
+            SyncFailure.@Nullable Signature signature,
+            @Nullable Position storeEnd) {}
+
+    private final Backoff backoff;
+    private int immediateSessions;
+
+    /** Outlasts {@link #reset}: a session that streams, and then meets the same fault at the same place, is stuck. */
+    private @Nullable Setback lastSetback;
+
+    public RetryPolicy(Duration maxBackoff, UUID relay) {
+        this.backoff = new Backoff(maxBackoff, relay);
+    }
+
+    /** After a session that got somewhere, or an admin's command, the pauses start short again. */
+    public void reset() {
+        backoff.reset();
+        immediateSessions = 0;
+    }
+
+    /** Notes a session that ended without a fault, and returns whether the next may begin without a pause. */
+    public boolean mayFollowAtOnce() {
+        return immediateSessions++ < MAX_IMMEDIATE_SESSIONS;
+    }
+
+    /** Notes a failed session, and returns whether trying again cannot help. */
+    public boolean mustHalt(SyncFailure failure, @Nullable Position storeEnd) {
+        Setback setback = new Setback(failure.signature(), storeEnd);
+        boolean repeated = setback.equals(lastSetback);
+        lastSetback = setback;
+        immediateSessions = 0;
+        return switch (failure.kind()) {
+            case LINK, SOURCE_ERROR, SOURCE_UNFIT, LOOP, STORE, OUT_OF_MEMORY -> false;
+            // The link may have changed a byte, and a bug may have been a rare race, so each gets one more try.
+            case DIVERGED, BUG -> repeated;
+            case UNUSABLE -> true;
+        };
+    }
+
+    public long nextPauseNanos() {
+        return backoff.nextPauseNanos();
+    }
+}

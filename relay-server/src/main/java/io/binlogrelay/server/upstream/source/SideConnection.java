@@ -1,0 +1,86 @@
+package io.binlogrelay.server.upstream.source;
+
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.session.SessionId;
+import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs one short job at a time on a connection of its own, so that the stream goes on meanwhile. It pauses between
+ * jobs, and for longer after one that failed. Loop only.
+ */
+public final class SideConnection {
+    private static final Logger LOG = LoggerFactory.getLogger(SideConnection.class);
+    private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private final SessionId session;
+    private final SourceDialer dialer;
+    private final Endpoint endpoint;
+    private final Duration pauseAfterFailure;
+    private final SyncerThreads threads;
+    private boolean busy;
+    private long notBeforeNanos;
+
+    public SideConnection(
+            SessionId session,
+            SourceDialer dialer,
+            Endpoint endpoint,
+            Duration pauseAfterFailure,
+            SyncerThreads threads) {
+        this.session = session;
+        this.dialer = dialer;
+        this.endpoint = endpoint;
+        this.pauseAfterFailure = pauseAfterFailure;
+        this.threads = threads;
+        this.notBeforeNanos = threads.nanoTime();
+    }
+
+    public boolean isFree(long nowNanos) {
+        assert threads.inLoop();
+        return !busy && nowNanos - notBeforeNanos >= 0;
+    }
+
+    /**
+     * Connects, probes the server, runs the job and hangs up. The result completes on the loop, however that ended.
+     *
+     * @param onFailure learns of a failure first, unless the session has been fenced
+     */
+    public CompletableFuture<?> run(Function<Source, CompletableFuture<Void>> job, Consumer<SyncFailure> onFailure) {
+        busy = true;
+        return dialer.dial(endpoint, () -> {})
+                .thenCompose(source -> CompletableFuture.completedFuture(source)
+                        .thenCompose(probed -> session.isLive()
+                                ? job.apply(probed)
+                                : CompletableFuture.failedFuture(SyncFailure.fenced()))
+                        .whenCompleteAsync((done, failure) -> dialer.hangUp(source), threads.loop()))
+                .whenCompleteAsync((done, failure) -> finish(failure, onFailure), threads.loop());
+    }
+
+    private void finish(@Nullable Throwable thrown, Consumer<SyncFailure> onFailure) {
+        busy = false;
+        notBeforeNanos = threads.nanoTime() + PAUSE_NANOS;
+        if (thrown == null || !session.isLive()) {
+            return;
+        }
+        SyncFailure failure = SyncFailure.of(thrown);
+        onFailure.accept(failure);
+        // The caller may have ended the session over it, and then nothing is tried again.
+        if (session.isLive()) {
+            LOG.warn("A second connection to {} failed and will be tried again: {}", endpoint, failure.reason());
+            notBeforeNanos += pauseAfterFailure.toNanos();
+        }
+    }
+
+    /** For a job's changes to the store. The action is not run, and the result fails, once the session is fenced. */
+    public CompletableFuture<Void> runOnWriter(SyncerThreads.Action action) {
+        return threads.runOnWriter(session, action);
+    }
+}

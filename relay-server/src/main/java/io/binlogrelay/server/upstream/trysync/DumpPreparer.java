@@ -1,0 +1,140 @@
+package io.binlogrelay.server.upstream.trysync;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.upstream.ingest.LagMeter;
+import io.binlogrelay.server.upstream.ingest.SourceDump;
+import io.binlogrelay.server.upstream.ingest.StoreAppender;
+import io.binlogrelay.server.upstream.repair.RepairCopy;
+import io.binlogrelay.server.upstream.source.Origin;
+import io.binlogrelay.server.upstream.source.Source;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.ServedName;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.IOException;
+import java.time.InstantSource;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Settles the store, has {@link TrySync} plan the dump, and builds the request and the sink that the plan calls for. */
+public final class DumpPreparer {
+    /**
+     * @param purpose for the status
+     * @param outcome what the dump has shown; valid once its sink is done
+     */
+    public record Prepared(String purpose, SourceDump dump, Supplier<TrySyncOutcome> outcome) {}
+
+    private final SourceConfig config;
+    private final BinlogStore store;
+    private final SyncerThreads threads;
+    private final Counters counters;
+    private final OperatorLog operatorLog;
+    private final InstantSource clock;
+
+    public DumpPreparer(
+            SourceConfig config,
+            BinlogStore store,
+            SyncerThreads threads,
+            Counters counters,
+            OperatorLog operatorLog,
+            InstantSource clock) {
+        this.config = config;
+        this.store = store;
+        this.threads = threads;
+        this.counters = counters;
+        this.operatorLog = operatorLog;
+        this.clock = clock;
+    }
+
+    /**
+     * Writer thread only, so that the store's end is read behind whatever write the fenced session left there. Read any
+     * earlier, it could be overtaken by a write that was stuck in the disk, and those bytes would be fetched twice.
+     *
+     * @throws SyncFailure if this source cannot be followed now
+     */
+    public Prepared prepare(Source source, TrySyncOutcome before, StoreAppender.Listener listener) throws IOException {
+        assert threads.inWriter();
+        store.writer().settle();
+        StoreView view = store.view();
+        DumpPlan plan = TrySync.plan(view, source, config, before);
+        if (plan instanceof DumpPlan.Resume resume) {
+            return proveLastEvent(view, resume.origin(), appender(source, resume.origin(), listener));
+        }
+        if (plan instanceof DumpPlan.ProveOnly prove) {
+            return proveLastEvent(view, prove.origin(), null);
+        }
+        if (plan instanceof DumpPlan.ResumeAfterPurge resume) {
+            Origin origin = resume.origin();
+            return proving(
+                    "going on at the source's oldest file, since it has purged " + view.active(),
+                    origin,
+                    new AfterPurgeProof(store, origin, resume.byGtids()),
+                    appender(source, origin, listener));
+        }
+        if (plan instanceof DumpPlan.BeginGeneration begin) {
+            warnIfNamesFall(view, begin);
+            return proving(
+                    "beginning generation " + begin.number() + " with server "
+                            + begin.origin().uuid(),
+                    begin.origin(),
+                    new NewGenerationProof(store, begin, source.facts().variables()),
+                    appender(source, begin.origin(), listener));
+        }
+        if (plan instanceof DumpPlan.Locate locate) {
+            FirstFileLocator locator = new FirstFileLocator(locate.origin());
+            return new Prepared(
+                    "finding where the new source " + source.endpoint() + " goes on",
+                    SourceDump.oneShot(new Position("", Position.FIRST_OFFSET), locate.stored(), locator),
+                    locator::outcome);
+        }
+        if (plan instanceof DumpPlan.RepairActiveFile repair) {
+            RepairCopy copy = new RepairCopy(store.writer(), view.active(), counters, operatorLog);
+            return new Prepared(copy.purpose(), copy.from(repair.origin()), () -> TrySyncOutcome.NONE);
+        }
+        throw ((DumpPlan.Refuse) plan).failure();
+    }
+
+    private Prepared proveLastEvent(StoreView view, Origin origin, @Nullable StoreAppender appender)
+            throws IOException {
+        return proving(
+                "proving that the source still has " + view.end(),
+                origin,
+                new LastEventProof(store.reader(), view.active(), origin),
+                appender);
+    }
+
+    /** @param appender null for a one-shot dump that ends with the proof */
+    private static Prepared proving(
+            String purpose, Origin origin, ResumeProof proof, @Nullable StoreAppender appender) {
+        ProvingSink sink = new ProvingSink(origin, proof, appender);
+        Position from = new Position(
+                origin.nameToAsk(proof.start().file()), proof.start().offset());
+        return new Prepared(
+                purpose,
+                appender == null ? SourceDump.oneShot(from, null, sink) : SourceDump.streaming(from, sink),
+                sink::outcome);
+    }
+
+    private StoreAppender appender(Source source, Origin origin, StoreAppender.Listener listener) {
+        LagMeter lag = new LagMeter(store, source.facts(), origin, config.heartbeatPeriod(), threads, clock);
+        return new StoreAppender(store, source, origin, lag, threads, counters, listener);
+    }
+
+    /** Only generation 1 has plain names, so only the step from there can lead to a name that sorts lower. */
+    private void warnIfNamesFall(StoreView view, DumpPlan.BeginGeneration plan) {
+        if (view.isEmpty() || plan.number() != 2) {
+            return;
+        }
+        String next = ServedName.qualified(plan.number(), plan.origin().uuid(), plan.file())
+                .toString();
+        if (view.active().name().compareTo(next) > 0) {
+            operatorLog.warn(("The new source's file names sort below %s. A position-based replica with parallel"
+                            + " workers may not start again if it is stopped just after the switch: let it run until its"
+                            + " Relay_Source_Log_File is a new name")
+                    .formatted(view.active()));
+        }
+    }
+}

@@ -1,0 +1,149 @@
+package io.binlogrelay.server.upstream.trysync;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.binlog.FormatDescription;
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.upstream.ingest.DumpError;
+import io.binlogrelay.server.upstream.ingest.DumpSink;
+import io.binlogrelay.server.upstream.ingest.StoreAppender;
+import io.binlogrelay.server.upstream.source.Origin;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives the start of a dump to a {@link ResumeProof}. Once the proof is complete, it gives the rest to the {@link
+ * StoreAppender}; a one-shot dump has none, and ends there.
+ */
+final class ProvingSink implements DumpSink {
+    private enum Phase {
+        AWAITING_FILE,
+        PROVING,
+        APPENDING,
+        /** The dump has shown its outcome without anything being appended. */
+        DONE;
+
+        boolean mayMoveTo(Phase next) {
+            return switch (this) {
+                case AWAITING_FILE -> next == PROVING || next == DONE;
+                case PROVING -> next == APPENDING || next == DONE;
+                case APPENDING, DONE -> false;
+            };
+        }
+    }
+
+    private final Origin origin;
+    private final ResumeProof proof;
+    private final @Nullable StoreAppender appender;
+    private Phase phase = Phase.AWAITING_FILE;
+    private boolean ackWanted;
+    private TrySyncOutcome outcome = TrySyncOutcome.NONE;
+
+    ProvingSink(Origin origin, ResumeProof proof, @Nullable StoreAppender appender) {
+        this.origin = origin;
+        this.proof = proof;
+        this.appender = appender;
+    }
+
+    TrySyncOutcome outcome() {
+        return outcome;
+    }
+
+    @Override
+    public void onFile(Position start) throws IOException {
+        if (phase == Phase.APPENDING) {
+            appender().onFile(start);
+        } else if (phase == Phase.PROVING) {
+            throw proof.endedEarly();
+        } else {
+            proof.onFirstFile(start);
+            enter(Phase.PROVING);
+        }
+    }
+
+    @Override
+    public void onDescription(FormatDescription description) throws IOException {
+        if (phase == Phase.APPENDING) {
+            appender().onDescription(description);
+        } else {
+            proof.onDescription(description);
+        }
+    }
+
+    @Override
+    public void onBytes(ByteBuffer bytes) throws IOException {
+        if (phase == Phase.APPENDING) {
+            appender().onBytes(bytes);
+        } else {
+            proof.onBytes(bytes);
+        }
+    }
+
+    @Override
+    public void onEventEnd(boolean wanted) throws IOException {
+        if (phase == Phase.APPENDING) {
+            appender().onEventEnd(wanted);
+            return;
+        }
+        // The source may be waiting for an acknowledgement of an event that it sends again. It gets one after the
+        // proof.
+        ackWanted |= wanted;
+        if (proof.isComplete() && appender != null) {
+            appender.begin(ackWanted);
+            enter(Phase.APPENDING);
+        } else if (proof.isComplete()) {
+            outcome = new TrySyncOutcome.Proven(origin.uuid());
+            enter(Phase.DONE);
+        }
+    }
+
+    @Override
+    public void onHeartbeat(long arrivedNanos) {
+        if (phase == Phase.APPENDING) {
+            appender().onHeartbeat(arrivedNanos);
+        } else if (phase == Phase.PROVING && !origin.viaRelay()) {
+            // MySQL sends heartbeats only at the end of its binlog. A relay also sends them while it waits for its
+            // disk.
+            throw proof.endedEarly();
+        }
+    }
+
+    @Override
+    public void onEnd(@Nullable ServerError error) throws IOException {
+        if (phase == Phase.APPENDING) {
+            appender().onEnd(error);
+
+        } else if (error != null && DumpError.of(error) != DumpError.TEMPORARY) {
+            outcome = proof.onRefusal(error);
+            enter(Phase.DONE);
+        } else if (error == null && appender == null) {
+            // A one-shot dump gets EOF only at the end of the binlog. A streaming one also gets it at a shutdown.
+            throw proof.endedEarly();
+        }
+    }
+
+    @Override
+    public void flush(long arrivedNanos, boolean semiSync, boolean syncDue) throws IOException {
+        if (phase == Phase.APPENDING) {
+            appender().flush(arrivedNanos, semiSync, syncDue);
+        }
+    }
+
+    @Override
+    public boolean isDone() {
+        return phase == Phase.APPENDING ? appender().isDone() : phase == Phase.DONE;
+    }
+
+    private StoreAppender appender() {
+        return requireNonNull(appender);
+    }
+
+    private void enter(Phase next) {
+        if (!phase.mayMoveTo(next)) {
+            throw new IllegalStateException("a proof cannot go from " + phase + " to " + next);
+        }
+        phase = next;
+    }
+}
