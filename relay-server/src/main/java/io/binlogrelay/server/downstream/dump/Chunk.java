@@ -14,11 +14,9 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One block of a file as MySQL packets with their sequence ids left open. Immutable, and shared by all sessions. It is
- * on the heap so that the cache can drop it while it is in use.
+ * One block of a file as MySQL packets, whose sequence ids each session fills in on its copy. Immutable, and shared by all sessions. It lives on the heap, with no reference count, so the cache can drop it while a session uses it.
  *
- * <p>The newest block grows. {@link #extend} then writes behind the old chunk's end in the same arrays, which the old
- * chunk never looks at.
+ * <p>The active file's last block grows. {@link #extend} then makes a longer chunk that shares this one's arrays. It writes only past this chunk's end, where this chunk never reads.
  */
 final class Chunk {
     private static final int PIECE = Packet.MAX_PIECE_BYTES;
@@ -37,7 +35,7 @@ final class Chunk {
     private int[] offsets;
     private int count;
 
-    /** 1 if the first packet header goes on with an event from an earlier block. */
+    /** The first packet that begins an event: 1 if packet 0 continues an event from an earlier block, otherwise 0. */
     private int firstEvent;
 
     // For each transaction that begins here: where in the block, and its GTID.
@@ -48,13 +46,13 @@ final class Chunk {
     /** Where the last event ends, which may be in a later block. */
     private long lastEventEnd;
 
-    private Chunk(Segment segment, BlockData run, @Nullable Chunk shorter) {
+    private Chunk(Segment segment, BlockData data, @Nullable Chunk shorter) {
         this.segment = segment;
-        this.block = run.block();
+        this.block = data.block();
         this.start = block.start();
         this.end = block.end();
         if (shorter == null) {
-            int events = countEvents(run) + 1;
+            int events = countEvents(data) + 1;
             packets = new byte[block.length() + EVENT_LEAD * events];
             headers = new int[events];
             offsets = new int[events];
@@ -62,7 +60,7 @@ final class Chunk {
             gtids = new Gtid[transactions.length];
             lastEventEnd = block.firstEvent();
             if (block.eventStart() < start) {
-                frameRestOfEvent(run);
+                frameRestOfEvent(data);
             }
         } else {
             packets = shorter.packets;
@@ -77,15 +75,15 @@ final class Chunk {
             lastEventEnd = shorter.lastEventEnd;
         }
         while (lastEventEnd < end) {
-            frameEvent(run);
+            frameEvent(data);
         }
     }
 
-    static Chunk frame(Segment segment, BlockData run) {
-        return new Chunk(segment, run, null);
+    static Chunk frame(Segment segment, BlockData data) {
+        return new Chunk(segment, data, null);
     }
 
-    /** At most once for each chunk. */
+    /** Call at most once on each chunk: a second call would overwrite the arrays that the first result uses. */
     Chunk extend(BlockData longer) {
         return new Chunk(segment, longer, this);
     }
@@ -121,7 +119,7 @@ final class Chunk {
         return sequence;
     }
 
-    /** Whether another packet may be sent at this offset, which is above the chunk's start. */
+    /** Whether an event ends at this offset, so that a heartbeat or an error may follow. The offset is above the chunk's start. */
     boolean isBetweenEvents(long offset) {
         if (offset == end) {
             return lastEventEnd == end;
@@ -143,15 +141,15 @@ final class Chunk {
     }
 
     /**
-     * The first transaction at or after {@code from} that is anonymous, or whose being in the set is not {@code
-     * inSet}; the chunk's end if there is none.
+     * Where the run of transactions ends that a GTID dump skips ({@code inSet}) or sends (not {@code inSet}). That is at the first transaction from {@code from} on that is of the other kind or anonymous, or else at the chunk's end.
      */
     long runEnd(long from, GtidSet set, boolean inSet) {
         int i = firstAtOrAbove(transactions, transactionCount, (int) (from - start));
         if (!inSet
                 && !block.summary().anonymous()
                 && !set.intersects(block.summary().gtids())) {
-            // The summary speaks for every transaction but a last one that ends in a later block.
+            // The block's summary shows that none is in the set. It leaves out a last transaction that ends in a
+            // later block, so that one is still checked.
             i = Math.max(i, transactionCount - 1);
         }
         for (; i < transactionCount; i++) {
@@ -163,7 +161,7 @@ final class Chunk {
         return end;
     }
 
-    /** Of the transaction that starts at the offset. */
+    /** The GTID of the transaction that starts at the offset; null if it is anonymous. */
     @Nullable
     Gtid gtidAt(long offset) {
         return gtids[firstAtOrAbove(transactions, transactionCount, (int) (offset - start))];
@@ -202,33 +200,33 @@ final class Chunk {
         return low;
     }
 
-    private static int countEvents(BlockData run) {
+    private static int countEvents(BlockData data) {
         int events = 0;
-        for (long at = run.block().firstEvent();
-                at < run.block().end();
-                at += run.eventAt(at).length()) {
+        for (long at = data.block().firstEvent();
+                at < data.block().end();
+                at += data.eventAt(at).length()) {
             events++;
         }
         return events;
     }
 
-    /** A block is far smaller than a packet, so at most one cut falls into it; an empty last packet counts as one. */
-    private void frameRestOfEvent(BlockData run) {
+    /** Frames the rest of an event that began in an earlier block. An event is split into packets of 16 MiB, and a block is far smaller, so at most one packet header falls into this part. That may be the header of the empty packet that ends a payload of an exact multiple of that size. */
+    private void frameRestOfEvent(BlockData data) {
         int bytes = (int) (Math.min(end, block.eventEnd()) - start);
         long payloadBefore = 1 + start - block.eventStart();
         long cut = Math.floorMod(-payloadBefore, PIECE);
         if (cut < bytes || (cut == bytes && start + cut == block.eventEnd())) {
-            copy(run, 0, (int) cut);
+            copy(data, 0, (int) cut);
             header((int) cut, block.eventEnd() - start - cut);
             firstEvent = 1;
-            copy(run, (int) cut, bytes - (int) cut);
+            copy(data, (int) cut, bytes - (int) cut);
         } else {
-            copy(run, 0, bytes);
+            copy(data, 0, bytes);
         }
     }
 
-    private void frameEvent(BlockData run) {
-        EventView event = run.eventAt(lastEventEnd);
+    private void frameEvent(BlockData data) {
+        EventView event = data.eventAt(lastEventEnd);
         int inBlock = (int) (lastEventEnd - start);
         if (length + EVENT_LEAD + event.available() > packets.length) {
             packets = Arrays.copyOf(
@@ -244,7 +242,7 @@ final class Chunk {
         }
         header(inBlock, 1 + event.length());
         packets[length++] = Packet.OK;
-        copy(run, inBlock, event.available());
+        copy(data, inBlock, event.available());
         lastEventEnd += event.length();
     }
 
@@ -262,8 +260,8 @@ final class Chunk {
         length += Packet.HEADER_BYTES;
     }
 
-    private void copy(BlockData run, int from, int bytes) {
-        System.arraycopy(run.bytes(), from, packets, length, bytes);
+    private void copy(BlockData data, int from, int bytes) {
+        System.arraycopy(data.bytes(), from, packets, length, bytes);
         length += bytes;
     }
 }

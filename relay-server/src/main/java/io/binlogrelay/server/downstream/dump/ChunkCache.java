@@ -16,7 +16,7 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The chunks that sessions share. Those of the newest blocks are framed from the writer's memory and kept apart, so
+ * The chunks that sessions share. The newest blocks are framed from the store's write buffers, with no disk read. Their chunks have a list of their own, so
  * readers of old files can neither evict nor delay them. Thread-safe; no method waits for the disk.
  */
 final class ChunkCache {
@@ -50,9 +50,9 @@ final class ChunkCache {
     Chunk find(Segment segment, FileIndex index, long offset) {
         Chunk chunk = newest;
         if (chunk == null || !chunk.holds(segment, offset)) {
-            BlockData run = reader.blockInMemory(segment, index, offset);
-            chunk = run != null
-                    ? frameTail(segment, run)
+            BlockData data = reader.blockInMemory(segment, index, offset);
+            chunk = data != null
+                    ? frameTail(segment, data)
                     : older.synchronous().getIfPresent(key(segment, index, offset));
         }
         if (chunk != null) {
@@ -72,8 +72,8 @@ final class ChunkCache {
             return shared.thenCompose(
                     chunk -> chunk != null ? CompletableFuture.completedFuture(chunk) : DiskJob.submit(disk, read));
         }
-        // The cache would print a failure's stack trace. It drops a null quietly, and each waiter meets the cause
-        // itself.
+        // A failed read completes the cached future with null, because Caffeine logs a stack trace for a failed one
+        // and drops a null quietly. Each waiter then repeats the read, and gets the failure itself.
         return DiskJob.submit(disk, read).whenComplete((chunk, failure) -> mine.complete(chunk));
     }
 
@@ -82,13 +82,13 @@ final class ChunkCache {
         return new Key(segment, block.start(), block.end());
     }
 
-    private Chunk frameTail(Segment segment, BlockData run) {
+    private Chunk frameTail(Segment segment, BlockData data) {
         synchronized (tail) {
             for (int i = tail.size() - 1; i >= 0; i--) {
                 Chunk known = tail.get(i);
-                if (known.holds(segment, run.block().start())) {
-                    if (known.end < run.block().end()) {
-                        tail.set(i, noteNewest(known.extend(run)));
+                if (known.holds(segment, data.block().start())) {
+                    if (known.end < data.block().end()) {
+                        tail.set(i, noteNewest(known.extend(data)));
                     }
                     return tail.get(i);
                 }
@@ -96,7 +96,7 @@ final class ChunkCache {
             if (tail.size() == TAIL_CHUNKS) {
                 tail.remove(0);
             }
-            Chunk chunk = noteNewest(Chunk.frame(segment, run));
+            Chunk chunk = noteNewest(Chunk.frame(segment, data));
             tail.add(chunk);
             return chunk;
         }

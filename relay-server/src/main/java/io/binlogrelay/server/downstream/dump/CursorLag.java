@@ -18,7 +18,7 @@ final class CursorLag {
         return bytes;
     }
 
-    /** Null if the cursor is behind and has not seen the time of what it is to send next. */
+    /** The age of the next event to send; null if the cursor has not read its time yet. */
     static @Nullable Duration time(DumpCursor cursor, long lagBytes, InstantSource clock) {
         if (lagBytes == 0) {
             return Duration.ZERO;

@@ -14,9 +14,9 @@ sealed interface CursorStep {
     /** Nothing to do until the store changes. */
     record AtEnd() implements CursorStep {}
 
-    /** A mirror has reached the end of its generation. */
+    /** A child relay's dump has reached the end of its generation. */
     record Finished() implements CursorStep {}
 
-    /** @param begin starts a read; the result is run on the event loop, and then the cursor can go on */
+    /** @param begin starts a disk read. Its result is a task for the event loop, which gives the cursor what was read */
     record NeedsDisk(Supplier<CompletableFuture<Runnable>> begin) implements CursorStep {}
 }

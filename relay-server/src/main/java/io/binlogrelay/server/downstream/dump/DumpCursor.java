@@ -8,34 +8,37 @@ import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.peer.Refusal;
 import io.binlogrelay.server.downstream.dump.start.DumpStart;
 import io.binlogrelay.server.downstream.dump.start.FileNaming;
+import io.binlogrelay.server.downstream.dump.start.StartDecision;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
-import java.io.IOException;
 import java.util.Objects;
-import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A session's place in the store. Catching up and following the tail are the same steps. Event loop only. */
+/** A session's place in the store, and what to send from there. Catching up and following the tail take the same steps. Event loop only. */
 final class DumpCursor {
-    private final Shared shared;
+    private final DumpReads reads;
     private final DumpPeer peer;
     private final FileNaming naming;
-    private final DumpWriter output;
+    private final DumpWriter writer;
     private final boolean hidesRestarts;
     private final Generation startedIn;
 
-    /** What not to send: the client's set, and after a failover what the earlier generations held. */
-    private @Nullable GtidSet has;
+    /** What not to send: the client's set, and after a failover what the earlier generations held. Null in a dump by position. */
+    private @Nullable GtidSet clientGtids;
 
-    // These three are also read for the status.
+    // Volatile, because the status reads these three on other threads.
     private volatile Segment segment;
     private volatile long offset;
     private volatile long nextEventSeconds;
 
+    /** The cursor is in a run of transactions that the client has. */
     private boolean skipping;
+
     private boolean heartbeatOwed;
 
     /** Set once the file's closing Rotate is sent: the client then stands at the start of that file. */
@@ -46,19 +49,19 @@ final class DumpCursor {
 
     private @Nullable Chunk loadedChunk;
 
-    /** The store's end when the way into the next generation was last looked for in vain. */
+    /** The store's end when crossing into the next generation last had to wait. It is tried again once that end moves. */
     private @Nullable Position crossingTriedAt;
 
-    DumpCursor(Shared shared, DumpPeer peer, DumpWriter output, DumpStart entry) {
-        this.shared = shared;
+    DumpCursor(DumpReads reads, DumpPeer peer, DumpWriter writer, DumpStart start) {
+        this.reads = reads;
         this.peer = peer;
         this.naming = FileNaming.of(peer);
-        this.output = output;
-        this.has = peer.request().gtids();
-        this.hidesRestarts = entry.hidesRestarts();
-        this.startedIn = entry.segment().generation();
-        this.segment = entry.segment();
-        enter(entry);
+        this.writer = writer;
+        this.clientGtids = peer.request().gtids();
+        this.hidesRestarts = start.hidesRestarts();
+        this.startedIn = start.segment().generation();
+        this.segment = start.segment();
+        enter(start);
     }
 
     Segment segment() {
@@ -74,45 +77,44 @@ final class DumpCursor {
         return nextEventSeconds;
     }
 
-    /** Where the client believes it is. */
+    /** The position that the client has worked out from the events sent so far. */
     Position clientPosition() {
         return rotatedTo != null
                 ? new Position(rotatedTo, Position.FIRST_OFFSET)
                 : new Position(naming.of(segment), offset);
     }
 
-    /** A stalled session must not pin what the caches would drop. */
+    /** Lets go of the loaded index and chunk, so that a waiting session does not keep them in memory. */
     void release() {
         loadedIndex = null;
         loadedChunk = null;
     }
 
-    /** @throws Refusal if the dump cannot go on */
+    /** @throws RefusedException if the dump cannot go on */
     CursorStep step(int maxBytes) {
         Segment file = segment;
         // Read before the index: once there is a next file, the index is final.
         Segment next = file.next();
         if (next != null && file.endsAt(offset)) {
-            // An owed heartbeat lapses, as with MySQL: the next file's Rotate moves the client.
+            // As with MySQL, an owed heartbeat is not sent: the next file's Rotate moves the client's position.
             return next.generation().equals(file.generation()) ? nextFile(next) : nextGeneration(next);
         }
         if (file.isPurged()) {
-            throw has != null ? Refusal.temporary(file + " was purged") : Refusal.purgedWhileReading(file);
+            throw new RefusedException(
+                    clientGtids != null ? Refusal.temporary(file + " was purged") : Refusal.purgedWhileReading(file));
         }
-        FileIndex index =
-                loadedIndex != null ? loadedIndex : shared.store().reader().indexInMemory(file);
+        FileIndex index = loadedIndex != null ? loadedIndex : reads.indexInMemory(file);
         if (index == null || (next != null && offset >= index.end())) {
-            return onDisk(() -> checkedIndex(file), loaded -> loadedIndex = loaded);
+            return onDisk(() -> reads.loadIndexBeyond(file, offset), loaded -> loadedIndex = loaded);
         }
         if (offset >= index.end()) {
             return atEnd();
         }
         Chunk chunk = loadedChunk != null && loadedChunk.holds(file, offset)
                 ? loadedChunk
-                : shared.chunks().find(file, index, offset);
+                : reads.chunks().find(file, index, offset);
         if (chunk == null) {
-            return new CursorStep.NeedsDisk(
-                    () -> shared.chunks().load(file, index, offset).thenApply(loaded -> () -> loadedChunk = loaded));
+            return onDisk(() -> reads.chunks().load(file, index, offset), loaded -> loadedChunk = loaded);
         }
         advance(index, chunk, maxBytes);
         if (offset >= chunk.end) {
@@ -122,19 +124,10 @@ final class DumpCursor {
     }
 
     private CursorStep atEnd() {
-        payHeartbeat();
+        sendOwedHeartbeat();
         release();
         nextEventSeconds = 0;
         return CursorStep.AT_END;
-    }
-
-    /** Fails, with the segment marked, if the file stops at the cursor although it should go on. */
-    private FileIndex checkedIndex(Segment file) throws IOException {
-        FileIndex index = shared.store().reader().index(file);
-        if (offset >= index.end()) {
-            shared.store().reader().read(file, index, offset);
-        }
-        return index;
     }
 
     private void advance(FileIndex index, Chunk chunk, int maxBytes) {
@@ -144,25 +137,25 @@ final class DumpCursor {
             sendRotate(chunk, rotatesTo, index.head().checksum());
             return;
         }
-        // The shared chunk may be newer than this index, and hold a Rotate that it knows nothing of.
+        // The shared chunk may be newer than this index, and end with a Rotate that must go through sendRotate.
         long limit = Math.min(Math.min(chunk.end, index.end()), rotateAt);
-        if (has != null) {
-            long runEnd = chunk.runEnd(offset, has, skipping);
+        if (clientGtids != null) {
+            long runEnd = chunk.runEnd(offset, clientGtids, skipping);
             if (runEnd == offset) {
                 if (chunk.gtidAt(offset) == null) {
-                    throw Refusal.anonymous(naming.of(segment), offset);
+                    throw new RefusedException(Refusal.anonymous(naming.of(segment), offset));
                 }
                 skipping = !skipping;
-                runEnd = chunk.runEnd(offset, has, skipping);
+                runEnd = chunk.runEnd(offset, clientGtids, skipping);
             }
             limit = Math.min(limit, runEnd);
         }
         if (skipping) {
             heartbeatOwed = true;
         } else {
-            payHeartbeat();
+            sendOwedHeartbeat();
             limit = Math.min(limit, offset + maxBytes);
-            output.stored(chunk, offset, limit);
+            writer.stored(chunk, offset, limit);
         }
         offset = limit;
         if (limit < index.end()) {
@@ -172,12 +165,12 @@ final class DumpCursor {
     }
 
     private void sendRotate(Chunk chunk, String rotatesTo, Checksum checksum) {
-        payHeartbeat();
+        sendOwedHeartbeat();
         String name = naming.of(segment.generation(), rotatesTo);
         if (name.equals(rotatesTo)) {
-            output.stored(chunk, offset, chunk.end);
+            writer.stored(chunk, offset, chunk.end);
         } else {
-            output.event(ArtificialEvents.redirected(
+            writer.event(ArtificialEvents.redirected(
                     chunk.eventAt(offset), new Position(name, Position.FIRST_OFFSET), checksum));
         }
         rotatedTo = name;
@@ -185,81 +178,78 @@ final class DumpCursor {
     }
 
     /** After a skipped run a heartbeat moves the client's position, whether or not it asked for heartbeats. */
-    private void payHeartbeat() {
+    private void sendOwedHeartbeat() {
         if (heartbeatOwed) {
             heartbeatOwed = false;
-            output.heartbeat(clientPosition());
+            writer.heartbeat(clientPosition());
         }
     }
 
     private CursorStep nextFile(Segment next) {
-        FileIndex index = shared.store().reader().indexInMemory(next);
+        FileIndex index = reads.indexInMemory(next);
         if (index == null) {
-            return onDisk(() -> shared.store().reader().index(next), loaded -> enterAtStart(next, loaded));
+            return onDisk(() -> reads.loadIndex(next), loaded -> enterAtStart(next, loaded));
         }
         enterAtStart(next, index);
         return CursorStep.MORE;
     }
 
     private void enterAtStart(Segment next, FileIndex index) {
-        enter(DumpStart.at(next, index.head(), naming.of(next), Position.FIRST_OFFSET, hidesRestarts));
+        enter(DumpStart.at(next, index.head(), new Position(naming.of(next), Position.FIRST_OFFSET), hidesRestarts));
     }
 
     private CursorStep nextGeneration(Segment next) {
-        if (peer.mirror()) {
+        if (peer.childRelay()) {
             return CursorStep.FINISHED;
         }
         Segment last = segment;
-        Manifest manifest = next.generation().manifest();
-        GtidSet asked = has;
-        if (asked == null && !manifest.continuous()) {
-            throw Refusal.historyBreak(last, next);
-        }
+        GtidSet asked = clientGtids;
         if (asked != null) {
-            return onDisk(() -> shared.byGtid().cross(last, next, asked), entry -> {
-                has = asked.union(manifest.inherited());
-                enter(entry);
+            return onDisk(() -> reads.crossByGtid(last, next, asked), decision -> {
+                clientGtids = asked.union(next.generation().manifest().inherited());
+                cross(decision);
             });
         }
-        Position end = shared.store().view().end();
+        Position end = reads.view().end();
         if (Objects.equals(end, crossingTriedAt)) {
             return CursorStep.AT_END;
         }
-        boolean startedHere = last.generation().equals(startedIn);
-        DiskJob<Optional<DumpStart>> crossing = () -> {
-            if (startedHere) {
-                shared.byPosition().requireRepeatsWhole(last);
-            }
-            return Optional.ofNullable(shared.byPosition().cross(next));
-        };
-        return onDisk(crossing, entry -> {
-            crossingTriedAt = entry.isPresent() ? null : end;
-            entry.ifPresent(this::enter);
+        return onDisk(() -> reads.crossByPosition(last, next, last.generation().equals(startedIn)), decision -> {
+            crossingTriedAt = decision instanceof StartDecision.Wait ? end : null;
+            cross(decision);
         });
     }
 
-    private void enter(DumpStart entry) {
-        refuseOriginsServerId(entry.segment().generation().manifest());
-        entry.preamble().accept(output);
+    private void cross(StartDecision decision) {
+        if (decision instanceof StartDecision.Refuse refused) {
+            throw new RefusedException(refused.refusal());
+        }
+        if (decision instanceof DumpStart start) {
+            enter(start);
+        }
+    }
+
+    private void enter(DumpStart start) {
+        refuseOriginsServerId(start.segment().generation().manifest());
+        writer.preamble(start.preamble());
         release();
-        segment = entry.segment();
-        offset = entry.offset();
-        skipping = entry.skipped();
-        heartbeatOwed = entry.skipped();
+        segment = start.segment();
+        offset = start.offset();
+        skipping = start.skipped();
+        heartbeatOwed = start.skipped();
         rotatedTo = null;
     }
 
-    /** A former or promoted source has its own events already, so only another server with its id is in danger. */
+    /** A replica drops events that carry its own server id. That is right if it is the server that wrote them, such as a former source. Any other replica with that id would silently lose them all. */
     private void refuseOriginsServerId(Manifest origin) {
         if (peer.isReplica()
                 && peer.request().serverId() == origin.serverId()
                 && !origin.uuid().toString().equals(peer.uuid())) {
-            throw Refusal.originsServerId(origin);
+            throw new RefusedException(Refusal.originsServerId(origin));
         }
     }
 
-    private <T> CursorStep onDisk(DiskJob<T> job, Consumer<T> use) {
-        return new CursorStep.NeedsDisk(
-                () -> DiskJob.submit(shared.disk(), job).thenApply(result -> () -> use.accept(result)));
+    private static <T> CursorStep onDisk(Supplier<CompletableFuture<T>> read, Consumer<T> use) {
+        return new CursorStep.NeedsDisk(() -> read.get().thenApply(result -> () -> use.accept(result)));
     }
 }

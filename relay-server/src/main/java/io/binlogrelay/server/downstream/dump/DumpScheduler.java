@@ -1,6 +1,7 @@
 package io.binlogrelay.server.downstream.dump;
 
 import io.netty.channel.EventLoop;
+import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -13,25 +14,25 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The dump sessions of one event loop. One task wakes all that wait at the tail, one timer serves all heartbeats and
- * timeouts, and sessions that catch up take turns so that the loop also gets to its sockets.
+ * Schedules the dump sessions of one event loop. One task wakes all that wait at the tail, one timer serves all heartbeats and
+ * timeouts, and sessions that catch up take turns so that the loop also gets to its sockets. Event loop only, unless a method says otherwise.
  */
 final class DumpScheduler {
     private static final long TICK_MILLIS = 100;
     private static final int STEPS_PER_TURN = 32;
 
-    /** Each finished read holds a chunk until this loop gets to it. */
+    /** Bounds memory: each finished disk read holds a chunk until this loop gets to it. */
     private static final int MAX_READS = 8;
 
     /**
-     * A wake-up longer than this is followed by a rest of the same length. A write costs the same for one commit as for
-     * several, so the next wake-up carries more for its price, and logins and catching up get their share of the loop.
+     * If waking the sessions at the tail takes longer than this, the next wake-up is put off for as long as this one took. A write costs the same for one commit as for several, so each write then carries more commits, and logins and sessions that catch up get their share of the loop.
      */
     private static final long LONG_WAKE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
     private static final long MAX_REST_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
     private final EventLoop loop;
+    private final InstantSource clock;
     private final Set<DumpSession> sessions = new LinkedHashSet<>();
     private final Deque<DumpSession> ready = new ArrayDeque<>();
     private final Deque<Runnable> queuedReads = new ArrayDeque<>();
@@ -40,51 +41,67 @@ final class DumpScheduler {
     private final Runnable turn = this::turn;
     private List<DumpSession> atTail = new ArrayList<>();
     private List<DumpSession> waking = new ArrayList<>();
-    private volatile boolean occupied;
+    private volatile boolean hasSessions;
     private boolean turnScheduled;
     private boolean resting;
     private int reads;
     private @Nullable ScheduledFuture<?> ticker;
 
-    DumpScheduler(EventLoop loop) {
+    DumpScheduler(EventLoop loop, InstantSource clock) {
         this.loop = loop;
+        this.clock = clock;
     }
 
+    boolean inEventLoop() {
+        return loop.inEventLoop();
+    }
+
+    /** Any thread. */
+    InstantSource clock() {
+        return clock;
+    }
+
+    /** Any thread. */
     long nanoTime() {
         return loop.ticker().nanoTime();
     }
 
     /** Any thread. Changes that come while a wake-up is pending share it. */
     void onStoreChange() {
-        if (occupied && !loop.isShuttingDown() && storeChanged.compareAndSet(false, true)) {
+        if (hasSessions && !loop.isShuttingDown() && storeChanged.compareAndSet(false, true)) {
             loop.execute(wake);
         }
     }
 
     void add(DumpSession session) {
+        assert inEventLoop();
         sessions.add(session);
-        occupied = true;
+        hasSessions = true;
         if (ticker == null) {
             ticker = loop.schedule(this::tick, TICK_MILLIS, TimeUnit.MILLISECONDS);
         }
     }
 
     void remove(DumpSession session) {
+        assert inEventLoop();
         sessions.remove(session);
-        occupied = !sessions.isEmpty();
+        hasSessions = !sessions.isEmpty();
     }
 
     void waitAtTail(DumpSession session) {
+        assert inEventLoop();
         atTail.add(session);
     }
 
     void takeTurn(DumpSession session) {
+        assert inEventLoop();
         ready.add(session);
         scheduleTurn();
     }
 
-    /** Runs {@code begin} when a slot is free. It must lead to one call of {@link #endRead}. */
+    /** Runs {@code begin} once fewer than {@link #MAX_READS} reads are under way. It must lead to one call of {@link #endRead}. */
     void beginRead(Runnable begin) {
+        assert inEventLoop();
         if (reads < MAX_READS) {
             reads++;
             begin.run();
@@ -94,6 +111,7 @@ final class DumpScheduler {
     }
 
     void endRead() {
+        assert inEventLoop();
         reads--;
         Runnable next = queuedReads.poll();
         if (next != null) {
@@ -112,7 +130,7 @@ final class DumpScheduler {
     private void turn() {
         for (int steps = 0; steps < STEPS_PER_TURN && !ready.isEmpty(); steps++) {
             ready.remove().pump();
-            wake();
+            wake(); // Live streams do not wait for the rest of the turn.
         }
         turnScheduled = false;
         if (!ready.isEmpty()) {
@@ -145,7 +163,7 @@ final class DumpScheduler {
     private void tick() {
         long now = nanoTime();
         List.copyOf(sessions).forEach(session -> session.tick(now));
-        atTail.removeIf(DumpSession::hasEnded);
+        atTail.removeIf(session -> !session.isLive());
         ticker = sessions.isEmpty() ? null : loop.schedule(this::tick, TICK_MILLIS, TimeUnit.MILLISECONDS);
     }
 }

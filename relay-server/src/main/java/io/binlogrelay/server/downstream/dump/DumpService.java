@@ -1,12 +1,12 @@
 package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
-import io.binlogrelay.server.downstream.dump.start.GtidStart;
-import io.binlogrelay.server.downstream.dump.start.PositionStart;
+import io.binlogrelay.server.downstream.dump.peer.Refusal;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counter;
@@ -15,6 +15,7 @@ import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.Generation;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.util.NetUtil;
@@ -28,7 +29,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Starts dump sessions, and keeps one live session per peer. Thread-safe. */
+/** Starts dump sessions, and holds what they share. Thread-safe. */
 public final class DumpService implements Dumps {
     public record Settings(
             long serverId,
@@ -37,15 +38,19 @@ public final class DumpService implements Dumps {
             long cacheBytes,
             InstantSource clock) {}
 
-    private final Shared shared;
+    private final Settings settings;
+    private final DumpReads reads;
+    private final Supplier<@Nullable SourceEnd> sourceEnd;
     private final Consumer<DumpStatus> onEnd;
-    private final AtomicLong lastId = new AtomicLong();
-    private final Map<EventLoop, DumpScheduler> lanes = new ConcurrentHashMap<>();
-    private final Map<String, DumpSession> byIdentity = new ConcurrentHashMap<>();
+    private final Counters counters;
+    private final OperatorLog operatorLog;
+    private final PeerFences fences = new PeerFences();
+    private final AtomicLong stalledBytes = new AtomicLong();
+    private final Map<EventLoop, DumpScheduler> schedulers = new ConcurrentHashMap<>();
 
     /**
      * @param disk runs reads of the store
-     * @param sourceEnd the source's latest report, timed by the event loops' ticker
+     * @param sourceEnd the source's latest report of its own end. Its time must come from the same ticker as the event loops'
      * @param onEnd gets each session's last status, on its event loop
      */
     public DumpService(
@@ -56,20 +61,14 @@ public final class DumpService implements Dumps {
             Consumer<DumpStatus> onEnd,
             Counters counters,
             OperatorLog operatorLog) {
+        ChunkCache chunks = new ChunkCache(store.reader(), disk, settings.cacheBytes(), counters);
+        this.settings = settings;
+        this.reads = new DumpReads(store, chunks, disk, settings.midTransaction());
+        this.sourceEnd = sourceEnd;
         this.onEnd = onEnd;
-        this.shared = new Shared(
-                settings,
-                store,
-                new ChunkCache(store.reader(), disk, settings.cacheBytes(), counters),
-                new GtidStart(store.reader()),
-                new PositionStart(store.reader(), settings.midTransaction()),
-                disk,
-                new StartSearchQueue(disk),
-                sourceEnd,
-                counters,
-                operatorLog,
-                new AtomicLong());
-        store.onChange(() -> lanes.values().forEach(DumpScheduler::onStoreChange));
+        this.counters = counters;
+        this.operatorLog = operatorLog;
+        store.onChange(() -> schedulers.values().forEach(DumpScheduler::onStoreChange));
     }
 
     @Override
@@ -88,51 +87,49 @@ public final class DumpService implements Dumps {
     }
 
     /**
-     * On the channel's event loop. From here on the session alone writes to the channel: ready-framed packets, with ids
-     * from 1. It closes the channel when it ends.
+     * Call on the channel's event loop. From here on only the session writes to the channel: framed packets, with sequence ids from 1. It closes the channel when it ends.
      */
-    public DumpSession start(Channel channel, DumpCaller client, DumpRequest request) {
-        DumpPeer peer = DumpPeer.of(client, request);
-        DumpScheduler lane = lanes.computeIfAbsent(channel.eventLoop(), DumpScheduler::new);
-        DumpSession session = new DumpSession(lastId.incrementAndGet(), shared, lane, channel, peer);
-        shared.counters().increment(Counter.DUMPS);
-        String identity = peer.identity();
-        boolean current = identity == null || takeOver(identity, session);
+    public DumpSession start(Channel channel, DumpCaller caller, DumpRequest request) {
+        assert channel.eventLoop().inEventLoop();
+        DumpPeer peer = DumpPeer.of(caller, request);
+        DumpScheduler scheduler =
+                schedulers.computeIfAbsent(channel.eventLoop(), loop -> new DumpScheduler(loop, settings.clock()));
+        DumpWriter writer = new DumpWriter(
+                channel, peer, settings.serverId(), wantsHeartbeatV2(request), new StallBudget(stalledBytes), counters);
+        Parking parking = new Parking(peer, reads, sourceEnd, settings.parkTimeout(), scheduler.nanoTime());
+        counters.increment(Counter.DUMPS);
+        PeerFences.Admitted admitted = fences.admit(
+                peer, id -> new DumpSession(id, peer, scheduler, reads, writer, parking, counters, operatorLog));
+        DumpSession session = admitted.session();
+        DumpSession replaced = admitted.replaced();
+        if (replaced != null) {
+            counters.increment(Counter.FENCED_DUMPS);
+            operatorLog.warn("%s replaces %s. If these are two clients, give each its own server_uuid and server_id"
+                    .formatted(peer, replaced.peer()));
+            replaced.closeAsReplaced();
+        }
         channel.closeFuture().addListener(closed -> {
-            if (identity != null) {
-                byIdentity.remove(identity, session);
-            }
+            fences.forget(session);
             onEnd.accept(session.status());
         });
-        if (current) {
-            session.begin();
+        if (admitted.outdated()) {
+            session.refuse(Refusal.temporary("it has since connected again"));
         } else {
-            session.drop("it has since connected again");
+            session.begin();
         }
         return session;
     }
 
-    /** False if the identity stays with another session. */
-    private boolean takeOver(String identity, DumpSession session) {
-        DumpSession other;
-        synchronized (byIdentity) {
-            other = byIdentity.get(identity);
-            if (other != null && !other.hasEnded() && session.peer().hasLeftFor(other.peer())) {
-                return false;
-            }
-            byIdentity.put(identity, session);
-        }
-        fence(other, session.peer());
-        return true;
+    /** How many peer identities have a fence. */
+    int fenceCount() {
+        return fences.size();
     }
 
-    private void fence(@Nullable DumpSession older, DumpPeer newer) {
-        if (older != null && !older.hasEnded()) {
-            shared.counters().increment(Counter.FENCED_DUMPS);
-            shared.operatorLog()
-                    .warn("%s replaces %s. If these are two clients, give each its own server_uuid and server_id"
-                            .formatted(newer, older.peer()));
-            older.fence();
-        }
+    /** A 5.7 source ignores the flag, and some libraries set it to mean something else. */
+    private boolean wantsHeartbeatV2(DumpRequest request) {
+        Generation current = reads.view().current();
+        return (request.flags() & DumpRequest.HEARTBEAT_V2) != 0
+                && !(current != null
+                        && ServerVersion.parse(current.manifest().version()).isMysql5());
     }
 }

@@ -4,17 +4,20 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
-import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.peer.Refusal;
 import io.binlogrelay.server.downstream.dump.start.AheadOfRelay;
 import io.binlogrelay.server.downstream.dump.start.DumpStart;
+import io.binlogrelay.server.downstream.dump.start.GtidStart;
+import io.binlogrelay.server.downstream.dump.start.StartDecision;
+import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.storage.index.BinlogFault;
-import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import io.netty.buffer.Unpooled;
@@ -25,70 +28,72 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.WriteBufferWaterMark;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.Optional;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One dump, from its request to the close of its connection. It is always in exactly one {@link Phase}, and so has at
- * most one thing pending. Work that comes back after the end is dropped.
+ * One dump, from its request to the close of its connection. Event loop only, unless a method says otherwise.
+ *
+ * <p>Its {@link SessionId} is fenced when it ends, or when the same peer starts a newer dump. Turns, ticks, searches and
+ * disk results check that id first, and do nothing once it is fenced.
  */
 public final class DumpSession implements Dumps.Running {
     private static final Logger LOG = LoggerFactory.getLogger(DumpSession.class);
+
+    /** So low that a client that stops reading leaves hardly more than one step queued. */
     private static final WriteBufferWaterMark WATER_MARK = new WriteBufferWaterMark(1024, 2048);
 
-    private enum Phase {
-        /** On the disk, or waiting for a turn. */
-        WORKING,
-        AT_TAIL,
-        BLOCKED,
-        /** The store lacks what comes next; looked at again on each tick. */
-        PARKED,
-        ENDED
-    }
-
-    private final long id;
-    private final Shared shared;
-    private final DumpScheduler lane;
-    private final Channel channel;
+    private final SessionId id;
     private final DumpPeer peer;
-    private final DumpWriter output;
+    private final DumpScheduler scheduler;
+    private final DumpReads reads;
+    private final DumpWriter writer;
+    private final Channel channel;
     private final Parking parking;
-    private final StallBudget stall;
+    private final Counters counters;
+    private final OperatorLog operatorLog;
 
-    private volatile Phase phase = Phase.WORKING;
+    // Volatile, because status() reads them on other threads.
+    private volatile DumpPhase phase = DumpPhase.WORKING;
     private volatile @Nullable Segment startFile;
     private volatile @Nullable DumpCursor cursor;
     private volatile String note = "";
-
     private volatile long waitingSinceNanos;
+
     private long lastSentNanos;
 
-    DumpSession(long id, Shared shared, DumpScheduler lane, Channel channel, DumpPeer peer) {
+    DumpSession(
+            SessionId id,
+            DumpPeer peer,
+            DumpScheduler scheduler,
+            DumpReads reads,
+            DumpWriter writer,
+            Parking parking,
+            Counters counters,
+            OperatorLog operatorLog) {
         this.id = id;
-        this.shared = shared;
-        this.lane = lane;
-        this.channel = channel;
         this.peer = peer;
-        this.lastSentNanos = lane.nanoTime();
-        this.parking = new Parking(shared, peer, lastSentNanos);
-        this.stall = new StallBudget(shared.stalledBytes());
-        Generation current = shared.store().view().current();
-        // A 5.7 source ignores the flag, and some libraries set it for another meaning.
-        boolean heartbeatV2 = (peer.request().flags() & DumpRequest.HEARTBEAT_V2) != 0
-                && !(current != null
-                        && ServerVersion.parse(current.manifest().version()).isMysql5());
-        this.output = new DumpWriter(channel, peer, shared.settings().serverId(), heartbeatV2, shared.counters());
+        this.scheduler = scheduler;
+        this.reads = reads;
+        this.writer = writer;
+        this.channel = writer.channel();
+        this.parking = parking;
+        this.counters = counters;
+        this.operatorLog = operatorLog;
+        this.lastSentNanos = scheduler.nanoTime();
     }
 
     @Override
     public void repeat(DumpRequest request) {
+        assert scheduler.inEventLoop();
         if (request.equals(peer.request())) {
-            shared.counters().increment(Counter.DUPLICATE_DUMPS);
+            counters.increment(Counter.DUPLICATE_DUMPS);
         } else {
-            end(Refusal.fatal("This connection is already serving another dump request; use one connection for each"));
+            refuse(Refusal.fatal(
+                    "This connection is already serving another dump request; use one connection for each"));
         }
     }
 
@@ -106,7 +111,7 @@ public final class DumpSession implements Dumps.Running {
                         : lagBytes == 0 ? DumpStatus.State.CAUGHT_UP : DumpStatus.State.CATCHING_UP;
         };
         return new DumpStatus(
-                id,
+                id.number(),
                 state,
                 peer.request().gtids() != null,
                 peer.request().serverId(),
@@ -114,59 +119,76 @@ public final class DumpSession implements Dumps.Running {
                 peer.identity(),
                 file == null ? "" : file.servedName(),
                 at == null ? Position.FIRST_OFFSET : at.offset(),
-                output.sentBytes(),
+                writer.sentBytes(),
                 lagBytes,
                 at == null || lagBytes == null ? null : lagTime(at, lagBytes),
                 note);
     }
 
-    /** A client that stalled at the tail has seen no next event. It is as far behind as its stall is long. */
+    /** If a client stalled at the tail, its cursor never read the next event's time. The stall's length is then its lag. */
     private @Nullable Duration lagTime(DumpCursor at, long lagBytes) {
-        Duration age = CursorLag.time(at, lagBytes, shared.settings().clock());
-        return age == null && phase == Phase.BLOCKED ? Duration.ofNanos(lane.nanoTime() - waitingSinceNanos) : age;
+        Duration age = CursorLag.time(at, lagBytes, scheduler.clock());
+        return age == null && phase == DumpPhase.BLOCKED
+                ? Duration.ofNanos(scheduler.nanoTime() - waitingSinceNanos)
+                : age;
     }
 
+    /** Any thread. */
     DumpPeer peer() {
         return peer;
     }
 
-    boolean hasEnded() {
-        return phase == Phase.ENDED;
+    /** Any thread. */
+    boolean isLive() {
+        return id.isLive();
     }
 
     void begin() {
-        lane.add(this);
+        scheduler.add(this);
         channel.config().setWriteBufferWaterMark(WATER_MARK);
         channel.pipeline().addLast(new ChannelInboundHandlerAdapter() {
             @Override
             public void channelWritabilityChanged(ChannelHandlerContext context) {
-                if (phase == Phase.BLOCKED && channel.isWritable()) {
-                    enter(Phase.WORKING);
-                    lane.takeTurn(DumpSession.this);
+                if (phase == DumpPhase.BLOCKED && channel.isWritable()) {
+                    enter(DumpPhase.WORKING);
+                    scheduler.takeTurn(DumpSession.this);
                 }
                 context.fireChannelWritabilityChanged();
             }
         });
         channel.closeFuture().addListener(closed -> {
-            enter(Phase.ENDED);
-            lane.remove(this);
+            enter(DumpPhase.ENDED);
+            scheduler.remove(this);
         });
-        guarded(this::findStart);
+        ifLive(this::findStart);
     }
 
-    /** In place of {@link #begin}. */
-    void drop(String why) {
-        end(Refusal.temporary(why));
+    /** Ends the session, and tells the operator why. */
+    void refuse(Refusal refusal) {
+        assert scheduler.inEventLoop();
+        if (!id.isLive()) {
+            return;
+        }
+        if (refusal.fatal()) {
+            counters.increment(Counter.REFUSED_DUMPS);
+        }
+        operatorLog.warn((refusal.fatal() ? "Refused " : "Closing ") + peer + ": " + refusal.message());
+        close(refusal);
     }
 
-    /** Any thread: the same peer has connected again. */
-    void fence() {
-        channel.eventLoop().execute(() -> end(Refusal.duplicate(), false));
+    /** Any thread. A newer dump of the same peer has fenced this one; only the error and the close are left to do. */
+    void closeAsReplaced() {
+        channel.eventLoop().execute(() -> {
+            if (phase != DumpPhase.ENDED) {
+                close(Refusal.duplicate());
+            }
+        });
     }
 
-    /** One bounded step. */
+    /** Takes one bounded step. It does without {@link #ifLive}, whose argument would be an allocation per step. */
     void pump() {
-        if (phase == Phase.ENDED) {
+        assert scheduler.inEventLoop();
+        if (!id.isLive()) {
             return;
         }
         try {
@@ -177,59 +199,56 @@ public final class DumpSession implements Dumps.Running {
     }
 
     void tick(long now) {
-        if (phase == Phase.BLOCKED || phase == Phase.ENDED) {
-            if (now - waitingSinceNanos > peer.client().writeTimeout().toNanos()) {
-                shared.operatorLog()
-                        .warn("Closing " + peer + ": it took no bytes for "
-                                + peer.client().writeTimeout().toSeconds() + " s");
+        assert scheduler.inEventLoop();
+        // The write timeout outlasts the session: a client that never takes its final error must be closed too.
+        if (phase == DumpPhase.BLOCKED || phase == DumpPhase.ENDED) {
+            Duration timeout = peer.caller().writeTimeout();
+            if (now - waitingSinceNanos > timeout.toNanos()) {
+                operatorLog.warn("Closing " + peer + ": it took no bytes for " + timeout.toSeconds() + " s");
                 channel.close();
             }
             return;
         }
-        guarded(() -> {
-            if (phase == Phase.PARKED) {
-                lookAgain(now);
+        ifLive(() -> {
+            if (phase == DumpPhase.PARKED) {
+                tryToUnpark(now);
             }
-            if (phase != Phase.ENDED && peer.heartbeatNanos() > 0 && now - lastSentNanos >= peer.heartbeatNanos()) {
+            if (id.isLive() && peer.heartbeatNanos() > 0 && now - lastSentNanos >= peer.heartbeatNanos()) {
                 heartbeat();
             }
         });
     }
 
     private void findStart() {
-        DumpRequest request = peer.request();
-        StoreView view = shared.store().view();
-        Generation current = view.current();
-        String mode = current == null ? "ON" : current.variables().getOrDefault("gtid_mode", "ON");
-        if (request.gtids() != null && !mode.equals("ON")) {
-            throw Refusal.gtidMode(mode);
-        }
-        String shortfall = AheadOfRelay.of(request, view);
-        if (shortfall != null) {
-            park(shortfall);
+        StoreView view = reads.view();
+        Refusal gtidsOff = GtidStart.refusalIfGtidsOff(peer.request(), view.current());
+        StartDecision early =
+                gtidsOff != null ? new StartDecision.Refuse(gtidsOff) : AheadOfRelay.check(peer.request(), view);
+        if (early != null) {
+            carryOut(early);
             return;
         }
-        enter(Phase.WORKING);
-        DiskJob<Optional<DumpStart>> search = () -> Optional.ofNullable(
-                AheadOfRelay.isByGtid(request)
-                        ? shared.byGtid().find(view, requireNonNull(request.gtids()), file -> startFile = file)
-                        : shared.byPosition().find(view, peer, file -> startFile = file));
-        resume(shared.searches().submit(search, this::hasEnded).thenApply(entry -> () -> start(entry)), () -> {});
+        enter(DumpPhase.WORKING);
+        resumeAfter(
+                reads.findStart(id, peer, view, file -> startFile = file)
+                        .thenApply(found -> () -> found.ifPresent(this::carryOut)),
+                () -> {});
     }
 
-    private void start(Optional<DumpStart> found) {
-        if (found.isEmpty()) {
-            park("the new source's first transactions are still arriving");
-            return;
+    private void carryOut(StartDecision decision) {
+        if (decision instanceof StartDecision.Refuse refused) {
+            refuse(refused.refusal());
+        } else if (decision instanceof StartDecision.Wait wait) {
+            park(wait.reason());
+        } else if (decision instanceof DumpStart start) {
+            cursor = new DumpCursor(reads, peer, writer, start);
+            note = Objects.requireNonNullElse(start.alignment(), "");
+            if (start.alignment() != null) {
+                counters.increment(Counter.REALIGNED_DUMPS);
+                operatorLog.warn(peer + " " + start.alignment());
+            }
+            LOG.debug("Dump {} for {} starts at {}:{}", id, peer, start.segment(), start.offset());
         }
-        DumpStart entry = found.get();
-        cursor = new DumpCursor(shared, peer, output, entry);
-        note = entry.note();
-        if (!entry.note().isEmpty()) {
-            shared.counters().increment(Counter.REALIGNED_DUMPS);
-            shared.operatorLog().warn(peer + " " + entry.note());
-        }
-        LOG.debug("Dump {} for {} starts at {}:{}", id, peer, entry.segment(), entry.offset());
     }
 
     private void step(DumpCursor at) {
@@ -237,160 +256,157 @@ public final class DumpSession implements Dumps.Running {
             block(at, flush());
             return;
         }
-        CursorStep step = at.step(stall.stepBytes(output.sentBytes()));
+        CursorStep step = at.step(writer.stepBytes());
         int written = flush();
-        if (phase == Phase.ENDED) {
-            return;
+        if (!id.isLive()) {
+            return; // A failed write closes the channel at once, which ends the session.
         }
         if (step instanceof CursorStep.Finished
                 || (step instanceof CursorStep.AtEnd && !peer.request().blocking())) {
-            output.eof();
+            writer.eof();
             closeAfterWrites();
         } else if (!channel.isWritable()) {
             block(at, written);
         } else if (step instanceof CursorStep.AtEnd) {
-            enter(Phase.AT_TAIL);
-            lane.waitAtTail(this);
+            enter(DumpPhase.AT_TAIL);
+            scheduler.waitAtTail(this);
         } else if (step instanceof CursorStep.NeedsDisk read) {
-            enter(Phase.WORKING);
-            lane.beginRead(() -> resume(read.begin().get(), lane::endRead));
+            enter(DumpPhase.WORKING);
+            scheduler.beginRead(() -> resumeAfter(
+                    id.isLive() ? read.begin().get() : CompletableFuture.completedFuture(() -> {}),
+                    scheduler::endRead));
         } else {
-            enter(Phase.WORKING);
-            lane.takeTurn(this);
+            enter(DumpPhase.WORKING);
+            scheduler.takeTurn(this);
         }
     }
 
     private void block(DumpCursor at, int written) {
-        if (phase == Phase.ENDED) {
+        if (!id.isLive()) {
             return;
         }
         if (channel.isWritable()) {
-            lane.takeTurn(this);
+            scheduler.takeTurn(this);
             return;
         }
         at.release();
-        enter(Phase.BLOCKED);
-        stall.hold(written);
+        enter(DumpPhase.BLOCKED);
+        writer.stalled(written);
     }
 
-    private void resume(CompletableFuture<Runnable> read, Runnable always) {
+    /** @param always runs on the event loop when the read is over, even if the session is fenced by then */
+    private void resumeAfter(CompletableFuture<Runnable> read, Runnable always) {
         read.whenCompleteAsync(
-                (result, failure) -> {
+                (useResult, failure) -> {
                     always.run();
-                    if (phase == Phase.ENDED) {
-                        return;
-                    }
-                    if (failure != null) {
-                        fail(Completions.cause(failure));
-                        return;
-                    }
-                    guarded(result);
-                    if (phase == Phase.WORKING) {
+                    ifLive(failure == null ? useResult : () -> fail(Completions.cause(failure)));
+                    if (phase == DumpPhase.WORKING) {
                         pump();
                     }
                 },
                 channel.eventLoop());
     }
 
+    /** Only a session's first wait is counted and logged. */
     private void park(String reason) {
         note = reason;
-        enter(Phase.PARKED);
+        enter(DumpPhase.PARKED);
+        if (!parking.hasWaited()) {
+            counters.increment(Counter.PARKED_DUMPS);
+            operatorLog.info(peer + " waits: " + reason);
+        }
         parking.begin(reason);
     }
 
-    private void lookAgain(long now) {
+    private void tryToUnpark(long now) {
         DumpCursor at = cursor;
         if (at == null && parking.mayLookForStart(now)) {
             findStart();
         } else if (at != null && parking.mayGoOn(now - waitingSinceNanos)) {
             note = "";
             at.release();
-            enter(Phase.WORKING);
-            lane.takeTurn(this);
+            enter(DumpPhase.WORKING);
+            scheduler.takeTurn(this);
         }
     }
 
     private void heartbeat() {
         DumpCursor at = cursor;
-        if (output.insideEvent() || !channel.isWritable()) {
+        if (writer.insideEvent() || !channel.isWritable()) {
             return;
         }
         if (at != null) {
-            output.heartbeat(at.clientPosition());
-        } else if (phase == Phase.PARKED || parking.isSearchSlow(lane.nanoTime())) {
-            parking.heartbeat(output);
+            writer.heartbeat(at.clientPosition());
+        } else if (phase == DumpPhase.PARKED || parking.isSearchSlow(scheduler.nanoTime())) {
+            parking.heartbeat(writer);
         }
         flush();
     }
 
-    /** Direct memory can run out with the heap sound. Thrown on, that would strand the lane's other sessions too. */
-    private void guarded(Runnable work) {
+    /**
+     * Runs the work unless the session is fenced. A failure ends only this session; thrown on, it would strand the
+     * scheduler's other sessions. That includes running out of direct memory, which can happen while the heap is sound.
+     */
+    private void ifLive(Runnable work) {
         try {
-            work.run();
+            if (id.isLive()) {
+                work.run();
+            }
         } catch (RuntimeException | OutOfMemoryError e) {
             fail(e);
         }
     }
 
     private void fail(Throwable failure) {
-        if (failure instanceof Refusal refusal) {
-            end(refusal);
+        if (failure instanceof RefusedException refused) {
+            refuse(refused.refusal);
         } else if (failure instanceof BinlogFault fault) {
             parking.awaitRepairOf(fault.file());
             park("a damaged file is to be fetched again: " + fault.getMessage());
         } else if (failure instanceof IOException) {
-            // This includes a purge under the reader; asked again, the store says what exactly is missing.
-            end(Refusal.temporary("the store could not be read: " + failure.getMessage()));
+            // The file may have been purged during the read. The client then reconnects, and is told what is missing.
+            refuse(Refusal.temporary("the store could not be read: " + failure.getMessage()));
         } else {
             LOG.error("Dump {} for {} failed", id, peer, failure);
-            end(Refusal.temporary("internal error: " + failure));
+            refuse(Refusal.temporary("internal error: " + failure));
         }
     }
 
-    private void end(Refusal refusal) {
-        end(refusal, true);
-    }
-
-    private void end(Refusal refusal, boolean notable) {
-        if (phase == Phase.ENDED) {
-            return;
-        }
-        if (notable && refusal.fatal()) {
-            shared.counters().increment(Counter.REFUSED_DUMPS);
-        }
-        if (notable) {
-            shared.operatorLog().warn((refusal.fatal() ? "Refused " : "Closing ") + peer + ": " + refusal.getMessage());
-        }
-        if (refusal.fatal() && !output.insideEvent() && phase != Phase.BLOCKED) {
-            output.fatalError(String.valueOf(refusal.getMessage()));
+    /** An error packet cannot go into the middle of an event, nor to a client that takes no bytes. */
+    private void close(Refusal refusal) {
+        if (refusal.fatal() && !writer.insideEvent() && phase != DumpPhase.BLOCKED) {
+            writer.fatalError(refusal.message());
             closeAfterWrites();
         } else {
-            enter(Phase.ENDED);
+            enter(DumpPhase.ENDED);
             channel.close();
         }
     }
 
     private void closeAfterWrites() {
-        enter(Phase.ENDED);
+        enter(DumpPhase.ENDED);
         channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(ChannelFutureListener.CLOSE);
     }
 
     private int flush() {
-        int written = output.flush();
+        int written = writer.flush();
         if (written > 0) {
-            lastSentNanos = lane.nanoTime();
+            lastSentNanos = scheduler.nanoTime();
         }
         return written;
     }
 
-    private void enter(Phase next) {
-        if (phase == Phase.ENDED || phase == next) {
+    private void enter(DumpPhase next) {
+        if (phase == next) {
             return;
         }
-        stall.release();
-        if (next != Phase.WORKING && next != Phase.AT_TAIL) {
-            waitingSinceNanos = lane.nanoTime();
+        if (next != DumpPhase.WORKING && next != DumpPhase.AT_TAIL) {
+            waitingSinceNanos = scheduler.nanoTime();
         }
-        phase = next;
+        phase = phase.moveTo(next);
+        writer.notStalled();
+        if (next == DumpPhase.ENDED) {
+            id.fence();
+        }
     }
 }

@@ -10,6 +10,7 @@ import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerStatus;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.peer.Refusal;
+import io.binlogrelay.server.downstream.dump.start.DumpStart;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.netty.buffer.ByteBuf;
@@ -18,19 +19,20 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
-/** One session's packets: it numbers them, and makes up the events that are in no file. The caller flushes. */
-public final class DumpWriter {
+/** Writes one session's packets: it numbers them, and makes up the events that are in no file. Nothing leaves before {@link #flush}. Event loop only, but for {@link #sentBytes}. */
+final class DumpWriter {
     private static final int MAX_ERROR_CHARS = 511;
 
     private final Channel channel;
     private final DumpPeer peer;
     private final long relayServerId;
+    private final StallBudget stall;
     private final Counters counters;
     private final boolean heartbeatV2;
 
     private int sequence = 1;
 
-    /** Made-up events end like the last Format_description said; before the first, as the client declared. */
+    /** For made-up events: as the last Format_description announced, or before the first, as the client declared. */
     private Checksum checksum;
 
     private boolean insideEvent;
@@ -38,20 +40,45 @@ public final class DumpWriter {
 
     private final AtomicLong sentBytes = new AtomicLong();
 
-    DumpWriter(Channel channel, DumpPeer peer, long relayServerId, boolean heartbeatV2, Counters counters) {
+    DumpWriter(
+            Channel channel,
+            DumpPeer peer,
+            long relayServerId,
+            boolean heartbeatV2,
+            StallBudget stall,
+            Counters counters) {
         this.channel = channel;
         this.peer = peer;
         this.relayServerId = relayServerId;
         this.heartbeatV2 = heartbeatV2;
+        this.stall = stall;
         this.counters = counters;
         this.checksum = Objects.requireNonNullElse(peer.checksum(), Checksum.NONE);
+    }
+
+    Channel channel() {
+        return channel;
+    }
+
+    /** How many stored bytes the next step may send. */
+    int stepBytes() {
+        return stall.stepBytes(sentBytes.get());
+    }
+
+    /** The client has stopped taking bytes, and this many wait for it in memory. */
+    void stalled(int bytes) {
+        stall.hold(bytes);
+    }
+
+    void notStalled() {
+        stall.release();
     }
 
     long sentBytes() {
         return sentBytes.get();
     }
 
-    /** While true, only the rest of the event may be sent. */
+    /** Whether the last write stopped inside an event. Nothing but the rest of that event may be sent then. */
     boolean insideEvent() {
         return insideEvent;
     }
@@ -66,14 +93,23 @@ public final class DumpWriter {
         write(buffer);
     }
 
-    public void rotate(Position to) {
+    void preamble(DumpStart.Preamble preamble) {
+        rotate(preamble.rotateTo());
+        description(preamble.description(), preamble.descriptionEvent());
+        if (preamble.rewindTo() != null) {
+            rotate(preamble.rewindTo());
+        }
+        preamble.events().forEach(this::event);
+    }
+
+    void rotate(Position to) {
         event(ArtificialEvents.rotate(relayServerId, to, checksum));
     }
 
-    /** @param variant one of the description's forms */
-    public void description(FormatDescription description, byte[] variant) {
+    /** @param variant the bytes to send: the event as stored, or with some fields zeroed */
+    void description(FormatDescription description, byte[] variant) {
         if (peer.checksum() == null && description.checksum() != Checksum.NONE) {
-            throw Refusal.noChecksum(peer);
+            throw new RefusedException(Refusal.noChecksum(peer));
         }
         checksum = description.checksum();
         event(variant);
@@ -86,16 +122,16 @@ public final class DumpWriter {
         } else if (at.offset() < Position.WRAP) {
             event(ArtificialEvents.heartbeat(relayServerId, at, checksum));
         } else {
-            // Cut to 32 bits, the offset would lie behind.
+            // An old-style heartbeat holds 32 bits, so its offset would lie behind the client's. A Rotate holds 64.
             rotate(at);
         }
     }
 
-    public void event(byte[] event) {
+    void event(byte[] event) {
         packet(out -> out.writeByte(Packet.OK).writeBytes(event));
     }
 
-    /** Five bytes, even with DEPRECATE_EOF. */
+    /** A dump ends with the old five-byte EOF packet, even if DEPRECATE_EOF was agreed. */
     void eof() {
         packet(out -> out.writeByte(Packet.EOF).writeShortLE(0).writeShortLE(ServerStatus.AUTOCOMMIT));
     }

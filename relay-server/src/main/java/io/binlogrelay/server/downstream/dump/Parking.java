@@ -6,40 +6,52 @@ import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.peer.Refusal;
 import io.binlogrelay.server.downstream.dump.start.AheadOfRelay;
-import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.downstream.dump.start.GtidStart;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
+import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A session's wait for what the store lacks: bytes still to come, or a damaged file's repair. Event loop only. */
 final class Parking {
     private static final long SLOW_SEARCH_NANOS = TimeUnit.SECONDS.toNanos(2);
 
-    private final Shared shared;
     private final DumpPeer peer;
+    private final DumpReads reads;
+    private final Supplier<@Nullable SourceEnd> sourceEnd;
+    private final Duration timeout;
     private final long requestedNanos;
 
-    private String reason = "";
+    /** Of the latest wait; null before the first. */
+    private @Nullable String reason;
+
     private @Nullable Segment awaitedRepair;
 
-    /** The place that the client was told it stands at. */
+    /** The place that a Rotate has told the client it stands at; null until the first heartbeat. */
     private @Nullable Position announced;
 
-    Parking(Shared shared, DumpPeer peer, long requestedNanos) {
-        this.shared = shared;
+    Parking(
+            DumpPeer peer,
+            DumpReads reads,
+            Supplier<@Nullable SourceEnd> sourceEnd,
+            Duration timeout,
+            long requestedNanos) {
         this.peer = peer;
+        this.reads = reads;
+        this.sourceEnd = sourceEnd;
+        this.timeout = timeout;
         this.requestedNanos = requestedNanos;
     }
 
-    /** Only a session's first wait is counted and logged. */
+    boolean hasWaited() {
+        return reason != null;
+    }
+
     void begin(String why) {
-        if (reason.isEmpty()) {
-            shared.counters().increment(Counter.PARKED_DUMPS);
-            shared.operatorLog().info(peer + " waits: " + why);
-        }
         reason = why;
     }
 
@@ -49,62 +61,66 @@ final class Parking {
     }
 
     void awaitRepairOf(String file) {
-        awaitedRepair = shared.store().view().find(file);
+        awaitedRepair = reads.view().find(file);
     }
 
     /**
      * For a session that has not started.
      *
-     * @throws Refusal if waiting cannot help, or has lasted too long
+     * @throws RefusedException if waiting cannot help, or has lasted too long
      */
     boolean mayLookForStart(long now) {
-        SourceEnd source = shared.sourceEnd().get();
+        SourceEnd source = sourceEnd.get();
         if (source != null && source.asOfNanos() - requestedNanos > 0) {
-            // Before anything else: by now the source may have written other bytes up to the requested place.
-            AheadOfRelay.judge(peer.request(), shared.store().view(), source);
+            // Judged before the store is searched again. A source that lacked the place may by now have written other
+            // transactions up to it, and the request would then be served from the wrong bytes.
+            Refusal refusal = AheadOfRelay.refusalIfAheadOfSource(peer.request(), reads.view(), source);
+            if (refusal != null) {
+                throw new RefusedException(refusal);
+            }
         }
         return mayGoOn(now - requestedNanos);
     }
 
-    /** @throws Refusal if waiting cannot help, or has lasted too long */
+    /** @throws RefusedException if waiting cannot help, or has lasted too long */
     boolean mayGoOn(long waitedNanos) {
-        if (waitedNanos > shared.settings().parkTimeout().toNanos()) {
-            throw Refusal.temporary("it has waited for park_timeout, and " + reason);
+        if (waitedNanos > timeout.toNanos()) {
+            throw new RefusedException(Refusal.temporary("it has waited for park_timeout, and " + reason));
         }
         Segment.Damage damage = awaitedRepair == null || awaitedRepair.isPurged() ? null : awaitedRepair.damage();
         if (damage == null) {
             awaitedRepair = null;
         } else if (damage.lost()) {
-            throw Refusal.lost(damage.fault());
+            throw new RefusedException(Refusal.lost(damage.fault()));
         }
         return damage == null;
     }
 
     /**
-     * For a session that has not started. A replica takes heartbeats only for the place it was last told of, and checks
-     * them as its last Format_description says.
+     * For a session that has not started. A replica accepts a heartbeat only for the place that the last Rotate named, and with the checksum that the last Format_description announced. So the first heartbeat follows a Rotate to the requested place, and a Format_description borrowed from the active file.
      */
-    void heartbeat(DumpWriter output) {
-        StoreView view = shared.store().view();
-        if (peer.mirror() || view.isEmpty()) {
+    void heartbeat(DumpWriter writer) {
+        StoreView view = reads.view();
+        if (peer.childRelay() || view.isEmpty()) {
             return;
         }
-        FileIndex borrowed = shared.store().reader().indexInMemory(view.active());
+        FileIndex borrowed = reads.indexInMemory(view.active());
         if (announced == null && borrowed != null) {
             DumpRequest request = peer.request();
-            // A client that drops now comes back with this place, so "no name" must be told as the file that it means.
+            // A client that loses its link now comes back with the announced place. So an empty name is
+            // announced as the file that it stands for, the oldest.
             String file = request.file().isEmpty()
                     ? view.segments(view.history().get(0)).get(0).servedName()
                     : request.file();
-            announced = AheadOfRelay.isByGtid(request)
+            announced = GtidStart.answers(request)
                     ? new Position(view.active().servedName(), Position.FIRST_OFFSET)
                     : new Position(file, request.position());
             FormatDescription description = borrowed.head().description();
-            output.rotate(announced);
-            output.description(description, description.positionless());
+            writer.rotate(announced);
+            writer.description(description, description.positionless());
         }
         if (announced != null) {
-            output.heartbeat(announced);
+            writer.heartbeat(announced);
         }
     }
 }

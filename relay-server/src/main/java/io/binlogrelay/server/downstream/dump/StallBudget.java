@@ -4,9 +4,7 @@ import io.binlogrelay.storage.index.Block;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * One session's share in the memory that stalled clients hold. A stalled client holds on to its last step. Once many do,
- * each session's steps shrink to a thousandth of what it has taken so far: clients that never read stay cheap, and those
- * that do stay fast. Event loop only.
+ * Limits the memory that stalled clients hold. The bytes of a session's last step stay in memory until its client takes them. Once all sessions together hold more than the budget, each session's steps shrink to a thousandth of what it has sent so far. Clients that never read then cost little, and those that do read stay fast. Each session has one instance. Event loop only.
  */
 final class StallBudget {
     private static final long BUDGET_BYTES = 32 << 20;

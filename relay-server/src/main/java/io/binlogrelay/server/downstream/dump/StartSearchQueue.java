@@ -1,24 +1,23 @@
 package io.binlogrelay.server.downstream.dump;
 
+import io.binlogrelay.server.session.SessionId;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.function.BooleanSupplier;
 
 /**
- * Runs the searches for where dumps start. One inside a transaction reads all of that transaction, and after an outage
- * thousands of clients ask at once. So only a few run at a time, which leaves disk threads to the running dumps, and
- * those of clients that have left are dropped. Thread-safe.
+ * Runs the searches for where dumps start. A search for a place inside a transaction reads that whole transaction, and after an outage
+ * thousands of clients ask at once. So only a few run at a time, which leaves disk threads to the running dumps, and those of fenced sessions are dropped. Thread-safe.
  */
 final class StartSearchQueue {
     private static final int MAX_RUNNING = 2;
 
     private final Executor disk;
 
-    /** At most one for each connection that was open when the oldest came. */
+    /** At most one for each connection. A fenced session's search stays until its turn, and then reads nothing. */
     private final Deque<Runnable> waiting = new ArrayDeque<>();
 
     private int running;
@@ -27,9 +26,9 @@ final class StartSearchQueue {
         this.disk = disk;
     }
 
-    /** The result is empty if the search was abandoned before its turn. */
-    <T> CompletableFuture<Optional<T>> submit(DiskJob<Optional<T>> search, BooleanSupplier abandoned) {
-        return DiskJob.submit(this::enqueue, () -> abandoned.getAsBoolean() ? Optional.empty() : search.run());
+    /** The result is empty if the session was fenced before the search had its turn. */
+    <T> CompletableFuture<Optional<T>> submit(SessionId id, DiskJob<T> search) {
+        return DiskJob.submit(this::enqueue, () -> id.isLive() ? Optional.of(search.run()) : Optional.empty());
     }
 
     private void enqueue(Runnable search) {

@@ -2,6 +2,8 @@ package io.binlogrelay.server.downstream.dump;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.server.session.SessionFence;
+import io.binlogrelay.server.session.SessionId;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -19,9 +21,13 @@ class StartSearchQueueTest {
     @Test
     void fewRunAtOnceAndAbandonedOnesNever() {
         List<Integer> searched = new ArrayList<>();
+        List<SessionId> ids =
+                IntStream.range(0, 6).mapToObj(i -> new SessionFence().admit(i)).toList();
         List<CompletableFuture<Optional<Boolean>>> results = IntStream.range(0, 6)
-                .mapToObj(i -> searches.submit(() -> Optional.of(searched.add(i)), () -> i == 3))
+                .mapToObj(i -> searches.submit(ids.get(i), () -> searched.add(i)))
                 .toList();
+
+        ids.get(3).fence();
 
         while (!disk.isEmpty()) {
             assertThat(disk).hasSizeLessThanOrEqualTo(2);
@@ -35,11 +41,9 @@ class StartSearchQueueTest {
     @Test
     void aFailedSearchGivesUpItsPlace() {
         for (int i = 0; i < 3; i++) {
-            CompletableFuture<Optional<String>> result = searches.submit(
-                    () -> {
-                        throw new IOException("unreadable");
-                    },
-                    () -> false);
+            CompletableFuture<Optional<String>> result = searches.submit(new SessionFence().admit(i), () -> {
+                throw new IOException("unreadable");
+            });
             disk.remove().run();
 
             assertThat(result).isCompletedExceptionally();

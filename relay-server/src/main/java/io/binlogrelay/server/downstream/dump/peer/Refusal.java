@@ -7,21 +7,15 @@ import io.binlogrelay.storage.lookup.Placement;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
 
-/** Ends a dump. Where MySQL has a text for the cause, it comes first, because tools and people search for it. */
-public final class Refusal extends RuntimeException {
+/**
+ * Why a dump is not served, or not served any further. Where MySQL has a text for the cause, the message begins with it,
+ * because tools and people search for it.
+ *
+ * @param fatal the client gets error 1236, which stops a replica for good. Otherwise the connection just closes, and the
+ *     client tries again
+ */
+public record Refusal(boolean fatal, String message) {
     private static final int MAX_SET_CHARS = 100;
-
-    private final boolean fatal;
-
-    private Refusal(boolean fatal, String message) {
-        super(message, null, false, false);
-        this.fatal = fatal;
-    }
-
-    /** Whether the client gets error 1236, which stops a replica for good. If not, the connection just closes. */
-    public boolean fatal() {
-        return fatal;
-    }
 
     public static Refusal fatal(String message) {
         return new Refusal(true, message);
@@ -88,7 +82,7 @@ public final class Refusal extends RuntimeException {
                 .formatted(file, offset));
     }
 
-    /** A replica that reconnects silently between two commands has lost its variables, and must simply start over. */
+    /** Not fatal for a real replica, which always declares a checksum. If the declaration is missing, the replica has silently reconnected between two commands and lost its user variables, and only needs to start over. */
     public static Refusal noChecksum(DumpPeer peer) {
         return new Refusal(
                 !peer.isReplica(),
@@ -111,20 +105,20 @@ public final class Refusal extends RuntimeException {
                 + ". Replicate that part from elsewhere, or provision from a newer backup");
     }
 
-    public static Refusal historyBreak(Segment last, Segment next) {
+    public static Refusal historyBreak(String lastFile, String nextFile) {
         return fatal(
                 ("The history ends with %s: an admin began a new generation that does not continue it. Provision this"
                                 + " client again, or point it at %s:4 if its data matches the source's from there")
-                        .formatted(last, next));
+                        .formatted(lastFile, nextFile));
     }
 
-    public static Refusal cutShort(Segment last, GtidSet unsent) {
+    public static Refusal cutShort(String lastFile, GtidSet unsent) {
         return fatal(("A second failover cut %s short, and a position does not show whether this client has %s."
                         + " Replicate by GTID")
-                .formatted(last, brief(unsent)));
+                .formatted(lastFile, brief(unsent)));
     }
 
-    /** MySQL cuts an error at 511 bytes, and the missing transactions come last. */
+    /** Shortens a set, so that what follows it in a message survives: MySQL cuts an error at 511 bytes. */
     public static String brief(GtidSet set) {
         String text = set.toString();
         return text.length() <= MAX_SET_CHARS ? text : text.substring(0, MAX_SET_CHARS) + "...";

@@ -14,58 +14,59 @@ import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
 import org.jspecify.annotations.Nullable;
 
-/** Decides, without the disk, whether a request lies beyond the relay's end, and whether it lies beyond the source's. */
+/**
+ * Decides about a request that lies beyond the relay's end. Its client may have read from the source or from another
+ * relay, so the request waits, unless the source turns out not to have the place either. Nothing here reads the disk.
+ */
 public final class AheadOfRelay {
     private AheadOfRelay() {}
 
-    /** What the request has to wait for; null if the store can answer it now, be that with a refusal. */
-    public static @Nullable String of(DumpRequest request, StoreView view) {
+    /** Null if the store can answer the request now, even if the answer is a refusal. */
+    public static StartDecision.@Nullable Wait check(DumpRequest request, StoreView view) {
         Generation current = view.current();
         if (current == null) {
-            return "the relay has no file yet";
+            return new StartDecision.Wait("the relay has no file yet");
         }
-        if (isByGtid(request)) {
+        if (GtidStart.answers(request)) {
             GtidSet extra = extra(request, current, view.executed());
-            return extra.isEmpty() ? null : "the relay does not have " + Refusal.brief(extra) + " yet";
+            return extra.isEmpty()
+                    ? null
+                    : new StartDecision.Wait("the relay does not have " + Refusal.brief(extra) + " yet");
         }
-        Position asked = position(request);
+        Position asked = RewindMarker.requestedPlace(request);
         Segment active = view.active();
         return isBeyond(asked, current, new Position(active.name(), active.size()))
-                ? "the relay has not reached " + asked + " yet"
+                ? new StartDecision.Wait("the relay has not reached " + asked + " yet")
                 : null;
     }
 
-    /** @throws Refusal if the source, reporting after the request was made, did not have the place either */
-    public static void judge(DumpRequest request, StoreView view, SourceEnd source) {
+    /**
+     * Null if the request may go on waiting.
+     *
+     * @param source must have been reported after the request was made
+     */
+    public static @Nullable Refusal refusalIfAheadOfSource(DumpRequest request, StoreView view, SourceEnd source) {
         Generation generation = view.generation(source.generation());
         if (generation == null) {
-            return;
+            return null;
         }
-        if (isByGtid(request)) {
+        if (GtidStart.answers(request)) {
             GtidSet extra = extra(request, generation, source.executed());
-            if (!extra.isEmpty()) {
-                throw Refusal.moreGtids(extra);
-            }
-        } else if (ServedName.parse(position(request).file()).generation() == generation.number()
-                && isBeyond(position(request), generation, source.end())) {
-            // Not so for a later generation's name: another relay may have changed sources a moment sooner.
-            throw position(request).file().endsWith(source.end().file())
-                    ? Refusal.pastEnd()
-                    : Refusal.unknownFile("the source's newest file is "
-                            + generation.servedName(source.end().file()));
+            return extra.isEmpty() ? null : Refusal.moreGtids(extra);
         }
+        Position asked = RewindMarker.requestedPlace(request);
+        // A later generation's name is not refused: the client's last relay may have changed sources a moment sooner.
+        if (ServedName.parse(asked.file()).generation() != generation.number()
+                || !isBeyond(asked, generation, source.end())) {
+            return null;
+        }
+        return asked.file().endsWith(source.end().file())
+                ? Refusal.pastEnd()
+                : Refusal.unknownFile("the source's newest file is "
+                        + generation.servedName(source.end().file()));
     }
 
-    public static boolean isByGtid(DumpRequest request) {
-        return request.gtids() != null && request.file().isEmpty();
-    }
-
-    static Position position(DumpRequest request) {
-        RewindMarker marker = RewindMarker.parse(request.file());
-        return marker != null ? marker.transaction() : new Position(request.file(), request.position());
-    }
-
-    /** GTIDs of other servers prove nothing: a replica may have them from anywhere. */
+    /** The client's GTIDs of the source's own uuid that are not in {@code executed}. It may have others from anywhere. */
     private static GtidSet extra(DumpRequest request, Generation origin, GtidSet executed) {
         return requireNonNull(request.gtids()).from(origin.manifest().uuid()).minus(executed);
     }

@@ -2,67 +2,75 @@ package io.binlogrelay.server.downstream.dump.start;
 
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
-import io.binlogrelay.server.downstream.dump.DumpWriter;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.segment.Segment;
 import java.util.List;
-import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Where a cursor enters a file, and what it sends first.
+ * Where a dump enters a file, and what it sends first.
  *
- * @param skipped the transactions before {@code offset} were left out of a GTID dump, so a heartbeat is owed
- * @param hidesRestarts later files go out without their start-up time
- * @param note for the operator, if the request had to be aligned
+ * @param offset of the first stored event to send after the preamble
+ * @param skipped a GTID dump leaves out the transactions before {@code offset}, so a heartbeat must move the client's
+ *     position past them
+ * @param hidesRestarts the Format_description of each later file is sent without its start-up time, which would make a
+ *     replica drop its temporary tables
+ * @param alignment for the operator: what was done about a request inside a transaction; null for any other request
  */
 public record DumpStart(
         Segment segment,
         long offset,
-        Consumer<DumpWriter> preamble,
+        Preamble preamble,
         boolean skipped,
         boolean hidesRestarts,
-        String note) {
-    /** As a source enters a file: at its start with the real Format_description, further on with a positionless one. */
-    public static DumpStart at(Segment segment, FileHead head, String name, long offset, boolean hidesRestarts) {
+        @Nullable String alignment)
+        implements StartDecision {
+    /**
+     * Sent in this order: a Rotate, the Format_description, a second Rotate if {@code rewindTo} is set, the events.
+     *
+     * @param descriptionEvent the variant of {@code description} to send
+     */
+    public record Preamble(
+            Position rotateTo,
+            FormatDescription description,
+            byte[] descriptionEvent,
+            @Nullable Position rewindTo,
+            List<byte[]> events) {}
+
+    /**
+     * Enters a file as MySQL does: at its start with the real Format_description, and further on with one whose end
+     * position is 0.
+     */
+    public static DumpStart at(Segment segment, FileHead head, Position place, boolean hidesRestarts) {
         FormatDescription description = head.description();
-        boolean atStart = offset == Position.FIRST_OFFSET;
-        byte[] variant = !atStart
+        boolean atStart = place.offset() == Position.FIRST_OFFSET;
+        byte[] event = !atStart
                 ? description.positionless()
                 : hidesRestarts ? description.withoutCreated() : description.asStored();
-        Consumer<DumpWriter> preamble = output -> {
-            output.rotate(new Position(name, offset));
-            output.description(description, variant);
-        };
-        return new DumpStart(segment, atStart ? offset + variant.length : offset, preamble, false, hidesRestarts, "");
-    }
-
-    /** For a GTID dump that names a file: wherever it starts, a source sends the Format_description as it is. */
-    static DumpStart asStored(Segment segment, FileHead head, String name, long offset) {
-        byte[] description = head.description().asStored();
-        Consumer<DumpWriter> preamble = output -> {
-            output.rotate(new Position(name, offset));
-            output.description(head.description(), description);
-        };
-        long first = Math.max(offset, Position.FIRST_OFFSET + description.length);
-        return new DumpStart(segment, first, preamble, false, false, "");
-    }
-
-    static DumpStart through(RewindMarker marker, Segment segment, FileHead head, String note) {
-        Consumer<DumpWriter> preamble = output -> {
-            output.rotate(new Position(marker.name(), Position.FIRST_OFFSET));
-            output.description(head.description(), head.description().withoutCreated());
-            output.rotate(marker.transaction());
-        };
-        return new DumpStart(segment, marker.transaction().offset(), preamble, false, false, note);
-    }
-
-    DumpStart followedBy(List<byte[]> events, long newOffset, boolean newSkipped, String newNote) {
+        Preamble preamble = new Preamble(place, description, event, null, List.of());
         return new DumpStart(
-                segment,
-                newOffset,
-                preamble.andThen(output -> events.forEach(output::event)),
-                newSkipped,
-                hidesRestarts,
-                newNote);
+                segment, place.offset() + (atStart ? event.length : 0), preamble, false, hidesRestarts, null);
+    }
+
+    /** For a GTID request that names a file. MySQL then sends the Format_description unchanged, whatever the offset. */
+    static DumpStart withStoredDescription(Segment segment, FileHead head, Position place) {
+        byte[] event = head.description().asStored();
+        Preamble preamble = new Preamble(place, head.description(), event, null, List.of());
+        return new DumpStart(
+                segment, Math.max(place.offset(), Position.FIRST_OFFSET + event.length), preamble, false, false, null);
+    }
+
+    /** Takes a replica back to the start of a transaction, by way of the marker's made-up file. */
+    static DumpStart through(RewindMarker marker, Segment segment, FileHead head, @Nullable String alignment) {
+        Position madeUp = new Position(marker.name(), Position.FIRST_OFFSET);
+        Preamble preamble = new Preamble(
+                madeUp, head.description(), head.description().withoutCreated(), marker.transaction(), List.of());
+        return new DumpStart(segment, marker.transaction().offset(), preamble, false, false, alignment);
+    }
+
+    DumpStart followedBy(List<byte[]> events, long newOffset, boolean newSkipped, @Nullable String newAlignment) {
+        Preamble longer = new Preamble(
+                preamble.rotateTo, preamble.description, preamble.descriptionEvent, preamble.rewindTo, events);
+        return new DumpStart(segment, newOffset, longer, newSkipped, hidesRestarts, newAlignment);
     }
 }

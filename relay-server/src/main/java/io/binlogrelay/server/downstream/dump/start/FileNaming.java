@@ -5,20 +5,20 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.ServedName;
 
-/** How one session names files. */
+/** Which of its names a file has in one dump. {@link ServedName} describes plain and qualified names. */
 public enum FileNaming {
     /** Plain in generation 1, qualified after it. */
     SERVED,
-    /** For a client that asked for generation 1 by a qualified name: its names must not start to fall. */
+    /** Always qualified, for a client that asked by such a name. A plain one would sort lower, which breaks a replica. */
     QUALIFIED,
-    /** For another relay. */
+    /** The source's own names, for a child relay. */
     AS_STORED;
 
     public static FileNaming of(DumpPeer peer) {
-        if (peer.mirror()) {
+        if (peer.childRelay()) {
             return AS_STORED;
         }
-        String file = RewindMarker.fileOf(peer.request().file());
+        String file = RewindMarker.requestedPlace(peer.request()).file();
         return ServedName.parse(file).uuidPrefix() != null ? QUALIFIED : SERVED;
     }
 

@@ -1,14 +1,16 @@
 package io.binlogrelay.server.downstream.dump.start;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.command.DumpRequest;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A made-up file name that takes a replica back to the start of a transaction. Sent straight there, a parallel replica
- * can abort or hang; led through another file first, it rolls back what it holds. If the link drops on the way, it asks
- * for this name, which says all that is needed to start over. The prefix sorts above every served name.
+ * A made-up file name that takes a replica back to the start of a transaction. A replica with parallel apply can abort or
+ * hang if it is sent straight there; led through another file first, it rolls back what it holds. If the link drops on
+ * the way, the replica asks for the made-up name, which holds the real file and offset, so the relay needs no state. The
+ * prefix sorts above every served name, because a replica needs file names to rise.
  */
 record RewindMarker(Position transaction) {
     private static final Pattern FORM = Pattern.compile("zzz-rewind-(\\d{1,18})-(.+)");
@@ -18,10 +20,10 @@ record RewindMarker(Position transaction) {
         return parts.matches() ? new RewindMarker(new Position(parts.group(2), Long.parseLong(parts.group(1)))) : null;
     }
 
-    /** The real file behind a name that may be a marker. */
-    static String fileOf(String name) {
-        RewindMarker marker = parse(name);
-        return marker == null ? name : marker.transaction().file();
+    /** The real place behind a request, whose file name may be a marker. */
+    static Position requestedPlace(DumpRequest request) {
+        RewindMarker marker = parse(request.file());
+        return marker != null ? marker.transaction() : new Position(request.file(), request.position());
     }
 
     String name() {

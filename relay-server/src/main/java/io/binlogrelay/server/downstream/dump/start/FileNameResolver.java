@@ -1,0 +1,188 @@
+package io.binlogrelay.server.downstream.dump.start;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
+import io.binlogrelay.server.downstream.dump.peer.Refusal;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.ServedName;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.IOException;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** Decides which stored file the name in a request means, and where a name leads that no stored file has. */
+final class FileNameResolver {
+    /**
+     * What the rules need to know of a file's content. They ask only when the answer matters, so that a damaged file
+     * holds up no client that can do without it.
+     */
+    interface Contents {
+        FileIndex index(Segment file) throws IOException;
+
+        /** Whether the offset lies between two transactions. */
+        boolean isBoundary(Segment file, long offset) throws IOException;
+    }
+
+    sealed interface Resolution {}
+
+    record Stored(Segment file) implements Resolution {}
+
+    /** The named file held no transaction, and the source purged it before the relay had fetched it. */
+    record Skipped(Segment successor) implements Resolution {}
+
+    /** The place is the very end of a generation, so the dump starts in the next one. */
+    record GenerationEnd(Segment nextFirst) implements Resolution {}
+
+    /** The name follows a damaged file of unknown size. What comes after that file shows only once it is repaired. */
+    record BehindDamage(BinlogFault fault) implements Resolution {}
+
+    record Refused(Refusal refusal) implements Resolution {}
+
+    private FileNameResolver() {}
+
+    static Resolution resolve(StoreView view, Position asked, DumpPeer peer, Contents contents) throws IOException {
+        Segment named =
+                asked.file().isEmpty() ? view.segments(view.history().get(0)).get(0) : view.find(asked.file());
+        Position rival = peer.childRelay() ? null : inLaterGeneration(view, asked, named, contents);
+        if (rival != null) {
+            return new Refused(
+                    named == null
+                            ? Refusal.unknownFile(
+                                    "a plain name means generation 1. For the later source's file ask for " + rival)
+                            : Refusal.ambiguous(
+                                    new Position(named.generation().qualifiedName(named.name()), asked.offset()),
+                                    rival,
+                                    "Ask for one of them by that name"));
+        }
+        if (named != null) {
+            return new Stored(named);
+        }
+        Segment.Damage damage = damageBefore(view, ServedName.parse(asked.file()));
+        if (damage != null) {
+            return new BehindDamage(damage.fault());
+        }
+        Segment successor = afterSkippedFile(view, asked, contents);
+        if (successor != null && !peer.childRelay()) {
+            return new Skipped(successor);
+        }
+        Segment nextFirst =
+                peer.childRelay() || peer.request().gtids() != null ? null : afterGenerationEnd(view, asked, contents);
+        return nextFirst != null
+                ? new GenerationEnd(nextFirst)
+                : new Refused(Refusal.unknownFile(
+                        "the relay has %s to %s".formatted(view.segments().get(0), view.active())));
+    }
+
+    /**
+     * A plain name means generation 1, but the client may have copied its position from a later source that uses the
+     * same file names. Returns that other place, if a transaction starts there.
+     */
+    private static @Nullable Position inLaterGeneration(
+            StoreView view, Position asked, @Nullable Segment named, Contents contents) throws IOException {
+        if (ServedName.parse(asked.file()).uuidPrefix() != null) {
+            return null;
+        }
+        for (Generation later : view.generations()) {
+            Segment rival = later.number() == 1 ? null : view.find(later.servedName(asked.file()));
+            if (rival != null
+                    && asked.offset() <= rival.size()
+                    && asked.offset() >= contents.index(rival).head().end()
+                    && contents.isBoundary(rival, asked.offset())
+                    && !(named != null
+                            && asked.offset() <= named.size()
+                            && isStoredAgain(view, named, rival, contents))) {
+                return new Position(rival.servedName(), asked.offset());
+            }
+        }
+        return null;
+    }
+
+    /**
+     * After a failover from A to B and back, one file of A is stored in two generations. If the history has no break
+     * between them, either copy leads a client to the same transactions.
+     */
+    private static boolean isStoredAgain(StoreView view, Segment first, Segment again, Contents contents)
+            throws IOException {
+        int number = again.generation().number();
+        UUID source = first.generation().manifest().uuid();
+        return source.equals(again.generation().manifest().uuid())
+                && view.generations().stream()
+                        .filter(each -> each.number() > 1 && each.number() <= number)
+                        .allMatch(each -> each.manifest().continuous())
+                && contents.index(first)
+                        .head()
+                        .description()
+                        .sameFileAs(contents.index(again).head().description());
+    }
+
+    private static Segment.@Nullable Damage damageBefore(StoreView view, ServedName asked) {
+        FileName wanted = FileName.parse(asked.file());
+        Segment before = null;
+        for (Segment segment : view.segments()) {
+            if (wanted != null
+                    && segment.generation().number() == asked.generation()
+                    && wanted.isAfter(requireNonNull(FileName.parse(segment.name())))) {
+                before = segment;
+            }
+        }
+        return before == null || before.size() > 0 ? null : before.damage();
+    }
+
+    /** A client learns of a skipped file from the Rotate that ends the stored file before it. */
+    private static @Nullable Segment afterSkippedFile(StoreView view, Position asked, Contents contents)
+            throws IOException {
+        ServedName name = ServedName.parse(asked.file());
+        FileName file = FileName.parse(name.file());
+        for (Segment before : view.segments()) {
+            Segment next = before.next();
+            if (file != null
+                    && next != null
+                    && asked.offset() == Position.FIRST_OFFSET
+                    && next.generation().equals(before.generation())
+                    && (asked.file().equals(before.generation().servedName(name.file()))
+                            || asked.file().equals(before.generation().qualifiedName(name.file())))
+                    && file.isAfter(requireNonNull(FileName.parse(before.name())))
+                    && requireNonNull(FileName.parse(next.name())).isAfter(file)
+                    && before.damage() == null
+                    && name.file().equals(contents.index(before).ending().rotatesTo())) {
+                return next;
+            }
+        }
+        return null;
+    }
+
+    /**
+     * The end of a generation has a name that is not stored in two cases: its last file was purged, or that file ends
+     * with a Rotate to one that never arrived.
+     */
+    private static @Nullable Segment afterGenerationEnd(StoreView view, Position asked, Contents contents)
+            throws IOException {
+        ServedName name = ServedName.parse(asked.file());
+        Generation own = view.generation(name.generation());
+        Generation next = view.generation(name.generation() + 1);
+        Manifest.Handover handover = next == null ? null : next.manifest().handover();
+        if (next == null || handover == null || !handover.continuous()) {
+            return null;
+        }
+        Segment first = view.segments(next).get(0);
+        Segment last = own == null
+                ? null
+                : view.find(own.servedName(handover.previousEnd().file()));
+        boolean atEnd = last == null
+                ? handover.previousEnd().equals(new Position(name.file(), asked.offset()))
+                : asked.offset() == Position.FIRST_OFFSET
+                        && name.file().equals(contents.index(last).ending().rotatesTo());
+        return atEnd
+                        && handover.inherited()
+                                .containsAll(contents.index(first).head().previousGtids())
+                ? first
+                : null;
+    }
+}
