@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * new one would silently lack the transaction and the locks. Event loop only.
  */
 final class ClientProxy implements PassThrough {
-    /** These decide the layout of commands and answers, which pass unchanged. */
+    /** Capabilities that decide the layout of commands and replies. Those pass unchanged, so both sides must agree. */
     private static final int LAYOUT = Capabilities.DEPRECATE_EOF | Capabilities.QUERY_ATTRIBUTES;
 
     private static final int BEHAVIOUR = Capabilities.FOUND_ROWS
@@ -50,30 +50,32 @@ final class ClientProxy implements PassThrough {
 
     private final Client client;
     private final Channel channel;
-    private final SourceSessionOpener dialer;
+    private final SourceSessionOpener opener;
     private final StatementKiller killer;
     private final Supplier<Endpoint> endpoint;
-    private @Nullable SourceSession pinned;
+    private @Nullable SourceSession session;
     private @Nullable CompletableFuture<SourceSession> opening;
-    /** The next command waits for it, or a late KILL QUERY would hit that one. */
+
+    /** The latest KILL QUERY on the source. The next command waits for it, or a late kill would hit that command. */
     private CompletableFuture<?> killing = CompletableFuture.completedFuture(null);
 
     private boolean cancelled;
     private boolean forwarding;
     private boolean closed;
 
-    ClientProxy(Client client, SourceSessionOpener dialer, StatementKiller killer, Supplier<Endpoint> endpoint) {
+    ClientProxy(Client client, SourceSessionOpener opener, StatementKiller killer, Supplier<Endpoint> endpoint) {
         this.client = client;
         this.channel = client.channel();
-        this.dialer = dialer;
+        this.opener = opener;
         this.killer = killer;
         this.endpoint = endpoint;
     }
 
     @Override
     public CompletionStage<Boolean> forward(Packet command, boolean multiStatements) {
+        assert channel.eventLoop().inEventLoop();
         cancelled = false;
-        SourceSession source = pinned;
+        SourceSession source = session;
         if (source != null) {
             return killing.thenCompose(killed -> send(source, command, multiStatements));
         }
@@ -82,19 +84,21 @@ final class ClientProxy implements PassThrough {
         }
         return open(Objects.toString(client.sql().database(), ""), SourceSessionOpener.WhenSilent.TRY)
                 .handle((opened, failure) -> failure == null
-                        ? pinAndSend(opened, command, multiStatements)
+                        ? adoptAndSend(opened, command, multiStatements)
                         : refuse(command, errorFor(failure)))
                 .thenCompose(stage -> stage);
     }
 
     @Override
     public CompletionStage<Reply> ask(Outcome.Ask ask) {
-        SourceSession source = pinned;
+        assert channel.eventLoop().inEventLoop();
+
+        SourceSession source = session;
         if (source != null) {
-            return killing.thenCompose(killed -> put(ask, source));
+            return killing.thenCompose(killed -> askOn(ask, source));
         }
         return open("", SourceSessionOpener.WhenSilent.FAIL)
-                .thenCompose(brief -> put(ask, brief).whenComplete((reply, failure) -> brief.close()))
+                .thenCompose(oneShot -> askOn(ask, oneShot).whenComplete((reply, failure) -> oneShot.close()))
                 .exceptionally(failure -> Completions.cause(failure) instanceof IOException
                         ? ask.fallback().get()
                         : new Reply.Failed(errorFor(failure)));
@@ -102,35 +106,37 @@ final class ClientProxy implements PassThrough {
 
     @Override
     public void writabilityChanged() {
-        if (pinned != null && forwarding) {
-            pinned.setReading(channel.isWritable());
+        if (session != null && forwarding) {
+            session.setReading(channel.isWritable());
         }
     }
 
     @Override
     public OptionalInt status() {
-        return pinned == null ? OptionalInt.empty() : OptionalInt.of(pinned.status());
+        return session == null ? OptionalInt.empty() : OptionalInt.of(session.status());
     }
 
     @Override
     public void cancel() {
+        assert channel.eventLoop().inEventLoop();
         cancelled = true;
         if (opening != null) {
             opening.cancel(false);
         }
-        if (pinned != null && forwarding && killing.isDone()) {
-            killing = killer.kill(pinned, StatementKiller.Target.QUERY);
+        if (session != null && forwarding && killing.isDone()) {
+            killing = killer.kill(session, StatementKiller.Target.QUERY);
         }
     }
 
-    /** MySQL does not look at the socket while a statement runs, so a close alone would leave its locks held. */
+    /** MySQL does not look at the socket while a statement runs, so closing it would leave the statement's locks held. A running statement is therefore killed first. */
     @Override
     public void close() {
+        assert channel.eventLoop().inEventLoop();
         closed = true;
         if (opening != null) {
             opening.cancel(false);
         }
-        SourceSession source = pinned;
+        SourceSession source = session;
         if (source == null) {
             return;
         }
@@ -148,7 +154,7 @@ final class ClientProxy implements PassThrough {
         if (client.caller().multiStatements()) {
             capabilities |= Capabilities.MULTI_RESULTS;
         }
-        opening = dialer.open(
+        opening = opener.open(
                 endpoint,
                 client.caller().account().onSource(),
                 new SessionOptions(channel.eventLoop(), capabilities, client.collation(), database),
@@ -156,12 +162,12 @@ final class ClientProxy implements PassThrough {
         return opening;
     }
 
-    private CompletableFuture<Boolean> pinAndSend(SourceSession source, Packet command, boolean multiStatements) {
+    private CompletableFuture<Boolean> adoptAndSend(SourceSession source, Packet command, boolean multiStatements) {
         if (((source.capabilities() ^ client.capabilities()) & LAYOUT) != 0) {
             source.close();
             return refuse(command, OTHER_PROTOCOL);
         }
-        pinned = source;
+        session = source;
         source.onClose(this::sourceClosed);
         return replay(source, client.sql().sourceOpened().iterator()).thenCompose(reply -> {
             if (reply instanceof Reply.Failed failed) {
@@ -177,7 +183,7 @@ final class ClientProxy implements PassThrough {
         });
     }
 
-    /** Stops at the first error. */
+    /** Runs the SETs that the relay had answered itself before the session was opened. Stops at the first error. */
     private static CompletableFuture<Reply> replay(SourceSession source, Iterator<byte[]> statements) {
         if (!statements.hasNext()) {
             return CompletableFuture.completedFuture(Reply.OK);
@@ -207,7 +213,7 @@ final class ClientProxy implements PassThrough {
         }
     }
 
-    private static CompletableFuture<Reply> put(Outcome.Ask ask, SourceSession source) {
+    private static CompletableFuture<Reply> askOn(Outcome.Ask ask, SourceSession source) {
         return source.query(ask.query().getBytes(UTF_8))
                 .thenApply(reply -> ask.answer().apply(source.serverUuid(), reply));
     }

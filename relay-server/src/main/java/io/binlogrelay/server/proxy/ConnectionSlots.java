@@ -72,7 +72,7 @@ final class ConnectionSlots {
         }
     }
 
-    /** A waiter is completed outside the lock, and may have given up just before. */
+    /** Gives a released slot to the first waiter that has not given up. Waiters are completed outside the lock, because that runs their callbacks. */
     private void handOn() {
         CompletableFuture<Slot> next;
         do {

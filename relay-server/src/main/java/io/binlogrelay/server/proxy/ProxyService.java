@@ -11,7 +11,7 @@ import java.util.function.Supplier;
 
 /** Makes each client's {@link PassThrough}, and holds the limits that they share. Thread-safe. */
 public final class ProxyService implements AutoCloseable {
-    /** Beyond the cap: a KILL that waited for a place could be waiting for its own victim. */
+    /** These come on top of pass_through.max_connections. Otherwise a KILL could wait for the slot that its victim holds. */
     private static final int KILL_CONNECTIONS = 2;
 
     private static final Duration CLOSE_WAIT = Duration.ofSeconds(2);
@@ -21,7 +21,7 @@ public final class ProxyService implements AutoCloseable {
     private final SourceSessionOpener kills;
     private final Supplier<Endpoint> source;
 
-    /** @param source where the syncer's source is at present; called on event loops */
+    /** @param source the address of the syncer's current source; called on event loops */
     public ProxyService(SourceClient client, RelayConfig config, Supplier<Endpoint> source, Counters counters) {
         RelayConfig.PassThrough limits = config.passThrough();
         ConnectionSlots killSlots = new ConnectionSlots(

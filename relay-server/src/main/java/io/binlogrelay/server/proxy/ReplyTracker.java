@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.packet.FieldReader;
 import io.binlogrelay.protocol.packet.MalformedPacketException;
 import io.binlogrelay.protocol.packet.Packet;
 import io.binlogrelay.protocol.packet.ServerStatus;
+import io.binlogrelay.server.session.MachineState;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 
@@ -27,14 +28,26 @@ final class ReplyTracker {
 
     private static final int LOCAL_FILE_REQUEST = 0xfb;
 
-    private enum Expecting {
+    /** The kind of packet that comes next. An error packet ends the reply in any state. */
+    enum Expecting implements MachineState<Expecting> {
         RESULT,
         COLUMN,
         END_OF_COLUMNS,
         ROW,
         PREPARED,
         DEFINITION,
-        NOTHING
+        NOTHING;
+
+        @Override
+        public boolean mayBecome(Expecting next) {
+            return switch (this) {
+                case RESULT -> next == RESULT || next == COLUMN || next == NOTHING;
+                case COLUMN -> next == COLUMN || next == END_OF_COLUMNS || next == ROW || next == NOTHING;
+                case END_OF_COLUMNS, ROW -> next == ROW || next == RESULT || next == NOTHING;
+                case PREPARED, DEFINITION -> next == DEFINITION || next == NOTHING;
+                case NOTHING -> false;
+            };
+        }
     }
 
     private final boolean deprecateEof;
@@ -99,8 +112,8 @@ final class ReplyTracker {
             if (in.readableBytes() < Packet.HEADER_BYTES + headBytes) {
                 return false;
             }
-            expecting =
-                    after(new FieldReader(ByteBufUtil.getBytes(in, at + Packet.HEADER_BYTES, headBytes)), sizeBytes);
+            FieldReader head = new FieldReader(ByteBufUtil.getBytes(in, at + Packet.HEADER_BYTES, headBytes));
+            expecting = expecting.moveTo(after(head, sizeBytes));
         }
         in.setByte(at + 3, sequence++).skipBytes(Packet.HEADER_BYTES);
         pieceBytesLeft = sizeBytes;
@@ -120,7 +133,7 @@ final class ReplyTracker {
                 status = endStatus(head);
                 yield (status & ServerStatus.CURSOR_EXISTS) == 0 ? Expecting.ROW : afterResult(status);
             }
-            // A row starts with fe only if its first cell has 16 MiB or more.
+            // A row can start with the EOF byte too, but only if its first cell has 16 MiB or more.
             case ROW ->
                 head.peek() == Packet.EOF && sizeBytes < Packet.MAX_PIECE_BYTES
                         ? afterResult(endStatus(head))

@@ -14,6 +14,7 @@ import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.protocol.packet.ServerStatus;
 import io.binlogrelay.server.client.SourceChannel;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.session.MachineState;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
@@ -28,7 +29,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -45,14 +45,27 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
             | ServerStatus.IN_READ_ONLY_TRANSACTION;
     private static final byte[] QUIT = {CommandCode.QUIT};
 
-    private record Exchange(ReplyTracker answer, Consumer<ByteBuf> sink, CompletableFuture<Boolean> succeeded) {}
+    sealed interface State extends MachineState<State> {
+        @Override
+        default boolean mayBecome(State next) {
+            return (this instanceof Idle && !(next instanceof Idle))
+                    || (this instanceof AwaitingReply && !(next instanceof AwaitingReply));
+        }
+    }
+
+    record Idle() implements State {}
+
+    record AwaitingReply(ReplyTracker tracker, Consumer<ByteBuf> sink, CompletableFuture<Boolean> succeeded)
+            implements State {}
+
+    record Closed() implements State {}
 
     private final SourceChannel source;
     private final Channel channel;
     private final Endpoint endpoint;
     private final Duration replyTimeout;
     private ByteBuf unscanned = Unpooled.EMPTY_BUFFER;
-    private @Nullable Exchange exchange;
+    private State state = new Idle();
     private String serverUuid = "";
     private int status;
     private boolean multiStatements;
@@ -72,7 +85,7 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
         return session;
     }
 
-    /** Learns {@link #serverUuid}. An address does not tell: it may have moved to another server. */
+    /** Learns {@link #serverUuid}. The address does not identify the server, since it may have moved to another. */
     CompletableFuture<SourceSession> identify() {
         return query("SELECT @@GLOBAL.server_uuid LIMIT 1".getBytes(UTF_8)).thenApply(reply -> {
             if (reply instanceof Reply.Failed failed) {
@@ -92,22 +105,23 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
      * @param sink takes over the answer's bytes as they come, numbered to follow the command
      */
     CompletableFuture<Boolean> send(Packet command, Consumer<ByteBuf> sink) {
+        assert channel.eventLoop().inEventLoop();
         CompletableFuture<Boolean> succeeded = new CompletableFuture<>();
         if (!channel.isActive()) {
             return CompletableFuture.failedFuture(lost());
         }
         boolean answered = CommandCode.isAnswered(command.type());
         if (answered) {
-            ReplyTracker answer =
+            ReplyTracker tracker =
                     new ReplyTracker(command.type(), source.capabilities(), command.nextSequence(), status);
-            exchange = new Exchange(answer, sink, succeeded);
+            state = state.moveTo(new AwaitingReply(tracker, sink, succeeded));
         }
         write(command.payload()).addListener(written -> {
             if (!written.isSuccess()) {
                 succeeded.completeExceptionally(lost());
                 channel.close();
             } else if (!answered) {
-                succeeded.complete(true); // Not sooner, or long data would pile up here.
+                succeeded.complete(true); // Only once written, or COM_STMT_SEND_LONG_DATA would pile up here.
             }
         });
         return succeeded;
@@ -134,7 +148,7 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
                 .thenApply(succeeded -> reader.replies().get(0));
     }
 
-    /** Makes the session take several statements in a command, or not. It starts without. */
+    /** Turns multi-statements on or off for the session. They are off at first. */
     CompletableFuture<?> allowMultiStatements(boolean allowed) {
         if (allowed == multiStatements) {
             return CompletableFuture.completedFuture(null);
@@ -148,16 +162,17 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
         });
     }
 
-    /** Back-pressure, for the answer under way only: between answers a close must be noticed. */
+    /** Back-pressure on the reply under way. Between replies the socket is always read, so that a close is noticed. */
     void setReading(boolean reading) {
-        if (exchange != null && channel.isActive()) {
+        if (isBusy() && channel.isActive()) {
             channel.config().setAutoRead(reading);
         }
     }
 
     /** Whether the source still owes an answer. */
     boolean isBusy() {
-        return exchange != null;
+        assert channel.eventLoop().inEventLoop();
+        return state instanceof AwaitingReply;
     }
 
     /** The flags that describe the session, without those that describe one result. */
@@ -194,29 +209,28 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
-        Exchange current = exchange;
-        if (current == null) {
-            // A server says why it is about to close an idle connection.
+        if (!(state instanceof AwaitingReply current)) {
+            // The only thing that MySQL sends unasked is the error before it closes an idle connection.
             ((ByteBuf) message).release();
             channel.close();
             return;
         }
         unscanned = ByteToMessageDecoder.MERGE_CUMULATOR.cumulate(context.alloc(), unscanned, (ByteBuf) message);
         int start = unscanned.readerIndex();
-        current.answer().scan(unscanned);
+        current.tracker().scan(unscanned);
         ByteBuf scanned = unscanned.retainedSlice(start, unscanned.readerIndex() - start);
         boolean more = unscanned.isReadable();
         if (!more) {
             dropUnscanned();
         }
         current.sink().accept(scanned);
-        if (current.answer().isComplete() && channel.isActive()) {
-            exchange = null;
-            status = current.answer().status();
+        if (current.tracker().isComplete() && channel.isActive()) {
+            state = state.moveTo(new Idle());
+            status = current.tracker().status();
             if (more) {
                 channel.close();
             }
-            current.succeeded().complete(!current.answer().failed());
+            current.succeeded().complete(!current.tracker().failed());
             resumeReading();
         }
     }
@@ -234,14 +248,14 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
     @Override
     public void handlerRemoved(ChannelHandlerContext context) {
         dropUnscanned();
-        Exchange unanswered = exchange;
-        exchange = null;
-        if (unanswered != null) {
+        State last = state;
+        state = state.moveTo(new Closed());
+        if (last instanceof AwaitingReply unanswered) {
             unanswered.succeeded().completeExceptionally(lost());
         }
     }
 
-    /** Last in a read, because it may deliver bytes at once. */
+    /** Call last in channelRead, because turning auto-read on may call that again at once. */
     private void resumeReading() {
         if (channel.isActive()) {
             channel.config().setAutoRead(true);

@@ -16,10 +16,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Opens sessions on the source, each of which holds a slot until its socket is closed. Thread-safe. */
 final class SourceSessionOpener {
-    /** What to do soon after an attempt got no answer: for as long again as that attempt took. */
+    /** What to do while the source counts as silent. After a login that got no answer, it counts as silent for as long as that login had waited. */
     enum WhenSilent {
         TRY,
-        /** For a caller with an answer of its own, which would otherwise wait out the timeout for every question. */
+        /** Fail at once. For a caller that can answer by itself, and would otherwise wait out the timeout each time. */
         FAIL
     }
 
@@ -44,7 +44,7 @@ final class SourceSessionOpener {
      *
      * <p>Fails with a {@link ServerErrorException} if there is no slot or the source refuses.
      *
-     * @param endpoint asked once there is a slot
+     * @param endpoint is read only when a slot is free, since the source may change during the wait
      */
     CompletableFuture<SourceSession> open(
             Supplier<Endpoint> endpoint, Credentials login, SessionOptions options, WhenSilent whenSilent) {

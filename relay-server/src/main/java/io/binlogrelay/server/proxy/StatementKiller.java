@@ -21,19 +21,19 @@ final class StatementKiller {
         CONNECTION
     }
 
-    private final SourceSessionOpener dialer;
+    private final SourceSessionOpener opener;
     private final Credentials login;
     private final SessionOptions options;
 
-    StatementKiller(SourceSessionOpener dialer, Credentials login, EventLoop loop) {
-        this.dialer = dialer;
+    StatementKiller(SourceSessionOpener opener, Credentials login, EventLoop loop) {
+        this.opener = opener;
         this.login = login;
         this.options = new SessionOptions(loop, 0, ReplyWriter.UTF8_COLLATION, "");
     }
 
     /** Does nothing if the victim has answered meanwhile. The future never fails, and completes on the event loop. */
     CompletableFuture<?> kill(SourceSession victim, Target target) {
-        return dialer.open(victim::endpoint, login, options, SourceSessionOpener.WhenSilent.TRY)
+        return opener.open(victim::endpoint, login, options, SourceSessionOpener.WhenSilent.TRY)
                 .thenCompose(side -> killFrom(side, victim, target).whenComplete((reply, failure) -> side.close()))
                 .handle((reply, failure) -> {
                     if (victim.isBusy() && !(reply instanceof Reply.Ok)) {
@@ -51,7 +51,8 @@ final class StatementKiller {
         if (!victim.isBusy()) {
             return CompletableFuture.completedFuture(Reply.OK);
         }
-        // On another server, or on one that has begun counting again, the id is somebody else's.
+        // On another server the victim's id is somebody else's. So it is after a restart, which shows in a new
+        // connection getting an id that is not higher.
         if (!side.serverUuid().equals(victim.serverUuid()) || side.connectionId() <= victim.connectionId()) {
             return CompletableFuture.failedFuture(new IOException("the server has changed or restarted"));
         }

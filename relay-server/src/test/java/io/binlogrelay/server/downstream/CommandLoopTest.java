@@ -16,7 +16,6 @@ import io.binlogrelay.server.client.StreamListener;
 import io.binlogrelay.server.config.SourceConfig.Compression;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
 import io.binlogrelay.server.config.SourceConfig.Tls;
-import io.binlogrelay.server.downstream.command.CommandLoop;
 import io.binlogrelay.server.downstream.command.PassThrough;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.status.SessionStatus;
@@ -107,7 +106,7 @@ class CommandLoopTest {
     @Test
     void anOversizedCommandIsRefusedByItsHeader() throws IOException {
         RawClient client = rig.loggedIn();
-        String longest = "x".repeat(CommandLoop.MAX_COMMAND_BYTES - 1);
+        String longest = "x".repeat((1 << 20) - 1);
         client.send(RawClient.query(longest));
         assertThat(client.readReplies()).containsExactly(echo(longest));
         client.send(Arrays.copyOf(RawClient.query(longest + "x"), 4));

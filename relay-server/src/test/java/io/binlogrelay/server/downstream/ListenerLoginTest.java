@@ -18,7 +18,6 @@ import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.SourceConfig.Compression;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
 import io.binlogrelay.server.config.SourceConfig.Tls;
-import io.binlogrelay.server.downstream.login.AccountsAndTls;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.transport.SelfSignedCertificate;
@@ -53,7 +52,7 @@ class ListenerLoginTest {
         assertThat(greeting.plugin()).isEqualTo("caching_sha2_password");
         assertThat(Capabilities.has(greeting.capabilities(), Capabilities.SSL)).isTrue();
         assertThat(Greeting.decode(rig.connect().read()).nonce()).isNotEqualTo(greeting.nonce());
-        assertThat(Files.getPosixFilePermissions(dataDir.resolve(AccountsAndTls.KEY_FILE)))
+        assertThat(Files.getPosixFilePermissions(dataDir.resolve("tls-key.pem")))
                 .isEqualTo(PosixFilePermissions.fromString("rw-------"));
     }
 
@@ -200,12 +199,12 @@ class ListenerLoginTest {
     @Test
     void aRestartKeepsTheCertificateAndRepeatsNoConnectionId() throws IOException {
         long before = rig.connect().logIn("user", PASSWORD);
-        String certificate = Files.readString(dataDir.resolve(AccountsAndTls.CERTIFICATE_FILE));
+        String certificate = Files.readString(dataDir.resolve("tls-certificate.pem"));
         rig.listener.close();
         assertThat(rig.sessions.list()).isEmpty();
         rig.start();
         assertThat(rig.connect().logIn("user", PASSWORD)).isGreaterThan(before);
-        assertThat(dataDir.resolve(AccountsAndTls.CERTIFICATE_FILE)).hasContent(certificate);
+        assertThat(dataDir.resolve("tls-certificate.pem")).hasContent(certificate);
     }
 
     private static void assertRefused(int code, ThrowingCallable login) {

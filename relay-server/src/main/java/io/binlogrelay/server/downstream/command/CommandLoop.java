@@ -11,6 +11,7 @@ import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
+import io.binlogrelay.server.session.MachineState;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.threads.Completions;
 import io.netty.buffer.ByteBuf;
@@ -33,17 +34,37 @@ import org.slf4j.LoggerFactory;
  * still read, so that a close is noticed, but only up to a small backlog. So neither pipelining nor unread replies
  * can make memory grow.
  */
-public final class CommandLoop extends ChannelInboundHandlerAdapter {
-    public static final int MAX_COMMAND_BYTES = 1 << 20;
-
+final class CommandLoop extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(CommandLoop.class);
+    private static final int MAX_COMMAND_BYTES = 1 << 20;
     private static final int MAX_BACKLOG_BYTES = 16 * 1024;
     private static final int MAX_COMMANDS_PER_TURN = 16;
 
-    /** A close with unread input resets the connection, and the client would lose the error that explains it. */
+    /** How long to go on reading after an error. Closing a socket with unread input resets the connection, and the client would lose the error. */
     private static final Duration LINGER = Duration.ofSeconds(1);
 
-    /** What the connection is closed for, if it does not come in time. */
+    enum State implements MachineState<State> {
+        /** The next command may be taken. */
+        IDLE,
+        /** A command has not been answered yet. */
+        RUNNING,
+        /** A dump owns the output for good. Commands are still read, but not answered. */
+        DUMPING,
+        /** Input is dropped. Both a failure and the close lead here, so it may follow itself. */
+        CLOSING;
+
+        @Override
+        public boolean mayBecome(State next) {
+            return next == CLOSING
+                    || switch (this) {
+                        case IDLE -> next == RUNNING;
+                        case RUNNING -> next == IDLE || next == DUMPING;
+                        case DUMPING, CLOSING -> false;
+                    };
+        }
+    }
+
+    /** What the deadline is running for. If that does not come in time, the connection is closed. */
     private enum Awaited {
         NOTHING,
         COMMAND,
@@ -51,22 +72,21 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
         END_OF_LINGER
     }
 
-    private final ClientConnection session;
+    private final ClientConnection connection;
     private final Channel channel;
     private final SqlSession sql;
     private final Commands commands;
     private final @Nullable CompressionCodec compression;
     private final int maxCommandBytes;
     private final PacketBuffer received = new PacketBuffer();
+    private State state = State.IDLE;
     private Awaited awaited = Awaited.NOTHING;
     private @Nullable ScheduledFuture<?> deadline;
-    private boolean running;
     private boolean inTurn;
     private boolean turnPosted;
-    private boolean closing;
 
-    private CommandLoop(ClientConnection session, PassThrough.Client client, Commands commands) {
-        this.session = session;
+    private CommandLoop(ClientConnection connection, PassThrough.Client client, Commands commands) {
+        this.connection = connection;
         this.channel = client.channel();
         this.sql = client.sql();
         this.commands = commands;
@@ -78,8 +98,8 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
     }
 
     /** Adds the loop, and compression if it was agreed, at the pipeline's end. */
-    static void install(ClientConnection session, PassThrough.Client client, Commands commands) {
-        CommandLoop loop = new CommandLoop(session, client, commands);
+    static void install(ClientConnection connection, PassThrough.Client client, Commands commands) {
+        CommandLoop loop = new CommandLoop(connection, client, commands);
         if (loop.compression != null) {
             client.channel().pipeline().addLast(loop.compression);
         }
@@ -89,7 +109,7 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
-        if (closing) {
+        if (state == State.CLOSING) {
             ((ByteBuf) message).release();
         } else {
             received.add(context.alloc(), (ByteBuf) message);
@@ -99,7 +119,7 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelWritabilityChanged(ChannelHandlerContext context) {
-        if (session.dump() == null) {
+        if (state != State.DUMPING) {
             commands.writabilityChanged();
             takeTurn();
         }
@@ -122,18 +142,19 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
 
     @Override
     public void handlerRemoved(ChannelHandlerContext context) {
-        closing = true;
+        state = state.moveTo(State.CLOSING);
         await(Awaited.NOTHING, Duration.ZERO);
         received.clear();
         commands.closePassThrough();
     }
 
     private boolean ready() {
-        return !closing && !running && channel.isActive() && (channel.isWritable() || session.dump() != null);
+        return channel.isActive() && (state == State.DUMPING || (state == State.IDLE && channel.isWritable()));
     }
 
     private void takeTurn() {
-        if (inTurn || closing) {
+        assert channel.eventLoop().inEventLoop();
+        if (inTurn || state == State.CLOSING) {
             return;
         }
         inTurn = true;
@@ -144,9 +165,9 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
         } finally {
             inTurn = false;
         }
-        if (!closing) {
+        if (state != State.CLOSING) {
             updateDeadline();
-            // Last, because turning it on may deliver bytes at once.
+            // Last, because turning auto-read on may call channelRead at once.
             channel.config().setAutoRead((ready() && !turnPosted) || received.sizeBytes() < MAX_BACKLOG_BYTES);
         }
     }
@@ -161,7 +182,7 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
             if (command == null) {
                 return;
             }
-            if (session.dump() == null) {
+            if (state == State.IDLE) {
                 run(command);
             } else {
                 commands.runDuringDump(command);
@@ -180,15 +201,17 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
     }
 
     private void run(Packet command) {
-        running = true;
+        state = state.moveTo(State.RUNNING);
         await(Awaited.NOTHING, Duration.ZERO);
         beginReply();
         commands.run(command).whenComplete((done, failure) -> {
-            running = false;
+            if (state == State.RUNNING) {
+                state = state.moveTo(connection.dump() == null ? State.IDLE : State.DUMPING);
+            }
             if (failure != null) {
                 fail(Completions.cause(failure));
-            } else if (session.dump() == null) {
-                session.idle(sql.database());
+            } else if (connection.dump() == null) {
+                connection.idle(sql.database());
             }
             takeTurn();
         });
@@ -201,11 +224,11 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
     }
 
     private void updateDeadline() {
-        if (session.dump() != null) {
-            await(Awaited.NOTHING, Duration.ZERO); // A dump keeps its own time.
+        if (state == State.DUMPING) {
+            await(Awaited.NOTHING, Duration.ZERO); // A dump has its own write timeout.
         } else if (!channel.isWritable()) {
             await(Awaited.ROOM_TO_WRITE, sql.netWriteTimeout());
-        } else if (running) {
+        } else if (state == State.RUNNING) {
             await(Awaited.NOTHING, Duration.ZERO);
         } else {
             await(Awaited.COMMAND, sql.waitTimeout());
@@ -224,7 +247,7 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
         }
         if (next != Awaited.NOTHING) {
             Runnable close = () -> {
-                LOG.debug("Closing {} after waiting {} ms for {}", session, limit.toMillis(), next);
+                LOG.debug("Closing {} after waiting {} ms for {}", connection, limit.toMillis(), next);
                 channel.close();
             };
             deadline = channel.eventLoop().schedule(close, limit.toMillis(), TimeUnit.MILLISECONDS);
@@ -232,13 +255,14 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
     }
 
     private void fail(Throwable cause) {
-        if (closing) {
+        if (state == State.CLOSING) {
             return;
         }
-        closing = true;
+        boolean idle = state == State.IDLE;
+        state = state.moveTo(State.CLOSING);
         received.clear();
         // In the middle of a reply or a dump, an error would land inside another packet.
-        if (cause instanceof PacketTooLargeException tooLarge && !running && session.dump() == null) {
+        if (cause instanceof PacketTooLargeException tooLarge && idle) {
             beginReply();
             ServerError error = new ServerError(1153, "08S01", "Command too large: " + tooLarge.getMessage());
             channel.writeAndFlush(PacketWriter.frame(channel.alloc(), tooLarge.nextSequence(), error::encode));
@@ -250,9 +274,9 @@ public final class CommandLoop extends ChannelInboundHandlerAdapter {
                 || cause instanceof MalformedPacketException
                 || cause instanceof ServerErrorException
                 || cause instanceof DecoderException) {
-            LOG.debug("Closing {}: {}", session, cause.toString());
+            LOG.debug("Closing {}: {}", connection, cause.toString());
         } else {
-            LOG.error("Closing {} after an internal error", session, cause);
+            LOG.error("Closing {} after an internal error", connection, cause);
         }
         channel.config().setAutoRead(false);
         channel.close();

@@ -46,7 +46,7 @@ final class Commands {
     private static final ServerError NO_PASS_THROUGH =
             new ServerError(1235, "42000", "This relay cannot pass statements to its source");
 
-    private final ClientConnection session;
+    private final ClientConnection connection;
     private final PassThrough.Client client;
     private final Channel channel;
     private final SqlSession sql;
@@ -57,12 +57,12 @@ final class Commands {
     private boolean multiStatements;
 
     Commands(
-            ClientConnection session,
+            ClientConnection connection,
             PassThrough.Client client,
             Dumps dumps,
             @Nullable Function<PassThrough.Client, PassThrough> openPassThrough,
             Counters counters) {
-        this.session = session;
+        this.connection = connection;
         this.client = client;
         this.channel = client.channel();
         this.sql = client.sql();
@@ -74,6 +74,7 @@ final class Commands {
 
     /** The stage completes when the answer has been written. A bad command gets an error, and the connection lives. */
     CompletionStage<@Nullable Void> run(Packet command) {
+        assert channel.eventLoop().inEventLoop();
         try {
             return dispatch(command);
         } catch (MalformedPacketException e) {
@@ -83,21 +84,21 @@ final class Commands {
         }
     }
 
-    /** Nothing is answered: a reply would land among the events. Some clients ping all the same. */
+    /** No command is answered during a dump, since the reply would land among the events. Some clients still send pings. */
     void runDuringDump(Packet command) {
         switch (command.type()) {
             case CommandCode.QUIT -> channel.close();
             case CommandCode.BINLOG_DUMP, CommandCode.BINLOG_DUMP_GTID ->
-                requireNonNull(session.dump()).repeat(DumpRequest.decode(command));
+                requireNonNull(connection.dump()).repeat(DumpRequest.decode(command));
             default -> {}
         }
     }
 
     /** KILL QUERY. A local statement is left to finish: none takes long. */
     void cancel() {
-        if (session.dump() != null) {
+        if (connection.dump() != null) {
             channel.close();
-        } else if (passThrough != null && session.activity() == SessionStatus.Activity.PASS_THROUGH) {
+        } else if (passThrough != null && connection.activity() == SessionStatus.Activity.PASS_THROUGH) {
             passThrough.cancel();
         }
     }
@@ -149,7 +150,7 @@ final class Commands {
     private CompletionStage<@Nullable Void> statement(
             Packet command, Function<byte[], CompletionStage<Outcome>> engine, byte[] text) {
         counters.increment(Counter.QUERIES);
-        session.begin(SessionStatus.Activity.QUERY);
+        connection.begin(SessionStatus.Activity.QUERY);
         return onLoop(engine.apply(text)).thenCompose(outcome -> carryOut(command, outcome));
     }
 
@@ -167,7 +168,7 @@ final class Commands {
             passThrough = openPassThrough.apply(client);
         }
         if (outcome instanceof Outcome.Ask ask) {
-            session.begin(SessionStatus.Activity.PASS_THROUGH);
+            connection.begin(SessionStatus.Activity.PASS_THROUGH);
             return onLoop(passThrough.ask(ask)).thenCompose(answer -> reply(command, List.of(answer)));
         }
         return forward(passThrough, command, ((Outcome.Forward) outcome).onSuccess());
@@ -183,7 +184,7 @@ final class Commands {
     }
 
     private CompletionStage<@Nullable Void> forward(PassThrough source, Packet command, Runnable onSuccess) {
-        session.begin(SessionStatus.Activity.PASS_THROUGH);
+        connection.begin(SessionStatus.Activity.PASS_THROUGH);
         return onLoop(source.forward(command, multiStatements)).thenAccept(succeeded -> {
             if (succeeded) {
                 onSuccess.run();
@@ -191,7 +192,7 @@ final class Commands {
         });
     }
 
-    /** A pool pings to keep its connection from idling out, and that has to hold for the source session too. */
+    /** A pool pings to keep its connection from timing out. The ping is forwarded, so that the client's session on the source stays open too. */
     private CompletionStage<@Nullable Void> ping(Packet command) {
         return passThrough != null && passThrough.status().isPresent()
                 ? forward(passThrough, command, () -> {})
@@ -199,8 +200,7 @@ final class Commands {
     }
 
     /**
-     * How mysqldump before 8.4 flushes the logs. It goes on as SQL, which every source knows. Other flags stand for
-     * RESET MASTER and RESET SLAVE, among others.
+     * mysqldump before 8.4 flushes the logs with COM_REFRESH. The relay turns that into FLUSH LOGS, which every source knows. Other flags are refused: they stand for RESET MASTER and RESET SLAVE, among others.
      */
     private CompletionStage<@Nullable Void> refresh(Packet command) {
         if (command.body().u8() != REFRESH_LOGS) {
@@ -231,14 +231,14 @@ final class Commands {
 
     private CompletionStage<@Nullable Void> register(Packet command) {
         RegisterReplica replica = RegisterReplica.decode(command);
-        session.registered(
+        connection.registered(
                 new SessionStatus.Registration(replica.serverId(), shortName(replica.host()), replica.port()));
         return reply(command, List.of(Reply.OK));
     }
 
     private CompletionStage<@Nullable Void> dump(DumpRequest request) {
-        closePassThrough(); // A dump runs for months, and must not hold a place on the source.
-        session.dumping(dumps.start(channel, client.caller(), session.program(), sql, request));
+        closePassThrough(); // A dump runs for months, and must not hold a pass-through connection.
+        connection.dumping(dumps.start(channel, client.caller(), connection.program(), sql, request));
         return DONE;
     }
 
@@ -275,7 +275,7 @@ final class Commands {
         });
     }
 
-    /** Names are kept for the life of the connection, and shown to others. */
+    /** Bounds a name that is kept for the life of the connection, and shown to other clients. */
     private static String shortName(String name) {
         if (name.length() > MAX_NAME_CHARS) {
             throw new MalformedPacketException("a name is over the limit of " + MAX_NAME_CHARS + " characters");

@@ -8,7 +8,7 @@ import java.net.InetSocketAddress;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** What other threads may see of one connection, and do to it. Only the channel's event loop changes it. */
+/** One connection as {@code SHOW PROCESSLIST} shows it and {@code KILL} finds it. Any thread may read or kill it; only the channel's event loop changes it. */
 public final class ClientConnection {
     /** The user event that carries KILL QUERY to the connection's handler. */
     public static final Object KILL_QUERY = new Object();
@@ -68,6 +68,7 @@ public final class ClientConnection {
     }
 
     public void begin(SessionStatus.Activity next) {
+        assert channel.eventLoop().inEventLoop();
         since = Instant.now();
         activity = next;
     }
@@ -87,7 +88,7 @@ public final class ClientConnection {
         return new SessionStatus(id, user, address, program, tls, database, activity, since, registration, dumpStatus);
     }
 
-    /** Always in a later turn, so that a client that kills itself is answered first. */
+    /** Always runs as a later task of the event loop, so that a client that kills itself is answered first. */
     void kill(boolean queryOnly) {
         channel.eventLoop().execute(() -> {
             if (queryOnly) {

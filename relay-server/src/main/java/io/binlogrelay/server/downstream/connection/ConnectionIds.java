@@ -12,8 +12,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Connection ids that a restart does not repeat: CDC clients KILL their previous id when they come back, and must
- * not hit a stranger. A file holds a number above every id given out, and is moved ahead long before it is reached.
+ * Connection ids that a restart does not repeat: CDC clients KILL their previous id when they come back, and must not hit another client. A file holds a number above every id given out, and is rewritten with a higher one long before the ids reach it.
  * Thread-safe.
  */
 public final class ConnectionIds {
@@ -37,7 +36,7 @@ public final class ConnectionIds {
         save(first + 2 * STEP);
     }
 
-    /** From 1 to 2^31 - 1, and then around: some clients hold an id in a signed int. */
+    /** From 1 to 2^31 - 1, and then from 1 again, because some clients hold an id in a signed int. */
     long next() {
         long count = issued.getAndIncrement();
         if (count > 0 && count % STEP == 0) {

@@ -1,6 +1,5 @@
 package io.binlogrelay.server.downstream.connection;
 
-import io.binlogrelay.server.downstream.Listener;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
 import io.netty.channel.Channel;
@@ -11,7 +10,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import org.jspecify.annotations.Nullable;
 
-/** The open connections. Made before the {@link Listener} that fills it, because SQL needs it too. */
+/** The open connections. The listener adds them; SQL, retention and the status page read them. Thread-safe. */
 public final class ConnectionRegistry implements Sessions {
     private final ConcurrentMap<Long, ClientConnection> open = new ConcurrentHashMap<>();
 
@@ -26,25 +25,25 @@ public final class ConnectionRegistry implements Sessions {
 
     @Override
     public @Nullable SessionStatus find(long connectionId) {
-        ClientConnection session = open.get(connectionId);
-        return session == null ? null : session.status();
+        ClientConnection connection = open.get(connectionId);
+        return connection == null ? null : connection.status();
     }
 
     @Override
     public void kill(long connectionId, boolean queryOnly) {
-        ClientConnection session = open.get(connectionId);
-        if (session != null) {
-            session.kill(queryOnly);
+        ClientConnection connection = open.get(connectionId);
+        if (connection != null) {
+            connection.kill(queryOnly);
         }
     }
 
     /** Lists the channel until it closes. Ids wrap in the end, so one that is still in use is passed over. */
     public ClientConnection add(Channel channel, InetSocketAddress address, ConnectionIds ids) {
         while (true) {
-            ClientConnection session = new ClientConnection(ids.next(), channel, address);
-            if (open.putIfAbsent(session.id(), session) == null) {
-                channel.closeFuture().addListener(closed -> open.remove(session.id()));
-                return session;
+            ClientConnection connection = new ClientConnection(ids.next(), channel, address);
+            if (open.putIfAbsent(connection.id(), connection) == null) {
+                channel.closeFuture().addListener(closed -> open.remove(connection.id()));
+                return connection;
             }
         }
     }

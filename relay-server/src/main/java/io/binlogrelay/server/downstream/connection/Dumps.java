@@ -6,7 +6,7 @@ import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.DumpStatus;
 import io.netty.channel.Channel;
 
-/** Where a connection goes when its client asks for the binlog. */
+/** Takes over a connection whose client asks for the binlog. {@code downstream.dump} implements it. */
 public interface Dumps {
     /**
      * Called on the channel's event loop. From here on the dump alone writes to the channel, and closes it when done.

@@ -14,14 +14,14 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** The accounts and the certificate: what a reload replaces, all at once. */
-public record AccountsAndTls(Map<String, Account> accounts, SslContext tls) {
-    public static final String CERTIFICATE_FILE = "tls-certificate.pem";
-    public static final String KEY_FILE = "tls-key.pem";
+record AccountsAndTls(Map<String, Account> accounts, SslContext tls) {
+    private static final String CERTIFICATE_FILE = "tls-certificate.pem";
+    private static final String KEY_FILE = "tls-key.pem";
 
     /** MySQL clients seldom resume a TLS session, and the default cache keeps 20,000 of them. */
     private static final int TLS_SESSION_CACHE_SIZE = 256;
 
-    /** Blocks. */
+    /** Blocks to read the certificate, or to create a self-signed one if none is configured. */
     static AccountsAndTls load(RelayConfig config) throws IOException {
         RelayConfig.Listen listen = config.listen();
         Path dataDir = config.dataDir();

@@ -16,9 +16,7 @@ import java.util.function.LongSupplier;
  *                            '-------------> logged in <------------'
  * </pre>
  *
- * Turns keep a storm of logins from taking the event loops away from running streams. A turn is short, since a
- * silent client costs no CPU and must not hold up those behind it. At the connection limit the client that has been
- * overdue the longest makes room, so half-open logins cannot keep real ones out either.
+ * Only so many logins have a turn at once, so that a storm of them cannot take the event loops away from running streams. A turn is short, since a silent client costs no CPU and must not hold up those behind it; its login goes on as overdue. At the connection limit, the login that has been overdue the longest is closed to make room, so half-open logins cannot keep real ones out either.
  */
 final class Admission {
     /** Called on any thread, under the lock: each method only posts to the connection's event loop. */
@@ -28,7 +26,7 @@ final class Admission {
         void displaced();
     }
 
-    /** A real login on a slow link is overdue too, but not for this long. */
+    /** How long a login must have been overdue before it is displaced. A real one on a slow link takes less. */
     static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final int maxConnections;

@@ -74,7 +74,7 @@ final class Authenticator {
         return new Accepted(account);
     }
 
-    /** The error for a connection that is turned away for want of room. */
+    /** The error for a connection that is turned away because the limit in {@code setting} is reached. */
     ServerError crowded(String setting) {
         counters.increment(Counter.REJECTED_CONNECTIONS);
         long due = nextCrowdedLogNanos.get();

@@ -20,10 +20,9 @@ record GreetingOffer(String version, int capabilities) {
             | Capabilities.ZSTD;
 
     /**
-     * Clients choose their statements, and whether to send tagged GTIDs, by the version, so it is the source's. Query
-     * attributes are offered only if the source has them: pass-through sends commands on as they come.
+     * The relay shows the source's version, because clients choose by it which statements to send, and whether to send tagged GTIDs. Query attributes are offered only if the source has them, because pass-through forwards commands unchanged.
      */
-    static GreetingOffer mirroring(String sourceVersion) {
+    static GreetingOffer like(String sourceVersion) {
         ServerVersion version = ServerVersion.parse(sourceVersion);
         int attributes = version.number() >= FIRST_WITH_QUERY_ATTRIBUTES ? Capabilities.QUERY_ATTRIBUTES : 0;
         return new GreetingOffer(version.asRelay(), ALWAYS | attributes);

@@ -16,6 +16,10 @@ import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
+import io.binlogrelay.server.downstream.login.LoginStage.Greeted;
+import io.binlogrelay.server.downstream.login.LoginStage.Over;
+import io.binlogrelay.server.downstream.login.LoginStage.Switched;
+import io.binlogrelay.server.downstream.login.LoginStage.Waiting;
 import io.binlogrelay.server.sql.Caller;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -36,11 +40,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Leads a connection from its accept to the OK, then hands it to the {@link CommandService}. The relay knows the passwords,
- * so a proof is always enough: no client has to send its password or fetch a key.
+ * Leads a connection from its accept to the OK, then hands it to the {@link CommandService}. The relay knows the passwords, so it can always check a scrambled proof. No client has to send its password or fetch an RSA key, as caching_sha2_password otherwise demands. Event loop only, but for the calls from {@link Admission}.
  */
 final class LoginHandler extends ChannelInboundHandlerAdapter implements Admission.Applicant {
-    /** MySQL allows 64 KiB of connection attributes. Real clients send a few hundred bytes, and this is pre-login. */
+    /** MySQL allows 64 KiB of connection attributes. Real clients send a few hundred bytes, and anyone can send this packet without a password. */
     static final int MAX_PACKET_BYTES = 16 * 1024;
 
     private static final Logger LOG = LoggerFactory.getLogger(LoginHandler.class);
@@ -53,17 +56,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
 
     private static final int SHA2_PROOF_BYTES = 32;
 
-    private sealed interface Stage {}
-
-    private record Waiting() implements Stage {}
-
-    private record Greeted(Greeting greeting) implements Stage {}
-
-    private record Switched(LoginRequest request, byte[] nonce) implements Stage {}
-
-    private record Over() implements Stage {}
-
-    private final ClientConnection session;
+    private final ClientConnection connection;
     private final Channel channel;
     private final Admission admission;
     private final Authenticator authenticator;
@@ -71,19 +64,19 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
     private final CommandService commands;
     private final Duration timeout;
     private final PacketBuffer received = new PacketBuffer();
-    private Stage stage = new Waiting();
+    private LoginStage stage = new Waiting();
     private int nextSequence;
     private @Nullable ScheduledFuture<?> timer;
 
     LoginHandler(
-            ClientConnection session,
+            ClientConnection connection,
             Admission admission,
             Authenticator authenticator,
             Supplier<String> sourceVersion,
             CommandService commands,
             Duration timeout) {
-        this.session = session;
-        this.channel = session.channel();
+        this.connection = connection;
+        this.channel = connection.channel();
         this.admission = admission;
         this.authenticator = authenticator;
         this.sourceVersion = sourceVersion;
@@ -136,7 +129,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        LOG.debug("The login on {} failed: {}", session, cause.toString());
+        LOG.debug("The login on {} failed: {}", connection, cause.toString());
         if (cause instanceof MalformedPacketException && !(stage instanceof Over)) {
             if (cause instanceof PacketTooLargeException tooLarge) {
                 nextSequence = tooLarge.nextSequence();
@@ -145,18 +138,18 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
             return;
         }
         if (cause instanceof DecoderException && !(stage instanceof Over)) {
-            authenticator.tlsFailed(session.address());
+            authenticator.tlsFailed(connection.address());
         } else if (!(cause instanceof IOException) && !(stage instanceof Over)) {
-            LOG.error("Closing {} after an internal error", session, cause);
+            LOG.error("Closing {} after an internal error", connection, cause);
         }
-        stage = new Over();
+        enter(new Over());
         channel.close();
     }
 
-    /** After the close as well as after the handover. */
+    /** Runs when the connection closes during the login, and also when the login has succeeded. */
     @Override
     public void handlerRemoved(ChannelHandlerContext context) {
-        stage = new Over();
+        enter(new Over());
         cancelTimer();
         received.clear();
         admission.leave(this);
@@ -166,17 +159,17 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
         if (!(stage instanceof Waiting)) {
             return;
         }
-        GreetingOffer offer = GreetingOffer.mirroring(sourceVersion.get());
+        GreetingOffer offer = GreetingOffer.like(sourceVersion.get());
         Greeting greeting = new Greeting(
                 offer.version(),
-                session.id(),
+                connection.id(),
                 Greeting.newNonce(RANDOM),
                 offer.capabilities(),
                 ReplyWriter.UTF8_COLLATION,
                 AuthPlugin.CACHING_SHA2.wireName());
-        stage = new Greeted(greeting);
+        enter(new Greeted(greeting));
         send(greeting::encode);
-        nextSequence++; // A refusal from here on answers the client's packet.
+        nextSequence++; // The client's reply takes the next id, and a refusal follows that.
         after(TURN_MS, () -> {
             admission.endTurn(this);
             after(timeout.toMillis() - TURN_MS, this::timeOut);
@@ -184,7 +177,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
     }
 
     private void timeOut() {
-        LOG.debug("Closing {}: no login within {} ms", session, timeout.toMillis());
+        LOG.debug("Closing {}: no login within {} ms", connection, timeout.toMillis());
         channel.close();
     }
 
@@ -195,7 +188,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
         return handler;
     }
 
-    /** Goes by the proof's size too: old clients send none, or a native one under the greeting's plugin name. */
+    /** Chooses the plugin by the proof's size as well as by the name. Old clients send no name, or a mysql_native_password proof under the name that the greeting gave. */
     private void onRequest(LoginRequest request, Greeting greeting) {
         AuthPlugin plugin = AuthPlugin.named(request.plugin());
         int proofBytes = request.proof().length;
@@ -209,20 +202,20 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
             judge(request, AuthPlugin.NATIVE, request.proof(), greeting.nonce());
         } else {
             // The greeting's nonce again: some clients keep using it after a switch.
-            stage = new Switched(request, greeting.nonce());
+            enter(new Switched(request, greeting.nonce()));
             send(new AuthSwitch(AuthPlugin.NATIVE.wireName(), greeting.nonce())::encode);
         }
     }
 
     private void judge(LoginRequest request, AuthPlugin plugin, byte[] proof, byte[] nonce) {
-        stage = new Over();
+        enter(new Over());
         Authenticator.Verdict verdict = authenticator.judge(
-                new Authenticator.Claim(request.user(), session.address(), tls() != null, plugin, proof, nonce));
+                new Authenticator.Claim(request.user(), connection.address(), tls() != null, plugin, proof, nonce));
         if (verdict instanceof Authenticator.Refused refused) {
             admission.endTurn(this);
             after(refused.delayMs(), () -> refuse(refused.error()));
         } else if (verdict instanceof Authenticator.Accepted accepted && admission.logIn(this)) {
-            // Captures no more than it needs: this handler must not live as long as the connection.
+            // A local variable, so that the listener does not keep this handler alive as long as the connection.
             Admission places = admission;
             channel.closeFuture().addListener(closed -> places.logOut());
             handOver(request, accepted.account(), proof.length == SHA2_PROOF_BYTES);
@@ -232,16 +225,16 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
     private void handOver(LoginRequest request, Account account, boolean bySha2Proof) {
         SSLSession tls = tls();
         Caller caller = new Caller(
-                session.id(),
+                connection.id(),
                 account,
-                session.address(),
+                connection.address(),
                 tls == null ? "" : tls.getProtocol(),
                 tls == null ? "" : tls.getCipherSuite(),
                 Capabilities.has(request.capabilities(), Capabilities.MULTI_STATEMENTS),
                 request.database().isEmpty() ? null : request.database());
         String program = request.attributes().getOrDefault("program_name", "");
-        session.loggedIn(caller, program.substring(0, Math.min(program.length(), MAX_NAME_CHARS)));
-        commands.begin(session, caller, request, status -> sendOk(request, bySha2Proof, status));
+        connection.loggedIn(caller, program.substring(0, Math.min(program.length(), MAX_NAME_CHARS)));
+        commands.begin(connection, caller, request, status -> sendOk(request, bySha2Proof, status));
         channel.pipeline().context(this).fireChannelRead(received.takeAll());
         channel.pipeline().remove(this);
     }
@@ -263,8 +256,13 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
     /** So few bytes have been sent that the error fits in the socket's buffer: the close need not wait for it. */
     private void refuse(ServerError error) {
         send(stage instanceof Waiting ? error::encodeAsGreeting : error::encode);
-        stage = new Over();
+        enter(new Over());
         channel.close();
+    }
+
+    private void enter(LoginStage next) {
+        assert channel.eventLoop().inEventLoop();
+        stage = stage.moveTo(next);
     }
 
     private void send(Consumer<ByteBuf> payload) {

@@ -65,7 +65,7 @@ public final class PositionStart {
         if (asked > index.end() && asked > lookup.wholeIndex(file).end()) {
             return new StartDecision.Refuse(Refusal.pastEnd());
         }
-        // A marker and a GTID request carry all 64 bits. A child relay proves its position by the bytes that it gets.
+        // A marker and a GTID request carry all 64 bits. A child relay always asks for an offset below 4 GiB.
         boolean exact = RewindMarker.parse(peer.request().file()) != null
                 || peer.childRelay()
                 || peer.request().gtids() != null;
