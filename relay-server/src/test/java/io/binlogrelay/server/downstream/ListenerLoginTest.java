@@ -13,6 +13,7 @@ import io.binlogrelay.protocol.login.LoginRequest;
 import io.binlogrelay.protocol.packet.Capabilities;
 import io.binlogrelay.protocol.packet.Packet;
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.SourceConfig.Compression;
@@ -21,15 +22,21 @@ import io.binlogrelay.server.config.SourceConfig.Tls;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.transport.SelfSignedCertificate;
+import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
+import io.netty.buffer.UnpooledByteBufAllocator;
+import io.netty.channel.embedded.EmbeddedChannel;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -89,19 +96,25 @@ class ListenerLoginTest {
                         first -> assertThat(first).contains("wrong password"));
     }
 
+    /** On channels whose clocks stand still, so that the refusal's delay cannot run out during the good login. */
     @Test
     void aGoodLoginOvertakesThrottledRefusalsFromItsAddress() throws IOException {
         rig.maxConcurrentLogins = 1;
-        RawClient last = null;
+        rig.start();
+        EmbeddedChannel last = null;
         for (int i = 1; i <= 10; i++) {
-            last = rig.connect();
-            last.read();
-            last.sendLogin("user", "caching_sha2_password", new byte[32]);
+            last = logInWithFrozenClock("wrong");
         }
-        await().until(() -> rig.counters.get(Counter.FAILED_LOGINS) == 10);
-        rig.loggedIn();
-        assertThat(last.socket.getInputStream().available()).isZero();
-        assertThat(last.readError().code()).isEqualTo(1045);
+        assertThat(rig.counters.get(Counter.FAILED_LOGINS)).isEqualTo(10);
+        EmbeddedChannel good = logInWithFrozenClock(PASSWORD);
+        assertThat(rig.sessions.list())
+                .filteredOn(each -> "user".equals(each.user()))
+                .hasSize(1);
+        assertThat(last.outboundMessages()).isEmpty();
+        last.advanceTimeBy(3, TimeUnit.SECONDS);
+        last.runPendingTasks();
+        assertThat(ServerError.decode(nextPacket(last).payload()).code()).isEqualTo(1045);
+        good.finishAndReleaseAll();
     }
 
     @Test
@@ -205,6 +218,28 @@ class ListenerLoginTest {
         rig.start();
         assertThat(rig.connect().logIn("user", PASSWORD)).isGreaterThan(before);
         assertThat(dataDir.resolve("tls-certificate.pem")).hasContent(certificate);
+    }
+
+    private EmbeddedChannel logInWithFrozenClock(String password) {
+        EmbeddedChannel channel = new EmbeddedChannel();
+        channel.freezeTime();
+        channel.config().setAllocator(new UnpooledByteBufAllocator(false, true));
+        rig.logins.begin(
+                rig.sessions.add(channel, new InetSocketAddress(InetAddress.getLoopbackAddress(), 1), rig.ids));
+        channel.pipeline().fireChannelActive();
+        channel.runPendingTasks();
+        Greeting greeting = Greeting.decode(nextPacket(channel));
+        byte[] proof = AuthPlugin.CACHING_SHA2.proof(password, greeting.nonce());
+        LoginRequest request = new LoginRequest(Capabilities.BASE, 45, "user", proof, "", greeting.plugin(), Map.of());
+        channel.writeInbound(Unpooled.wrappedBuffer(RawClient.framed(1, request::encode)));
+        return channel;
+    }
+
+    private static Packet nextPacket(EmbeddedChannel channel) {
+        ByteBuf framed = channel.readOutbound();
+        Packet packet = new Packet(framed.getByte(3), ByteBufUtil.getBytes(framed.skipBytes(Packet.HEADER_BYTES)));
+        framed.release();
+        return packet;
     }
 
     private static void assertRefused(int code, ThrowingCallable login) {

@@ -59,6 +59,7 @@ final class ListenerRig implements AutoCloseable {
     Path key;
     Function<PassThrough.Client, PassThrough> passThrough;
     LoginService logins;
+    ConnectionIds ids;
     Listener listener;
 
     private final Path dataDir;
@@ -91,7 +92,7 @@ final class ListenerRig implements AutoCloseable {
     void start() throws IOException {
         CommandService commands = new CommandService(caller -> sql, this::startDump, passThrough, counters);
         logins = new LoginService(config(), () -> "8.4.2-log", () -> hasBinlog, commands, counters, operatorLog);
-        ConnectionIds ids = new ConnectionIds(new LocalDisk(), dataDir, Runnable::run);
+        ids = new ConnectionIds(new LocalDisk(), dataDir, Runnable::run);
         listener = Listener.start(group, group, config().listen().address(), sessions, ids, logins);
     }
 

@@ -9,6 +9,7 @@ import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.ModelTransaction;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
+import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
@@ -23,9 +24,12 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.InstantSource;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
@@ -34,6 +38,69 @@ class DumpServiceTest {
     private final FakeDisk disk = new FakeDisk();
     private final ModelMirror mirror = new ModelMirror(disk);
     private final ModelLog log = new ModelLog(1, new Random(1));
+    private final Counters counters = new Counters();
+    private final OperatorLog operatorLog = new OperatorLog(InstantSource.system());
+    private Executor diskThreads = Runnable::run;
+
+    @Test
+    void aReplacedSessionsSearchIsDroppedBeforeItsLoopHearsOfTheNewOne() throws IOException {
+        Deque<Runnable> reads = new ArrayDeque<>();
+        diskThreads = reads::add;
+        DumpService dumps = serve(mirror.follow(log.commitAny(3)));
+        EmbeddedChannel older = new EmbeddedChannel();
+        EmbeddedChannel newer = new EmbeddedChannel();
+        DumpSession replaced = ask(dumps, older, 1, log.active().name());
+        // The result now waits in the older loop's queue, ahead of the task that will close the session.
+        reads.remove().run();
+
+        DumpSession live = ask(dumps, newer, 2, log.active().name());
+
+        assertThat(replaced.isLive()).isFalse();
+        assertThat(received(older))
+                .contains("same server_uuid")
+                .doesNotContain(log.active().name());
+        assertThat(older.isOpen()).isFalse();
+        assertThat(live.isLive()).isTrue();
+        assertThat(counters.get(Counter.FENCED_DUMPS)).isEqualTo(1);
+        assertThat(counters.get(Counter.REFUSED_DUMPS)).isZero();
+        assertThat(operatorLog.recent()).singleElement().asString().contains("(connection 2,", " replaces ");
+    }
+
+    @Test
+    void aReplacedSessionAtTheTailSendsNoFurtherEvent() throws IOException {
+        DumpService dumps = serve(mirror.follow(log.commitAny(3)));
+        EmbeddedChannel older = new EmbeddedChannel();
+        DumpSession replaced = ask(dumps, older, 1, log.active().name());
+        received(older);
+        long sentBytes = replaced.status().sentBytes();
+        mirror.follow(log.commitAny(1)); // Queues a wake-up.
+
+        ask(dumps, new EmbeddedChannel(), 2, log.active().name());
+
+        assertThat(received(older)).contains("same server_uuid");
+        assertThat(replaced.status().sentBytes()).isEqualTo(sentBytes);
+    }
+
+    @Test
+    void aFenceLastsOnlyAsLongAsThePeersNewestConnection() throws IOException {
+        DumpService dumps = serve(mirror.follow(log.commitAny(3)));
+        EmbeddedChannel older = new EmbeddedChannel();
+        EmbeddedChannel newer = new EmbeddedChannel();
+        ask(dumps, older, 2, log.active().name());
+        DumpSession live = ask(dumps, newer, 3, log.active().name());
+        ask(dumps, new EmbeddedChannel(), 1, log.active().name()); // Outdated, and closed at once.
+        received(older);
+        received(newer);
+        assertThat(live.isLive()).isTrue();
+        assertThat(dumps.fenceCount()).isEqualTo(1);
+
+        newer.close();
+
+        assertThat(live.isLive()).isFalse();
+        assertThat(dumps.fenceCount()).isZero();
+        ask(dumps, new EmbeddedChannel(), 4, log.active().name());
+        assertThat(counters.get(Counter.FENCED_DUMPS)).isEqualTo(1);
+    }
 
     @Test
     void aRequestThatWasHeldUpOnAnAbandonedLinkDoesNotEvictTheReplica() throws IOException {
@@ -125,18 +192,11 @@ class DumpServiceTest {
         assertThat(client.isOpen()).isFalse();
     }
 
-    private static DumpService serve(ModelMirror mirror) throws IOException {
+    private DumpService serve(ModelMirror mirror) throws IOException {
         InstantSource clock = InstantSource.system();
         var settings =
                 new DumpService.Settings(9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, clock);
-        return new DumpService(
-                settings,
-                mirror.store(),
-                Runnable::run,
-                () -> null,
-                status -> {},
-                new Counters(),
-                new OperatorLog(clock));
+        return new DumpService(settings, mirror.store(), diskThreads, () -> null, status -> {}, counters, operatorLog);
     }
 
     private static DumpSession ask(DumpService dumps, EmbeddedChannel channel, long connectionId, String file) {

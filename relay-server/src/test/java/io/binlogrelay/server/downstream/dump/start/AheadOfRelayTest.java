@@ -1,0 +1,76 @@
+package io.binlogrelay.server.downstream.dump.start;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.storage.segment.StoreView;
+import io.binlogrelay.storage.testing.FakeDisk;
+import io.binlogrelay.storage.testing.ModelMirror;
+import java.io.IOException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The relay ends at binlog.000002:644 with A:1-2, and its source at binlog.000003:900 with A:1-4. */
+class AheadOfRelayTest {
+    private static final SourceEnd SOURCE =
+            new SourceEnd(1, new Position("binlog.000003", 900), Starts.gtids("A:1-4"), 0);
+
+    private final ModelMirror mirror = new ModelMirror(new FakeDisk());
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            # file                         | offset | waits | once the source has reported
+            ''                             | 4      | false | none
+            binlog.000001                  | 9000   | false | none
+            binlog.000002                  | 644    | false | none
+            other.000009                   | 4      | false | none
+            zz-0001-99999999-binlog.000009 | 4      | false | none
+            binlog.000002                  | 645    | true  | none
+            binlog.000003                  | 900    | true  | none
+            zz-0002-22222222-binlog.000009 | 4      | true  | none
+            binlog.000003                  | 901    | true  | 1236: Client requested source to start replication from position > file size
+            zz-0001-11111111-binlog.000003 | 901    | true  | 1236: Client requested source to start replication from position > file size
+            zzz-rewind-901-binlog.000003   | 4      | true  | 1236: Client requested source to start replication from position > file size
+            binlog.000004                  | 4      | true  | 1236: Could not find first log file name in binary log index file; the source's newest file is binlog.000003
+            """)
+    void aPositionWaitsUnlessTheSourceLacksItToo(String file, long offset, boolean waits, String refusal)
+            throws IOException {
+        StoreView view = mirror.follow(Starts.twoFiles()).view();
+        DumpRequest request = Starts.request(file, offset);
+
+        assertThat(AheadOfRelay.check(request, view) != null).isEqualTo(waits);
+        assertThat(Starts.describe(AheadOfRelay.refusalIfAheadOfSource(request, view, SOURCE)))
+                .isEqualTo(refusal);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            ''          | no wait                                  | none
+            A:1-2,B:1-9 | no wait                                  | none
+            A:1-4       | wait: the relay does not have A:3-4 yet  | none
+            A:1-5       | wait: the relay does not have A:3-5 yet  | 1236: Replica has more GTIDs than the source has, using the source's SERVER_UUID. The source lacks 'A:5'
+            """)
+    void onlyGtidsOfTheSourcesUuidAreWaitedFor(String has, String wait, String refusal) throws IOException {
+        StoreView view = mirror.follow(Starts.twoFiles()).view();
+        DumpRequest request = new DumpRequest(0, 7, "", 4, Starts.gtids(has));
+
+        StartDecision decision = AheadOfRelay.check(request, view);
+
+        assertThat(decision == null ? "no wait" : Starts.describe(decision)).isEqualTo(wait);
+        assertThat(Starts.describe(AheadOfRelay.refusalIfAheadOfSource(request, view, SOURCE)))
+                .startsWith(refusal);
+    }
+
+    @Test
+    void everyRequestWaitsForAnEmptyStore() throws IOException {
+        DumpRequest request = Starts.request("binlog.000009", 4);
+
+        assertThat(AheadOfRelay.check(request, mirror.view()))
+                .isEqualTo(new StartDecision.Wait("the relay has no file yet"));
+        assertThat(AheadOfRelay.refusalIfAheadOfSource(request, mirror.view(), SOURCE))
+                .isNull();
+    }
+}

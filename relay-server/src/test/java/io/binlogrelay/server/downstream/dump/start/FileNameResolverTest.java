@@ -1,0 +1,101 @@
+package io.binlogrelay.server.downstream.dump.start;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.storage.StoreWriter;
+import io.binlogrelay.storage.testing.FakeDisk;
+import io.binlogrelay.storage.testing.ModelMirror;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class FileNameResolverTest {
+    private final FakeDisk disk = new FakeDisk();
+    private final ModelLog old = Starts.twoFiles();
+    private ModelMirror mirror = new ModelMirror(disk);
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            replica | ''                             | 4   | Stored[file=binlog.000001]
+            replica | binlog.000002                  | 198 | Stored[file=binlog.000002]
+            replica | binlog.000001                  | 237 | Stored[file=binlog.000001]
+            replica | zz-0001-11111111-binlog.000001 | 604 | Stored[file=binlog.000001]
+            replica | zz-0002-22222222-binlog.000001 | 604 | Stored[file=zz-0002-22222222-binlog.000001]
+            relay   | binlog.000001                  | 604 | Stored[file=binlog.000001]
+            replica | binlog.000001                  | 604 | 1236: The requested position could mean zz-0001-11111111-binlog.000001:604 or zz-0002-22222222-binlog.000001:604. Ask for one of them by that name
+            replica | zz-0002-99999999-binlog.000001 | 4   | 1236: Could not find first log file name in binary log index file; the relay has binlog.000001 to zz-0002-22222222-binlog.000001
+            replica | other.000001                   | 4   | 1236: Could not find first log file name in binary log index file; the relay has binlog.000001 to zz-0002-22222222-binlog.000001
+            """)
+    void aPlainNameMeansGenerationOneUnlessALaterOneFitsToo(String client, String file, long offset, String expected)
+            throws IOException {
+        mirror.follow(old).follow(Starts.successorOf(old));
+
+        assertThat(resolve(client, file, offset)).isEqualTo(expected);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            replica | binlog.000002 | 644 | GenerationEnd[nextFirst=zz-0002-22222222-binlog.000001]
+            replica | binlog.000002 | 198 | 1236: Could not find first log file name in binary log index file; the relay has zz-0002-22222222-binlog.000001 to zz-0002-22222222-binlog.000001
+            relay   | binlog.000002 | 644 | 1236: Could not find first log file name in binary log index file; the relay has zz-0002-22222222-binlog.000001 to zz-0002-22222222-binlog.000001
+            replica | binlog.000001 | 604 | 1236: Could not find first log file name in binary log index file; a plain name means generation 1. For the later source's file ask for zz-0002-22222222-binlog.000001:604
+            """)
+    void ofAPurgedGenerationOnlyTheVeryEndLeadsOn(String client, String file, long offset, String expected)
+            throws IOException {
+        mirror.follow(old).follow(Starts.successorOf(old));
+        mirror.store().purgeBefore(mirror.view().active());
+
+        assertThat(resolve(client, file, offset)).isEqualTo(expected);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            replica | 4   | Skipped[successor=binlog.000004]
+            replica | 198 | 1236: Could not find first log file name in binary log index file; the relay has binlog.000001 to binlog.000004
+            relay   | 4   | 1236: Could not find first log file name in binary log index file; the relay has binlog.000001 to binlog.000004
+            """)
+    void theStartOfAnEmptyFileThatWasNeverStoredLeadsToTheNext(String client, long offset, String expected)
+            throws IOException {
+        old.rotate().rotate();
+        StoreWriter writer = mirror.follow(Starts.twoFiles()).store().writer();
+        writer.append(
+                ByteBuffer.wrap(old.file("binlog.000002").events().lastEntry().getValue()));
+        writer.publish();
+        writer.beginFile("binlog.000004", false);
+        for (byte[] event : old.active().events().values()) {
+            writer.append(ByteBuffer.wrap(event));
+        }
+        writer.publish();
+
+        assertThat(resolve(client, "binlog.000003", offset)).isEqualTo(expected);
+    }
+
+    @Test
+    void aNameInsideAHoleWaitsForTheRepair() throws IOException {
+        mirror.follow(old.rotate().commitAny(1).rotate()).close();
+        for (String lost : List.of("binlog.000002", "binlog.000003")) {
+            for (String suffix : List.of("", ".link", ".idx")) {
+                disk.delete(ModelMirror.DIR.resolve("0001").resolve(lost + suffix));
+            }
+        }
+        mirror = new ModelMirror(disk);
+
+        assertThat(resolve("replica", "binlog.000002", 4)).startsWith("BehindDamage");
+    }
+
+    private String resolve(String client, String file, long offset) throws IOException {
+        FileNameResolver.Resolution resolution = FileNameResolver.resolve(
+                mirror.view(),
+                new Position(file, offset),
+                Starts.peer(client, Starts.request(file, offset)),
+                new PositionStart.StoredContents(mirror.store().reader()));
+        return resolution instanceof FileNameResolver.Refused refused
+                ? Starts.describe(refused.refusal())
+                : resolution.toString();
+    }
+}
