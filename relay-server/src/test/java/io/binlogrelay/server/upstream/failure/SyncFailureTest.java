@@ -1,0 +1,46 @@
+package io.binlogrelay.server.upstream.failure;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
+
+import io.binlogrelay.protocol.packet.MalformedPacketException;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.protocol.packet.ServerErrorException;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.upstream.failure.SyncFailure.Kind;
+import io.netty.handler.codec.DecoderException;
+import java.io.IOException;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletionException;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class SyncFailureTest {
+    static Stream<Arguments> causes() {
+        ServerError denied = ServerError.general(1045, "Access denied");
+        return Stream.of(
+                arguments(new IOException("reset"), Kind.LINK, 2013, 2003),
+                arguments(new CancellationException(), Kind.LINK, 2013, 2003),
+                arguments(new MalformedPacketException("too short"), Kind.LINK, 2013, 2003),
+                arguments(new DecoderException("not zlib"), Kind.LINK, 2013, 2003),
+                arguments(new ServerErrorException(denied), Kind.SOURCE_ERROR, 1045, 1045),
+                arguments(SyncFailure.loop(), Kind.LOOP, 13117, 13117),
+                arguments(new OutOfMemoryError("made up by a test"), Kind.OUT_OF_MEMORY, 13117, 13117),
+                arguments(new IllegalStateException("made up by a test"), Kind.BUG, 13117, 13117));
+    }
+
+    @ParameterizedTest
+    @MethodSource("causes")
+    void onlyWhatTheLinkCanCauseCountsAsTheLinks(Throwable cause, Kind kind, int code, int codeAtLogin) {
+        Throwable wrapped = new CompletionException(cause);
+
+        assertThat(SyncFailure.of(wrapped))
+                .extracting(SyncFailure::kind, SyncFailure::code)
+                .containsExactly(kind, code);
+        assertThat(SyncFailure.ofLogin(new Endpoint("db1", 3306), "repl", wrapped))
+                .extracting(SyncFailure::kind, SyncFailure::code)
+                .containsExactly(kind, codeAtLogin);
+    }
+}

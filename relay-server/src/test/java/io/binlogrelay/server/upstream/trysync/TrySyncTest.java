@@ -1,0 +1,288 @@
+package io.binlogrelay.server.upstream.trysync;
+
+import static io.binlogrelay.server.upstream.source.ProbedSource.gtids;
+import static io.binlogrelay.server.upstream.source.ProbedSource.manifest;
+import static io.binlogrelay.server.upstream.source.ProbedSource.mysql;
+import static io.binlogrelay.server.upstream.source.ProbedSource.mysqlOrigin;
+import static io.binlogrelay.server.upstream.source.ProbedSource.relay;
+import static io.binlogrelay.server.upstream.source.ProbedSource.uuid;
+import static io.binlogrelay.server.upstream.trysync.TrySyncOutcome.NONE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.upstream.source.Origin;
+import io.binlogrelay.server.upstream.source.ProbedSource;
+import io.binlogrelay.server.upstream.source.Source;
+import io.binlogrelay.server.upstream.trysync.DumpPlan.BeginGeneration;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Manifest.Handover;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentReader;
+import io.binlogrelay.storage.segment.StoreView;
+import io.binlogrelay.storage.testing.FakeDisk;
+import io.binlogrelay.storage.testing.ModelMirror;
+import java.io.IOException;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Unless it is empty, the store holds transactions 1 to 5 of server 1, and its active file is binlog.000002. */
+class TrySyncTest {
+    private static final SourceConfig PLAIN = ProbedSource.config(SourceConfig.OLDEST, false);
+    private static final SourceConfig SEMI_SYNC = ProbedSource.config(SourceConfig.OLDEST, true);
+    private static final SourceConfig NEWEST = ProbedSource.config(SourceConfig.NEWEST, false);
+    private static final GtidSet STORED = gtids(1, "1-5");
+    private static final Position END =
+            new Position("binlog.000002", ProbedSource.logOfFive().active().size());
+    private static final Origin FIRST = mysqlOrigin(1);
+    private static final Origin SECOND = mysqlOrigin(2);
+    private static final Origin FIRST_AT_PARENT = new Origin(1, manifest(1, null), "binlog.000001", true);
+
+    /** A plan to ask for nothing. */
+    private record Refused(SyncFailure.Kind kind, String words) {}
+
+    static Stream<Arguments> anEmptyStore() {
+        Origin second = secondAtParent(END, STORED, true);
+        ProbedSource parent = relay("parent", FIRST_AT_PARENT, second).endingAt(qualified("new.000009"), 200);
+        return Stream.of(
+                arguments("oldest", mysql("db1", 1), new BeginGeneration(FIRST, "", 1, FIRST.manifest())),
+                arguments(
+                        "newest",
+                        mysql("db1", 1).endingAt("binlog.000007", 500),
+                        new BeginGeneration(FIRST, "binlog.000007", 1, FIRST.manifest())),
+                arguments("newest", mysql("db1", 1), waits("GRANT REPLICATION CLIENT ON *.* TO repl")),
+                arguments(
+                        "binlog.000003",
+                        mysql("db1", 1),
+                        new BeginGeneration(FIRST, "binlog.000003", 1, FIRST.manifest())),
+                arguments("oldest", parent, new BeginGeneration(FIRST_AT_PARENT, "binlog.000001", 1, FIRST.manifest())),
+                arguments("newest", parent, new BeginGeneration(second, "new.000009", 2, second.manifest())));
+    }
+
+    @ParameterizedTest(name = "{index}: start_at {0}")
+    @MethodSource
+    void anEmptyStore(String startAt, ProbedSource source, Object expected) throws IOException {
+        StoreView empty = new ModelMirror(new FakeDisk()).view();
+
+        assertPlan(TrySync.plan(empty, source.build(), ProbedSource.config(startAt, false), NONE), expected);
+    }
+
+    static Stream<Arguments> theSameServer() {
+        ProbedSource same = mysql("db1", 1).executed(STORED).endingAt("binlog.000004", 900);
+        TrySyncOutcome gone = new TrySyncOutcome.FileGone(uuid(1));
+        TrySyncOutcome forced = new TrySyncOutcome.Forced();
+        Manifest afterBreak = manifest(1, new Handover(END, GtidSet.EMPTY, false));
+        return Stream.of(
+                arguments("a reconnect", same, PLAIN, NONE, new DumpPlan.Resume(FIRST)),
+                arguments("semi-sync, unproven", same, SEMI_SYNC, NONE, new DumpPlan.ProveOnly(FIRST)),
+                arguments(
+                        "semi-sync, proven",
+                        same,
+                        SEMI_SYNC,
+                        new TrySyncOutcome.Proven(uuid(1)),
+                        new DumpPlan.Resume(FIRST)),
+                arguments(
+                        "semi-sync, proven elsewhere",
+                        same,
+                        SEMI_SYNC,
+                        new TrySyncOutcome.Proven(uuid(2)),
+                        new DumpPlan.ProveOnly(FIRST)),
+                arguments(
+                        "the active file is purged", same, SEMI_SYNC, gone, new DumpPlan.ResumeAfterPurge(FIRST, true)),
+                arguments(
+                        "purged, no GTIDs",
+                        mysql("db1", 1).with("gtid_mode", "OFF"),
+                        PLAIN,
+                        gone,
+                        new DumpPlan.ResumeAfterPurge(FIRST, false)),
+                arguments(
+                        "purged elsewhere",
+                        same,
+                        PLAIN,
+                        new TrySyncOutcome.FileGone(uuid(2)),
+                        new DumpPlan.Resume(FIRST)),
+                arguments("forced", same, PLAIN, forced, new BeginGeneration(FIRST, "", 2, afterBreak)),
+                arguments(
+                        "forced, newest",
+                        same,
+                        NEWEST,
+                        forced,
+                        new BeginGeneration(FIRST, "binlog.000004", 2, afterBreak)),
+                arguments(
+                        "forced, newest, no list",
+                        mysql("db1", 1),
+                        NEWEST,
+                        forced,
+                        new BeginGeneration(FIRST, "", 2, afterBreak)));
+    }
+
+    static Stream<Arguments> anotherServer() {
+        ProbedSource fit = mysql("db2", 2).executed(gtids(1, "1-8")).purged(STORED);
+        ProbedSource behind = mysql("db2", 2).executed(gtids(1, "1-3"));
+        TrySyncOutcome located = new TrySyncOutcome.Located(uuid(2), "new.000004");
+        DumpPlan locate = new DumpPlan.Locate(uuid(2), STORED);
+        return Stream.of(
+                arguments("first sight", fit, PLAIN, NONE, locate),
+                arguments(
+                        "located",
+                        fit,
+                        PLAIN,
+                        located,
+                        new BeginGeneration(SECOND, "new.000004", 2, manifest(2, new Handover(END, STORED, true)))),
+                arguments("located elsewhere", fit, PLAIN, new TrySyncOutcome.Located(uuid(3), "new.000004"), locate),
+                arguments(
+                        "it lacks some",
+                        behind,
+                        PLAIN,
+                        located,
+                        waits("db2:3306 lacks " + uuid(1) + ":4-5, which the relay has")),
+                arguments(
+                        "it has purged some",
+                        mysql("db2", 2).purged(gtids(1, "1-6")),
+                        PLAIN,
+                        NONE,
+                        waits("db2:3306 has purged " + uuid(1) + ":6, which the relay lacks")),
+                arguments(
+                        "no GTIDs",
+                        mysql("db2", 2).executed(STORED).with("gtid_mode", "ON_PERMISSIVE"),
+                        PLAIN,
+                        NONE,
+                        new Refused(SyncFailure.Kind.UNUSABLE, "without gtid_mode=ON on both")),
+                arguments(
+                        "forced",
+                        behind,
+                        PLAIN,
+                        new TrySyncOutcome.Forced(),
+                        new BeginGeneration(SECOND, "", 2, manifest(2, new Handover(END, GtidSet.EMPTY, false)))));
+    }
+
+    static Stream<Arguments> aParentRelay() {
+        DumpPlan resume = new DumpPlan.Resume(FIRST_AT_PARENT);
+        Object behind = waits("the relay at parent:3306 has not reached " + END + " yet");
+        Origin here = secondAtParent(END, STORED, true);
+        Origin later = secondAtParent(new Position("binlog.000003", 400), gtids(1, "1-7"), true);
+        Origin earlier = secondAtParent(new Position("binlog.000001", 400), gtids(1, "1-2"), true);
+        Origin broken = secondAtParent(END, GtidSet.EMPTY, false);
+        Manifest continued = manifest(2, new Handover(END, STORED, true));
+        return Stream.of(
+                arguments(
+                        "level, with semi_sync set",
+                        relay("parent", FIRST_AT_PARENT).endingAt(END.file(), END.offset()),
+                        SEMI_SYNC,
+                        NONE,
+                        resume),
+                arguments(
+                        "ahead", relay("parent", FIRST_AT_PARENT).endingAt("binlog.000003", 200), PLAIN, NONE, resume),
+                arguments(
+                        "a byte behind",
+                        relay("parent", FIRST_AT_PARENT).endingAt(END.file(), END.offset() - 1),
+                        PLAIN,
+                        NONE,
+                        behind),
+                arguments(
+                        "a file behind",
+                        relay("parent", FIRST_AT_PARENT).endingAt("binlog.000001", 99_999),
+                        PLAIN,
+                        NONE,
+                        behind),
+                arguments("it failed over later", relay("parent", FIRST_AT_PARENT, later), PLAIN, NONE, resume),
+                arguments(
+                        "it failed over just here",
+                        relay("parent", FIRST_AT_PARENT, here),
+                        PLAIN,
+                        NONE,
+                        new BeginGeneration(here, "new.000001", 2, continued)),
+                arguments(
+                        "it failed over earlier, and has the rest",
+                        relay("parent", FIRST_AT_PARENT, earlier).executed(STORED),
+                        PLAIN,
+                        NONE,
+                        new BeginGeneration(earlier, "new.000001", 2, continued)),
+                arguments(
+                        "it failed over earlier, and lacks the rest",
+                        relay("parent", FIRST_AT_PARENT, earlier).executed(gtids(1, "1-2")),
+                        PLAIN,
+                        NONE,
+                        waits("lacks " + uuid(1) + ":3-5")),
+                arguments(
+                        "its admin broke the history",
+                        relay("parent", FIRST_AT_PARENT, broken),
+                        PLAIN,
+                        NONE,
+                        new BeginGeneration(broken, "new.000001", 2, broken.manifest())));
+    }
+
+    @ParameterizedTest(name = "{index}: {0}")
+    @MethodSource({"theSameServer", "anotherServer", "aParentRelay"})
+    void aFilledStore(
+            String situation, ProbedSource source, SourceConfig config, TrySyncOutcome before, Object expected)
+            throws IOException {
+        StoreView view =
+                new ModelMirror(new FakeDisk()).follow(ProbedSource.logOfFive()).view();
+
+        assertPlan(TrySync.plan(view, source.build(), config, before), expected);
+    }
+
+    @Test
+    void waitsForAParentThatIsStillWithTheServerThatThisRelayHasLeft() throws IOException {
+        ModelLog promoted = new ModelLog(2, new Random(0));
+        promoted.commitRows(100);
+        StoreView view = new ModelMirror(new FakeDisk())
+                .follow(ProbedSource.logOfFive())
+                .follow(promoted)
+                .view();
+
+        assertPlan(
+                TrySync.plan(
+                        view, relay("parent", FIRST_AT_PARENT).executed(STORED).build(), PLAIN, NONE),
+                waits("the relay at parent:3306 has not reached " + qualified("binlog.000001")));
+    }
+
+    @Test
+    void fetchesADamagedActiveFileFirstUnlessItIsLost() throws IOException {
+        ModelMirror mirror = new ModelMirror(new FakeDisk()).follow(ProbedSource.logOfFive());
+        SegmentReader reader = mirror.store().reader();
+        Segment active = mirror.view().active();
+        Source source = mysql("db1", 1).build();
+        assertThatThrownBy(() -> reader.read(active, reader.index(active), END.offset()))
+                .isInstanceOf(BinlogFault.class);
+
+        assertThat(TrySync.plan(mirror.view(), source, PLAIN, NONE)).isEqualTo(new DumpPlan.RepairActiveFile(FIRST));
+
+        mirror.store().writer().giveUp(active);
+        assertThat(TrySync.plan(mirror.view(), source, PLAIN, NONE)).isEqualTo(new DumpPlan.Resume(FIRST));
+    }
+
+    private static void assertPlan(DumpPlan plan, Object expected) {
+        if (expected instanceof Refused refused) {
+            assertThat(plan).isInstanceOfSatisfying(DumpPlan.Refuse.class, refuse -> {
+                assertThat(refuse.failure().kind()).isEqualTo(refused.kind());
+                assertThat(refuse.failure().reason()).contains(refused.words());
+            });
+        } else {
+            assertThat(plan).isEqualTo(expected);
+        }
+    }
+
+    private static Refused waits(String words) {
+        return new Refused(SyncFailure.Kind.SOURCE_UNFIT, words);
+    }
+
+    private static Origin secondAtParent(Position previousEnd, GtidSet inherited, boolean continuous) {
+        return new Origin(2, manifest(2, new Handover(previousEnd, inherited, continuous)), "new.000001", true);
+    }
+
+    private static String qualified(String file) {
+        return "zz-0002-22222222-" + file;
+    }
+}
