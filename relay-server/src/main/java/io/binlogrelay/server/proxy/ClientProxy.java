@@ -128,7 +128,10 @@ final class ClientProxy implements PassThrough {
         }
     }
 
-    /** MySQL does not look at the socket while a statement runs, so closing it would leave the statement's locks held. A running statement is therefore killed first. */
+    /**
+     * MySQL does not look at the socket while a statement runs, so closing it would leave the statement's locks held. A
+     * running statement is therefore killed first.
+     */
     @Override
     public void close() {
         assert channel.eventLoop().inEventLoop();

@@ -72,7 +72,10 @@ final class ConnectionSlots {
         }
     }
 
-    /** Gives a released slot to the first waiter that has not given up. Waiters are completed outside the lock, because that runs their callbacks. */
+    /**
+     * Gives a released slot to the first waiter that has not given up. Waiters are completed outside the lock, because
+     * that runs their callbacks.
+     */
     private void handOn() {
         CompletableFuture<Slot> next;
         do {

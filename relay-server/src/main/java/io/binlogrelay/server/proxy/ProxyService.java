@@ -11,7 +11,7 @@ import java.util.function.Supplier;
 
 /** Makes each client's {@link PassThrough}, and holds the limits that they share. Thread-safe. */
 public final class ProxyService implements AutoCloseable {
-    /** These come on top of pass_through.max_connections. Otherwise a KILL could wait for the slot that its victim holds. */
+    /** On top of pass_through.max_connections, or a KILL could wait for the slot that its victim holds. */
     private static final int KILL_CONNECTIONS = 2;
 
     private static final Duration CLOSE_WAIT = Duration.ofSeconds(2);
@@ -42,7 +42,7 @@ public final class ProxyService implements AutoCloseable {
                 source);
     }
 
-    /** Blocks briefly while statements under way are killed. Call once the clients are closed, while their loops run. */
+    /** Blocks briefly while running statements are killed. Call after closing the clients, before their loops. */
     @Override
     public void close() {
         try {

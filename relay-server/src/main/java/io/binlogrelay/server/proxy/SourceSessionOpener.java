@@ -16,7 +16,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Opens sessions on the source, each of which holds a slot until its socket is closed. Thread-safe. */
 final class SourceSessionOpener {
-    /** What to do while the source counts as silent. After a login that got no answer, it counts as silent for as long as that login had waited. */
+    /**
+     * What to do while the source counts as silent. After a login that got no answer, it counts as silent for as long
+     * as that login had waited.
+     */
     enum WhenSilent {
         TRY,
         /** Fail at once. For a caller that can answer by itself, and would otherwise wait out the timeout each time. */

@@ -40,7 +40,10 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
     private static final int MAX_BACKLOG_BYTES = 16 * 1024;
     private static final int MAX_COMMANDS_PER_TURN = 16;
 
-    /** How long to go on reading after an error. Closing a socket with unread input resets the connection, and the client would lose the error. */
+    /**
+     * How long to go on reading after an error. Closing a socket with unread input resets the connection, and the
+     * client would lose the error.
+     */
     private static final Duration LINGER = Duration.ofSeconds(1);
 
     enum State implements MachineState<State> {

@@ -84,7 +84,7 @@ final class Commands {
         }
     }
 
-    /** No command is answered during a dump, since the reply would land among the events. Some clients still send pings. */
+    /** Some clients ping during a dump. Nothing is answered, since the reply would land among the events. */
     void runDuringDump(Packet command) {
         switch (command.type()) {
             case CommandCode.QUIT -> channel.close();
@@ -192,7 +192,7 @@ final class Commands {
         });
     }
 
-    /** A pool pings to keep its connection from timing out. The ping is forwarded, so that the client's session on the source stays open too. */
+    /** A pool pings to keep its connection alive, so the client's session on the source is pinged too. */
     private CompletionStage<@Nullable Void> ping(Packet command) {
         return passThrough != null && passThrough.status().isPresent()
                 ? forward(passThrough, command, () -> {})
@@ -200,7 +200,8 @@ final class Commands {
     }
 
     /**
-     * mysqldump before 8.4 flushes the logs with COM_REFRESH. The relay turns that into FLUSH LOGS, which every source knows. Other flags are refused: they stand for RESET MASTER and RESET SLAVE, among others.
+     * mysqldump before 8.4 flushes the logs with COM_REFRESH. The relay turns that into FLUSH LOGS, which every source
+     * knows. Other flags are refused: they stand for RESET MASTER and RESET SLAVE, among others.
      */
     private CompletionStage<@Nullable Void> refresh(Packet command) {
         if (command.body().u8() != REFRESH_LOGS) {

@@ -10,8 +10,8 @@ import java.util.OptionalInt;
 import java.util.concurrent.CompletionStage;
 
 /**
- * Runs one client's statements on the source. It is made when the client first needs it. Every call comes on the client's event loop,
- * and a command only after the one before has completed. A stage that fails closes the client.
+ * Runs one client's statements on the source. It is made when the client first needs it. Every call comes on the
+ * client's event loop, and a command only after the one before has completed. A stage that fails closes the client.
  */
 public interface PassThrough {
     /**
@@ -22,7 +22,8 @@ public interface PassThrough {
     record Client(Caller caller, SqlSession sql, Channel channel, int capabilities, int collation) {}
 
     /**
-     * Sends a command, and writes and flushes the answer, if it has one, from {@link Packet#nextSequence()} on. If the source cannot be reached, the answer is an error packet.
+     * Sends a command, and writes and flushes the answer, if it has one, from {@link Packet#nextSequence()} on. If the
+     * source cannot be reached, the answer is an error packet.
      *
      * @param multiStatements whether the client allows them at present
      * @return whether the answer held no error, once all of it is written

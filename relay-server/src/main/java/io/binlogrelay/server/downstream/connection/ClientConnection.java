@@ -8,7 +8,10 @@ import java.net.InetSocketAddress;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** One connection as {@code SHOW PROCESSLIST} shows it and {@code KILL} finds it. Any thread may read or kill it; only the channel's event loop changes it. */
+/**
+ * One connection as {@code SHOW PROCESSLIST} shows it and {@code KILL} finds it. Any thread may read or kill it; only
+ * the channel's event loop changes it.
+ */
 public final class ClientConnection {
     /** The user event that carries KILL QUERY to the connection's handler. */
     public static final Object KILL_QUERY = new Object();

@@ -12,8 +12,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Connection ids that a restart does not repeat: CDC clients KILL their previous id when they come back, and must not hit another client. A file holds a number above every id given out, and is rewritten with a higher one long before the ids reach it.
- * Thread-safe.
+ * Connection ids that a restart does not repeat: CDC clients KILL their previous id when they come back, and must not
+ * hit another client. A file holds a number above every id given out, and is rewritten with a higher one long before
+ * the ids reach it. Thread-safe.
  */
 public final class ConnectionIds {
     static final int STEP = 100_000;

@@ -14,9 +14,11 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One block of a file as MySQL packets, whose sequence ids each session fills in on its copy. Immutable, and shared by all sessions. It lives on the heap, with no reference count, so the cache can drop it while a session uses it.
+ * One block of a file as MySQL packets, whose sequence ids each session fills in on its copy. Immutable, and shared by
+ * all sessions. It lives on the heap, with no reference count, so the cache can drop it while a session uses it.
  *
- * <p>The active file's last block grows. {@link #extend} then makes a longer chunk that shares this one's arrays. It writes only past this chunk's end, where this chunk never reads.
+ * <p>The active file's last block grows. {@link #extend} then makes a longer chunk that shares this one's arrays. It
+ * writes only past this chunk's end, where this chunk never reads.
  */
 final class Chunk {
     private static final int PIECE = Packet.MAX_PIECE_BYTES;
@@ -119,7 +121,7 @@ final class Chunk {
         return sequence;
     }
 
-    /** Whether an event ends at this offset, so that a heartbeat or an error may follow. The offset is above the chunk's start. */
+    /** Whether an event ends at the offset, so that a heartbeat may follow. The offset is above {@code start}. */
     boolean isBetweenEvents(long offset) {
         if (offset == end) {
             return lastEventEnd == end;
@@ -141,7 +143,8 @@ final class Chunk {
     }
 
     /**
-     * Where the run of transactions ends that a GTID dump skips ({@code inSet}) or sends (not {@code inSet}). That is at the first transaction from {@code from} on that is of the other kind or anonymous, or else at the chunk's end.
+     * Where the run of transactions ends that a GTID dump skips ({@code inSet}) or sends (not {@code inSet}). That is
+     * at the first transaction from {@code from} on that is of the other kind or anonymous, or else at the chunk's end.
      */
     long runEnd(long from, GtidSet set, boolean inSet) {
         int i = firstAtOrAbove(transactions, transactionCount, (int) (from - start));
@@ -210,7 +213,11 @@ final class Chunk {
         return events;
     }
 
-    /** Frames the rest of an event that began in an earlier block. An event is split into packets of 16 MiB, and a block is far smaller, so at most one packet header falls into this part. That may be the header of the empty packet that ends a payload of an exact multiple of that size. */
+    /**
+     * Frames the rest of an event that began in an earlier block. An event is split into packets of 16 MiB, and a block
+     * is far smaller, so at most one packet header falls into this part. That may be the header of the empty packet
+     * that ends a payload of an exact multiple of that size.
+     */
     private void frameRestOfEvent(BlockData data) {
         int bytes = (int) (Math.min(end, block.eventEnd()) - start);
         long payloadBefore = 1 + start - block.eventStart();

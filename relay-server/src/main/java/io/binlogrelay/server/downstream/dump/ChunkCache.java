@@ -16,8 +16,9 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The chunks that sessions share. The newest blocks are framed from the store's write buffers, with no disk read. Their chunks have a list of their own, so
- * readers of old files can neither evict nor delay them. Thread-safe; no method waits for the disk.
+ * The chunks that sessions share. The newest blocks are framed from the store's write buffers, with no disk read. Their
+ * chunks have a list of their own, so readers of old files can neither evict nor delay them. Thread-safe; no method
+ * waits for the disk.
  */
 final class ChunkCache {
     private static final int TAIL_CHUNKS = 18;

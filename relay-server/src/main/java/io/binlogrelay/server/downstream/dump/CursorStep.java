@@ -17,6 +17,6 @@ sealed interface CursorStep {
     /** A child relay's dump has reached the end of its generation. */
     record Finished() implements CursorStep {}
 
-    /** @param begin starts a disk read. Its result is a task for the event loop, which gives the cursor what was read */
+    /** @param begin starts a disk read. Its result, run on the event loop, gives the cursor what was read */
     record NeedsDisk(Supplier<CompletableFuture<Runnable>> begin) implements CursorStep {}
 }

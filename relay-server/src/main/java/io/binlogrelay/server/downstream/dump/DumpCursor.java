@@ -19,7 +19,10 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A session's place in the store, and what to send from there. Catching up and following the tail take the same steps. Event loop only. */
+/**
+ * A session's place in the store, and what to send from there. Catching up and following the tail take the same steps.
+ * Event loop only.
+ */
 final class DumpCursor {
     private final DumpReads reads;
     private final DumpPeer peer;
@@ -28,7 +31,7 @@ final class DumpCursor {
     private final boolean hidesRestarts;
     private final Generation startedIn;
 
-    /** What not to send: the client's set, and after a failover what the earlier generations held. Null in a dump by position. */
+    /** What not to send: the client's set, plus what earlier generations held. Null in a dump by position. */
     private @Nullable GtidSet clientGtids;
 
     // Volatile, because the status reads these three on other threads.
@@ -49,7 +52,7 @@ final class DumpCursor {
 
     private @Nullable Chunk loadedChunk;
 
-    /** The store's end when crossing into the next generation last had to wait. It is tried again once that end moves. */
+    /** The store's end when crossing into the next generation last had to wait; it is retried once that moves. */
     private @Nullable Position crossingTriedAt;
 
     DumpCursor(DumpReads reads, DumpPeer peer, DumpWriter writer, DumpStart start) {
@@ -240,7 +243,10 @@ final class DumpCursor {
         rotatedTo = null;
     }
 
-    /** A replica drops events that carry its own server id. That is right if it is the server that wrote them, such as a former source. Any other replica with that id would silently lose them all. */
+    /**
+     * A replica drops events that carry its own server id. That is right if it is the server that wrote them, such as a
+     * former source. Any other replica with that id would silently lose them all.
+     */
     private void refuseOriginsServerId(Manifest origin) {
         if (peer.isReplica()
                 && peer.request().serverId() == origin.serverId()

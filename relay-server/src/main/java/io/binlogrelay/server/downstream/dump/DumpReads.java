@@ -23,8 +23,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How dumps read the store. No method waits: each answers from memory, or returns a future that a disk thread completes.
- * Thread-safe.
+ * How dumps read the store. No method waits: each answers from memory, or returns a future that a disk thread
+ * completes. Thread-safe.
  */
 final class DumpReads {
     private final BinlogStore store;

@@ -14,8 +14,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Schedules the dump sessions of one event loop. One task wakes all that wait at the tail, one timer serves all heartbeats and
- * timeouts, and sessions that catch up take turns so that the loop also gets to its sockets. Event loop only, unless a method says otherwise.
+ * Schedules the dump sessions of one event loop. One task wakes all that wait at the tail, one timer serves all
+ * heartbeats and timeouts, and sessions that catch up take turns so that the loop also gets to its sockets. Event loop
+ * only, unless a method says otherwise.
  */
 final class DumpScheduler {
     private static final long TICK_MILLIS = 100;
@@ -25,7 +26,9 @@ final class DumpScheduler {
     private static final int MAX_READS = 8;
 
     /**
-     * If waking the sessions at the tail takes longer than this, the next wake-up is put off for as long as this one took. A write costs the same for one commit as for several, so each write then carries more commits, and logins and sessions that catch up get their share of the loop.
+     * If waking the sessions at the tail takes longer than this, the next wake-up is put off for as long as this one
+     * took, up to a limit. A write costs the same for one commit as for several, so each write then carries more
+     * commits, and logins and sessions that catch up get their share of the loop.
      */
     private static final long LONG_WAKE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
@@ -99,7 +102,7 @@ final class DumpScheduler {
         scheduleTurn();
     }
 
-    /** Runs {@code begin} once fewer than {@link #MAX_READS} reads are under way. It must lead to one call of {@link #endRead}. */
+    /** Runs {@code begin} once few enough reads are under way. It must lead to one call of {@link #endRead}. */
     void beginRead(Runnable begin) {
         assert inEventLoop();
         if (reads < MAX_READS) {

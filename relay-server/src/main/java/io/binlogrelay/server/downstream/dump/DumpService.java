@@ -50,7 +50,8 @@ public final class DumpService implements Dumps {
 
     /**
      * @param disk runs reads of the store
-     * @param sourceEnd the source's latest report of its own end. Its time must come from the same ticker as the event loops'
+     * @param sourceEnd the source's latest report of its own end. Its time must come from the same ticker as the event
+     *     loops'
      * @param onEnd gets each session's last status, on its event loop
      */
     public DumpService(
@@ -87,7 +88,8 @@ public final class DumpService implements Dumps {
     }
 
     /**
-     * Call on the channel's event loop. From here on only the session writes to the channel: framed packets, with sequence ids from 1. It closes the channel when it ends.
+     * Call on the channel's event loop. From here on only the session writes to the channel: framed packets, with
+     * sequence ids from 1. It closes the channel when it ends.
      */
     public DumpSession start(Channel channel, DumpCaller caller, DumpRequest request) {
         assert channel.eventLoop().inEventLoop();

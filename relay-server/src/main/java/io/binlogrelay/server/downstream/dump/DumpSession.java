@@ -37,8 +37,8 @@ import org.slf4j.LoggerFactory;
 /**
  * One dump, from its request to the close of its connection. Event loop only, unless a method says otherwise.
  *
- * <p>Its {@link SessionId} is fenced when it ends, or when the same peer starts a newer dump. Turns, ticks, searches and
- * disk results check that id first, and do nothing once it is fenced.
+ * <p>Its {@link SessionId} is fenced when it ends, or when the same peer starts a newer dump. Turns, ticks, searches
+ * and disk results check that id first, and do nothing once it is fenced.
  */
 public final class DumpSession implements Dumps.Running {
     private static final Logger LOG = LoggerFactory.getLogger(DumpSession.class);
@@ -125,7 +125,7 @@ public final class DumpSession implements Dumps.Running {
                 note);
     }
 
-    /** If a client stalled at the tail, its cursor never read the next event's time. The stall's length is then its lag. */
+    /** A cursor that stalled at the tail never read the next event's time, so the stall's length is its lag. */
     private @Nullable Duration lagTime(DumpCursor at, long lagBytes) {
         Duration age = CursorLag.time(at, lagBytes, scheduler.clock());
         return age == null && phase == DumpPhase.BLOCKED

@@ -19,7 +19,10 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
-/** Writes one session's packets: it numbers them, and makes up the events that are in no file. Nothing leaves before {@link #flush}. Event loop only, but for {@link #sentBytes}. */
+/**
+ * Writes one session's packets: it numbers them, and makes up the events that are in no file. Nothing leaves before
+ * {@link #flush}. Event loop only, but for {@link #sentBytes}.
+ */
 final class DumpWriter {
     private static final int MAX_ERROR_CHARS = 511;
 

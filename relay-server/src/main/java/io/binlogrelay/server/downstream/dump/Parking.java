@@ -97,7 +97,9 @@ final class Parking {
     }
 
     /**
-     * For a session that has not started. A replica accepts a heartbeat only for the place that the last Rotate named, and with the checksum that the last Format_description announced. So the first heartbeat follows a Rotate to the requested place, and a Format_description borrowed from the active file.
+     * For a session that has not started. A replica accepts a heartbeat only for the place that the last Rotate named,
+     * and with the checksum that the last Format_description announced. So the first heartbeat follows a Rotate to the
+     * requested place, and a Format_description borrowed from the active file.
      */
     void heartbeat(DumpWriter writer) {
         StoreView view = reads.view();

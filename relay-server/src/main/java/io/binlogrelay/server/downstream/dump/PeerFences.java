@@ -9,13 +9,14 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps one dump live for each {@linkplain DumpPeer#identity() peer identity}. An identity has a {@link SessionFence} for as
- * long as the connection of its newest dump is open. Thread-safe.
+ * Keeps one dump live for each {@linkplain DumpPeer#identity() peer identity}. An identity has a {@link SessionFence}
+ * for as long as the connection of its newest dump is open. Thread-safe.
  */
 final class PeerFences {
     /**
      * @param replaced the session that was live until now. It is fenced, and its client is still to be told
-     * @param outdated the request came too late, and the peer's running session stays; see {@link DumpPeer#isOutdatedBy}
+     * @param outdated the request came too late, and the peer's running session stays; see
+     *     {@link DumpPeer#isOutdatedBy}
      */
     record Admitted(DumpSession session, @Nullable DumpSession replaced, boolean outdated) {}
 

@@ -4,7 +4,10 @@ import io.binlogrelay.storage.index.Block;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * Limits the memory that stalled clients hold. The bytes of a session's last step stay in memory until its client takes them. Once all sessions together hold more than the budget, each session's steps shrink to a thousandth of what it has sent so far. Clients that never read then cost little, and those that do read stay fast. Each session has one instance. Event loop only.
+ * Limits the memory that stalled clients hold. The bytes of a session's last step stay in memory until its client takes
+ * them. Once all sessions together hold more than the budget, each session's steps shrink to a thousandth of what it
+ * has sent so far. Clients that never read then cost little, and those that do read stay fast. Each session has one
+ * instance. Event loop only.
  */
 final class StallBudget {
     private static final long BUDGET_BYTES = 32 << 20;

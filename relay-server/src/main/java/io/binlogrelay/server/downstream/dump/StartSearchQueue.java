@@ -9,8 +9,9 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 
 /**
- * Runs the searches for where dumps start. A search for a place inside a transaction reads that whole transaction, and after an outage
- * thousands of clients ask at once. So only a few run at a time, which leaves disk threads to the running dumps, and those of fenced sessions are dropped. Thread-safe.
+ * Runs the searches for where dumps start. A search for a place inside a transaction reads that whole transaction, and
+ * after an outage thousands of clients ask at once. So only a few run at a time, which leaves disk threads to the
+ * running dumps, and those of fenced sessions are dropped. Thread-safe.
  */
 final class StartSearchQueue {
     private static final int MAX_RUNNING = 2;

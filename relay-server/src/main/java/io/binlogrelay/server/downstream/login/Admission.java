@@ -16,7 +16,10 @@ import java.util.function.LongSupplier;
  *                            '-------------> logged in <------------'
  * </pre>
  *
- * Only so many logins have a turn at once, so that a storm of them cannot take the event loops away from running streams. A turn is short, since a silent client costs no CPU and must not hold up those behind it; its login goes on as overdue. At the connection limit, the login that has been overdue the longest is closed to make room, so half-open logins cannot keep real ones out either.
+ * Only so many logins have a turn at once, so that a storm of them cannot take the event loops away from running
+ * streams. A turn is short, since a silent client costs no CPU and must not hold up those behind it; its login goes on
+ * as overdue. At the connection limit, the login that has been overdue the longest is closed to make room, so half-open
+ * logins cannot keep real ones out either.
  */
 final class Admission {
     /** Called on any thread, under the lock: each method only posts to the connection's event loop. */

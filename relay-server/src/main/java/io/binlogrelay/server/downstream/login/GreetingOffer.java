@@ -20,7 +20,9 @@ record GreetingOffer(String version, int capabilities) {
             | Capabilities.ZSTD;
 
     /**
-     * The relay shows the source's version, because clients choose by it which statements to send, and whether to send tagged GTIDs. Query attributes are offered only if the source has them, because pass-through forwards commands unchanged.
+     * The relay shows the source's version, because clients choose by it which statements to send, and whether to send
+     * tagged GTIDs. Query attributes are offered only if the source has them, because pass-through forwards commands
+     * unchanged.
      */
     static GreetingOffer like(String sourceVersion) {
         ServerVersion version = ServerVersion.parse(sourceVersion);

@@ -40,10 +40,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Leads a connection from its accept to the OK, then hands it to the {@link CommandService}. The relay knows the passwords, so it can always check a scrambled proof. No client has to send its password or fetch an RSA key, as caching_sha2_password otherwise demands. Event loop only, but for the calls from {@link Admission}.
+ * Leads a connection from its accept to the OK, then hands it to the {@link CommandService}. The relay knows the
+ * passwords, so it can always check a scrambled proof. No client has to send its password or fetch an RSA key, as
+ * caching_sha2_password otherwise demands. Event loop only, but for the calls from {@link Admission}.
  */
 final class LoginHandler extends ChannelInboundHandlerAdapter implements Admission.Applicant {
-    /** MySQL allows 64 KiB of connection attributes. Real clients send a few hundred bytes, and anyone can send this packet without a password. */
+    /** MySQL allows 64 KiB of attributes. Real clients send a few hundred bytes, and this precedes any login. */
     static final int MAX_PACKET_BYTES = 16 * 1024;
 
     private static final Logger LOG = LoggerFactory.getLogger(LoginHandler.class);
@@ -188,7 +190,10 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
         return handler;
     }
 
-    /** Chooses the plugin by the proof's size as well as by the name. Old clients send no name, or a mysql_native_password proof under the name that the greeting gave. */
+    /**
+     * Chooses the plugin by the proof's size as well as by the name. Old clients send no proof, or a
+     * mysql_native_password proof under the name that the greeting gave.
+     */
     private void onRequest(LoginRequest request, Greeting greeting) {
         AuthPlugin plugin = AuthPlugin.named(request.plugin());
         int proofBytes = request.proof().length;

@@ -44,13 +44,14 @@ public record DumpPeer(
     }
 
     /**
-     * A replica has one connection at a time. If it is already being served on a later one, this request was delayed on a link that it has given up. Fencing the later session for it would stop the replica for good.
+     * A replica has one connection at a time. If it is already being served on a later one, this request was delayed on
+     * a link that it has given up. Fencing the later session for it would stop the replica for good.
      */
     public boolean isOutdatedBy(DumpPeer sameIdentity) {
         return isReplica() && sameIdentity.isReplica() && caller.connectionId() < sameIdentity.caller.connectionId();
     }
 
-    /** The account with the uuid, or else with the server id. It stays the same after a reconnect; null if nothing identifies the client. */
+    /** Account and uuid, or else account and server id: the same after a reconnect. Null if it has neither. */
     @Nullable
     public String identity() {
         if (uuid != null) {

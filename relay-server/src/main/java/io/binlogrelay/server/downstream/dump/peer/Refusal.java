@@ -8,11 +8,11 @@ import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
 
 /**
- * Why a dump is not served, or not served any further. Where MySQL has a text for the cause, the message begins with it,
- * because tools and people search for it.
+ * Why a dump is not served, or not served any further. Where MySQL has a text for the cause, the message begins with
+ * it, because tools and people search for it.
  *
- * @param fatal the client gets error 1236, which stops a replica for good. Otherwise the connection just closes, and the
- *     client tries again
+ * @param fatal the client gets error 1236, which stops a replica for good. Otherwise the connection just closes, and
+ *     the client tries again
  */
 public record Refusal(boolean fatal, String message) {
     private static final int MAX_SET_CHARS = 100;
@@ -82,7 +82,10 @@ public record Refusal(boolean fatal, String message) {
                 .formatted(file, offset));
     }
 
-    /** Not fatal for a real replica, which always declares a checksum. If the declaration is missing, the replica has silently reconnected between two commands and lost its user variables, and only needs to start over. */
+    /**
+     * Not fatal for a real replica, which always declares a checksum. If the declaration is missing, the replica has
+     * silently reconnected between two commands and lost its user variables, and only needs to start over.
+     */
     public static Refusal noChecksum(DumpPeer peer) {
         return new Refusal(
                 !peer.isReplica(),

@@ -66,7 +66,7 @@ public final class AheadOfRelay {
                         + generation.servedName(source.end().file()));
     }
 
-    /** The client's GTIDs of the source's own uuid that are not in {@code executed}. It may have others from anywhere. */
+    /** Only GTIDs of the source's own uuid count as extra: a client may have others from anywhere. */
     private static GtidSet extra(DumpRequest request, Generation origin, GtidSet executed) {
         return requireNonNull(request.gtids()).from(origin.manifest().uuid()).minus(executed);
     }

@@ -9,7 +9,7 @@ import io.binlogrelay.storage.segment.ServedName;
 public enum FileNaming {
     /** Plain in generation 1, qualified after it. */
     SERVED,
-    /** Always qualified, for a client that asked by such a name. A plain one would sort lower, which breaks a replica. */
+    /** For a client that asked by a qualified name. A plain one would sort lower, which breaks a replica. */
     QUALIFIED,
     /** The source's own names, for a child relay. */
     AS_STORED;

@@ -102,8 +102,8 @@ public final class GenerationCrossing {
     }
 
     /**
-     * A second failover may end a generation before it has repeated everything. A client that started in that generation
-     * may or may not have the rest, and crossing would skip it.
+     * A second failover may end a generation before it has repeated everything. A client that started in that
+     * generation may or may not have the rest, and crossing would skip it.
      */
     static @Nullable Refusal refusalIfCutShort(String lastFile, Manifest ended, GtidSet logged) {
         GtidSet unsent = ended.inherited().minus(logged).minus(ended.unlogged());

@@ -7,8 +7,8 @@ import java.util.List;
 import java.util.stream.LongStream;
 
 /**
- * Decides which offset a request means. COM_BINLOG_DUMP holds only the low 32 bits of it, so in a file above 4 GiB it has
- * several readings, 4 GiB apart. The request is served if exactly one of them is the start of an event.
+ * Decides which offset a request means. COM_BINLOG_DUMP holds only the low 32 bits of it, so in a file above 4 GiB it
+ * has several readings, 4 GiB apart. The request is served if exactly one of them is the start of an event.
  */
 final class OffsetReadings {
     sealed interface Choice {}

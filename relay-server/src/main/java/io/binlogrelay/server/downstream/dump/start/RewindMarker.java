@@ -7,10 +7,10 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A made-up file name that takes a replica back to the start of a transaction. A replica with parallel apply can abort or
- * hang if it is sent straight there; led through another file first, it rolls back what it holds. If the link drops on
- * the way, the replica asks for the made-up name, which holds the real file and offset, so the relay needs no state. The
- * prefix sorts above every served name, because a replica needs file names to rise.
+ * A made-up file name that takes a replica back to the start of a transaction. A replica with parallel apply can abort
+ * or hang if it is sent straight there; led through another file first, it rolls back what it holds. If the link drops
+ * on the way, the replica asks for the made-up name, which holds the real file and offset, so the relay needs no state.
+ * The prefix sorts above every served name, because a replica needs file names to rise.
  */
 record RewindMarker(Position transaction) {
     private static final Pattern FORM = Pattern.compile("zzz-rewind-(\\d{1,18})-(.+)");

@@ -5,11 +5,14 @@
  * <ul>
  *   <li>{@link AheadOfRelay}: the request lies beyond the relay's end. This is checked first
  *   <li>{@link GtidStart}: a request by GTID set
- *   <li>{@link PositionStart}: a request by file and position. It asks {@link FileNameResolver} which file the name means, {@link OffsetReadings} which offset the 32 bits mean, and {@link TransactionAligner} how to answer a start inside a transaction
+ *   <li>{@link PositionStart}: a request by file and position. It asks {@link FileNameResolver} which file the name
+ *       means, {@link OffsetReadings} which offset the 32 bits mean, and {@link TransactionAligner} how to answer a
+ *       start inside a transaction
  *   <li>{@link GenerationCrossing}: where a dump goes on after a failover
  * </ul>
  *
- * The rules are static functions that return a value. The instance methods read what those need from the store, so they run on the disk threads.
+ * The rules are static functions that return a value. The instance methods read what those need from the store, so they
+ * run on the disk threads.
  */
 @NullMarked
 package io.binlogrelay.server.downstream.dump.start;

@@ -18,7 +18,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** {@link Starts#twoFiles} has the offsets. FDE0 is a Format_description with end position 0, and type 19 a Table_map. */
+/**
+ * {@link Starts#twoFiles} has the offsets. FDE0 is a Format_description with end position 0, and type 19 a Table_map.
+ */
 class PositionStartTest {
     private final ModelMirror mirror = new ModelMirror(new FakeDisk());
 

@@ -39,8 +39,9 @@ final class Starts {
     }
 
     /**
-     * Two files with one transaction each. In binlog.000001 its events start at 158 (GTID), 237 (BEGIN), 280 (Table_map),
-     * 327 and 450 (rows) and 573 (Xid); a Rotate follows from 604 to 648. In binlog.000002 it runs from 198 to 644.
+     * Two files with one transaction each. In binlog.000001 its events start at 158 (GTID), 237 (BEGIN), 280
+     * (Table_map), 327 and 450 (rows) and 573 (Xid); a Rotate follows from 604 to 648. In binlog.000002 it runs from
+     * 198 to 644.
      */
     static ModelLog twoFiles() {
         ModelLog log = new ModelLog(1, new Random(1));
