@@ -36,8 +36,8 @@ public final class FaultProxy implements AutoCloseable {
     private final AtomicInteger connections = new AtomicInteger();
     private final Queue<String> queries = new ConcurrentLinkedQueue<>();
     private final Queue<DumpSeen> dumps = new ConcurrentLinkedQueue<>();
-    private volatile int targetPort;
-    private volatile boolean refusing;
+    private int targetPort; // guarded by this
+    private boolean refusing; // guarded by this
     private volatile boolean allowsTls;
 
     private FaultProxy(int targetPort) throws IOException {
@@ -66,19 +66,19 @@ public final class FaultProxy implements AutoCloseable {
     }
 
     /** Sends new connections elsewhere, as a virtual IP that has moved. Open links stay. */
-    public void retarget(int port) {
+    public synchronized void retarget(int port) {
         targetPort = port;
     }
 
-    public void cut() {
+    public synchronized void cut() {
         links.forEach(link -> link.suffer(Fault.CUT));
     }
 
-    public void stall() {
+    public synchronized void stall() {
         links.forEach(link -> link.suffer(Fault.STALL));
     }
 
-    public void blackHole() {
+    public synchronized void blackHole() {
         links.forEach(link -> link.suffer(Fault.BLACK_HOLE));
     }
 
@@ -95,12 +95,12 @@ public final class FaultProxy implements AutoCloseable {
     }
 
     /** Closes new connections at once, until {@link #resume()}. */
-    public void refuse() {
+    public synchronized void refuse() {
         refusing = true;
     }
 
     /** Ends stalls and refusal. */
-    public void resume() {
+    public synchronized void resume() {
         refusing = false;
         links.forEach(Link::resume);
     }
@@ -140,23 +140,28 @@ public final class FaultProxy implements AutoCloseable {
             Socket client = null;
             try {
                 client = listener.accept();
-                connections.incrementAndGet();
-                if (refusing) {
-                    client.close();
-                    continue;
-                }
-                client.setTcpNoDelay(true);
-                Socket server = new Socket(InetAddress.getLoopbackAddress(), targetPort);
-                server.setTcpNoDelay(true);
-                Link link = new Link(this, client, server);
-                links.add(link);
-                link.start();
+                admit(client);
             } catch (IOException targetDownOrProxyClosed) {
                 if (client != null) {
                     closeQuietly(client);
                 }
             }
         }
+    }
+
+    /** Holds the lock throughout, or a link that is being made would escape both a refusal and a cut. */
+    private synchronized void admit(Socket client) throws IOException {
+        connections.incrementAndGet();
+        if (refusing) {
+            client.close();
+            return;
+        }
+        client.setTcpNoDelay(true);
+        Socket server = new Socket(InetAddress.getLoopbackAddress(), targetPort);
+        server.setTcpNoDelay(true);
+        Link link = new Link(this, client, server);
+        links.add(link);
+        link.start();
     }
 
     boolean allowsTls() {
@@ -173,13 +178,6 @@ public final class FaultProxy implements AutoCloseable {
 
     void forget(Link link) {
         links.remove(link);
-    }
-
-    void reached(Link link, At.Edge edge, int number, Event event) {
-        Trigger trigger = claim(edge, number, event);
-        if (trigger != null) {
-            trigger.fire(link, event);
-        }
     }
 
     @Nullable

@@ -28,6 +28,7 @@ final class Link {
     private final AtomicInteger runningPumps = new AtomicInteger(2);
     private volatile boolean opaque;
     private volatile boolean dumping;
+    private volatile boolean ending;
     private @Nullable Fault fault; // guarded by this
 
     // The state below belongs to the thread that reads the client.
@@ -87,6 +88,7 @@ final class Link {
         } catch (IOException expected) {
             // A reset ends the link just as a close does.
         } finally {
+            ending = true;
             if (passes()) {
                 suffer(Fault.CUT);
             }
@@ -148,19 +150,48 @@ final class Link {
         int sent = 0;
         if (event == null && dumping && packet.length > HEADER + 19 && packet[HEADER] == 0) {
             event = decode(packet);
-            proxy.reached(this, At.Edge.BEFORE, ++eventCount, event);
-            Trigger inside = proxy.claim(At.Edge.INSIDE, eventCount, event);
-            if (inside != null) {
+            eventCount++;
+            breakAt(At.Edge.BEFORE, event, packet, 0, 0);
+            if (breakAt(At.Edge.INSIDE, event, packet, 0, packet.length / 2)) {
                 sent = packet.length / 2;
-                deliver(client, packet, 0, sent);
-                inside.fire(this, event);
             }
         }
-        deliver(client, packet, sent, packet.length);
         unfinished = packet.length == HEADER + Packets.MAX_PAYLOAD ? event : null;
-        if (event != null && unfinished == null) {
-            proxy.reached(this, At.Edge.AFTER, eventCount, event);
+        if (event == null || unfinished != null || !breakAt(At.Edge.AFTER, event, packet, sent, packet.length)) {
+            deliver(client, packet, sent, packet.length);
         }
+    }
+
+    /**
+     * Fires the trigger that waits for this place, if there is one, and says whether there was. The given bytes are
+     * then the last to get through. The fault begins before they are sent, so the client's answer to them meets it.
+     */
+    private boolean breakAt(At.Edge edge, Event event, byte[] packet, int from, int end) throws IOException {
+        Trigger trigger = beginFaultAt(edge, event);
+        if (trigger == null) {
+            return false;
+        }
+        try {
+            client.getOutputStream().write(packet, from, end - from);
+        } finally {
+            if (trigger.fault() == Fault.CUT) {
+                suffer(Fault.CUT);
+            }
+            trigger.firedAt(event);
+        }
+        return true;
+    }
+
+    /**
+     * A broken link goes on reading what the server has sent. It must leave the triggers alone, since they are meant for
+     * its successor. The lock keeps a link from being broken between the check and the claim.
+     */
+    private synchronized @Nullable Trigger beginFaultAt(At.Edge edge, Event event) {
+        Trigger trigger = passes() && !ending ? proxy.claim(edge, eventCount, event) : null;
+        if (trigger != null) {
+            fault = trigger.fault();
+        }
+        return trigger;
     }
 
     private Event decode(byte[] packet) {

@@ -6,7 +6,10 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** A fault that waits for its place. It fires once, on the first link that gets there. */
+/**
+ * A fault that waits for its place. It fires once, on the first working link that gets there. An event that a client has
+ * already received never sets it off.
+ */
 public final class Trigger {
     private static final int WAIT_SECONDS = 60;
 
@@ -36,8 +39,11 @@ public final class Trigger {
         return place;
     }
 
-    void fire(Link link, Event event) {
-        link.suffer(fault);
+    Fault fault() {
+        return fault;
+    }
+
+    void firedAt(Event event) {
         firedAt.complete(event);
     }
 }
