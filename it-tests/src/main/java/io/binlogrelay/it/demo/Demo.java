@@ -40,7 +40,7 @@ public final class Demo {
         relay = standby == null
                 ? lab.relay(source)
                 : lab.relay(source.port(), standby.followByGtid(source.port()).port());
-        relay.withoutLeakDetection().start();
+        relay.withoutLeakDetection().withoutAsserts().start();
         byGtid.followByGtid(relay.port());
         byPosition.followByPosition(relay.port(), Position.FIRST);
         System.out.printf(
