@@ -171,7 +171,7 @@ class ControlStatementsIT {
         source.exec("RESET BINARY LOGS AND GTIDS");
         RowWriter.write(source, 1);
         admin.mysql("START REPLICA");
-        LAB.await("a halt", () -> relay.status().get("Syncer_State").equals("halted"));
+        relay.awaitSyncer("halted");
         assertThat(admin.row("SHOW REPLICA STATUS").get("Last_IO_Error")).contains("START REPLICA NEW GENERATION");
 
         assertThat(admin.mysql("START REPLICA NEW GENERATION"))

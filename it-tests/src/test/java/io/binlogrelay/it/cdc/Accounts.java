@@ -27,6 +27,10 @@ final class Accounts {
         return relay.account(CDC, Map.of("pass_through", true));
     }
 
+    static void awaitSessions(Mysql server, int count) {
+        server.lab().await(count + " pass-through sessions on " + server.name(), () -> sessions(server) == count);
+    }
+
     /** The account's sessions on a MySQL server. */
     static long sessions(Mysql server) {
         return server.sql().number("SELECT COUNT(*) FROM information_schema.processlist WHERE user = 'cdc'");

@@ -47,18 +47,14 @@ class DriversIT {
     static void start() {
         source = LAB.source();
         Accounts.create(source, "ALL");
-        source.exec(
-                "CREATE DATABASE shop",
-                "CREATE TABLE shop.numbers (n INT PRIMARY KEY)",
-                "INSERT INTO shop.numbers WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 1000)"
-                        + " SELECT n FROM s",
-                "CREATE PROCEDURE shop.two(OUT answer INT) BEGIN SELECT 1; SELECT 2; SET answer = 42; END");
+        Shop.createNumbers(source);
+        source.exec("CREATE PROCEDURE shop.two(OUT answer INT) BEGIN SELECT 1; SELECT 2; SET answer = 42; END");
         relay = Accounts.withPassThrough(LAB.relay(source.port())).start();
     }
 
     @AfterEach
     void noSessionStaysOnTheSource() {
-        LAB.await("the source to have no pass-through session", () -> Accounts.sessions(source) == 0);
+        Accounts.awaitSessions(source, 0);
     }
 
     @ParameterizedTest
@@ -87,12 +83,12 @@ class DriversIT {
             PreparedStatement cursor = connection.prepareStatement("SELECT n FROM numbers WHERE n > ? ORDER BY n");
             cursor.setFetchSize(7);
             cursor.setInt(1, 900);
-            long fetches = fetchesOnSource();
+            long fetches = source.globalStatus("Com_stmt_fetch");
             assertThat(numbers(cursor.executeQuery()))
                     .hasSize(100)
                     .startsWith(901)
                     .endsWith(1000);
-            assertThat(fetchesOnSource() - fetches).isGreaterThan(100 / 7);
+            assertThat(source.globalStatus("Com_stmt_fetch") - fetches).isGreaterThan(100 / 7);
             cursor.close();
 
             PreparedStatement longData = connection.prepareStatement("SELECT LENGTH(?) FROM numbers LIMIT 1");
@@ -140,11 +136,6 @@ class DriversIT {
             received.add(client.query("SELECT MAX(n) FROM numbers").toString());
         }
         return received;
-    }
-
-    private static long fetchesOnSource() {
-        return Long.parseLong(
-                source.sql().row("SHOW GLOBAL STATUS LIKE 'Com_stmt_fetch'").get("Value"));
     }
 
     private static List<Integer> numbers(ResultSet rows) throws SQLException {

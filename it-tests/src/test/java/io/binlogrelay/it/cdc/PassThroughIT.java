@@ -47,11 +47,7 @@ class PassThroughIT {
     static void start() {
         source = LAB.source("--local-infile=ON");
         Accounts.create(source, "ALL");
-        source.exec(
-                "CREATE DATABASE shop",
-                "CREATE TABLE shop.numbers (n INT PRIMARY KEY)",
-                "INSERT INTO shop.numbers WITH RECURSIVE s (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM s WHERE n < 1000)"
-                        + " SELECT n FROM s");
+        Shop.createNumbers(source);
         link = LAB.proxy(source);
         relay = Accounts.withPassThrough(LAB.relay(link.port()))
                 .account(
@@ -67,7 +63,7 @@ class PassThroughIT {
     @AfterEach
     void noSessionStaysOnTheSource() {
         link.resume();
-        LAB.await("the source to have no pass-through session", () -> Accounts.sessions(source) == 0);
+        Accounts.awaitSessions(source, 0);
     }
 
     @Test

@@ -66,9 +66,9 @@ class SessionStateIT {
             assertThat(link.connections()).isEqualTo(connections);
 
             client.query("USE shop");
-            long before = pingsOnSource();
+            long before = source.globalStatus("Com_admin_commands");
             command(client, PING);
-            assertThat(pingsOnSource()).isEqualTo(before + 1);
+            assertThat(source.globalStatus("Com_admin_commands")).isEqualTo(before + 1);
         }
     }
 
@@ -171,11 +171,6 @@ class SessionStateIT {
             }
         }
         return flags;
-    }
-
-    private static long pingsOnSource() {
-        return Long.parseLong(
-                source.sql().row("SHOW GLOBAL STATUS LIKE 'Com_admin_commands'").get("Value"));
     }
 
     private static byte[] command(DumpClient client, byte[] command) throws IOException {

@@ -104,7 +104,7 @@ class StreamClientsIT {
     @Test
     void aReaderWithNoPositionStartsAtTheHeadAndHoldsNoPlaceOnTheSource() throws Exception {
         try (JavaReader reader = new JavaReader(relay.port(), Accounts.CDC).connect()) {
-            LAB.await("the source to have no pass-through session", () -> Accounts.sessions(source) == 0);
+            Accounts.awaitSessions(source, 0);
             RowWriter.write(source, 1);
             LAB.await("the reader to reach the end", () -> reader.position().equals(source.position()));
             assertThat(reader.inserted).hasSize(2);

@@ -41,15 +41,15 @@ class WireCompressionIT {
         // Each server then refuses a connection that is not compressed this way. Open ones stay.
         source.exec("SET GLOBAL protocol_compression_algorithms = '" + algorithm + "'");
         replica.reset();
-        long sentBefore = counter(source, "Bytes_sent");
-        long receivedBefore = counter(replica, "Bytes_received");
+        long sentBefore = source.globalStatus("Bytes_sent");
+        long receivedBefore = replica.globalStatus("Bytes_received");
         try (Relay relay = Accounts.withPassThrough(LAB.relay(source))
                 .set("source.compression", algorithm)
                 .start()) {
             replica.followByGtid(relay.port(), "SOURCE_COMPRESSION_ALGORITHMS='" + algorithm + "'");
             RowWriter.write(source, 20);
             replica.awaitEqual(source);
-            assertThat(counter(replica, "Bytes_received") - receivedBefore)
+            assertThat(replica.globalStatus("Bytes_received") - receivedBefore)
                     .isBetween(BLOB_BYTES / 10_000L, BLOB_BYTES / 20L);
 
             String query = "SELECT b FROM shop.blobs WHERE id = 1";
@@ -69,12 +69,7 @@ class WireCompressionIT {
             try (DumpClient client = DumpClient.connect(relay.port(), Accounts.CDC, Map.of())) {
                 assertThat(client.query(query).get(0).get(0).length()).isEqualTo(BLOB_BYTES);
             }
-            assertThat(counter(source, "Bytes_sent") - sentBefore).isLessThan(BLOB_BYTES / 20);
+            assertThat(source.globalStatus("Bytes_sent") - sentBefore).isLessThan(BLOB_BYTES / 20);
         }
-    }
-
-    private static long counter(Mysql server, String name) {
-        return Long.parseLong(
-                server.sql().row("SHOW GLOBAL STATUS LIKE '" + name + "'").get("Value"));
     }
 }

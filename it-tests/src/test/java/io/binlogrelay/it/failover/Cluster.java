@@ -1,13 +1,11 @@
 package io.binlogrelay.it.failover;
 
-import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
-import io.binlogrelay.it.fixture.ReplicaStatus;
 import io.binlogrelay.it.fixture.Server;
 import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.Dump;
@@ -20,7 +18,6 @@ import io.binlogrelay.it.workload.RowWriter;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
@@ -115,20 +112,6 @@ final class Cluster implements BeforeEachCallback, AfterEachCallback, AfterAllCa
 
     static void repoint(Relay relay, int port) {
         relay.exec("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = " + port);
-    }
-
-    /** Waits until the syncer is in that state, for a reason with all these words. */
-    static void awaitSyncer(Relay relay, String state, String... words) {
-        relay.lab().await(relay.name() + " to be " + state + " with " + List.of(words), () -> {
-            ReplicaStatus status = relay.status();
-            return status.get("Syncer_State").equals(state)
-                    && Stream.of(words).allMatch(status.get("Syncer_Reason")::contains);
-        });
-    }
-
-    static long status(Server server, String variable) {
-        return Long.parseLong(requireNonNull(
-                server.sql().row("SHOW GLOBAL STATUS LIKE '" + variable + "'").get("Value")));
     }
 
     static List<String> generations(Relay relay) {

@@ -1,7 +1,6 @@
 package io.binlogrelay.it.failover;
 
 import static io.binlogrelay.it.failover.Cluster.assertServesEachOnce;
-import static io.binlogrelay.it.failover.Cluster.awaitSyncer;
 import static io.binlogrelay.it.failover.Cluster.demote;
 import static io.binlogrelay.it.failover.Cluster.generations;
 import static io.binlogrelay.it.failover.Cluster.gtids;
@@ -100,7 +99,7 @@ class FollowIT {
         source.exec("RESET BINARY LOGS AND GTIDS");
         RowWriter.write(source, 1);
         source.rotate();
-        awaitSyncer(relay, "halted", "reset");
+        relay.awaitSyncer("halted", "reset");
         assertThat(relay.binlogNames()).containsExactly("binlog.000001");
     }
 
@@ -117,7 +116,7 @@ class FollowIT {
         Socket first = silent.accept();
         Files.writeString(hosts, "127.0.0.1 primary.test\n");
         first.close();
-        awaitSyncer(relay.awaitReady(), "streaming");
+        relay.awaitReady().awaitSyncer("streaming");
         assertThat(relay.status().get("Syncer_Session_Id")).isEqualTo("2");
     }
 
@@ -132,12 +131,12 @@ class FollowIT {
         assertThat(relay.status().get("Source_UUID")).isEqualTo(a.uuid());
 
         lose(toA);
-        awaitSyncer(relay, "backoff", "no candidate is writable", other.address() + ": read-only");
+        relay.awaitSyncer("backoff", "no candidate is writable", other.address() + ": read-only");
         relay.exec("STOP REPLICA");
         promote(b, a);
         promote(other, a);
         relay.exec("START REPLICA");
-        awaitSyncer(relay, "backoff", "more than one candidate is writable", other.address() + ": writable");
+        relay.awaitSyncer("backoff", "more than one candidate is writable", other.address() + ": writable");
         assertThat(generations(relay)).containsExactly("1");
 
         other.exec("SET GLOBAL read_only = ON");
@@ -158,7 +157,7 @@ class FollowIT {
         Relay relay = CLUSTER.relay(a.port(), b.port()).start();
         CLUSTER.follow(relay.port());
         a.exec("SET GLOBAL read_only = ON");
-        awaitSyncer(relay, "streaming", a.address() + ", which is read-only");
+        relay.awaitSyncer("streaming", a.address() + ", which is read-only");
         promote(b, a);
         RowWriter.write(b, 3);
         CLUSTER.awaitReplicas(b);
@@ -188,7 +187,7 @@ class FollowIT {
         RowWriter.write(a, 2);
         relay.awaitCaughtUp(a);
         repoint(relay, b.port());
-        awaitSyncer(relay, "backoff", "lacks " + a.uuid() + ":6-7,");
+        relay.awaitSyncer("backoff", "lacks " + a.uuid() + ":6-7,");
         assertThat(generations(relay)).containsExactly("1");
 
         b.followByGtid(relay.port()).awaitEqual(a);
@@ -210,7 +209,7 @@ class FollowIT {
         String backup = b.gtidExecuted();
         RowWriter.write(b, 1);
         repoint(relay, b.port());
-        awaitSyncer(relay, "backoff", "has purged " + b.uuid() + ":1-2,", "START REPLICA NEW GENERATION");
+        relay.awaitSyncer("backoff", "has purged " + b.uuid() + ":1-2,", "START REPLICA NEW GENERATION");
         assertThat(generations(relay)).containsExactly("1");
 
         relay.exec("START REPLICA NEW GENERATION");
@@ -233,10 +232,10 @@ class FollowIT {
                 "SET GLOBAL gtid_mode = ON_PERMISSIVE",
                 "SET GLOBAL gtid_mode = ON");
         Relay relay = CLUSTER.relay(first.port()).start();
-        awaitSyncer(relay, "halted", "under another gtid_mode", "ON_PERMISSIVE");
+        relay.awaitSyncer("halted", "under another gtid_mode", "ON_PERMISSIVE");
 
         repoint(relay, b.port());
-        awaitSyncer(relay, "halted", "another server", "gtid_mode=ON");
+        relay.awaitSyncer("halted", "another server", "gtid_mode=ON");
         assertThat(generations(relay)).containsExactly("1");
 
         first.exec("SET GLOBAL gtid_mode = ON_PERMISSIVE");
@@ -254,7 +253,7 @@ class FollowIT {
         relay.awaitCaughtUp(first);
         address.retarget(b.port());
         address.cut();
-        awaitSyncer(relay, "halted", "another server", b.uuid(), first.uuid(), "gtid_mode=ON");
+        relay.awaitSyncer("halted", "another server", b.uuid(), first.uuid(), "gtid_mode=ON");
         assertThat(gtids(relay.port(), Dump.from(Position.FIRST))).hasSize(5);
 
         address.retarget(first.port());

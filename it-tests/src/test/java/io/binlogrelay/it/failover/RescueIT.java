@@ -4,7 +4,6 @@ import static io.binlogrelay.it.failover.Cluster.assertServesEachOnce;
 import static io.binlogrelay.it.failover.Cluster.demote;
 import static io.binlogrelay.it.failover.Cluster.eager;
 import static io.binlogrelay.it.failover.Cluster.lose;
-import static io.binlogrelay.it.failover.Cluster.status;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -31,8 +30,6 @@ import org.junit.jupiter.api.Test;
 
 /** Source and relay die together under load; then the runbook in docs/failover.md brings every commit back. */
 class RescueIT {
-    static final String[] SEMI_SYNC = {"--plugin-load-add=semisync_source.so", "--rpl-semi-sync-source-timeout=3600000"
-    };
 
     private static final Pattern STEP = Pattern.compile("-- On (\\w+):[^\\n]*\\n(.*?;)\\n(?=\\n|```)", Pattern.DOTALL);
 
@@ -41,8 +38,8 @@ class RescueIT {
 
     @Test
     void everyCommitThatAClientSawSurvives() throws IOException {
-        Mysql primary = lab.source(SEMI_SYNC);
-        Replica standby = lab.replica(SEMI_SYNC);
+        Mysql primary = lab.source(Mysql.semiSync());
+        Replica standby = lab.replica(Mysql.semiSync());
         Replica byPosition = lab.replica();
         Relay relay = eager(lab.relay(primary)).set("source.semi_sync", true).start();
         primary.exec("SET GLOBAL rpl_semi_sync_source_enabled = ON");
@@ -67,7 +64,7 @@ class RescueIT {
         assertThat(ids(standby)).containsAll(load.acknowledged());
 
         RowWriter.write(standby, 5);
-        assertThat(status(standby, "Rpl_semi_sync_source_yes_tx")).isEqualTo(5);
+        assertThat(standby.globalStatus("Rpl_semi_sync_source_yes_tx")).isEqualTo(5);
         byPosition.awaitEqual(standby);
         assertServesEachOnce(relay, standby);
     }

@@ -1,8 +1,6 @@
 package io.binlogrelay.it.failover;
 
-import static io.binlogrelay.it.failover.Cluster.awaitSyncer;
 import static io.binlogrelay.it.failover.Cluster.eager;
-import static io.binlogrelay.it.failover.Cluster.status;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Lab;
@@ -39,7 +37,7 @@ class SemiSyncIT {
         String plugin = "rpl_semi_sync_" + role;
         Mysql source = lab.source(version);
         Relay relay = eager(lab.relay(source)).set("source.semi_sync", true).start();
-        awaitSyncer(relay, "streaming", NOTICE, "no semi-sync plugin");
+        relay.awaitSyncer("streaming", NOTICE, "no semi-sync plugin");
         relay.exec("STOP REPLICA", "START REPLICA");
         RowWriter.write(source, 1);
         relay.awaitCaughtUp(source);
@@ -47,8 +45,8 @@ class SemiSyncIT {
         assertThat(showsSemiSync(relay)).isFalse();
 
         source.exec("INSTALL PLUGIN %s SONAME 'semisync_%s.so'".formatted(plugin, role));
-        awaitSyncer(relay, "streaming", NOTICE, plugin + "_enabled is OFF");
-        lab.await("a semi-sync dump", () -> status(source, plugin + "_clients") == 1);
+        relay.awaitSyncer("streaming", NOTICE, plugin + "_enabled is OFF");
+        lab.await("a semi-sync dump", () -> source.globalStatus(plugin + "_clients") == 1);
         assertThat(showsSemiSync(relay)).isFalse();
 
         source.exec("SET GLOBAL " + plugin + "_timeout = 30000", "SET GLOBAL " + plugin + "_enabled = ON");
@@ -57,20 +55,20 @@ class SemiSyncIT {
         RowWriter.write(source, 5);
         source.rotate();
         RowWriter.write(source, 5);
-        assertThat(status(source, plugin + "_yes_tx")).isEqualTo(10);
-        assertThat(status(source, plugin + "_no_tx")).isZero();
+        assertThat(source.globalStatus(plugin + "_yes_tx")).isEqualTo(10);
+        assertThat(source.globalStatus(plugin + "_no_tx")).isZero();
     }
 
     @Test
     void oneFsyncCoversManyCommitsAndALostAcknowledgementIsSentAgain() {
-        Mysql source = lab.source(RescueIT.SEMI_SYNC);
+        Mysql source = lab.source(Mysql.semiSync());
         FaultProxy link = lab.proxy(source);
         Relay relay =
                 eager(lab.relay(link.port())).set("source.semi_sync", true).start();
         source.exec("SET GLOBAL rpl_semi_sync_source_enabled = ON");
         try (RowWriter load = RowWriter.start(source, 16, Duration.ZERO)) {
             load.awaitCommits(500);
-            assertThat(status(relay, "Relay_fsyncs"))
+            assertThat(relay.globalStatus("Relay_fsyncs"))
                     .isLessThan(load.acknowledged().size() / 2);
         }
 
@@ -83,13 +81,13 @@ class SemiSyncIT {
             link.cut();
             one.awaitCommits(1);
         }
-        assertThat(status(source, "Rpl_semi_sync_source_no_tx")).isZero();
+        assertThat(source.globalStatus("Rpl_semi_sync_source_no_tx")).isZero();
     }
 
     /** SHOW BINARY LOGS hangs for as long as the rotation does. */
     @Test
     void returnsToASourceWhoseRotationWaitsForItsAcknowledgement() {
-        Mysql source = lab.source(RescueIT.SEMI_SYNC);
+        Mysql source = lab.source(Mysql.semiSync());
         RowWriter.write(source, 1);
         Relay relay = eager(lab.relay(source)).set("source.semi_sync", true).start();
         source.exec("SET GLOBAL rpl_semi_sync_source_enabled = ON");
@@ -97,7 +95,7 @@ class SemiSyncIT {
 
         try (RowWriter one = RowWriter.start(source, 1, Duration.ofMillis(20));
                 Sql admin = Sql.connect(source.port(), Login.ADMIN)) {
-            lab.await("a commit to wait", () -> status(source, "Rpl_semi_sync_source_wait_sessions") == 1);
+            lab.await("a commit to wait", () -> source.globalStatus("Rpl_semi_sync_source_wait_sessions") == 1);
             CompletableFuture<Void> rotation = CompletableFuture.runAsync(() -> admin.exec("FLUSH BINARY LOGS"));
             lab.await(
                     "the rotation to wait",
@@ -110,7 +108,7 @@ class SemiSyncIT {
             one.awaitCommits(2);
             lab.await("the rotation to end", rotation::isDone);
         }
-        assertThat(status(source, "Rpl_semi_sync_source_no_tx")).isZero();
+        assertThat(source.globalStatus("Rpl_semi_sync_source_no_tx")).isZero();
         relay.awaitCaughtUp(source);
     }
 

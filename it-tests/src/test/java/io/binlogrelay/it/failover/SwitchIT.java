@@ -148,11 +148,11 @@ class SwitchIT {
         early.followByGtid(a.port()).awaitEqual(a);
         early.stopReplica();
         early.followByPosition(relay.port(), asked);
-        CLUSTER.lab.await("the replica to wait", () -> Cluster.status(relay, "Relay_parked_dumps") == 1);
+        CLUSTER.lab.await("the replica to wait", () -> relay.globalStatus("Relay_parked_dumps") == 1);
 
         // The handshake reports the old source's end. A request that is judged against it is refused at the next tick.
         relay.exec("STOP REPLICA", "START REPLICA");
-        Cluster.awaitSyncer(relay, "streaming");
+        relay.awaitSyncer("streaming");
         DumpClient later = CLUSTER.untilTheTestEnds(DumpClient.connect(relay.port()))
                 .heartbeat(Duration.ofMillis(500))
                 .dump(Dump.from(asked).blocking());

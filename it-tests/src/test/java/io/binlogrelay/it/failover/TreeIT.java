@@ -1,14 +1,12 @@
 package io.binlogrelay.it.failover;
 
 import static io.binlogrelay.it.failover.Cluster.assertServesEachOnce;
-import static io.binlogrelay.it.failover.Cluster.awaitSyncer;
 import static io.binlogrelay.it.failover.Cluster.demote;
 import static io.binlogrelay.it.failover.Cluster.generations;
 import static io.binlogrelay.it.failover.Cluster.gtids;
 import static io.binlogrelay.it.failover.Cluster.promote;
 import static io.binlogrelay.it.failover.Cluster.repoint;
 import static io.binlogrelay.it.failover.Cluster.servedName;
-import static io.binlogrelay.it.failover.Cluster.status;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -87,14 +85,14 @@ class TreeIT {
                 .start();
         Relay child = CLUSTER.relay(top.port()).set("source.semi_sync", true).start();
         child.awaitCaughtUp(a);
-        awaitSyncer(child, "streaming", "the source is a relay, which takes no acknowledgements");
+        child.awaitSyncer("streaming", "the source is a relay, which takes no acknowledgements");
         DumpClient byGtid = CLUSTER.untilTheTestEnds(DumpClient.connect(child.port()))
                 .dump(Dump.excluding("").blocking());
         byGtid.readUntil(event -> event.is(EventType.XID));
         b.stopReplica();
         a.exec("RESET BINARY LOGS AND GTIDS");
         RowWriter.write(a, 1);
-        awaitSyncer(top, "halted");
+        top.awaitSyncer("halted");
         top.exec("START REPLICA NEW GENERATION");
         child.awaitCaughtUp(a);
         assertSameStore(child, top);
@@ -142,7 +140,7 @@ class TreeIT {
         CLUSTER.lab.await("the child to reach " + end, () -> child.position().equals(end));
 
         repoint(child, parent.port());
-        awaitSyncer(child, "backoff", parent.address() + " has not reached");
+        child.awaitSyncer("backoff", parent.address() + " has not reached");
         parent.exec("START REPLICA");
         RowWriter.write(a, 1);
         child.awaitCaughtUp(a);
@@ -153,11 +151,11 @@ class TreeIT {
     void aLoopIsRefusedAndTheTwoCanSwapPlaces() {
         Relay first = CLUSTER.relay(a.port()).start();
         Relay second = CLUSTER.relay(first.port()).start();
-        awaitSyncer(second, "streaming");
+        second.awaitSyncer("streaming");
         repoint(first, second.port());
-        awaitSyncer(first, "backoff", "that is a loop");
+        first.awaitSyncer("backoff", "that is a loop");
         repoint(second, second.port());
-        awaitSyncer(second, "backoff", "that is a loop");
+        second.awaitSyncer("backoff", "that is a loop");
 
         repoint(second, a.port());
         RowWriter.write(a, 3);
@@ -181,7 +179,7 @@ class TreeIT {
         child.awaitCaughtUp(a);
 
         ahead.kill();
-        awaitSyncer(child, "backoff", behind.address() + " has not reached");
+        child.awaitSyncer("backoff", behind.address() + " has not reached");
         behind.exec("START REPLICA");
         RowWriter.write(a, 3);
         assertServesEachOnce(child, a);
@@ -210,7 +208,7 @@ class TreeIT {
                     () -> Stream.of(CLUSTER.byGtid, CLUSTER.byPosition)
                             .allMatch(replica -> replica.status().read().offset() >= ahead.offset()));
             first.kill();
-            CLUSTER.lab.await("both replicas to wait", () -> status(second, "Relay_parked_dumps") >= 2);
+            CLUSTER.lab.await("both replicas to wait", () -> second.globalStatus("Relay_parked_dumps") >= 2);
             secondsLink.resume();
             a.rotate();
             first.start();
@@ -257,7 +255,7 @@ class TreeIT {
     }
 
     private static void awaitDumps(Relay relay, int count) {
-        CLUSTER.lab.await(count + " dumps on " + relay.name(), () -> status(relay, "Relay_active_dumps") == count);
+        CLUSTER.lab.await(count + " dumps on " + relay.name(), () -> relay.globalStatus("Relay_active_dumps") == count);
     }
 
     private static void assertSameStore(Relay relay, Relay top) {

@@ -1,7 +1,6 @@
 package io.binlogrelay.it.faults;
 
 import static io.binlogrelay.it.faults.Observe.assertMirrors;
-import static io.binlogrelay.it.faults.Observe.awaitState;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -137,7 +136,7 @@ class BadSourceIT {
     private static void reconnectTo(CompletableFuture<Boolean> lie) throws Exception {
         RELAY.exec("STOP REPLICA", "START REPLICA");
         lie.get(Lab.PATIENCE.toSeconds(), SECONDS);
-        awaitState(RELAY, "streaming");
+        RELAY.awaitSyncer("streaming");
     }
 
     private static Arguments bad(String name, String report, Consumer<ByteBuffer> edit) {

@@ -2,7 +2,6 @@ package io.binlogrelay.it.faults;
 
 import static io.binlogrelay.it.faults.Observe.assertMirrors;
 import static io.binlogrelay.it.faults.Observe.awaitCounter;
-import static io.binlogrelay.it.faults.Observe.awaitState;
 import static io.binlogrelay.it.faults.Observe.served;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -121,7 +120,7 @@ class DamageIT {
         SOURCE.kill();
 
         relay.restart();
-        awaitState(relay, "backoff");
+        relay.awaitSyncer("backoff");
         try (DumpClient client = DumpClient.connect(relay.port())) {
             assertThat(client.query("SELECT @@GLOBAL.gtid_mode, @@GLOBAL.binlog_checksum, @@GLOBAL.gtid_executed"))
                     .containsExactly(List.of("ON", "CRC32", gtids));
@@ -149,7 +148,7 @@ class DamageIT {
         byte[] before = Files.readAllBytes(active);
         link.resume();
 
-        ReplicaStatus halted = awaitState(relay, "halted");
+        ReplicaStatus halted = relay.awaitSyncer("halted");
 
         assertThat(halted.get("Last_IO_Error")).contains("reset or restored", "START REPLICA NEW GENERATION");
         assertThat(halted.get("Replica_IO_Running")).isEqualTo("No");

@@ -1,7 +1,6 @@
 package io.binlogrelay.it.faults;
 
 import static io.binlogrelay.it.faults.Observe.assertMirrors;
-import static io.binlogrelay.it.faults.Observe.awaitState;
 import static io.binlogrelay.it.faults.Observe.commit;
 import static io.binlogrelay.it.faults.Observe.counter;
 import static io.binlogrelay.it.faults.Observe.served;
@@ -34,13 +33,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Incident 9, the disk. The source waits for the relay's acknowledgement, so a commit that returns shows one. */
 class DiskFaultIT {
-    static final String[] SEMI_SYNC = {"--plugin-load-add=semisync_source.so", "--rpl-semi-sync-source-timeout=3600000"
-    };
 
     @AutoClose
     static final Lab LAB = new Lab();
 
-    private static final Mysql SOURCE = LAB.source(SEMI_SYNC);
+    private static final Mysql SOURCE = LAB.source(Mysql.semiSync());
 
     @AutoClose
     private final Relay relay = LAB.relay(SOURCE).set("source.semi_sync", true).set("source.max_backoff", "100ms");
@@ -74,7 +71,7 @@ class DiskFaultIT {
         try (Follower follower = new Follower(relay.port())) {
             disk.begin(fault);
             Future<?> commit = insert(rowBytes);
-            awaitState(relay, "backoff", cause);
+            relay.awaitSyncer("backoff", cause);
             long session = sessionId(relay);
             LAB.await("several more attempts", () -> sessionId(relay) >= session + 6);
 
@@ -108,10 +105,10 @@ class DiskFaultIT {
         disk.begin(Fault.FULL);
         SOURCE.rotate();
         Future<?> commit = insert(100);
-        awaitState(relay, "backoff", "No space left on device");
+        relay.awaitSyncer("backoff", "No space left on device");
         relay.kill();
         relay.start();
-        awaitState(relay, "backoff", "No space left on device");
+        relay.awaitSyncer("backoff", "No space left on device");
         assertThat(served(relay)).isEqualTo(before);
         assertThat(commit).isNotDone();
 

@@ -2,7 +2,6 @@ package io.binlogrelay.it.faults;
 
 import static io.binlogrelay.it.faults.Observe.assertMirrors;
 import static io.binlogrelay.it.faults.Observe.awaitCounter;
-import static io.binlogrelay.it.faults.Observe.awaitState;
 import static io.binlogrelay.it.faults.Observe.commit;
 import static io.binlogrelay.it.faults.Observe.counter;
 import static io.binlogrelay.it.faults.Observe.served;
@@ -69,7 +68,7 @@ class DoubleSyncIT {
         DISK.end(Fault.STALLED);
         RELAY.exec("START REPLICA");
         RELAY.awaitCaughtUp(SOURCE);
-        awaitState(RELAY, "streaming");
+        RELAY.awaitSyncer("streaming");
     }
 
     @Test
@@ -80,7 +79,7 @@ class DoubleSyncIT {
         try (Follower follower = new Follower(RELAY.port())) {
             stallOnOneTransaction();
             queueMore(LINK::blackHole);
-            awaitState(RELAY, "try_sync", "draining");
+            RELAY.awaitSyncer("try_sync", "draining");
 
             DISK.end(Fault.STALLED);
             RowWriter.write(SOURCE, 3);
@@ -101,7 +100,7 @@ class DoubleSyncIT {
         queueMore(LINK::stall);
         LINK.resume();
         Future<?> stopping = admins.submit(() -> asAdmin("STOP REPLICA"));
-        awaitState(RELAY, "stopped");
+        RELAY.awaitSyncer("stopped");
 
         DISK.end(Fault.STALLED);
         stopping.get();
@@ -118,7 +117,7 @@ class DoubleSyncIT {
         long joined = counter(RELAY, "joined_triggers");
         stallOnOneTransaction();
         LINK.cut();
-        awaitState(RELAY, "try_sync", "draining");
+        RELAY.awaitSyncer("try_sync", "draining");
 
         List<Callable<Boolean>> starts = Collections.nCopies(8, () -> asAdmin("START REPLICA"));
         for (Future<Boolean> start : admins.invokeAll(starts)) {
@@ -140,13 +139,13 @@ class DoubleSyncIT {
         Transaction stuck = stallOnOneTransaction();
         LINK.blackHole();
 
-        ReplicaStatus draining = awaitState(RELAY, "try_sync", "draining");
+        ReplicaStatus draining = RELAY.awaitSyncer("try_sync", "draining");
         assertThat(draining.get("Seconds_Behind_Source")).isEqualTo("NULL");
         assertThat(served(RELAY)).as("clients do not wait for the disk").isEqualTo(before);
         assertThat(LINK.dumps()).hasSize(dumps);
         DISK.end(Fault.STALLED);
 
-        awaitState(RELAY, "streaming");
+        RELAY.awaitSyncer("streaming");
         // The dump starts one event early, to prove that the source still has it.
         Event last = stuck.events().get(stuck.events().size() - 1);
         assertThat(LINK.dumps().subList(dumps, LINK.dumps().size()))

@@ -1,6 +1,5 @@
 package io.binlogrelay.it.faults;
 
-import static io.binlogrelay.it.faults.Observe.awaitState;
 import static io.binlogrelay.it.faults.Observe.commit;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -76,7 +75,7 @@ class IdentityIT {
             relay.awaitCaughtUp(SOURCE);
             SOURCE.exec("SET GLOBAL gtid_purged = '+" + restoredLater + "'");
             relay.exec("STOP REPLICA", "START REPLICA");
-            awaitState(relay, "streaming");
+            relay.awaitSyncer("streaming");
             link.refuse();
             relay.kill();
 

@@ -23,7 +23,7 @@ final class KillRun {
         long seed = Long.getLong("it.seed", System.nanoTime());
         System.out.println("To choose the same moments again: -Dit.seed=" + seed);
         Random random = new Random(seed);
-        Mysql source = lab.source(DiskFaultIT.SEMI_SYNC);
+        Mysql source = lab.source(Mysql.semiSync());
         Replica byGtid = lab.replica();
         Replica byPosition = lab.replica();
         source.exec("SET GLOBAL max_binlog_size = 65536");

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
-import io.binlogrelay.it.fixture.ReplicaStatus;
 import io.binlogrelay.it.fixture.Server;
 import io.binlogrelay.it.wire.BinlogFile;
 import io.binlogrelay.it.wire.Dump;
@@ -24,27 +23,11 @@ final class Observe {
 
     /** One of the {@code Relay_*} status variables, without that prefix. */
     static long counter(Relay relay, String name) {
-        return Long.parseLong(requireNonNull(
-                relay.sql().row("SHOW GLOBAL STATUS LIKE 'Relay_" + name + "'").get("Value")));
+        return relay.globalStatus("Relay_" + name);
     }
 
     static void awaitCounter(Relay relay, String name, long atLeast) {
         relay.lab().await(name + " to reach " + atLeast, () -> counter(relay, name) >= atLeast);
-    }
-
-    static ReplicaStatus awaitState(Relay relay, String state) {
-        return awaitState(relay, state, "");
-    }
-
-    static ReplicaStatus awaitState(Relay relay, String state, String partOfReason) {
-        AtomicReference<ReplicaStatus> seen = new AtomicReference<>();
-        relay.lab().await("the syncer to be in %s (%s)".formatted(state, partOfReason), () -> {
-            ReplicaStatus status = relay.status();
-            seen.set(status);
-            return status.get("Syncer_State").equals(state)
-                    && status.get("Syncer_Reason").contains(partOfReason);
-        });
-        return requireNonNull(seen.get());
     }
 
     static long sessionId(Relay relay) {

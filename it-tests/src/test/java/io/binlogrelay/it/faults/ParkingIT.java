@@ -1,7 +1,6 @@
 package io.binlogrelay.it.faults;
 
 import static io.binlogrelay.it.faults.Observe.awaitSession;
-import static io.binlogrelay.it.faults.Observe.awaitState;
 import static io.binlogrelay.it.faults.Observe.commit;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -145,7 +144,7 @@ class ParkingIT {
     void aSourceThatIsTooBusyForHeartbeatsReportsItsEndByItsCommits() {
         LINK.resume();
         try (RowWriter writer = RowWriter.start(SOURCE)) {
-            awaitState(RELAY, "streaming");
+            RELAY.awaitSyncer("streaming");
             writer.awaitCommits(1);
             try (DumpClient byPosition = park(RELAY, Dump.from(SOURCE.position().plus(1 << 30)));
                     DumpClient byGtid = park(RELAY, Dump.excluding(SOURCE.uuid() + ":1-1000000"))) {
@@ -158,7 +157,7 @@ class ParkingIT {
     @Test
     void aBacklogOnTheLinkIsNotTakenForTheSourcesEnd() {
         LINK.resume();
-        awaitState(RELAY, "streaming");
+        RELAY.awaitSyncer("streaming");
         Trigger atFirst = LINK.stall(At.before(event -> event.type().startsTransaction()));
         Transaction first = insertRow();
         insertRow();

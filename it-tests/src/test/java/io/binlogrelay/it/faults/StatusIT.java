@@ -2,7 +2,6 @@ package io.binlogrelay.it.faults;
 
 import static io.binlogrelay.it.faults.Observe.awaitCounter;
 import static io.binlogrelay.it.faults.Observe.awaitSession;
-import static io.binlogrelay.it.faults.Observe.awaitState;
 import static io.binlogrelay.it.faults.Observe.commit;
 import static io.binlogrelay.it.faults.Observe.counter;
 import static io.binlogrelay.it.faults.Observe.served;
@@ -120,7 +119,7 @@ class StatusIT {
         LINK.refuse();
         LINK.cut();
 
-        ReplicaStatus down = awaitState(RELAY, "backoff");
+        ReplicaStatus down = RELAY.awaitSyncer("backoff");
         RELAY.exec("STOP REPLICA");
         ReplicaStatus stopped = RELAY.status();
         LINK.resume();
@@ -136,7 +135,7 @@ class StatusIT {
                 .containsEntry("Replica_IO_Running", "No")
                 .containsEntry("Last_IO_Errno", "0")
                 .containsEntry(LAG, "NULL");
-        assertThat(awaitState(RELAY, "streaming").ioErrno()).isZero();
+        assertThat(RELAY.awaitSyncer("streaming").ioErrno()).isZero();
         assertThat(sessionId(RELAY)).isGreaterThan(session);
     }
 
@@ -157,7 +156,7 @@ class StatusIT {
     @Test
     void lagIsNotZeroWhileATransactionIsArriving() {
         RELAY.exec("STOP REPLICA", "START REPLICA");
-        awaitState(RELAY, "streaming");
+        RELAY.awaitSyncer("streaming");
         long ingested = counter(RELAY, "ingested_bytes");
         Trigger first = LINK.stall(At.before(event -> event.is(EventType.TABLE_MAP)));
         Trigger second = LINK.stall(At.before(event -> event.is(EventType.XID)));
@@ -183,6 +182,6 @@ class StatusIT {
         RELAY.exec("START REPLICA");
         nearlyThere.await();
 
-        assertThat(awaitState(RELAY, "streaming").get("Syncer_Lag_Bytes")).isNotEqualTo("0");
+        assertThat(RELAY.awaitSyncer("streaming").get("Syncer_Lag_Bytes")).isNotEqualTo("0");
     }
 }

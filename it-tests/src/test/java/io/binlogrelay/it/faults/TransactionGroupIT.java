@@ -1,7 +1,6 @@
 package io.binlogrelay.it.faults;
 
 import static io.binlogrelay.it.faults.Observe.awaitCounter;
-import static io.binlogrelay.it.faults.Observe.awaitState;
 import static io.binlogrelay.it.faults.Observe.commit;
 import static io.binlogrelay.it.faults.Observe.counter;
 import static io.binlogrelay.it.faults.Observe.served;
@@ -133,7 +132,7 @@ class TransactionGroupIT {
     }
 
     private String haltBefore(Transaction broken) {
-        ReplicaStatus halted = awaitState(relay.start(), "halted");
+        ReplicaStatus halted = relay.start().awaitSyncer("halted");
 
         Event last = served(relay).stream()
                 .flatMap(transaction -> transaction.events().stream())
