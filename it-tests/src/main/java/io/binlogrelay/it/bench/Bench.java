@@ -21,6 +21,7 @@ public final class Bench {
             new Part("live", "one live stream, through up to three relays", Live::hops),
             new Part("fan-out", "1,000 live streams", Live::fanOut),
             new Part("crowd", "10,000 live streams", Live::crowd),
+            new Part("storm", "5,000 clients that connect at once", Storm::run),
             new Part("scattered", "a live stream beside 32 readers of old files", Scattered::run),
             new Part("ingest", "an empty relay beside mysqlbinlog --raw", Ingest::run),
             new Part("semi-sync", "commits that wait for the relay, or for a mysqld replica", SemiSync::run),

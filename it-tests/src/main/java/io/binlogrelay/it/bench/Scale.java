@@ -6,12 +6,14 @@ package io.binlogrelay.it.bench;
  * @param transactions of the log that streams catch up on
  * @param liveCommits in one round of a live measurement
  * @param warmUpCommits sent at full speed before those rounds, so that the JIT has compiled the live path
+ * @param storm streams that connect at once
  */
-record Scale(int rounds, int transactions, int liveCommits, int warmUpCommits, int fanOut, int crowd, int files) {
-    static final Scale FULL = new Scale(3, 200_000, 800, 30_000, 1000, 10_000, 1000);
-    static final Scale QUICK = new Scale(1, 2000, 40, 50, 40, 100, 20);
+record Scale(
+        int rounds, int transactions, int liveCommits, int warmUpCommits, int fanOut, int crowd, int storm, int files) {
+    static final Scale FULL = new Scale(3, 200_000, 800, 30_000, 1000, 10_000, 5000, 1000);
+    static final Scale QUICK = new Scale(1, 2000, 40, 50, 40, 100, 40, 20);
 
     Scale withRounds(int count) {
-        return new Scale(count, transactions, liveCommits, warmUpCommits, fanOut, crowd, files);
+        return new Scale(count, transactions, liveCommits, warmUpCommits, fanOut, crowd, storm, files);
     }
 }

@@ -23,12 +23,13 @@ class BenchIT {
     void measuresAllThreeContendersThroughTheLauncher() {
         ByteArrayOutputStream printed = new ByteArrayOutputStream();
 
-        int exitCode = Bench.run(List.of("--quick", "catch-up"), new PrintStream(printed, true, UTF_8));
+        int exitCode = Bench.run(List.of("--quick", "catch-up", "storm"), new PrintStream(printed, true, UTF_8));
 
         assertThat(exitCode).isZero();
         assertThat(printed.toString(UTF_8))
                 .containsPattern("by GTID, GB/s \\| [\\d.]+ \\| mysqld: [\\d.]+")
-                .containsPattern("by position, GB/s \\| [\\d.]+ \\| limit: [\\d.]+");
+                .containsPattern("by position, GB/s \\| [\\d.]+ \\| limit: [\\d.]+")
+                .containsPattern("s until all stream \\| [\\d.]+ \\| mysqld: [\\d.]+ \\| [\\d.]+ \\| ratio");
     }
 
     @Test

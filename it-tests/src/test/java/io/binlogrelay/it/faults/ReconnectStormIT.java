@@ -3,15 +3,15 @@ package io.binlogrelay.it.faults;
 import static io.binlogrelay.it.faults.Observe.counter;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.binlogrelay.it.faults.Swarm.Manner;
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.Dump;
-import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
+import io.binlogrelay.it.workload.Swarm;
+import io.binlogrelay.it.workload.Swarm.Manner;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -19,26 +19,32 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Incident 8. Both this process and the relay need a hard limit of 13,000 open files. */
+/**
+ * Incident 8. How long a storm takes is left to the benchmark. Both this process and the relay need a hard limit of
+ * 13,000 open files.
+ */
 @Tag("alone")
 class ReconnectStormIT {
     private static final int CLIENTS = 5000;
     private static final int OF_EACH_NUISANCE = 250;
-    private static final Duration ALL_STREAM_WITHIN = Duration.ofSeconds(10);
 
     @AutoClose
     private final Lab lab = new Lab();
 
     @Test
-    void allStreamInTimeAndNeitherRunningStreamsNorTheSourceNotice() throws IOException {
+    void allStreamAndNeitherRunningStreamsNorTheSourceNotice() throws IOException {
         Mysql source = lab.source();
         Replica replica = lab.replica();
         // More than the sockets of a client that never reads can hold.
         RowWriter.write(source, 1);
         source.exec("CREATE TABLE writer.wide SELECT REPEAT('x', 8000000) AS filler");
         FaultProxy upstream = lab.proxy(source);
-        Relay relay =
-                lab.relay(upstream.port()).atFullSpeed().jvmFlags("-Xmx512m").start();
+        // The login timeout covers the wait for a greeting, so its default would limit how long a storm may take.
+        Relay relay = lab.relay(upstream.port())
+                .atFullSpeed()
+                .jvmFlags("-Xmx512m")
+                .set("listen.login_timeout", "5m")
+                .start();
         FaultProxy running = lab.proxy(relay);
         // The replica gives its link up after 5 s of silence.
         replica.exec("SET GLOBAL replica_net_timeout = 5");
@@ -76,29 +82,13 @@ class ReconnectStormIT {
         Dump byPosition = Dump.from(source.position());
         source.exec("INSERT INTO " + RowWriter.TABLE + " VALUES (0, 0, 'for the storm')");
         Swarm swarm = lab.own(new Swarm(relay.port()));
-        long began = System.nanoTime();
-        for (int i = 0; i < CLIENTS; i++) {
-            if (i % (CLIENTS / OF_EACH_NUISANCE) == 0) {
-                Dump everything = Dump.from(Position.FIRST).blocking();
-                swarm.add(Manner.HALF_OPEN, everything);
-                swarm.add(Manner.WRONG_PASSWORD, everything);
-                swarm.add(Manner.NEVER_READS, everything);
-            }
-            swarm.add(
-                    Manner.STREAMS,
-                    (i % 2 == 0 ? byGtid : byPosition).blocking().withServerId(100_000 + i));
-        }
-
-        swarm.runUntilDone(Manner.STREAMS);
-
-        Duration took = Duration.ofNanos(System.nanoTime() - began);
-        System.out.printf("%d clients were streaming after %d ms%n", CLIENTS, took.toMillis());
-        assertThat(took).isLessThan(ALL_STREAM_WITHIN);
+        swarm.connect(CLIENTS, List.of(byGtid, byPosition));
         for (Manner manner : Manner.values()) {
             swarm.runUntilDone(manner);
         }
         assertThat(swarm.lastWaits(Manner.WRONG_PASSWORD))
                 .as("all but the first few refusals are held back")
+                .hasSize(OF_EACH_NUISANCE)
                 .filteredOn(wait -> wait.toMillis() >= 3000)
                 .hasSizeGreaterThan(OF_EACH_NUISANCE - 10);
         return swarm;

@@ -1,13 +1,13 @@
-package io.binlogrelay.it.faults;
+package io.binlogrelay.it.workload;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Packets;
+import io.binlogrelay.it.wire.Position;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -27,14 +27,22 @@ import java.util.Deque;
 import java.util.List;
 import java.util.UUID;
 
-/** Thousands of clients on the caller's thread. Each logs in, asks what a replica asks, and requests a dump. */
-final class Swarm implements AutoCloseable {
+/**
+ * A reconnect storm: thousands of clients on the caller's thread. Each logs in, asks what a replica asks, and requests a
+ * dump. The server may be a relay or a mysqld.
+ */
+public final class Swarm implements AutoCloseable {
     /** Long password, protocol 4.1, secure connection, plugin auth. */
     private static final int CAPABILITIES = 0x1 | 0x200 | 0x8000 | 0x80000;
 
     private static final byte XID = 16;
 
-    enum Manner {
+    /** How mysqld asks for the password itself when a login's proof does not match the cached one. */
+    private static final byte[] FULL_AUTHENTICATION = {1, 4};
+
+    private static final int STREAMS_PER_NUISANCE = 20;
+
+    public enum Manner {
         /** Is done at the first commit it receives, and reads on. */
         STREAMS,
         /** Is done once it has sent its dump request. */
@@ -45,33 +53,56 @@ final class Swarm implements AutoCloseable {
         WRONG_PASSWORD
     }
 
-    private final InetSocketAddress relay;
+    private final InetSocketAddress server;
     private final Selector selector;
     private final List<Client> clients = new ArrayList<>();
 
-    Swarm(int port) throws IOException {
-        relay = new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
+    public Swarm(int port) throws IOException {
+        server = new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
         selector = Selector.open();
     }
 
-    /** Only connects: the client says nothing before {@link #runUntilDone}. */
-    void add(Manner manner, Dump request) throws IOException {
+    /**
+     * Opens every connection; no client says anything before {@link #runUntilDone}. The streams take the requests in
+     * turn, under the same server ids in every swarm. For every 20 streams there is one client of each other manner.
+     */
+    public void connect(int streams, List<Dump> requests) throws IOException {
+        for (int i = 0; i < streams; i++) {
+            if (i % STREAMS_PER_NUISANCE == 0) {
+                Dump everything = Dump.from(Position.FIRST).blocking();
+                add(Manner.HALF_OPEN, everything);
+                add(Manner.WRONG_PASSWORD, everything);
+                add(Manner.NEVER_READS, everything);
+            }
+            add(Manner.STREAMS, requests.get(i % requests.size()).blocking().withServerId(100_000 + i));
+        }
+    }
+
+    private void add(Manner manner, Dump request) throws IOException {
         SocketChannel channel = SocketChannel.open();
         Client client = new Client(channel, manner, request);
         clients.add(client);
         channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
         channel.setOption(StandardSocketOptions.SO_RCVBUF, 16 * 1024);
         channel.configureBlocking(false);
-        channel.register(selector, channel.connect(relay) ? SelectionKey.OP_READ : SelectionKey.OP_CONNECT, client);
+        channel.register(selector, channel.connect(server) ? SelectionKey.OP_READ : SelectionKey.OP_CONNECT, client);
     }
 
-    /** An error or a close that a client should not get is an exception. */
-    void runUntilDone(Manner manner) throws IOException {
-        long deadline = System.nanoTime() + Lab.PATIENCE.toNanos();
-        while (pending(manner) > 0) {
-            assertThat(System.nanoTime() - deadline)
-                    .as("%d clients that are %s are not done", pending(manner), manner)
-                    .isNegative();
+    /** An error or a close that a client should not get is an {@link AssertionError}, and so is a standstill. */
+    public void runUntilDone(Manner manner) throws IOException {
+        Deque<Client> pending = new ArrayDeque<>(clients);
+        pending.removeIf(client -> client.manner != manner);
+        long progressNanos = System.nanoTime();
+        while (!pending.isEmpty()) {
+            if (pending.getFirst().done) {
+                pending.removeFirst();
+                progressNanos = System.nanoTime();
+                continue;
+            }
+            if (System.nanoTime() - progressNanos > Lab.PATIENCE.toNanos()) {
+                pending.removeIf(client -> client.done);
+                throw new AssertionError("%d clients that are %s are not done".formatted(pending.size(), manner));
+            }
             selector.select(100);
             for (SelectionKey key : selector.selectedKeys()) {
                 ((Client) key.attachment()).onReady(key);
@@ -81,7 +112,7 @@ final class Swarm implements AutoCloseable {
     }
 
     /** For each client that is done, the time from its last packet to its answer. */
-    List<Duration> lastWaits(Manner manner) {
+    public List<Duration> lastWaits(Manner manner) {
         return clients.stream()
                 .filter(client -> client.manner == manner && client.done)
                 .map(client -> Duration.ofNanos(client.doneNanos - client.sentNanos))
@@ -94,12 +125,6 @@ final class Swarm implements AutoCloseable {
         for (Client client : clients) {
             client.channel.close();
         }
-    }
-
-    private long pending(Manner manner) {
-        return clients.stream()
-                .filter(client -> client.manner == manner && !client.done)
-                .count();
     }
 
     private static final class Client {
@@ -138,7 +163,7 @@ final class Swarm implements AutoCloseable {
                 return;
             }
             if (channel.read(in) < 0) {
-                throw new AssertionError("the relay closed a client that is " + manner);
+                throw new AssertionError("the server closed a client that is " + manner);
             }
             in.flip();
             while (in.remaining() >= 4 && in.remaining() >= 4 + (in.getInt(in.position()) & Packets.MAX_PAYLOAD)) {
@@ -155,18 +180,23 @@ final class Swarm implements AutoCloseable {
         private void onPacket(byte[] payload) throws IOException {
             if (payload[0] == (byte) 0xff) {
                 String error = new String(payload, 3, payload.length - 3, UTF_8);
-                assertThat(manner).as(error).isEqualTo(Manner.WRONG_PASSWORD);
-                assertThat(error).contains("Access denied");
+                if (manner != Manner.WRONG_PASSWORD || !error.contains("Access denied")) {
+                    throw new AssertionError("a client that is %s got: %s".formatted(manner, error));
+                }
                 finish();
             } else if (!greeted) {
                 greeted = true;
                 logIn(payload);
+            } else if (manner == Manner.WRONG_PASSWORD && Arrays.equals(payload, FULL_AUTHENTICATION)) {
+                channel.write(packet(3, "wrong\0".getBytes(UTF_8)));
             } else if (dumping) {
                 if (payload[5] == XID) {
                     finish();
                 }
             } else if (inResult ? payload[0] == (byte) 0xfe && ++endsOfLists % 2 == 0 : payload[0] == 0) {
-                assertThat(manner).as("the login was accepted").isNotEqualTo(Manner.WRONG_PASSWORD);
+                if (manner == Manner.WRONG_PASSWORD) {
+                    throw new AssertionError("a wrong password was accepted");
+                }
                 ask();
             }
         }
