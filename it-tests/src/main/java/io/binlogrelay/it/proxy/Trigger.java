@@ -1,6 +1,7 @@
 package io.binlogrelay.it.proxy;
 
 import io.binlogrelay.it.wire.Event;
+import io.binlogrelay.it.wire.Patience;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -11,7 +12,6 @@ import java.util.concurrent.TimeoutException;
  * already received never sets it off.
  */
 public final class Trigger {
-    private static final int WAIT_SECONDS = 60;
 
     private final At place;
     private final Fault fault;
@@ -29,7 +29,7 @@ public final class Trigger {
     /** Waits until the fault has happened, and returns the event that set it off. */
     public Event await() {
         try {
-            return firedAt.get(WAIT_SECONDS, TimeUnit.SECONDS);
+            return firedAt.get(Patience.LIMIT.toSeconds(), TimeUnit.SECONDS);
         } catch (InterruptedException | ExecutionException | TimeoutException e) {
             throw new AssertionError("no stream reached the place of the " + fault, e);
         }

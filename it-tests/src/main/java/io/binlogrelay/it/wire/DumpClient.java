@@ -27,8 +27,6 @@ public final class DumpClient implements AutoCloseable {
     public static final Map<String, String> AS_MYSQLD =
             Map.of("program_name", "mysqld", "_client_role", "binary_log_listener");
 
-    private static final Duration READ_TIMEOUT = Duration.ofSeconds(60);
-
     private final Packets packets;
     private final Handshake.Greeting greeting;
     private @Nullable String declaredChecksum = "CRC32";
@@ -45,7 +43,7 @@ public final class DumpClient implements AutoCloseable {
 
     public static DumpClient connect(int port, Login login, Map<String, String> attributes) {
         return io(() -> {
-            Packets packets = new Packets(port, READ_TIMEOUT);
+            Packets packets = new Packets(port, Patience.LIMIT);
             try {
                 return new DumpClient(packets, Handshake.logIn(packets, login, attributes));
             } catch (IOException | GeneralSecurityException | RuntimeException e) {

@@ -29,6 +29,7 @@ final class JavaReader implements AutoCloseable {
         client = new BinaryLogClient("127.0.0.1", port, login.user(), login.password());
         client.setServerId(SERVER_IDS.incrementAndGet());
         client.setKeepAlive(false);
+        client.setConnectTimeout(Lab.PATIENCE.toMillis());
         client.registerEventListener(event -> {
             if (event.getData() instanceof WriteRowsEventData rows) {
                 rows.getRows().forEach(row -> inserted.add(((Number) row[0]).longValue()));

@@ -164,7 +164,8 @@ class PassThroughIT {
             LAB.await("the statement to run", () -> runningOnSource("info LIKE 'SELECT BENCHMARK%'"));
         }
         try (Sql writer = source.connect()) {
-            writer.exec("SET lock_wait_timeout = 30", "CREATE TABLE shop.after_the_lock (n INT)");
+            writer.exec(
+                    "SET lock_wait_timeout = " + Lab.PATIENCE.toSeconds(), "CREATE TABLE shop.after_the_lock (n INT)");
         }
     }
 

@@ -48,7 +48,6 @@ class SessionStateIT {
         link = LAB.proxy(source);
         relay = Accounts.withPassThrough(LAB.relay(link.port()))
                 .set("pass_through.max_connections", 1)
-                .set("source.connect_timeout", "3s")
                 .start();
     }
 
@@ -126,24 +125,28 @@ class SessionStateIT {
 
     @Test
     void readersThatAskASilentSourceForItsHeadShareOneWait() throws IOException {
-        relay.awaitCaughtUp(source);
+        FaultProxy ownLink = LAB.proxy(source);
         String question = "\3SELECT @@global.gtid_executed";
-        List<DumpClient> readers = Stream.generate(() -> DumpClient.connect(relay.port(), Accounts.CDC, Map.of()))
-                .limit(5)
-                .toList();
-        int before = link.connections();
-        try (ServerSocket silent = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
-            link.retarget(silent.getLocalPort());
+        try (Relay impatient = Accounts.withPassThrough(LAB.relay(ownLink.port()))
+                        .set("pass_through.max_connections", 1)
+                        .set("source.connect_timeout", "3s")
+                        .start();
+                ServerSocket silent = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
+            impatient.awaitCaughtUp(source);
+            List<DumpClient> readers = Stream.generate(
+                            () -> LAB.own(DumpClient.connect(impatient.port(), Accounts.CDC, Map.of())))
+                    .limit(5)
+                    .toList();
+            int before = ownLink.connections();
+            ownLink.retarget(silent.getLocalPort());
+
             for (DumpClient reader : readers) {
                 reader.packets().command(question.getBytes(UTF_8));
             }
             for (DumpClient reader : readers) {
                 assertThat(onlyCell(reader.packets())).isEqualTo(source.gtidExecuted());
             }
-            assertThat(link.connections()).isEqualTo(before + 1);
-        } finally {
-            link.retarget(source.port());
-            readers.forEach(DumpClient::close);
+            assertThat(ownLink.connections()).isEqualTo(before + 1);
         }
     }
 

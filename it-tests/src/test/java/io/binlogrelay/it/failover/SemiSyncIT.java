@@ -49,7 +49,9 @@ class SemiSyncIT {
         lab.await("a semi-sync dump", () -> source.globalStatus(plugin + "_clients") == 1);
         assertThat(showsSemiSync(relay)).isFalse();
 
-        source.exec("SET GLOBAL " + plugin + "_timeout = 30000", "SET GLOBAL " + plugin + "_enabled = ON");
+        source.exec(
+                "SET GLOBAL " + plugin + "_timeout = " + Lab.PATIENCE.toMillis(),
+                "SET GLOBAL " + plugin + "_enabled = ON");
         lab.await("the status to show semi-sync", () -> showsSemiSync(relay));
         assertThat(relay.status().get("Syncer_Reason")).doesNotContain(NOTICE);
         RowWriter.write(source, 5);

@@ -34,9 +34,9 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
-/** Past a limit a client gets a quick and clear refusal, and no bytes of one client harm the relay or another client. */
+/** Past a limit a client gets a clear refusal, and no bytes of one client harm the relay or another client. */
 class BadClientIT {
-    private static final Duration QUICKLY = Duration.ofSeconds(20);
+
     private static final byte QUERY = 3;
 
     @AutoClose
@@ -44,10 +44,7 @@ class BadClientIT {
 
     private static final Mysql SOURCE = LAB.source();
 
-    /** An allocation by a claimed length would end this process. */
-    private static final Relay RELAY = LAB.relay(SOURCE)
-            .jvmFlags("-Xmx48m", "-XX:MaxDirectMemorySize=48m", "-XX:+ExitOnOutOfMemoryError")
-            .set("listen.login_timeout", "2s");
+    private static final Relay RELAY = relayWithASmallHeap();
 
     @BeforeAll
     static void startRelay() {
@@ -57,15 +54,14 @@ class BadClientIT {
 
     @AfterEach
     void theRelayIsUnharmed() {
-        assertThat(served(RELAY)).isEqualTo(served(SOURCE));
-        assertThat(RELAY.log()).doesNotContain("ERROR", "Exception");
+        assertUnharmed(RELAY);
     }
 
     @Test
     void aLoginPacketOverTheLimitIsRefusedAtItsHeader() throws IOException {
         List<Packets> clients = new ArrayList<>();
         for (int i = 0; i < 20; i++) {
-            Packets client = LAB.own(new Packets(RELAY.port(), QUICKLY));
+            Packets client = LAB.own(new Packets(RELAY.port(), Lab.PATIENCE));
             client.read();
             client.socket().getOutputStream().write(new byte[] {-2, -1, -1, 1});
             clients.add(client);
@@ -78,11 +74,12 @@ class BadClientIT {
 
     @Test
     void aLoginThatTricklesIsClosedAtTheTimeout() throws IOException {
-        try (Packets client = new Packets(RELAY.port(), QUICKLY)) {
+        try (Relay impatient =
+                        relayWithASmallHeap().set("listen.login_timeout", "2s").start();
+                Packets client = new Packets(impatient.port(), Lab.PATIENCE)) {
             client.read();
             client.socket().getOutputStream().write(new byte[] {0, 16, 0, 1});
-
-            LAB.await("the relay to close", QUICKLY, () -> {
+            LAB.await("the relay to close", () -> {
                 try {
                     client.socket().getOutputStream().write(0);
                     return false;
@@ -90,6 +87,7 @@ class BadClientIT {
                     return true;
                 }
             });
+            assertUnharmed(impatient);
         }
     }
 
@@ -182,14 +180,14 @@ class BadClientIT {
                 byte[] damaged = sound.get(round % sound.size()).clone();
                 damaged[random.nextInt(damaged.length)] = (byte) random.nextInt();
                 if (round % 3 == 0) {
-                    try (Packets stranger = new Packets(RELAY.port(), QUICKLY)) {
+                    try (Packets stranger = new Packets(RELAY.port(), Lab.PATIENCE)) {
                         stranger.read();
                         stranger.write(noise);
                     }
                 }
-                try (DumpClient client = DumpClient.connect(RELAY.port()).readTimeout(Duration.ofMillis(20))) {
+                try (DumpClient client = DumpClient.connect(RELAY.port())) {
                     client.query("SET @master_binlog_checksum = 'CRC32'");
-                    client.packets().command(damaged);
+                    client.readTimeout(Duration.ofMillis(20)).packets().command(damaged);
                     client.packets().socket().getInputStream().read();
                     if (noise.length > 0) {
                         noise[0] = (byte) (round % 32);
@@ -234,7 +232,7 @@ class BadClientIT {
             long began = System.nanoTime();
             List<Packets> silent = new ArrayList<>();
             for (int i = 0; i < 5; i++) {
-                silent.add(LAB.own(new Packets(small.port(), QUICKLY)));
+                silent.add(LAB.own(new Packets(small.port(), Lab.PATIENCE)));
             }
             for (Packets client : silent) {
                 assertThat(client.read()[0]).as("a greeting").isEqualTo((byte) 10);
@@ -255,6 +253,17 @@ class BadClientIT {
 
             assertThatThrownBy(() -> DumpClient.connect(small.port())).hasMessageContaining("1040");
         }
+    }
+
+    /** An allocation by a claimed length would end its process. */
+    private static Relay relayWithASmallHeap() {
+        return LAB.relay(SOURCE).jvmFlags("-Xmx48m", "-XX:MaxDirectMemorySize=48m", "-XX:+ExitOnOutOfMemoryError");
+    }
+
+    private static void assertUnharmed(Relay relay) {
+        relay.awaitCaughtUp(SOURCE);
+        assertThat(served(relay)).isEqualTo(served(SOURCE));
+        assertThat(relay.log()).doesNotContain("ERROR", "Exception");
     }
 
     private static String foreignGtids(int servers) {

@@ -28,7 +28,6 @@ import io.binlogrelay.it.wire.Transaction;
 import io.binlogrelay.it.workload.RowWriter;
 import java.io.File;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -40,19 +39,25 @@ import java.util.function.Function;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInfo;
 
 /** Incidents 1 and 2: work of an old session that outlives it must cause no second dump and no second copy. */
 class DoubleSyncIT {
+    /** Tags the tests that wait for the timeout. In the others, a pause of the machine must not cause a reconnect. */
+    private static final String SHORT_READ_TIMEOUT = "short-read-timeout";
+
     @AutoClose
     static final Lab LAB = new Lab();
 
     private static final Mysql SOURCE = LAB.source();
     private static final FaultProxy LINK = LAB.proxy(SOURCE);
-    private static final Relay RELAY =
-            LAB.relay(LINK.port()).set("source.heartbeat_period", "200ms").set("source.read_timeout", "3s");
+    private static final Relay RELAY = LAB.relay(LINK.port()).set("source.heartbeat_period", "200ms");
 
     private static final FaultyDisk DISK = new FaultyDisk(RELAY);
+
+    private static boolean timesOutSoon;
 
     @AutoClose("shutdownNow")
     private final ExecutorService admins = Executors.newCachedThreadPool();
@@ -64,14 +69,19 @@ class DoubleSyncIT {
     }
 
     @BeforeEach
-    void awaitCalm() throws IOException {
+    void awaitCalm(TestInfo test) throws IOException {
         DISK.end(Fault.STALLED);
+        if (timesOutSoon != test.getTags().contains(SHORT_READ_TIMEOUT)) {
+            timesOutSoon = !timesOutSoon;
+            RELAY.set("source.read_timeout", timesOutSoon ? "3s" : "30s").restart();
+        }
         RELAY.exec("START REPLICA");
         RELAY.awaitCaughtUp(SOURCE);
         RELAY.awaitSyncer("streaming");
     }
 
     @Test
+    @Tag(SHORT_READ_TIMEOUT)
     void writesLeftOverFromATimedOutLinkCauseOneNewDump() throws IOException {
         int dumps = LINK.dumps().size();
         long session = sessionId(RELAY);
@@ -133,6 +143,7 @@ class DoubleSyncIT {
     }
 
     @Test
+    @Tag(SHORT_READ_TIMEOUT)
     void theResumePositionIsReadAfterTheStuckWriteHasLanded() throws IOException {
         int dumps = LINK.dumps().size();
         List<Transaction> before = served(RELAY);
@@ -209,7 +220,7 @@ class DoubleSyncIT {
             newer.dump(request).next();
             Transaction later = insertRow();
 
-            DumpResult fenced = older.readTimeout(Duration.ofSeconds(10)).drain();
+            DumpResult fenced = older.drain();
 
             assertThat(fenced.errorMessage()).contains("1236", "with the same server_uuid/server_id");
             assertThat(fenced.transactions()).isEmpty();
