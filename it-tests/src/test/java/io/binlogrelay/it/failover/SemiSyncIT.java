@@ -19,6 +19,9 @@ import io.binlogrelay.it.workload.RowWriter;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -26,6 +29,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** The relay as the only server that acknowledges. {@code DiskFaultIT} shows that it does so only after the fsync. */
 class SemiSyncIT {
+    private static final int WRITERS = 16;
     private static final String NOTICE = "semi_sync is set, but no commit waits for the relay";
 
     @AutoClose
@@ -68,11 +72,10 @@ class SemiSyncIT {
         Relay relay =
                 eager(lab.relay(link.port())).set("source.semi_sync", true).start();
         source.exec("SET GLOBAL rpl_semi_sync_source_enabled = ON");
-        try (RowWriter load = RowWriter.start(source, 16, Duration.ZERO)) {
+        try (RowWriter load = RowWriter.start(source, WRITERS, Duration.ZERO)) {
             load.awaitCommits(500);
-            assertThat(relay.globalStatus("Relay_fsyncs"))
-                    .isLessThan(load.acknowledged().size() / 2);
         }
+        assertThat(fsyncsForCommitsThatArriveTogether(source, link, relay)).isLessThan(WRITERS / 2);
 
         // The relay stores the transaction, and its answer goes nowhere.
         Trigger swallowed = link.blackHole(At.after(event -> event.is(EventType.XID)));
@@ -133,6 +136,29 @@ class SemiSyncIT {
             assertThat(replica.sql().row("SHOW STATUS LIKE 'Rpl_semi_sync_" + role + "_status'"))
                     .containsEntry("Value", "OFF");
         });
+    }
+
+    /** The relay is frozen until its socket holds a commit of each writer, so the count does not depend on any rate. */
+    private long fsyncsForCommitsThatArriveTogether(Mysql source, FaultProxy link, Relay relay) {
+        long before = relay.globalStatus("Relay_fsyncs");
+        AtomicInteger commits = new AtomicInteger();
+        Trigger delivered =
+                link.stall(At.after(event -> event.is(EventType.XID) && commits.incrementAndGet() == WRITERS));
+        relay.signal("STOP");
+        ExecutorService writers = Executors.newCachedThreadPool();
+        for (int i = 0; i < WRITERS; i++) {
+            writers.execute(() -> {
+                try (Sql sql = source.connect()) {
+                    sql.exec("INSERT INTO " + RowWriter.TABLE + " VALUES (0, 0, 'together')");
+                }
+            });
+        }
+        writers.shutdown();
+        delivered.await();
+        link.resume();
+        relay.signal("CONT");
+        lab.await("the commits to be acknowledged", writers::isTerminated);
+        return relay.globalStatus("Relay_fsyncs") - before;
     }
 
     private static boolean showsSemiSync(Relay relay) {
