@@ -48,6 +48,9 @@ class RescueIT {
         standby.followByGtid(standbysLink.port());
         byPosition.followByPosition(relay.port(), Position.FIRST);
 
+        // The standby has the table before it loses its link.
+        RowWriter.write(primary, 1);
+        standby.awaitEqual(primary);
         RowWriter load = RowWriter.start(primary, 8, Duration.ZERO);
         load.awaitCommits(100);
         lose(standbysLink);

@@ -16,7 +16,9 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import java.util.zip.CRC32;
@@ -110,8 +112,8 @@ class BadSourceIT {
     void nonsenseInThePlaceOfAnyPacketOfAHandshakeIsSurvived() throws Exception {
         RELAY.awaitCaughtUp(SOURCE);
         AtomicInteger first = new AtomicInteger();
-        reconnectTo(LIAR.lieOnce(
-                (number, packet) -> isEvent(packet, ROTATE) && first.compareAndSet(0, number), packet -> packet));
+        reconnectToALie(
+                (number, packet) -> isEvent(packet, ROTATE) && first.compareAndSet(0, number), packet -> packet);
         Random random = new Random(1);
         int[] places = IntStream.concat(IntStream.range(0, 13), IntStream.range(first.get() - 22, first.get() + 3))
                 .toArray();
@@ -121,20 +123,24 @@ class BadSourceIT {
             random.nextBytes(noise);
             byte[] hugeCount = {(byte) 0xfe, -1, -1, -1, 0x7f, 0, 0, 0, 0};
             for (byte[] payload : List.of(noise, place % 2 == 0 ? hugeCount : new byte[0])) {
-                reconnectTo(LIAR.lieOnce((number, packet) -> number == place, packet -> {
+                reconnectToALie((number, packet) -> number == place, packet -> {
                     return ByteBuffer.allocate(4 + payload.length)
                             .order(ByteOrder.LITTLE_ENDIAN)
                             .putInt(packet[3] << 24 | payload.length)
                             .put(payload)
                             .array();
-                }));
+                });
             }
         }
     }
 
     /** Returns once the relay has met the lie and is streaming again. */
-    private static void reconnectTo(CompletableFuture<Boolean> lie) throws Exception {
-        RELAY.exec("STOP REPLICA", "START REPLICA");
+    private static void reconnectToALie(BiPredicate<Integer, byte[]> where, UnaryOperator<byte[]> instead)
+            throws Exception {
+        // In this order, or the old link could take the lie for one of its heartbeats.
+        RELAY.exec("STOP REPLICA");
+        CompletableFuture<Boolean> lie = LIAR.lieOnce(where, instead);
+        RELAY.exec("START REPLICA");
         lie.get(Lab.PATIENCE.toSeconds(), SECONDS);
         RELAY.awaitSyncer("streaming");
     }

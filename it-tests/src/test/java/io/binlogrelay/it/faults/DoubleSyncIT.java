@@ -2,6 +2,7 @@ package io.binlogrelay.it.faults;
 
 import static io.binlogrelay.it.faults.Observe.assertMirrors;
 import static io.binlogrelay.it.faults.Observe.awaitCounter;
+import static io.binlogrelay.it.faults.Observe.beforeNextXid;
 import static io.binlogrelay.it.faults.Observe.commit;
 import static io.binlogrelay.it.faults.Observe.counter;
 import static io.binlogrelay.it.faults.Observe.served;
@@ -168,7 +169,7 @@ class DoubleSyncIT {
     @Test
     void aPartialTransactionOnDiskIsCutOffBeforeTheNextDump() {
         Position whole = RELAY.position();
-        Trigger halfway = LINK.stall(At.before(event -> event.is(EventType.XID)));
+        Trigger halfway = LINK.stall(beforeNextXid(SOURCE));
         SOURCE.exec("CREATE TABLE writer.wide SELECT REPEAT('x', 1000000) AS filler");
         halfway.await();
         File file = RELAY.binlog(whole.file()).toFile();

@@ -6,11 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Server;
+import io.binlogrelay.it.proxy.At;
 import io.binlogrelay.it.wire.BinlogFile;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.DumpResult;
 import io.binlogrelay.it.wire.Event;
+import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.wire.Transaction;
 import java.util.List;
@@ -64,6 +66,12 @@ final class Observe {
                 .toList();
         assertThat(logged).hasSize(1);
         return logged.get(0);
+    }
+
+    /** Not just any Xid: a relay that has just reconnected may still be getting the last stored one again. */
+    static At beforeNextXid(Mysql source) {
+        long end = source.position().offset();
+        return At.before(event -> event.is(EventType.XID) && event.logPos() > end);
     }
 
     /** The relay catches up, serves each of the source's transactions once, and has the source's bytes on disk. */

@@ -2,6 +2,7 @@ package io.binlogrelay.it.faults;
 
 import static io.binlogrelay.it.faults.Observe.awaitSession;
 import static io.binlogrelay.it.faults.Observe.commit;
+import static io.binlogrelay.it.faults.Observe.counter;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Lab;
@@ -53,6 +54,8 @@ class ParkingIT {
         RELAY.awaitCaughtUp(SOURCE);
         LINK.refuse();
         LINK.cut();
+        // Or a test that waits for "streaming" could see the state from before the cut.
+        RELAY.awaitSyncer("backoff");
     }
 
     @ParameterizedTest
@@ -146,11 +149,14 @@ class ParkingIT {
         try (RowWriter writer = RowWriter.start(SOURCE)) {
             RELAY.awaitSyncer("streaming");
             writer.awaitCommits(1);
-            try (DumpClient byPosition = park(RELAY, Dump.from(SOURCE.position().plus(1 << 30)));
-                    DumpClient byGtid = park(RELAY, Dump.excluding(SOURCE.uuid() + ":1-1000000"))) {
+            // They are parked only for a moment, which the counter shows and the process list may not.
+            long parked = counter(RELAY, "parked_dumps");
+            try (DumpClient byPosition = ask(RELAY, Dump.from(SOURCE.position().plus(1 << 30)));
+                    DumpClient byGtid = ask(RELAY, Dump.excluding(SOURCE.uuid() + ":1-1000000"))) {
                 assertThat(byPosition.drain().errorMessage()).contains("1236", "position > file size");
                 assertThat(byGtid.drain().errorMessage()).contains("1236", "more GTIDs than the source");
             }
+            assertThat(counter(RELAY, "parked_dumps")).isEqualTo(parked + 2);
         }
     }
 
@@ -200,8 +206,12 @@ class ParkingIT {
         return commit(SOURCE, "INSERT INTO " + RowWriter.TABLE + " VALUES (0, 0, 'row')");
     }
 
+    private static DumpClient ask(Relay relay, Dump request) {
+        return DumpClient.connect(relay.port()).dump(request.blocking());
+    }
+
     private static DumpClient park(Relay relay, Dump request) {
-        DumpClient client = DumpClient.connect(relay.port()).dump(request.blocking());
+        DumpClient client = ask(relay, request);
         awaitSession(relay, client, PARKED);
         return client;
     }

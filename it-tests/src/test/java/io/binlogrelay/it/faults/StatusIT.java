@@ -2,6 +2,7 @@ package io.binlogrelay.it.faults;
 
 import static io.binlogrelay.it.faults.Observe.awaitCounter;
 import static io.binlogrelay.it.faults.Observe.awaitSession;
+import static io.binlogrelay.it.faults.Observe.beforeNextXid;
 import static io.binlogrelay.it.faults.Observe.commit;
 import static io.binlogrelay.it.faults.Observe.counter;
 import static io.binlogrelay.it.faults.Observe.served;
@@ -159,7 +160,7 @@ class StatusIT {
         RELAY.awaitSyncer("streaming");
         long ingested = counter(RELAY, "ingested_bytes");
         Trigger first = LINK.stall(At.before(event -> event.is(EventType.TABLE_MAP)));
-        Trigger second = LINK.stall(At.before(event -> event.is(EventType.XID)));
+        Trigger second = LINK.stall(beforeNextXid(SOURCE));
 
         long start = commit(SOURCE, "DELETE FROM " + RowWriter.TABLE + " LIMIT 1")
                 .start()
