@@ -135,6 +135,9 @@ class ControlStatementsIT {
 
         READER.mysql("KILL " + own.connectionId());
         assertThat(own.drain().closed()).isTrue();
+        LAB.await(
+                "the killed session to be gone",
+                () -> RELAY.sql().rows("SHOW REPLICAS").size() == 1);
         assertThat(ADMIN.row("SHOW REPLICAS")).containsEntry("Server_Id", "102");
         ADMIN.mysqladmin("kill", Long.toString(foreign.connectionId()));
         assertThat(foreign.drain().closed()).isTrue();
@@ -152,7 +155,8 @@ class ControlStatementsIT {
         assertThat(ADMIN.row("SHOW REPLICA STATUS"))
                 .containsEntry("Source_Port", Integer.toString(otherAddress.port()))
                 .containsEntry("Source_User", Login.REPLICA.user());
-        assertThat(RELAY.log()).contains("ran CHANGE REPLICATION SOURCE").doesNotContain(Login.REPLICA.password());
+        RELAY.awaitLog("ran CHANGE REPLICATION SOURCE");
+        assertThat(RELAY.log()).doesNotContain(Login.REPLICA.password());
 
         ADMIN.mysql("STOP REPLICA; RESET REPLICA ALL; START REPLICA");
         stillFollowsTheSource();

@@ -80,7 +80,8 @@ class PassThroughIT {
         List<Sql> all =
                 Stream.generate(() -> Sql.connect(relay.port(), CDC)).limit(CAP).toList();
         all.forEach(sql -> sql.exec("USE shop"));
-        assertThat(Accounts.sessions(source)).isEqualTo(CAP);
+        // A connection that ends one of the abandoned statements may still be there.
+        Accounts.awaitSessions(source, CAP);
         all.forEach(Sql::close);
     }
 

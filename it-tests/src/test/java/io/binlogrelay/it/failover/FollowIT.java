@@ -50,7 +50,7 @@ class FollowIT {
         relay.restart();
         RowWriter.write(b, 3);
         CLUSTER.awaitReplicas(b);
-        assertThat(relay.log()).contains("outranks the config file");
+        relay.awaitLog("outranks the config file");
 
         demote(a, b);
         promote(a, b);
@@ -173,7 +173,7 @@ class FollowIT {
         a.exec("SET GLOBAL read_only = ON");
 
         String why = b.address() + " is writable, but lacks " + a.uuid() + ":6-7,";
-        CLUSTER.lab.await("the warning", () -> relay.log().contains(why));
+        relay.awaitLog(why);
         b.followByGtid(relay.port()).awaitEqual(a);
         RowWriter.write(b, 1);
         assertServesEachOnce(relay, b);

@@ -45,6 +45,7 @@ class SemiSyncIT {
         relay.exec("STOP REPLICA", "START REPLICA");
         RowWriter.write(source, 1);
         relay.awaitCaughtUp(source);
+        relay.awaitLog(NOTICE);
         assertThat(relay.log()).containsOnlyOnce(NOTICE);
         assertThat(showsSemiSync(relay)).isFalse();
 

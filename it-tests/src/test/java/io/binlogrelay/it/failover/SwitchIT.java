@@ -365,7 +365,7 @@ class SwitchIT {
         old.kill();
         RowWriter.write(b, 3);
         CLUSTER.awaitReplicas(b);
-        assertThat(relay.log()).contains("sort below zzz.000001");
+        relay.awaitLog("sort below zzz.000001");
         assertThat(relay.sql().value("SELECT @@version")).startsWith("8.4");
     }
 

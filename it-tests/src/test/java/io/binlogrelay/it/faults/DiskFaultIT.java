@@ -1,6 +1,7 @@
 package io.binlogrelay.it.faults;
 
 import static io.binlogrelay.it.faults.Observe.assertMirrors;
+import static io.binlogrelay.it.faults.Observe.awaitCounter;
 import static io.binlogrelay.it.faults.Observe.commit;
 import static io.binlogrelay.it.faults.Observe.counter;
 import static io.binlogrelay.it.faults.Observe.served;
@@ -64,7 +65,10 @@ class DiskFaultIT {
         SOURCE.rotate();
         FaultyDisk disk = new FaultyDisk(relay);
         relay.start().awaitCaughtUp(SOURCE);
+        long earlier = counter(relay, "semi_sync_acks");
         insert(10).get();
+        // An acknowledgement is counted after it is sent, so the commit may return first.
+        awaitCounter(relay, "semi_sync_acks", earlier + 1);
         List<Transaction> before = served(relay);
         long acknowledgements = counter(relay, "semi_sync_acks");
 

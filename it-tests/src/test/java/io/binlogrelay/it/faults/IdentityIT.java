@@ -92,9 +92,10 @@ class IdentityIT {
                 DumpClient second = follow(Login.REPLICA, uuid)) {
             assertThat(first.drain().errorMessage()).contains("1236", "same server_uuid");
 
-            RELAY.awaitLog(uuid);
-            assertThat(RELAY.log().lines())
-                    .anySatisfy(line -> assertThat(line).contains("WARN", uuid, address(first), address(second)));
+            List<String> words = List.of("WARN", uuid, address(first), address(second));
+            LAB.await(
+                    "a line with " + words,
+                    () -> RELAY.log().lines().anyMatch(line -> words.stream().allMatch(line::contains)));
         }
     }
 

@@ -106,6 +106,7 @@ class SourceLoginIT {
                 .set("source.addresses", List.of("127.0.0.1:" + proxy.port()))
                 .launch();
         LAB.await("three attempts", () -> proxy.connections() > 3);
+        relay.awaitLog("Access denied");
         assertThat(relay.log().lines().filter(line -> line.contains("Access denied")))
                 .singleElement()
                 .asString()
@@ -124,6 +125,7 @@ class SourceLoginIT {
         FaultProxy proxy = LAB.proxy(SOURCE);
         relay.set("source.addresses", List.of("127.0.0.1:" + proxy.port())).launch();
         LAB.await("three attempts", () -> proxy.connections() > 3);
+        relay.awaitLog("GRANT REPLICATION SLAVE");
         assertThat(relay.log()).containsOnlyOnce("GRANT REPLICATION SLAVE");
 
         SOURCE.exec("GRANT REPLICATION SLAVE ON *.* TO weak");
