@@ -40,14 +40,14 @@ public final class FaultProxy implements AutoCloseable {
     private boolean refusing; // guarded by this
     private volatile boolean allowsTls;
 
-    private FaultProxy(int targetPort) throws IOException {
+    private FaultProxy(int port, int targetPort) throws IOException {
         this.targetPort = targetPort;
-        listener = new ServerSocket(0, 1024, InetAddress.getLoopbackAddress());
+        listener = new ServerSocket(port, 1024, InetAddress.getLoopbackAddress());
     }
 
-    public static FaultProxy to(int targetPort) {
+    public static FaultProxy between(int port, int targetPort) {
         try {
-            FaultProxy proxy = new FaultProxy(targetPort);
+            FaultProxy proxy = new FaultProxy(port, targetPort);
             spawn(proxy::acceptLinks);
             return proxy;
         } catch (IOException e) {

@@ -167,10 +167,15 @@ class BadClientIT {
     @Test
     void damagedCommandsAndLoginsHarmNobody() throws IOException {
         Random random = new Random(1);
+        // One changed byte cannot turn this into the bystander's server id, which would rightly evict it.
+        long serverId = 0x7f7f7f7f;
         List<byte[]> sound = List.of(
-                Dump.from(Position.FIRST).encode(),
-                Dump.excluding(SOURCE.uuid() + ":1-2:tag:5").at(Position.FIRST).encode(),
-                Dump.excluding(SOURCE.uuid() + ":1").encode(),
+                Dump.from(Position.FIRST).withServerId(serverId).encode(),
+                Dump.excluding(SOURCE.uuid() + ":1-2:tag:5")
+                        .at(Position.FIRST)
+                        .withServerId(serverId)
+                        .encode(),
+                Dump.excluding(SOURCE.uuid() + ":1").withServerId(serverId).encode(),
                 (((char) QUERY) + "SELECT @@GLOBAL.server_id, GTID_SUBSET('', @@gtid_executed) LIMIT 1")
                         .getBytes(UTF_8));
         try (Follower bystander = new Follower(RELAY.port())) {
