@@ -183,8 +183,8 @@ final class Link {
     }
 
     /**
-     * A broken link goes on reading what the server has sent. It must leave the triggers alone, since they are meant for
-     * its successor. The lock keeps a link from being broken between the check and the claim.
+     * A broken link goes on reading what the server has sent. It must leave the triggers alone, since they are meant
+     * for its successor. The lock keeps a link from being broken between the check and the claim.
      */
     private synchronized @Nullable Trigger beginFaultAt(At.Edge edge, Event event) {
         Trigger trigger = passes() && !ending ? proxy.claim(edge, eventCount, event) : null;

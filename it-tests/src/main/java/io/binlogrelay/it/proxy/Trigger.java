@@ -8,8 +8,8 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
 /**
- * A fault that waits for its place. It fires once, on the first working link that gets there. An event that a client has
- * already received never sets it off.
+ * A fault that waits for its place. It fires once, on the first working link that gets there. An event that a client
+ * has already received never sets it off.
  */
 public final class Trigger {
 

@@ -28,8 +28,8 @@ import java.util.List;
 import java.util.UUID;
 
 /**
- * A reconnect storm: thousands of clients on the caller's thread. Each logs in, asks what a replica asks, and requests a
- * dump. The server may be a relay or a mysqld.
+ * A reconnect storm: thousands of clients on the caller's thread. Each logs in, asks what a replica asks, and
+ * requests a dump. The server may be a relay or a mysqld.
  */
 public final class Swarm implements AutoCloseable {
     /** Long password, protocol 4.1, secure connection, plugin auth. */
