@@ -68,17 +68,16 @@ public final class RelayCore {
         store = BinlogStore.open(disk, config.dataDir());
         try {
             uuid = store.relayUuid(config.serverId());
-            syncer = new SyncerWiring(
-                            new RelayIdentity(
-                                    config.serverId(), uuid, config.listen().address()),
-                            config.source(),
-                            connector,
-                            store,
-                            new SyncerThreads(threads.source(), threads.writer()),
-                            clock,
-                            counters,
-                            operatorLog)
-                    .syncer(new SourceOverride.File(disk, config.dataDir()));
+            syncer = SyncerWiring.syncer(
+                    new RelayIdentity(config.serverId(), uuid, config.listen().address()),
+                    config.source(),
+                    new SourceOverride.File(disk, config.dataDir()),
+                    connector,
+                    store,
+                    new SyncerThreads(threads.source(), threads.writer()),
+                    clock,
+                    counters,
+                    operatorLog);
         } catch (IOException | RuntimeException e) {
             try (store) {
                 throw e;

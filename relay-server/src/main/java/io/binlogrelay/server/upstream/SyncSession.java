@@ -19,8 +19,8 @@ import io.binlogrelay.server.upstream.trysync.DumpPreparer;
 import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,7 +34,7 @@ final class SyncSession {
     private static final long TICK_MILLIS = 200;
 
     /** Called on the loop, and only while the session is live. */
-    interface Listener {
+    interface Listener extends SourceMonitor.Listener {
         /** A step on the way to streaming. */
         void onStep(SyncerState state, String step);
 
@@ -42,18 +42,10 @@ final class SyncSession {
 
         void onStreaming(SourceFacts facts);
 
-        /** The source was probed again while it streams. */
-        void onFacts(SourceFacts facts);
-
         void onSourceEnd(SourceEnd end);
-
-        /** The stream is sound, but a new session would do better. */
-        void onOutdated(String why);
 
         /** The session is over without a fault, and the next can follow at once. */
         void onOutcome(TrySyncOutcome outcome);
-
-        void onFailure(SyncFailure failure);
     }
 
     /** What works beside the stream, on connections of its own. */
@@ -64,7 +56,7 @@ final class SyncSession {
     private final SourceFinder finder;
     private final DumpPreparer preparer;
     private final DumpRequester requester;
-    private final BiFunction<Source, SourceMonitor.Listener, SideWork> sideWorkFor;
+    private final Function<Source, SideWork> sideWorkFor;
     private final Listener listener;
     private volatile @Nullable IngestProgress progress;
     private volatile @Nullable SideWork sideWork;
@@ -77,7 +69,7 @@ final class SyncSession {
             SourceFinder finder,
             DumpPreparer preparer,
             DumpRequester requester,
-            BiFunction<Source, SourceMonitor.Listener, SideWork> sideWorkFor,
+            Function<Source, SideWork> sideWorkFor,
             Listener listener) {
         this.id = id;
         this.threads = threads;
@@ -125,7 +117,7 @@ final class SyncSession {
     private void trySync(Source source, TrySyncOutcome before) {
         listener.onSource(source.endpoint());
         listener.onStep(SyncerState.TRY_SYNC, "draining the last session's writes and syncing the store");
-        SideWork side = sideWorkFor.apply(source, new MonitorReports());
+        SideWork side = sideWorkFor.apply(source);
         sideWork = side;
         // A parked client may have asked for a place beyond the source's end. It must be judged by the end of now,
         // before the source's next bytes can make its wrong request look right.
@@ -185,23 +177,6 @@ final class SyncSession {
             if (id.isLive()) {
                 listener.onFailure(failure);
             }
-        }
-    }
-
-    private final class MonitorReports implements SourceMonitor.Listener {
-        @Override
-        public void onFacts(SourceFacts facts) {
-            ifLive(() -> listener.onFacts(facts));
-        }
-
-        @Override
-        public void onOutdated(String why) {
-            ifLive(() -> listener.onOutdated(why));
-        }
-
-        @Override
-        public void onFailure(SyncFailure failure) {
-            ifLive(() -> listener.onFailure(failure));
         }
     }
 

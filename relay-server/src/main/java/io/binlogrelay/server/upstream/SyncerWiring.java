@@ -23,65 +23,44 @@ import io.binlogrelay.storage.BinlogStore;
 import java.io.IOException;
 import java.time.InstantSource;
 import java.util.function.BiFunction;
-import java.util.function.Supplier;
+import java.util.function.Function;
 
 /** Puts the syncer together, and the parts of each of its sessions. Each part is given only what it uses. */
 public final class SyncerWiring {
-    private final RelayIdentity relay;
-    private final SourceConfig config;
-    private final SourceConnector connector;
-    private final BinlogStore store;
-    private final SyncerThreads threads;
-    private final InstantSource clock;
-    private final Counters counters;
-    private final OperatorLog operatorLog;
+    private SyncerWiring() {}
 
-    public SyncerWiring(
+    /** Reads the saved override from the disk. The syncer is stopped until {@link Syncer#start}. */
+    public static Syncer syncer(
             RelayIdentity relay,
             SourceConfig config,
+            SourceOverride.File overrideFile,
             SourceConnector connector,
             BinlogStore store,
             SyncerThreads threads,
             InstantSource clock,
             Counters counters,
-            OperatorLog operatorLog) {
-        this.relay = relay;
-        this.config = config;
-        this.connector = connector;
-        this.store = store;
-        this.threads = threads;
-        this.clock = clock;
-        this.counters = counters;
-        this.operatorLog = operatorLog;
-    }
-
-    /** Reads the saved override from the disk. The syncer is stopped until {@link Syncer#start}. */
-    public Syncer syncer(SourceOverride.File overrideFile) throws IOException {
+            OperatorLog operatorLog)
+            throws IOException {
         SourceTarget target = new SourceTarget(config, overrideFile, threads);
-        return new Syncer(
-                (id, listener) -> session(id, target, listener),
-                target,
-                new RetryPolicy(config.maxBackoff(), relay.uuid()),
-                new SyncerReporter(config, target, threads, clock, operatorLog),
-                store,
-                threads,
-                counters);
-    }
-
-    private SyncSession session(SessionId id, SourceTarget target, SyncSession.Listener listener) {
         SourceProbe probe = new SourceProbe(relay, config, store, threads, clock);
-        SourceDialer dialer = new SourceDialer(id, connector, target.login(), probe, threads);
-        SourceFinder finder = new SourceFinder(dialer, target.addresses(), store);
         DumpPreparer preparer = new DumpPreparer(config, store, threads, counters, operatorLog, clock);
         DumpRequester requester = new DumpRequester(relay, config, threads, counters);
-        BiFunction<Source, SourceMonitor.Listener, SyncSession.SideWork> sideWork = (source, reports) -> {
-            // One connection each, so that a long repair does not keep the source from being watched.
-            Supplier<SideConnection> side =
-                    () -> new SideConnection(id, dialer, source.endpoint(), config.maxBackoff(), threads);
-            return new SyncSession.SideWork(
-                    new SourceMonitor(source.facts(), side.get(), finder, config, store, threads, operatorLog, reports),
-                    new RepairScheduler(id, side.get(), requester, store, counters, operatorLog));
+        BiFunction<SessionId, SyncSession.Listener, SyncSession> sessions = (id, listener) -> {
+            SourceDialer dialer = new SourceDialer(id, connector, target.login(), probe, threads);
+            SourceFinder finder = new SourceFinder(dialer, target.addresses(), store);
+            Function<Source, SyncSession.SideWork> sideWork = source -> {
+                // One connection each, so that a long repair does not keep the source from being watched.
+                var probing = new SideConnection(id, dialer, source.endpoint(), config.maxBackoff(), threads);
+                var repairing = new SideConnection(id, dialer, source.endpoint(), config.maxBackoff(), threads);
+                return new SyncSession.SideWork(
+                        new SourceMonitor(
+                                source.facts(), probing, finder, config, store, threads, operatorLog, listener),
+                        new RepairScheduler(id, repairing, requester, store, counters, operatorLog));
+            };
+            return new SyncSession(id, threads, finder, preparer, requester, sideWork, listener);
         };
-        return new SyncSession(id, threads, finder, preparer, requester, sideWork, listener);
+        RetryPolicy retries = new RetryPolicy(config.maxBackoff(), relay.uuid());
+        SyncerReporter reporter = new SyncerReporter(config, target, threads, clock, operatorLog);
+        return new Syncer(sessions, target, retries, reporter, store, threads, counters);
     }
 }

@@ -139,16 +139,16 @@ class SyncerTest {
             connects.incrementAndGet();
             return connect.get();
         };
-        Syncer syncer = new SyncerWiring(
-                        new RelayIdentity(9001, new UUID(9, 9), new Endpoint("relay", 3307)),
-                        config,
-                        connector,
-                        new ModelMirror(disk).store(),
-                        threads,
-                        InstantSource.system(),
-                        new Counters(),
-                        operatorLog)
-                .syncer(overrideFile);
+        Syncer syncer = SyncerWiring.syncer(
+                new RelayIdentity(9001, new UUID(9, 9), new Endpoint("relay", 3307)),
+                config,
+                overrideFile,
+                connector,
+                new ModelMirror(disk).store(),
+                threads,
+                InstantSource.system(),
+                new Counters(),
+                operatorLog);
         syncer.start().join();
         return syncer;
     }

@@ -2,7 +2,9 @@ package io.binlogrelay.server.upstream.failure;
 
 import io.binlogrelay.protocol.binlog.Position;
 import java.time.Duration;
+import java.util.SplittableRandom;
 import java.util.UUID;
+import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** Decides whether another session follows one that has ended, and how soon. Not thread-safe. */
@@ -10,23 +12,28 @@ public final class RetryPolicy {
     /** Sessions that end without a fault follow each other with no pause. More than these in a row are going nowhere. */
     private static final int MAX_IMMEDIATE_SESSIONS = 4;
 
+    private static final long FIRST_PAUSE_NANOS = Duration.ofMillis(100).toNanos();
+
     private record Setback(
             SyncFailure.@Nullable Signature signature,
             @Nullable Position storeEnd) {}
 
-    private final Backoff backoff;
+    private final long maxPauseNanos;
+    private final RandomGenerator random;
+    private long pauseNanos = FIRST_PAUSE_NANOS;
     private int immediateSessions;
 
     /** Outlasts {@link #reset}: a session that streams, and then meets the same fault at the same place, is stuck. */
     private @Nullable Setback lastSetback;
 
     public RetryPolicy(Duration maxBackoff, UUID relay) {
-        this.backoff = new Backoff(maxBackoff, relay);
+        this.maxPauseNanos = maxBackoff.toNanos();
+        this.random = new SplittableRandom(relay.getLeastSignificantBits());
     }
 
     /** After a session that got somewhere, or an admin's command, the pauses start short again. */
     public void reset() {
-        backoff.reset();
+        pauseNanos = FIRST_PAUSE_NANOS;
         immediateSessions = 0;
     }
 
@@ -49,7 +56,10 @@ public final class RetryPolicy {
         };
     }
 
+    /** The backoff doubles up to its cap. Each pause is cut by up to half at random, so relays do not return in step. */
     public long nextPauseNanos() {
-        return backoff.nextPauseNanos();
+        long pause = Math.min(pauseNanos, maxPauseNanos);
+        pauseNanos = pause * 2;
+        return pause - random.nextLong(pause / 2 + 1);
     }
 }

@@ -56,10 +56,7 @@ public final class SideConnection {
     public CompletableFuture<?> run(Function<Source, CompletableFuture<Void>> job, Consumer<SyncFailure> onFailure) {
         busy = true;
         return dialer.dial(endpoint, () -> {})
-                .thenCompose(source -> CompletableFuture.completedFuture(source)
-                        .thenCompose(probed -> session.isLive()
-                                ? job.apply(probed)
-                                : CompletableFuture.failedFuture(SyncFailure.fenced()))
+                .thenCompose(source -> then(CompletableFuture.completedFuture(source), job)
                         .whenCompleteAsync((done, failure) -> dialer.hangUp(source), threads.loop()))
                 .whenCompleteAsync((done, failure) -> finish(failure, onFailure), threads.loop());
     }
@@ -77,6 +74,13 @@ public final class SideConnection {
             LOG.warn("A second connection to {} failed and will be tried again: {}", endpoint, failure.reason());
             notBeforeNanos += pauseAfterFailure.toNanos();
         }
+    }
+
+    /** Goes on with a job's next step on the loop. The step is not run, and the result fails, once the session is fenced. */
+    <T> CompletableFuture<Void> then(CompletableFuture<T> step, Function<T, CompletableFuture<Void>> next) {
+        return step.thenComposeAsync(
+                result -> session.isLive() ? next.apply(result) : CompletableFuture.failedFuture(SyncFailure.fenced()),
+                threads.loop());
     }
 
     /** For a job's changes to the store. The action is not run, and the result fails, once the session is fenced. */

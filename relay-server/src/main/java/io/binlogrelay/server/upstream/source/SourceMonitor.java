@@ -27,14 +27,15 @@ public final class SourceMonitor {
     /** Heartbeats alone for this many read timeouts are cause to ask whether the source is really idle. */
     private static final int IDLE_TIMEOUTS = 4;
 
-    /** Called on the loop, also after the session has been fenced. */
+    /** Called on the loop, and only while the session is live. */
     public interface Listener {
+        /** The source was probed again while it streams. */
         void onFacts(SourceFacts facts);
 
         /** The stream is sound, but a new session would do better. */
         void onOutdated(String why);
 
-        /** The source has become part of a loop of relays. */
+        /** The session cannot go on. */
         void onFailure(SyncFailure failure);
     }
 
@@ -141,13 +142,13 @@ public final class SourceMonitor {
     }
 
     private CompletableFuture<Void> saveAndJudge(SourceFacts now) {
-        return side.runOnWriter(() -> {
-                    Manifest stored = store.view().active().generation().manifest();
-                    if (now.newest().uuid().equals(stored.uuid())) {
-                        store.writer().saveSource(stored, now.variables());
-                    }
-                })
-                .thenComposeAsync(saved -> judge(now), threads.loop());
+        CompletableFuture<Void> saving = side.runOnWriter(() -> {
+            Manifest stored = store.view().active().generation().manifest();
+            if (now.newest().uuid().equals(stored.uuid())) {
+                store.writer().saveSource(stored, now.variables());
+            }
+        });
+        return side.then(saving, saved -> judge(now));
     }
 
     private CompletableFuture<Void> judge(SourceFacts now) {
@@ -167,13 +168,14 @@ public final class SourceMonitor {
         } else if (config.semiSync() && !SemiSyncObstacle.hasPlugin(atStart) && SemiSyncObstacle.hasPlugin(now)) {
             listener.onOutdated("the source has loaded the semi-sync plugin, which serves only new dumps");
         } else if (finder.hasCandidates() && !now.isWritable()) {
-            return finder.chooseAgain()
-                    .thenAccept(choice -> onChoice(choice, now.newest().uuid()));
+            return side.then(
+                    finder.chooseAgain(),
+                    choice -> onChoice(choice, now.newest().uuid()));
         }
         return CompletableFuture.completedFuture(null);
     }
 
-    private void onChoice(SourceChoice.Follow choice, UUID demoted) {
+    private CompletableFuture<Void> onChoice(SourceChoice.Follow choice, UUID demoted) {
         SourceChoice.PassedOver why = choice.passedOver();
         if (why != null && !why.equals(passedOver)) {
             operatorLog.warn("The relay stays with its read-only source: " + why.reason());
@@ -183,6 +185,7 @@ public final class SourceMonitor {
         if (!chosen.facts().newest().uuid().equals(demoted)) {
             listener.onOutdated("the source is read-only, and " + chosen.endpoint() + " is writable");
         }
+        return CompletableFuture.completedFuture(null);
     }
 
     private void onProbeFailed(SyncFailure failure) {

@@ -16,13 +16,7 @@ import java.util.stream.Collectors;
  *
  * <p>The choice depends on the candidates' answers and the store's view alone, and changes nothing.
  */
-final class SourceSelector {
-    private final StoreView view;
-
-    SourceSelector(StoreView view) {
-        this.view = view;
-    }
-
+record SourceSelector(StoreView view) {
     /** Whether the source would be chosen whatever the other candidates say, so that they need not be asked. */
     boolean isClearChoice(Source source) {
         return isCurrent(source) && source.facts().isWritable() && !isRelayBehindUs(source);
