@@ -42,7 +42,27 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
 
     private record Dump(DumpRequest request, StreamListener listener) implements Command {}
 
-    private record Asked(Question question, ReplyReader reader, ScheduledFuture<?> deadline) {}
+    private sealed interface State {
+        /** The legal moves. A dump is a connection's last command. */
+        default boolean mayBecome(State next) {
+            if (this instanceof Idle) {
+                return !(next instanceof Idle);
+            }
+            if (this instanceof AwaitingReply) {
+                return next instanceof Idle || next instanceof Closed;
+            }
+            return this instanceof Dumping && next instanceof Closed;
+        }
+    }
+
+    private record Idle() implements State {}
+
+    private record AwaitingReply(Question question, ReplyReader reader, ScheduledFuture<?> deadline) implements State {}
+
+    private record Dumping(StreamListener listener) implements State {}
+
+    /** @param failure null if either side simply closed the connection */
+    private record Closed(@Nullable Throwable failure) implements State {}
 
     private final SourceChannel source;
     private final Channel channel;
@@ -50,10 +70,7 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
     private final PacketBuffer received = new PacketBuffer();
     private final Queue<Command> waiting = new ArrayDeque<>();
     private final AtomicReference<@Nullable SemiSyncAck> unsentAck = new AtomicReference<>();
-    private @Nullable Asked asked;
-    private @Nullable StreamListener stream;
-    private @Nullable Throwable failure;
-    private boolean closed;
+    private State state = new Idle();
 
     private ChannelConnection(SourceChannel source, Duration replyTimeout) {
         this.source = source;
@@ -112,10 +129,10 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
         ByteBuf bytes = (ByteBuf) message;
-        if (closed) {
+        if (state instanceof Closed) {
             bytes.release();
-        } else if (stream != null) {
-            stream.onBytes(bytes);
+        } else if (state instanceof Dumping dumping) {
+            dumping.listener().onBytes(bytes);
         } else {
             received.add(context.alloc(), bytes);
             Packet packet;
@@ -132,12 +149,12 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        fail(cause);
+        fail(Failures.fromPipeline(cause));
     }
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
-        end();
+        end(null);
     }
 
     private CompletableFuture<Reply> ask(Consumer<ByteBuf> payload) {
@@ -150,13 +167,15 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
         try {
             channel.eventLoop().execute(() -> enqueue(command));
         } catch (RejectedExecutionException e) {
-            abandon(command, e);
+            abandon(command, new IOException("the connection was closed", e));
         }
     }
 
     private void enqueue(Command command) {
-        if (closed || !channel.isActive()) {
-            abandon(command, failure);
+        if (state instanceof Closed closed) {
+            abandon(command, closed.failure());
+        } else if (!channel.isActive()) {
+            abandon(command, null);
         } else if (waiting.size() >= MAX_WAITING_COMMANDS) {
             waiting.add(command);
             fail(new IllegalStateException("more than " + MAX_WAITING_COMMANDS + " commands are waiting"));
@@ -168,7 +187,7 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
 
     private void startNext() {
         try {
-            while (asked == null && !waiting.isEmpty()) {
+            while (!(state instanceof AwaitingReply) && !waiting.isEmpty()) {
                 start(waiting.remove());
             }
         } catch (RuntimeException e) {
@@ -177,32 +196,31 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
     }
 
     private void start(Command command) {
-        if (stream != null) {
+        if (state instanceof Dumping) {
             abandon(command, new IllegalStateException("the connection is taken by a dump"));
         } else if (command instanceof Dump dump) {
-            stream = dump.listener();
+            moveTo(new Dumping(dump.listener()));
             send(dump.request()::encode);
         } else if (command instanceof Question question) {
             long timeoutMs = replyTimeout.toMillis();
             Runnable giveUp = () -> fail(new IOException("the server did not answer within " + timeoutMs + " ms"));
-            asked = new Asked(
+            moveTo(new AwaitingReply(
                     question,
                     new ReplyReader(source.capabilities(), MAX_REPLY_BYTES),
-                    channel.eventLoop().schedule(giveUp, timeoutMs, TimeUnit.MILLISECONDS));
+                    channel.eventLoop().schedule(giveUp, timeoutMs, TimeUnit.MILLISECONDS)));
             send(question.payload());
         }
     }
 
     private void accept(Packet packet) {
-        Asked current = asked;
-        if (current == null) {
+        if (!(state instanceof AwaitingReply current)) {
             // A server says why it is about to close an idle connection.
             throw packet.type() == Packet.ERR
                     ? new ServerErrorException(ServerError.decode(packet.payload()))
                     : new MalformedPacketException("the server sent a packet that answers nothing");
         }
         if (current.reader().accept(packet)) {
-            asked = null;
+            moveTo(new Idle());
             current.deadline().cancel(false);
             List<Reply> replies = current.reader().replies();
             Reply last = replies.get(replies.size() - 1);
@@ -227,30 +245,39 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
     }
 
     private void fail(Throwable cause) {
-        if (!closed) {
-            failure = cause;
-            end();
+        if (!(state instanceof Closed)) {
+            end(cause);
             channel.close();
         }
     }
 
-    private void end() {
-        if (closed) {
+    private void end(@Nullable Throwable failure) {
+        State before = state;
+        if (before instanceof Closed) {
             return;
         }
-        closed = true;
+        moveTo(new Closed(failure));
         received.clear();
-        if (asked != null) {
+        if (before instanceof AwaitingReply asked) {
             asked.deadline().cancel(false);
             abandon(asked.question(), failure);
-            asked = null;
         }
         while (!waiting.isEmpty()) {
             abandon(waiting.remove(), failure);
         }
-        if (stream != null) {
-            stream.onClosed(failure);
+        if (before instanceof Dumping dumping) {
+            dumping.listener().onClosed(failure);
         }
+    }
+
+    private void moveTo(State next) {
+        assert channel.eventLoop().inEventLoop();
+        if (!state.mayBecome(next)) {
+            throw new IllegalStateException(
+                    "a connection cannot go from " + state.getClass().getSimpleName() + " to "
+                            + next.getClass().getSimpleName());
+        }
+        state = next;
     }
 
     private static void abandon(Command command, @Nullable Throwable cause) {

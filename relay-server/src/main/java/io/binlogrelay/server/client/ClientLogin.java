@@ -97,9 +97,11 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
                     "TLS with %s failed (ssl_mode %s): %s; %s"
                             .formatted(endpoint, sslMode(), failure.getMessage(), tlsAdvice(failure)),
                     failure));
-        } else {
+        } else if (cause instanceof MalformedPacketException || Failures.fromPipeline(cause) instanceof IOException) {
             result.completeExceptionally(
                     new IOException("the login at " + endpoint + " failed: " + cause.getMessage(), cause));
+        } else {
+            result.completeExceptionally(cause); // A bug of ours.
         }
     }
 

@@ -13,6 +13,7 @@ import io.netty.channel.Channel;
 public record SourceChannel(Channel channel, Greeting greeting, int capabilities) {
     /** Call on the event loop before writing each command: compressed frames are numbered from its start. */
     public void beginCommand() {
+        assert channel.eventLoop().inEventLoop();
         CompressionCodec compression = channel.pipeline().get(CompressionCodec.class);
         if (compression != null) {
             compression.beginCommand();

@@ -27,7 +27,8 @@ import org.jspecify.annotations.Nullable;
  * Connects and logs in to a MySQL server. Thread-safe.
  *
  * <p>An attempt fails with a {@link ServerErrorException} if the server refuses, else with an {@link IOException}
- * whose message is fit for an operator. Cancelling its future closes the connection.
+ * whose message is fit for an operator. Any other exception is a bug of ours. Cancelling the future closes the
+ * connection.
  */
 public final class SourceClient {
     private static final int MAX_READ_BYTES = 1 << 20;
@@ -65,7 +66,7 @@ public final class SourceClient {
         try {
             attempt.start();
         } catch (RejectedExecutionException e) {
-            attempt.result.completeExceptionally(new IOException("cannot start a connection to " + endpoint, e));
+            attempt.result.completeExceptionally(attempt.cannotStart(e));
         }
         return attempt.result;
     }
@@ -91,6 +92,11 @@ public final class SourceClient {
             lookups.execute(this::prepare);
         }
 
+        /** The relay is shutting down, or too many name lookups are waiting. */
+        IOException cannotStart(RejectedExecutionException cause) {
+            return new IOException("cannot start a connection to " + endpoint, cause);
+        }
+
         private void prepare() {
             if (result.isDone()) {
                 return;
@@ -98,9 +104,11 @@ public final class SourceClient {
             try {
                 List<InetAddress> addresses = List.of(InetAddress.getAllByName(endpoint.host()));
                 SslContext tls = SourceTls.context(config.tls());
-                options.eventLoop().execute(() -> dial(addresses, tls));
+                options.eventLoop().execute(() -> tryDial(addresses, tls));
             } catch (UnknownHostException e) {
                 failOnLoop(new IOException("the host name " + endpoint.host() + " does not resolve", e));
+            } catch (RejectedExecutionException e) {
+                failOnLoop(cannotStart(e));
             } catch (IOException | RuntimeException e) {
                 failOnLoop(e);
             }
@@ -111,6 +119,16 @@ public final class SourceClient {
                 options.eventLoop().execute(() -> result.completeExceptionally(failure));
             } catch (RejectedExecutionException stopped) {
                 result.completeExceptionally(failure);
+            }
+        }
+
+        /** Netty would only log a bug here, and the caller would see a timeout. */
+        private void tryDial(List<InetAddress> addresses, @Nullable SslContext tls) {
+
+            try {
+                dial(addresses, tls);
+            } catch (RuntimeException e) {
+                result.completeExceptionally(e);
             }
         }
 
@@ -143,7 +161,7 @@ public final class SourceClient {
                     return;
                 }
                 if (addresses.size() > 1) {
-                    dial(addresses.subList(1, addresses.size()), tls);
+                    tryDial(addresses.subList(1, addresses.size()), tls);
                 } else {
                     result.completeExceptionally(new IOException(
                             "cannot connect to " + endpoint + ": "

@@ -21,6 +21,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.EventLoopGroup;
+import io.netty.handler.codec.DecoderException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -30,6 +31,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import javax.net.ssl.SSLException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -46,6 +48,7 @@ class SourceClientTest {
     private final EventLoopGroup group = Transport.newGroup("client", 1);
     private ServerSocket server;
     private Socket peer;
+    private Credentials login = new Credentials("u", new Secret("p"));
 
     @BeforeEach
     void listen() throws IOException {
@@ -121,13 +124,51 @@ class SourceClientTest {
         assertThat(peer.getInputStream().read()).isEqualTo(-1);
     }
 
+    @Test
+    void nonsenseInPlaceOfTheGreetingIsAnIoException() throws IOException {
+        CompletableFuture<SourceConnection> attempt = connect(SslMode.DISABLED, Compression.NONE, LONG, LONG);
+        peer = server.accept();
+        send(0, out -> out.writeByte(10));
+
+        assertThatThrownBy(attempt::join)
+                .cause()
+                .isInstanceOf(IOException.class)
+                .hasMessageContaining("the login at");
+    }
+
+    @Test
+    void aBugInTheLoginIsNotDressedAsAnIoException() throws IOException {
+        login = new Credentials("u", null);
+        CompletableFuture<SourceConnection> attempt = connect(SslMode.DISABLED, Compression.NONE, LONG, LONG);
+        greet();
+
+        assertThatThrownBy(attempt::join).cause().isInstanceOf(NullPointerException.class);
+    }
+
+    @Test
+    void aCommandAfterTheLoopHasStoppedFailsWithAnIoException() throws IOException {
+        SourceConnection connection = logIn(LONG);
+        group.shutdownGracefully(0, 5, TimeUnit.SECONDS).syncUninterruptibly();
+
+        assertThatThrownBy(connection.query("SELECT 1")::join).cause().isInstanceOf(IOException.class);
+    }
+
+    @Test
+    void whatTheTlsHandlerThrowsBecomesAnIoException() {
+        DecoderException wrapped = new DecoderException(new SSLException("bad record MAC"));
+
+        assertThat(Failures.fromPipeline(wrapped))
+                .isInstanceOf(IOException.class)
+                .hasMessage(wrapped.getMessage());
+    }
+
     private CompletableFuture<SourceConnection> connect(
             SslMode mode, Compression compression, Duration connectTimeout, Duration readTimeout) {
         SourceConfig.Tls tls = new SourceConfig.Tls(mode, null, null, null);
         SourceConfig config =
                 new SourceConfig(List.of(), null, tls, compression, false, "", connectTimeout, LONG, readTimeout, LONG);
         return new SourceClient(group, Runnable::run, config)
-                .connect(new Endpoint("127.0.0.1", server.getLocalPort()), new Credentials("u", new Secret("p")));
+                .connect(new Endpoint("127.0.0.1", server.getLocalPort()), login);
     }
 
     private SourceConnection logIn(Duration readTimeout) throws IOException {
