@@ -1,4 +1,7 @@
-/** Wires the relay together; each job has a package below this one. */
+/**
+ * The program; each job has a package below this one. Start at {@code RelayCore}, which puts the parts together. {@code
+ * Relay} adds the ports and the threads.
+ */
 @NullMarked
 package io.binlogrelay.server;
 

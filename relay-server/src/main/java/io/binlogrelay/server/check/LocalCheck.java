@@ -24,38 +24,38 @@ public final class LocalCheck {
 
     /** @param secretFiles those that hold a password or a private key */
     public static List<CheckResult> run(RelayConfig config, Set<Path> secretFiles) {
-        List<CheckResult> findings = new ArrayList<>();
-        findings.add(dataFolder(config.dataDir()));
+        List<CheckResult> results = new ArrayList<>();
+        results.add(dataFolder(config.dataDir()));
         secretFiles.stream()
                 .filter(LocalCheck::anyoneMayRead)
-                .forEach(file -> findings.add(CheckResult.warning(
+                .forEach(file -> results.add(CheckResult.warning(
                         "every user of this machine can read the secret in " + file, "chmod o-r " + quoted(file))));
         if (Files.exists(config.dataDir().resolve(SourceOverride.File.NAME))) {
-            findings.add(CheckResult.warning(
+            results.add(CheckResult.warning(
                     "the relay uses what CHANGE REPLICATION SOURCE TO has set; only the config's source is checked here",
                     "bring [source] up to date, restart, and run RESET REPLICA ALL on the relay"));
         }
         Path certificate = config.listen().tlsCertificate();
         Path key = config.listen().tlsKey();
         if (certificate != null && key != null) {
-            findings.add(certificate(certificate, key));
+            results.add(certificate(certificate, key));
         }
         if (config.accounts().isEmpty()) {
-            findings.add(CheckResult.warning("nobody can log in to the relay", "add an [[accounts]] block"));
+            results.add(CheckResult.warning("nobody can log in to the relay", "add an [[accounts]] block"));
         }
         for (Account account : config.accounts()) {
             if (account.login().password().reveal().isEmpty()) {
-                findings.add(
+                results.add(
                         CheckResult.warning("account " + account.login().user() + " has an empty password", "set one"));
             }
         }
         RelayConfig.Retention retention = config.retention();
         if (retention.maxBytes() == null && retention.maxAge() == null && retention.minFreeBytes() == null) {
-            findings.add(CheckResult.warning(
+            results.add(CheckResult.warning(
                     "files are kept until the disk is full",
                     "set max_size, max_age or min_free_disk under [retention]"));
         }
-        return findings;
+        return results;
     }
 
     private static CheckResult dataFolder(Path folder) {
@@ -106,7 +106,7 @@ public final class LocalCheck {
         }
     }
 
-    /** For a shell. */
+    /** Quoted for a shell. */
     private static String quoted(Path path) {
         return "'" + path.toString().replace("'", "'\\''") + "'";
     }

@@ -26,8 +26,8 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Logs in to a source as the relay would, and tries its grants and settings. It asks for no dump, which could end that
- * of a running relay. Blocks, for no longer than the configured timeouts allow.
+ * Logs in to a source as the relay would, and tries its grants and settings. It asks for no dump, because MySQL could
+ * then end the dump of a running relay with the same id. Blocks, for no longer than the configured timeouts allow.
  */
 public final class SourceCheck implements AutoCloseable {
     private static final int TOO_MANY_CONNECTIONS = 1040;
@@ -53,7 +53,7 @@ public final class SourceCheck implements AutoCloseable {
     }
 
     public List<CheckResult> run(Endpoint address) {
-        List<CheckResult> findings = new ArrayList<>();
+        List<CheckResult> results = new ArrayList<>();
         Credentials login = config.source().login();
         try (SourceConnection source = client.connect(address, login).join()) {
             String version = source.greeting().version();
@@ -64,19 +64,19 @@ public final class SourceCheck implements AutoCloseable {
             String account =
                     quoted(column(rows(source, "SELECT CURRENT_USER()"), 0).get(0));
             SourceSettings settings = new SourceSettings(variables(source));
-            findings.add(CheckResult.ok("logged in to %s %s as %s"
+            results.add(CheckResult.ok("logged in to %s %s as %s"
                     .formatted(settings.isRelay() ? "a relay of MySQL" : "MySQL", version, account)));
-            findings.add(replicationGrant(source, account));
+            results.add(replicationGrant(source, account));
             if (settings.writesBinlog()) {
-                findings.addAll(binlogs(source, account));
+                results.addAll(binlogs(source, account));
             }
-            findings.addAll(settings.judge(config));
+            results.addAll(settings.judge(config));
         } catch (CompletionException e) {
-            findings.add(explain(e, login));
-            return findings;
+            results.add(explain(e, login));
+            return results;
         }
-        config.accounts().stream().filter(Account::passThrough).forEach(a -> findings.add(passThrough(address, a)));
-        return findings;
+        config.accounts().stream().filter(Account::passThrough).forEach(a -> results.add(passThrough(address, a)));
+        return results;
     }
 
     @Override
@@ -85,7 +85,10 @@ public final class SourceCheck implements AutoCloseable {
         loop.shutdownGracefully(0, 1, TimeUnit.SECONDS);
     }
 
-    /** Listing replicas takes the same privilege as a dump. Trying it sees through roles, as SHOW GRANTS would not. */
+    /**
+     * SHOW REPLICAS needs the same privilege as a dump. Running it also finds a privilege that comes through a role,
+     * which SHOW GRANTS would not list.
+     */
     private static CheckResult replicationGrant(SourceConnection source, String account) {
         Reply reply = source.query("SHOW REPLICAS").join();
         if (failedWith(reply, SYNTAX_ERROR)) {
@@ -132,7 +135,7 @@ public final class SourceCheck implements AutoCloseable {
         String subject = "pass-through for " + account.login().user();
         try (SourceConnection source =
                 client.connect(address, account.onSource()).join()) {
-            // Any MySQL account may ask this. A relay answers only by passing it on.
+            // Any MySQL account may run this statement, but a relay can answer it only by pass-through.
             if (source.query("SHOW DATABASES LIKE ''").join() instanceof Reply.Failed failed
                     && new SourceSettings(variables(source)).isRelay()) {
                 return CheckResult.fault(

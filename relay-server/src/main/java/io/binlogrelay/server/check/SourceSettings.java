@@ -42,26 +42,26 @@ final class SourceSettings {
     }
 
     List<CheckResult> judge(RelayConfig config) {
-        List<CheckResult> findings = new ArrayList<>();
-        findings.add(
+        List<CheckResult> results = new ArrayList<>();
+        results.add(
                 writesBinlog()
                         ? CheckResult.ok("log_bin is ON")
                         : CheckResult.fault(
                                 "log_bin is OFF", "in my.cnf set log_bin = binlog, remove skip_log_bin, and restart"));
-        findings.add(serverId(config.serverId()));
-        findings.add(gtidMode(config.source().addresses().size() > 1));
+        results.add(serverId(config.serverId()));
+        results.add(gtidMode(config.source().addresses().size() > 1));
         for (String name : List.of("log_replica_updates", "log_slave_updates")) {
             if (writesBinlog() && variables.containsKey(name) && !isOn(name)) {
-                findings.add(CheckResult.warning(
+                results.add(CheckResult.warning(
                         name + " is OFF: what this server replicates from another never reaches the relay",
                         inMyCnf(name + " = ON")));
                 break;
             }
         }
         if (config.source().semiSync()) {
-            findings.add(semiSync());
+            results.add(semiSync());
         }
-        return findings;
+        return results;
     }
 
     private CheckResult serverId(long relayServerId) {

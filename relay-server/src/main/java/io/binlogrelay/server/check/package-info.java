@@ -1,4 +1,7 @@
-/** Tries a config against this machine and its sources, changing nothing, and says what would fix each finding. */
+/**
+ * The check command's tests of a config: {@code LocalCheck} against this machine, {@code SourceCheck} against each
+ * source. They change nothing, and say what would fix each fault.
+ */
 @NullMarked
 package io.binlogrelay.server.check;
 

@@ -47,22 +47,22 @@ final class CheckCommand implements Callable<Integer> {
         return faults == 0 ? Exit.OK : Exit.FAULT;
     }
 
-    private void print(String heading, List<CheckResult> findings) {
+    private void print(String heading, List<CheckResult> results) {
         out().println(heading);
-        for (CheckResult finding : findings) {
-            String level = finding.level().name().toLowerCase(Locale.ROOT);
-            out().printf("  %-8s %s%n", level, Terminal.printable(finding.text()));
+        for (CheckResult result : results) {
+            String level = result.level().name().toLowerCase(Locale.ROOT);
+            out().printf("  %-8s %s%n", level, Terminal.printable(result.text()));
             String label = "fix:";
-            for (String line : finding.fix().lines().toList()) {
+            for (String line : result.fix().lines().toList()) {
                 out().printf("           %-4s %s%n", label, Terminal.printable(line));
                 label = "";
             }
         }
-        all.addAll(findings);
+        all.addAll(results);
     }
 
     private long count(CheckResult.Level level) {
-        return all.stream().filter(finding -> finding.level() == level).count();
+        return all.stream().filter(result -> result.level() == level).count();
     }
 
     private PrintWriter out() {

@@ -68,9 +68,9 @@ final class LocateCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        LocateTarget moment;
+        LocateTarget target;
         try {
-            moment = LocateTarget.parse(wanted);
+            target = LocateTarget.parse(wanted);
         } catch (IllegalArgumentException e) {
             throw new ParameterException(spec.commandLine(), e.getMessage(), e);
         }
@@ -79,9 +79,9 @@ final class LocateCommand implements Callable<Integer> {
         }
         Result result;
         try (BinlogStore store = BinlogStore.openReadOnly(new LocalDisk(), dataDir)) {
-            result = moment instanceof LocateTarget.Transaction transaction
+            result = target instanceof LocateTarget.Transaction transaction
                     ? byGtid(store, transaction.gtid())
-                    : byTime(store, ((LocateTarget.Time) moment).time());
+                    : byTime(store, ((LocateTarget.Time) target).time());
         }
         print(result, spec.commandLine().getOut());
         return result.places().isEmpty() ? Exit.FAULT : Exit.OK;

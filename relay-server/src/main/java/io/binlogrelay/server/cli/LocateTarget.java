@@ -35,7 +35,7 @@ sealed interface LocateTarget {
                 new Gtid(new GtidSource(UUID.fromString(gtid.group(1)), tag), Long.parseLong(gtid.group(3))));
     }
 
-    /** A recovery that stops in the wrong hour is worse than a question, so the zone is never assumed. */
+    /** The zone is required: a wrong guess would make a point-in-time recovery stop in the wrong hour. */
     private static Instant time(String text) {
         String iso = text.toUpperCase(Locale.ROOT)
                 .replaceFirst("^(.{10}) ", "$1T")

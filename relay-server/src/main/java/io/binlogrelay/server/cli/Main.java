@@ -75,7 +75,7 @@ public final class Main {
     private static int failed(Exception failure, CommandLine command, ParseResult arguments) throws Exception {
         PrintWriter err = command.getErr();
         if (failure instanceof ConfigException config) {
-            config.mistakes().forEach(err::println);
+            config.errors().forEach(err::println);
             return Exit.BAD_USAGE;
         }
         if (failure instanceof IOException io) {
@@ -85,7 +85,7 @@ public final class Main {
         throw failure;
     }
 
-    /** The message of these two exceptions is a bare path. */
+    /** The failure in words for the operator. The JDK's message for a missing or forbidden file is only its path. */
     static String describe(IOException failure) {
         if (failure instanceof NoSuchFileException missing && missing.getReason() == null) {
             return missing.getFile() + ": no such file or folder";

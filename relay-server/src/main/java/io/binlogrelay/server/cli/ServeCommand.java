@@ -64,7 +64,7 @@ final class ServeCommand implements Callable<Integer> {
         log.info("Stopped");
     }
 
-    /** MySQL allows an empty password too, but more often it is a template's unfilled blank. */
+    /** An empty password is allowed, as in MySQL, but it usually means that a template's blank was not filled in. */
     private static void warnOfOpenAccounts(RelayConfig config, Logger log) {
         config.accounts().stream()
                 .map(Account::login)
@@ -83,13 +83,16 @@ final class ServeCommand implements Callable<Integer> {
             }
             log.info("Reloaded accounts, certificate and retention");
         } catch (ConfigException e) {
-            refuse(relay, String.join("; ", e.mistakes()), log);
+            refuse(relay, String.join("; ", e.errors()), log);
         } catch (IOException e) {
             refuse(relay, Main.describe(e), log);
         }
     }
 
-    /** A signal has no reply, so status and the page must tell. They need no login, so the cause stays in the log. */
+    /**
+     * SIGHUP gives its sender no answer, so the refusal is shown by the status command and the status page. Those need
+     * no login, so the cause goes only to the log.
+     */
     private static void refuse(Relay relay, String cause, Logger log) {
         log.error("Cannot reload: {}", cause);
         relay.operatorLog().error("Reload refused, the old config stays in force. The log and check say why");

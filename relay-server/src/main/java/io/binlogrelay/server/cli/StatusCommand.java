@@ -46,7 +46,7 @@ final class StatusCommand implements Callable<Integer> {
         Endpoint address = reachable(contact.http());
         String document = fetch(address);
         StatusSummary summary = parse(document, address);
-        // A second relay that failed to start on a taken port must not pass for healthy.
+        // If this config's relay could not start because another has its port, the other's status must not pass for it.
         if (summary.relay().serverId() != contact.serverId()) {
             throw new IOException("the relay at %s has server id %d, and %s has %d; check http.address, or restart it"
                     .formatted(address, summary.relay().serverId(), config.file(), contact.serverId()));

@@ -1,4 +1,4 @@
-/** The command line: arguments, output and exit codes of each command. */
+/** The command line: arguments, output and exit codes. Start at {@code Main}, which lists a class for each command. */
 @NullMarked
 package io.binlogrelay.server.cli;
 

@@ -214,7 +214,7 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
 
     private void accept(Packet packet) {
         if (!(state instanceof AwaitingReply current)) {
-            // A server says why it is about to close an idle connection.
+            // No command is waiting. MySQL sends an error unasked just before it closes an idle connection.
             throw packet.type() == Packet.ERR
                     ? new ServerErrorException(ServerError.decode(packet.payload()))
                     : new MalformedPacketException("the server sent a packet that answers nothing");

@@ -29,7 +29,10 @@ import java.util.function.Consumer;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
-/** Leads one channel from the greeting to the OK, then leaves the pipeline. Failing the result closes the channel. */
+/**
+ * Logs in on one channel, from the server's greeting to its OK, and then leaves the pipeline. If the result fails,
+ * {@link SourceClient} closes the channel.
+ */
 final class ClientLogin extends ChannelInboundHandlerAdapter {
     private static final int MAX_PACKET_BYTES = 64 * 1024;
     private static final int MAX_PACKETS = 10;
@@ -173,7 +176,8 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
         context.channel().config().setAutoRead(false);
         Compressor compressor = Compressor.agreed(finished.capabilities());
         if (compressor != null) {
-            // A stream's last frames, and the error among them, may still be held back when the server closes.
+            // When the server closes, the codec may still hold a dump's last frames, with the error that says why.
+            // Half-closure keeps the channel open until they have been delivered.
             context.channel().config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
             context.pipeline().addLast(new CompressionCodec(compressor, Packet.MAX_PIECE_BYTES));
         }

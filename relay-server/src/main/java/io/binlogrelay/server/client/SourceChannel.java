@@ -11,7 +11,7 @@ import io.netty.channel.Channel;
  * @param capabilities those agreed
  */
 public record SourceChannel(Channel channel, Greeting greeting, int capabilities) {
-    /** Call on the event loop before writing each command: compressed frames are numbered from its start. */
+    /** Call on the event loop before writing each command: compressed frames are numbered from 0 in each command. */
     public void beginCommand() {
         assert channel.eventLoop().inEventLoop();
         CompressionCodec compression = channel.pipeline().get(CompressionCodec.class);

@@ -15,18 +15,18 @@ import java.util.concurrent.CompletableFuture;
 public interface SourceConnection extends AutoCloseable {
     Greeting greeting();
 
-    /** An error from the server is a {@link Reply.Failed}. Of several results, the first failure or else the first. */
+    /** A server's error is a {@link Reply.Failed}. Of several results, gives the error if any, or else the first. */
     CompletableFuture<Reply> query(String sql);
 
     CompletableFuture<Reply> register(long serverId, String host, int port);
 
-    /** The last command: all that arrives afterwards goes to the listener, with no time limit. */
+    /** Must be the connection's last command. All that arrives afterwards goes to the listener, with no time limit. */
     void dump(DumpRequest request, StreamListener listener);
 
     /** Back-pressure for a dump. Bytes that were already read may still arrive after {@code false}. */
     void setReading(boolean reading);
 
-    /** A semi-sync acknowledgement. One that is still unsent gives way to the next, which covers it. */
+    /** A semi-sync acknowledgement. It replaces an earlier one that is still unsent, since it covers that one too. */
     void acknowledge(String file, long offset);
 
     @Override

@@ -15,7 +15,8 @@ final class SourceTls {
 
     /** Null if TLS is off. Blocks: it reads the files each time, so a renewed certificate needs no restart. */
     static @Nullable SslContext context(SourceConfig.Tls tls) throws IOException {
-        // The JDK's engine: one link costs little, and BoringSSL has dropped ciphers that old sources need.
+        // Uses the JDK's TLS: speed matters little on these few connections, and BoringSSL has dropped ciphers that old
+        // sources need.
         SslContextBuilder builder = SslContextBuilder.forClient()
                 .sslProvider(SslProvider.JDK)
                 .endpointIdentificationAlgorithm(tls.mode() == SourceConfig.SslMode.VERIFY_IDENTITY ? "HTTPS" : null);

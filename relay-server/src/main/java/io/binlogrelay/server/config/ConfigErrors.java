@@ -19,10 +19,10 @@ final class ConfigErrors {
     private static final int MAX_SHOWN = 100;
     private static final Pattern DEFINED_TWICE = Pattern.compile("previously defined at line (\\d+), column \\d+$");
 
-    private record Mistake(int line, String text) {}
+    private record Entry(int line, String text) {}
 
     private final Path file;
-    private final List<Mistake> found = new ArrayList<>();
+    private final List<Entry> found = new ArrayList<>();
     private final Set<Integer> unparsedLines = new HashSet<>();
 
     ConfigErrors(Path file) {
@@ -33,13 +33,13 @@ final class ConfigErrors {
     void addSyntaxError(TomlParseError error, String lineText) {
         int line = error.position().line();
         if (unparsedLines.add(line)) {
-            found.add(new Mistake(line, explain(error, lineText)));
+            found.add(new Entry(line, explain(error, lineText)));
         }
     }
 
     void add(int line, String key, String problem) {
         if (!unparsedLines.contains(line)) {
-            found.add(new Mistake(line, key + ": " + problem));
+            found.add(new Entry(line, key + ": " + problem));
         }
     }
 
@@ -58,9 +58,9 @@ final class ConfigErrors {
             return;
         }
         List<String> shown = found.stream()
-                .sorted(Comparator.comparingInt(Mistake::line))
+                .sorted(Comparator.comparingInt(Entry::line))
                 .limit(MAX_SHOWN)
-                .map(mistake -> file + (mistake.line() == NO_LINE ? "" : ":" + mistake.line()) + ": " + mistake.text())
+                .map(entry -> file + (entry.line() == NO_LINE ? "" : ":" + entry.line()) + ": " + entry.text())
                 .collect(Collectors.toCollection(ArrayList::new));
         if (found.size() > MAX_SHOWN) {
             shown.add(file + ": and " + (found.size() - MAX_SHOWN) + " more");

@@ -4,14 +4,14 @@ import java.util.List;
 
 /** Everything that is wrong with a config file, one {@code file:line: key: what to do} per mistake. Holds no secret. */
 public final class ConfigException extends Exception {
-    private final List<String> mistakes;
+    private final List<String> errors;
 
-    ConfigException(List<String> mistakes) {
-        super(String.join("\n", mistakes));
-        this.mistakes = List.copyOf(mistakes);
+    ConfigException(List<String> errors) {
+        super(String.join("\n", errors));
+        this.errors = List.copyOf(errors);
     }
 
-    public List<String> mistakes() {
-        return mistakes;
+    public List<String> errors() {
+        return errors;
     }
 }

@@ -38,7 +38,7 @@ public final class ConfigFile {
     /** Which relay a config is for, and where to ask for its status. */
     public record Contact(long serverId, Endpoint http) {}
 
-    /** For someone who may lack the service's secrets. */
+    /** Reads no password file or variable, so it works for a user who cannot read the service's secrets. */
     public static Contact contact(Path file) throws ConfigException {
         return read(file, root -> new Contact(ConfigSchema.serverId(root), ConfigSchema.http(root)));
     }
@@ -56,14 +56,14 @@ public final class ConfigFile {
         }
         List<String> lines = text.lines().toList();
         TomlParseResult toml = Toml.parse(String.join("\n", lines));
-        ConfigErrors mistakes = new ConfigErrors(file);
+        ConfigErrors errors = new ConfigErrors(file);
         for (TomlParseError error : toml.errors()) {
             int index = error.position().line() - 1;
-            mistakes.addSyntaxError(error, index < lines.size() ? lines.get(index) : "");
+            errors.addSyntaxError(error, index < lines.size() ? lines.get(index) : "");
         }
         Path folder = requireNonNull(file.toAbsolutePath().getParent());
-        T value = schema.apply(new Section(toml, folder, mistakes));
-        mistakes.throwIfAny();
+        T value = schema.apply(new Section(toml, folder, errors));
+        errors.throwIfAny();
         return value;
     }
 }

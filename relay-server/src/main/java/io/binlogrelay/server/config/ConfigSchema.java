@@ -182,7 +182,7 @@ final class ConfigSchema {
     }
 
     private Credentials loginOnSource(Section account, Credentials own) {
-        // Another user never inherits this account's password.
+        // A different source_user needs its own password; the account's is never sent for it.
         Secret password = account.has("source_user")
                 ? passwords.required(account, "source_password")
                 : passwords.optional(account, "source_password").orElse(own.password());
@@ -215,7 +215,7 @@ final class ConfigSchema {
                 retention.quantity("consumer_grace", ConfigSchema::age).orElse(Duration.ofHours(24)));
     }
 
-    /** Whoever means six months by "6m" must not lose all but the last six minutes. */
+    /** Refuses the unit "m": someone who meant six months by "6m" would lose all but the last six minutes. */
     private static Duration age(String text) {
         Duration age = Units.parseDuration(text);
         if (BARE_M.matcher(text.strip()).matches()) {
@@ -224,7 +224,7 @@ final class ConfigSchema {
         return age;
     }
 
-    /** To MySQL a zero limit means "keep everything"; taken literally it means "keep nothing". */
+    /** Refuses a limit of zero. In MySQL it means "keep everything", and taken literally it means "keep nothing". */
     private static <T> T limit(T value, T zero) {
         if (value.equals(zero)) {
             throw new IllegalArgumentException("must be more than zero; leave the key out to turn this limit off");

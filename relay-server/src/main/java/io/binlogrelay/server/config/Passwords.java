@@ -58,7 +58,10 @@ final class Passwords {
                 : filesRead;
     }
 
-    /** TOML reads the "\t" of "p\ts" as a tab, and all that would follow is "access denied". */
+    /**
+     * Refuses control characters. TOML reads the "\t" of "p\ts" as a tab, and the only sign of that would be "access
+     * denied".
+     */
     private static Secret inline(String password) {
         if (password.chars().anyMatch(Character::isISOControl)) {
             throw new IllegalArgumentException(
@@ -82,7 +85,7 @@ final class Passwords {
     }
 
     private Secret fromEnvironment(String name) {
-        // Anything else may be the password itself, put under the wrong key.
+        // The name is shown only if it looks like a variable's. Otherwise it may be the password, under the wrong key.
         String variable = "the environment variable "
                 + (CONVENTIONAL_VARIABLE.matcher(name).matches() ? name : "of that name");
         String password = environment.get(name);

@@ -51,7 +51,7 @@ public record RelayConfig(
     }
 
     /**
-     * @param maxConcurrentLogins further connections wait for their greeting
+     * @param maxConcurrentLogins connections beyond this many are not greeted until a login ends
      * @param writeTimeout how long a client may take no bytes, unless it set net_write_timeout
      */
     public record Listen(

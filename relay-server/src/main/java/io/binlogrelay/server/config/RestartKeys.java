@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** The keys that a running relay cannot change. Accounts, the listener's certificate and retention are the rest. */
+/** The keys whose change needs a restart: all but the accounts, the listener's certificate and retention. */
 public final class RestartKeys {
     private record Key(String name, Function<RelayConfig, Object> value) {}
 

@@ -28,27 +28,27 @@ final class Section {
     private final String prefix;
     private final int line;
     private final Path folder;
-    private final ConfigErrors mistakes;
+    private final ConfigErrors errors;
     private final Set<String> knownKeys = new LinkedHashSet<>();
     private final List<Section> children = new ArrayList<>();
 
     /** @param folder what relative paths start from */
-    Section(TomlTable root, Path folder, ConfigErrors mistakes) {
-        this(root, "", ConfigErrors.NO_LINE, folder, mistakes);
+    Section(TomlTable root, Path folder, ConfigErrors errors) {
+        this(root, "", ConfigErrors.NO_LINE, folder, errors);
     }
 
-    private Section(TomlTable table, String prefix, int line, Path folder, ConfigErrors mistakes) {
+    private Section(TomlTable table, String prefix, int line, Path folder, ConfigErrors errors) {
         this.table = table;
         this.prefix = prefix;
         this.line = line;
         this.folder = folder;
-        this.mistakes = mistakes;
+        this.errors = errors;
     }
 
     Section section(String key) {
         Optional<TomlTable> child = value(key, TomlTable.class, "must be a section: write [" + key + "]");
-        // A section of the wrong shape is one mistake; its keys are not missing as well.
-        ConfigErrors sink = child.isEmpty() && has(key) ? new ConfigErrors(folder) : mistakes;
+        // If the key is not a table, that one error is enough. Errors about its missing keys are thrown away.
+        ConfigErrors sink = child.isEmpty() && has(key) ? new ConfigErrors(folder) : errors;
         return adopt(new Section(child.orElse(EMPTY), key + ".", lineOf(key), folder, sink));
     }
 
@@ -59,9 +59,9 @@ final class Section {
             for (int i = 0; i < array.size(); i++) {
                 int entryLine = array.inputPositionOf(i).line();
                 if (array.get(i) instanceof TomlTable entry) {
-                    entries.add(adopt(new Section(entry, key + ".", entryLine, folder, mistakes)));
+                    entries.add(adopt(new Section(entry, key + ".", entryLine, folder, errors)));
                 } else {
-                    mistakes.add(entryLine, key, form);
+                    errors.add(entryLine, key, form);
                 }
             }
         });
@@ -76,13 +76,13 @@ final class Section {
     /** Notes a mistake if the key is absent. */
     Section require(String key, String advice) {
         if (!has(key)) {
-            mistakes.addIfWellFormed(line, prefix + key, "missing; " + advice);
+            errors.addIfWellFormed(line, prefix + key, "missing; " + advice);
         }
         return this;
     }
 
     void refuse(String key, String problem) {
-        mistakes.add(lineOf(key), prefix + key, problem);
+        errors.add(lineOf(key), prefix + key, problem);
     }
 
     boolean flag(String key) {
@@ -183,12 +183,12 @@ final class Section {
             if (!homes.isEmpty()) {
                 String orNear = near.map(known -> "did you mean " + known + "? Otherwise ")
                         .orElse("");
-                mistakes.addIfWellFormed(
+                errors.addIfWellFormed(
                         lineOf(key), name, "unknown key here; " + orNear + "it belongs " + String.join(" or ", homes));
             } else if (near.isPresent()) {
-                mistakes.add(lineOf(key), name, "unknown key; did you mean " + near.get() + "?");
+                errors.add(lineOf(key), name, "unknown key; did you mean " + near.get() + "?");
             } else {
-                mistakes.addIfWellFormed(lineOf(key), name, "unknown key; known here: " + String.join(", ", knownKeys));
+                errors.addIfWellFormed(lineOf(key), name, "unknown key; known here: " + String.join(", ", knownKeys));
             }
         }
         children.forEach(child -> child.refuseUnknownKeys(knownAnywhere));
@@ -212,7 +212,7 @@ final class Section {
         try {
             return Optional.of(parser.apply(text));
         } catch (IllegalArgumentException e) {
-            mistakes.add(valueLine, prefix + name, String.valueOf(e.getMessage()));
+            errors.add(valueLine, prefix + name, String.valueOf(e.getMessage()));
             return Optional.empty();
         }
     }

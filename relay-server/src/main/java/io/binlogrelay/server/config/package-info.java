@@ -1,4 +1,6 @@
-/** The config file and the checked values read from it. */
+/**
+ * The config file. {@code ConfigSchema} lists every key, and {@code ConfigFile} reads them into a {@code RelayConfig}.
+ */
 @NullMarked
 package io.binlogrelay.server.config;
 

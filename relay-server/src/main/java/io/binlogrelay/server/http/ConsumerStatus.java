@@ -7,7 +7,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 
-/** A session that is dumping. */
+/** A consumer: a client connection that is running a dump. */
 record ConsumerStatus(SessionStatus session, DumpStatus dump) {
     private static final Comparator<ConsumerStatus> SLOWEST_FIRST = Comparator.comparingDouble(ConsumerStatus::rank)
             .reversed()
@@ -30,7 +30,7 @@ record ConsumerStatus(SessionStatus session, DumpStatus dump) {
         return ReportedLag.worst(consumers.stream().map(ConsumerStatus::lag).toList());
     }
 
-    /** The client's report_host, else its IP address. Unlike its port, both survive a reconnect. */
+    /** The client's report_host, else its IP address. The port is left out, because it changes at a reconnect. */
     String name() {
         SessionStatus.Registration registration = session.registration();
         return registration == null || registration.host().isBlank()

@@ -10,8 +10,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Keeps the open connections within the {@link HttpLimits}. The oldest make room, not the newest: stuck clients must not
- * lock out a health check, which would take a sound relay out of service. HTTP event loop only.
+ * Keeps the open connections within the {@link HttpLimits}, by closing the oldest. If new ones were refused instead,
+ * stuck clients could lock out a health check and take a sound relay out of service. HTTP event loop only.
  */
 final class HttpConnections {
     private static final byte[] NO_BODY = {};
@@ -33,7 +33,7 @@ final class HttpConnections {
         }
     }
 
-    /** A body that alone is over the limit is still sent. */
+    /** Closes other connections until the bodies being sent fit the limit. This body is sent however large it is. */
     void sending(Channel channel, byte[] body) {
         assert channel.eventLoop().inEventLoop();
         open.replace(channel, body);

@@ -77,7 +77,7 @@ public final class HttpPort {
         return (InetSocketAddress) bound.channel().localAddress();
     }
 
-    /** An executor would swallow the exception and never sample again. */
+    /** Logs a failure. If it reached the executor, that would silently stop all later samples. */
     private static void sample(StatusHistory history) {
         try {
             history.sample();

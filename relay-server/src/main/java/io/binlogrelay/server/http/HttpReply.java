@@ -9,7 +9,7 @@ import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpVersion;
 
-/** One response. The head is its own; the body may be shared. */
+/** One response. The body may be shared with other replies, so it must not be changed; the head is not shared. */
 record HttpReply(HttpResponse head, byte[] body) {
     static HttpReply of(HttpResponseStatus status, String contentType, byte[] body) {
         HttpResponse head = new DefaultHttpResponse(HttpVersion.HTTP_1_1, status);

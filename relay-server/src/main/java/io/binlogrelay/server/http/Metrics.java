@@ -148,7 +148,7 @@ final class Metrics {
         }
     }
 
-    /** A series for every state, also at 0, so that rules need not care whether it has been seen. */
+    /** Writes a series for every state, even at 0, so that alert rules need not handle a missing one. */
     private <E extends Enum<E>> void countByState(String name, String help, E[] states, Stream<E> members) {
         Map<E, Long> counts = members.collect(Collectors.groupingBy(state -> state, Collectors.counting()));
         Map<Labels, Long> series = new HashMap<>();
@@ -178,7 +178,10 @@ final class Metrics {
         metrics.add(gauge.build());
     }
 
-    /** The format escapes quotes and line feeds only, and labels end up in terminals and in alert messages. */
+    /**
+     * Cuts the text and masks control characters. Prometheus escapes only quotes and line feeds, and labels end up in
+     * terminals and in alert messages.
+     */
     private static String labelValue(String text) {
         StringBuilder value = new StringBuilder();
         text.codePoints()

@@ -17,7 +17,10 @@ record ReportedLag(@Nullable Long bytes, @Nullable Double seconds) {
         return new ReportedLag(dump.lagBytes(), inSeconds(dump.lag()));
     }
 
-    /** The largest known parts. It is 0 only if all are known to be 0, and unknown if there is nothing to compare. */
+    /**
+     * The largest known value of each part. A part is 0 only if it is known to be 0 for all; if it is 0 for some and
+     * unknown for others, or the list is empty, it is unknown.
+     */
     static ReportedLag worst(List<ReportedLag> lags) {
         return new ReportedLag(largest(lags, ReportedLag::bytes), largest(lags, ReportedLag::seconds));
     }

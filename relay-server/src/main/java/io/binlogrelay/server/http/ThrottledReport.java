@@ -12,10 +12,11 @@ import java.util.zip.GZIPOutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A body whose cost grows with the number of sessions, built on the report thread.
+ * A response body whose cost grows with the number of sessions, built on the report thread.
  *
- * <p>Requests share the next build, so no reply is older than its request and a crowd costs no more than one. After a
- * build the report rests, which keeps it to a quarter of one core however often it is asked for.
+ * <p>All requests that arrive before a build begins share it, so no reply is older than its request and many requests
+ * cost no more than one. After each build comes a rest of three times its length, which keeps the report to a quarter
+ * of one core however often it is asked for.
  */
 final class ThrottledReport {
     private static final int REST_PER_WORK = 3;
@@ -46,7 +47,7 @@ final class ThrottledReport {
         }
         CompletableFuture<byte[]> body = new CompletableFuture<>();
         next.set(body);
-        // By way of the thread, so that a build under way has set its rest.
+        // The delay is worked out on the report thread, so that a build under way has first set restedAtNanos.
         thread.execute(
                 () -> thread.schedule(() -> build(body), restedAtNanos - System.nanoTime(), TimeUnit.NANOSECONDS));
         return body;

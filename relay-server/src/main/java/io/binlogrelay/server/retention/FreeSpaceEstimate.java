@@ -4,8 +4,9 @@ import java.time.Duration;
 import java.time.Instant;
 
 /**
- * Counts removed files as free space before the disk does. Some file systems give it back seconds later, and all wait
- * for a file's last reader. Each pass meanwhile would remove more files for the same shortfall.
+ * Counts removed files as free space before the file system does. Some file systems give the space back seconds later,
+ * and all wait until a file's last reader has closed it. Without this, each pass in between would remove more files for
+ * the same lack of space. Retention thread only.
  */
 final class FreeSpaceEstimate {
     static final Duration RELEASE_TIME = Duration.ofSeconds(15);
@@ -23,7 +24,8 @@ final class FreeSpaceEstimate {
     }
 
     void removed(long bytes, Instant now) {
-        // Later removals do not extend the wait: writes hide some of what comes back, and that must not add up.
+        // Later removals do not extend the deadline. New writes use up some of the space that comes back, so part of it
+        // is never seen to return, and that error would otherwise grow without limit.
         if (owedBytes == 0) {
             owedUntil = now.plus(RELEASE_TIME);
         }

@@ -16,17 +16,18 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where each consumer with a stable identity last stood. Thread-safe, and free of I/O.
+ * Where each consumer with a stable identity last stood. Thread-safe; nothing else is called under its lock.
  *
- * <p>The saved form holds how long each had been away, not since when. So grace does not run out while the relay is
- * down and nobody can come back.
+ * <p>The saved form holds how long each consumer had been away, not the time at which it left. So consumer_grace does
+ * not run out while the relay is down and nobody can come back.
  */
 final class RecentConsumers {
     static final int MAX_CONSUMERS = 100_000;
 
     /**
-     * "Caught up" only says that the socket took the bytes; a dead peer's does so until TCP gives up, after 15 minutes.
-     * Doubting it for ever would keep a quiet source's last megabytes, which may be months.
+     * How long a caught-up dump must stay in one file before the earlier files count as received. "Caught up" only says
+     * that the socket took the bytes, and a dead peer's socket does so until TCP gives up, after 15 minutes. Without
+     * any limit, a quiet source's last megabytes would be kept, and they may span months.
      */
     static final Duration DELIVERY_TIME = Duration.ofHours(1);
 
@@ -36,8 +37,8 @@ final class RecentConsumers {
             .create();
 
     /**
-     * @param sessionId 0 for a consumer of an earlier run
-     * @param entered when that session was first seen in the bookmark's file
+     * @param sessionId 0 for a consumer that was restored from the saved form
+     * @param entered when that session was first seen in the position's file
      */
     private record LastSeen(ConsumerPosition position, long sessionId, Instant entered, Instant seen) {}
 
@@ -49,11 +50,13 @@ final class RecentConsumers {
 
     private long version;
 
-    /** Notes the dump's place. One that has none yet keeps its consumer's earlier place alive. */
+    /**
+     * Notes the dump's position. A dump that has not found its start yet only renews its consumer's earlier position.
+     */
     synchronized void note(DumpStatus dump, Instant now) {
         String identity = dump.identity();
         LastSeen before = identity == null ? null : consumers.get(identity);
-        // A fenced session may report its end after its successor has begun.
+        // When a consumer reconnects, its old dump may report its end after the new dump has begun.
         if (identity == null || (before != null && before.sessionId() > dump.sessionId())) {
             return;
         }
@@ -69,7 +72,7 @@ final class RecentConsumers {
         }
     }
 
-    /** Stands in for consumers whose places are lost: holds that file and all before it, and is saved like them. */
+    /** For when the saved positions are unreadable: adds a made-up consumer that needs that file and all before it. */
     synchronized void noteUnknown(String newestFile, Instant now) {
         String name = "any consumer of an earlier run";
         put(name, new LastSeen(new ConsumerPosition(name, newestFile, Long.MAX_VALUE), 0, now, now));

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RetentionService {
     private static final Duration PERIOD = Duration.ofSeconds(1);
-    /** Bounds how much older a consumer's absence looks on disk than it is, should the relay crash. */
+    /** Positions are saved this often even if none has changed. That keeps the saved times of absence roughly right. */
     private static final Duration SAVE_PERIOD = Duration.ofMinutes(1);
 
     private static final int MAX_NAMED_CONSUMERS = 20;
@@ -83,7 +83,7 @@ public final class RetentionService {
         limits = newLimits;
     }
 
-    /** Call with each dump's last status: one that comes and goes between two passes is otherwise never seen. */
+    /** Call with each dump's last status. A dump that begins and ends between two passes is otherwise never seen. */
     public void dumpEnded(DumpStatus last) {
         recent.note(last, clock.instant());
     }
@@ -154,8 +154,8 @@ public final class RetentionService {
             String name = dump.identity() != null
                     ? dump.identity()
                     : session.user() + " at " + session.address().getHostString();
-            // A dump that is still finding its start may turn out to need any file. What is in a socket matters only
-            // to a consumer that comes back, which the memory sees to.
+            // A dump that is still finding its start may turn out to need any file. Bytes in a caught-up dump's socket
+            // are ignored here: they matter only to a consumer that reconnects, and RecentConsumers allows for them.
             positions.add(
                     dump.state() == DumpStatus.State.STARTING && dump.file().isEmpty()
                             ? new ConsumerPosition(name + " (starting)", oldestFile, 0)

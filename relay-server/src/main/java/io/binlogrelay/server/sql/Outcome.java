@@ -15,17 +15,17 @@ public sealed interface Outcome {
     }
 
     /**
-     * Send the client's command, unchanged, on its source session (opening one if need be) and relay the answer. That
-     * session must allow multi-statements only while the client's does: the check of what may be forwarded counts on it.
+     * Send the client's command, unchanged, on its source session (opening one if need be) and relay the answer. The
+     * source session must allow multi-statements only while the client does, because ForwardGuard relies on that.
      *
      * @param onSuccess to run before the client's next command, if the source's answer held no error
      */
     record Forward(Runnable onSuccess) implements Outcome {}
 
     /**
-     * Run a query with a small result on the source and send the client {@code answer} of its reply, errors included.
-     * Use the client's source session if it has one. If not, use a connection that is closed afterwards: the client
-     * may be about to start a dump, which must not hold a place on the source.
+     * Run a query with a small result on the source, pass its reply or error through {@code answer}, and send the
+     * client what that returns. Use the client's source session if it has one. If not, use a connection that is closed
+     * afterwards: the client may be about to start a dump, which must not keep a connection to the source.
      *
      * @param answer takes the server_uuid of the server that replied, and the reply
      * @param fallback the reply if the client has no source session and the source cannot be reached. Not for a full

@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 final class RelaySession implements SqlSession {
     private static final int MAX_LOCAL_STATEMENTS = 32;
     private static final int MAX_STATEMENTS = 100_000;
-    /** Longer commands are read off the event loop. */
+    /** Longer commands are parsed and run on the sql threads, not on the event loop. */
     private static final int MAX_INLINE_BYTES = 4 * 1024;
 
     private static final String GTID_MODE = "gtid_mode";
@@ -86,8 +86,9 @@ final class RelaySession implements SqlSession {
     }
 
     /**
-     * The mode changes with a rotation, and the relay reads it a moment later. A replica that is switched to
-     * auto-position in that moment would stop for good at the old answer.
+     * Waits, if need be, until the saved gtid_mode is current. MySQL rotates its binlog when the mode changes, and the
+     * relay reads the new value a moment after it sees the rotation. A replica that is switched to auto-position in
+     * that moment would stop for good if it were told the old value.
      */
     private CompletableFuture<Void> gtidModeKnown(List<Statement> statements, Scope scope) {
         String mode = scope.shown(GTID_MODE, true);
@@ -184,7 +185,7 @@ final class RelaySession implements SqlSession {
         return local.runAll(statements, scope).thenApply(Outcome.Local::new);
     }
 
-    /** A command goes one way as a whole, because what is forwarded has to stay the client's own bytes. */
+    /** All statements of a command go to the relay or all to the source: only the client's own bytes are forwarded. */
     private CompletableFuture<Outcome> route(byte[] sql, List<Statement> statements, Scope scope) {
         Statement first = statements.get(0);
         boolean single = statements.size() == 1;
@@ -240,7 +241,7 @@ final class RelaySession implements SqlSession {
         });
     }
 
-    /** Keeps up with what the source session has done, for a later dump on this connection. */
+    /** Repeats locally a SET or USE that the source has run, since a later dump on this connection reads that state. */
     private void follow(Statement statement, Scope scope) {
         if (statement instanceof Statement.SetVariables set) {
             scope.follow(set.assignments());

@@ -18,8 +18,10 @@ import java.util.function.Predicate;
 /**
  * Decides who answers one statement of a pass_through account.
  *
- * <p>The head of the log is the source's: a snapshot paired with the position of a lagging relay would have old changes
- * replayed over newer data. The tail and the identity are the relay's, since it is the relay that will be dumped from.
+ * <p>The head of the log (gtid_executed, SHOW BINARY LOG STATUS) comes from the source. A CDC tool pairs it with a
+ * snapshot of the source's tables, and with a lagging relay's position it would replay old changes over newer data. The
+ * oldest end of the log (gtid_purged, SHOW BINARY LOGS) and the server's ids come from the relay, since it is the relay
+ * that the client will dump from.
  */
 final class Router {
     enum Route {
@@ -50,7 +52,8 @@ final class Router {
             return set(set.assignments());
         }
         if (statement instanceof Statement.ShowVariables show) {
-            // The whole list is what monitors and restarting readers ask for, and no snapshot takes its place from it.
+            // Unfiltered SHOW VARIABLES does not count as asking for the head. Monitors and restarting CDC tools send
+            // it, and none of them takes a snapshot's position from it.
             boolean wantsHead =
                     show.filter() != null && SessionResults.lists(show, GlobalVariables.GTID_EXECUTED, scope);
             return sourceOpen || wantsHead ? Route.RELAY_ASKING : Route.RELAY;
@@ -99,7 +102,7 @@ final class Router {
             local &= SourceEquivalence.isRepeatable(assignment);
             if (assignment.target() == Target.GLOBAL) {
                 if (globals.isSetOnlyHere(name)) {
-                    return Route.RELAY; // Which refuses.
+                    return Route.RELAY; // The relay answers this with an error.
                 }
                 local = false;
             } else if (assignment.target() == Target.SESSION) {
@@ -113,7 +116,7 @@ final class Router {
         return local ? stateful() : Route.SOURCE;
     }
 
-    /** Once there is a source session, only it knows the session's whole state. */
+    /** For a statement that depends on session state. Once a source session is open, only that has the whole state. */
     private Route stateful() {
         return sourceOpen ? Route.SOURCE : Route.EITHER;
     }

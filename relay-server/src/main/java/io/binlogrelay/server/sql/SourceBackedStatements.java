@@ -20,7 +20,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Builds the outcome of a statement that the relay answers with values from the source. */
+/** Handles the statements that the relay answers with values that it first asks the source for. Thread-safe. */
 final class SourceBackedStatements {
     private static final int FIRST_VERSION_WITH_NEW_WORDING = 80200;
     private static final Reply OTHER_SERVER = new Reply.Failed(ServerError.general(
@@ -52,7 +52,8 @@ final class SourceBackedStatements {
                     fromStore);
         }
         if (syncer.status().state() == SyncerState.HALTED) {
-            // The source may have another history now, and its position would then mean something else here.
+            // After a halt the source's binlog may no longer continue the stored one. Its position would then name
+            // other data on this relay.
             if (sourceOpen) {
                 throw SqlException.general(
                         1105,
@@ -75,8 +76,8 @@ final class SourceBackedStatements {
     }
 
     /**
-     * Around a failover the server that answers may not be the one whose files are stored, and both use the same file
-     * names. A source that is itself a relay makes this check on its own.
+     * Uses the reply only if it came from the server whose files are being stored. Around a failover it may come from
+     * another, whose files have the same names. A source that is itself a relay makes this check on its own.
      */
     private BiFunction<String, Reply, Reply> onHead(Function<Reply.Rows, Reply> answer, Supplier<Reply> otherwise) {
         return (server, reply) -> {

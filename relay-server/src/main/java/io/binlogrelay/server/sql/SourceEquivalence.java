@@ -18,11 +18,14 @@ final class SourceEquivalence {
     private static final Set<String> REPEATABLE =
             Set.of("concat", "ifnull", "coalesce", "isnull", "gtid_subtract", "gtid_subset");
 
-    /** Clients ask for these while they connect, which has to work without the source. */
+    /**
+     * These depend on the time or the session, but clients ask for them as they connect, which has to work while the
+     * source is down.
+     */
     private static final Set<String> OF_THE_MOMENT =
             Set.of("version", "database", "user", "now", "utc_timestamp", "unix_timestamp", "timediff", "time_to_sec");
 
-    /** Only the relay's dump reads these, so the source may come to another value. */
+    /** User variables that only the relay's own dump reads. It does no harm if the source computes another value. */
     private static final Set<String> DUMP_IDENTITY = Set.of("slave_uuid", "replica_uuid");
 
     private SourceEquivalence() {}

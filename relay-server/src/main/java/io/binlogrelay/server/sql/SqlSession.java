@@ -49,7 +49,7 @@ public interface SqlSession {
     int status();
 
     /**
-     * Notes that a source session is now pinned to this client, logged in to {@link #database}.
+     * Notes that this client now has its own connection to the source, logged in to {@link #database}.
      *
      * @return the SET statements answered locally so far. Run them there first, one by one; if one fails, give the
      *     client that error and close both sides

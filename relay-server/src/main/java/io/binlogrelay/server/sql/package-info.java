@@ -1,4 +1,7 @@
-/** The SQL that clients send: what the relay answers itself, and what goes to the source. No sockets here. */
+/**
+ * The SQL that clients send; there are no sockets here. Start at {@code RelaySession}, which takes a command from bytes
+ * to an outcome. {@code Router} decides what goes to the source, and {@code LocalStatements} runs the rest.
+ */
 @NullMarked
 package io.binlogrelay.server.sql;
 

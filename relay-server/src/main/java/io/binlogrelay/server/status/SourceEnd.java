@@ -4,8 +4,8 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 
 /**
- * How far the source's own log reached, no earlier than {@code asOfNanos}. A request made before then that lies beyond
- * it is wrong, not early.
+ * Where the source's own binlog ended, as read at or after {@code asOfNanos}. If a dump was requested before that time
+ * and starts beyond this end, the request is wrong: waiting for the relay to catch up cannot help it.
  *
  * @param end under the source's name for the file
  */

@@ -1,4 +1,4 @@
-/** What is needed to hand work from one thread to another. */
+/** What is needed to hand work from one thread to another. The threads themselves are made in {@code Relay}. */
 @NullMarked
 package io.binlogrelay.server.threads;
 

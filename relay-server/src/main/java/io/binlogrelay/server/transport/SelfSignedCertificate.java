@@ -33,7 +33,8 @@ public final class SelfSignedCertificate {
                 generator.initialize(2048);
                 KeyPair keys = generator.generateKeyPair();
                 Disk disk = new LocalDisk();
-                // In this order a crash leaves a file missing, never a certificate beside another's key.
+                // In this order a crash leaves one file missing, never a certificate beside a key that does not match
+                // it.
                 disk.delete(certificateFile);
                 writePem(disk, keyFile, "PRIVATE KEY", keys.getPrivate().getEncoded());
                 writePem(disk, certificateFile, "CERTIFICATE", certify(keys));

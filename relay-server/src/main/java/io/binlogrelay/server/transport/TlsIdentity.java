@@ -48,7 +48,7 @@ public record TlsIdentity(List<X509Certificate> chain, PrivateKey key) {
         }
     }
 
-    /** At least one. */
+    /** Never empty: a file with no certificate is an error. */
     public static List<X509Certificate> readCertificates(Path file) throws IOException {
         List<X509Certificate> certificates = new ArrayList<>();
         Matcher pem = CERTIFICATE.matcher(readText(file));

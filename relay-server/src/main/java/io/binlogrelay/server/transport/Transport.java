@@ -19,7 +19,10 @@ import io.netty.util.concurrent.DefaultThreadFactory;
 import java.security.PrivateKey;
 import java.util.Set;
 
-/** Native epoll and BoringSSL where they load, else the JDK's NIO and TLS. Groups and channels from here always match. */
+/**
+ * Picks native epoll and BoringSSL where they load, else the JDK's NIO and TLS. Take event loops and channel classes
+ * from here, so that they are of the same kind.
+ */
 public final class Transport {
     private static final boolean EPOLL = Epoll.isAvailable();
 
@@ -34,7 +37,7 @@ public final class Transport {
         return PooledByteBufAllocator.DEFAULT;
     }
 
-    /** For a server with this key. Kinds of key other than the two usual ones are left to the JDK. */
+    /** The TLS implementation for a server with this key. BoringSSL is used only for RSA and EC keys. */
     public static SslProvider tlsProvider(PrivateKey key) {
         return Set.of("RSA", "EC").contains(key.getAlgorithm()) && OpenSsl.isAvailable()
                 ? SslProvider.OPENSSL

@@ -1,4 +1,7 @@
-/** What every socket shares: event loops, channel types and TLS key files. */
+/**
+ * What every socket shares. {@code Transport} picks the event loop, channel and TLS implementations; {@code
+ * TlsIdentity} reads key files.
+ */
 @NullMarked
 package io.binlogrelay.server.transport;
 

@@ -79,8 +79,8 @@ class SourceSettingsTest {
         variables.put(variable, value);
         return new SourceSettings(variables)
                 .judge(config).stream()
-                        .filter(finding -> finding.level() != CheckResult.Level.OK)
-                        .map(finding -> finding.level() + " " + finding.fix())
+                        .filter(result -> result.level() != CheckResult.Level.OK)
+                        .map(result -> result.level() + " " + result.fix())
                         .toList();
     }
 }

@@ -51,7 +51,7 @@ class ConfigFileTest {
         heapBytes = 128L << 20;
 
         assertThat(load(MINIMAL).cacheBytes()).isEqualTo(32L << 20);
-        assertThat(mistakes("cache_size = \"100MiB\"\n" + MINIMAL))
+        assertThat(errors("cache_size = \"100MiB\"\n" + MINIMAL))
                 .singleElement()
                 .asString()
                 .contains("-Xmx");
@@ -74,7 +74,7 @@ class ConfigFileTest {
 
     @Test
     void reportsEveryMistakeWithKeyAndLine() {
-        assertThat(mistakes("""
+        assertThat(errors("""
                         server_id = "7"
                         [source]
                         addresses = [
@@ -102,7 +102,7 @@ class ConfigFileTest {
 
     @Test
     void aSyntaxErrorHidesNoOtherMistakeAndInventsNone() {
-        assertThat(mistakes(MINIMAL.replace("\"repl\"", "repl").replace("9001", "0")))
+        assertThat(errors(MINIMAL.replace("\"repl\"", "repl").replace("9001", "0")))
                 .satisfiesExactly(
                         first -> assertThat(first).startsWith(":1: server_id: must be from 1"),
                         second -> assertThat(second).startsWith(":5: not valid TOML"));
@@ -141,7 +141,7 @@ class ConfigFileTest {
             [[accounts]];user="a";password="b";[[accounts]];user="a";password="c" | same name
             """)
     void explainsOneMistakeOnce(String addedLines, String advice) {
-        assertThat(mistakes(MINIMAL + addedLines.replace(';', '\n') + "\n"))
+        assertThat(errors(MINIMAL + addedLines.replace(';', '\n') + "\n"))
                 .singleElement()
                 .asString()
                 .contains(advice);
@@ -165,15 +165,13 @@ class ConfigFileTest {
                 "password = \"x\"\n[listen]\naddress = \"repl:hunter2@db1:3306\""
             })
     void neverQuotesAMistypedPassword(String line) {
-        assertThat(mistakes(MINIMAL.replace(PASSWORD_LINE, line)))
-                .isNotEmpty()
-                .noneMatch(text -> text.contains("unter"));
+        assertThat(errors(MINIMAL.replace(PASSWORD_LINE, line))).isNotEmpty().noneMatch(text -> text.contains("unter"));
     }
 
     @Test
     void refusesEndlessNestingAndHugeFiles() {
-        assertThat(mistakes("a = " + "[".repeat(100_000))).isNotEmpty();
-        assertThat(mistakes("#".repeat(2 << 20))).containsExactly(": larger than the limit of 1.0 MiB");
+        assertThat(errors("a = " + "[".repeat(100_000))).isNotEmpty();
+        assertThat(errors("#".repeat(2 << 20))).containsExactly(": larger than the limit of 1.0 MiB");
     }
 
     @Test
@@ -226,9 +224,9 @@ class ConfigFileTest {
     }
 
     /** Without the leading file name. */
-    private List<String> mistakes(String toml) {
+    private List<String> errors(String toml) {
         int nameLength = folder.resolve("relay.toml").toString().length();
-        return catchThrowableOfType(ConfigException.class, () -> load(toml)).mistakes().stream()
+        return catchThrowableOfType(ConfigException.class, () -> load(toml)).errors().stream()
                 .map(mistake -> mistake.substring(nameLength))
                 .toList();
     }

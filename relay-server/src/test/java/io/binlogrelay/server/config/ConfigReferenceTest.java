@@ -112,7 +112,7 @@ class ConfigReferenceTest {
             try {
                 return load(write(edited));
             } catch (ConfigException e) {
-                refusals.addAll(e.mistakes());
+                refusals.addAll(e.errors());
             }
         }
         throw new AssertionError("add a value for " + key + " to OTHER_VALUES: " + refusals);

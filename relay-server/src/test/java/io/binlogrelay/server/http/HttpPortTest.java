@@ -10,6 +10,7 @@ import io.binlogrelay.server.status.SessionStatus;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.net.Socket;
+import java.net.SocketException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -131,8 +132,17 @@ class HttpPortTest {
     @Test
     void closesAClientThatNeverFinishesAsking() throws IOException {
         rig = new HttpRig(dataDir, new HttpLimits(8, 1 << 20, BRIEF, LONG));
-        assertThat(HttpRig.readToEnd(rig.send("GET /healthz HTTP/1.1\r\nHost: ")))
+        assertThat(readToEndOrReset(rig.send("GET /healthz HTTP/1.1\r\nHost: ")))
                 .isEmpty();
+    }
+
+    /** On a slow machine the time is up before the port has read anything, and a close with unread bytes is a reset. */
+    private static String readToEndOrReset(Socket socket) throws IOException {
+        try {
+            return HttpRig.readToEnd(socket);
+        } catch (SocketException reset) {
+            return "";
+        }
     }
 
     @Test

@@ -36,7 +36,7 @@ public final class AdminStatements {
         this.operatorLog = operatorLog;
     }
 
-    /** The id is always one of the relay's; on the source it would be some other session. */
+    /** KILL always means one of the relay's connections. On the source the same id would be some other session. */
     public Reply kill(Statement.Kill kill, Scope scope) {
         SessionState session = scope.session();
         BigDecimal id = scope.evaluator().evaluate(kill.connectionId()).number();

@@ -1,4 +1,4 @@
-/** Statements that change the relay: KILL, PURGE and the control of the syncer. */
+/** Statements that change the relay: KILL, PURGE and the control of the syncer. Start at {@code AdminStatements}. */
 @NullMarked
 package io.binlogrelay.server.sql.admin;
 

@@ -157,7 +157,7 @@ final class Functions {
         return Value.of(Times.format(Instant.ofEpochSecond(seconds.longValue()), Times.zoneOf(call.environment())));
     }
 
-    /** AND and OR: one operand with the deciding truth settles it, even beside a NULL. */
+    /** AND and OR with NULLs: one false operand decides AND, and one true operand decides OR, even beside a NULL. */
     private static Value threeValued(Invocation call, boolean deciding) {
         if (call.arguments().stream().anyMatch(value -> !value.isNull() && value.isTrue() == deciding)) {
             return Value.of(deciding);

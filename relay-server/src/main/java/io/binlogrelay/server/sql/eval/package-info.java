@@ -1,4 +1,4 @@
-/** Values and the evaluation of expressions. */
+/** The evaluation of expressions. Start at {@code Evaluator}; {@code Functions} lists the functions and operators. */
 @NullMarked
 package io.binlogrelay.server.sql.eval;
 

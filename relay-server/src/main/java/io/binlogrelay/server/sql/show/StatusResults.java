@@ -37,7 +37,8 @@ final class StatusResults {
 
     Reply status(Statement.ShowStatus show, Scope scope) {
 
-        // Only these look at every session, and clients ask for their Ssl_version as they log in.
+        // Rows are computed only if the filter keeps them. Some walk every session, which would be too slow for the
+        // Ssl_version that clients ask for at each login.
         SortedMap<String, Supplier<Object>> rows = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
         rows.put("Threads_connected", () -> sessions.list().size());
         rows.put("Threads_running", () -> count(session -> session.activity() != SessionStatus.Activity.IDLE));

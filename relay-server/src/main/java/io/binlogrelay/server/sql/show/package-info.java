@@ -1,4 +1,4 @@
-/** The result sets of SELECT and SHOW, with MySQL's columns. */
+/** The result sets of SELECT and SHOW, with MySQL's columns. Start at {@code ShowStatements}. */
 @NullMarked
 package io.binlogrelay.server.sql.show;
 

@@ -24,7 +24,10 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The source's saved global variables, less those that would mislead, under the relay's own. Thread-safe. */
+/**
+ * The global variables that clients see: the source's, as last saved, with the relay's own values laid over them. Those
+ * that would mislead or leak a secret are hidden. Thread-safe.
+ */
 public final class GlobalVariables {
     public static final String GTID_EXECUTED = "gtid_executed";
 
@@ -62,7 +65,7 @@ public final class GlobalVariables {
             Map.entry("transaction_read_only", "OFF"),
             Map.entry("wait_timeout", "28800"));
 
-    /** @param origin the map that this was made from */
+    /** @param origin the saved variables from which the values were made */
     private record Mirrored(Map<String, String> origin, Map<String, String> values, ServerVersion version) {}
 
     private final Supplier<RelayConfig> config;
@@ -178,7 +181,7 @@ public final class GlobalVariables {
         return new Mirrored(saved, values, ServerVersion.parse(requireNonNull(values.get("version"))));
     }
 
-    /** Drivers cut their batches to this size. */
+    /** Drivers size their batches by this, so it is the lower of the source's limit and the relay's. */
     private String maxAllowedPacket() {
         long atSource =
                 Value.of(mirrored().values().get("max_allowed_packet")).number().longValue();

@@ -78,7 +78,7 @@ public final class Scope implements Environment {
 
     /** As SHOW VARIABLES gives it; null if there is no such variable. */
     public @Nullable String shown(String name, boolean global) {
-        // An account that can write through the relay needs to know whether the source takes writes.
+        // A relay is read-only. A pass_through account writes to the source, so it is shown the source's value.
         if (name.equals("read_only") && !session.account().passThrough()) {
             return "ON";
         }
@@ -117,7 +117,7 @@ public final class Scope implements Environment {
         session.replaceVariables(user, system);
     }
 
-    /** Copies a SET that the source has run, as far as the relay can work it out; the rest it forgets. */
+    /** Copies a SET that the source has run. A user variable whose value the relay cannot work out is forgotten. */
     public void follow(List<Assignment> assignments) {
         for (Assignment assignment : assignments) {
             try {

@@ -1,4 +1,7 @@
-/** What statements read and change: the relay's parts, its variables and each session's own. */
+/**
+ * The variables that statements read and set. Start at {@code Scope}, which lays a connection's {@code SessionState}
+ * over the {@code GlobalVariables}.
+ */
 @NullMarked
 package io.binlogrelay.server.sql.state;
 

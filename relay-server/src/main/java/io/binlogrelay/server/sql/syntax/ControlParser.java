@@ -145,7 +145,7 @@ final class ControlParser {
     }
 
     private static SqlException unsupportedOption(String option, int offset) {
-        // After a stray quote, the word may be a piece of the password.
+        // Name the word only if it looks like an option: after a stray quote it may be a piece of the password.
         boolean optionLike = Stream.of("SOURCE_", "MASTER_", "RELAY_", "GET_").anyMatch(option::startsWith);
         return SqlException.unsupported("A relay does not take the option "
                 + (optionLike ? SqlException.quote(option) : "at byte " + (offset + 1))

@@ -35,14 +35,14 @@ public record Dialect(Quoting quoting, Encoding encoding, int version, boolean s
 
     /** Client character sets, grouped by what they do to the tokenizer. */
     public enum Encoding {
-        /** And all others in which bytes from 0x80 are letters and never hide an ASCII byte. */
+        /** UTF-8, and all others in which bytes from 0x80 are letters and never hide an ASCII byte. */
         UTF8,
-        /** Some bytes from 0x80 are blanks here; which ones varies, so this stands for the case that all are. */
+        /** In these, some bytes from 0x80 are blanks. Which ones varies, so this reads them all as blanks. */
         SINGLE_BYTE,
-        /** And gb18030. */
+        /** GBK and gb18030. */
         GBK,
         BIG5,
-        /** And cp932. */
+        /** Shift JIS and cp932. */
         SJIS;
 
         /** Whether the two bytes are one character, of which the second may look like a backslash or a backtick. */

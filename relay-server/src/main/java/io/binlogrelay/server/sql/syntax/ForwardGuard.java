@@ -44,7 +44,7 @@ public final class ForwardGuard {
             .map(words -> List.of(words.split(" ", -1)))
             .toList();
     private static final Set<String> GLOBAL_SCOPES = Set.of("global", "persist", "persist_only");
-    /** A scope, a component and a name. */
+    /** The longest target of a SET has a scope, a component and a name. */
     private static final int MAX_TARGET_WORDS = 3;
 
     private static final int MAX_COMMENT_VERSIONS = 32;
@@ -84,7 +84,10 @@ public final class ForwardGuard {
         }
     }
 
-    /** Clears nearly every text without having to find out which of its semicolons can end a statement. */
+    /**
+     * A quick first test, which treats every semicolon as a statement's end, even one in a string. Nearly every text
+     * passes it, and then needs no exact search for its statements.
+     */
     private boolean anySemicolonIsSuspect() {
         for (int i = 0; i < sql.length; i++) {
             if (sql[i] == ';' && objectionAt(i + 1) != null) {
@@ -120,7 +123,7 @@ public final class ForwardGuard {
     private @Nullable String objectionAt(int start) {
         for (Dialect dialect : dialects) {
             Tokenizer tokens = new Tokenizer(sql, start, dialect);
-            // The end of a versioned comment may be left over from the statement before.
+            // Skip symbols: a versioned comment that began in the statement before may be closed in this one.
             while (tokens.kind() == Kind.SYMBOL && !tokens.atStatementEnd()) {
                 tokens.advance();
             }
@@ -216,7 +219,7 @@ public final class ForwardGuard {
         return objection;
     }
 
-    /** Only those that can differ on this text. */
+    /** The dialects that could read this text differently from each other. */
     private List<Dialect> dialects() {
         List<Quoting> quotings = contains('\\') ? List.of(Quoting.values()) : List.of(Quoting.DEFAULT);
         List<Boolean> dollarQuotes = contains('$') ? List.of(false, true) : List.of(false);

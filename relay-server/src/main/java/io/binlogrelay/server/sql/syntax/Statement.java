@@ -5,7 +5,10 @@ import io.binlogrelay.server.config.Secret;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One parsed statement. Old and new wordings give the same tree, but for the column names that they ask for. */
+/**
+ * One parsed statement. MySQL's old and new wordings (SLAVE, REPLICA) give the same record, with a flag where the
+ * result's column names differ.
+ */
 public sealed interface Statement {
 
     /** Not in the relay's grammar; the source may know it. */

@@ -130,7 +130,7 @@ final class TokenReader {
         return new Limit(accept("OFFSET") ? integer() : 0, first);
     }
 
-    /** Gives a place, where MySQL quotes the text: what follows a mistake may be a password. */
+    /** The error gives a byte offset. MySQL's quotes the text that follows, but that may hold a password. */
     SqlException expected(String what) {
         return SqlException.syntax("expected " + what + " at byte " + (tokens.start() + 1));
     }

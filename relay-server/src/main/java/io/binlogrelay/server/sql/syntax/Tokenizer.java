@@ -36,7 +36,7 @@ final class Tokenizer {
     private int previousEnd;
     private boolean inVersionedComment;
 
-    /** Stands on the first token at or after {@code offset}. */
+    /** The current token is the first one at or after {@code offset}. */
     Tokenizer(byte[] sql, int offset, Dialect dialect) {
         this.sql = sql;
         this.dialect = dialect;

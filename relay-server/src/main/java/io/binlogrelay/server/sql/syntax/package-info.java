@@ -1,4 +1,7 @@
-/** From a statement's bytes to its syntax tree, and the check of what may be sent on to the source. */
+/**
+ * {@code Parser} turns a command's bytes into {@code Statement}s. {@code ForwardGuard} checks what may be sent on to
+ * the source.
+ */
 @NullMarked
 package io.binlogrelay.server.sql.syntax;
 
