@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
@@ -30,6 +31,8 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
     private static final long READ_TIMEOUT_NANOS = 3 * Scheduler.SECOND;
     private static final Pattern AMBIGUOUS = Pattern.compile("could mean (zz-0001-\\S+):(\\d+) or ");
 
+    private static final Pattern CUT_SHORT =
+            Pattern.compile("A second failover cut .* has ([-0-9a-f]{36}(?::tag)?:\\d+)");
     private static final Pattern PURGED = Pattern.compile("purged|Could not find first log file name");
 
     final Ledger ledger;
@@ -178,6 +181,7 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
         Matcher ambiguous = AMBIGUOUS.matcher(message);
         boolean mayRefuseInside = scenario.midTransaction() == RelayConfig.MidTransaction.REFUSE
                 || (!scenario.gtids() && kind == Kind.REPLICA_BY_POSITION);
+        Matcher cutShort = CUT_SHORT.matcher(message);
         RetentionCheck.FileStart afterCutOff = relay.retention.afterCutOff(this);
         if (message.contains("is inside transaction") && ledger.insideTransaction() && mayRefuseInside) {
             scheduler.count("refused inside a transaction", ledger);
@@ -190,6 +194,13 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
             scheduler.count("fenced by its own older request", ledger);
         } else if (kind != Kind.REPLICA_BY_GTID && isBeyondItsGeneration()) {
             scheduler.count("position lost with an old source", ledger);
+            kind = Kind.REPLICA_BY_GTID;
+            movedNanos = scheduler.nanoTime();
+        } else if (kind != Kind.REPLICA_BY_GTID
+                && cutShort.find()
+                && !ledger.executed.containsAll(GtidSet.parse(cutShort.group(1)))) {
+            // It started afresh among a generation's repeated transactions, and would really have missed the rest.
+            scheduler.count("position in a generation that was cut short", ledger);
             kind = Kind.REPLICA_BY_GTID;
             movedNanos = scheduler.nanoTime();
         } else if (afterCutOff != null && PURGED.matcher(message).find()) {
