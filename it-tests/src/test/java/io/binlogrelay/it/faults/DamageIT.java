@@ -2,6 +2,7 @@ package io.binlogrelay.it.faults;
 
 import static io.binlogrelay.it.faults.Observe.assertMirrors;
 import static io.binlogrelay.it.faults.Observe.awaitCounter;
+import static io.binlogrelay.it.faults.Observe.counter;
 import static io.binlogrelay.it.faults.Observe.served;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -11,11 +12,14 @@ import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.ReplicaStatus;
+import io.binlogrelay.it.proxy.At;
 import io.binlogrelay.it.proxy.FaultProxy;
+import io.binlogrelay.it.proxy.Trigger;
 import io.binlogrelay.it.wire.BinlogFile;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Event;
+import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.wire.Transaction;
 import io.binlogrelay.it.workload.RowWriter;
@@ -66,6 +70,29 @@ class DamageIT {
         relay.awaitLog(victim.file() + " at offset");
         RowWriter.write(SOURCE, 1);
         assertMirrors(relay, SOURCE);
+    }
+
+    @Test
+    void theSourceIsStillWatchedWhileARepairHangs() throws IOException {
+        Position victim = SOURCE.position().plus(-40);
+        SOURCE.exec("CREATE TABLE writer.wide SELECT REPEAT('x', 6000000) AS filler", "DROP TABLE writer.wide");
+        SOURCE.rotate();
+        relay.set("source.read_timeout", "1h").start().awaitCaughtUp(SOURCE);
+        Tamper.flipByte(relay.binlog(victim.file()), victim.offset());
+        Trigger repairing = link.stall(At.before(event -> event.is(EventType.XID)));
+
+        try (DumpClient reader = DumpClient.connect(relay.port()).dump(Dump.from(Position.FIRST))) {
+            repairing.await();
+            SOURCE.exec("SET GLOBAL max_connect_errors = 4321");
+            SOURCE.rotate();
+            LAB.await(
+                    "the relay to learn of the setting",
+                    () -> relay.sql().number("SELECT @@GLOBAL.max_connect_errors") == 4321);
+            assertThat(counter(relay, "repairs")).isZero();
+
+            link.resume();
+            assertThat(reader.drain().transactions()).isEqualTo(served(SOURCE));
+        }
     }
 
     @Test
