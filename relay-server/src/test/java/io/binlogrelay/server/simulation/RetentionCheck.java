@@ -1,5 +1,7 @@
 package io.binlogrelay.server.simulation;
 
+import io.binlogrelay.protocol.binlog.EventType;
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.config.RelayConfig;
@@ -16,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 final class RetentionCheck {
     /** A stored file, and how many transactions of the history its source had logged before it. */
     record FileStart(String servedName, int transactions) {}
+
+    private static final int MAX_UNCOUNTED_BYTES = 256;
 
     final RelayConfig.Retention limits;
 
@@ -82,21 +86,31 @@ final class RetentionCheck {
                 DumpStatus dump = process.sessions.recentDump(client, limits.consumerGrace());
                 if (dump != null && !client.isBefore(reach(files)) && client.isBefore(reach(kept))) {
                     scheduler.require(
-                            hasCrossedFrom(file, dump),
-                            () -> "max_age removed " + what + ", which " + client.ledger + " needs");
-                    scheduler.count("KNOWN FAULT: max_age removed a file that was still in flight at a failover", what);
+                            isKnownFault(file, dump, client.ledger.realPosition()),
+                            () -> "max_age removed " + what + ", which " + client.ledger
+                                    + " needs; the relay has its dump as " + dump);
+                    scheduler.count("KNOWN FAULT: max_age removed a file that was still in flight", what);
                 }
             }
         }
     }
 
     /**
-     * The one case in which retention is known to fail this check. To reckon what may still be in a consumer's socket,
-     * it assumes that everything before the dump's position was sent. A dump that enters a new generation skips the
-     * repeated transactions, so the reckoning falls short of the old generation's last files.
+     * The one way in which retention is known to fail this check. To reckon what may still be in a consumer's socket,
+     * it takes the dump's position from its count of sent bytes. That falls short where the position has moved further
+     * than the count: over the repeats at the start of a generation, and over the made-up events that follow a restart
+     * of the source, whose file ends with no Rotate.
      */
-    private static boolean hasCrossedFrom(Segment file, DumpStatus dump) {
-        return ServedName.parse(dump.file()).generation() > file.generation().number();
+    private boolean isKnownFault(Segment file, DumpStatus dump, Position client) {
+        if (ServedName.parse(dump.file()).generation() > file.generation().number()) {
+            return true;
+        }
+        ModelFile source = cluster.logOf(file.generation().manifest().uuid()).file(file.name());
+        boolean endsWithRotate = source.events().lastEntry().getValue()[4] == EventType.ROTATE;
+        return !endsWithRotate
+                && dump.file().compareTo(file.servedName()) > 0
+                && ServedName.parse(client.file()).file().equals(file.name())
+                && file.size() - client.offset() < MAX_UNCOUNTED_BYTES;
     }
 
     /** How far back these files go. A new source's first file may repeat transactions from before the oldest file. */
