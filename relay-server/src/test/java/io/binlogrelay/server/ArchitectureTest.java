@@ -1,19 +1,30 @@
 package io.binlogrelay.server;
 
+import static com.tngtech.archunit.base.DescribedPredicate.not;
+import static com.tngtech.archunit.core.domain.JavaAccess.Predicates.target;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.equivalentTo;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import io.binlogrelay.server.transport.Transport;
 import java.util.ServiceLoader;
+import java.util.stream.Stream;
 import org.jspecify.annotations.NullMarked;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.Extension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ArchitectureTest {
     private static final String FILES = "java\\.nio\\.file\\..*|java\\.io\\.(RandomAccess)?File.*|.*\\.FileChannel";
@@ -65,7 +76,7 @@ class ArchitectureTest {
                 .resideInAnyPackage("..server.downstream..", "..server.sql..", "..server.http..")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("..server.upstream..", "..server.proxy..")
+                .resideInAnyPackage("..server.upstream..", "..server.proxy..", "..server.client")
                 .check(main);
     }
 
@@ -78,6 +89,118 @@ class ArchitectureTest {
                 .dependOnClassesThat()
                 .resideInAnyPackage("..server.downstream..", "..server.sql..", "..server.proxy..")
                 .check(main);
+    }
+
+    /** Each row is a part of the syncer, of the MySQL port or of the store, and the sibling parts that it may use. */
+    @ParameterizedTest(name = "{0}.{1}")
+    @CsvSource({
+        "server.upstream,   failure,    ''",
+        "server.upstream,   threads,    failure",
+        "server.upstream,   source,     failure threads",
+        "server.upstream,   ingest,     failure threads source",
+        "server.upstream,   repair,     failure source ingest",
+        "server.upstream,   trysync,    failure threads source ingest repair",
+        "server.downstream, connection, ''",
+        "server.downstream, command,    connection",
+        "server.downstream, login,      connection command",
+        "server.downstream, dump,       connection dump.peer dump.start",
+        "server.downstream, dump.peer,  ''",
+        "server.downstream, dump.start, dump.peer",
+        "storage,           disk,       ''",
+        "storage,           index,      disk",
+        "storage,           segment,    index",
+        "storage,           lookup,     index segment",
+        "storage,           local,      disk index segment",
+        "storage,           recovery,   disk index segment local",
+        "storage,           verify,     disk index segment local recovery"
+    })
+    void aPartUsesOnlyThePartsBelowIt(String parent, String part, String below) {
+        String root = "io.binlogrelay." + parent;
+        String[] allowed = Stream.of((part + " " + below).strip().split(" "))
+                .map(name -> root + "." + name)
+                .toArray(String[]::new);
+        noClasses()
+                .that()
+                .resideInAPackage(root + "." + part)
+                .should()
+                .dependOnClassesThat(resideInAPackage(root + "..").and(not(resideInAnyPackage(allowed))))
+                .check(main);
+    }
+
+    @Test
+    void theMysqlClientAndTheProxyDoWithoutTheSyncer() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("..server.client", "..server.proxy")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("..server.upstream..")
+                .check(main);
+    }
+
+    @Test
+    void onlyTheStoreChangesASegmentOrKnowsWhereItLies() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("io.binlogrelay.storage..")
+                .should()
+                .dependOnClassesThat()
+                .haveNameMatching("io\\.binlogrelay\\.storage\\.(segment\\.(Catalog|FoundFile)|(local|recovery)\\..*)")
+                .check(main);
+    }
+
+    @Test
+    void readingASegmentNeedsNoPath() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("..storage.segment", "..storage.lookup", "..downstream.dump..")
+                .should()
+                .dependOnClassesThat()
+                .haveNameMatching(FILES)
+                .check(main);
+    }
+
+    @Test
+    void decisionsUseNoDiskNoSocketAndNoThread() {
+        noClasses()
+                .that()
+                .haveNameMatching(
+                        ".*\\.(TrySync|SourceSelector|RetryPolicy|PurgePolicy|AheadOfRelay|FileNameResolver|OffsetReadings|TransactionAligner)(\\$.*)?")
+                .should()
+                .dependOnClassesThat()
+                .haveNameMatching(String.join(
+                        "|",
+                        FILES,
+                        SOCKETS,
+                        "java\\.util\\.concurrent\\..*",
+                        ".*\\.(BinlogStore|StoreWriter|SegmentReader|Lookup|SourceConnection|OperatorLog|Counters)"))
+                .check(main);
+    }
+
+    /** The check command runs without a relay, and so has threads of its own. */
+    @Test
+    void onlyTheRelayMakesThreads() {
+        noClasses()
+                .that()
+                .haveNameNotMatching(".*\\.(server\\.Relay|transport\\.Transport|check\\.SourceCheck)")
+                .should()
+                .dependOnClassesThat()
+                .haveNameMatching(".*(ThreadFactory|\\.Executors|ThreadPoolExecutor|ForkJoinPool|DefaultEventExecutor)")
+                .orShould()
+                .callMethod(Transport.class, "newGroup", String.class, int.class)
+                .orShould()
+                .callConstructorWhere(target(owner(equivalentTo(Thread.class))))
+                .check(main);
+    }
+
+    @Test
+    void noTwoClassesShareAName() {
+        assertThat(main.stream()
+                        .filter(JavaClass::isTopLevelClass)
+                        .map(JavaClass::getSimpleName)
+                        .filter(name -> !name.equals("package-info")))
+                .doesNotHaveDuplicates()
+                .contains("Syncer", "TrySync", "SessionId", "Segment", "Generation", "DumpSession");
     }
 
     @Test

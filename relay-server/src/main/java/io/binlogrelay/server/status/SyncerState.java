@@ -1,9 +1,10 @@
 package io.binlogrelay.server.status;
 
+import io.binlogrelay.server.session.MachineState;
 import java.util.Locale;
 
 /** Where the syncer stands with the source. */
-public enum SyncerState {
+public enum SyncerState implements MachineState<SyncerState> {
     CONNECTING,
     /** Logged in; probing the source for its identity, settings and files. */
     HANDSHAKING,
@@ -18,7 +19,8 @@ public enum SyncerState {
     HALTED;
 
     /** All the moves that the syncer may make. Staying in a state, with a new reason, counts as a move. */
-    public boolean mayMoveTo(SyncerState next) {
+    @Override
+    public boolean mayBecome(SyncerState next) {
         boolean inSession = this != BACKOFF && this != STOPPED && this != HALTED;
         return switch (next) {
             // An admin can stop or restart the syncer at any time.

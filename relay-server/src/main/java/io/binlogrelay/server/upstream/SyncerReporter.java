@@ -171,10 +171,7 @@ final class SyncerReporter {
     /** Every change of state goes through here. */
     void enter(SyncerState state, String reason) {
         assert threads.inLoop();
-        if (!state().mayMoveTo(state)) {
-            throw new IllegalStateException("the syncer cannot go from " + state() + " to " + state);
-        }
-        status = describe(state, reason, state == state() ? status.since() : clock.instant());
+        status = describe(state().moveTo(state), reason, state == state() ? status.since() : clock.instant());
     }
 
     private SyncerStatus describe(SyncerState state, String reason, Instant since) {

@@ -18,7 +18,7 @@ class SyncerStateTest {
         "HALTED,      connecting stopped"
     })
     void legalMoves(SyncerState from, String to) {
-        assertThat(Stream.of(SyncerState.values()).filter(from::mayMoveTo).map(SyncerState::label))
+        assertThat(Stream.of(SyncerState.values()).filter(from::mayBecome).map(SyncerState::label))
                 .containsExactly(to.split(" "));
     }
 }

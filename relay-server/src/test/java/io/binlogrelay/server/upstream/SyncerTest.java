@@ -119,7 +119,7 @@ class SyncerTest {
         assertThat(loop.submit(() -> reporter.enter(SyncerState.STREAMING, ""))
                         .awaitUninterruptibly()
                         .cause())
-                .hasMessage("the syncer cannot go from STOPPED to STREAMING");
+                .hasMessage("illegal move from STOPPED to STREAMING");
         assertThatThrownBy(() -> reporter.enter(SyncerState.CONNECTING, "")).isInstanceOf(AssertionError.class);
         assertThat(reporter.state()).isEqualTo(SyncerState.STOPPED);
     }

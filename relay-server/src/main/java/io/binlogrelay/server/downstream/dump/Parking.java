@@ -111,9 +111,7 @@ final class Parking {
             DumpRequest request = peer.request();
             // A client that loses its link now comes back with the announced place. So an empty name is
             // announced as the file that it stands for, the oldest.
-            String file = request.file().isEmpty()
-                    ? view.segments(view.history().get(0)).get(0).servedName()
-                    : request.file();
+            String file = request.file().isEmpty() ? view.historyStart().servedName() : request.file();
             announced = GtidStart.answers(request)
                     ? new Position(view.active().servedName(), Position.FIRST_OFFSET)
                     : new Position(file, request.position());

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.session.MachineState;
 import io.binlogrelay.server.upstream.ingest.DumpError;
 import io.binlogrelay.server.upstream.ingest.DumpSink;
 import io.binlogrelay.server.upstream.ingest.StoreAppender;
@@ -18,14 +19,15 @@ import org.jspecify.annotations.Nullable;
  * StoreAppender}; a one-shot dump has none, and ends there.
  */
 final class ProvingSink implements DumpSink {
-    private enum Phase {
+    private enum Phase implements MachineState<Phase> {
         AWAITING_FILE,
         PROVING,
         APPENDING,
         /** The dump has shown its outcome without anything being appended. */
         DONE;
 
-        boolean mayMoveTo(Phase next) {
+        @Override
+        public boolean mayBecome(Phase next) {
             return switch (this) {
                 case AWAITING_FILE -> next == PROVING || next == DONE;
                 case PROVING -> next == APPENDING || next == DONE;
@@ -59,7 +61,7 @@ final class ProvingSink implements DumpSink {
             throw proof.endedEarly();
         } else {
             proof.onFirstFile(start);
-            enter(Phase.PROVING);
+            phase = phase.moveTo(Phase.PROVING);
         }
     }
 
@@ -92,10 +94,10 @@ final class ProvingSink implements DumpSink {
         ackWanted |= wanted;
         if (proof.isComplete() && appender != null) {
             appender.begin(ackWanted);
-            enter(Phase.APPENDING);
+            phase = phase.moveTo(Phase.APPENDING);
         } else if (proof.isComplete()) {
             outcome = new TrySyncOutcome.Proven(origin.uuid());
-            enter(Phase.DONE);
+            phase = phase.moveTo(Phase.DONE);
         }
     }
 
@@ -117,7 +119,7 @@ final class ProvingSink implements DumpSink {
 
         } else if (error != null && DumpError.of(error) != DumpError.TEMPORARY) {
             outcome = proof.onRefusal(error);
-            enter(Phase.DONE);
+            phase = phase.moveTo(Phase.DONE);
         } else if (error == null && appender == null) {
             // A one-shot dump gets EOF only at the end of the binlog. A streaming one also gets it at a shutdown.
             throw proof.endedEarly();
@@ -138,12 +140,5 @@ final class ProvingSink implements DumpSink {
 
     private StoreAppender appender() {
         return requireNonNull(appender);
-    }
-
-    private void enter(Phase next) {
-        if (!phase.mayMoveTo(next)) {
-            throw new IllegalStateException("a proof cannot go from " + phase + " to " + next);
-        }
-        phase = next;
     }
 }

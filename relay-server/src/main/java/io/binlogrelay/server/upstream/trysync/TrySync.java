@@ -181,7 +181,7 @@ final class TrySync {
 
     /** Under the origin's name for the file. */
     private Position storedEnd() {
-        return new Position(view.active().name(), requireNonNull(view.end()).offset());
+        return new Position(view.active().name(), view.size(view.active()));
     }
 
     /** Negative if the store ends before that place of the same origin. */

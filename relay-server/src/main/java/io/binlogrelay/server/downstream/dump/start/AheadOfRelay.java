@@ -35,7 +35,7 @@ public final class AheadOfRelay {
         }
         Position asked = RewindMarker.requestedPlace(request);
         Segment active = view.active();
-        return isBeyond(asked, current, new Position(active.name(), active.size()))
+        return isBeyond(asked, current, new Position(active.name(), view.size(active)))
                 ? new StartDecision.Wait("the relay has not reached " + asked + " yet")
                 : null;
     }

@@ -48,8 +48,7 @@ final class FileNameResolver {
     private FileNameResolver() {}
 
     static Resolution resolve(StoreView view, Position asked, DumpPeer peer, Contents contents) throws IOException {
-        Segment named =
-                asked.file().isEmpty() ? view.segments(view.history().get(0)).get(0) : view.find(asked.file());
+        Segment named = asked.file().isEmpty() ? view.historyStart() : view.find(asked.file());
         Position rival = peer.childRelay() ? null : inLaterGeneration(view, asked, named, contents);
         if (rival != null) {
             return new Refused(
