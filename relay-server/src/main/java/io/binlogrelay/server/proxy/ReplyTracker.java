@@ -6,7 +6,7 @@ import io.binlogrelay.protocol.packet.FieldReader;
 import io.binlogrelay.protocol.packet.MalformedPacketException;
 import io.binlogrelay.protocol.packet.Packet;
 import io.binlogrelay.protocol.packet.ServerStatus;
-import io.binlogrelay.server.session.MachineState;
+import io.binlogrelay.server.statemachine.MachineState;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 

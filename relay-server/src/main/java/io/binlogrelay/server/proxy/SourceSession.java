@@ -14,7 +14,7 @@ import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.protocol.packet.ServerStatus;
 import io.binlogrelay.server.client.SourceChannel;
 import io.binlogrelay.server.config.Endpoint;
-import io.binlogrelay.server.session.MachineState;
+import io.binlogrelay.server.statemachine.MachineState;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;

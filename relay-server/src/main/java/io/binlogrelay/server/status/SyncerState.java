@@ -1,6 +1,6 @@
 package io.binlogrelay.server.status;
 
-import io.binlogrelay.server.session.MachineState;
+import io.binlogrelay.server.statemachine.MachineState;
 import java.util.Locale;
 
 /** Where the syncer stands with the source. */

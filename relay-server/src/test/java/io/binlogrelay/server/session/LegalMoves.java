@@ -2,6 +2,7 @@ package io.binlogrelay.server.session;
 
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.binlogrelay.server.statemachine.MachineState;
 import java.util.List;
 
 /** Tries every move of a state machine. */

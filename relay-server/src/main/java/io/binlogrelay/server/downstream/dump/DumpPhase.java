@@ -1,6 +1,6 @@
 package io.binlogrelay.server.downstream.dump;
 
-import io.binlogrelay.server.session.MachineState;
+import io.binlogrelay.server.statemachine.MachineState;
 
 /** What a {@link DumpSession} is waiting for. It waits for one thing at a time. */
 enum DumpPhase implements MachineState<DumpPhase> {

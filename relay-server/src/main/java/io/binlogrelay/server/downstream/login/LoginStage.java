@@ -2,7 +2,7 @@ package io.binlogrelay.server.downstream.login;
 
 import io.binlogrelay.protocol.login.Greeting;
 import io.binlogrelay.protocol.login.LoginRequest;
-import io.binlogrelay.server.session.MachineState;
+import io.binlogrelay.server.statemachine.MachineState;
 
 /** How far one login has come. */
 sealed interface LoginStage extends MachineState<LoginStage> {

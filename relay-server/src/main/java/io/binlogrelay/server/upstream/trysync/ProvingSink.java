@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.packet.ServerError;
-import io.binlogrelay.server.session.MachineState;
+import io.binlogrelay.server.statemachine.MachineState;
 import io.binlogrelay.server.upstream.ingest.DumpError;
 import io.binlogrelay.server.upstream.ingest.DumpSink;
 import io.binlogrelay.server.upstream.ingest.StoreAppender;

@@ -1,4 +1,4 @@
-package io.binlogrelay.server.session;
+package io.binlogrelay.server.statemachine;
 
 /** A state of a state machine. The implementing type lists the machine's legal moves in {@link #mayBecome}. */
 public interface MachineState<S extends MachineState<S>> {
