@@ -22,7 +22,7 @@ import java.util.function.LongSupplier;
  * logins cannot keep real ones out either.
  */
 final class Admission {
-    /** Called on any thread, under the lock: each method only posts to the connection's event loop. */
+    /** Called on any thread, under the lock. So each method only posts a task or closes the connection. */
     interface Applicant {
         void turnCame();
 
