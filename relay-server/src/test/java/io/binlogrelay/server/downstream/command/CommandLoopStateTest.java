@@ -2,7 +2,7 @@ package io.binlogrelay.server.downstream.command;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.binlogrelay.server.session.LegalMoves;
+import io.binlogrelay.server.statemachine.LegalMoves;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 

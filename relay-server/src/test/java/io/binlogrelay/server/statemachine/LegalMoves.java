@@ -1,8 +1,7 @@
-package io.binlogrelay.server.session;
+package io.binlogrelay.server.statemachine;
 
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.binlogrelay.server.statemachine.MachineState;
 import java.util.List;
 
 /** Tries every move of a state machine. */
