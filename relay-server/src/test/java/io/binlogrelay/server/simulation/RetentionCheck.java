@@ -1,7 +1,5 @@
 package io.binlogrelay.server.simulation;
 
-import io.binlogrelay.protocol.binlog.EventType;
-import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.config.RelayConfig;
@@ -19,7 +17,8 @@ final class RetentionCheck {
     /** A stored file, and how many transactions of the history its source had logged before it. */
     record FileStart(String servedName, int transactions) {}
 
-    private static final int MAX_UNCOUNTED_BYTES = 256;
+    /** The magic number and the model's Format_description. */
+    private static final long UNCOUNTED_BYTES_PER_FILE = 127;
 
     final RelayConfig.Retention limits;
 
@@ -86,7 +85,7 @@ final class RetentionCheck {
                 DumpStatus dump = process.sessions.recentDump(client, limits.consumerGrace());
                 if (dump != null && !client.isBefore(reach(files)) && client.isBefore(reach(kept))) {
                     scheduler.require(
-                            isKnownFault(file, dump, client.ledger.realPosition()),
+                            isKnownFault(files, dump),
                             () -> "max_age removed " + what + ", which " + client.ledger
                                     + " needs; the relay has its dump as " + dump);
                     scheduler.count("KNOWN FAULT: max_age removed a file that was still in flight", what);
@@ -98,19 +97,20 @@ final class RetentionCheck {
     /**
      * The one way in which retention is known to fail this check. To reckon what may still be in a consumer's socket,
      * it takes the dump's position from its count of sent bytes. That falls short where the position has moved further
-     * than the count: over the repeats at the start of a generation, and over the made-up events that follow a restart
-     * of the source, whose file ends with no Rotate.
+     * than the count: over the repeats at the start of a generation, and over each file's Format_description.
      */
-    private boolean isKnownFault(Segment file, DumpStatus dump, Position client) {
-        if (ServedName.parse(dump.file()).generation() > file.generation().number()) {
+    private boolean isKnownFault(List<Segment> files, DumpStatus dump) {
+        Segment removed = files.get(0);
+        if (ServedName.parse(dump.file()).generation() > removed.generation().number()) {
             return true;
         }
-        ModelFile source = cluster.logOf(file.generation().manifest().uuid()).file(file.name());
-        boolean endsWithRotate = source.events().lastEntry().getValue()[4] == EventType.ROTATE;
-        return !endsWithRotate
-                && dump.file().compareTo(file.servedName()) > 0
-                && ServedName.parse(client.file()).file().equals(file.name())
-                && file.size() - client.offset() < MAX_UNCOUNTED_BYTES;
+
+        List<Segment> passed = files.stream()
+                .takeWhile(file -> !file.servedName().equals(dump.file()))
+                .toList();
+
+        long shortBytes = passed.stream().skip(1).mapToLong(Segment::size).sum() + dump.position() - dump.sentBytes();
+        return shortBytes >= 0 && shortBytes <= passed.size() * UNCOUNTED_BYTES_PER_FILE;
     }
 
     /** How far back these files go. A new source's first file may repeat transactions from before the oldest file. */
