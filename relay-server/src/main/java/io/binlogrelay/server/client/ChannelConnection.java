@@ -13,6 +13,7 @@ import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ReplyReader;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
+import io.binlogrelay.server.statemachine.MachineState;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
@@ -42,8 +43,9 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
 
     private record Dump(DumpRequest request, StreamListener listener) implements Command {}
 
-    private sealed interface State {
+    private sealed interface State extends MachineState<State> {
         /** The legal moves. A dump is a connection's last command. */
+        @Override
         default boolean mayBecome(State next) {
             if (this instanceof Idle) {
                 return !(next instanceof Idle);
@@ -272,12 +274,7 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
 
     private void moveTo(State next) {
         assert channel.eventLoop().inEventLoop();
-        if (!state.mayBecome(next)) {
-            throw new IllegalStateException(
-                    "a connection cannot go from " + state.getClass().getSimpleName() + " to "
-                            + next.getClass().getSimpleName());
-        }
-        state = next;
+        state = state.moveTo(next);
     }
 
     private static void abandon(Command command, @Nullable Throwable cause) {
