@@ -20,7 +20,8 @@ final class FreeSpaceEstimate {
         long returnedBytes = Math.max(0, reportedBytes - lastReportedBytes);
         owedBytes = now.isBefore(owedUntil) ? Math.max(0, owedBytes - returnedBytes) : 0;
         lastReportedBytes = reportedBytes;
-        return reportedBytes + owedBytes;
+        // A file system without a fixed size may report Long.MAX_VALUE, and the sum must not wrap around.
+        return reportedBytes + Math.min(owedBytes, Long.MAX_VALUE - reportedBytes);
     }
 
     void removed(long bytes, Instant now) {

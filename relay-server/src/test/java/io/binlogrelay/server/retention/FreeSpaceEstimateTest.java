@@ -20,6 +20,13 @@ class FreeSpaceEstimateTest {
     }
 
     @Test
+    void aFileSystemWithoutLimitNeverLooksFull() {
+        space.expected(Long.MAX_VALUE, NOW);
+        space.removed(200, NOW);
+        assertThat(space.expected(Long.MAX_VALUE, NOW.plusSeconds(1))).isEqualTo(Long.MAX_VALUE);
+    }
+
+    @Test
     void spaceThatNeverComesBackIsGivenUp() {
         space.expected(900, NOW);
         space.removed(200, NOW);
