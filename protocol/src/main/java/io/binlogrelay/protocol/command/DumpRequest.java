@@ -72,8 +72,7 @@ public record DumpRequest(
 
     /**
      * A name ends at its first NUL: some clients say "no name" with a few of them. A leading folder is dropped, as
-     * MySQL
-     * does, because mysqlbinlog sends a path as it was typed.
+     * MySQL does, because mysqlbinlog sends a path as it was typed.
      */
     private static String fileName(FieldReader in, long sizeBytes) {
         if (sizeBytes > MAX_FILE_NAME_BYTES) {

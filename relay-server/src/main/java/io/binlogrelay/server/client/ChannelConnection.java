@@ -151,7 +151,7 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        fail(Failures.fromPipeline(cause));
+        fail(cause);
     }
 
     @Override

@@ -18,6 +18,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
+import io.netty.handler.codec.DecoderException;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslHandler;
 import java.io.IOException;
@@ -100,7 +101,10 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
                     "TLS with %s failed (ssl_mode %s): %s; %s"
                             .formatted(endpoint, sslMode(), failure.getMessage(), tlsAdvice(failure)),
                     failure));
-        } else if (cause instanceof MalformedPacketException || Failures.fromPipeline(cause) instanceof IOException) {
+        } else if (cause instanceof IOException
+                || cause instanceof MalformedPacketException
+                || cause instanceof DecoderException
+                || cause instanceof OutOfMemoryError) {
             result.completeExceptionally(
                     new IOException("the login at " + endpoint + " failed: " + cause.getMessage(), cause));
         } else {

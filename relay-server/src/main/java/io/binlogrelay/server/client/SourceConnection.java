@@ -9,8 +9,8 @@ import java.util.concurrent.CompletableFuture;
  * A logged-in connection. Any thread may call, and nothing blocks. Commands run in the order given. A future fails
  * only when the connection is lost, which is also what a late, oversized or malformed reply leads to.
  *
- * <p>A server or the network causes only an IOException, a MalformedPacketException or a ServerErrorException, here and
- * in {@link StreamListener#onClosed}. Any other exception is a bug of ours.
+ * <p>A server or the network causes only an IOException, a MalformedPacketException, a ServerErrorException or, through
+ * TLS, a DecoderException; here and in {@link StreamListener#onClosed}. Any other exception is a bug of ours.
  */
 public interface SourceConnection extends AutoCloseable {
     Greeting greeting();

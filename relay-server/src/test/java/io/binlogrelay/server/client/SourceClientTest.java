@@ -21,9 +21,9 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.EventLoopGroup;
-import io.netty.handler.codec.DecoderException;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.time.Duration;
@@ -31,7 +31,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import javax.net.ssl.SSLException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -47,12 +46,14 @@ class SourceClientTest {
 
     private final EventLoopGroup group = Transport.newGroup("client", 1);
     private ServerSocket server;
+    private int port;
     private Socket peer;
     private Credentials login = new Credentials("u", new Secret("p"));
 
     @BeforeEach
     void listen() throws IOException {
         server = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"));
+        port = server.getLocalPort();
     }
 
     @AfterEach
@@ -67,8 +68,12 @@ class SourceClientTest {
     @Test
     void aClosedPortAndASilentServerAreNamed() throws IOException {
         assertFails(connect(SslMode.DISABLED, Compression.NONE, SHORT, LONG), "no login at 127.0.0.1:");
-        server.close();
-        assertFails(connect(SslMode.DISABLED, Compression.NONE, LONG, LONG), "cannot connect to 127.0.0.1:");
+        // Bound, so that no other process can take the port, but not listening.
+        try (Socket closed = new Socket()) {
+            closed.bind(new InetSocketAddress(server.getInetAddress(), 0));
+            port = closed.getLocalPort();
+            assertFails(connect(SslMode.DISABLED, Compression.NONE, LONG, LONG), "cannot connect to 127.0.0.1:");
+        }
     }
 
     @Test
@@ -153,22 +158,12 @@ class SourceClientTest {
         assertThatThrownBy(connection.query("SELECT 1")::join).cause().isInstanceOf(IOException.class);
     }
 
-    @Test
-    void whatTheTlsHandlerThrowsBecomesAnIoException() {
-        DecoderException wrapped = new DecoderException(new SSLException("bad record MAC"));
-
-        assertThat(Failures.fromPipeline(wrapped))
-                .isInstanceOf(IOException.class)
-                .hasMessage(wrapped.getMessage());
-    }
-
     private CompletableFuture<SourceConnection> connect(
             SslMode mode, Compression compression, Duration connectTimeout, Duration readTimeout) {
         SourceConfig.Tls tls = new SourceConfig.Tls(mode, null, null, null);
         SourceConfig config =
                 new SourceConfig(List.of(), null, tls, compression, false, "", connectTimeout, LONG, readTimeout, LONG);
-        return new SourceClient(group, Runnable::run, config)
-                .connect(new Endpoint("127.0.0.1", server.getLocalPort()), login);
+        return new SourceClient(group, Runnable::run, config).connect(new Endpoint("127.0.0.1", port), login);
     }
 
     private SourceConnection logIn(Duration readTimeout) throws IOException {

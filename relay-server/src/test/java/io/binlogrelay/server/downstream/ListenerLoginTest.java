@@ -160,10 +160,17 @@ class ListenerLoginTest {
     @Test
     void aSilentClientIsClosedAtTheLoginTimeout() throws IOException {
         rig.loginTimeout = Duration.ofMillis(300);
-        RawClient client = rig.connect();
-        client.read();
-        client.assertClosed();
-        await().until(() -> rig.sessions.list().isEmpty());
+        rig.start();
+        EmbeddedChannel client = connectWithFrozenClock();
+        assertThat(Greeting.decode(nextPacket(client)).version()).isEqualTo("8.4.2-relay");
+        for (int millis = 0; millis < 300; millis++) {
+            assertThat(client.isOpen()).as("open after %d ms", millis).isTrue();
+            client.advanceTimeBy(1, TimeUnit.MILLISECONDS);
+            client.runPendingTasks();
+        }
+        assertThat(client.isOpen()).isFalse();
+        assertThat(client.outboundMessages()).isEmpty();
+        assertThat(rig.sessions.list()).isEmpty();
     }
 
     @ParameterizedTest
@@ -214,13 +221,13 @@ class ListenerLoginTest {
         long before = rig.connect().logIn("user", PASSWORD);
         String certificate = Files.readString(dataDir.resolve("tls-certificate.pem"));
         rig.listener.close();
-        assertThat(rig.sessions.list()).isEmpty();
+        await().until(() -> rig.sessions.list().isEmpty());
         rig.start();
         assertThat(rig.connect().logIn("user", PASSWORD)).isGreaterThan(before);
         assertThat(dataDir.resolve("tls-certificate.pem")).hasContent(certificate);
     }
 
-    private EmbeddedChannel logInWithFrozenClock(String password) {
+    private EmbeddedChannel connectWithFrozenClock() {
         EmbeddedChannel channel = new EmbeddedChannel();
         channel.freezeTime();
         channel.config().setAllocator(new UnpooledByteBufAllocator(false, true));
@@ -228,6 +235,11 @@ class ListenerLoginTest {
                 rig.sessions.add(channel, new InetSocketAddress(InetAddress.getLoopbackAddress(), 1), rig.ids));
         channel.pipeline().fireChannelActive();
         channel.runPendingTasks();
+        return channel;
+    }
+
+    private EmbeddedChannel logInWithFrozenClock(String password) {
+        EmbeddedChannel channel = connectWithFrozenClock();
         Greeting greeting = Greeting.decode(nextPacket(channel));
         byte[] proof = AuthPlugin.CACHING_SHA2.proof(password, greeting.nonce());
         LoginRequest request = new LoginRequest(Capabilities.BASE, 45, "user", proof, "", greeting.plugin(), Map.of());

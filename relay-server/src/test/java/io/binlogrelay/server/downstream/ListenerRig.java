@@ -37,10 +37,15 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.awaitility.Awaitility;
 
 /** A real listener on loopback, with scripted SQL and a dump that writes only what a test gives it. */
 final class ListenerRig implements AutoCloseable {
     static final String PASSWORD = "pâssword";
+
+    static {
+        Awaitility.setDefaultTimeout(Duration.ofMillis(RawClient.PATIENCE_MS));
+    }
 
     final EventLoopGroup group = Transport.newGroup("rig", 2);
     final ConnectionRegistry sessions = new ConnectionRegistry();
