@@ -6,7 +6,7 @@ import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
-import io.binlogrelay.server.downstream.dump.peer.Refusal;
+import io.binlogrelay.server.downstream.dump.start.Refusal;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counter;

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
-import io.binlogrelay.server.downstream.dump.peer.Refusal;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;

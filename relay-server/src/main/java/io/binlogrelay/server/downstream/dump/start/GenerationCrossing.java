@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
-import io.binlogrelay.server.downstream.dump.peer.Refusal;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.segment.Manifest;

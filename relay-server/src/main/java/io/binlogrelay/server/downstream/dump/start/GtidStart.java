@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
-import io.binlogrelay.server.downstream.dump.peer.Refusal;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.Lookup;

@@ -1,7 +1,6 @@
 package io.binlogrelay.server.downstream.dump.start;
 
 import io.binlogrelay.protocol.binlog.Position;
-import io.binlogrelay.server.downstream.dump.peer.Refusal;
 import io.binlogrelay.storage.lookup.Placement;
 import java.util.List;
 import java.util.stream.LongStream;

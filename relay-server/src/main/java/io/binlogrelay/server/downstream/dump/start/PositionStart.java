@@ -4,7 +4,6 @@ import io.binlogrelay.protocol.binlog.ArtificialEvents;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
-import io.binlogrelay.server.downstream.dump.peer.Refusal;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.Lookup;

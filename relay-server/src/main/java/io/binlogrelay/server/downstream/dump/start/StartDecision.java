@@ -1,7 +1,5 @@
 package io.binlogrelay.server.downstream.dump.start;
 
-import io.binlogrelay.server.downstream.dump.peer.Refusal;
-
 /** The answer to a dump request, or to a running dump that has reached the end of a generation. */
 public sealed interface StartDecision permits DumpStart, StartDecision.Wait, StartDecision.Refuse {
     /** The store lacks the place so far; ask again later. The reason is shown to the operator. */

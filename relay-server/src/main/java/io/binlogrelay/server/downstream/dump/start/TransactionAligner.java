@@ -2,7 +2,6 @@ package io.binlogrelay.server.downstream.dump.start;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.RelayConfig;
-import io.binlogrelay.server.downstream.dump.peer.Refusal;
 import io.binlogrelay.storage.lookup.Placement;
 
 /**

@@ -6,7 +6,6 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
-import io.binlogrelay.server.downstream.dump.peer.Refusal;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Random;

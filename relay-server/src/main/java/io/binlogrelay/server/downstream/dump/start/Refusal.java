@@ -1,7 +1,8 @@
-package io.binlogrelay.server.downstream.dump.peer;
+package io.binlogrelay.server.downstream.dump.start;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.lookup.Placement;
 import io.binlogrelay.storage.segment.Manifest;
