@@ -224,8 +224,8 @@ final class DumpCursor {
     }
 
     private void cross(StartDecision decision) {
-        if (decision instanceof StartDecision.Refuse refused) {
-            throw new RefusedException(refused.refusal());
+        if (decision instanceof Refusal refusal) {
+            throw new RefusedException(refusal);
         }
         if (decision instanceof DumpStart start) {
             enter(start);

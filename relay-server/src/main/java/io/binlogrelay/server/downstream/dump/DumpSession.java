@@ -222,8 +222,7 @@ public final class DumpSession implements Dumps.Running {
     private void findStart() {
         StoreView view = reads.view();
         Refusal gtidsOff = GtidStart.refusalIfGtidsOff(peer.request(), view.current());
-        StartDecision early =
-                gtidsOff != null ? new StartDecision.Refuse(gtidsOff) : AheadOfRelay.check(peer.request(), view);
+        StartDecision early = gtidsOff != null ? gtidsOff : AheadOfRelay.check(peer.request(), view);
         if (early != null) {
             carryOut(early);
             return;
@@ -236,8 +235,8 @@ public final class DumpSession implements Dumps.Running {
     }
 
     private void carryOut(StartDecision decision) {
-        if (decision instanceof StartDecision.Refuse refused) {
-            refuse(refused.refusal());
+        if (decision instanceof Refusal refusal) {
+            refuse(refusal);
         } else if (decision instanceof StartDecision.Wait wait) {
             park(wait.reason());
         } else if (decision instanceof DumpStart start) {

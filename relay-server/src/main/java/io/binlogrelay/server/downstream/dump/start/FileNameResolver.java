@@ -29,7 +29,7 @@ final class FileNameResolver {
         boolean isBoundary(Segment file, long offset) throws IOException;
     }
 
-    sealed interface Resolution {}
+    sealed interface Resolution permits Stored, Skipped, GenerationEnd, BehindDamage, Refusal {}
 
     record Stored(Segment file) implements Resolution {}
 
@@ -42,22 +42,19 @@ final class FileNameResolver {
     /** The name follows a damaged file of unknown size. What comes after that file shows only once it is repaired. */
     record BehindDamage(BinlogFault fault) implements Resolution {}
 
-    record Refused(Refusal refusal) implements Resolution {}
-
     private FileNameResolver() {}
 
     static Resolution resolve(StoreView view, Position asked, DumpPeer peer, Contents contents) throws IOException {
         Segment named = asked.file().isEmpty() ? view.historyStart() : view.find(asked.file());
         Position rival = peer.childRelay() ? null : inLaterGeneration(view, asked, named, contents);
         if (rival != null) {
-            return new Refused(
-                    named == null
-                            ? Refusal.unknownFile(
-                                    "a plain name means generation 1. For the later source's file ask for " + rival)
-                            : Refusal.ambiguous(
-                                    new Position(named.generation().qualifiedName(named.name()), asked.offset()),
-                                    rival,
-                                    "Ask for one of them by that name"));
+            return named == null
+                    ? Refusal.unknownFile(
+                            "a plain name means generation 1. For the later source's file ask for " + rival)
+                    : Refusal.ambiguous(
+                            new Position(named.generation().qualifiedName(named.name()), asked.offset()),
+                            rival,
+                            "Ask for one of them by that name");
         }
         if (named != null) {
             return new Stored(named);
@@ -74,8 +71,8 @@ final class FileNameResolver {
                 peer.childRelay() || peer.request().gtids() != null ? null : afterGenerationEnd(view, asked, contents);
         return nextFirst != null
                 ? new GenerationEnd(nextFirst)
-                : new Refused(Refusal.unknownFile(
-                        "the relay has %s to %s".formatted(view.segments().get(0), view.active())));
+                : Refusal.unknownFile(
+                        "the relay has %s to %s".formatted(view.segments().get(0), view.active()));
     }
 
     /**

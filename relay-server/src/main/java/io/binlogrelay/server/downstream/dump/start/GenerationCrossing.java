@@ -49,13 +49,13 @@ public final class GenerationCrossing {
         GtidSet has = asked.union(reader.index(last).logged());
         Refusal refusal = refusalByGtid(
                 last.servedName(), next.servedName(), next.generation().manifest(), has);
-        return refusal != null ? new StartDecision.Refuse(refusal) : gtidStart.enter(next, has, true);
+        return refusal != null ? refusal : gtidStart.enter(next, has, true);
     }
 
     /** @param startedThere the client's request named a place in the generation that ends with {@code last} */
     public StartDecision byPosition(Segment last, Segment next, boolean startedThere) throws IOException {
         if (!next.generation().manifest().continuous()) {
-            return new StartDecision.Refuse(Refusal.historyBreak(last.servedName(), next.servedName()));
+            return Refusal.historyBreak(last.servedName(), next.servedName());
         }
         Refusal refusal = startedThere
                 ? refusalIfCutShort(
@@ -63,7 +63,7 @@ public final class GenerationCrossing {
                         last.generation().manifest(),
                         reader.index(last).logged())
                 : null;
-        return refusal != null ? new StartDecision.Refuse(refusal) : pastRepeats(next);
+        return refusal != null ? refusal : pastRepeats(next);
     }
 
     /** Finds the first new transaction in the generation that begins with {@code first}, or in a later one. */

@@ -42,7 +42,7 @@ public final class GtidStart {
     public StartDecision find(StoreView view, GtidSet has, Consumer<Segment> chosen) throws IOException {
         Refusal purged = refusalIfMissing(has, view.purged());
         if (purged != null) {
-            return new StartDecision.Refuse(purged);
+            return purged;
         }
         List<Generation> history = view.history();
         int newest = history.size() - 1;
@@ -61,7 +61,7 @@ public final class GtidStart {
         FileHead head = index.head();
         Refusal purged = refusalIfMissing(has, head.previousGtids());
         if (purged != null) {
-            return new StartDecision.Refuse(purged);
+            return purged;
         }
         Lookup.Found first = lookup.firstNotIn(segment, index, has);
         long offset = first != null ? first.start() : index.ending().transactionsEnd();

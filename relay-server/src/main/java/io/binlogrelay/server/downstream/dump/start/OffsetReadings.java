@@ -10,15 +10,13 @@ import java.util.stream.LongStream;
  * has several readings, 4 GiB apart. The request is served if exactly one of them is the start of an event.
  */
 final class OffsetReadings {
-    sealed interface Choice {}
+    sealed interface Choice permits Reading, Refusal {}
 
     record Reading(long offset, Placement place) implements Choice {
         boolean startsEvent() {
             return !(place instanceof Placement.InsideEvent);
         }
     }
-
-    record Refused(Refusal refusal) implements Choice {}
 
     private OffsetReadings() {}
 
@@ -34,14 +32,13 @@ final class OffsetReadings {
         List<Reading> fitting = readings.stream().filter(Reading::startsEvent).toList();
         if (fitting.isEmpty()) {
             Reading lowest = readings.get(0);
-            return new Refused(
-                    Refusal.insideEvent(new Position(file, lowest.offset()), (Placement.InsideEvent) lowest.place()));
+            return Refusal.insideEvent(new Position(file, lowest.offset()), (Placement.InsideEvent) lowest.place());
         }
         return fitting.size() == 1
                 ? fitting.get(0)
-                : new Refused(Refusal.ambiguous(
+                : Refusal.ambiguous(
                         new Position(file, fitting.get(0).offset()),
                         new Position(file, fitting.get(1).offset()),
-                        "A dump request holds only 32 bits of it; ask by GTID"));
+                        "A dump request holds only 32 bits of it; ask by GTID");
     }
 }

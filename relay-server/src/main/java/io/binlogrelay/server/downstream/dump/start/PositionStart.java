@@ -53,16 +53,16 @@ public final class PositionStart {
         if (name instanceof FileNameResolver.BehindDamage damage) {
             throw damage.fault(); // As a read of that file would, so the session waits for its repair.
         }
-        return new StartDecision.Refuse(((FileNameResolver.Refused) name).refusal());
+        return (Refusal) name;
     }
 
     private StartDecision within(Segment file, long asked, DumpPeer peer) throws IOException {
         if (asked < Position.FIRST_OFFSET) {
-            return new StartDecision.Refuse(Refusal.beforeStart());
+            return Refusal.beforeStart();
         }
         FileIndex index = reader.index(file);
         if (asked > index.end() && asked > lookup.wholeIndex(file).end()) {
-            return new StartDecision.Refuse(Refusal.pastEnd());
+            return Refusal.pastEnd();
         }
         // A marker and a GTID request carry all 64 bits. A child relay always asks for an offset below 4 GiB.
         boolean exact = RewindMarker.parse(peer.request().file()) != null
@@ -88,7 +88,7 @@ public final class PositionStart {
         String name = FileNaming.of(peer).of(file);
         OffsetReadings.Choice choice = OffsetReadings.choose(name, readings);
         if (!(choice instanceof OffsetReadings.Reading reading)) {
-            return new StartDecision.Refuse(((OffsetReadings.Refused) choice).refusal());
+            return (Refusal) choice;
         }
         Position place = new Position(name, reading.offset());
         if (reading.place() instanceof Placement.InsideTransaction inside && !peer.childRelay()) {
@@ -109,8 +109,8 @@ public final class PositionStart {
             FileHead head,
             Position asked,
             Placement.InsideTransaction inside) {
-        if (alignment instanceof TransactionAligner.Refused refused) {
-            return new StartDecision.Refuse(refused.refusal());
+        if (alignment instanceof Refusal refusal) {
+            return refusal;
         }
         String where = "asked for %s, inside the transaction that starts at %d%s; "
                 .formatted(asked, inside.start(), inside.gtid() == null ? "" : " (" + inside.gtid() + ")");

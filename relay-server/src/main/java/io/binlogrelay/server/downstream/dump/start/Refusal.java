@@ -10,12 +10,13 @@ import io.binlogrelay.storage.segment.Segment;
 
 /**
  * Why a dump is not served, or not served any further. Where MySQL has a text for the cause, the message begins with
- * it, because tools and people search for it.
+ * it, because tools and people search for it. Each rule for a start returns it as it is, as one of its answers.
  *
  * @param fatal the client gets error 1236, which stops a replica for good. Otherwise the connection just closes, and
  *     the client tries again
  */
-public record Refusal(boolean fatal, String message) {
+public record Refusal(boolean fatal, String message)
+        implements StartDecision, FileNameResolver.Resolution, OffsetReadings.Choice, TransactionAligner.Alignment {
     private static final int MAX_SET_CHARS = 100;
 
     public static Refusal fatal(String message) {

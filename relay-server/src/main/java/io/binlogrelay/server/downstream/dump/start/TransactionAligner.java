@@ -10,7 +10,7 @@ import io.binlogrelay.storage.lookup.Placement;
  * answer has to be safe for both. "Inside a transaction" in docs/guarantees.md has the reason for each rule.
  */
 final class TransactionAligner {
-    sealed interface Alignment {}
+    sealed interface Alignment permits ServeFromThere, ResendTableMaps, TakeBack, Refusal {}
 
     /** Send from the requested position, as MySQL would. */
     record ServeFromThere() implements Alignment {}
@@ -21,15 +21,13 @@ final class TransactionAligner {
     /** Send the whole transaction, through a {@link RewindMarker}. */
     record TakeBack() implements Alignment {}
 
-    record Refused(Refusal refusal) implements Alignment {}
-
     private TransactionAligner() {}
 
     /** @param replica the client is a MySQL replica, not a library or a tool */
     static Alignment align(
             RelayConfig.MidTransaction mode, boolean replica, Position asked, Placement.InsideTransaction inside) {
         if (mode == RelayConfig.MidTransaction.REFUSE) {
-            return new Refused(Refusal.insideTransaction(asked, inside, "the relay has mid_transaction = \"refuse\""));
+            return Refusal.insideTransaction(asked, inside, "the relay has mid_transaction = \"refuse\"");
         }
         if (!replica) {
             return new ResendTableMaps();
@@ -38,8 +36,8 @@ final class TransactionAligner {
         if (inside.gtid() == null) {
             return canRollBack
                     ? new TakeBack()
-                    : new Refused(Refusal.insideTransaction(
-                            asked, inside, "the replica may have applied a part that it cannot roll back"));
+                    : Refusal.insideTransaction(
+                            asked, inside, "the replica may have applied a part that it cannot roll back");
         }
         // A cold replica notices the missing GTID event and stops, unless all that it gets is the Xid.
         return inside.atXid() || (canRollBack && mode == RelayConfig.MidTransaction.REWIND)

@@ -1,6 +1,7 @@
 /**
  * Decides where a dump starts and what is sent first, or why the request has to wait or is refused. The result is a
- * {@link StartDecision}. Nothing here writes a packet, and docs/guarantees.md lists the answers.
+ * {@link StartDecision}, and {@link Refusal} has every reason not to serve a client. Nothing here writes a packet, and
+ * docs/guarantees.md lists the answers.
  *
  * <ul>
  *   <li>{@link AheadOfRelay}: the request lies beyond the relay's end. This is checked first

@@ -94,8 +94,6 @@ class FileNameResolverTest {
                 new Position(file, offset),
                 Starts.peer(client, Starts.request(file, offset)),
                 new PositionStart.StoredContents(mirror.store().reader()));
-        return resolution instanceof FileNameResolver.Refused refused
-                ? Starts.describe(refused.refusal())
-                : resolution.toString();
+        return resolution instanceof Refusal refusal ? Starts.describe(refusal) : resolution.toString();
     }
 }

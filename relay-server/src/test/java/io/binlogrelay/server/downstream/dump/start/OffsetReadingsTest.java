@@ -57,7 +57,7 @@ class OffsetReadingsTest {
         assertThat(
                         choice instanceof OffsetReadings.Reading reading
                                 ? Long.toString(reading.offset())
-                                : Starts.describe(((OffsetReadings.Refused) choice).refusal()))
+                                : Starts.describe((Refusal) choice))
                 .isEqualTo(expected);
     }
 }

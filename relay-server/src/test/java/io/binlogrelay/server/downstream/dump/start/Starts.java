@@ -65,8 +65,8 @@ final class Starts {
     }
 
     static String describe(StartDecision decision) {
-        if (decision instanceof StartDecision.Refuse refused) {
-            return describe(refused.refusal());
+        if (decision instanceof Refusal refusal) {
+            return describe(refusal);
         }
         if (decision instanceof StartDecision.Wait wait) {
             return "wait: " + wait.reason().replace(A, "A");

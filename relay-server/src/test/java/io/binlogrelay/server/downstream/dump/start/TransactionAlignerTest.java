@@ -25,8 +25,8 @@ class TransactionAlignerTest {
             AUTO   | true    | false | false  | true      | true          | TakeBack
             AUTO   | true    | false | true   | true      | true          | TakeBack
             AUTO   | true    | false | false  | false     | false         | TakeBack
-            AUTO   | true    | false | false  | false     | true          | Refused
-            AUTO   | true    | false | true   | false     | true          | Refused
+            AUTO   | true    | false | false  | false     | true          | Refusal
+            AUTO   | true    | false | true   | false     | true          | Refusal
             AUTO   | false   | true  | false  | true      | true          | ResendTableMaps
             AUTO   | false   | true  | true   | true      | true          | ResendTableMaps
             AUTO   | false   | false | false  | false     | true          | ResendTableMaps
@@ -35,11 +35,11 @@ class TransactionAlignerTest {
             REWIND | true    | true  | false  | false     | true          | ServeFromThere
             REWIND | true    | true  | true   | false     | true          | TakeBack
             REWIND | true    | false | false  | true      | true          | TakeBack
-            REWIND | true    | false | false  | false     | true          | Refused
+            REWIND | true    | false | false  | false     | true          | Refusal
             REWIND | false   | true  | false  | true      | true          | ResendTableMaps
-            REFUSE | true    | true  | false  | true      | false         | Refused
-            REFUSE | true    | false | true   | true      | true          | Refused
-            REFUSE | false   | true  | false  | true      | true          | Refused
+            REFUSE | true    | true  | false  | true      | false         | Refusal
+            REFUSE | true    | false | true   | true      | true          | Refusal
+            REFUSE | false   | true  | false  | true      | true          | Refusal
             """)
     void answersAsDocumented(
             RelayConfig.MidTransaction mode,
@@ -55,8 +55,8 @@ class TransactionAlignerTest {
         var alignment = TransactionAligner.align(mode, replica, new Position("binlog.000001", 500), inside);
 
         assertThat(alignment.getClass().getSimpleName()).isEqualTo(answer);
-        if (alignment instanceof TransactionAligner.Refused refused) {
-            assertThat(Starts.describe(refused.refusal()))
+        if (alignment instanceof Refusal refusal) {
+            assertThat(Starts.describe(refusal))
                     .startsWith("1236: binlog.000001:500 is inside transaction " + (hasGtid ? "A:5" : "ANONYMOUS"))
                     .endsWith("That transaction starts at 200, and the next at 900");
         }
