@@ -55,7 +55,9 @@ public final class SourceMonitor {
     private long grewNanos;
     private long probedNanos;
     private boolean probeFailed;
-    private SourceChoice.@Nullable PassedOver passedOver;
+
+    /** Kept so that the same warning is not logged at every probe. */
+    private @Nullable String passedOver;
 
     /** @param atStart what the source said on the connection that carries the stream */
     public SourceMonitor(
@@ -176,9 +178,9 @@ public final class SourceMonitor {
     }
 
     private CompletableFuture<Void> onChoice(SourceChoice.Follow choice, UUID demoted) {
-        SourceChoice.PassedOver why = choice.passedOver();
+        String why = choice.passedOver();
         if (why != null && !why.equals(passedOver)) {
-            operatorLog.warn("The relay stays with its read-only source: " + why.reason());
+            operatorLog.warn("The relay stays with its read-only source: " + why);
         }
         passedOver = why;
         Source chosen = choice.source();

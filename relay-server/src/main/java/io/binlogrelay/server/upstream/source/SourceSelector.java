@@ -40,13 +40,14 @@ record SourceSelector(StoreView view) {
             return new SourceChoice.Follow(current, null);
         }
         if (promoted == null) {
-            return new SourceChoice.Follow(current, new SourceChoice.SeveralWritable());
+            return new SourceChoice.Follow(
+                    current, "more than one candidate is writable; set read_only on all but one");
         }
         // A lost primary often comes back read-only. Staying with it would look like an idle source.
         GtidGap gap = GtidGap.between(view.executed(), promoted.facts());
         return gap == null
                 ? new SourceChoice.Follow(promoted, null)
-                : new SourceChoice.Follow(current, new SourceChoice.WritableHasGap(promoted.endpoint(), gap));
+                : new SourceChoice.Follow(current, promoted.endpoint() + " is writable, but " + gap.reason());
     }
 
     /** Two addresses may lead to one server, or to two relays of it. Those count once. */

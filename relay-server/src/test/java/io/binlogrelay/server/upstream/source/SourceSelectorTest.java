@@ -132,9 +132,7 @@ class SourceSelectorTest {
     private static String describe(SourceChoice choice) {
         if (choice instanceof SourceChoice.Follow follow) {
             return "follow " + follow.source().endpoint().host()
-                    + (follow.passedOver() == null
-                            ? ""
-                            : ", since " + follow.passedOver().reason());
+                    + (follow.passedOver() == null ? "" : ", since " + follow.passedOver());
         }
         SyncFailure failure = ((SourceChoice.Wait) choice).failure();
         return failure.kind() + ": " + failure.reason();
