@@ -44,7 +44,6 @@ public final class DumpReceiver implements StreamListener {
 
     private final SessionId session;
     private final SourceConnection connection;
-    private final DumpSink sink;
     private final Duration readTimeout;
     private final SyncerThreads threads;
     private final Counters counters;
@@ -79,7 +78,6 @@ public final class DumpReceiver implements StreamListener {
             Counters counters) {
         this.session = session;
         this.connection = connection;
-        this.sink = sink;
         this.readTimeout = readTimeout;
         this.threads = threads;
         this.counters = counters;
@@ -169,7 +167,7 @@ public final class DumpReceiver implements StreamListener {
         if (isLive()) {
             guarded(this::flush);
         }
-        if (sink.isDone() && isLive()) {
+        if (classifier.sink().isDone() && isLive()) {
             result.complete(null);
         } else if (end != null && isLive()) {
             result.completeExceptionally(end);
@@ -196,7 +194,7 @@ public final class DumpReceiver implements StreamListener {
     }
 
     private void flush() throws IOException {
-        sink.flush(arrivedNanos, decoder.semiSync(), syncDue.getAndSet(false));
+        classifier.sink().flush(arrivedNanos, decoder.semiSync(), syncDue.getAndSet(false));
     }
 
     private void resume() {
@@ -209,7 +207,7 @@ public final class DumpReceiver implements StreamListener {
 
     private void closeSink() {
         try {
-            sink.close();
+            classifier.sink().close();
         } catch (IOException e) {
             LOG.warn("Could not tidy up after a dump from the source: {}", e.toString());
         }

@@ -12,14 +12,24 @@ public interface DumpSink {
     /** The source has named a file with a fake Rotate, and the events that follow are of that file. */
     void onFile(Position start) throws IOException;
 
-    /** The file's first event. Unless the dump starts at the file's start, the source has altered it. */
-    default void onDescription(FormatDescription description) throws IOException {}
+    /**
+     * The file's first event. Unless the dump starts at the file's start, the source has altered it. By default it goes
+     * to {@link #onBytes}, in the form in which it is stored.
+     */
+    default void onDescription(FormatDescription description) throws IOException {
+        onBytes(ByteBuffer.wrap(description.asStored()));
+    }
 
     /** The next bytes of any other event of the file. They are valid only during the call. */
     default void onBytes(ByteBuffer bytes) throws IOException {}
 
     /** @param ackWanted whether the source waits for a semi-sync acknowledgement of this event */
     default void onEventEnd(boolean ackWanted) throws IOException {}
+
+    /** Asked after each {@link #onEventEnd}: the sink that gets all further calls, {@link #close} included. */
+    default DumpSink successor() {
+        return this;
+    }
 
     /** @param arrivedNanos when it came off the socket */
     default void onHeartbeat(long arrivedNanos) {}

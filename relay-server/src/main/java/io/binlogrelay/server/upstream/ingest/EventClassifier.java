@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class EventClassifier implements DumpStreamDecoder.Listener {
     private static final int MAX_HELD_BYTES = 4096;
 
-    private final DumpSink sink;
+    private DumpSink sink;
 
     /** How fake Rotates end. The first has no checksum, as the relay declared; later ones follow the file before. */
     private Checksum checksum = Checksum.NONE;
@@ -37,6 +37,11 @@ final class EventClassifier implements DumpStreamDecoder.Listener {
 
     EventClassifier(DumpSink sink) {
         this.sink = sink;
+    }
+
+    /** The sink that gets the events now; see {@link DumpSink#successor}. */
+    DumpSink sink() {
+        return sink;
     }
 
     void arrivedAt(long nanos) {
@@ -74,6 +79,7 @@ final class EventClassifier implements DumpStreamDecoder.Listener {
         }
         if (held == null) {
             sink.onEventEnd(ackWanted);
+            sink = sink.successor();
             return;
         }
         byte[] bytes = held.array();

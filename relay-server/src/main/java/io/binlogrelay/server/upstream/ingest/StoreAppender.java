@@ -1,6 +1,5 @@
 package io.binlogrelay.server.upstream.ingest;
 
-import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.ServerError;
@@ -104,11 +103,6 @@ public final class StoreAppender implements DumpSink {
         listener.onNewFile(start.file());
         file = start.file();
         lag.onEvent();
-    }
-
-    @Override
-    public void onDescription(FormatDescription description) throws IOException {
-        onBytes(ByteBuffer.wrap(description.asStored()));
     }
 
     @Override

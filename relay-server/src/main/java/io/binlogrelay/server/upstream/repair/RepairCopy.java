@@ -2,7 +2,6 @@ package io.binlogrelay.server.upstream.repair;
 
 import static java.util.Objects.requireNonNull;
 
-import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.status.Counter;
@@ -69,11 +68,6 @@ public final class RepairCopy implements DumpSink {
         } else {
             install(start.file());
         }
-    }
-
-    @Override
-    public void onDescription(FormatDescription description) throws IOException {
-        onBytes(ByteBuffer.wrap(description.asStored()));
     }
 
     @Override

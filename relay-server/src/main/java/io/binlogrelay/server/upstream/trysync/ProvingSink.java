@@ -15,8 +15,8 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives the start of a dump to a {@link ResumeProof}. Once the proof is complete, it gives the rest to the {@link
- * StoreAppender}; a one-shot dump has none, and ends there.
+ * Gives the start of a dump to a {@link ResumeProof}. Once the proof is complete, the {@link StoreAppender} takes its
+ * place; a one-shot dump has none, and ends there.
  */
 final class ProvingSink implements DumpSink {
     private enum Phase implements MachineState<Phase> {
@@ -55,40 +55,25 @@ final class ProvingSink implements DumpSink {
 
     @Override
     public void onFile(Position start) throws IOException {
-        if (phase == Phase.APPENDING) {
-            appender().onFile(start);
-        } else if (phase == Phase.PROVING) {
+        if (phase == Phase.PROVING) {
             throw proof.endedEarly();
-        } else {
-            proof.onFirstFile(start);
-            phase = phase.moveTo(Phase.PROVING);
         }
+        proof.onFirstFile(start);
+        phase = phase.moveTo(Phase.PROVING);
     }
 
     @Override
     public void onDescription(FormatDescription description) throws IOException {
-        if (phase == Phase.APPENDING) {
-            appender().onDescription(description);
-        } else {
-            proof.onDescription(description);
-        }
+        proof.onDescription(description);
     }
 
     @Override
     public void onBytes(ByteBuffer bytes) throws IOException {
-        if (phase == Phase.APPENDING) {
-            appender().onBytes(bytes);
-        } else {
-            proof.onBytes(bytes);
-        }
+        proof.onBytes(bytes);
     }
 
     @Override
     public void onEventEnd(boolean wanted) throws IOException {
-        if (phase == Phase.APPENDING) {
-            appender().onEventEnd(wanted);
-            return;
-        }
         // The source may be waiting for an acknowledgement of an event that it sends again. It gets one after the
         // proof.
         ackWanted |= wanted;
@@ -102,10 +87,13 @@ final class ProvingSink implements DumpSink {
     }
 
     @Override
+    public DumpSink successor() {
+        return phase == Phase.APPENDING ? requireNonNull(appender) : this;
+    }
+
+    @Override
     public void onHeartbeat(long arrivedNanos) {
-        if (phase == Phase.APPENDING) {
-            appender().onHeartbeat(arrivedNanos);
-        } else if (phase == Phase.PROVING && !origin.viaRelay()) {
+        if (phase == Phase.PROVING && !origin.viaRelay()) {
             // MySQL sends heartbeats only at the end of its binlog. A relay also sends them while it waits for its
             // disk.
             throw proof.endedEarly();
@@ -113,11 +101,8 @@ final class ProvingSink implements DumpSink {
     }
 
     @Override
-    public void onEnd(@Nullable ServerError error) throws IOException {
-        if (phase == Phase.APPENDING) {
-            appender().onEnd(error);
-
-        } else if (error != null && DumpError.of(error) != DumpError.TEMPORARY) {
+    public void onEnd(@Nullable ServerError error) {
+        if (error != null && DumpError.of(error) != DumpError.TEMPORARY) {
             outcome = proof.onRefusal(error);
             phase = phase.moveTo(Phase.DONE);
         } else if (error == null && appender == null) {
@@ -127,18 +112,7 @@ final class ProvingSink implements DumpSink {
     }
 
     @Override
-    public void flush(long arrivedNanos, boolean semiSync, boolean syncDue) throws IOException {
-        if (phase == Phase.APPENDING) {
-            appender().flush(arrivedNanos, semiSync, syncDue);
-        }
-    }
-
-    @Override
     public boolean isDone() {
-        return phase == Phase.APPENDING ? appender().isDone() : phase == Phase.DONE;
-    }
-
-    private StoreAppender appender() {
-        return requireNonNull(appender);
+        return phase == Phase.DONE;
     }
 }
