@@ -138,6 +138,11 @@ public final class StoreView {
         return isEmpty() ? null : new Position(active().servedName(), size(active()));
     }
 
+    /** The visible end under the origin's name for the file. The store must not be empty. */
+    public Position originEnd() {
+        return new Position(active().name(), size(active()));
+    }
+
     /** The commit time of the newest transaction; null while the store is empty. */
     public @Nullable Instant endTime() {
         FileIndex index = activeIndex();

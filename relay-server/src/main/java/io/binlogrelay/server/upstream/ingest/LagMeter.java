@@ -2,7 +2,6 @@ package io.binlogrelay.server.upstream.ingest;
 
 import static java.util.Objects.requireNonNull;
 
-import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.server.upstream.source.Origin;
@@ -106,9 +105,7 @@ public final class LagMeter {
             return null;
         }
         reportedNanos = asOf;
-        Segment active = view.active();
-        return new SourceEnd(
-                active.generation().number(), new Position(active.name(), active.size()), view.executed(), asOf);
+        return new SourceEnd(view.active().generation().number(), view.originEnd(), view.executed(), asOf);
     }
 
     /**

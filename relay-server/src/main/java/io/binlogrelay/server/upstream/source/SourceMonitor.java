@@ -12,7 +12,6 @@ import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
-import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -109,7 +108,7 @@ public final class SourceMonitor {
 
     /** Call once the stream runs, before the first {@link #tick}. */
     public void begin() {
-        storedEnd = activeEnd();
+        storedEnd = store.view().originEnd();
         grewNanos = threads.nanoTime();
         probedNanos = grewNanos;
     }
@@ -132,7 +131,7 @@ public final class SourceMonitor {
 
     /** A lone MySQL source without semi-sync is spared the second connection for as long as it writes. */
     private boolean isDue(long now) {
-        Position latest = activeEnd();
+        Position latest = store.view().originEnd();
         if (!latest.equals(storedEnd)) {
             storedEnd = latest;
             grewNanos = now;
@@ -197,14 +196,8 @@ public final class SourceMonitor {
         }
     }
 
-    /** Under the source's name for the file. */
-    private Position activeEnd() {
-        Segment active = store.view().active();
-        return new Position(active.name(), active.size());
-    }
-
     private boolean isIdle() {
-        return activeEnd().equals(storedEnd) && threads.nanoTime() - grewNanos > idleNanos();
+        return store.view().originEnd().equals(storedEnd) && threads.nanoTime() - grewNanos > idleNanos();
     }
 
     private long idleNanos() {

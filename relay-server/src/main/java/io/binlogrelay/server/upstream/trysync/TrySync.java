@@ -166,7 +166,8 @@ final class TrySync {
                     "the store has had " + ServedName.MAX_GENERATION + " generations. Start with a new data folder"));
         }
         Manifest offered = origin.manifest();
-        var handover = new Manifest.Handover(storedEnd(), continuous ? view.executed() : GtidSet.EMPTY, continuous);
+        var handover =
+                new Manifest.Handover(view.originEnd(), continuous ? view.executed() : GtidSet.EMPTY, continuous);
         return new DumpPlan.BeginGeneration(
                 origin,
                 file,
@@ -179,14 +180,9 @@ final class TrySync {
                 && "ON".equals(view.active().generation().variables().get("gtid_mode"));
     }
 
-    /** Under the origin's name for the file. */
-    private Position storedEnd() {
-        return new Position(view.active().name(), view.size(view.active()));
-    }
-
     /** Negative if the store ends before that place of the same origin. */
     private int compareEndTo(Position other) {
-        Position end = storedEnd();
+        Position end = view.originEnd();
         if (end.file().equals(other.file())) {
             return Long.compare(end.offset(), other.offset());
         }

@@ -8,7 +8,6 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
-import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
 import org.jspecify.annotations.Nullable;
@@ -33,8 +32,7 @@ public final class AheadOfRelay {
                     : new StartDecision.Wait("the relay does not have " + Refusal.brief(extra) + " yet");
         }
         Position asked = RewindMarker.requestedPlace(request);
-        Segment active = view.active();
-        return isBeyond(asked, current, new Position(active.name(), view.size(active)))
+        return isBeyond(asked, current, view.originEnd())
                 ? new StartDecision.Wait("the relay has not reached " + asked + " yet")
                 : null;
     }
