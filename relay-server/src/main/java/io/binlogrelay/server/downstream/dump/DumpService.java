@@ -96,12 +96,12 @@ public final class DumpService implements Dumps {
         DumpPeer peer = DumpPeer.of(caller, request);
         DumpScheduler scheduler =
                 schedulers.computeIfAbsent(channel.eventLoop(), loop -> new DumpScheduler(loop, settings.clock()));
-        DumpWriter writer = new DumpWriter(
-                channel, peer, settings.serverId(), wantsHeartbeatV2(request), new StallBudget(stalledBytes), counters);
+        DumpWriter writer = new DumpWriter(channel, peer, settings.serverId(), wantsHeartbeatV2(request), counters);
+        StallBudget stall = new StallBudget(stalledBytes);
         Parking parking = new Parking(peer, reads, sourceEnd, settings.parkTimeout(), scheduler.nanoTime());
         counters.increment(Counter.DUMPS);
         PeerFences.Admitted admitted = fences.admit(
-                peer, id -> new DumpSession(id, peer, scheduler, reads, writer, parking, counters, operatorLog));
+                peer, id -> new DumpSession(id, peer, scheduler, reads, writer, stall, parking, counters, operatorLog));
         DumpSession session = admitted.session();
         DumpSession replaced = admitted.replaced();
         if (replaced != null) {

@@ -52,6 +52,7 @@ public final class DumpSession implements Dumps.Running {
     private final DumpReads reads;
     private final DumpWriter writer;
     private final Channel channel;
+    private final StallBudget stall;
     private final Parking parking;
     private final Counters counters;
     private final OperatorLog operatorLog;
@@ -71,6 +72,7 @@ public final class DumpSession implements Dumps.Running {
             DumpScheduler scheduler,
             DumpReads reads,
             DumpWriter writer,
+            StallBudget stall,
             Parking parking,
             Counters counters,
             OperatorLog operatorLog) {
@@ -80,6 +82,7 @@ public final class DumpSession implements Dumps.Running {
         this.reads = reads;
         this.writer = writer;
         this.channel = writer.channel();
+        this.stall = stall;
         this.parking = parking;
         this.counters = counters;
         this.operatorLog = operatorLog;
@@ -255,7 +258,7 @@ public final class DumpSession implements Dumps.Running {
             block(at, flush());
             return;
         }
-        CursorStep step = at.step(writer.stepBytes());
+        CursorStep step = at.step(stall.stepBytes(writer.sentBytes()));
         int written = flush();
         if (!id.isLive()) {
             return; // A failed write closes the channel at once, which ends the session.
@@ -290,7 +293,7 @@ public final class DumpSession implements Dumps.Running {
         }
         at.release();
         enter(DumpPhase.BLOCKED);
-        writer.stalled(written);
+        stall.hold(written);
     }
 
     /** @param always runs on the event loop when the read is over, even if the session is fenced by then */
@@ -403,7 +406,7 @@ public final class DumpSession implements Dumps.Running {
             waitingSinceNanos = scheduler.nanoTime();
         }
         phase = phase.moveTo(next);
-        writer.notStalled();
+        stall.release();
         if (next == DumpPhase.ENDED) {
             id.fence();
         }

@@ -29,7 +29,6 @@ final class DumpWriter {
     private final Channel channel;
     private final DumpPeer peer;
     private final long relayServerId;
-    private final StallBudget stall;
     private final Counters counters;
     private final boolean heartbeatV2;
 
@@ -43,38 +42,17 @@ final class DumpWriter {
 
     private final AtomicLong sentBytes = new AtomicLong();
 
-    DumpWriter(
-            Channel channel,
-            DumpPeer peer,
-            long relayServerId,
-            boolean heartbeatV2,
-            StallBudget stall,
-            Counters counters) {
+    DumpWriter(Channel channel, DumpPeer peer, long relayServerId, boolean heartbeatV2, Counters counters) {
         this.channel = channel;
         this.peer = peer;
         this.relayServerId = relayServerId;
         this.heartbeatV2 = heartbeatV2;
-        this.stall = stall;
         this.counters = counters;
         this.checksum = Objects.requireNonNullElse(peer.checksum(), Checksum.NONE);
     }
 
     Channel channel() {
         return channel;
-    }
-
-    /** How many stored bytes the next step may send. */
-    int stepBytes() {
-        return stall.stepBytes(sentBytes.get());
-    }
-
-    /** The client has stopped taking bytes, and this many wait for it in memory. */
-    void stalled(int bytes) {
-        stall.hold(bytes);
-    }
-
-    void notStalled() {
-        stall.release();
     }
 
     long sentBytes() {

@@ -20,12 +20,14 @@ final class StallBudget {
         this.heldByAll = heldByAll;
     }
 
+    /** How many stored bytes the next step may send. */
     int stepBytes(long sentBytes) {
         return heldByAll.get() < BUDGET_BYTES
                 ? Block.MAX_BYTES
                 : (int) Math.min(Block.MAX_BYTES, Math.max(MIN_STEP_BYTES, sentBytes / 1024));
     }
 
+    /** The client has stopped taking bytes, and this many wait for it in memory. */
     void hold(int bytes) {
         heldBytes += bytes;
         heldByAll.addAndGet(bytes);
