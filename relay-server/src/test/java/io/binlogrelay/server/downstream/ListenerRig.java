@@ -62,7 +62,9 @@ final class ListenerRig implements AutoCloseable {
     Duration loginTimeout = Duration.ofHours(1);
     Path certificate;
     Path key;
-    Function<PassThrough.Client, PassThrough> passThrough;
+    Function<PassThrough.Client, PassThrough> passThrough = client -> {
+        throw new AssertionError("the test expects no pass-through");
+    };
     LoginService logins;
     ConnectionIds ids;
     Listener listener;

@@ -8,20 +8,18 @@ import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counters;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
-import org.jspecify.annotations.Nullable;
 
 /** Takes over connections that have logged in. Event loops call all that it is given, so none of that may block. */
 public final class CommandService {
     private final Function<Caller, SqlSession> sql;
     private final Dumps dumps;
-    private final @Nullable Function<PassThrough.Client, PassThrough> passThrough;
+    private final Function<PassThrough.Client, PassThrough> passThrough;
     private final Counters counters;
 
-    /** @param passThrough null if no statement can go to the source */
     public CommandService(
             Function<Caller, SqlSession> sql,
             Dumps dumps,
-            @Nullable Function<PassThrough.Client, PassThrough> passThrough,
+            Function<PassThrough.Client, PassThrough> passThrough,
             Counters counters) {
         this.sql = sql;
         this.dumps = dumps;

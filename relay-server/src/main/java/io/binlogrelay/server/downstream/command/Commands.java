@@ -43,15 +43,13 @@ final class Commands {
     private static final int REFRESH_LOGS = 0x02;
     private static final int MAX_NAME_CHARS = 255;
     private static final ServerError UNKNOWN_COMMAND = new ServerError(1047, "08S01", "Unknown command");
-    private static final ServerError NO_PASS_THROUGH =
-            new ServerError(1235, "42000", "This relay cannot pass statements to its source");
 
     private final ClientConnection connection;
     private final PassThrough.Client client;
     private final Channel channel;
     private final SqlSession sql;
     private final Dumps dumps;
-    private final @Nullable Function<PassThrough.Client, PassThrough> openPassThrough;
+    private final Function<PassThrough.Client, PassThrough> openPassThrough;
     private final Counters counters;
     private @Nullable PassThrough passThrough;
     private boolean multiStatements;
@@ -60,7 +58,7 @@ final class Commands {
             ClientConnection connection,
             PassThrough.Client client,
             Dumps dumps,
-            @Nullable Function<PassThrough.Client, PassThrough> openPassThrough,
+            Function<PassThrough.Client, PassThrough> openPassThrough,
             Counters counters) {
         this.connection = connection;
         this.client = client;
@@ -162,9 +160,6 @@ final class Commands {
             return DONE; // A source session opened now would never be closed.
         }
         if (passThrough == null) {
-            if (openPassThrough == null) {
-                return fail(command, NO_PASS_THROUGH);
-            }
             passThrough = openPassThrough.apply(client);
         }
         if (outcome instanceof Outcome.Ask ask) {
