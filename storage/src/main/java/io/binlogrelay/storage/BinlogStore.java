@@ -130,7 +130,7 @@ public final class BinlogStore implements Closeable {
     public void close() throws IOException {
         try (lock) {
             if (writer != null) {
-                writer.close();
+                writer.closeOutput();
             }
         }
     }

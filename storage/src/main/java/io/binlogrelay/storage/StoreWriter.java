@@ -195,11 +195,6 @@ public final class StoreWriter {
         catalog.lost(segment);
     }
 
-    /** Any thread, once the writer's thread has stopped. */
-    void close() throws IOException {
-        closeOutput();
-    }
-
     private boolean onOwnThread() {
         if (owner == null) {
             owner = Thread.currentThread();
@@ -345,7 +340,8 @@ public final class StoreWriter {
         }
     }
 
-    private void closeOutput() throws IOException {
+    /** Any thread may call this once the writer's thread has stopped. */
+    void closeOutput() throws IOException {
         OutputFile file = output;
         output = null;
         if (file != null) {

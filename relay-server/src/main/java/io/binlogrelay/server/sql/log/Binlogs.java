@@ -15,7 +15,7 @@ public interface Binlogs {
     /** The visible end of the log and the GTIDs up to there, both of one instant. */
     record Head(String file, long position, GtidSet executed) {}
 
-    /** @param firstFile the source's name of its oldest stored file; empty if none is left */
+    /** @param firstFile the source's name of its oldest stored file */
     record GenerationInfo(int number, String firstFile, String manifest) {}
 
     record Event(long position, String type, long serverId, long end, String info) {}

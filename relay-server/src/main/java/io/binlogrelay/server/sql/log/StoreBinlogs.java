@@ -55,10 +55,7 @@ public final class StoreBinlogs implements Binlogs {
         return view.generations().stream()
                 .map(generation -> new GenerationInfo(
                         generation.number(),
-                        view.segments(generation).stream()
-                                .findFirst()
-                                .map(Segment::name)
-                                .orElse(""),
+                        view.segments(generation).get(0).name(),
                         view.manifest(generation).encode()))
                 .toList();
     }

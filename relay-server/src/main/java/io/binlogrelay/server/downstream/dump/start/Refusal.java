@@ -27,34 +27,34 @@ public record Refusal(boolean fatal, String message)
         return new Refusal(false, message);
     }
 
-    public static Refusal unknownFile(String detail) {
+    static Refusal unknownFile(String detail) {
         return fatal("Could not find first log file name in binary log index file; " + detail);
     }
 
-    public static Refusal beforeStart() {
+    static Refusal beforeStart() {
         return fatal("Client requested source to start replication from position < 4");
     }
 
-    public static Refusal pastEnd() {
+    static Refusal pastEnd() {
         return fatal("Client requested source to start replication from position > file size");
     }
 
-    public static Refusal insideEvent(Position asked, Placement.InsideEvent place) {
+    static Refusal insideEvent(Position asked, Placement.InsideEvent place) {
         return fatal(
                 "bogus data in log event; %s is inside an event. The nearest transaction starts are %d before and %d after it"
                         .formatted(asked, place.before(), place.after()));
     }
 
-    public static Refusal insideTransaction(Position asked, Placement.InsideTransaction place, String why) {
+    static Refusal insideTransaction(Position asked, Placement.InsideTransaction place, String why) {
         return fatal("%s is inside transaction %s, and %s. That transaction starts at %d, and the next at %d"
                 .formatted(asked, place.gtid() == null ? "ANONYMOUS" : place.gtid(), why, place.start(), place.end()));
     }
 
-    public static Refusal ambiguous(Position one, Position other, String remedy) {
+    static Refusal ambiguous(Position one, Position other, String remedy) {
         return fatal("The requested position could mean %s or %s. %s".formatted(one, other, remedy));
     }
 
-    public static Refusal purged(GtidSet sent, GtidSet missing) {
+    static Refusal purged(GtidSet sent, GtidSet missing) {
         return fatal(
                 ("Cannot replicate because the source purged required binary logs. Replicate the missing transactions"
                                 + " from elsewhere, or provision a new replica from backup. Consider increasing the source's binary log"
@@ -67,14 +67,14 @@ public record Refusal(boolean fatal, String message)
                 "Could not open log file; " + segment + " was purged from the relay before this client had read it");
     }
 
-    public static Refusal moreGtids(GtidSet extra) {
+    static Refusal moreGtids(GtidSet extra) {
         return fatal(
                 "Replica has more GTIDs than the source has, using the source's SERVER_UUID. The source lacks '%s':"
                                 .formatted(brief(extra))
                         + " it may have lost the end of its binary log, or been reset or restored");
     }
 
-    public static Refusal gtidMode(String mode) {
+    static Refusal gtidMode(String mode) {
         return fatal("The replication sender thread cannot start in AUTO_POSITION mode: this server has GTID_MODE = "
                 + mode + " instead of ON.");
     }
@@ -110,21 +110,21 @@ public record Refusal(boolean fatal, String message)
                 + ". Replicate that part from elsewhere, or provision from a newer backup");
     }
 
-    public static Refusal historyBreak(String lastFile, String nextFile) {
+    static Refusal historyBreak(String lastFile, String nextFile) {
         return fatal(
                 ("The history ends with %s: an admin began a new generation that does not continue it. Provision this"
                                 + " client again, or point it at %s:4 if its data matches the source's from there")
                         .formatted(lastFile, nextFile));
     }
 
-    public static Refusal cutShort(String lastFile, GtidSet unsent) {
+    static Refusal cutShort(String lastFile, GtidSet unsent) {
         return fatal(("A second failover cut %s short, and a position does not show whether this client has %s."
                         + " Replicate by GTID")
                 .formatted(lastFile, brief(unsent)));
     }
 
     /** Shortens a set, so that what follows it in a message survives: MySQL cuts an error at 511 bytes. */
-    public static String brief(GtidSet set) {
+    static String brief(GtidSet set) {
         String text = set.toString();
         return text.length() <= MAX_SET_CHARS ? text : text.substring(0, MAX_SET_CHARS) + "...";
     }
