@@ -113,9 +113,10 @@ public final class RetentionService {
     }
 
     private void purge(Retention current, Instant now) throws IOException {
-        List<Segment> segments = store.view().segments();
+        StoreView view = store.view();
+        List<Segment> segments = view.segments();
         List<PurgePolicy.File> files = segments.stream()
-                .map(segment -> new PurgePolicy.File(segment.servedName(), segment.size(), segment.closedAt()))
+                .map(segment -> new PurgePolicy.File(segment.servedName(), view.size(segment), view.closedAt(segment)))
                 .toList();
         long freeBytes = current.minFreeBytes() == null ? 0 : freeSpace.expected(disk.freeBytes(dataDir), now);
         if (files.isEmpty()) {

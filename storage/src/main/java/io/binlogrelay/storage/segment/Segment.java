@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
-import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -63,13 +62,6 @@ public final class Segment {
     /** The file after this one, maybe in the next generation. Once there is one, this file has stopped growing. */
     public @Nullable Segment next() {
         return state().next();
-    }
-
-    /** When the source began the next file; null for the active file, or if the next file's link is missing. */
-    public @Nullable Instant closedAt() {
-        Segment next = next();
-        SegmentLink link = next == null ? null : next.link();
-        return link == null ? null : link.begun();
     }
 
     /** Null if it is missing or damaged. */

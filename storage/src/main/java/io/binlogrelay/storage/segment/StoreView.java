@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * The store at one instant. Immutable, and no method waits.
  *
  * <p>The {@link Segment}s and {@link Generation}s that it lists are live, and their own getters follow the store. For
- * their values at this view's instant, use {@link #size}, {@link #closedAt} and {@link #manifest}.
+ * their values at this view's instant, use {@link #size} and {@link #manifest}.
  */
 public final class StoreView {
     static final StoreView EMPTY =
@@ -126,7 +126,7 @@ public final class StoreView {
         return listed(segment).size();
     }
 
-    /** {@link Segment#closedAt} at this instant, for a segment of this view. */
+    /** When the source began the next file; null for the active file, or if the next file's link is missing. */
     public @Nullable Instant closedAt(Segment segment) {
         Segment next = listed(segment).next();
         SegmentLink link = next == null ? null : listed(next).link();

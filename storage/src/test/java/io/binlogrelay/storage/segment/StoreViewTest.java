@@ -47,7 +47,9 @@ class StoreViewTest {
 
         assertThat(old.size(active)).isEqualTo(size).isLessThan(active.size());
         assertThat(old.closedAt(active)).isNull();
-        assertThat(mirror.view().closedAt(active)).isNotNull().isEqualTo(active.closedAt());
+        assertThat(mirror.view().closedAt(active))
+                .isNotNull()
+                .isEqualTo(active.next().link().begun());
         assertThat(old.manifest(old.current()).unlogged()).isEqualTo(GtidSet.EMPTY);
         assertThat(mirror.view().manifest(old.current()).unlogged()).isEqualTo(BACKUP);
     }
