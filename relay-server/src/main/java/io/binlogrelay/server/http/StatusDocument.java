@@ -210,7 +210,7 @@ record StatusDocument(
                 dump.uuid(),
                 dump.byGtid(),
                 format(session.since()),
-                dump.state().label(),
+                label(dump.state()),
                 dump.file(),
                 dump.position(),
                 dump.sentBytes(),

@@ -1,7 +1,6 @@
 package io.binlogrelay.server.status;
 
 import java.time.Duration;
-import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,10 +33,6 @@ public record DumpStatus(
         CATCHING_UP,
         /** The client is not taking bytes. */
         BLOCKED,
-        CAUGHT_UP;
-
-        public String label() {
-            return name().toLowerCase(Locale.ROOT);
-        }
+        CAUGHT_UP
     }
 }
