@@ -54,6 +54,17 @@ public final class Segment {
         return state().size();
     }
 
+    /** The size of this file and of all after it. Its cost does not grow with the number of stored files. */
+    public long bytesToStoreEnd() {
+        StoreView view = catalog.view();
+        long purgedBytes = 0;
+        Segment segment = this;
+        for (; view.stateOf(segment) == null; segment = requireNonNull(segment.next())) {
+            purgedBytes += segment.size();
+        }
+        return purgedBytes + view.sizeBytes() - view.bytesBefore(segment);
+    }
+
     /** The index up to the visible end; null once the file is closed. */
     public @Nullable FileIndex activeIndex() {
         return state().stage() instanceof SegmentState.Active active ? active.index() : null;

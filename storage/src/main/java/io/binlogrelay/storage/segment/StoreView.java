@@ -20,8 +20,8 @@ import org.jspecify.annotations.Nullable;
  * their values at this view's instant, use {@link #size} and {@link #manifest}.
  */
 public final class StoreView {
-    static final StoreView EMPTY =
-            new StoreView(new Listing(List.of(), List.of(), Map.of(), Map.of()), Map.of(), null, GtidSet.EMPTY);
+    static final StoreView EMPTY = new StoreView(
+            new Listing(List.of(), List.of(), Map.of(), Map.of(), Map.of()), Map.of(), null, GtidSet.EMPTY);
 
     /**
      * The part that grows with the number of files. A commit leaves it as it is, so successive views share it.
@@ -32,7 +32,8 @@ public final class StoreView {
             List<Segment> segments,
             List<Generation> generations,
             Map<String, Segment> byServedName,
-            Map<Segment, SegmentState> closed) {}
+            Map<Segment, SegmentState> closed,
+            Map<Segment, Long> bytesBefore) {}
 
     private final Listing listing;
     private final Map<Generation, Manifest> manifests;
@@ -150,7 +151,7 @@ public final class StoreView {
     }
 
     public long sizeBytes() {
-        return segments().stream().mapToLong(this::size).sum();
+        return isEmpty() ? 0 : bytesBefore(active()) + size(active());
     }
 
     /** What {@code @@gtid_executed} is to a server: all that the relay has or has had. */
@@ -177,6 +178,10 @@ public final class StoreView {
 
     GtidSet beforeHistory() {
         return beforeHistory;
+    }
+
+    long bytesBefore(Segment segment) {
+        return requireNonNull(listing.bytesBefore().get(segment));
     }
 
     Segment oldest() {
@@ -207,15 +212,19 @@ public final class StoreView {
         Map<String, Segment> byServedName = new HashMap<>();
         Map<Segment, SegmentState> closed = new HashMap<>();
         Map<Generation, Manifest> newManifests = new LinkedHashMap<>();
+        Map<Segment, Long> bytesBefore = new HashMap<>();
+        long bytes = 0;
         for (Segment segment = oldest; ; ) {
             SegmentState state = changed.containsKey(segment) ? changed.get(segment) : listed(segment);
             segments.add(segment);
+            bytesBefore.put(segment, bytes);
+            bytes += state.size();
             byServedName.put(segment.servedName(), segment);
             newManifests.computeIfAbsent(segment.generation(), Generation::manifest);
             Segment next = state.next();
             if (next == null) {
-                Listing files =
-                        new Listing(List.copyOf(segments), List.copyOf(newManifests.keySet()), byServedName, closed);
+                Listing files = new Listing(
+                        List.copyOf(segments), List.copyOf(newManifests.keySet()), byServedName, closed, bytesBefore);
                 return new StoreView(files, newManifests, state, newBeforeHistory);
             }
             closed.put(segment, state);

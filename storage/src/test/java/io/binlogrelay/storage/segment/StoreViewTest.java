@@ -55,6 +55,21 @@ class StoreViewTest {
     }
 
     @Test
+    void countsTheBytesFromAnyFileToTheEndEvenOnceThatFileIsPurged() throws IOException {
+        List<Segment> files = mirror.follow(log.rotate().commitAny(3).rotate().commitAny(2))
+                .view()
+                .segments();
+        List<Long> sizes = log.files().stream().map(file -> (long) file.size()).toList();
+        Long[] expected = {sizes.get(0) + sizes.get(1) + sizes.get(2), sizes.get(1) + sizes.get(2), sizes.get(2)};
+
+        assertThat(files).map(Segment::bytesToStoreEnd).containsExactly(expected);
+        assertThat(mirror.view().sizeBytes()).isEqualTo(expected[0]);
+        mirror.store().purgeBefore(files.get(2));
+        assertThat(files).map(Segment::bytesToStoreEnd).containsExactly(expected);
+        assertThat(mirror.view().sizeBytes()).isEqualTo(expected[2]);
+    }
+
+    @Test
     void positionAndGtidsAgreeWhileAWriterCommitsAndRotates() throws IOException {
         BinlogStore store = mirror.store();
         Map<Position, GtidSet> executedAt = new HashMap<>();

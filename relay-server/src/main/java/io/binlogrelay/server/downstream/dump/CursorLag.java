@@ -11,11 +11,8 @@ final class CursorLag {
 
     static long bytes(DumpCursor cursor) {
         Segment segment = cursor.segment();
-        long bytes = Math.max(0, segment.size() - cursor.offset());
-        while ((segment = segment.next()) != null) {
-            bytes += segment.size();
-        }
-        return bytes;
+        long sent = Math.min(cursor.offset(), segment.size());
+        return segment.bytesToStoreEnd() - sent;
     }
 
     /** The age of the next event to send; null if the cursor has not read its time yet. */
