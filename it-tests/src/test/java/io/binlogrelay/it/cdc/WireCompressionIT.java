@@ -11,6 +11,7 @@ import io.binlogrelay.it.workload.RowWriter;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -70,6 +71,20 @@ class WireCompressionIT {
                 assertThat(client.query(query).get(0).get(0).length()).isEqualTo(BLOB_BYTES);
             }
             assertThat(source.globalStatus("Bytes_sent") - sentBefore).isLessThan(BLOB_BYTES / 20);
+        }
+    }
+
+    @Test
+    void aZstdLibraryThatCannotLoadIsNamedAndZlibStillWorks() {
+        source.exec("SET GLOBAL protocol_compression_algorithms = 'zlib,zstd'");
+        try (Relay relay = LAB.relay(source)
+                .jvmFlags("-Djava.io.tmpdir=/dev/null/unusable")
+                .set("source.compression", "zstd")) {
+            relay.launch().awaitListening();
+            relay.awaitSyncer("halted", "cannot load a library", "java.io.tmpdir");
+
+            relay.set("source.compression", "zlib").restart();
+            relay.awaitCaughtUp(source);
         }
     }
 }

@@ -56,12 +56,12 @@ public final class SyncFailure extends RuntimeException {
         BUG
     }
 
-    /** What tells one divergence or bug from another, so that the same one is known when it comes again. */
+    /** How a repeat is recognised: a divergence by its kind and its place, a bug by its exception's class. */
     sealed interface Signature {}
 
     private record DivergedAt(Divergence how, Position where) implements Signature {}
 
-    private record ThrownAt(Class<?> type) implements Signature {}
+    private record Thrown(Class<?> type) implements Signature {}
 
     private final Kind kind;
     private final int code;
@@ -196,12 +196,17 @@ public final class SyncFailure extends RuntimeException {
                     FATAL,
                     "the relay ran out of memory: " + describe(cause) + ". If that lasts, restart it with more");
         }
+        if (cause instanceof LinkageError) {
+            return unusable(
+                    "the relay cannot load a library (" + cause
+                            + "). zstd needs a temporary folder from which programs may run: set java.io.tmpdir to one, or choose another source.compression, and restart the relay");
+        }
         return new SyncFailure(
                 Kind.BUG,
                 FATAL,
                 "a bug in the relay: " + cause + ". Please report it with the stack trace from the log."
                         + " The relay keeps serving what it has, and START REPLICA tries again",
-                new ThrownAt(cause.getClass()));
+                new Thrown(cause.getClass()));
     }
 
     private static boolean isLinkFault(Throwable cause) {

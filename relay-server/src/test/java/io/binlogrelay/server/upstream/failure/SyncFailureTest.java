@@ -28,6 +28,7 @@ class SyncFailureTest {
                 arguments(new ServerErrorException(denied), Kind.SOURCE_ERROR, 1045, 1045),
                 arguments(SyncFailure.loop(), Kind.LOOP, 13117, 13117),
                 arguments(new OutOfMemoryError("made up by a test"), Kind.OUT_OF_MEMORY, 13117, 13117),
+                arguments(new UnsatisfiedLinkError("made up by a test"), Kind.UNUSABLE, 13117, 13117),
                 arguments(new IllegalStateException("made up by a test"), Kind.BUG, 13117, 13117));
     }
 
