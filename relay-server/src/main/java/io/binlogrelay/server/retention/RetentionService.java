@@ -6,6 +6,7 @@ import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
+import io.binlogrelay.server.status.StandingWarning;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.segment.Segment;
@@ -19,7 +20,6 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Applies the retention limits once a second. Files are deleted on the retention thread, so nobody else waits for that.
@@ -45,10 +45,10 @@ public final class RetentionService {
     private volatile Retention limits;
 
     // The rest belongs to the retention thread.
-    private final StandingWarning cannotPurge = new StandingWarning();
-    private final StandingWarning cannotSave = new StandingWarning();
-    private final StandingWarning filesSpared = new StandingWarning();
-    private final StandingWarning limitUnmet = new StandingWarning();
+    private final StandingWarning cannotPurge;
+    private final StandingWarning cannotSave;
+    private final StandingWarning filesSpared;
+    private final StandingWarning limitUnmet;
     private boolean restored;
     private final FreeSpaceEstimate freeSpace = new FreeSpaceEstimate();
     private long savedVersion;
@@ -66,6 +66,10 @@ public final class RetentionService {
         this.store = store;
         this.sessions = sessions;
         this.operatorLog = operatorLog;
+        this.cannotPurge = new StandingWarning(operatorLog);
+        this.cannotSave = new StandingWarning(operatorLog);
+        this.filesSpared = new StandingWarning(operatorLog);
+        this.limitUnmet = new StandingWarning(operatorLog);
         this.clock = clock;
         this.disk = disk;
         this.thread = thread;
@@ -218,22 +222,6 @@ public final class RetentionService {
             cannotSave.clear();
         } catch (IOException e) {
             cannotSave.raise("Cannot save where consumers stand in " + consumersFile + ": " + e.getMessage());
-        }
-    }
-
-    /** A condition that can last for many passes. The same line is not logged again until the condition has ended. */
-    private final class StandingWarning {
-        private @Nullable String logged;
-
-        void raise(String message) {
-            if (!message.equals(logged)) {
-                logged = message;
-                operatorLog.warn(message);
-            }
-        }
-
-        void clear() {
-            logged = null;
         }
     }
 }

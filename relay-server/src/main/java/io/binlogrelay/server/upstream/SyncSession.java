@@ -24,8 +24,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One session with the source: connect, probe, TrySync, stream. Its {@link SessionId} is the only fence. Every part of
- * the session, on the loop or on the writer, checks that id before it acts. So once the id is fenced, the session reports
+ * One session with the source: connect, probe, TrySync, stream. Its {@link SessionId} is the only fence. Work of
+ * the session enters the loop or the writer only through a check of that id. So once the id is fenced, the session reports
  * nothing and starts no write.
  *
  * <p>Loop only, unless a method says otherwise.
@@ -46,20 +46,22 @@ final class SyncSession {
 
         /** The session is over without a fault, and the next can follow at once. */
         void onOutcome(TrySyncOutcome outcome);
+
+        void onFailure(SyncFailure failure);
     }
 
-    /** What works beside the stream, on connections of its own. */
-    record SideWork(SourceMonitor monitor, RepairScheduler repairs) {}
+    /** The two jobs that run beside the stream, each on a {@link SideConnection} of its own. */
+    record SideJobs(SourceMonitor monitor, RepairScheduler repairs) {}
 
     private final SessionId id;
     private final SyncerThreads threads;
     private final SourceFinder finder;
     private final DumpPreparer preparer;
     private final DumpRequester requester;
-    private final Function<Source, SideWork> sideWorkFor;
+    private final Function<Source, SideJobs> sideJobsFor;
     private final Listener listener;
     private volatile @Nullable IngestProgress progress;
-    private volatile @Nullable SideWork sideWork;
+    private volatile @Nullable SideJobs sideJobs;
     private @Nullable DumpReceiver receiver;
     private boolean streaming;
 
@@ -69,14 +71,14 @@ final class SyncSession {
             SourceFinder finder,
             DumpPreparer preparer,
             DumpRequester requester,
-            Function<Source, SideWork> sideWorkFor,
+            Function<Source, SideJobs> sideJobsFor,
             Listener listener) {
         this.id = id;
         this.threads = threads;
         this.finder = finder;
         this.preparer = preparer;
         this.requester = requester;
-        this.sideWorkFor = sideWorkFor;
+        this.sideJobsFor = sideJobsFor;
         this.listener = listener;
     }
 
@@ -94,15 +96,15 @@ final class SyncSession {
         if (receiver != null) {
             receiver.close();
         }
-        if (sideWork != null) {
-            sideWork.repairs().close();
+        if (sideJobs != null) {
+            sideJobs.repairs().close();
         }
         finder.close();
     }
 
     /** Any thread. See {@link SyncerControl#settingsRead}. */
     CompletableFuture<Void> settingsRead() {
-        SideWork side = sideWork;
+        SideJobs side = sideJobs;
         return side == null
                 ? CompletableFuture.completedFuture(null)
                 : side.monitor().settingsRead();
@@ -117,10 +119,10 @@ final class SyncSession {
     private void trySync(Source source, TrySyncOutcome before) {
         listener.onSource(source.endpoint());
         listener.onStep(SyncerState.TRY_SYNC, "draining the last session's writes and syncing the store");
-        SideWork side = sideWorkFor.apply(source);
-        sideWork = side;
-        // A parked client may have asked for a place beyond the source's end. It must be judged by the end of now,
-        // before the source's next bytes can make its wrong request look right.
+        SideJobs side = sideJobsFor.apply(source);
+        sideJobs = side;
+        // Publish the source's end as just probed, before the stream starts. A parked client may have asked for a place
+        // beyond that end. If new bytes grew past that place first, the client would be served from there.
         SourceEnd end = side.monitor().endAtStart();
         if (end != null) {
             listener.onSourceEnd(end);
@@ -135,7 +137,7 @@ final class SyncSession {
         });
     }
 
-    private void tick(DumpReceiver dump, SideWork side) {
+    private void tick(DumpReceiver dump, SideJobs side) {
         long now = threads.nanoTime();
         dump.tick(now);
         if (streaming && side.repairs().needsNewSession()) {

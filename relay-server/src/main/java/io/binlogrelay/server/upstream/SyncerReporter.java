@@ -3,6 +3,7 @@ package io.binlogrelay.server.upstream;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.status.StandingWarning;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
@@ -33,6 +34,7 @@ final class SyncerReporter {
     private final SyncerThreads threads;
     private final InstantSource clock;
     private final OperatorLog operatorLog;
+    private final StandingWarning retrying;
     private volatile SyncerStatus status;
 
     /** Set while semi_sync is configured and the source does not wait for acknowledgements. It outlasts a session. */
@@ -56,6 +58,7 @@ final class SyncerReporter {
         this.threads = threads;
         this.clock = clock;
         this.operatorLog = operatorLog;
+        this.retrying = new StandingWarning(operatorLog);
         this.status = describe(SyncerState.STOPPED, "starting", clock.instant());
         if (target.isOverridden()) {
             operatorLog.info(
@@ -87,6 +90,7 @@ final class SyncerReporter {
 
     void forgetFailure() {
         lastFailure = null;
+        retrying.clear();
     }
 
     void sourceChanged() {
@@ -108,7 +112,7 @@ final class SyncerReporter {
     }
 
     void streamBegan(SourceFacts facts, Segment active) {
-        lastFailure = null;
+        forgetFailure();
         streaming(facts);
         Generation generation = active.generation();
         operatorLog.info("Streaming from %s (server %s, generation %d) at %s:%d, session %d"
@@ -154,10 +158,7 @@ final class SyncerReporter {
     }
 
     void backingOff(SyncFailure failure) {
-        // A source that stays away would otherwise put the same line into the log at every try.
-        if (lastFailure == null || !lastFailure.reason().equals(failure.reason())) {
-            operatorLog.warn("The syncer will try again: " + failure.reason());
-        }
+        retrying.raise("The syncer will try again: " + failure.reason());
         lastFailure = failure;
         enter(SyncerState.BACKOFF, failure.reason());
     }

@@ -24,6 +24,7 @@ import java.io.IOException;
 import java.time.InstantSource;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** Puts the syncer together, and the parts of each of its sessions. Each part is given only what it uses. */
 public final class SyncerWiring {
@@ -48,16 +49,16 @@ public final class SyncerWiring {
         BiFunction<SessionId, SyncSession.Listener, SyncSession> sessions = (id, listener) -> {
             SourceDialer dialer = new SourceDialer(id, connector, target.login(), probe, threads);
             SourceFinder finder = new SourceFinder(dialer, target.addresses(), store);
-            Function<Source, SyncSession.SideWork> sideWork = source -> {
+            Function<Source, SyncSession.SideJobs> sideJobs = source -> {
                 // One connection each, so that a long repair does not keep the source from being watched.
-                var probing = new SideConnection(id, dialer, source.endpoint(), config.maxBackoff(), threads);
-                var repairing = new SideConnection(id, dialer, source.endpoint(), config.maxBackoff(), threads);
-                return new SyncSession.SideWork(
+                Supplier<SideConnection> side = () -> new SideConnection(
+                        id, dialer, source.endpoint(), config.maxBackoff(), threads, listener::onFailure);
+                return new SyncSession.SideJobs(
                         new SourceMonitor(
-                                source.facts(), probing, finder, config, store, threads, operatorLog, listener),
-                        new RepairScheduler(id, repairing, requester, store, counters, operatorLog));
+                                source.facts(), side.get(), finder, config, store, threads, operatorLog, listener),
+                        new RepairScheduler(id, side.get(), requester, store, counters, operatorLog));
             };
-            return new SyncSession(id, threads, finder, preparer, requester, sideWork, listener);
+            return new SyncSession(id, threads, finder, preparer, requester, sideJobs, listener);
         };
         RetryPolicy retries = new RetryPolicy(config.maxBackoff(), relay.uuid());
         SyncerReporter reporter = new SyncerReporter(config, target, threads, clock, operatorLog);

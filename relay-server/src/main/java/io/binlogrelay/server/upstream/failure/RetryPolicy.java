@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Decides whether another session follows one that has ended, and how soon. Not thread-safe. */
 public final class RetryPolicy {
-    /** Sessions that end without a fault follow each other with no pause. More than these in a row are going nowhere. */
+    /** At most this many sessions in a row may end without a fault and reconnect at once. Then the syncer backs off. */
     private static final int MAX_IMMEDIATE_SESSIONS = 4;
 
     private static final long FIRST_PAUSE_NANOS = Duration.ofMillis(100).toNanos();

@@ -151,6 +151,7 @@ public final class DumpReceiver implements StreamListener {
 
     /** Takes all that has piled up as one batch, so one wake-up of the readers and one fsync cover many commits. */
     private void drain() {
+        assert threads.inWriter();
         scheduled.set(false);
         // Read first: the link's end counts only once all bytes that arrived before it have been decoded.
         SyncFailure end = linkEnd;

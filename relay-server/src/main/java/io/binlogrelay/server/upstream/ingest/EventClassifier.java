@@ -22,7 +22,10 @@ final class EventClassifier implements DumpStreamDecoder.Listener {
 
     private DumpSink sink;
 
-    /** How fake Rotates end. The first has no checksum, as the relay declared; later ones follow the file before. */
+    /**
+     * Whether fake Rotates carry a checksum. The first has none, because the relay declared NONE. Each later one is like
+     * the events of the file before it.
+     */
     private Checksum checksum = Checksum.NONE;
 
     /** The file that the source last named; null before the first fake Rotate. */

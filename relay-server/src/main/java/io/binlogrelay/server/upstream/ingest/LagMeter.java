@@ -38,7 +38,7 @@ public final class LagMeter {
 
     private long heartbeatNanos;
     private int pacedHeartbeats;
-    /** A moment at which heartbeats show that the source had no more than the store. */
+    /** The latest time at which, going by its heartbeats, the source had no more than the store has. */
     private @Nullable Long confirmedNanos;
 
     private final CommitClock commits;
@@ -119,6 +119,7 @@ public final class LagMeter {
     }
 
     IngestProgress progress(long arrivedNanos, boolean semiSync) {
+        assert threads.inWriter();
         StoreView view = store.view();
         Segment active = view.active();
         long toReportedEnd = bytesFrom.getOrDefault(active.name(), 0L) - active.size();

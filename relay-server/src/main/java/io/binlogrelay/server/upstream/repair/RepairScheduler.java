@@ -21,7 +21,6 @@ public final class RepairScheduler {
     private final SideConnection side;
     private final DumpRequester requester;
     private final BinlogStore store;
-
     private final Counters counters;
     private final OperatorLog operatorLog;
 
@@ -39,7 +38,6 @@ public final class RepairScheduler {
         this.side = side;
         this.requester = requester;
         this.store = store;
-
         this.counters = counters;
         this.operatorLog = operatorLog;
     }
@@ -50,7 +48,6 @@ public final class RepairScheduler {
     }
 
     public void tick(long now) {
-
         if (receiver != null) {
             receiver.tick(now);
         }
@@ -58,8 +55,8 @@ public final class RepairScheduler {
             store.view().segments().stream()
                     .filter(segment -> segment.next() != null && segment.awaitsRepair())
                     .findFirst()
-                    .ifPresent(damaged -> side.run(source -> fetch(source, damaged), failure -> {})
-                            .whenComplete((done, failure) -> close()));
+                    .ifPresent(damaged ->
+                            side.run(source -> fetch(source, damaged)).whenComplete((done, failure) -> close()));
         }
     }
 
@@ -73,7 +70,6 @@ public final class RepairScheduler {
 
     private CompletableFuture<Void> fetch(Source source, Segment segment) {
         Generation current = store.view().active().generation();
-
         if (source.facts().originOf(current) == null) {
             throw SyncFailure.unfit("it reached another server");
         }

@@ -26,20 +26,24 @@ public final class SideConnection {
     private final Endpoint endpoint;
     private final Duration pauseAfterFailure;
     private final SyncerThreads threads;
+    private final Consumer<SyncFailure> endSession;
     private boolean busy;
     private long notBeforeNanos;
 
+    /** @param endSession gets the failures that trying the job again cannot cure: a loop of relays, and a bug */
     public SideConnection(
             SessionId session,
             SourceDialer dialer,
             Endpoint endpoint,
             Duration pauseAfterFailure,
-            SyncerThreads threads) {
+            SyncerThreads threads,
+            Consumer<SyncFailure> endSession) {
         this.session = session;
         this.dialer = dialer;
         this.endpoint = endpoint;
         this.pauseAfterFailure = pauseAfterFailure;
         this.threads = threads;
+        this.endSession = endSession;
         this.notBeforeNanos = threads.nanoTime();
     }
 
@@ -48,29 +52,25 @@ public final class SideConnection {
         return !busy && nowNanos - notBeforeNanos >= 0;
     }
 
-    /**
-     * Connects, probes the server, runs the job and hangs up. The result completes on the loop, however that ended.
-     *
-     * @param onFailure learns of a failure first, unless the session has been fenced
-     */
-    public CompletableFuture<?> run(Function<Source, CompletableFuture<Void>> job, Consumer<SyncFailure> onFailure) {
+    /** Connects, probes the server, runs the job and hangs up. The result completes on the loop, however that ended. */
+    public CompletableFuture<?> run(Function<Source, CompletableFuture<Void>> job) {
         busy = true;
         return dialer.dial(endpoint, () -> {})
                 .thenCompose(source -> then(CompletableFuture.completedFuture(source), job)
                         .whenCompleteAsync((done, failure) -> dialer.hangUp(source), threads.loop()))
-                .whenCompleteAsync((done, failure) -> finish(failure, onFailure), threads.loop());
+                .whenCompleteAsync((done, failure) -> finish(failure), threads.loop());
     }
 
-    private void finish(@Nullable Throwable thrown, Consumer<SyncFailure> onFailure) {
+    private void finish(@Nullable Throwable thrown) {
         busy = false;
         notBeforeNanos = threads.nanoTime() + PAUSE_NANOS;
         if (thrown == null || !session.isLive()) {
             return;
         }
         SyncFailure failure = SyncFailure.of(thrown);
-        onFailure.accept(failure);
-        // The caller may have ended the session over it, and then nothing is tried again.
-        if (session.isLive()) {
+        if (failure.kind() == SyncFailure.Kind.LOOP || failure.kind() == SyncFailure.Kind.BUG) {
+            endSession.accept(failure);
+        } else {
             LOG.warn("A second connection to {} failed and will be tried again: {}", endpoint, failure.reason());
             notBeforeNanos += pauseAfterFailure.toNanos();
         }

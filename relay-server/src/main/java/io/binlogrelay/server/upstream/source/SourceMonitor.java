@@ -7,7 +7,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SourceEnd;
-import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.status.StandingWarning;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.Generation;
@@ -33,9 +33,6 @@ public final class SourceMonitor {
 
         /** The stream is sound, but a new session would do better. */
         void onOutdated(String why);
-
-        /** The session cannot go on. */
-        void onFailure(SyncFailure failure);
     }
 
     private final SourceFacts atStart;
@@ -44,7 +41,7 @@ public final class SourceMonitor {
     private final SourceConfig config;
     private final BinlogStore store;
     private final SyncerThreads threads;
-    private final OperatorLog operatorLog;
+    private final StandingWarning passedOver;
     private final Listener listener;
     private final PendingProbe pending;
 
@@ -54,9 +51,6 @@ public final class SourceMonitor {
     private long grewNanos;
     private long probedNanos;
     private boolean probeFailed;
-
-    /** Kept so that the same warning is not logged at every probe. */
-    private @Nullable String passedOver;
 
     /** @param atStart what the source said on the connection that carries the stream */
     public SourceMonitor(
@@ -74,7 +68,7 @@ public final class SourceMonitor {
         this.config = config;
         this.store = store;
         this.threads = threads;
-        this.operatorLog = operatorLog;
+        this.passedOver = new StandingWarning(operatorLog);
         this.listener = listener;
         this.pending = new PendingProbe(threads.loop());
     }
@@ -120,12 +114,14 @@ public final class SourceMonitor {
         }
         CompletableFuture<Void> requested = pending.take();
         if (requested != null || probeFailed || isDue(now)) {
-            probeFailed = false;
+
             probedNanos = now;
-            CompletableFuture<?> probing = side.run(source -> saveAndJudge(source.facts()), this::onProbeFailed);
-            if (requested != null) {
-                probing.whenComplete((done, failure) -> requested.complete(null));
-            }
+            side.run(source -> saveAndJudge(source.facts())).whenComplete((done, failure) -> {
+                probeFailed = failure != null;
+                if (requested != null) {
+                    requested.complete(null);
+                }
+            });
         }
     }
 
@@ -177,23 +173,16 @@ public final class SourceMonitor {
     }
 
     private CompletableFuture<Void> onChoice(SourceChoice.Follow choice, UUID demoted) {
-        String why = choice.passedOver();
-        if (why != null && !why.equals(passedOver)) {
-            operatorLog.warn("The relay stays with its read-only source: " + why);
+        if (choice.passedOver() == null) {
+            passedOver.clear();
+        } else {
+            passedOver.raise("The relay stays with its read-only source: " + choice.passedOver());
         }
-        passedOver = why;
         Source chosen = choice.source();
         if (!chosen.facts().newest().uuid().equals(demoted)) {
             listener.onOutdated("the source is read-only, and " + chosen.endpoint() + " is writable");
         }
         return CompletableFuture.completedFuture(null);
-    }
-
-    private void onProbeFailed(SyncFailure failure) {
-        probeFailed = true;
-        if (failure.kind() == SyncFailure.Kind.LOOP) {
-            listener.onFailure(failure);
-        }
     }
 
     private boolean isIdle() {

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * place; a one-shot dump has none, and ends there.
  */
 final class ProvingSink implements DumpSink {
-    private enum Phase implements MachineState<Phase> {
+    enum Phase implements MachineState<Phase> {
         AWAITING_FILE,
         PROVING,
         APPENDING,
