@@ -13,10 +13,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaCodeUnitAccess;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import io.binlogrelay.server.transport.Transport;
 import java.util.ServiceLoader;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 import org.jspecify.annotations.NullMarked;
 import org.junit.jupiter.api.AfterAll;
@@ -191,6 +194,20 @@ class ArchitectureTest {
                 .orShould()
                 .callConstructorWhere(target(owner(equivalentTo(Thread.class))))
                 .check(main);
+    }
+
+    /** Without an executor they would run on the JVM's common pool, which no shutdown waits for. */
+    @Test
+    void everyAsyncStepNamesItsExecutor() {
+        assertThat(main.stream()
+                        .<JavaCodeUnitAccess<?>>flatMap(type -> Stream.concat(
+                                type.getMethodCallsFromSelf().stream(), type.getMethodReferencesFromSelf().stream()))
+                        .filter(call -> call.getTargetOwner().isAssignableTo(CompletionStage.class)
+                                && call.getName().endsWith("Async")))
+                .isNotEmpty()
+                .allSatisfy(call -> assertThat(call.getTarget().getRawParameterTypes())
+                        .as(call.getDescription())
+                        .anyMatch(type -> type.isEquivalentTo(Executor.class)));
     }
 
     @Test

@@ -43,7 +43,7 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
 
     private record Dump(DumpRequest request, StreamListener listener) implements Command {}
 
-    private sealed interface State extends MachineState<State> {
+    sealed interface State extends MachineState<State> {
         /** The legal moves. A dump is a connection's last command. */
         @Override
         default boolean mayBecome(State next) {
@@ -57,14 +57,14 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
         }
     }
 
-    private record Idle() implements State {}
+    record Idle() implements State {}
 
-    private record AwaitingReply(Question question, ReplyReader reader, ScheduledFuture<?> deadline) implements State {}
+    record AwaitingReply(Question question, ReplyReader reader, ScheduledFuture<?> deadline) implements State {}
 
-    private record Dumping(StreamListener listener) implements State {}
+    record Dumping(StreamListener listener) implements State {}
 
     /** @param failure null if either side simply closed the connection */
-    private record Closed(@Nullable Throwable failure) implements State {}
+    record Closed(@Nullable Throwable failure) implements State {}
 
     private final SourceChannel source;
     private final Channel channel;

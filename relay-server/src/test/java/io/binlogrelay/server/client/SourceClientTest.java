@@ -16,6 +16,7 @@ import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.config.SourceConfig.Compression;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
+import io.binlogrelay.server.statemachine.LegalMoves;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -139,6 +140,22 @@ class SourceClientTest {
                 .cause()
                 .isInstanceOf(IOException.class)
                 .hasMessageContaining("the login at");
+    }
+
+    @Test
+    void aDumpIsAConnectionsLastCommand() {
+        List<ChannelConnection.State> states = List.of(
+                new ChannelConnection.Idle(),
+                new ChannelConnection.AwaitingReply(null, null, null),
+                new ChannelConnection.Dumping(null),
+                new ChannelConnection.Closed(null));
+
+        assertThat(LegalMoves.of(states)).isEqualTo("""
+                Idle: AwaitingReply Dumping Closed
+                AwaitingReply: Idle Closed
+                Dumping: Closed
+                Closed:
+                """);
     }
 
     @Test

@@ -1,0 +1,68 @@
+package io.binlogrelay.server.downstream.dump.start;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.testing.FakeDisk;
+import io.binlogrelay.storage.testing.ModelMirror;
+import java.io.IOException;
+import java.util.Map;
+import java.util.UUID;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The store holds A:1 and A:2 in one file each, and then the new source B's file, which repeats both and adds B:1. */
+class GtidStartTest {
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            # client has | start
+            ''           | Rotate(binlog.000001:4) FDE type35@158 from 158
+            A:1          | Rotate(binlog.000002:4) FDE type35@198 from 198
+            A:2          | Rotate(binlog.000001:4) FDE type35@158 from 158
+            A:1-2        | Rotate(zz-0002-22222222-binlog.000001:4) FDE type35@158 from 1050
+            A:1-2,B:1    | Rotate(zz-0002-22222222-binlog.000001:4) FDE type35@158 from 1496
+            """)
+    void startsAtTheFirstTransactionThatTheClientLacks(String has, String start) throws IOException {
+        assertThat(find(store(), has)).isEqualTo(start);
+    }
+
+    @Test
+    void refusesOnlyAClientThatNeedsAPurgedFile() throws IOException {
+        BinlogStore store = store();
+        store.purgeBefore(store.view().find("binlog.000002"));
+
+        assertThat(find(store, "A:2"))
+                .startsWith("1236: Cannot replicate because the source purged required binary logs")
+                .endsWith("the missing transactions are 'A:1'");
+        assertThat(find(store, "A:1")).isEqualTo("Rotate(binlog.000002:4) FDE type35@198 from 198");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"ON, true, false", "ON_PERMISSIVE, true, true", "OFF, true, true", "OFF, false, false"})
+    void refusesARequestByGtidUnlessGtidModeIsOn(String mode, boolean byGtid, boolean refused) {
+        Manifest manifest = new Manifest(UUID.fromString(Starts.A), 1, "8.4.2", GtidSet.EMPTY, null);
+        DumpRequest request = new DumpRequest(0, 7, "", 4, byGtid ? GtidSet.EMPTY : null);
+
+        assertThat(Starts.describe(
+                        GtidStart.refusalIfGtidsOff(request, new Generation(1, manifest, Map.of("gtid_mode", mode)))))
+                .endsWith(refused ? "GTID_MODE = " + mode + " instead of ON." : "none");
+    }
+
+    private static BinlogStore store() throws IOException {
+        ModelLog old = Starts.twoFiles();
+        return new ModelMirror(new FakeDisk())
+                .follow(old)
+                .follow(Starts.successorOf(old))
+                .store();
+    }
+
+    private static String find(BinlogStore store, String has) throws IOException {
+        return Starts.describe(new GtidStart(store.reader()).find(store.view(), Starts.gtids(has), chosen -> {}));
+    }
+}
