@@ -39,7 +39,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A running relay: a {@link RelayCore} with the MySQL and HTTP ports around it. Makes every thread, and stops it. */
+/**
+ * A running relay: a {@link RelayCore} with the MySQL and HTTP ports around it. It makes and stops every thread but the
+ * JVM's and the logging library's own.
+ */
 public final class Relay implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Relay.class);
 

@@ -36,7 +36,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class StoreWriter {
     /**
-     * The legal moves; any other call throws {@link IllegalStateException}.
+     * The legal moves. To append or begin a file while Unsettled throws {@link IllegalStateException}. A source that
+     * begins a file inside a transaction or a head causes a {@link BinlogFault}.
      *
      * <pre>
      * any                           --settle-->         Appending; Unsettled if that fails or the store is empty

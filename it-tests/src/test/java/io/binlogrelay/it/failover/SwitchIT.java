@@ -150,7 +150,7 @@ class SwitchIT {
         early.followByPosition(relay.port(), asked);
         CLUSTER.lab.await("the replica to wait", () -> relay.globalStatus("Relay_parked_dumps") == 1);
 
-        // The handshake reports the old source's end. A request that is judged against it is refused at the next tick.
+        // The probe reports the old source's end. A request that is judged against it is refused at the next tick.
         relay.exec("STOP REPLICA", "START REPLICA");
         relay.awaitSyncer("streaming");
         DumpClient later = CLUSTER.untilTheTestEnds(DumpClient.connect(relay.port()))
@@ -239,7 +239,7 @@ class SwitchIT {
                     .filter(transaction -> transaction.gtid().equals(gtid))
                     .findFirst()
                     .orElseThrow();
-            // The errand that locates the file passes here as well, and must get by.
+            // The one-shot dump that locates the file passes here as well, and must get by.
             toB.stall(At.before(event -> event.is(EventType.XID)
                     && event.logPos() == torn.end().offset()
                     && !toB.dumps().get(toB.dumps().size() - 1).byGtid()));

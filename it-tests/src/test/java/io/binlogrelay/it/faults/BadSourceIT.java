@@ -109,7 +109,7 @@ class BadSourceIT {
 
     /** Of the long list of variables, only the first rows are tried. */
     @Test
-    void nonsenseInThePlaceOfAnyPacketOfAHandshakeIsSurvived() throws Exception {
+    void nonsenseInThePlaceOfAnyPacketOfALoginOrProbeIsSurvived() throws Exception {
         RELAY.awaitCaughtUp(SOURCE);
         AtomicInteger first = new AtomicInteger();
         reconnectToALie(

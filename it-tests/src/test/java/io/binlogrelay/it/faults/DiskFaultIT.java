@@ -77,7 +77,7 @@ class DiskFaultIT {
             Future<?> commit = insert(rowBytes);
             relay.awaitSyncer("backoff", cause);
             long session = sessionId(relay);
-            LAB.await("several more attempts", () -> sessionId(relay) >= session + 6);
+            LAB.await("several more sessions", () -> sessionId(relay) >= session + 6);
 
             assertThat(commit).as("a commit that the relay could not store").isNotDone();
             assertThat(counter(relay, "semi_sync_acks")).isEqualTo(acknowledgements);

@@ -68,7 +68,7 @@ class IdentityIT {
     }
 
     @Test
-    void purgedGtidsAreNotedAtEachHandshakeAndRememberedWithoutTheSource() {
+    void purgedGtidsAreNotedAtEachConnectAndRememberedWithoutTheSource() {
         String restoredLater = new UUID(8, 8) + ":1-5";
         try (FaultProxy link = LAB.proxy(SOURCE);
                 Relay relay = LAB.relay(link.port()).start()) {

@@ -125,9 +125,9 @@ class ParkingIT {
         Position beyond = SOURCE.position().plus(length);
         try (DumpClient byPosition = park(RELAY, Dump.from(beyond));
                 DumpClient byGtid = park(RELAY, Dump.excluding(executed + ":" + (last + 1)))) {
-            Trigger handshakeDone = LINK.stall(At.beforePacket(1));
+            Trigger probeDone = LINK.stall(At.beforePacket(1));
             LINK.resume();
-            handshakeDone.await();
+            probeDone.await();
             assertThat(insertRow().end()).isEqualTo(beyond);
             insertRow();
             LINK.resume();

@@ -32,7 +32,10 @@ public final class DumpStreamDecoder {
         void onEnd(@Nullable ServerError error) throws IOException;
     }
 
-    /** LEAD and EVENT take turns, until an ERR or EOF packet in LEAD ends the dump for good. */
+    /**
+     * LEAD gathers a payload's prefix and the event's header, and EVENT passes on the rest. They take turns until LEAD
+     * meets an ERR or EOF packet, which ends the dump for good.
+     */
     private enum State {
         LEAD,
         EVENT,

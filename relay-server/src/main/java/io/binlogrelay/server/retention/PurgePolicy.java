@@ -98,7 +98,10 @@ public final class PurgePolicy {
         return needs;
     }
 
-    /** How many of the oldest files were closed before {@code limit}. One of unknown age goes with the next that is. */
+    /**
+     * How many of the oldest files were closed before {@code limit}. A file with no closing time counts only if a later
+     * file does.
+     */
     public static int closedBefore(List<File> files, Instant limit) {
         int count = 0;
         for (int i = 0; i < files.size(); i++) {

@@ -21,7 +21,7 @@ final class LocalSetCommands {
                 && entries.stream().mapToInt(entry -> entry.sql().length).sum() + sql.length <= MAX_BYTES;
     }
 
-    /** Drops an earlier copy that can no longer matter, so that a pool that toggles autocommit never fills the log. */
+    /** Drops an earlier copy that can no longer matter, so a pool that toggles autocommit never reaches the limits. */
     void add(byte[] sql, Statement.SetVariables set) {
         boolean independent = isIndependent(sql, set);
         for (int i = entries.size() - 1; independent && i >= 0 && entries.get(i).independent(); i--) {

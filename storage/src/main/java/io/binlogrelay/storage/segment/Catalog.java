@@ -98,7 +98,8 @@ public final class Catalog {
     /** The current generation's manifest or variables have been saved anew. */
     public void sourceChanged(Manifest manifest, Map<String, String> variables) {
         synchronized (this) {
-            // The view first: nobody may learn from the generation of an unlogged GTID that the view lacks.
+            // The view first. Otherwise a reader could find a GTID in the generation's unlogged set that the view
+            // lacks.
             view = view.withManifest(manifest);
             view.active().generation().update(manifest, variables);
         }

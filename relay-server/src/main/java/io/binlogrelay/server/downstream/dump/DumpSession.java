@@ -128,7 +128,7 @@ public final class DumpSession implements Dumps.Running {
                 note);
     }
 
-    /** A cursor that stalled at the tail never read the next event's time, so the stall's length is its lag. */
+    /** If the client blocked before the cursor had read the next event's time, its lag is how long it has blocked. */
     private @Nullable Duration lagTime(DumpCursor at, long lagBytes) {
         Duration age = CursorLag.time(at, lagBytes, scheduler.clock());
         return age == null && phase == DumpPhase.BLOCKED

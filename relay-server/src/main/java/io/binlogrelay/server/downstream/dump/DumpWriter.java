@@ -138,6 +138,7 @@ final class DumpWriter {
     }
 
     private void write(ByteBuf buffer) {
+        assert channel.eventLoop().inEventLoop();
         unflushedBytes += buffer.readableBytes();
         channel.write(buffer, channel.voidPromise());
     }

@@ -72,7 +72,7 @@ public final class StoreBinlogs implements Binlogs {
         return current == null ? "" : current.manifest().uuid().toString();
     }
 
-    /** A source that is itself a relay gives names that are qualified already. */
+    /** A parent relay's names have the generation's prefix already, and must not get another. */
     @Override
     public String servedName(String sourceFile) {
         Generation current = store.view().current();

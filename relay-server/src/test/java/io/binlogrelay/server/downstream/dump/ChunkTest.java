@@ -45,14 +45,14 @@ class ChunkTest {
     void cutsALargeEventIntoPackets(int eventBytes) throws IOException {
         log.commitRows(eventBytes - 23, 10);
         ModelFile file = log.active();
-        List<BlockData> runs = new ArrayList<>();
-        FileScanner scanner = new FileScanner(file.name(), (block, bytes) -> runs.add(new BlockData(block, bytes)));
+        List<BlockData> blocks = new ArrayList<>();
+        FileScanner scanner = new FileScanner(file.name(), (block, bytes) -> blocks.add(new BlockData(block, bytes)));
         scanner.feed(ByteBuffer.wrap(file.bytes()).position(4));
-        runs.add(newestRun(scanner));
+        blocks.add(newestBlock(scanner));
         long firstCut = file.events().floorKey(MIB_16 / 2) + Wire.PIECE - 1L;
 
-        for (BlockData run : runs) {
-            Chunk chunk = Chunk.frame(segment, run);
+        for (BlockData block : blocks) {
+            Chunk chunk = Chunk.frame(segment, block);
             for (long at = chunk.start; at < chunk.end; ) {
                 // Near the cut, each byte is a step of its own.
                 long far = at < firstCut - 4 ? firstCut - 4 : Long.MAX_VALUE;
@@ -73,8 +73,8 @@ class ChunkTest {
             scanner.feed(ByteBuffer.wrap(log.commitAny(1).active().bytes()).position((int) scanner.position()));
             chunks.add(
                     i == 0
-                            ? Chunk.frame(segment, newestRun(scanner))
-                            : chunks.get(i - 1).extend(newestRun(scanner)));
+                            ? Chunk.frame(segment, newestBlock(scanner))
+                            : chunks.get(i - 1).extend(newestBlock(scanner)));
         }
 
         long at = 4;
@@ -104,7 +104,7 @@ class ChunkTest {
         assertThat(Arrays.mismatch(ByteBufUtil.getBytes(sent), wire.take())).isEqualTo(-1);
     }
 
-    private static BlockData newestRun(FileScanner scanner) {
+    private static BlockData newestBlock(FileScanner scanner) {
         return new BlockData(scanner.index().last(), scanner.index().lastBytes());
     }
 }

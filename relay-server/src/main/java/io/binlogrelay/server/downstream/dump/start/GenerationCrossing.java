@@ -31,7 +31,7 @@ public final class GenerationCrossing {
 
     record TryNextFile() implements Move {}
 
-    /** Entering now would send the repeats that are still to come. */
+    /** The new source has not sent all that the old generation had. A dump that entered now would send the rest twice. */
     record AwaitRepeats() implements Move {}
 
     private final SegmentReader reader;

@@ -70,7 +70,8 @@ public final class PositionStart {
                 || peer.request().gtids() != null;
         List<OffsetReadings.Reading> readings = new ArrayList<>();
         for (long offset : exact ? new long[] {asked} : OffsetReadings.offsets(asked, file.size())) {
-            // Two that fit settle it, and placing another may read a whole transaction.
+            // Two readings that start an event already make the request ambiguous. The rest are left out, because
+            // each lookup may read a whole transaction.
             if (readings.stream().filter(OffsetReadings.Reading::startsEvent).count() < 2) {
                 readings.add(new OffsetReadings.Reading(offset, lookup.place(file, offset)));
             }

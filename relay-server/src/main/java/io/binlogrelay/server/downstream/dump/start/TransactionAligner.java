@@ -39,7 +39,8 @@ final class TransactionAligner {
                     : Refusal.insideTransaction(
                             asked, inside, "the replica may have applied a part that it cannot roll back");
         }
-        // A cold replica notices the missing GTID event and stops, unless all that it gets is the Xid.
+        // A replica that holds none of this transaction notices the missing GTID event and stops, so serving from
+        // here is safe. If only the Xid is left it would not notice, so then it is taken back.
         return inside.atXid() || (canRollBack && mode == RelayConfig.MidTransaction.REWIND)
                 ? new TakeBack()
                 : new ServeFromThere();
