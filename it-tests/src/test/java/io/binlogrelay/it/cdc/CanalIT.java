@@ -10,36 +10,25 @@ import com.alibaba.otter.canal.protocol.CanalEntry;
 import com.alibaba.otter.canal.protocol.position.EntryPosition;
 import com.alibaba.otter.canal.sink.CanalEventSink;
 import com.google.protobuf.InvalidProtocolBufferException;
-import io.binlogrelay.it.fixture.Lab;
-import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.MysqlVersion;
-import io.binlogrelay.it.fixture.Relay;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Collectors;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** Canal's parser, which reads table definitions through the relay in the middle of its stream. */
-class CanalIT {
+class CanalIT extends CdcSetup {
     private static final long HOUR = 3600;
     private static final long FIRST_ROW_TIME = Instant.now().getEpochSecond() + HOUR;
 
-    @AutoClose
-    static final Lab LAB = new Lab();
-
-    private static Mysql source;
-    private static Relay relay;
-
     /** Row n is written n hours after row 0. The files hold rows 0-1, 2-3 and 4-5. */
     @BeforeAll
-    static void start() {
-        source = LAB.source(MysqlVersion.V8_0);
-        Accounts.create(source, Accounts.READER_GRANTS);
+    void start() {
+        useSource(lab.source(MysqlVersion.V8_0), Accounts.READER_GRANTS);
         source.exec("CREATE DATABASE shop", "CREATE TABLE shop.items (id INT PRIMARY KEY)");
         for (int id = 0; id < 6; id++) {
             source.exec(
@@ -48,7 +37,7 @@ class CanalIT {
                 source.rotate();
             }
         }
-        relay = Accounts.withPassThrough(LAB.relay(source)).start();
+        relay = Accounts.withPassThrough(lab.relay(source)).start();
         relay.awaitCaughtUp(source);
         relay.exec("PURGE BINARY LOGS TO 'binlog.000002'");
         source.exec("PURGE BINARY LOGS TO 'binlog.000004'");
@@ -57,7 +46,7 @@ class CanalIT {
     @Test
     void startsAtATimeThatOnlyTheRelayStillHas() throws Exception {
         try (Canal canal = new Canal(new EntryPosition((FIRST_ROW_TIME + 2 * HOUR + 60) * 1000))) {
-            LAB.await("row 5", () -> canal.rows.contains("id=5"));
+            lab.await("row 5", () -> canal.rows.contains("id=5"));
 
             assertThat(canal.rows).startsWith("id=3", "id=4", "id=5");
         }
@@ -66,20 +55,20 @@ class CanalIT {
     @Test
     void startsAtTheHeadAndFollowsAChangedTable() throws Exception {
         try (Canal canal = new Canal(null)) {
-            LAB.await(
+            lab.await(
                     "Canal's dump",
                     () -> relay.sql().rows("SHOW PROCESSLIST").stream()
                             .anyMatch(row -> row.get("Command").equals("Binlog Dump")));
             source.exec("CREATE TABLE shop.late (id INT)", "INSERT INTO shop.late VALUES (6)");
-            LAB.await("row 6", () -> !canal.rows.isEmpty());
+            lab.await("row 6", () -> !canal.rows.isEmpty());
             source.exec("ALTER TABLE shop.late ADD name TEXT", "INSERT INTO shop.late VALUES (7, 'Käse')");
-            LAB.await("row 7", () -> canal.rows.size() >= 2);
+            lab.await("row 7", () -> canal.rows.size() >= 2);
 
             assertThat(canal.rows).containsExactly("id=6", "id=7 name=Käse");
         }
     }
 
-    private static final class Canal extends AbstractCanalLifeCycle
+    private final class Canal extends AbstractCanalLifeCycle
             implements CanalEventSink<List<CanalEntry.Entry>>, AutoCloseable {
         final List<String> rows = new CopyOnWriteArrayList<>();
         private final MysqlEventParser parser = new MysqlEventParser();
@@ -118,7 +107,7 @@ class CanalIT {
         @Override
         public void close() {
             parser.stop();
-            LAB.await(
+            lab.await(
                     "Canal's connections to end",
                     () -> relay.sql().rows("SHOW PROCESSLIST").stream()
                             .noneMatch(row -> row.get("User").equals("cdc")));

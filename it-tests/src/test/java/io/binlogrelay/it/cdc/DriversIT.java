@@ -5,9 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Folders;
-import io.binlogrelay.it.fixture.Lab;
-import io.binlogrelay.it.fixture.Mysql;
-import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Server;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Packets;
@@ -29,27 +26,19 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Drivers use the relay as they would use the source. */
-class DriversIT {
-    @AutoClose
-    static final Lab LAB = new Lab();
-
-    private static Mysql source;
-    private static Relay relay;
-
+class DriversIT extends CdcSetup {
     @BeforeAll
-    static void start() {
-        source = LAB.source();
-        Accounts.create(source, "ALL");
+    void start() {
+        useSource(lab.source(), "ALL");
         Shop.createNumbers(source);
         source.exec("CREATE PROCEDURE shop.two(OUT answer INT) BEGIN SELECT 1; SELECT 2; SET answer = 42; END");
-        relay = Accounts.withPassThrough(LAB.relay(source.port())).start();
+        relay = Accounts.withPassThrough(lab.relay(source.port())).start();
     }
 
     @AfterEach
@@ -115,7 +104,7 @@ class DriversIT {
     }
 
     /** Prepares, opens a cursor, fetches twice, closes the statement, and runs one more query. */
-    private static List<String> cursorPackets(Server server) throws IOException {
+    private List<String> cursorPackets(Server server) throws IOException {
         HexFormat hex = HexFormat.of();
         List<String> received = new ArrayList<>();
         try (DumpClient client = DumpClient.connect(server.port(), CDC, Map.of())) {
@@ -138,7 +127,7 @@ class DriversIT {
         return received;
     }
 
-    private static List<Integer> numbers(ResultSet rows) throws SQLException {
+    private List<Integer> numbers(ResultSet rows) throws SQLException {
         List<Integer> numbers = new ArrayList<>();
         while (rows.next()) {
             numbers.add(rows.getInt(1));
@@ -146,7 +135,7 @@ class DriversIT {
         return numbers;
     }
 
-    private static Driver driver(String version) throws Exception {
+    private Driver driver(String version) throws Exception {
         if (version.equals("current")) {
             return new com.mysql.cj.jdbc.Driver();
         }

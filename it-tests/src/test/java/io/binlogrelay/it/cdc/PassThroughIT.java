@@ -9,7 +9,6 @@ import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Sql;
-import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Packets;
@@ -25,31 +24,21 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** How source sessions are opened, limited and ended, and what never reaches the source. */
-class PassThroughIT {
+class PassThroughIT extends CdcSetup {
     private static final int CAP = 3;
 
     /** Hours of work in which MySQL never looks at its socket. */
     private static final String BUSY = "SELECT BENCHMARK(100000000000, SHA2(n, 512)) FROM shop.numbers";
 
-    @AutoClose
-    static final Lab LAB = new Lab();
-
-    private static Mysql source;
-    private static FaultProxy link;
-    private static Relay relay;
-
     @BeforeAll
-    static void start() {
-        source = LAB.source("--local-infile=ON");
-        Accounts.create(source, "ALL");
+    void start() {
+        useSource(lab.source("--local-infile=ON"), "ALL");
         Shop.createNumbers(source);
-        link = LAB.proxy(source);
-        relay = Accounts.withPassThrough(LAB.relay(link.port()))
+        relay = newRelay()
                 .account(
                         new Login("alias", "alias-secret"),
                         Map.of("pass_through", true, "source_user", "cdc", "source_password", CDC.password()))
@@ -87,7 +76,7 @@ class PassThroughIT {
 
     @Test
     void aRelayOfARelayPassesThrough() throws IOException {
-        try (Relay child = Accounts.withPassThrough(LAB.relay(relay)).start();
+        try (Relay child = Accounts.withPassThrough(lab.relay(relay)).start();
                 DumpClient client = DumpClient.connect(child.port(), CDC, Map.of())) {
             client.query("FLUSH TABLES WITH READ LOCK");
             assertThat(client.query("SHOW MASTER STATUS").get(0))
@@ -134,7 +123,7 @@ class PassThroughIT {
                 Statement statement = sql.jdbc().createStatement()) {
             statement.setFetchSize(Integer.MIN_VALUE);
             ResultSet rows = statement.executeQuery("SELECT n, REPEAT('x', 300000) FROM shop.numbers");
-            LAB.await(
+            lab.await(
                     "the source to wait for the reader",
                     () -> runningOnSource("state = 'Sending to client' AND time >= 2"));
             int count = 0;
@@ -162,7 +151,7 @@ class PassThroughIT {
         try (DumpClient client = DumpClient.connect(relay.port(), CDC, Map.of())) {
             client.query("FLUSH TABLES WITH READ LOCK");
             client.packets().command(("\3" + BUSY).getBytes(UTF_8));
-            LAB.await("the statement to run", () -> runningOnSource("info LIKE 'SELECT BENCHMARK%'"));
+            lab.await("the statement to run", () -> runningOnSource("info LIKE 'SELECT BENCHMARK%'"));
         }
         try (Sql writer = source.connect()) {
             writer.exec(
@@ -172,13 +161,13 @@ class PassThroughIT {
 
     @Test
     void aRelayThatIsStoppedEndsTheStatementsItPassedOn() throws IOException {
-        try (Relay stopping = Accounts.withPassThrough(LAB.relay(source)).start();
+        try (Relay stopping = Accounts.withPassThrough(lab.relay(source)).start();
                 DumpClient client = DumpClient.connect(stopping.port(), CDC, Map.of())) {
             client.packets().command(("\3" + BUSY).getBytes(UTF_8));
-            LAB.await("the statement to run", () -> runningOnSource("info LIKE 'SELECT BENCHMARK%'"));
+            lab.await("the statement to run", () -> runningOnSource("info LIKE 'SELECT BENCHMARK%'"));
 
             stopping.stop();
-            LAB.await("the statement to end", () -> !runningOnSource("TRUE"));
+            lab.await("the statement to end", () -> !runningOnSource("TRUE"));
         }
     }
 
@@ -203,7 +192,7 @@ class PassThroughIT {
                 Sql late = Sql.connect(relay.port(), CDC)) {
             CompletableFuture<Long> count =
                     CompletableFuture.supplyAsync(() -> queued.number("SELECT COUNT(*) FROM shop.numbers"));
-            LAB.await(
+            lab.await(
                     "a client to queue",
                     () -> relay.sql().rows("SHOW PROCESSLIST").stream()
                             .anyMatch(row -> row.get("User").equals("cdc")
@@ -236,7 +225,7 @@ class PassThroughIT {
 
     @Test
     void aSnapshotOfAnotherServerAtTheSourcesAddressGetsNoPosition() {
-        try (Mysql other = LAB.source()) {
+        try (Mysql other = lab.source()) {
             Accounts.create(other, "ALL");
             link.retarget(other.port());
             try (Sql sql = Sql.connect(relay.port(), CDC)) {
@@ -262,7 +251,7 @@ class PassThroughIT {
 
     @Test
     void loadDataLocalIsRefusedAndTheSessionLives() throws IOException {
-        Path file = Files.writeString(LAB.folder("load").resolve("rows.txt"), "5000\n");
+        Path file = Files.writeString(lab.folder("load").resolve("rows.txt"), "5000\n");
         try (Sql sql = Sql.connect(relay.port(), CDC, "allowLoadLocalInfile=true")) {
             assertThatThrownBy(() -> sql.exec("LOAD DATA LOCAL INFILE '" + file + "' INTO TABLE shop.numbers"))
                     .hasMessageContaining("Loading local data is disabled");
@@ -295,7 +284,7 @@ class PassThroughIT {
                 .noneMatch(query -> query.matches("(?s).*(KILL|PURGE |RESET|STOP).*"));
     }
 
-    private static boolean runningOnSource(String condition) {
+    private boolean runningOnSource(String condition) {
         return !source.sql()
                 .rows("SELECT id FROM information_schema.processlist WHERE user = 'cdc' AND " + condition)
                 .isEmpty();

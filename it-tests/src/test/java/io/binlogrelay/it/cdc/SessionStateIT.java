@@ -4,8 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.binlogrelay.it.fixture.Lab;
-import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Server;
 import io.binlogrelay.it.fixture.Sql;
@@ -22,33 +20,21 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** A client has one session as far as it can tell, although two servers answer it. */
-class SessionStateIT {
+class SessionStateIT extends CdcSetup {
     private static final byte[] PING = {0x0e};
 
-    @AutoClose
-    static final Lab LAB = new Lab();
-
-    private static Mysql source;
-    private static FaultProxy link;
-    private static Relay relay;
-
     @BeforeAll
-    static void start() {
-        source = LAB.source("--sql-mode=NO_BACKSLASH_ESCAPES");
-        Accounts.create(source, "ALL");
+    void start() {
+        useSource(lab.source("--sql-mode=NO_BACKSLASH_ESCAPES"), "ALL");
         source.exec(
                 "CREATE DATABASE shop",
                 "CREATE TABLE shop.notes (note LONGTEXT)",
                 "CREATE PROCEDURE shop.manual_commit() SET autocommit = 0");
-        link = LAB.proxy(source);
-        relay = Accounts.withPassThrough(LAB.relay(link.port()))
-                .set("pass_through.max_connections", 1)
-                .start();
+        relay = newRelay().set("pass_through.max_connections", 1).start();
     }
 
     /** A driver that misses NO_BACKSLASH_ESCAPES escapes its strings in a way that the source reads differently. */
@@ -125,16 +111,16 @@ class SessionStateIT {
 
     @Test
     void readersThatAskASilentSourceForItsHeadShareOneWait() throws IOException {
-        FaultProxy ownLink = LAB.proxy(source);
+        FaultProxy ownLink = lab.proxy(source);
         String question = "\3SELECT @@global.gtid_executed";
-        try (Relay impatient = Accounts.withPassThrough(LAB.relay(ownLink.port()))
+        try (Relay impatient = Accounts.withPassThrough(lab.relay(ownLink.port()))
                         .set("pass_through.max_connections", 1)
                         .set("source.connect_timeout", "3s")
                         .start();
                 ServerSocket silent = new ServerSocket(0, 50, InetAddress.getLoopbackAddress())) {
             impatient.awaitCaughtUp(source);
             List<DumpClient> readers = Stream.generate(
-                            () -> LAB.own(DumpClient.connect(impatient.port(), Accounts.CDC, Map.of())))
+                            () -> lab.own(DumpClient.connect(impatient.port(), Accounts.CDC, Map.of())))
                     .limit(5)
                     .toList();
             int before = ownLink.connections();
@@ -151,7 +137,7 @@ class SessionStateIT {
     }
 
     /** Skips the column count, the definition and the EOF packet. The cell is short, so its length takes one byte. */
-    private static String onlyCell(Packets packets) throws IOException {
+    private String onlyCell(Packets packets) throws IOException {
         assertThat(packets.read()).containsExactly(1);
         packets.read();
         packets.read();
@@ -159,7 +145,7 @@ class SessionStateIT {
     }
 
     /** COM_SET_OPTION is always the relay's to answer, with an EOF packet that ends in the flags. */
-    private static List<String> flagsAfterEachStep(Server server) throws IOException {
+    private List<String> flagsAfterEachStep(Server server) throws IOException {
         byte[] multiStatementsOff = {0x1b, 1, 0};
         List<String> flags = new ArrayList<>();
         try (DumpClient client = DumpClient.connect(server.port(), Accounts.CDC, Map.of())) {
@@ -176,7 +162,7 @@ class SessionStateIT {
         return flags;
     }
 
-    private static byte[] command(DumpClient client, byte[] command) throws IOException {
+    private byte[] command(DumpClient client, byte[] command) throws IOException {
         client.packets().command(command);
         return client.packets().read();
     }

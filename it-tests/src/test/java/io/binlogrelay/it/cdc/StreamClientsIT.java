@@ -5,12 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.github.shyiko.mysql.binlog.network.SSLMode;
-import io.binlogrelay.it.fixture.Lab;
-import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Ports;
-import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Server;
-import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.DumpResult;
@@ -32,7 +28,6 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -40,24 +35,15 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Clients that need no pass-through, and the odd things that they do. */
-class StreamClientsIT {
+class StreamClientsIT extends CdcSetup {
     private static final Duration WRITE_TIMEOUT = Duration.ofSeconds(2);
     private static final byte[] PING = {0x0e};
 
-    @AutoClose
-    static final Lab LAB = new Lab();
-
-    private static Mysql source;
-    private static FaultProxy link;
-    private static Relay relay;
-
     @BeforeAll
-    static void start() {
-        source = LAB.source();
-        Accounts.create(source, Accounts.READER_GRANTS);
+    void start() {
+        useSource(lab.source(), Accounts.READER_GRANTS);
         RowWriter.write(source, 10);
-        link = LAB.proxy(source);
-        relay = Accounts.withPassThrough(LAB.relay(link.port()))
+        relay = newRelay()
                 .set("listen.write_timeout", WRITE_TIMEOUT.toSeconds() + "s")
                 .start();
     }
@@ -75,7 +61,7 @@ class StreamClientsIT {
         int connections = link.connections();
         List<JavaReader> readers = new ArrayList<>();
         for (int i = 0; i < 100; i++) {
-            JavaReader reader = LAB.own(new JavaReader(relay.port(), i % 2 == 0 ? Login.REPLICA : Accounts.CDC));
+            JavaReader reader = lab.own(new JavaReader(relay.port(), i % 2 == 0 ? Login.REPLICA : Accounts.CDC));
             if (i % 4 < 2) {
                 reader.from(source.position());
             } else {
@@ -87,7 +73,7 @@ class StreamClientsIT {
         JavaReader direct = new JavaReader(source.port(), Login.REPLICA).from(source.position());
         RowWriter.write(source, 50);
 
-        LAB.await(
+        lab.await(
                 "every reader to have every row",
                 () -> readers.stream().allMatch(reader -> reader.inserted.size() >= 100));
         assertThat(source.dumpThreads()).isOne();
@@ -106,7 +92,7 @@ class StreamClientsIT {
         try (JavaReader reader = new JavaReader(relay.port(), Accounts.CDC).connect()) {
             Accounts.awaitSessions(source, 0);
             RowWriter.write(source, 1);
-            LAB.await("the reader to reach the end", () -> reader.position().equals(source.position()));
+            lab.await("the reader to reach the end", () -> reader.position().equals(source.position()));
             assertThat(reader.inserted).hasSize(2);
         }
     }
@@ -122,7 +108,7 @@ class StreamClientsIT {
             RowWriter.write(source, 3);
             direct.readToEnd();
 
-            LAB.await("every row", () -> reader.inserted.size() >= direct.inserted.size());
+            lab.await("every row", () -> reader.inserted.size() >= direct.inserted.size());
             assertThat(reader.inserted).hasSize(12).isEqualTo(direct.inserted);
         }
     }
@@ -158,7 +144,7 @@ class StreamClientsIT {
             patient.query("set net_write_timeout=7200");
             patient.dump(Dump.from(start)).next();
             ordinary.dump(Dump.from(start));
-            LAB.await(
+            lab.await(
                     "the other reader to be dropped",
                     () -> !relay.sql().column("SHOW PROCESSLIST").contains(Long.toString(ordinary.connectionId())));
 
@@ -239,10 +225,10 @@ class StreamClientsIT {
     void mysqldExporterScrapesWithoutErrors() throws Exception {
         String address = "127.0.0.1:" + Ports.claim();
         Path options = Files.writeString(
-                LAB.folder("exporter").resolve("my.cnf"),
+                lab.folder("exporter").resolve("my.cnf"),
                 "[client]\nhost=127.0.0.1\nport=%d\nuser=%s\npassword=%s\n"
                         .formatted(relay.port(), Login.ADMIN.user(), Login.ADMIN.password()));
-        LAB.spawn(
+        lab.spawn(
                 "exporter",
                 List.of(
                         "prometheus-mysqld-exporter",
@@ -250,7 +236,7 @@ class StreamClientsIT {
                         "--web.listen-address=" + address,
                         "--collect.binlog_size",
                         "--collect.slave_hosts"));
-        LAB.await("the exporter to listen", () -> !scrape(address).isEmpty());
+        lab.await("the exporter to listen", () -> !scrape(address).isEmpty());
 
         assertThat(scrape(address))
                 .contains("\nmysql_up 1\n", "\nmysql_exporter_last_scrape_error 0\n", "\nmysql_global_status_uptime ")
@@ -258,7 +244,7 @@ class StreamClientsIT {
                 .containsPattern("\nmysql_slave_status_slave_io_running\\{.*} 1\n");
     }
 
-    private static String scrape(String address) {
+    private String scrape(String address) {
         try (InputStream in = URI.create("http://" + address + "/metrics")
                 .toURL()
                 .openConnection(java.net.Proxy.NO_PROXY)
@@ -270,7 +256,7 @@ class StreamClientsIT {
     }
 
     /** Connects and sends the statements, each of which must be answered as by the source. */
-    private static DumpClient replay(Server server, String... statements) {
+    private DumpClient replay(Server server, String... statements) {
         DumpClient client = DumpClient.connect(server.port());
         try (DumpClient reference = DumpClient.connect(source.port())) {
             for (String statement : statements) {
@@ -280,7 +266,7 @@ class StreamClientsIT {
         return client;
     }
 
-    private static void assertSameStream(Function<Server, DumpClient> prepare, Dump request) {
+    private void assertSameStream(Function<Server, DumpClient> prepare, Dump request) {
         try (DumpClient relayed = prepare.apply(relay);
                 DumpClient direct = prepare.apply(source)) {
             DumpResult result = relayed.dump(request).drain();
@@ -293,14 +279,14 @@ class StreamClientsIT {
     }
 
     /** A fake Rotate differs in its server id; its length shows whether it has a checksum. */
-    private static List<Object> comparable(DumpResult result) {
+    private List<Object> comparable(DumpResult result) {
         return result.events().stream()
                 .filter(event -> !event.is(EventType.HEARTBEAT))
                 .<Object>map(event -> event.isFakeRotate() ? List.of(event.target(), event.length()) : event)
                 .toList();
     }
 
-    private static Position startOfFile() {
+    private Position startOfFile() {
         return Position.startOf(source.position().file());
     }
 }

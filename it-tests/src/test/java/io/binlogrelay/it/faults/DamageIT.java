@@ -8,12 +8,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.binlogrelay.it.fixture.Folders;
-import io.binlogrelay.it.fixture.Lab;
-import io.binlogrelay.it.fixture.Mysql;
-import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.ReplicaStatus;
 import io.binlogrelay.it.proxy.At;
-import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.proxy.Trigger;
 import io.binlogrelay.it.wire.BinlogFile;
 import io.binlogrelay.it.wire.Dump;
@@ -27,81 +23,70 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Incident 9: bytes that change under the relay, in its own files or in the source's, and a source that is down. */
-class DamageIT {
-    @AutoClose
-    static final Lab LAB = new Lab();
-
-    private static final Mysql SOURCE = LAB.source();
-
-    @AutoClose
-    private final FaultProxy link = LAB.proxy(SOURCE);
-
-    @AutoClose
-    private final Relay relay = LAB.relay(link.port()).set("source.max_backoff", "100ms");
-
+class DamageIT extends RelayPerTest {
     @BeforeEach
     void startAfresh() {
-        SOURCE.exec("RESET BINARY LOGS AND GTIDS");
-        RowWriter.write(SOURCE, 3);
+        relay.set("source.max_backoff", "100ms");
+        source.exec("RESET BINARY LOGS AND GTIDS");
+        RowWriter.write(source, 3);
     }
 
     /** What lies behind the flipped byte is more than the relay keeps in memory. */
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void aFlippedByteIsFetchedAgainAndNeverServed(boolean fileIsClosed) throws IOException {
-        Position victim = SOURCE.position().plus(-40);
-        SOURCE.exec("CREATE TABLE writer.wide SELECT REPEAT('x', 6000000) AS filler", "DROP TABLE writer.wide");
+        Position victim = source.position().plus(-40);
+        source.exec("CREATE TABLE writer.wide SELECT REPEAT('x', 6000000) AS filler", "DROP TABLE writer.wide");
         if (fileIsClosed) {
-            SOURCE.rotate();
+            source.rotate();
         }
-        relay.start().awaitCaughtUp(SOURCE);
+        relay.start().awaitCaughtUp(source);
         Tamper.flipByte(relay.binlog(victim.file()), victim.offset());
 
-        assertThat(served(relay)).isEqualTo(served(SOURCE));
+        assertThat(served(relay)).isEqualTo(served(source));
 
         awaitCounter(relay, "repairs", 1);
         relay.awaitLog(victim.file() + " at offset");
-        RowWriter.write(SOURCE, 1);
-        assertMirrors(relay, SOURCE);
+        RowWriter.write(source, 1);
+        assertMirrors(relay, source);
     }
 
     @Test
     void theSourceIsStillWatchedWhileARepairHangs() throws IOException {
-        Position victim = SOURCE.position().plus(-40);
-        SOURCE.exec("CREATE TABLE writer.wide SELECT REPEAT('x', 6000000) AS filler", "DROP TABLE writer.wide");
-        SOURCE.rotate();
-        relay.set("source.read_timeout", "1h").start().awaitCaughtUp(SOURCE);
+        Position victim = source.position().plus(-40);
+        source.exec("CREATE TABLE writer.wide SELECT REPEAT('x', 6000000) AS filler", "DROP TABLE writer.wide");
+        source.rotate();
+        relay.set("source.read_timeout", "1h").start().awaitCaughtUp(source);
         Tamper.flipByte(relay.binlog(victim.file()), victim.offset());
         Trigger repairing = link.stall(At.before(event -> event.is(EventType.XID)));
 
         try (DumpClient reader = DumpClient.connect(relay.port()).dump(Dump.from(Position.FIRST))) {
             repairing.await();
-            SOURCE.exec("SET GLOBAL max_connect_errors = 4321");
-            SOURCE.rotate();
-            LAB.await(
+            source.exec("SET GLOBAL max_connect_errors = 4321");
+            source.rotate();
+            lab.await(
                     "the relay to learn of the setting",
                     () -> relay.sql().number("SELECT @@GLOBAL.max_connect_errors") == 4321);
             assertThat(counter(relay, "repairs")).isZero();
 
             link.resume();
-            assertThat(reader.drain().transactions()).isEqualTo(served(SOURCE));
+            assertThat(reader.drain().transactions()).isEqualTo(served(source));
         }
     }
 
     @Test
     void aByteFlippedWhileTheRelayWasDownIsFoundAtItsStart() throws IOException {
-        relay.start().awaitCaughtUp(SOURCE);
+        relay.start().awaitCaughtUp(source);
         relay.kill();
-        Tamper.flipByte(relay.binlog("binlog.000001"), SOURCE.position().offset() / 2);
+        Tamper.flipByte(relay.binlog("binlog.000001"), source.position().offset() / 2);
 
-        assertMirrors(relay.start(), SOURCE);
+        assertMirrors(relay.start(), source);
 
         relay.awaitLog("will be fetched again");
     }
@@ -109,42 +94,42 @@ class DamageIT {
     @Test
     void aSourceThatWasResetHaltsTheSyncer() throws IOException {
         List<Transaction> stored = mirrorAndDisconnect();
-        SOURCE.exec("RESET BINARY LOGS AND GTIDS");
-        RowWriter.write(SOURCE, 10);
+        source.exec("RESET BINARY LOGS AND GTIDS");
+        RowWriter.write(source, 10);
 
         assertHaltsAndKeeps(stored);
 
         relay.exec("START REPLICA NEW GENERATION");
-        relay.awaitCaughtUp(SOURCE);
+        relay.awaitCaughtUp(source);
         assertThat(BinlogFile.transactions(relay.binlog(1, "binlog.000001"))).isEqualTo(stored);
-        assertThat(BinlogFile.transactions(relay.binlog(2, "binlog.000001"))).isEqualTo(served(SOURCE));
+        assertThat(BinlogFile.transactions(relay.binlog(2, "binlog.000001"))).isEqualTo(served(source));
     }
 
     @Test
     void anotherLastEventOfTheSameSizeHaltsTheSyncer() throws IOException {
         List<Transaction> stored = mirrorAndDisconnect();
         List<Event> last = stored.get(stored.size() - 1).events();
-        Tamper.rewrite(SOURCE, last.get(last.size() - 1), xid -> xid.putLong(19, -1));
-        RowWriter.write(SOURCE, 1);
+        Tamper.rewrite(source, last.get(last.size() - 1), xid -> xid.putLong(19, -1));
+        RowWriter.write(source, 1);
 
         assertThat(assertHaltsAndKeeps(stored)).contains("other bytes");
     }
 
     @Test
     void theRelayStartsWithoutItsSourceAndHaltsWhenThatComesBackFromABackup() throws IOException {
-        Path backup = LAB.folder("backup").resolve("data");
-        SOURCE.stop();
-        Folders.copy(SOURCE.dataDir(), backup);
+        Path backup = lab.folder("backup").resolve("data");
+        source.stop();
+        Folders.copy(source.dataDir(), backup);
         relay.launch().awaitListening();
         assertThatThrownBy(() -> DumpClient.connect(relay.port()))
                 .as("a store that has never held a file")
                 .hasMessageContaining("1040");
-        SOURCE.start();
-        RowWriter.write(SOURCE, 3);
-        relay.awaitCaughtUp(SOURCE);
-        List<Transaction> stored = served(SOURCE);
-        String gtids = SOURCE.gtidExecuted();
-        SOURCE.kill();
+        source.start();
+        RowWriter.write(source, 3);
+        relay.awaitCaughtUp(source);
+        List<Transaction> stored = served(source);
+        String gtids = source.gtidExecuted();
+        source.kill();
 
         relay.restart();
         relay.awaitSyncer("backoff");
@@ -155,19 +140,19 @@ class DamageIT {
         }
 
         link.refuse();
-        Folders.delete(SOURCE.dataDir());
-        Folders.copy(backup, SOURCE.dataDir());
-        SOURCE.start();
-        RowWriter.write(SOURCE, 10);
-        assertThat(SOURCE.binlogNames()).isEqualTo(relay.binlogNames());
+        Folders.delete(source.dataDir());
+        Folders.copy(backup, source.dataDir());
+        source.start();
+        RowWriter.write(source, 10);
+        assertThat(source.binlogNames()).isEqualTo(relay.binlogNames());
         assertThat(assertHaltsAndKeeps(stored)).contains("another file than the stored one");
     }
 
     private List<Transaction> mirrorAndDisconnect() {
-        relay.start().awaitCaughtUp(SOURCE);
+        relay.start().awaitCaughtUp(source);
         link.refuse();
         link.cut();
-        return served(SOURCE);
+        return served(source);
     }
 
     private String assertHaltsAndKeeps(List<Transaction> stored) throws IOException {

@@ -6,12 +6,8 @@ import static io.binlogrelay.it.faults.Observe.counter;
 import static io.binlogrelay.it.faults.Observe.served;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.binlogrelay.it.fixture.Lab;
-import io.binlogrelay.it.fixture.Mysql;
-import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.ReplicaStatus;
 import io.binlogrelay.it.proxy.At;
-import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.proxy.Trigger;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
@@ -22,29 +18,18 @@ import io.binlogrelay.it.wire.Transaction;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** Incident 5: all statements under one GTID are one group, and a stream that breaks that grammar is not repaired. */
-class TransactionGroupIT {
+class TransactionGroupIT extends RelayPerTest {
     private static final byte IGNORABLE_TYPE = 28;
     private static final short IGNORABLE_FLAG = 0x80;
 
-    @AutoClose
-    static final Lab LAB = new Lab();
-
-    private static final Mysql SOURCE = LAB.source();
-
-    @AutoClose
-    private final FaultProxy link = LAB.proxy(SOURCE);
-
-    @AutoClose
-    private final Relay relay = LAB.relay(link.port()).set("source.max_backoff", "20ms");
-
     @BeforeEach
     void startAfresh() {
-        SOURCE.exec(
+        relay.set("source.max_backoff", "20ms");
+        source.exec(
                 "DROP DATABASE IF EXISTS d",
                 "RESET BINARY LOGS AND GTIDS",
                 "CREATE DATABASE d",
@@ -61,12 +46,12 @@ class TransactionGroupIT {
         try (Follower follower = new Follower(relay.port())) {
             cutAtEveryEvent("CREATE TABLE d.copy# SELECT n FROM d.myisam2");
             cutAtEveryEvent("UPDATE d.myisam a, d.myisam2 b SET a.n = a.n + 1, b.n = b.n + 1");
-            SOURCE.exec("SET binlog_format = STATEMENT");
+            source.exec("SET binlog_format = STATEMENT");
             cutAtEveryEvent("SET @n = #", "INSERT INTO d.myisam (n) VALUES (@n)");
 
             // MySQL puts two engines into one group only when it need not give that a GTID.
             setGtidMode("ON_PERMISSIVE", "OFF_PERMISSIVE");
-            SOURCE.exec("SET GLOBAL enforce_gtid_consistency = OFF");
+            source.exec("SET GLOBAL enforce_gtid_consistency = OFF");
             cutAtEveryEvent(
                     "BEGIN",
                     "INSERT INTO d.innodb VALUES (#)",
@@ -75,9 +60,9 @@ class TransactionGroupIT {
                     "ROLLBACK TO s",
                     "ROLLBACK");
 
-            follower.assertHasAllOf(SOURCE);
+            follower.assertHasAllOf(source);
         } finally {
-            SOURCE.exec("SET binlog_format = ROW", "SET GLOBAL enforce_gtid_consistency = ON");
+            source.exec("SET binlog_format = ROW", "SET GLOBAL enforce_gtid_consistency = ON");
             setGtidMode("ON_PERMISSIVE", "ON");
         }
     }
@@ -95,7 +80,7 @@ class TransactionGroupIT {
 
     @Test
     void changesWithNoGtidHaltTheSyncer() throws IOException {
-        String gtidsBefore = SOURCE.gtidExecuted();
+        String gtidsBefore = source.gtidExecuted();
         Transaction headless = insertRow();
         insertRow();
         Event gtid = headless.events().get(0);
@@ -108,11 +93,11 @@ class TransactionGroupIT {
 
     /** In the statements, # stands for the round. */
     private void cutAtEveryEvent(String... statements) {
-        int events = commit(SOURCE, numbered(statements, 0)).events().size();
+        int events = commit(source, numbered(statements, 0)).events().size();
         assertThat(events).isGreaterThan(4);
         for (int i = 1; i < events; i++) {
-            relay.awaitCaughtUp(SOURCE);
-            Position whole = SOURCE.position();
+            relay.awaitCaughtUp(source);
+            Position whole = source.position();
             int delivered = i;
             AtomicInteger seen = new AtomicInteger();
             long ingested = counter(relay, "ingested_bytes");
@@ -120,7 +105,7 @@ class TransactionGroupIT {
                     && !event.type().isControl()
                     && seen.getAndIncrement() == delivered));
 
-            SOURCE.exec(numbered(statements, i));
+            source.exec(numbered(statements, i));
             awaitCounter(
                     relay, "ingested_bytes", ingested + stall.await().start().offset() - whole.offset());
 
@@ -145,21 +130,21 @@ class TransactionGroupIT {
     }
 
     /** Turns an event in the source's own file into one that means nothing. */
-    private static void erase(Event event) throws IOException {
-        Tamper.rewrite(SOURCE, event, bytes -> bytes.put(4, IGNORABLE_TYPE).putShort(17, IGNORABLE_FLAG));
+    private void erase(Event event) throws IOException {
+        Tamper.rewrite(source, event, bytes -> bytes.put(4, IGNORABLE_TYPE).putShort(17, IGNORABLE_FLAG));
     }
 
-    private static Transaction insertRow() {
-        return commit(SOURCE, "INSERT INTO d.innodb VALUES (1)");
+    private Transaction insertRow() {
+        return commit(source, "INSERT INTO d.innodb VALUES (1)");
     }
 
-    private static void setGtidMode(String... steps) {
+    private void setGtidMode(String... steps) {
         for (String step : steps) {
-            SOURCE.exec("SET GLOBAL gtid_mode = " + step);
+            source.exec("SET GLOBAL gtid_mode = " + step);
         }
     }
 
-    private static String[] numbered(String[] statements, int round) {
+    private String[] numbered(String[] statements, int round) {
         return Arrays.stream(statements)
                 .map(sql -> sql.replace("#", Integer.toString(round)))
                 .toArray(String[]::new);
