@@ -11,7 +11,7 @@ import org.junit.jupiter.api.TestInstance;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 abstract class CdcSetup {
     @AutoClose
-    final Lab lab = new Lab();
+    final Lab lab = new Lab(getClass().getSimpleName());
 
     Mysql source;
     FaultProxy link;

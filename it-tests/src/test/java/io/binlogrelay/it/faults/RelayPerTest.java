@@ -13,7 +13,7 @@ import org.junit.jupiter.api.TestInstance;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 abstract class RelayPerTest {
     @AutoClose
-    final Lab lab = new Lab();
+    final Lab lab = new Lab(getClass().getSimpleName());
 
     final Mysql source = lab.source();
     FaultProxy link;
