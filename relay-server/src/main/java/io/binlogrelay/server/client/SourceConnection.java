@@ -10,7 +10,7 @@ import java.util.concurrent.CompletableFuture;
  * only when the connection is lost, which is also what a late, oversized or malformed reply leads to.
  *
  * <p>A server or the network causes only an IOException, a MalformedPacketException, a ServerErrorException or, through
- * TLS, a DecoderException; here and in {@link StreamListener#onClosed}. Any other exception is a bug of ours.
+ * TLS, a DecoderException; here and in {@link StreamListener#onClosed}. Any other exception is the relay's own.
  */
 public interface SourceConnection extends AutoCloseable {
     Greeting greeting();

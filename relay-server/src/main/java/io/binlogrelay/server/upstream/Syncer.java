@@ -255,7 +255,7 @@ public final class Syncer implements SyncerControl {
         @Override
         public void onFailure(SyncFailure failure) {
             endSession(failure.reason());
-            if (retries.mustHalt(failure, store.view().end())) {
+            if (retries.mustHalt(failure, store.view().end(), threads.nanoTime())) {
                 reporter.halted(failure);
             } else {
                 reporter.backingOff(failure);

@@ -2,6 +2,7 @@ package io.binlogrelay.server.upstream.failure;
 
 import io.binlogrelay.protocol.binlog.Position;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.SplittableRandom;
 import java.util.UUID;
 import java.util.random.RandomGenerator;
@@ -14,6 +15,8 @@ public final class RetryPolicy {
 
     private static final long FIRST_PAUSE_NANOS = Duration.ofMillis(100).toNanos();
 
+    private static final long BUG_MEMORY_NANOS = Duration.ofMinutes(10).toNanos();
+
     private record Setback(
             SyncFailure.@Nullable Signature signature,
             @Nullable Position storeEnd) {}
@@ -25,6 +28,8 @@ public final class RetryPolicy {
 
     /** Outlasts {@link #reset}: a session that streams, and then meets the same fault at the same place, is stuck. */
     private @Nullable Setback lastSetback;
+
+    private long lastSetbackNanos;
 
     public RetryPolicy(Duration maxBackoff, UUID relay) {
         this.maxPauseNanos = maxBackoff.toNanos();
@@ -43,15 +48,21 @@ public final class RetryPolicy {
     }
 
     /** Notes a failed session, and returns whether trying again cannot help. */
-    public boolean mustHalt(SyncFailure failure, @Nullable Position storeEnd) {
+    public boolean mustHalt(SyncFailure failure, @Nullable Position storeEnd, long nowNanos) {
         Setback setback = new Setback(failure.signature(), storeEnd);
         boolean repeated = setback.equals(lastSetback);
+        boolean soonAgain = lastSetback != null
+                && Objects.equals(setback.signature(), lastSetback.signature())
+                && nowNanos - lastSetbackNanos < BUG_MEMORY_NANOS;
         lastSetback = setback;
+        lastSetbackNanos = nowNanos;
         immediateSessions = 0;
         return switch (failure.kind()) {
             case LINK, SOURCE_ERROR, SOURCE_UNFIT, LOOP, STORE, OUT_OF_MEMORY -> false;
-            // The link may have changed a byte, and a bug may have been a rare race, so each gets one more try.
-            case DIVERGED, BUG -> repeated;
+            // The link may have changed a byte, so the source gets one more try.
+            case DIVERGED -> repeated;
+            // So does a bug, which may be a rare race. One in a probe or a repair can recur while the store grows.
+            case BUG -> repeated || soonAgain;
             case UNUSABLE -> true;
         };
     }

@@ -197,9 +197,9 @@ public final class SyncFailure extends RuntimeException {
                     "the relay ran out of memory: " + describe(cause) + ". If that lasts, restart it with more");
         }
         if (cause instanceof LinkageError) {
-            return unusable(
-                    "the relay cannot load a library (" + cause
-                            + "). zstd needs a temporary folder from which programs may run: set java.io.tmpdir to one, or choose another source.compression, and restart the relay");
+            return unusable("the relay cannot load a library (" + cause + "). If that is zstd, set java.io.tmpdir to a"
+                    + " folder from which programs may run, or choose another source.compression. Otherwise install"
+                    + " the relay again. Then restart it");
         }
         return new SyncFailure(
                 Kind.BUG,

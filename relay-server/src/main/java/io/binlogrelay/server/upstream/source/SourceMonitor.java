@@ -114,7 +114,6 @@ public final class SourceMonitor {
         }
         CompletableFuture<Void> requested = pending.take();
         if (requested != null || probeFailed || isDue(now)) {
-
             probedNanos = now;
             side.run(source -> saveAndJudge(source.facts())).whenComplete((done, failure) -> {
                 probeFailed = failure != null;

@@ -53,20 +53,35 @@ class RetryPolicyTest {
     @ParameterizedTest(name = "{0}")
     @MethodSource
     void secondFailure(String situation, SyncFailure first, SyncFailure second, boolean halts) {
-        assertThat(policy.mustHalt(first, END)).isFalse();
-        assertThat(policy.mustHalt(second, END)).isEqualTo(halts);
+        assertThat(policy.mustHalt(first, END, 0)).isFalse();
+        assertThat(policy.mustHalt(second, END, 0)).isEqualTo(halts);
     }
 
     @Test
     void aFaultIsNoRepeatIfTheStoreGrewOrAnotherCameBetween() {
         Position later = new Position(END.file(), 1000);
 
-        assertThat(policy.mustHalt(brokenAt(2000), END)).isFalse();
-        assertThat(policy.mustHalt(brokenAt(2000), later)).isFalse();
-        assertThat(policy.mustHalt(LINK, later)).isFalse();
-        assertThat(policy.mustHalt(brokenAt(2000), later)).isFalse();
+        assertThat(policy.mustHalt(brokenAt(2000), END, 0)).isFalse();
+        assertThat(policy.mustHalt(brokenAt(2000), later, 0)).isFalse();
+        assertThat(policy.mustHalt(LINK, later, 0)).isFalse();
+        assertThat(policy.mustHalt(brokenAt(2000), later, 0)).isFalse();
         policy.reset();
-        assertThat(policy.mustHalt(brokenAt(2000), later)).isTrue();
+        assertThat(policy.mustHalt(brokenAt(2000), later, 0)).isTrue();
+    }
+
+    @Test
+    void aBugThatSoonComesAgainHaltsAlthoughTheStoreGrows() {
+        SyncFailure bug = SyncFailure.of(new NullPointerException("made up by a test"));
+        SyncFailure another = SyncFailure.of(new IllegalStateException("made up by a test"));
+        long minute = Duration.ofMinutes(1).toNanos();
+
+        assertThat(policy.mustHalt(another, new Position(END.file(), 1000), 0)).isFalse();
+        assertThat(policy.mustHalt(bug, new Position(END.file(), 2000), minute)).isFalse();
+        assertThat(policy.mustHalt(bug, new Position(END.file(), 3000), 11 * minute))
+                .isFalse();
+        policy.reset();
+        assertThat(policy.mustHalt(bug, new Position(END.file(), 4000), 20 * minute))
+                .isTrue();
     }
 
     @Test
