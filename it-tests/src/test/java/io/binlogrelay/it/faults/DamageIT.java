@@ -29,7 +29,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Incident 9: bytes that change under the relay, in its own files or in the source's, and a source that is down. */
-class DamageIT extends RelayPerTest {
+class DamageIT extends FreshRelaySetup {
     @BeforeEach
     void startAfresh() {
         relay.set("source.max_backoff", "100ms");

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** Incident 5: all statements under one GTID are one group, and a stream that breaks that grammar is not repaired. */
-class TransactionGroupIT extends RelayPerTest {
+class TransactionGroupIT extends FreshRelaySetup {
     private static final byte IGNORABLE_TYPE = 28;
     private static final short IGNORABLE_FLAG = 0x80;
 

@@ -11,7 +11,7 @@ import org.junit.jupiter.api.TestInstance;
 
 /** One source for the class. Each test gets a new relay behind a proxy of its own, and starts that relay itself. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-abstract class RelayPerTest {
+abstract class FreshRelaySetup {
     @AutoClose
     final Lab lab = new Lab(getClass().getSimpleName());
 
