@@ -7,13 +7,14 @@ import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
 import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
 import java.security.spec.X509EncodedKeySpec;
 import java.util.Base64;
 import java.util.Map;
 import javax.crypto.Cipher;
 
 /** The client's side of a login without TLS: caching_sha2_password (fast and RSA) and mysql_native_password. */
-final class Handshake {
+public final class Handshake {
     private static final String NATIVE = "mysql_native_password";
     // Long password, long flag, protocol 4.1, transactions, secure connection, plugin auth, attributes.
     private static final int CAPABILITIES = 0x1 | 0x4 | 0x200 | 0x2000 | 0x8000 | 0x80000 | 0x100000;
@@ -64,16 +65,25 @@ final class Handshake {
         }
     }
 
-    private static byte[] scramble(String plugin, String password, byte[] nonce) throws GeneralSecurityException {
+    /** The proof of the password that the plugin sends for this nonce. */
+    public static byte[] scramble(String plugin, String password, byte[] nonce) {
         if (password.isEmpty()) {
             return new byte[0];
         }
         boolean sha1 = plugin.equals(NATIVE);
-        MessageDigest hash = MessageDigest.getInstance(sha1 ? "SHA-1" : "SHA-256");
+        MessageDigest hash = digest(sha1 ? "SHA-1" : "SHA-256");
         byte[] once = hash.digest(password.getBytes(UTF_8));
         byte[] twice = hash.digest(once);
         hash.update(sha1 ? nonce : twice);
         return xor(once, hash.digest(sha1 ? twice : nonce));
+    }
+
+    private static MessageDigest digest(String algorithm) {
+        try {
+            return MessageDigest.getInstance(algorithm);
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException(e);
+        }
     }
 
     private static byte[] encrypt(String password, byte[] nonce, String pem) throws GeneralSecurityException {

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.wire.Dump;
+import io.binlogrelay.it.wire.Handshake;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Packets;
 import io.binlogrelay.it.wire.Position;
@@ -17,8 +18,6 @@ import java.nio.ByteOrder;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -35,6 +34,7 @@ public final class Swarm implements AutoCloseable {
     /** Long password, protocol 4.1, secure connection, plugin auth. */
     private static final int CAPABILITIES = 0x1 | 0x200 | 0x8000 | 0x80000;
 
+    private static final String PLUGIN = "caching_sha2_password";
     private static final byte XID = 16;
 
     /** How mysqld asks for the password itself when a login's proof does not match the cached one. */
@@ -212,23 +212,20 @@ public final class Swarm implements AutoCloseable {
         }
 
         private void logIn(byte[] greeting) throws IOException {
-            int nonce = new String(greeting, ISO_8859_1).indexOf(0) + 5;
-            MessageDigest hash = sha256();
-            byte[] proof =
-                    hash.digest((manner == Manner.WRONG_PASSWORD ? "wrong" : Login.REPLICA.password()).getBytes(UTF_8));
-            hash.update(hash.digest(proof));
-            hash.update(greeting, nonce, 8);
-            hash.update(greeting, nonce + 27, 12);
-            byte[] mask = hash.digest();
-            for (int i = 0; i < proof.length; i++) {
-                proof[i] ^= mask[i];
-            }
+            // The nonce comes in two parts, after the version and the connection id.
+            int at = new String(greeting, ISO_8859_1).indexOf(0) + 5;
+            byte[] nonce = ByteBuffer.allocate(20)
+                    .put(greeting, at, 8)
+                    .put(greeting, at + 27, 12)
+                    .array();
+            String password = manner == Manner.WRONG_PASSWORD ? "wrong" : Login.REPLICA.password();
+            byte[] proof = Handshake.scramble(PLUGIN, password, nonce);
             ByteBuffer login = ByteBuffer.allocate(128).order(ByteOrder.LITTLE_ENDIAN);
             login.putInt(CAPABILITIES).putInt(1 << 30).put((byte) 45).put(new byte[23]);
             login.put((Login.REPLICA.user() + "\0").getBytes(UTF_8))
                     .put((byte) proof.length)
                     .put(proof);
-            login.put("caching_sha2_password\0".getBytes(UTF_8));
+            login.put((PLUGIN + "\0").getBytes(UTF_8));
             ByteBuffer packet = packet(1, Arrays.copyOf(login.array(), login.position()));
             sentNanos = System.nanoTime();
             channel.write(manner == Manner.HALF_OPEN ? packet.limit(packet.limit() / 2) : packet);
@@ -248,14 +245,6 @@ public final class Swarm implements AutoCloseable {
                     .putInt(sequence << 24 | payload.length)
                     .put(payload)
                     .flip();
-        }
-
-        private static MessageDigest sha256() {
-            try {
-                return MessageDigest.getInstance("SHA-256");
-            } catch (NoSuchAlgorithmException e) {
-                throw new IllegalStateException(e);
-            }
         }
     }
 }
