@@ -16,6 +16,12 @@ public record ServerError(int code, String sqlState, String message) {
     /** The error that stops a replica for good. Never for a condition that may pass. */
     public static final int FATAL_BINLOG_ERROR = 1236;
 
+    /** The user or the password is wrong. */
+    public static final int ACCESS_DENIED = 1045;
+
+    /** The account lacks a global privilege, such as REPLICATION CLIENT. */
+    public static final int PRIVILEGE_MISSING = 1227;
+
     private static final String GENERAL_STATE = "HY000";
 
     /** An error with MySQL's catch-all SQL state. */

@@ -1,6 +1,7 @@
 package io.binlogrelay.server.check;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.client.SourceConnection;
@@ -31,11 +32,9 @@ import java.util.concurrent.TimeUnit;
  */
 public final class SourceCheck implements AutoCloseable {
     private static final int TOO_MANY_CONNECTIONS = 1040;
-    private static final int ACCESS_DENIED = 1045;
     private static final int SYNTAX_ERROR = 1064;
     private static final int HOST_BLOCKED = 1129;
     private static final int HOST_NOT_ALLOWED = 1130;
-    private static final int PRIVILEGE_MISSING = 1227;
     private static final int MUST_CHANGE_PASSWORD = 1820;
     private static final int PASSWORD_EXPIRED = 1862;
     private static final int ACCOUNT_LOCKED = 3118;
@@ -101,7 +100,7 @@ public final class SourceCheck implements AutoCloseable {
         Reply reply = source.query("SHOW BINARY LOGS").join();
         CheckResult grant = grant(reply, "REPLICATION CLIENT", account);
         String startAt = config.source().startAt();
-        if (failedWith(reply, PRIVILEGE_MISSING)) {
+        if (failedWith(reply, ServerError.PRIVILEGE_MISSING)) {
             return List.of(
                     startAt.equals(SourceConfig.NEWEST)
                             ? CheckResult.fault(grant.text() + ", which start_at = \"newest\" needs", grant.fix())
@@ -122,7 +121,7 @@ public final class SourceCheck implements AutoCloseable {
     }
 
     private static CheckResult grant(Reply reply, String privilege, String account) {
-        if (failedWith(reply, PRIVILEGE_MISSING)) {
+        if (failedWith(reply, ServerError.PRIVILEGE_MISSING)) {
             return CheckResult.fault(
                     "the account lacks " + privilege, "GRANT " + privilege + " ON *.* TO " + account + ";");
         }
@@ -162,7 +161,7 @@ public final class SourceCheck implements AutoCloseable {
                 ? "\nGRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO " + account + ";"
                 : "";
         String fix = switch (refusal.error().code()) {
-            case ACCESS_DENIED ->
+            case ServerError.ACCESS_DENIED ->
                 "correct the user, password or ssl keys in the config, or make the account:\n" + create + grants
                         + "\nif the source is a relay, add an [[accounts]] block to its config instead";
             case TOO_MANY_CONNECTIONS -> "try again; if the source is a relay, run status there";

@@ -124,7 +124,9 @@ final class Authenticator {
     private static ServerError denied(Claim claim) {
         String usingPassword = claim.proof().length > 1 ? "YES" : "NO";
         return new ServerError(
-                1045, "28000", "Access denied for user " + who(claim) + " (using password: " + usingPassword + ")");
+                ServerError.ACCESS_DENIED,
+                "28000",
+                "Access denied for user " + who(claim) + " (using password: " + usingPassword + ")");
     }
 
     private static String who(Claim claim) {

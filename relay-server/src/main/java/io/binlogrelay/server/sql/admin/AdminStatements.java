@@ -1,6 +1,7 @@
 package io.binlogrelay.server.sql.admin;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.sql.eval.Times;
 import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.state.Scope;
@@ -60,7 +61,7 @@ public final class AdminStatements {
         SessionState session = scope.session();
         if (!session.account().admin()) {
             throw new SqlException(
-                    1227,
+                    ServerError.PRIVILEGE_MISSING,
                     "42000",
                     "Access denied; this statement needs admin = true for account '" + session.user()
                             + "' in the relay's config file");

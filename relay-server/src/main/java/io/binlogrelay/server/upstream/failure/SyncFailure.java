@@ -33,7 +33,6 @@ public final class SyncFailure extends RuntimeException {
     private static final int LOST_CONNECTION = 2013;
     private static final int FATAL = 13117;
     private static final int WRITE_FAILED = 13122;
-    private static final int ACCESS_DENIED = 1045;
 
     /** {@link RetryPolicy} says what follows each. */
     public enum Kind {
@@ -157,7 +156,7 @@ public final class SyncFailure extends RuntimeException {
                     ? new SyncFailure(Kind.LINK, CANNOT_CONNECT, describe(cause))
                     : of(cause);
         }
-        String advice = refusal.error().code() == ACCESS_DENIED
+        String advice = refusal.error().code() == ServerError.ACCESS_DENIED
                 ? ". Check source.user and source.password, and that " + user + " may log in from this host"
                 : "";
         return new SyncFailure(

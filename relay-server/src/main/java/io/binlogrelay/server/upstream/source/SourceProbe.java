@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
@@ -40,7 +41,6 @@ public final class SourceProbe {
     /** An encrypted file starts with a header that positions do not count. */
     private static final int ENCRYPTION_HEADER_BYTES = 512;
 
-    private static final int NEEDS_PRIVILEGE = 1227;
     private static final long LISTING_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     /**
@@ -183,7 +183,7 @@ public final class SourceProbe {
     }
 
     private static List<Position> files(Reply reply) {
-        if (reply instanceof Reply.Failed failed && failed.error().code() == NEEDS_PRIVILEGE) {
+        if (reply instanceof Reply.Failed failed && failed.error().code() == ServerError.PRIVILEGE_MISSING) {
             return List.of();
         }
         return rowsOf(reply).stream()
