@@ -67,7 +67,7 @@ public final class Segment {
 
     /** The index up to the visible end; null once the file is closed. */
     public @Nullable FileIndex activeIndex() {
-        return state().stage() instanceof SegmentState.Active active ? active.index() : null;
+        return state().activeIndex();
     }
 
     /** The file after this one, maybe in the next generation. Once there is one, this file has stopped growing. */

@@ -80,6 +80,12 @@ record SegmentState(Stage stage, @Nullable SegmentLink link, int series, Segment
         return new SegmentState(stage, newLink, newLink.series(), damage, repairs);
     }
 
+    /** Null for any file but the active one. */
+    @Nullable
+    FileIndex activeIndex() {
+        return stage instanceof Active active ? active.index() : null;
+    }
+
     /** Null for the active file. */
     @Nullable
     Closed ending() {

@@ -237,6 +237,6 @@ public final class StoreView {
     }
 
     private @Nullable FileIndex activeIndex() {
-        return activeState != null && activeState.stage() instanceof SegmentState.Active active ? active.index() : null;
+        return activeState == null ? null : activeState.activeIndex();
     }
 }
