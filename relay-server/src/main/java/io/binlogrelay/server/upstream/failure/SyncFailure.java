@@ -6,7 +6,6 @@ import static java.util.Objects.requireNonNullElse;
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.packet.MalformedPacketException;
-import io.binlogrelay.protocol.packet.PacketTooLargeException;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.config.Endpoint;
@@ -215,7 +214,6 @@ public final class SyncFailure extends RuntimeException {
     private static boolean isNonsense(Throwable cause) {
         return cause instanceof MalformedBinlogException
                 || cause instanceof MalformedPacketException
-                || cause instanceof PacketTooLargeException
                 || cause instanceof DecoderException;
     }
 
