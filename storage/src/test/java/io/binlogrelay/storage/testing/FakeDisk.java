@@ -8,6 +8,7 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.file.DirectoryNotEmptyException;
+import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -34,7 +35,7 @@ public final class FakeDisk implements Disk {
         }
     }
 
-    /** Sees each operation that would change the disk, before it does, and may make it fail. */
+    /** Sees an operation before it is done, and may make it fail. */
     public interface Saboteur {
         void before(String operation, Path path) throws IOException;
     }
@@ -52,22 +53,70 @@ public final class FakeDisk implements Disk {
 
     private final Folder root = new Folder();
     private final Set<Path> locks = new HashSet<>();
+    private final Set<Path> pinned = new HashSet<>();
     private Saboteur saboteur = (operation, path) -> {};
+    private Saboteur readSaboteur = (operation, path) -> {};
+    private Consumer<Path> onBadSector = path -> {};
     private long freeBytes = Long.MAX_VALUE;
+    private boolean deletingFrees;
     private boolean killed;
     private int openFiles;
 
+    /** It sees each operation that would change the disk. */
     public void sabotage(Saboteur newSaboteur) {
         saboteur = newSaboteur;
+    }
+
+    /** It sees each "open" for reading, and each "read". */
+    public void sabotageReads(Saboteur newSaboteur) {
+        readSaboteur = newSaboteur;
+    }
+
+    /**
+     * A bad sector: every read that includes this byte fails, in later processes too. It belongs to the file and not to
+     * its name, and lasts until the byte is written again or cut off.
+     */
+    public void spoil(Path path, int offset) {
+        requireNonNull(file(path), path::toString).spoil(offset);
+    }
+
+    public boolean isSpoiled(Path path) {
+        FakeFile file = file(path);
+        return file != null && file.isSpoiled(0, file.size());
+    }
+
+    /** The listener hears of each read that fails at a bad sector. */
+    public void onBadSector(Consumer<Path> listener) {
+        onBadSector = listener;
+    }
+
+    /** Deleting the file fails until {@link #unpin} or {@link #heal}. */
+    public void pin(Path path) {
+        pinned.add(path);
+    }
+
+    public void unpin(Path path) {
+        pinned.remove(path);
     }
 
     /** Files may grow by this much more. Deleting gives nothing back: others are quicker to take it. */
     public void leaveFree(long bytes) {
         freeBytes = bytes;
+        deletingFrees = false;
     }
 
+    /** Like {@link #leaveFree}, but a deleted file gives its bytes back. */
+    public void leaveFreeUntilDeleted(long bytes) {
+        freeBytes = bytes;
+        deletingFrees = true;
+    }
+
+    /** Ends every fault but the bad sectors. */
     public void heal() {
         saboteur = (operation, path) -> {};
+        readSaboteur = (operation, path) -> {};
+        pinned.clear();
+        deletingFrees = false;
         freeBytes = Long.MAX_VALUE;
     }
 
@@ -151,6 +200,7 @@ public final class FakeDisk implements Disk {
     @Override
     public File openToRead(Path path) throws IOException {
         alive();
+        readSaboteur.before("open", path);
         FakeFile file = file(path);
         if (file == null) {
             throw new NoSuchFileException(path.toString());
@@ -227,6 +277,12 @@ public final class FakeDisk implements Disk {
             throw new DirectoryNotEmptyException(path.toString());
         }
         if (node(path) != null) {
+            if (pinned.contains(path)) {
+                throw new FileSystemException(path.toString(), null, "Operation not permitted");
+            }
+            if (deletingFrees && node(path) instanceof FakeFile file) {
+                freeBytes += file.size();
+            }
             folder(path.getParent()).change(names -> names.remove(name(path)));
         }
     }
@@ -301,6 +357,11 @@ public final class FakeDisk implements Disk {
         @Override
         public int read(long position, byte[] into, int offset, int length) throws IOException {
             usable();
+            readSaboteur.before("read", path);
+            if (file.isSpoiled(position, length)) {
+                onBadSector.accept(path);
+                throw new IOException("Input/output error");
+            }
             return file.read(position, into, offset, length);
         }
 

@@ -35,6 +35,7 @@ final class FakeFile {
     private final Content cached = new Content();
     private final Content durable = new Content();
     private final List<Change> unsynced = new ArrayList<>();
+    private final List<Integer> spoiledOffsets = new ArrayList<>();
 
     int size() {
         return cached.size;
@@ -56,11 +57,27 @@ final class FakeFile {
         return count;
     }
 
+    void spoil(int offset) {
+        spoiledOffsets.add(offset);
+    }
+
+    boolean isSpoiled(long position, int length) {
+        for (int offset : spoiledOffsets) {
+            if (offset >= position && offset < Math.min(position + length, cached.size)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** A drive moves a bad sector to a spare one when it is written. */
     void write(long position, byte[] bytes) {
+        spoiledOffsets.removeIf(offset -> offset >= position && offset < position + bytes.length);
         change(new Change(Math.toIntExact(position), bytes));
     }
 
     void truncate(long size) {
+        spoiledOffsets.removeIf(offset -> offset >= size);
         if (size < cached.size) {
             change(new Change((int) size, null));
         }
