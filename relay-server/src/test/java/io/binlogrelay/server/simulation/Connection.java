@@ -14,6 +14,7 @@ final class Connection implements Scheduler.Actor {
     private final Network.Receiver client;
     private final Consumer<Connection> onGone;
     private final int window;
+    private final Spell stall;
 
     private final Queue<Runnable> toServer = new ArrayDeque<>();
 
@@ -22,7 +23,7 @@ final class Connection implements Scheduler.Actor {
 
     private Network.Session session;
     private int bytesInFlight;
-    private long stalledUntil;
+    private long silentUntil;
     private boolean reading = true;
     private boolean broken;
     private boolean clientClosed;
@@ -40,6 +41,7 @@ final class Connection implements Scheduler.Actor {
         this.client = client;
         this.onGone = onGone;
         this.window = 4096 << scheduler.random.nextInt(9);
+        this.stall = new Spell(scheduler);
     }
 
     boolean open() {
@@ -54,6 +56,11 @@ final class Connection implements Scheduler.Actor {
         return server;
     }
 
+    /** Neither broken, nor closed by either end. */
+    boolean isSound() {
+        return !broken && !clientClosed && !serverClosed;
+    }
+
     boolean involves(Object party) {
         return party == owner || party == server;
     }
@@ -62,6 +69,7 @@ final class Connection implements Scheduler.Actor {
 
     void request(Consumer<Network.Session> command) {
         if (!broken && !clientClosed) {
+            stall.strike(Fault.STALLED_LINK, this);
             toServer.add(() -> {
                 if (!serverClosed) {
                     command.accept(session);
@@ -106,13 +114,14 @@ final class Connection implements Scheduler.Actor {
     // Faults.
 
     void stall(long nanos) {
-        stalledUntil = scheduler.nanoTime() + nanos;
+        stall.begin(nanos);
     }
 
     /** What is in flight is lost, and both ends learn of it only after the silence. */
     void cut(long silentNanos) {
         broken = true;
-        stall(silentNanos);
+        stall.end();
+        silentUntil = scheduler.nanoTime() + silentNanos;
         toClient.clear();
         toServer.clear();
         toClient.add((Runnable) this::tellClient);
@@ -121,7 +130,9 @@ final class Connection implements Scheduler.Actor {
 
     @Override
     public long dueNanos() {
-        return !toServer.isEmpty() || (reading && !toClient.isEmpty()) ? stalledUntil : Scheduler.NEVER;
+        return !toServer.isEmpty() || (reading && !toClient.isEmpty())
+                ? Math.max(silentUntil, stall.endNanos())
+                : Scheduler.NEVER;
     }
 
     @Override
@@ -139,8 +150,14 @@ final class Connection implements Scheduler.Actor {
         }
     }
 
+    @Override
+    public String toString() {
+        return owner + " to " + server;
+    }
+
     private void offer(Object item) {
-        if (!broken && !clientClosed && !serverClosed) {
+        if (isSound()) {
+            stall.strike(Fault.STALLED_LINK, this);
             toClient.add(item);
         }
     }

@@ -171,6 +171,11 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
                 + scheduler.upTo(!calm && scheduler.oneIn(10) ? 10 * Scheduler.SECOND : Scheduler.SECOND);
     }
 
+    @Override
+    public String toString() {
+        return "client " + serverId;
+    }
+
     private void hangUp() {
         connection.closeByClient();
         onClosed();

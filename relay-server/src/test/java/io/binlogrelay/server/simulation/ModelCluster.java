@@ -73,20 +73,25 @@ final class ModelCluster {
     }
 
     void restart() {
-        stop(scheduler.anyOf(servers));
+        ModelMysql server = scheduler.anyOf(servers);
+        if (server.up) {
+            boolean crash = scheduler.oneIn(2);
+            scheduler.count(crash ? Fault.SOURCE_CRASH : Fault.SOURCE_RESTART, server);
+            stop(server, crash);
+        }
     }
 
     void failOver() {
         ModelMysql old = primary;
         ModelMysql next =
                 scheduler.anyOf(servers.stream().filter(server -> server != old).toList());
-        scheduler.count("failover", old + " to " + next);
+        scheduler.count(Fault.FAILOVER, old + " to " + next);
         old.writable = false;
         promote(next);
         if (scheduler.oneIn(3)) {
             network.disconnect(old, false);
-        } else {
-            stop(old);
+        } else if (old.up) {
+            stop(old, scheduler.oneIn(2));
         }
     }
 
@@ -107,12 +112,7 @@ final class ModelCluster {
         network.name(FLOATING_HOST, server);
     }
 
-    private void stop(ModelMysql server) {
-        if (!server.up) {
-            return;
-        }
-        boolean crash = scheduler.oneIn(2);
-        scheduler.count(crash ? "source crash" : "source restart", server);
+    private void stop(ModelMysql server, boolean crash) {
         server.up = false;
         network.disconnect(server, crash && scheduler.oneIn(2));
         if (crash) {

@@ -32,6 +32,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
     final List<String> sources;
     final RetentionCheck retention;
     final FakeDisk disk = new FakeDisk();
+    final DiskFaults faults;
 
     /** Null while it is down. */
     @Nullable
@@ -48,12 +49,6 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
     private GtidSet acknowledged = GtidSet.EMPTY;
     private long safeTransactions = -1;
 
-    // Faults that wait for the disk's next operations.
-    private int killIn;
-    private int stallIn;
-    private long failingUntil;
-    private String failingOperations = "";
-
     RelayMachine(
             Scheduler scheduler,
             Scenario scenario,
@@ -69,7 +64,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
         this.sources = sources;
         this.retention = retention;
         disk.tamper(DIR.resolve("seed"), host.getBytes(UTF_8));
-        disk.sabotage(this::beforeDiskOperation);
+        faults = new DiskFaults(scheduler, scenario, this);
         network.name(host, this);
         scheduler.add(this);
     }
@@ -146,7 +141,11 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
     }
 
     void kill(boolean withPower) {
-        scheduler.count(withPower ? "power cut" : "kill", host);
+        scheduler.count(withPower ? Fault.POWER_CUT : Fault.KILL, host);
+        stop(withPower);
+    }
+
+    void stop(boolean withPower) {
         disk.kill();
         powerCut |= withPower;
         if (process != null) {
@@ -156,28 +155,6 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
             process = null;
             startNanos = scheduler.nanoTime() + scheduler.upTo(3 * Scheduler.SECOND);
         }
-    }
-
-    void killInsideDiskWork() {
-        killIn = scheduler.random.nextInt(1, 40);
-    }
-
-    void stallInsideDiskWork() {
-        stallIn = scheduler.random.nextInt(1, 20);
-    }
-
-    void failDisk() {
-        failingOperations =
-                scenario.checksums() ? scheduler.anyOf(List.of("sync", ".*", "syncFolder|rename|delete")) : "write";
-        failingUntil = scheduler.nanoTime() + scheduler.upTo(3 * Scheduler.SECOND);
-    }
-
-    void fillDisk() {
-        scheduler.count("full disk", host);
-        disk.leaveFree(scheduler.random.nextInt(20_000));
-        // Long enough for a pass of retention, if that watches the disk.
-        long leastNanos = retention.limits.minFreeBytes() == null ? 0 : Scheduler.SECOND;
-        scheduler.after(leastNanos + scheduler.upTo(5 * Scheduler.SECOND), () -> disk.leaveFree(Long.MAX_VALUE));
     }
 
     /** Never the oldest file or a manifest: to lose the one is a purge, and the other needs a backup. */
@@ -198,10 +175,10 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
             place--;
         }
         if (closed && scheduler.oneIn(3) && !path.endsWith("binlog.000001")) {
-            scheduler.count("lost file", host + " " + path);
+            scheduler.count(Fault.LOST_FILE, host + " " + path);
             disk.tamper(path, scheduler.oneIn(2) ? null : Arrays.copyOf(disk.bytes(path), place));
         } else {
-            scheduler.count("flipped bit", host + " " + path + ":" + place);
+            scheduler.count(Fault.FLIPPED_BIT, host + " " + path + ":" + place);
             disk.flipBit(path, place);
         }
     }
@@ -221,13 +198,6 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
         }
     }
 
-    void heal() {
-        killIn = 0;
-        stallIn = 0;
-        failingUntil = 0;
-        disk.leaveFree(Long.MAX_VALUE);
-    }
-
     @Override
     public String toString() {
         return host;
@@ -242,34 +212,6 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
             store.purgeBefore(keep);
         } catch (IOException e) {
             scheduler.note(host + " could not purge: " + e);
-        }
-    }
-
-    private void beforeDiskOperation(String operation, Path path) throws IOException {
-        // Only the writer waits here, and not while it saves an index: the other threads run on its stack meanwhile,
-        // so one that needed that index could not wait for it.
-        if (process != null
-                && scheduler.isRunning(process.writer)
-                && !process.readers.isBusy()
-                && !path.toString().endsWith(".idx")) {
-            boolean stall = --stallIn == 0;
-            if (stall) {
-                scheduler.count("stalled disk", host + " " + operation + " " + path);
-            }
-            scheduler.runFor(
-                    stall ? scheduler.random.nextLong(6 * Scheduler.SECOND) : scheduler.upTo(Scheduler.MILLISECOND));
-        }
-        if (--killIn == 0) {
-            scheduler.note(host + " dies before " + operation + " " + path);
-            kill(scheduler.oneIn(2));
-        }
-        if (disk.isKilled()) {
-            throw disk.kill();
-        }
-        if (scheduler.nanoTime() < failingUntil && operation.matches(failingOperations) && scheduler.oneIn(2)) {
-            scheduler.count(
-                    operation.equals("sync") ? "failed fsync" : "disk error", host + " " + operation + " " + path);
-            throw new IOException("Input/output error");
         }
     }
 }

@@ -178,6 +178,11 @@ final class RelayProcess {
         };
     }
 
+    @Override
+    public String toString() {
+        return machine.host;
+    }
+
     private RelayConfig config(Scenario scenario) {
         Endpoint address = new Endpoint(machine.host, 3307);
         SourceConfig source = new SourceConfig(

@@ -6,14 +6,16 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
-import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Queue;
 import java.util.Random;
 import java.util.SplittableRandom;
-import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,11 +37,18 @@ final class Scheduler implements Ticker, InstantSource {
         void step();
     }
 
+    private record Timer(long dueNanos, long number, Runnable work) {}
+
+    private record Note(long nanos, String line) {}
+
     final Random random;
+    final Tally tally = new Tally();
 
     private final List<Actor> actors = new ArrayList<>();
-    private final Deque<String> trace = new ArrayDeque<>();
-    private final Map<String, Integer> tally = new TreeMap<>();
+    private final Queue<Timer> timers =
+            new PriorityQueue<>(Comparator.comparingLong(Timer::dueNanos).thenComparingLong(Timer::number));
+    private final Deque<Note> trace = new ArrayDeque<>();
+    private long timerCount;
     private long now = SECOND;
     private long digest;
     private @Nullable Actor running;
@@ -48,6 +57,17 @@ final class Scheduler implements Ticker, InstantSource {
     Scheduler(long seed) {
         // Neighbouring seeds would start java.util.Random with nearly the same numbers.
         random = new Random(new SplittableRandom(seed).nextLong());
+        add(new Actor() {
+            @Override
+            public long dueNanos() {
+                return timers.isEmpty() ? NEVER : timers.element().dueNanos();
+            }
+
+            @Override
+            public void step() {
+                timers.remove().work().run();
+            }
+        });
     }
 
     <T extends Actor> T add(T actor) {
@@ -60,19 +80,7 @@ final class Scheduler implements Ticker, InstantSource {
     }
 
     void after(long nanos, Runnable work) {
-        long due = now + nanos;
-        add(new Actor() {
-            @Override
-            public long dueNanos() {
-                return due;
-            }
-
-            @Override
-            public void step() {
-                remove(this);
-                work.run();
-            }
-        });
+        timers.add(new Timer(now + nanos, timerCount++, work));
     }
 
     /** May be called from inside a step: that thread then stands still while the others go on. */
@@ -118,7 +126,7 @@ final class Scheduler implements Ticker, InstantSource {
     }
 
     void note(String line) {
-        trace.add("%9.4f %s".formatted(now / 1e9, line));
+        trace.add(new Note(now, line));
         if (trace.size() > TRACE_LINES) {
             trace.remove();
         }
@@ -126,8 +134,14 @@ final class Scheduler implements Ticker, InstantSource {
 
     /** Notes something that a run is meant to reach, and counts it. */
     void count(String what, Object detail) {
-        tally.merge(what, 1, Integer::sum);
+        tally.reached.merge(what, 1L, Long::sum);
         note(what + ": " + detail);
+    }
+
+    /** Notes a fault that has struck, and counts it. */
+    void count(Fault fault, Object detail) {
+        tally.faults.merge(fault, 1L, Long::sum);
+        note(fault + ": " + detail);
     }
 
     /** Ends the run if the condition is false. It is recorded as well as thrown: the relay catches a great deal. */
@@ -151,11 +165,9 @@ final class Scheduler implements Ticker, InstantSource {
     }
 
     String trace() {
-        return String.join("\n", trace);
-    }
-
-    Map<String, Integer> tally() {
-        return tally;
+        return trace.stream()
+                .map(note -> "%9.4f %s".formatted(note.nanos() / 1e9, note.line()))
+                .collect(Collectors.joining("\n"));
     }
 
     /** Equal for two runs only if they took the same steps. */

@@ -10,16 +10,17 @@ final class Worker implements Executor, Scheduler.Actor {
     private final Scheduler scheduler;
     private final boolean inOrder;
     private final List<Runnable> tasks = new ArrayList<>();
-    private long stalledUntil;
+    private final Spell stall;
     private boolean busy;
 
     Worker(Scheduler scheduler, boolean inOrder) {
         this.scheduler = scheduler;
         this.inOrder = inOrder;
+        this.stall = new Spell(scheduler);
     }
 
     void stall(long nanos) {
-        stalledUntil = scheduler.nanoTime() + nanos;
+        stall.begin(nanos);
     }
 
     /** Whether it is inside a task. */
@@ -30,11 +31,12 @@ final class Worker implements Executor, Scheduler.Actor {
     @Override
     public void execute(Runnable task) {
         tasks.add(task);
+        stall.strike(Fault.STALLED_THREAD, inOrder ? "the writer" : "a pool");
     }
 
     @Override
     public long dueNanos() {
-        return busy || tasks.isEmpty() ? Scheduler.NEVER : stalledUntil;
+        return busy || tasks.isEmpty() ? Scheduler.NEVER : stall.endNanos();
     }
 
     @Override

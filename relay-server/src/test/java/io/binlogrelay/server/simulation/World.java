@@ -64,7 +64,7 @@ final class World {
 
         scheduler.note("the faults end");
         calm = true;
-        relays.forEach(RelayMachine::heal);
+        relays.forEach(relay -> relay.faults.heal());
         clients.forEach(ModelClient::calmDown);
         cluster.catchUp();
         cluster.commit();
@@ -75,7 +75,7 @@ final class World {
         scheduler.runFor(3 * Scheduler.SECOND);
         for (RelayMachine relay : relays) {
             if (scheduler.failure() == null) {
-                relay.kill(true);
+                relay.stop(true);
                 relay.step();
                 String lack = scenario.tampering() ? null : lack(relay);
                 if (lack != null) {
@@ -117,34 +117,37 @@ final class World {
     }
 
     private void strikeConnection() {
-        if (network.connections().isEmpty()) {
+        List<Connection> sound =
+                network.connections().stream().filter(Connection::isSound).toList();
+        if (sound.isEmpty()) {
             return;
         }
-        Connection connection = scheduler.anyOf(network.connections());
-        switch (scheduler.random.nextInt(3)) {
-            case 0 -> connection.cut(0);
-            case 1 -> connection.cut(scheduler.random.nextLong(15 * Scheduler.SECOND));
-            default -> connection.stall(scheduler.random.nextLong(4 * Scheduler.SECOND));
+        Connection connection = scheduler.anyOf(sound);
+        if (scheduler.oneIn(3)) {
+            connection.stall(scheduler.random.nextLong(4 * Scheduler.SECOND));
+        } else {
+            scheduler.count(Fault.CUT_LINK, connection);
+            connection.cut(scheduler.oneIn(2) ? 0 : scheduler.random.nextLong(15 * Scheduler.SECOND));
         }
     }
 
     private void strike(RelayMachine relay) {
         RelayProcess process = relay.process;
         if (process == null) {
-            relay.killInsideDiskWork();
+            relay.faults.killInsideDiskWork();
             return;
         }
         switch (scheduler.random.nextInt(12)) {
             case 0 -> relay.kill(scheduler.oneIn(2));
-            case 1, 2 -> relay.killInsideDiskWork();
-            case 3 -> relay.failDisk();
-            case 4 -> relay.fillDisk();
+            case 1, 2 -> relay.faults.killInsideDiskWork();
+            case 3 -> relay.faults.failWrites();
+            case 4 -> relay.faults.fill();
             case 5 ->
                 scheduler.anyOf(List.of(process.readers, process.writer)).stall(scheduler.upTo(4 * Scheduler.SECOND));
-            case 6, 7 -> relay.stallInsideDiskWork();
+            case 6, 7 -> relay.faults.stallInsideDiskWork();
             case 8 -> {
                 // The link dies while a write hangs, so the next session begins before the last has ended.
-                relay.stallInsideDiskWork();
+                relay.faults.stallInsideDiskWork();
                 scheduler.after(scheduler.random.nextLong(Scheduler.SECOND), () -> network.disconnect(process, false));
             }
             case 9 -> process.startSyncer();

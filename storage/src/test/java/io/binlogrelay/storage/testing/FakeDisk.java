@@ -20,6 +20,7 @@ import java.util.Objects;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +41,13 @@ public final class FakeDisk implements Disk {
         void before(String operation, Path path) throws IOException;
     }
 
+    /** What makes an operation fail without a saboteur. */
+    public enum Obstacle {
+        BAD_SECTOR,
+        PINNED,
+        NO_SPACE
+    }
+
     private static final class Folder {
         final Map<String, Object> names = new TreeMap<>();
         final Map<String, Object> durable = new TreeMap<>();
@@ -56,7 +64,7 @@ public final class FakeDisk implements Disk {
     private final Set<Path> pinned = new HashSet<>();
     private Saboteur saboteur = (operation, path) -> {};
     private Saboteur readSaboteur = (operation, path) -> {};
-    private Consumer<Path> onBadSector = path -> {};
+    private BiConsumer<Obstacle, Path> onObstacle = (obstacle, path) -> {};
     private long freeBytes = Long.MAX_VALUE;
     private boolean deletingFrees;
     private boolean killed;
@@ -85,9 +93,9 @@ public final class FakeDisk implements Disk {
         return file != null && file.isSpoiled(0, file.size());
     }
 
-    /** The listener hears of each read that fails at a bad sector. */
-    public void onBadSector(Consumer<Path> listener) {
-        onBadSector = listener;
+    /** The listener hears of each operation that fails at an obstacle. */
+    public void onObstacle(BiConsumer<Obstacle, Path> listener) {
+        onObstacle = listener;
     }
 
     /** Deleting the file fails until {@link #unpin} or {@link #heal}. */
@@ -278,6 +286,7 @@ public final class FakeDisk implements Disk {
         }
         if (node(path) != null) {
             if (pinned.contains(path)) {
+                onObstacle.accept(Obstacle.PINNED, path);
                 throw new FileSystemException(path.toString(), null, "Operation not permitted");
             }
             if (deletingFrees && node(path) instanceof FakeFile file) {
@@ -359,7 +368,7 @@ public final class FakeDisk implements Disk {
             usable();
             readSaboteur.before("read", path);
             if (file.isSpoiled(position, length)) {
-                onBadSector.accept(path);
+                onObstacle.accept(Obstacle.BAD_SECTOR, path);
                 throw new IOException("Input/output error");
             }
             return file.read(position, into, offset, length);
@@ -376,6 +385,7 @@ public final class FakeDisk implements Disk {
                 file.write(position, Arrays.copyOfRange(from, offset, offset + fits));
             }
             if (fits < length) {
+                onObstacle.accept(Obstacle.NO_SPACE, path);
                 throw new IOException("No space left on device");
             }
         }
