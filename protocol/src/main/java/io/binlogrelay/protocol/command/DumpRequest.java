@@ -31,10 +31,10 @@ public record DumpRequest(
     public static final int NON_BLOCKING = 0x01;
     public static final int HEARTBEAT_V2 = 0x02;
 
-    /** Room for 25,000 server uuids, or for 62,000 intervals of one uuid. */
-    public static final int MAX_GTID_SET_BYTES = 1_000_000;
-
     public static final int MAX_FILE_NAME_BYTES = 512;
+
+    /** The longest request: the fixed fields, a file name and a GTID set. */
+    public static final int MAX_BYTES = 23 + MAX_FILE_NAME_BYTES + GtidSet.MAX_ENCODED_BYTES;
 
     private static final int MALFORMED_GTID_SET = 1773;
 
@@ -86,10 +86,11 @@ public record DumpRequest(
 
     private static GtidSet gtidSet(FieldReader in) {
         long sizeBytes = in.u32();
-        if (sizeBytes > MAX_GTID_SET_BYTES) {
+        if (sizeBytes > GtidSet.MAX_ENCODED_BYTES) {
             throw new ServerErrorException(ServerError.general(
                     MALFORMED_GTID_SET,
-                    "The GTID set has " + sizeBytes + " bytes; the relay's limit is " + MAX_GTID_SET_BYTES + "."));
+                    "The GTID set has " + sizeBytes + " bytes; the relay's limit is " + GtidSet.MAX_ENCODED_BYTES
+                            + "."));
         }
         byte[] set = in.bytes(sizeBytes);
         try {

@@ -3,29 +3,34 @@ package io.binlogrelay.protocol.gtid;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.UUID;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** An immutable set of GTIDs. The tests for membership and overlap allocate nothing. */
 public final class GtidSet {
-    public static final GtidSet EMPTY = new GtidSet(new TreeMap<>());
+    public static final GtidSet EMPTY = new GtidSet(new GtidSource[0], new long[0][]);
+
+    /**
+     * The largest set, in its binary form, that the relay takes from a source or from a client. That is room for
+     * 100,000 server uuids, or for 260,000 intervals of one uuid.
+     */
+    public static final int MAX_ENCODED_BYTES = 4 << 20;
+
+    /** An entry's source, its uuid, its array's header and the two references to them. */
+    private static final int ENTRY_HEAP_BYTES = 80;
 
     /** Sorted; {@code bounds[i]} belongs to {@code sources[i]} and is never empty. */
     final GtidSource[] sources;
 
     final long[][] bounds;
 
-    private GtidSet(SortedMap<GtidSource, long[]> entries) {
-        sources = entries.keySet().toArray(GtidSource[]::new);
-        bounds = entries.values().toArray(long[][]::new);
+    private GtidSet(GtidSource[] sources, long[][] bounds) {
+        this.sources = sources;
+        this.bounds = bounds;
     }
 
     public static GtidSet of(Gtid gtid) {
@@ -89,26 +94,41 @@ public final class GtidSet {
     }
 
     public GtidSet union(GtidSet other) {
-        return other.isEmpty() ? this : combine(other, (mine, theirs) -> mine || theirs);
+        if (isEmpty() || other.isEmpty()) {
+            return isEmpty() ? other : this;
+        }
+        Intervals.Rule either = (left, right) -> left || right;
+        return sources.length >= other.sources.length ? changedBy(other, either) : other.changedBy(this, either);
     }
 
     public GtidSet minus(GtidSet other) {
-        return other.isEmpty() ? this : combine(other, (mine, theirs) -> mine && !theirs);
+        Intervals.Rule onlyMine = (mine, theirs) -> mine && !theirs;
+        if (other.isEmpty()) {
+            return this;
+        }
+        return sources.length > other.sources.length
+                ? changedBy(other, onlyMine)
+                : map(i -> Intervals.combine(bounds[i], other.boundsOf(sources[i]), onlyMine));
     }
 
     public GtidSet intersection(GtidSet other) {
-        return combine(other, (mine, theirs) -> mine && theirs);
+        return sources.length > other.sources.length
+                ? other.intersection(this)
+                : map(i -> Intervals.combine(bounds[i], other.boundsOf(sources[i]), (mine, theirs) -> mine && theirs));
     }
 
     /** The GTIDs with this server uuid, under any tag. */
     public GtidSet from(UUID uuid) {
-        SortedMap<GtidSource, long[]> entries = new TreeMap<>();
-        for (int i = 0; i < sources.length; i++) {
-            if (sources[i].uuid().equals(uuid)) {
-                entries.put(sources[i], bounds[i]);
-            }
+        return map(i -> sources[i].uuid().equals(uuid) ? bounds[i] : Intervals.NONE);
+    }
+
+    /** About how much memory the set holds, if it shares nothing with another. */
+    public long heapBytes() {
+        long bytes = 0;
+        for (long[] intervals : bounds) {
+            bytes += ENTRY_HEAP_BYTES + (long) Long.BYTES * intervals.length;
         }
-        return new GtidSet(entries);
+        return bytes;
     }
 
     /** The number of GTIDs, capped at {@link Long#MAX_VALUE}. */
@@ -127,17 +147,32 @@ public final class GtidSet {
         return found < 0 ? Intervals.NONE : bounds[found];
     }
 
-    private GtidSet combine(GtidSet other, Intervals.Rule rule) {
-        Set<GtidSource> all = new TreeSet<>(Arrays.asList(sources));
-        Collections.addAll(all, other.sources);
-        SortedMap<GtidSource, long[]> entries = new TreeMap<>();
-        for (GtidSource source : all) {
-            long[] combined = Intervals.combine(boundsOf(source), other.boundsOf(source), rule);
-            if (combined.length > 0) {
-                entries.put(source, combined);
-            }
+    /** The set in which each entry has the intervals given for its place. */
+    private GtidSet map(IntFunction<long[]> intervals) {
+        Entries result = new Entries(sources.length);
+        for (int i = 0; i < sources.length; i++) {
+            result.add(sources[i], intervals.apply(i));
         }
-        return new GtidSet(entries);
+        return result.toSet();
+    }
+
+    /**
+     * Applies the rule to the sources that {@code few} has. The other entries are shared with the result and copied in
+     * runs, so that adding a commit to a long history compares only a few uuids.
+     */
+    private GtidSet changedBy(GtidSet few, Intervals.Rule rule) {
+        Entries result = new Entries(sources.length + few.sources.length);
+        int copied = 0;
+        for (int i = 0; i < few.sources.length; i++) {
+            int found = Arrays.binarySearch(sources, copied, sources.length, few.sources[i]);
+            int place = found < 0 ? -found - 1 : found;
+            result.addAll(this, copied, place);
+            result.add(
+                    few.sources[i], Intervals.combine(found < 0 ? Intervals.NONE : bounds[found], few.bounds[i], rule));
+            copied = found < 0 ? place : place + 1;
+        }
+        result.addAll(this, copied, sources.length);
+        return result.toSet();
     }
 
     @Override
@@ -160,7 +195,7 @@ public final class GtidSet {
 
     /** Collects GTIDs; a run of consecutive ones takes constant space. Not thread-safe. */
     public static final class Builder {
-        private final Map<GtidSource, List<long[]>> pairs = new HashMap<>();
+        private final Map<GtidSource, List<long[]>> pairs = new TreeMap<>();
 
         public Builder add(Gtid gtid) {
             return add(gtid.source(), gtid.number(), gtid.number() + 1);
@@ -171,7 +206,7 @@ public final class GtidSet {
             if (start < 1 || end <= start) {
                 throw new IllegalArgumentException("a GTID interval must start at 1 or above and not be empty");
             }
-            List<long[]> list = pairs.computeIfAbsent(source, unused -> new ArrayList<>());
+            List<long[]> list = pairs.computeIfAbsent(source, unused -> new ArrayList<>(1));
             if (!list.isEmpty() && list.get(list.size() - 1)[1] == start) {
                 list.get(list.size() - 1)[1] = end;
             } else {
@@ -181,9 +216,38 @@ public final class GtidSet {
         }
 
         public GtidSet build() {
-            SortedMap<GtidSource, long[]> entries = new TreeMap<>();
-            pairs.forEach((source, list) -> entries.put(source, Intervals.merged(list)));
-            return new GtidSet(entries);
+            Entries entries = new Entries(pairs.size());
+            pairs.forEach((source, list) -> entries.add(source, Intervals.merged(list)));
+            return entries.toSet();
+        }
+    }
+
+    /** The entries of a new set, added in order. */
+    private static final class Entries {
+        private final GtidSource[] sources;
+        private final long[][] bounds;
+        private int count;
+
+        Entries(int capacity) {
+            sources = new GtidSource[capacity];
+            bounds = new long[capacity][];
+        }
+
+        void add(GtidSource source, long[] intervals) {
+            if (intervals.length > 0) {
+                sources[count] = source;
+                bounds[count++] = intervals;
+            }
+        }
+
+        void addAll(GtidSet set, int from, int to) {
+            System.arraycopy(set.sources, from, sources, count, to - from);
+            System.arraycopy(set.bounds, from, bounds, count, to - from);
+            count += to - from;
+        }
+
+        GtidSet toSet() {
+            return new GtidSet(Arrays.copyOf(sources, count), Arrays.copyOf(bounds, count));
         }
     }
 }
