@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
+import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.recovery.Recovery;
 import io.binlogrelay.storage.recovery.StoreLoader;
 import io.binlogrelay.storage.segment.Catalog;
@@ -48,6 +49,7 @@ public final class BinlogStore implements Closeable {
         if (!view().isEmpty()) {
             catalog.historyStartRead(previousGtids(view().historyStart()));
         }
+        view().segments().stream().filter(Segment::endsGeneration).forEach(this::readGenerationEnd);
     }
 
     /** Creates or recovers the folder, and holds its lock until closed. The exception's message is for the operator. */
@@ -132,6 +134,14 @@ public final class BinlogStore implements Closeable {
             if (writer != null) {
                 writer.closeOutput();
             }
+        }
+    }
+
+    private void readGenerationEnd(Segment last) {
+        try {
+            catalog.generationEndRead(last, new Lookup(reader).wholeIndex(last));
+        } catch (IOException e) {
+            // The reader has marked any damage. The file's closing time stays unknown, which retention allows for.
         }
     }
 

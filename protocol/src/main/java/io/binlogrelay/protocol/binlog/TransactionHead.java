@@ -10,10 +10,17 @@ import org.jspecify.annotations.Nullable;
  *
  * @param gtid null for an anonymous transaction
  * @param commitMicros when the server that wrote this file committed it; whole seconds before MySQL 8.0
+ * @param originalMicros when it was first committed. That is earlier if this file's server applied it as a replica
+ * @param wholeSeconds it was first committed on MySQL 5.7, so {@code originalMicros} is only the second in which its
+ *     last statement began
  */
-public record TransactionHead(@Nullable Gtid gtid, long commitMicros) {
+public record TransactionHead(@Nullable Gtid gtid, long commitMicros, long originalMicros, boolean wholeSeconds) {
     private static final int BODY = EventView.HEADER_BYTES;
-    private static final long TIME_BITS = (1L << 55) - 1;
+    private static final int TIME_BYTES = 7;
+    /** The top bit of the commit time says that the original one follows, which it does only if the two differ. */
+    private static final long ORIGINAL_FOLLOWS = 1L << 55;
+
+    private static final int ORIGINAL_TIME_FIELD = 7;
 
     static TransactionHead of(EventView event) {
         try {
@@ -27,16 +34,32 @@ public record TransactionHead(@Nullable Gtid gtid, long commitMicros) {
      * Body: flags 1, uuid 16, number 8, clock type 1, two logical clocks of 8; from MySQL 8.0, commit time 7 and more.
      */
     private static TransactionHead classic(EventView event) {
-        boolean timed = event.length() >= BODY + 42 + 8;
-        long micros = timed ? event.u64(BODY + 42) & TIME_BITS : event.timestamp() * 1_000_000;
-        if (event.type() == EventType.ANONYMOUS_GTID) {
-            return new TransactionHead(null, micros);
+        Gtid gtid = null;
+        if (event.type() != EventType.ANONYMOUS_GTID) {
+            UUID uuid = new UUID(Long.reverseBytes(event.u64(BODY + 1)), Long.reverseBytes(event.u64(BODY + 9)));
+            gtid = new Gtid(new GtidSource(uuid, ""), event.u64(BODY + 17));
         }
-        UUID uuid = new UUID(Long.reverseBytes(event.u64(BODY + 1)), Long.reverseBytes(event.u64(BODY + 9)));
-        return new TransactionHead(new Gtid(new GtidSource(uuid, ""), event.u64(BODY + 17)), micros);
+        if (event.length() < BODY + 42 + 8) {
+            return timed(gtid, event.timestamp() * 1_000_000, 0, event);
+        }
+        long time = timeAt(event, BODY + 42);
+        long original = (time & ORIGINAL_FOLLOWS) == 0 ? time : timeAt(event, BODY + 42 + TIME_BYTES);
+        return timed(gtid, time & ~ORIGINAL_FOLLOWS, original, event);
     }
 
-    /** Three varints of preamble, then numbered fields: flags, uuid, number, tag, two logical clocks, commit time. */
+    /** Reads eight bytes from one byte before, since the event may end with these seven. */
+    private static long timeAt(EventView event, int offset) {
+        return event.u64(offset - 1) >>> 8;
+    }
+
+    /** An original time of 0 means unknown. A replica still keeps the original's second in the event's header. */
+    private static TransactionHead timed(@Nullable Gtid gtid, long commitMicros, long originalMicros, EventView event) {
+        boolean unknown = originalMicros == 0;
+        return new TransactionHead(
+                gtid, commitMicros, unknown ? event.timestamp() * 1_000_000 : originalMicros, unknown);
+    }
+
+    /** Three varints of preamble, then numbered fields: flags, uuid, number, tag, two logical clocks, commit times. */
     private static TransactionHead tagged(EventView event) {
         Varints in = new Varints(event);
         for (int i = 0; i < 3; i++) {
@@ -49,8 +72,9 @@ public record TransactionHead(@Nullable Gtid gtid, long commitMicros) {
         String tag = in.field(3).text();
         in.field(4).next();
         in.field(5).next();
-        return new TransactionHead(
-                new Gtid(new GtidSource(uuid, tag), number), in.field(6).next());
+        long micros = in.field(6).next();
+        long original = in.next() == ORIGINAL_TIME_FIELD ? in.next() : micros;
+        return timed(new Gtid(new GtidSource(uuid, tag), number), micros, original, event);
     }
 
     /** A varint has one byte more than its first byte has trailing 1-bits; after {@code ff} come 8 plain bytes. */

@@ -35,7 +35,8 @@ class EventViewTest {
         assertThat(heads("5.7/binlog.000001"))
                 .hasSize(8)
                 .allSatisfy(event -> assertThat(event.transactionHead())
-                        .isEqualTo(new TransactionHead(null, event.timestamp() * 1_000_000)));
+                        .isEqualTo(new TransactionHead(
+                                null, event.timestamp() * 1_000_000, event.timestamp() * 1_000_000, true)));
     }
 
     @Property(tries = 200, seed = "1")
@@ -44,7 +45,7 @@ class EventViewTest {
         Gtid gtid = new Gtid(new GtidSource(new UUID(high, low), "tag"), number);
 
         assertThat(EventView.of(Draft.gtid(gtid, 77).at(4, 1, Checksum.CRC32)).transactionHead())
-                .isEqualTo(new TransactionHead(gtid, 77));
+                .isEqualTo(new TransactionHead(gtid, 77, 77, false));
     }
 
     @Test

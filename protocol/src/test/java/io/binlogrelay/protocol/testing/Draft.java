@@ -116,7 +116,7 @@ public record Draft(int type, int flags, byte[] body) {
         }
         varints(body, 2, gtid.number() << 1, 3, gtid.source().tag().length());
         body.put(gtid.source().tag().getBytes(StandardCharsets.UTF_8));
-        varints(body, 4, 0, 5, 2, 6, commitMicros);
+        varints(body, 4, 0, 5, 2, 6, commitMicros, 8, 0);
         return new Draft(EventType.TAGGED_GTID, 0, Arrays.copyOf(body.array(), body.position()));
     }
 

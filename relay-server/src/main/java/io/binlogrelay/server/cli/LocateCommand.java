@@ -3,7 +3,6 @@ package io.binlogrelay.server.cli;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.gtid.Gtid;
-import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.lookup.Lookup;
@@ -33,8 +32,8 @@ import picocli.CommandLine.Spec;
         name = "locate",
         description = {
             "Turn a GTID or a time into a file and position, for point-in-time recovery.",
-            "For a time, finds the first transaction that committed at or after it. Changes nothing, and is safe beside"
-                    + " a running relay. Exits with 1 if the store cannot tell."
+            "For a time, finds the first transaction that committed at or after it, on the server that first"
+                    + " ran it. Changes nothing, and is safe beside a running relay. Exits with 1 if the store cannot tell."
         })
 final class LocateCommand implements Callable<Integer> {
     /**
@@ -106,12 +105,7 @@ final class LocateCommand implements Callable<Integer> {
     private static Result byTime(BinlogStore store, Instant time) throws IOException {
         Lookup lookup = new Lookup(store.reader());
         StoreView view = store.view();
-        // MySQL 5.7 logs whole seconds, so search from the start of the second. If the file found has exact commit
-        // times, search again with the exact time.
-        Lookup.Found found = lookup.firstAtOrAfter(view, time.truncatedTo(ChronoUnit.SECONDS));
-        if (found != null && timesCommits(found.segment())) {
-            found = lookup.firstAtOrAfter(view, time);
-        }
+        Lookup.Found found = lookup.firstAtOrAfter(view, time);
         if (found == null) {
             String end = view.isEmpty() ? "is empty" : "ends at " + view.end();
             return new Result(List.of(), "Nothing stored committed at or after " + time + ". The store " + end + ".");
@@ -130,15 +124,11 @@ final class LocateCommand implements Callable<Integer> {
             }
             notes.add("This is the oldest stored transaction: the source may have had earlier ones after that time.");
         }
-        if (!timesCommits(found.segment())) {
+        if (found.head().wholeSeconds()) {
             notes.add("MySQL 5.7 logs when a statement began, in whole seconds. An earlier transaction may have"
                     + " committed after that time; look with mysqlbinlog.");
         }
         return new Result(List.of(place), notes.isEmpty() ? null : String.join(" ", notes));
-    }
-
-    private static boolean timesCommits(Segment segment) {
-        return !ServerVersion.parse(segment.generation().manifest().version()).isMysql5();
     }
 
     private static Place place(BinlogStore store, Lookup.Found found) throws IOException {
@@ -152,7 +142,7 @@ final class LocateCommand implements Callable<Integer> {
                 transaction.after(),
                 Objects.toString(found.head().gtid(), null),
                 Instant.EPOCH
-                        .plus(found.head().commitMicros(), ChronoUnit.MICROS)
+                        .plus(found.head().originalMicros(), ChronoUnit.MICROS)
                         .toString(),
                 store.pathOf(segment).toString());
     }

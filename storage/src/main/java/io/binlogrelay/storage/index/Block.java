@@ -17,7 +17,7 @@ public record Block(
         long start, long end, long eventStart, long eventEnd, long transactionStart, int crc, Summary summary) {
     public static final int MAX_BYTES = 256 * 1024;
 
-    /** @param latestMicros the latest commit time; 0 if there is no transaction */
+    /** @param latestMicros the latest commit time, here or original; 0 if there is no transaction */
     public record Summary(GtidSet gtids, boolean anonymous, long latestMicros) {
         static final Summary NONE = new Summary(GtidSet.EMPTY, false, 0);
     }

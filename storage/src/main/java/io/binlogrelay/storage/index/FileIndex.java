@@ -1,6 +1,7 @@
 package io.binlogrelay.storage.index;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
+import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +29,11 @@ public record FileIndex(
             long lastEventStart,
             long transactionsEnd,
             @Nullable String rotatesTo,
-            long lastMicros) {}
+            long lastMicros) {
+        public Instant lastCommit() {
+            return Instant.ofEpochMilli(lastMicros / 1000);
+        }
+    }
 
     public long end() {
         return last.end();

@@ -43,7 +43,7 @@ final class OpenBlock {
         } else {
             gtids.add(ended.gtid());
         }
-        latestMicros = Math.max(latestMicros, ended.commitMicros());
+        latestMicros = Math.max(latestMicros, Math.max(ended.commitMicros(), ended.originalMicros()));
     }
 
     Block upTo(long end, int crc) {

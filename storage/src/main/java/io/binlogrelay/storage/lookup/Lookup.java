@@ -175,17 +175,19 @@ public final class Lookup {
     }
 
     /**
-     * The first stored transaction that committed at or after the time. Commit times need not rise, since a clock can
-     * be set back, so this reads the indexes in order and does not bisect.
+     * The first stored transaction that was originally committed at or after the time. So the copy that a standby
+     * applied later does not count as a later commit. One with only a second to its name counts for all of that second.
+     * Commit times need not rise, since a clock can be set back, so this reads the indexes in order and does not bisect.
      */
     public @Nullable Found firstAtOrAfter(StoreView view, Instant time) throws IOException {
-        long micros = time.getEpochSecond() * 1_000_000 + time.getNano() / 1000;
+        long secondStart = time.getEpochSecond() * 1_000_000;
+        long micros = secondStart + time.getNano() / 1000;
         for (Segment segment : view.segments()) {
             Found found = first(
                     segment,
                     wholeIndex(segment),
-                    summary -> summary.latestMicros() >= micros,
-                    head -> head.commitMicros() >= micros);
+                    summary -> summary.latestMicros() >= secondStart,
+                    head -> head.originalMicros() >= (head.wholeSeconds() ? secondStart : micros));
             if (found != null) {
                 return found;
             }
@@ -214,9 +216,12 @@ public final class Lookup {
                 // A transaction that began in an earlier block may be huge. Read only its GTID event, then skip to this
                 // block.
                 Found reaching = firstBetween(segment, block.transactionStart(), block.start(), wanted, 1);
-                return reaching != null
+                Found found = reaching != null
                         ? reaching
                         : firstBetween(segment, block.firstEvent(), block.end(), wanted, Integer.MAX_VALUE);
+                if (found != null) {
+                    return found;
+                }
             }
         }
         return null;

@@ -71,6 +71,11 @@ public final class Catalog {
         change(old -> old.with(old.oldest(), Map.of(), previousGtids));
     }
 
+    /** At start-up, with the whole index of a file that {@link Segment#endsGeneration}. */
+    public void generationEndRead(Segment last, FileIndex index) {
+        last.generation().endsWith(index);
+    }
+
     /** The active file has more whole transactions. This runs at every commit, and does not look at other files. */
     public void grew(FileIndex index) {
         change(old -> old.withActive(old.active().state().grew(index)));
@@ -86,6 +91,9 @@ public final class Catalog {
             return;
         }
         Segment before = view.active();
+        if (!before.generation().equals(generation)) {
+            before.generation().endsWith(requireNonNull(before.activeIndex()));
+        }
         boolean breaksHistory = !before.generation().equals(generation)
                 && !generation.manifest().continuous();
         change(old -> old.with(
@@ -147,6 +155,9 @@ public final class Catalog {
 
     /** A whole copy with this index has replaced the file. Hold the removal lock. */
     public void repaired(Segment segment, FileIndex index) {
+        if (segment.endsGeneration()) {
+            segment.generation().endsWith(index);
+        }
         change(old -> old.with(
                 old.oldest(),
                 Map.of(segment, segment.state().repaired(index.end())),

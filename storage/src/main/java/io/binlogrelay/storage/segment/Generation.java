@@ -1,12 +1,16 @@
 package io.binlogrelay.storage.segment;
 
+import io.binlogrelay.storage.index.FileIndex;
+import java.time.Instant;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The files that came from one source, between two changes of source. Thread-safe; the {@link Catalog} changes it. */
 public final class Generation {
     private final int number;
     private volatile Manifest manifest;
     private volatile Map<String, String> variables;
+    private volatile @Nullable Instant lastCommit;
 
     public Generation(int number, Manifest manifest, Map<String, String> variables) {
         this.number = number;
@@ -35,6 +39,17 @@ public final class Generation {
     /** A name that can mean no other generation's file. */
     public String qualifiedName(String file) {
         return ServedName.qualified(number, manifest.uuid(), file).toString();
+    }
+
+    /** The time of its last transaction. Null while it is the newest generation, or if its last file is unreadable. */
+    @Nullable
+    Instant lastCommit() {
+        return lastCommit;
+    }
+
+    /** @param lastFile the whole index of its last file, now that another generation follows */
+    void endsWith(FileIndex lastFile) {
+        lastCommit = lastFile.ending().lastCommit();
     }
 
     void update(Manifest newManifest, Map<String, String> newVariables) {

@@ -75,6 +75,12 @@ public final class Segment {
         return state().next();
     }
 
+    /** Whether this is its generation's last file, and another generation follows. */
+    public boolean endsGeneration() {
+        Segment next = next();
+        return next != null && !next.generation().equals(generation);
+    }
+
     /** Null if it is missing or damaged. */
     public @Nullable SegmentLink link() {
         return state().link();

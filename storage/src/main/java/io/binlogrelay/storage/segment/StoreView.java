@@ -127,11 +127,20 @@ public final class StoreView {
         return listed(segment).size();
     }
 
-    /** When the source began the next file; null for the active file, or if the next file's link is missing. */
+    /**
+     * When the source began the next file; null for the active file, or if that is unknown. A new source may have begun
+     * its file long before the failover, so a generation's last file is closed no earlier than its last commit.
+     */
     public @Nullable Instant closedAt(Segment segment) {
         Segment next = listed(segment).next();
         SegmentLink link = next == null ? null : listed(next).link();
-        return link == null ? null : link.begun();
+        if (next == null || link == null) {
+            return null;
+        }
+        Instant lastCommit = next.generation().equals(segment.generation())
+                ? link.begun()
+                : segment.generation().lastCommit();
+        return lastCommit == null || lastCommit.isAfter(link.begun()) ? lastCommit : link.begun();
     }
 
     /** The visible end under its served name; null while the store is empty. */
@@ -147,7 +156,7 @@ public final class StoreView {
     /** The commit time of the newest transaction; null while the store is empty. */
     public @Nullable Instant endTime() {
         FileIndex index = activeIndex();
-        return index == null ? null : Instant.ofEpochMilli(index.ending().lastMicros() / 1000);
+        return index == null ? null : index.ending().lastCommit();
     }
 
     public long sizeBytes() {
