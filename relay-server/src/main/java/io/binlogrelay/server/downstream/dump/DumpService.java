@@ -9,6 +9,7 @@ import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
+import io.binlogrelay.server.status.ClientEvent;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
@@ -106,8 +107,11 @@ public final class DumpService implements Dumps {
         DumpSession replaced = admitted.replaced();
         if (replaced != null) {
             counters.increment(Counter.FENCED_DUMPS);
-            operatorLog.warn("%s replaces %s. If these are two clients, give each its own server_uuid and server_id"
-                    .formatted(peer, replaced.peer()));
+            operatorLog.warn(
+                    ClientEvent.REPLACED_DUMP,
+                    String.valueOf(peer.identity()),
+                    "%s replaces %s. If these are two clients, give each its own server_uuid and server_id"
+                            .formatted(peer, replaced.peer()));
             replaced.closeAsReplaced();
         }
         channel.closeFuture().addListener(closed -> {

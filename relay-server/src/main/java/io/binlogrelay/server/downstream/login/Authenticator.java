@@ -3,19 +3,17 @@ package io.binlogrelay.server.downstream.login;
 import io.binlogrelay.protocol.login.AuthPlugin;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.config.Account;
+import io.binlogrelay.server.status.ClientEvent;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
 import io.netty.handler.ssl.SslContext;
 import java.net.InetSocketAddress;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 
 /** Judges logins, and counts and logs those it turns away. Thread-safe. */
 final class Authenticator {
     private static final int MAX_SHOWN_USER_CHARS = 64;
-    private static final long CROWDED_LOG_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     record Claim(String user, InetSocketAddress address, boolean tls, AuthPlugin plugin, byte[] proof, byte[] nonce) {}
 
@@ -29,7 +27,6 @@ final class Authenticator {
     private final Counters counters;
     private final OperatorLog operatorLog;
     private final LoginThrottle throttle = new LoginThrottle(System::nanoTime);
-    private final AtomicLong nextCrowdedLogNanos = new AtomicLong(System.nanoTime());
     private volatile AccountsAndTls access;
 
     Authenticator(AccountsAndTls access, BooleanSupplier hasBinlog, Counters counters, OperatorLog operatorLog) {
@@ -77,11 +74,10 @@ final class Authenticator {
     /** The error for a connection that is turned away because the limit in {@code setting} is reached. */
     ServerError crowded(String setting) {
         counters.increment(Counter.REJECTED_CONNECTIONS);
-        long due = nextCrowdedLogNanos.get();
-        long now = System.nanoTime();
-        if (now - due >= 0 && nextCrowdedLogNanos.compareAndSet(due, now + CROWDED_LOG_PAUSE_NANOS)) {
-            operatorLog.warn("Turning clients away with error 1040; if they are real, raise " + setting);
-        }
+        operatorLog.warn(
+                ClientEvent.TURNED_AWAY,
+                setting,
+                "Turning clients away with error 1040; if they are real, raise " + setting);
         return tryLater("Too many connections");
     }
 
@@ -98,22 +94,24 @@ final class Authenticator {
     void tlsFailed(InetSocketAddress address) {
         noteFailure(
                 address,
+                "TLS",
                 "TLS with the client at " + address.getHostString()
                         + " failed: it must trust the relay's certificate, and have TLS 1.2 or later");
     }
 
     private Refused refuse(Claim claim, ServerError error, String reason) {
         String message = "Refused the login of " + who(claim) + ": " + reason;
-        return new Refused(error, noteFailure(claim.address(), message).delayMs());
+        // Made-up names are all one subject.
+        String account = access.accounts().containsKey(claim.user()) ? claim.user() : "";
+        return new Refused(
+                error,
+                noteFailure(claim.address(), account + ": " + reason, message).delayMs());
     }
 
-    private LoginThrottle.Failure noteFailure(InetSocketAddress address, String message) {
+    private LoginThrottle.Failure noteFailure(InetSocketAddress address, String subject, String message) {
         counters.increment(Counter.FAILED_LOGINS);
-        LoginThrottle.Failure failure = throttle.failed(address.getAddress());
-        if (failure.worthLogging()) {
-            operatorLog.warn(message + " (recent failures from that address: " + failure.count() + ")");
-        }
-        return failure;
+        operatorLog.warn(ClientEvent.FAILED_LOGIN, address.getHostString() + " " + subject, message);
+        return throttle.failed(address.getAddress());
     }
 
     /** 1040 is an error after which a replica tries again. */

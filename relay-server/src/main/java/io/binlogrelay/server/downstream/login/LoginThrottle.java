@@ -21,11 +21,6 @@ final class LoginThrottle {
             long doublings = Math.min(count - FREE_FAILURES - 1, 10);
             return doublings < 0 ? 0 : Math.min(FIRST_DELAY_MS << doublings, MAX_DELAY_MS);
         }
-
-        /** The 1st, 2nd, 4th, 8th..., so that a storm cannot fill the log. */
-        boolean worthLogging() {
-            return Long.bitCount(count) == 1;
-        }
     }
 
     private final Cache<InetAddress, Long> failures;

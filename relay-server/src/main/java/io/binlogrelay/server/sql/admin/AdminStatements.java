@@ -8,6 +8,7 @@ import io.binlogrelay.server.sql.state.Scope;
 import io.binlogrelay.server.sql.state.SessionState;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
+import io.binlogrelay.server.status.ClientEvent;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
@@ -119,6 +120,7 @@ public final class AdminStatements {
     }
 
     private void note(SessionState session, String statement) {
-        operatorLog.info(session.user() + " at " + session.host() + " ran " + statement);
+        String line = session.user() + " at " + session.host() + " ran " + statement;
+        operatorLog.info(ClientEvent.ADMIN_STATEMENT, line, line);
     }
 }
