@@ -66,11 +66,11 @@ public final class SyncFailure extends RuntimeException {
     private final @Nullable Signature signature;
 
     private SyncFailure(Kind kind, int code, String message) {
-        this(kind, code, message, null);
+        this(kind, code, message, null, null);
     }
 
-    private SyncFailure(Kind kind, int code, String message, @Nullable Signature signature) {
-        super(message, null, false, false);
+    private SyncFailure(Kind kind, int code, String message, @Nullable Signature signature, @Nullable Throwable cause) {
+        super(message, cause, false, false);
         this.kind = kind;
         this.code = code;
         this.signature = signature;
@@ -128,7 +128,8 @@ public final class SyncFailure extends RuntimeException {
                 cause + ". The relay keeps serving what it has. Point it at a server that has this history"
                         + " with CHANGE REPLICATION SOURCE TO, or accept a break in the history with "
                         + FORCE_STATEMENT,
-                new DivergedAt(how, where));
+                new DivergedAt(how, where),
+                null);
     }
 
     public static SyncFailure ofStore(IOException failure) {
@@ -148,11 +149,12 @@ public final class SyncFailure extends RuntimeException {
         return new SyncFailure(Kind.SOURCE_ERROR, error.code(), "the source sent " + error);
     }
 
+    /** Its {@link #getCause} is what the login threw. */
     public static SyncFailure ofLogin(Endpoint source, String user, Throwable failure) {
         Throwable cause = Completions.cause(failure);
         if (!(cause instanceof ServerErrorException refusal)) {
             return isLinkFault(cause) || isNonsense(cause)
-                    ? new SyncFailure(Kind.LINK, CANNOT_CONNECT, describe(cause))
+                    ? new SyncFailure(Kind.LINK, CANNOT_CONNECT, describe(cause), null, cause)
                     : of(cause);
         }
         String advice = refusal.error().code() == ServerError.ACCESS_DENIED
@@ -161,7 +163,9 @@ public final class SyncFailure extends RuntimeException {
         return new SyncFailure(
                 Kind.SOURCE_ERROR,
                 refusal.error().code(),
-                source + " refused the login with " + refusal.error() + advice);
+                source + " refused the login with " + refusal.error() + advice,
+                null,
+                cause);
     }
 
     public static SyncFailure missingGrant(String user, ServerError error) {
@@ -204,7 +208,8 @@ public final class SyncFailure extends RuntimeException {
                 FATAL,
                 "a bug in the relay: " + cause + ". Please report it with the stack trace from the log."
                         + " The relay keeps serving what it has, and START REPLICA tries again",
-                new Thrown(cause.getClass()));
+                new Thrown(cause.getClass()),
+                null);
     }
 
     private static boolean isLinkFault(Throwable cause) {

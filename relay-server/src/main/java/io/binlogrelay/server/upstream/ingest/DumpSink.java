@@ -26,7 +26,7 @@ public interface DumpSink {
     /** @param ackWanted whether the source waits for a semi-sync acknowledgement of this event */
     default void onEventEnd(boolean ackWanted) throws IOException {}
 
-    /** Asked after each {@link #onEventEnd}: the sink that gets all further calls, {@link #close} included. */
+    /** Asked after each {@link #onDescription} and {@link #onEventEnd}: the sink that gets all further calls, {@link #close} included. */
     default DumpSink successor() {
         return this;
     }

@@ -92,6 +92,7 @@ final class EventClassifier implements DumpStreamDecoder.Listener {
             checksum = description.checksum();
             descriptionDue = false;
             sink.onDescription(description);
+            sink = sink.successor();
         } else if (event.type() != EventType.ROTATE) {
             sink.onHeartbeat(arrivedNanos);
         } else if (checksum.matches(bytes)) {
