@@ -56,6 +56,7 @@ final class ConfigSchema {
                 root.choice("mid_transaction", MidTransaction.AUTO),
                 timeout(root, "park_timeout", "10m"),
                 root.quantity("cache_size", this::cacheBytes).orElse(Math.min(DEFAULT_CACHE_BYTES, heapBytes / 4)),
+                root.flag("sync_before_serving"),
                 listen(root.section("listen")),
                 http(root),
                 source(root.section("source")),

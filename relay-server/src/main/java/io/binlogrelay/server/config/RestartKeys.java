@@ -14,6 +14,7 @@ public final class RestartKeys {
             new Key("mid_transaction", RelayConfig::midTransaction),
             new Key("park_timeout", RelayConfig::parkTimeout),
             new Key("cache_size", RelayConfig::cacheBytes),
+            new Key("sync_before_serving", RelayConfig::syncBeforeServing),
             new Key("listen.address", c -> c.listen().address()),
             new Key("listen.max_connections", c -> c.listen().maxConnections()),
             new Key("listen.max_concurrent_logins", c -> c.listen().maxConcurrentLogins()),

@@ -93,7 +93,7 @@ final class ListenerRig implements AutoCloseable {
                 loginTimeout,
                 certificate,
                 key);
-        return new RelayConfig(1, dataDir, null, null, 0, listen, null, null, List.copyOf(accounts), null, null);
+        return new RelayConfig(1, dataDir, null, null, 0, false, listen, null, null, List.copyOf(accounts), null, null);
     }
 
     void start() throws IOException {

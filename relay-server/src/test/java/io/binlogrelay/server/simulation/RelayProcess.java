@@ -203,6 +203,7 @@ final class RelayProcess {
                 PATIENCE,
                 // All or nothing: between the two, the cache's own dice would choose what stays.
                 scheduler.oneIn(2) ? 0 : 1 << 30,
+                false,
                 new RelayConfig.Listen(address, 100, 10, PATIENCE, PATIENCE, null, null),
                 address,
                 source,

@@ -135,6 +135,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
                 RelayConfig.MidTransaction.AUTO,
                 minute,
                 0,
+                false,
                 new RelayConfig.Listen(address, 100, 10, minute, minute, null, null),
                 address,
                 new SourceConfig(
