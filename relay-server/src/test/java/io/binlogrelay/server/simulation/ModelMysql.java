@@ -1,7 +1,10 @@
 package io.binlogrelay.server.simulation;
 
+import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.simulation.Network.Session;
 import java.util.HashMap;
@@ -10,6 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +21,8 @@ import org.jspecify.annotations.Nullable;
 /** A MySQL server as far as a relay can tell. It logs the shared history at its own pace, into its own files. */
 final class ModelMysql implements Network.Server {
     private static final Pattern ASSIGNMENT = Pattern.compile("@(\\w+) = '?([^,']*)");
+    private static final Pattern FIRST_EVENT = Pattern.compile("SHOW BINLOG EVENTS IN '(.+)' FROM (\\d+) LIMIT 1");
+    private static final Pattern SCOPE = Pattern.compile("^(SELECT )?@@(global|session)\\.");
 
     final String host;
     final ModelLog log;
@@ -53,6 +59,8 @@ final class ModelMysql implements Network.Server {
                                     .results()
                                     .forEach(each -> userVariables.put(each.group(1), each.group(2)));
                             answer.accept(Reply.OK);
+                        } else if (sql.startsWith("SHOW BINLOG EVENTS ")) {
+                            answer.accept(firstEvent(sql));
                         } else {
                             answer.accept(new Reply.Rows(List.of(), rows(sql)));
                         }
@@ -82,6 +90,25 @@ final class ModelMysql implements Network.Server {
         return host;
     }
 
+    /** Only the columns that give the event's place are filled in. */
+    private Reply firstEvent(String sql) {
+        Matcher asked = FIRST_EVENT.matcher(sql);
+        scheduler.require(asked.matches(), () -> "the model of MySQL cannot answer " + sql);
+        ModelFile file = log.files().stream()
+                .filter(each -> each.name().equals(asked.group(1)))
+                .findFirst()
+                .orElse(null);
+        if (file == null) {
+            return new Reply.Failed(ServerError.general(1220, "Could not find target log"));
+        }
+        byte[] event = file.events().get(Integer.valueOf(asked.group(2)));
+        if (event == null) {
+            return new Reply.Rows(List.of(), List.of());
+        }
+        String end = Long.toString(EventView.of(event).logPos());
+        return new Reply.Rows(List.of(), List.of(List.of(file.name(), asked.group(2), "", "", end, "")));
+    }
+
     private List<List<@Nullable String>> rows(String sql) {
         if (sql.equals("SHOW BINARY LOGS")) {
             return log.files().stream()
@@ -96,8 +123,10 @@ final class ModelMysql implements Network.Server {
         if (sql.equals("SELECT UNIX_TIMESTAMP()")) {
             return List.of(List.of(Long.toString(scheduler.instant().getEpochSecond())));
         }
+        Map<String, String> variables = variables();
+        variables.put("max_user_connections", "0");
         List<String> row = Stream.of(sql.split(", "))
-                .map(item -> variables().get(item.replaceFirst("^(SELECT )?@@global\\.", "")))
+                .map(item -> variables.get(SCOPE.matcher(item).replaceFirst("")))
                 .toList();
         scheduler.require(row.stream().allMatch(Objects::nonNull), () -> "the model of MySQL cannot answer " + sql);
         return List.of(row);
