@@ -1,6 +1,5 @@
 package io.binlogrelay.server.upstream;
 
-import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.server.status.SyncerState;
@@ -38,7 +37,7 @@ final class SyncSession {
         /** A step on the way to streaming. */
         void onStep(SyncerState state, String step);
 
-        void onSource(Endpoint endpoint);
+        void onSource(Source source);
 
         void onStreaming(SourceFacts facts);
 
@@ -117,7 +116,7 @@ final class SyncSession {
     }
 
     private void trySync(Source source, TrySyncOutcome before) {
-        listener.onSource(source.endpoint());
+        listener.onSource(source);
         listener.onStep(SyncerState.TRY_SYNC, "draining the last session's writes and syncing the store");
         SideJobs side = sideJobsFor.apply(source);
         sideJobs = side;

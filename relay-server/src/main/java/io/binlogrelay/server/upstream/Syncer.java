@@ -13,12 +13,14 @@ import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.server.upstream.failure.RetryPolicy;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.upstream.source.Source;
 import io.binlogrelay.server.upstream.source.SourceFacts;
 import io.binlogrelay.server.upstream.source.SourceOverride;
 import io.binlogrelay.server.upstream.source.SourceTarget;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
 import java.time.Duration;
 import java.util.Objects;
@@ -74,6 +76,11 @@ public final class Syncer implements SyncerControl {
     /** The source's latest word on where its binlog ends; null if there has been none. */
     public @Nullable SourceEnd sourceEnd() {
         return sourceEnd;
+    }
+
+    /** Where pass-through may go: never to a server that the syncer has refused, or has yet to check. Null if nowhere. */
+    public @Nullable Endpoint acceptedSource() {
+        return target.accepted();
     }
 
     @Override
@@ -211,13 +218,15 @@ public final class Syncer implements SyncerControl {
         }
 
         @Override
-        public void onSource(Endpoint chosen) {
-            target.use(chosen);
+        public void onSource(Source chosen) {
+            Generation current = store.view().current();
+            target.use(chosen.endpoint(), current != null && chosen.facts().originOf(current) != null);
         }
 
         @Override
         public void onStreaming(SourceFacts facts) {
             Segment active = store.view().active();
+            target.use(target.endpoint(), true);
             reporter.streamBegan(facts, active);
             if (forcing != null) {
                 forcing.complete(reporter.generationForced(active.generation()));

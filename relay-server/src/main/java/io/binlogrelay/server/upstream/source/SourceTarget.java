@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** The addresses and the login that the next session will use: the config file's, or an admin's. Loop only. */
 public final class SourceTarget {
@@ -17,6 +18,7 @@ public final class SourceTarget {
     private final SyncerThreads threads;
     private SourceOverride override;
     private Endpoint endpoint;
+    private volatile @Nullable Endpoint accepted;
 
     /** Any thread. Reads the saved override from the disk. */
     public SourceTarget(SourceConfig config, SourceOverride.File file, SyncerThreads threads) throws IOException {
@@ -25,6 +27,7 @@ public final class SourceTarget {
         this.threads = threads;
         this.override = file.load();
         this.endpoint = override.addresses(config).get(0);
+        this.accepted = override.addresses(config).size() == 1 ? endpoint : null;
     }
 
     public boolean isOverridden() {
@@ -49,9 +52,23 @@ public final class SourceTarget {
         return override.login(config);
     }
 
-    public void use(Endpoint chosen) {
+    /**
+     * Any thread. The address of the server whose binlog the relay stores; null if it knows of none. Until the first
+     * answer, a lone address is taken on trust.
+     */
+    public @Nullable Endpoint accepted() {
+        return accepted;
+    }
+
+    /** @param isOrigin whether the server there wrote the newest stored file. Any other has yet to pass TrySync */
+    public void use(Endpoint chosen, boolean isOrigin) {
         assert threads.inLoop();
         endpoint = chosen;
+        if (isOrigin) {
+            accepted = chosen;
+        } else if (chosen.equals(accepted)) {
+            accepted = null;
+        }
     }
 
     /**
