@@ -10,15 +10,12 @@ import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.recovery.Recovery;
 import io.binlogrelay.storage.recovery.StoreLoader;
 import io.binlogrelay.storage.segment.Catalog;
-import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
@@ -36,8 +33,7 @@ public final class BinlogStore implements Closeable {
     /** Keeps a repair from putting back a file that a purge is deleting. {@link Catalog} has the lock order. */
     private final Object removalLock = new Object();
 
-    /** Purged, oldest first, and still on disk because a deletion failed. Guarded by {@link #removalLock}. */
-    private final Deque<Segment> undeleted = new ArrayDeque<>();
+    private final Purger purger;
 
     /** @param lock the folder's; null for a read-only store */
     private BinlogStore(DataFolder folder, @Nullable Closeable lock, StoreLoader.Loaded loaded) throws IOException {
@@ -45,6 +41,7 @@ public final class BinlogStore implements Closeable {
         this.lock = lock;
         this.catalog = new Catalog(loaded.files(), loaded.activeIndex());
         this.reader = new LocalSegmentReader(folder, lock != null, catalog);
+        this.purger = new Purger(folder, reader);
         this.writer = lock == null ? null : new StoreWriter(folder, catalog, reader, removalLock);
         if (!view().isEmpty()) {
             catalog.historyStartRead(previousGtids(view().historyStart()));
@@ -112,6 +109,8 @@ public final class BinlogStore implements Closeable {
     /**
      * Removes every file older than {@code keep}, and returns them. They leave the view at once; only the caller waits
      * for the deletions. Oldest go first, so a crash leaves no hole.
+     *
+     * @throws IOException also if the files have left the view and a deletion failed; see {@link #deletePurged}
      */
     public List<Segment> purgeBefore(Segment keep) throws IOException {
         synchronized (removalLock) {
@@ -121,10 +120,29 @@ public final class BinlogStore implements Closeable {
             if (!removed.isEmpty()) {
                 catalog.purgedBefore(
                         keep, view.history().contains(keep.generation()) ? previousGtids(keep) : GtidSet.EMPTY);
-                undeleted.addAll(removed);
+                purger.add(removed);
             }
             deletePurged();
             return removed;
+        }
+    }
+
+    /** Tries again to delete the files that a purge could not. The exception's message is for the operator. */
+    public void deletePurged() throws IOException {
+        synchronized (removalLock) {
+            purger.deleteAll(view());
+        }
+    }
+
+    /** The size of the purged files that could not be deleted; 0 on a sound disk. Never waits. */
+    public long undeletedBytes() {
+        return purger.undeletedBytes();
+    }
+
+    /** Waits for any purge that is under way. */
+    public DiskSpace space() throws IOException {
+        synchronized (removalLock) {
+            return purger.space(view());
         }
     }
 
@@ -148,28 +166,5 @@ public final class BinlogStore implements Closeable {
     /** Empty if the file's head is damaged. A dump that needs the real set meets that damage too. */
     private GtidSet previousGtids(Segment segment) throws IOException {
         return Objects.requireNonNullElse(reader.previousGtids(segment), GtidSet.EMPTY);
-    }
-
-    private void deletePurged() throws IOException {
-        Disk disk = folder.disk();
-        while (!undeleted.isEmpty()) {
-            Segment segment = undeleted.element();
-            Generation generation = segment.generation();
-            Path path = folder.binlog(segment);
-            reader.forget(segment);
-            disk.delete(path);
-            // Without this sync, a power cut could bring this file back but not the next one, and leave a hole.
-            disk.syncFolder(folder.folder(generation));
-            disk.delete(DataFolder.indexOf(path));
-            disk.delete(DataFolder.linkOf(path));
-            boolean last = !view().generations().contains(generation)
-                    && undeleted.stream()
-                            .skip(1)
-                            .noneMatch(each -> each.generation().equals(generation));
-            if (last) {
-                folder.removeGeneration(generation.number());
-            }
-            undeleted.remove();
-        }
     }
 }

@@ -1,35 +1,84 @@
 package io.binlogrelay.server.retention;
 
+import io.binlogrelay.storage.DiskSpace;
 import java.time.Duration;
 import java.time.Instant;
 
 /**
- * Counts removed files as free space before the file system does. Some file systems give the space back seconds later,
- * and all wait until a file's last reader has closed it. Without this, each pass in between would remove more files for
- * the same lack of space. Retention thread only.
+ * Counts purged files as free space, whether or not the disk does. Otherwise each pass would purge more files for the
+ * same lack of space, until none is left. There are three kinds:
+ *
+ * <ul>
+ *   <li><em>Undeleted</em>: the deletion failed.
+ *   <li><em>Owed</em>: deleted in the last {@link #RELEASE_TIME}. Some file systems give space back seconds later.
+ *   <li><em>Withheld</em>: it has not come back by then, as when a snapshot or a hard link keeps the file.
+ * </ul>
+ *
+ * Other programs use the disk too, so what came back is never known exactly. Retention thread only.
  */
 final class FreeSpaceEstimate {
     static final Duration RELEASE_TIME = Duration.ofSeconds(15);
 
-    private long lastReportedBytes;
-    private long owedBytes;
-    private Instant owedUntil = Instant.EPOCH;
+    /** A file system without a fixed size may report Long.MAX_VALUE, and sums must not wrap around. */
+    private static final long MAX_FREE_BYTES = 1L << 62;
 
-    /** What the disk reports, plus what it has yet to give back. */
-    long expected(long reportedBytes, Instant now) {
-        long returnedBytes = Math.max(0, reportedBytes - lastReportedBytes);
-        owedBytes = now.isBefore(owedUntil) ? Math.max(0, owedBytes - returnedBytes) : 0;
-        lastReportedBytes = reportedBytes;
-        // A file system without a fixed size may report Long.MAX_VALUE, and the sum must not wrap around.
-        return reportedBytes + Math.min(owedBytes, Long.MAX_VALUE - reportedBytes);
+    private boolean started;
+    private long lastLevel;
+    private long lastDeletedBytes;
+
+    // The deletions of the current RELEASE_TIME. Later ones do not extend it, or it might never end.
+    private long batchBytes;
+    private long levelBeforeBatch;
+    private long returnedBytes;
+    private Instant batchEnd = Instant.EPOCH;
+
+    private long mostWithheldBytes;
+    private long roomWithNoneWithheld;
+    private long withheldBytes;
+
+    /** What the disk would report if it had given back every purged file. */
+    long expected(DiskSpace space, Instant now) {
+        long freeBytes = Math.min(space.freeBytes(), MAX_FREE_BYTES);
+        // The relay's own appends leave the level as it is, and space that comes back raises it.
+        long level = freeBytes + space.writtenBytes();
+        // A deletion that gives its space back leaves the room as it is, too.
+        long room = level - space.deletedBytes();
+
+        long owedBytes = owed(level, space.deletedBytes(), now);
+        withheldBytes = Math.max(0, Math.min(mostWithheldBytes, roomWithNoneWithheld - room - owedBytes));
+        if (withheldBytes <= mostWithheldBytes / 10) {
+            withheldBytes = 0;
+            mostWithheldBytes = 0;
+        }
+        if (owedBytes == 0 || !now.isBefore(batchEnd)) {
+            // A smaller gap is put down to other programs' writes.
+            if (owedBytes > batchBytes / 2) {
+                withheldBytes += owedBytes;
+                mostWithheldBytes = withheldBytes;
+                roomWithNoneWithheld = room + withheldBytes;
+            }
+            owedBytes = 0;
+            batchBytes = 0;
+        }
+        return freeBytes + space.undeletedBytes() + owedBytes + withheldBytes;
     }
 
-    void removed(long bytes, Instant now) {
-        // Later removals do not extend the deadline. New writes use up some of the space that comes back, so part of it
-        // is never seen to return, and that error would otherwise grow without limit.
-        if (owedBytes == 0) {
-            owedUntil = now.plus(RELEASE_TIME);
+    /** As of the last {@link #expected}. */
+    boolean isSpaceWithheld() {
+        return withheldBytes > 0;
+    }
+
+    private long owed(long level, long deletedBytes, Instant now) {
+        if (batchBytes == 0) {
+            levelBeforeBatch = lastLevel;
+            returnedBytes = 0;
+            batchEnd = now.plus(RELEASE_TIME);
         }
-        owedBytes += bytes;
+        batchBytes += started ? deletedBytes - lastDeletedBytes : 0;
+        returnedBytes = Math.max(returnedBytes, level - levelBeforeBatch);
+        started = true;
+        lastLevel = level;
+        lastDeletedBytes = deletedBytes;
+        return Math.max(0, batchBytes - returnedBytes);
     }
 }

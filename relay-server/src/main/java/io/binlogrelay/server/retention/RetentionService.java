@@ -2,12 +2,14 @@ package io.binlogrelay.server.retention;
 
 import io.binlogrelay.server.config.RelayConfig.Retention;
 import io.binlogrelay.server.config.Units;
+import io.binlogrelay.server.status.ClientEvent;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.StandingWarning;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.DiskSpace;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
@@ -20,6 +22,7 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Applies the retention limits once a second. Files are deleted on the retention thread, so nobody else waits for that.
@@ -30,13 +33,15 @@ public final class RetentionService {
     /** Positions are saved this often even if none has changed. That keeps the saved times of absence roughly right. */
     private static final Duration SAVE_PERIOD = Duration.ofMinutes(1);
 
+    /** A large file is saved less often, so that clients with ever new ids cannot keep the disk busy. */
+    private static final long MAX_SAVED_BYTES_PER_SECOND = 64 * 1024;
+
     private static final int MAX_NAMED_CONSUMERS = 20;
 
     private final BinlogStore store;
     private final Sessions sessions;
     private final OperatorLog operatorLog;
     private final InstantSource clock;
-    private final Path dataDir;
     private final Path consumersFile;
     private final Disk disk;
     private final RecentConsumers recent = new RecentConsumers();
@@ -46,13 +51,16 @@ public final class RetentionService {
 
     // The rest belongs to the retention thread.
     private final StandingWarning cannotPurge;
+    private final StandingWarning spaceWithheld;
     private final StandingWarning cannotSave;
     private final StandingWarning filesSpared;
     private final StandingWarning limitUnmet;
     private boolean restored;
-    private final FreeSpaceEstimate freeSpace = new FreeSpaceEstimate();
+    private FreeSpaceEstimate freeSpace = new FreeSpaceEstimate();
     private long savedVersion;
     private Instant savedAt;
+    private Instant saveTriedAt = Instant.EPOCH;
+    private Duration savePause = Duration.ZERO;
 
     public RetentionService(
             BinlogStore store,
@@ -67,13 +75,13 @@ public final class RetentionService {
         this.sessions = sessions;
         this.operatorLog = operatorLog;
         this.cannotPurge = new StandingWarning(operatorLog);
+        this.spaceWithheld = new StandingWarning(operatorLog);
         this.cannotSave = new StandingWarning(operatorLog);
-        this.filesSpared = new StandingWarning(operatorLog);
+        this.filesSpared = new StandingWarning(operatorLog, ClientEvent.FILES_SPARED);
         this.limitUnmet = new StandingWarning(operatorLog);
         this.clock = clock;
         this.disk = disk;
         this.thread = thread;
-        this.dataDir = dataDir;
         this.consumersFile = dataDir.resolve("consumers");
         this.limits = limits;
         this.savedAt = clock.instant();
@@ -106,23 +114,28 @@ public final class RetentionService {
         Instant now = clock.instant();
         try {
             purge(limits, now);
+            store.deletePurged();
             cannotPurge.clear();
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException e) {
+            cannotPurge.raise("Retention cannot remove files: " + e.getMessage());
+        } catch (RuntimeException e) {
             cannotPurge.raise("Retention cannot remove files, and keeps trying: " + e);
         }
-        if (recent.version() != savedVersion
-                || Duration.between(savedAt, now).abs().compareTo(SAVE_PERIOD) >= 0) {
+        boolean due = recent.version() != savedVersion
+                || Duration.between(savedAt, now).abs().compareTo(SAVE_PERIOD) >= 0;
+        if (due && Duration.between(saveTriedAt, now).abs().compareTo(savePause) >= 0) {
             save(now);
         }
     }
 
     private void purge(Retention current, Instant now) throws IOException {
-        StoreView view = store.view();
+        DiskSpace space = current.minFreeBytes() == null ? null : store.space();
+        StoreView view = space == null ? store.view() : space.view();
         List<Segment> segments = view.segments();
         List<PurgePolicy.File> files = segments.stream()
                 .map(segment -> new PurgePolicy.File(segment.servedName(), view.size(segment), view.closedAt(segment)))
                 .toList();
-        long freeBytes = current.minFreeBytes() == null ? 0 : freeSpace.expected(disk.freeBytes(dataDir), now);
+        long freeBytes = expectedFree(space, now);
         if (files.isEmpty()) {
             return;
         }
@@ -130,11 +143,11 @@ public final class RetentionService {
         List<ConsumerPosition> positions = positions(files.get(0).name(), current.consumerGrace(), now);
         PurgePlan plan = PurgePolicy.plan(current, files, positions, freeBytes, now);
         if (plan.fileCount() > 0) {
-            Segment keep = segments.get(plan.fileCount());
-            List<Segment> removed = store.purgeBefore(keep);
-            long removedBytes = removed.stream().mapToLong(Segment::size).sum();
-            freeSpace.removed(removedBytes, now);
-            report(plan, removed.size(), removedBytes, keep);
+            remove(plan, segments);
+            if (space != null) {
+                // Look at once, before other programs have taken the space that came back.
+                expectedFree(store.space(), now);
+            }
         }
         plan.sparedFor()
                 .ifPresentOrElse(
@@ -146,6 +159,41 @@ public final class RetentionService {
                                 "Retention cannot meet " + limit.configKey() + ": only the active file is left. "
                                         + "Free some disk, change the limit, or lower the source's max_binlog_size"),
                         limitUnmet::clear);
+    }
+
+    /** @param space null while there is no min_free_disk */
+    private long expectedFree(@Nullable DiskSpace space, Instant now) {
+        if (space == null) {
+            freeSpace = new FreeSpaceEstimate();
+            return 0;
+        }
+        long freeBytes = freeSpace.expected(space, now);
+        if (freeSpace.isSpaceWithheld()) {
+            spaceWithheld.raise("Retention cannot meet min_free_disk: the disk has not given back the space of deleted"
+                    + " files. It counts them as free instead of removing more history, so the disk may fill up. Look"
+                    + " for a snapshot, a hard link or a program that has them open");
+        } else {
+            spaceWithheld.clear();
+        }
+        return freeBytes;
+    }
+
+    /** Clients lose the files when they leave the view, so that is reported even if their deletion fails. */
+    private void remove(PurgePlan plan, List<Segment> segments) throws IOException {
+        Segment keep = segments.get(plan.fileCount());
+        List<Segment> doomed = segments.subList(0, plan.fileCount()).stream()
+                .filter(segment -> !segment.isPurged())
+                .toList();
+        try {
+            store.purgeBefore(keep);
+        } finally {
+            List<Segment> removed = doomed.stream().filter(Segment::isPurged).toList();
+            report(
+                    plan,
+                    removed.size(),
+                    removed.stream().mapToLong(Segment::size).sum(),
+                    keep);
+        }
     }
 
     private List<ConsumerPosition> positions(String oldestFile, Duration grace, Instant now) {
@@ -216,7 +264,10 @@ public final class RetentionService {
     private void save(Instant now) {
         long version = recent.version();
         try {
-            disk.replace(consumersFile, recent.encode(now));
+            byte[] encoded = recent.encode(now);
+            saveTriedAt = now;
+            savePause = Duration.ofSeconds(encoded.length / MAX_SAVED_BYTES_PER_SECOND);
+            disk.replace(consumersFile, encoded);
             savedVersion = version;
             savedAt = now;
             cannotSave.clear();

@@ -2,37 +2,101 @@ package io.binlogrelay.server.retention;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.storage.DiskSpace;
+import io.binlogrelay.storage.segment.Catalog;
 import java.time.Instant;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class FreeSpaceEstimateTest {
-    private static final Instant NOW = Instant.parse("2026-03-10T00:00:00Z");
+    private static final Instant START = Instant.parse("2026-03-10T00:00:00Z");
 
     private final FreeSpaceEstimate space = new FreeSpaceEstimate();
+    private long deletedBytes;
+    private long writtenBytes;
 
     @Test
     void spaceThatComesBackLateIsCountedOnce() {
-        assertThat(space.expected(900, NOW)).isEqualTo(900);
-        space.removed(200, NOW);
+        assertThat(expected(900, 0)).isEqualTo(900);
+        deletedBytes += 200;
 
-        assertThat(space.expected(890, NOW.plusSeconds(1))).isEqualTo(1090);
-        assertThat(space.expected(1090, NOW.plusSeconds(5))).isEqualTo(1090);
+        assertThat(expected(900, 1)).isEqualTo(1100);
+        assertThat(expected(1100, 5)).isEqualTo(1100);
+        assertThat(expected(1100, 60)).isEqualTo(1100);
     }
 
     @Test
     void aFileSystemWithoutLimitNeverLooksFull() {
-        space.expected(Long.MAX_VALUE, NOW);
-        space.removed(200, NOW);
-        assertThat(space.expected(Long.MAX_VALUE, NOW.plusSeconds(1))).isEqualTo(Long.MAX_VALUE);
+        expected(Long.MAX_VALUE, 0);
+        deletedBytes += 200;
+        assertThat(expected(Long.MAX_VALUE, 1)).isGreaterThan(1L << 60);
     }
 
     @Test
-    void spaceThatNeverComesBackIsGivenUp() {
-        space.expected(900, NOW);
-        space.removed(200, NOW);
-        space.removed(200, NOW.plusSeconds(10));
+    void spaceThatDoesNotComeBackCountsUntilItDoes() {
+        expected(900, 0);
+        deletedBytes += 200;
+        expected(900, 0);
 
-        assertThat(space.expected(900, NOW.plus(FreeSpaceEstimate.RELEASE_TIME)))
-                .isEqualTo(900);
+        assertThat(expected(900, 15)).isEqualTo(1100);
+        assertThat(expected(900, 3600)).isEqualTo(1100);
+        assertThat(space.isSpaceWithheld()).isTrue();
+
+        assertThat(expected(1095, 3601)).isEqualTo(1095);
+        assertThat(space.isSpaceWithheld()).isFalse();
+    }
+
+    @Test
+    void anotherProgramsPassingFilesDoNotWearDownWhatIsWithheld() {
+        spaceThatIsWithheld();
+
+        for (int second = 20; second < 100; second += 2) {
+            assertThat(expected(850, second)).isEqualTo(1050);
+            assertThat(expected(900, second + 1)).isEqualTo(1100);
+        }
+    }
+
+    @Test
+    void laterDeletionsThatDoFreeSpaceLeaveWhatIsWithheldAsItIs() {
+        spaceThatIsWithheld();
+        writtenBytes += 100;
+        assertThat(expected(800, 20)).isEqualTo(1000);
+        deletedBytes += 100;
+
+        assertThat(expected(900, 20)).isEqualTo(1100);
+        assertThat(expected(900, 60)).isEqualTo(1100);
+    }
+
+    @Test
+    void theRelaysOwnWritesDoNotHideSpaceThatCameBack() {
+        expected(900, 0);
+        deletedBytes += 200;
+        expected(900, 0);
+        writtenBytes += 200;
+
+        assertThat(expected(900, 5)).isEqualTo(900);
+        assertThat(expected(900, 60)).isEqualTo(900);
+    }
+
+    @Test
+    void spaceThatAnotherProgramTakesAfterItCameBackIsGone() {
+        expected(900, 0);
+        deletedBytes += 200;
+        expected(1090, 0);
+
+        assertThat(expected(500, 15)).isEqualTo(500);
+        assertThat(space.isSpaceWithheld()).isFalse();
+    }
+
+    private void spaceThatIsWithheld() {
+        expected(900, 0);
+        deletedBytes += 200;
+        expected(900, 0);
+        expected(900, 15);
+    }
+
+    private long expected(long freeBytes, int second) {
+        DiskSpace now = new DiskSpace(new Catalog(List.of(), null).view(), freeBytes, 0, deletedBytes, writtenBytes);
+        return space.expected(now, START.plusSeconds(second));
     }
 }

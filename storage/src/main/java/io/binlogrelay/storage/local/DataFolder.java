@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.segment.FoundFile;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
@@ -99,14 +100,15 @@ public record DataFolder(Disk disk, Path dir) {
 
     /** Returns whether the folder has been set up. Changes nothing. */
     public boolean checkFormat() throws IOException {
-        byte[] bytes = disk.readAll(dir.resolve("format"));
+        Path format = dir.resolve("format");
+        byte[] bytes = UnreadableException.check(format, () -> disk.readAll(format));
         if (bytes == null && generationNumbers().isEmpty()) {
             return false;
         }
         String found = bytes == null ? "" : new String(bytes, UTF_8).strip();
         if (!found.matches("[1-9]\\d{0,8}")) {
-            throw new IOException(dir.resolve("format")
-                    + " is missing or damaged. Restore it from a backup, or use an empty data_dir");
+            throw new IOException(
+                    format + " is missing or damaged. Restore it from a backup, or use an empty data_dir");
         }
         if (Integer.parseInt(found) > FORMAT) {
             throw new IOException("%s has store format %s, and this relay knows format %d. Run a newer binlog-relay"
@@ -139,7 +141,12 @@ public record DataFolder(Disk disk, Path dir) {
     }
 
     private String text(Path path) throws IOException {
-        byte[] bytes = disk.readAll(path);
+        byte[] bytes;
+        try {
+            bytes = UnreadableException.check(path, () -> disk.readAll(path));
+        } catch (UnreadableException e) {
+            throw new IllegalArgumentException(e.getMessage(), e);
+        }
         if (bytes == null) {
             throw new IllegalArgumentException(path.getFileName() + " is not there");
         }
@@ -157,7 +164,9 @@ public record DataFolder(Disk disk, Path dir) {
 
     /** Includes the server id, so that a copy of the folder that runs under another id gets another uuid. */
     public UUID relayUuid(long serverId) throws IOException {
-        String seed = new String(requireNonNull(disk.readAll(dir.resolve("seed"))), UTF_8).strip();
+        Path path = dir.resolve("seed");
+        String seed =
+                new String(requireNonNull(UnreadableException.check(path, () -> disk.readAll(path))), UTF_8).strip();
         return UUID.nameUUIDFromBytes((seed + "/" + serverId).getBytes(UTF_8));
     }
 }

@@ -6,17 +6,20 @@ import com.github.benmanes.caffeine.cache.AsyncCache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.index.IndexFile;
+import io.binlogrelay.storage.index.ReadFaults;
 import io.binlogrelay.storage.segment.BlockData;
 import io.binlogrelay.storage.segment.Catalog;
 import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -154,9 +157,32 @@ public final class LocalSegmentReader implements SegmentReader {
     }
 
     private FileIndex load(Segment segment) throws IOException {
-        byte[] bytes = disk.readAll(indexPath(segment));
-        FileIndex saved = bytes == null ? null : IndexFile.decode(bytes);
+        FileIndex saved = readSaved(indexPath(segment));
         return saved != null && describes(saved, segment) ? saved : rebuild(segment);
+    }
+
+    private @Nullable FileIndex readSaved(Path path) throws IOException {
+        try {
+            byte[] bytes = UnreadableException.check(path, () -> disk.readAll(path));
+            return bytes == null ? null : IndexFile.decode(bytes);
+        } catch (NoSuchFileException e) {
+            return null;
+        } catch (UnreadableException | AccessDeniedException e) {
+            LOG.warn("Rebuilding an index: {}", e.toString());
+            // The new one must be a new file, since the fault may lie with the old one's inode.
+            deleteIndex(path);
+            return null;
+        }
+    }
+
+    private void deleteIndex(Path path) {
+        try {
+            if (savesIndexes) {
+                disk.delete(path);
+            }
+        } catch (IOException e) {
+            LOG.warn("Could not delete {}: {}", path, e.toString());
+        }
     }
 
     private boolean describes(FileIndex index, Segment segment) throws IOException {
@@ -171,8 +197,8 @@ public final class LocalSegmentReader implements SegmentReader {
         FileScan scan;
         try {
             scan = FileScan.of(disk, folder.binlog(segment), segment.servedName(), count -> {});
-        } catch (NoSuchFileException e) {
-            throw missing(segment, repairs);
+        } catch (IOException e) {
+            throw readFailed(segment, repairs, 0, e);
         }
         if (scan.fault() != null) {
             IOException fault = damaged(segment, repairs, scan.fault());
@@ -199,14 +225,23 @@ public final class LocalSegmentReader implements SegmentReader {
         } catch (IOException e) {
             LOG.warn("Could not save {}; it will be rebuilt when needed: {}", indexPath(segment), e.toString());
         }
+        // A purge marks the segment before it deletes the index, so one of the two sees what the other did.
+        if (segment.isPurged()) {
+            deleteIndex(indexPath(segment));
+        }
     }
 
     private int readAt(Segment segment, long offset, byte[] into) throws IOException {
         int repairs = segment.repairs();
-        try (Disk.File file = disk.openToRead(folder.binlog(segment))) {
-            return file.read(offset, into, 0, into.length);
-        } catch (NoSuchFileException e) {
-            throw missing(segment, repairs);
+        Path path = folder.binlog(segment);
+        try {
+            return UnreadableException.check(path, () -> {
+                try (Disk.File file = disk.openToRead(path)) {
+                    return file.read(offset, into, 0, into.length);
+                }
+            });
+        } catch (IOException e) {
+            throw readFailed(segment, repairs, offset, e);
         }
     }
 
@@ -214,7 +249,18 @@ public final class LocalSegmentReader implements SegmentReader {
         return DataFolder.indexOf(folder.binlog(segment));
     }
 
-    private IOException missing(Segment segment, int repairsBefore) {
-        return damaged(segment, repairsBefore, new BinlogFault(segment.servedName(), 0, "the file is missing"));
+    /** Marks the file as damaged only if the failure lies with it. A lack of descriptors or memory does not. */
+    private IOException readFailed(Segment segment, int repairsBefore, long offset, IOException failure) {
+        String name = segment.servedName();
+        if (failure instanceof NoSuchFileException) {
+            return damaged(segment, repairsBefore, new BinlogFault(name, 0, "the file is missing"));
+        }
+        if (failure instanceof UnreadableException unreadable) {
+            return damaged(segment, repairsBefore, ReadFaults.of(name, offset, unreadable));
+        }
+        if (failure instanceof AccessDeniedException denied) {
+            return damaged(segment, repairsBefore, ReadFaults.of(name, denied));
+        }
+        return failure;
     }
 }

@@ -1,0 +1,122 @@
+package io.binlogrelay.storage;
+
+import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.local.DataFolder;
+import io.binlogrelay.storage.local.LocalSegmentReader;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Deletes the files that have left the view, oldest first. A binlog that cannot be deleted holds back those after it,
+ * since a restart would otherwise find a hole. Hold the store's removal lock, except for {@link #undeletedBytes}.
+ */
+final class Purger {
+    private final DataFolder folder;
+    private final Disk disk;
+    private final LocalSegmentReader reader;
+    private final Deque<Segment> undeleted = new ArrayDeque<>();
+
+    /** Whether the first of {@link #undeleted} is unlinked, and only its folder's sync is still to be done. */
+    private boolean unlinked;
+
+    private volatile long undeletedBytes;
+    private long purgedBytes;
+    private long deletedBytes;
+
+    Purger(DataFolder folder, LocalSegmentReader reader) {
+        this.folder = folder;
+        this.disk = folder.disk();
+        this.reader = reader;
+    }
+
+    void add(List<Segment> purged) {
+        undeleted.addAll(purged);
+        purgedBytes += purged.stream().mapToLong(Segment::size).sum();
+    }
+
+    /** What the last {@link #deleteAll} left on the disk. Any thread. */
+    long undeletedBytes() {
+        return undeletedBytes;
+    }
+
+    DiskSpace space(StoreView view) throws IOException {
+        return new DiskSpace(
+                view, disk.freeBytes(folder.dir()), undeletedBytes, deletedBytes, view.sizeBytes() + purgedBytes);
+    }
+
+    /** The exception's message is for the operator. */
+    void deleteAll(StoreView view) throws IOException {
+        IOException leftover = null;
+        try {
+            while (!undeleted.isEmpty()) {
+                deleteBinlog(undeleted.element());
+                IOException failure = deleteSideFiles(undeleted.remove(), view);
+                leftover = leftover == null ? failure : leftover;
+            }
+        } finally {
+            undeletedBytes = undeleted.stream()
+                    .skip(unlinked ? 1 : 0)
+                    .mapToLong(Segment::size)
+                    .sum();
+        }
+        if (leftover != null) {
+            throw leftover;
+        }
+    }
+
+    private void deleteBinlog(Segment segment) throws IOException {
+        Path path = folder.binlog(segment);
+        reader.forget(segment);
+        try {
+            if (!unlinked) {
+                disk.delete(path);
+                unlinked = true;
+                // A damaged file may be short or missing, and then has less to give back than its size.
+                deletedBytes += segment.damage() == null ? segment.size() : 0;
+            }
+            // Without this sync, a power cut could bring this file back but not the next one, and leave a hole.
+            disk.syncFolder(folder.folder(segment.generation()));
+            unlinked = false;
+        } catch (IOException e) {
+            throw new IOException(
+                    ("cannot delete %s (%s). No file that is purged after it frees any disk either. Check the disk, and"
+                                    + " the permissions and attributes of that file and its folder; the relay keeps trying")
+                            .formatted(path, reason(e)),
+                    e);
+        }
+    }
+
+    /** Returns the failure. What is left is small and means nothing without its binlog, so it holds nothing back. */
+    private @Nullable IOException deleteSideFiles(Segment segment, StoreView view) {
+        Path path = folder.binlog(segment);
+        Generation generation = segment.generation();
+        Segment next = undeleted.peek();
+        try {
+            disk.delete(DataFolder.indexOf(path));
+            disk.delete(DataFolder.linkOf(path));
+            if (!view.generations().contains(generation)
+                    && (next == null || !next.generation().equals(generation))) {
+                folder.removeGeneration(generation.number());
+            }
+            return null;
+        } catch (IOException e) {
+            return new IOException(
+                    "%s is deleted, but a small file beside it is not (%s). The next start tries again"
+                            .formatted(path, reason(e)),
+                    e);
+        }
+    }
+
+    /** Java's message for this one error is only the path. */
+    private static String reason(IOException failure) {
+        return failure.getMessage() + (failure instanceof AccessDeniedException ? ": Permission denied" : "");
+    }
+}
