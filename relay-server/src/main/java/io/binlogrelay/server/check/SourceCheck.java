@@ -3,6 +3,7 @@ package io.binlogrelay.server.check;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
+import io.binlogrelay.server.client.SessionReset;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Account;
@@ -60,6 +61,7 @@ public final class SourceCheck implements AutoCloseable {
             if (unsupported.isPresent()) {
                 return List.of(unsupported.get());
             }
+            SessionReset.run(source).join();
             String account =
                     quoted(column(rows(source, "SELECT CURRENT_USER()"), 0).get(0));
             SourceSettings settings = new SourceSettings(variables(source));
@@ -81,6 +83,8 @@ public final class SourceCheck implements AutoCloseable {
     @Override
     public void close() {
         lookups.shutdown();
+        // A loop that shuts down closes its channels first, so let the last COM_QUIT go out before.
+        loop.submit(() -> {}).awaitUninterruptibly();
         loop.shutdownGracefully(0, 1, TimeUnit.SECONDS);
     }
 

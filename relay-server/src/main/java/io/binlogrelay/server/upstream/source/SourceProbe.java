@@ -7,6 +7,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.client.SessionReset;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
@@ -80,6 +81,10 @@ public final class SourceProbe {
                             + " MySQL's and are not supported. Point the relay at MySQL 5.7 or later with"
                             + " CHANGE REPLICATION SOURCE TO");
         }
+        return SessionReset.run(connection).thenCompose(reset -> ask(connection, version, listFiles));
+    }
+
+    private CompletableFuture<SourceFacts> ask(SourceConnection connection, ServerVersion version, boolean listFiles) {
         long askedNanos = threads.nanoTime();
         return rows(connection, "SELECT UNIX_TIMESTAMP()").thenCompose(time -> {
             Timing timing = timing(askedNanos, time);
@@ -114,7 +119,7 @@ public final class SourceProbe {
         return rows(connection, "SHOW GLOBAL VARIABLES").thenCompose(rows -> {
             Map<String, String> variables = new HashMap<>();
             rows.forEach(row -> variables.put(cell(row, 0).toLowerCase(Locale.ROOT), cell(row, 1)));
-            if (!"ON".equals(variables.get("log_bin"))) {
+            if (!parsed(() -> PropertyText.required(variables, "log_bin")).equals("ON")) {
                 throw SyncFailure.unfit("the source writes no binlog. Restart it with log_bin on");
             }
             boolean isRelay = variables.containsKey(CHAIN);
@@ -158,7 +163,7 @@ public final class SourceProbe {
                 origins,
                 files(files),
                 GtidSet.parse(cell(gtids, 1)),
-                isRelay ? GtidSet.EMPTY : GtidSet.parse(cell(gtids, 0).replaceAll("#\\d+", "")),
+                isRelay ? GtidSet.EMPTY : OwnedGtids.parse(cell(gtids, 0)),
                 purged,
                 chain,
                 timing.clockAhead(),
