@@ -52,7 +52,7 @@ final class ClientProxy implements PassThrough {
     private final Channel channel;
     private final SourceSessionOpener opener;
     private final StatementKiller killer;
-    private final Supplier<Endpoint> endpoint;
+    private final Supplier<@Nullable Endpoint> endpoint;
     private @Nullable SourceSession session;
     private @Nullable CompletableFuture<SourceSession> opening;
 
@@ -63,7 +63,7 @@ final class ClientProxy implements PassThrough {
     private boolean forwarding;
     private boolean closed;
 
-    ClientProxy(Client client, SourceSessionOpener opener, StatementKiller killer, Supplier<Endpoint> endpoint) {
+    ClientProxy(Client client, SourceSessionOpener opener, StatementKiller killer, Supplier<@Nullable Endpoint> endpoint) {
         this.client = client;
         this.channel = client.channel();
         this.opener = opener;

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.proxy;
 
+import org.jspecify.annotations.Nullable;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
@@ -19,10 +20,10 @@ public final class ProxyService implements AutoCloseable {
     private final ConnectionSlots sessionSlots;
     private final SourceSessionOpener sessions;
     private final SourceSessionOpener kills;
-    private final Supplier<Endpoint> source;
+    private final Supplier<@Nullable Endpoint> source;
 
-    /** @param source the address of the syncer's current source; called on event loops */
-    public ProxyService(SourceClient client, RelayConfig config, Supplier<Endpoint> source, Counters counters) {
+    /** @param source the address of the server that the syncer has accepted, or null while there is none; called on event loops */
+    public ProxyService(SourceClient client, RelayConfig config, Supplier<@Nullable Endpoint> source, Counters counters) {
         RelayConfig.PassThrough limits = config.passThrough();
         ConnectionSlots killSlots = new ConnectionSlots(
                 new RelayConfig.PassThrough(KILL_CONNECTIONS, limits.maxConnections(), limits.queueTimeout()));

@@ -26,6 +26,9 @@ final class SourceSessionOpener {
         FAIL
     }
 
+    private static final String NO_SOURCE = "the syncer follows no server now; SHOW REPLICA STATUS says why";
+    private static final String SILENT = "the source has just failed to answer";
+
     private record Silence(Endpoint endpoint, long endNanos) {}
 
     private final SourceClient client;
@@ -47,10 +50,11 @@ final class SourceSessionOpener {
      *
      * <p>Fails with a {@link ServerErrorException} if there is no slot or the source refuses.
      *
-     * @param endpoint is read only when a slot is free, since the source may change during the wait
+     * @param endpoint is read only when a slot is free, since the source may change during the wait. If it
+     *     gives null, nothing is dialled: a server that the syncer has refused may hold other data than the stream.
      */
     CompletableFuture<SourceSession> open(
-            Supplier<Endpoint> endpoint, Credentials login, SessionOptions options, WhenSilent whenSilent) {
+            Supplier<@Nullable Endpoint> endpoint, Credentials login, SessionOptions options, WhenSilent whenSilent) {
         CompletableFuture<SourceSession> result = new CompletableFuture<>();
         CompletableFuture<ConnectionSlots.Slot> wait = slots.take(options.eventLoop());
         result.whenComplete((session, failure) -> wait.cancel(false));
@@ -62,11 +66,14 @@ final class SourceSessionOpener {
                         }
                     } else if (result.isDone()) {
                         slot.release();
-                    } else if (whenSilent == WhenSilent.FAIL && isSilent(endpoint.get())) {
-                        slot.release();
-                        result.completeExceptionally(new IOException("the source has just failed to answer"));
                     } else {
-                        logIn(endpoint.get(), login, options, slot, result);
+                        Endpoint source = endpoint.get();
+                        if (source == null || (whenSilent == WhenSilent.FAIL && isSilent(source))) {
+                            slot.release();
+                            result.completeExceptionally(new IOException(source == null ? NO_SOURCE : SILENT));
+                        } else {
+                            logIn(source, login, options, slot, result);
+                        }
                     }
                 },
                 options.eventLoop());
