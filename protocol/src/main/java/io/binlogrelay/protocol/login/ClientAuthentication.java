@@ -20,15 +20,27 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A server that has not cached the account's hash asks for the password itself. Over TLS it is sent as it is;
  * otherwise under the server's RSA key, which is fetched first.
+ *
+ * <p>MySQL hides which accounts exist: it treats an unknown user as one with a built-in plugin that it picks at random.
+ * A refusal that names such a plugin may therefore mean either, and is reported as "access denied" with both causes.
  */
 public final class ClientAuthentication {
     private static final byte REQUEST_PUBLIC_KEY = 0x02;
+    private static final int PLUGIN_NOT_LOADED = 1524;
+    private static final int PLUGIN_UNSUPPORTED = 2059;
+    private static final String SHA256 = "sha256_password";
+    private static final String CLEAR_TEXT = "mysql_clear_password";
+    private static final String CHANGE_PLUGIN = "ALTER USER ... IDENTIFIED WITH caching_sha2_password BY '...'"
+            + " (on MySQL 5.7, WITH mysql_native_password)";
 
     private final String password;
     private final boolean overTls;
     private AuthPlugin plugin;
     private byte[] nonce;
     private boolean awaitingKey;
+
+    /** The plugin that the server has asked for, if the relay lacks it. */
+    private @Nullable String unsupported;
 
     public ClientAuthentication(Greeting greeting, String password, boolean overTls) {
         this.password = password;
@@ -51,8 +63,11 @@ public final class ClientAuthentication {
      * @throws ServerErrorException if the login is refused, or needs another plugin
      */
     public byte @Nullable [] answer(Packet packet) {
+        if (unsupported != null) {
+            throw new ServerErrorException(lacking(unsupported));
+        }
         return switch (packet.type()) {
-            case Packet.ERR -> throw new ServerErrorException(ServerError.decode(packet.payload()));
+            case Packet.ERR -> throw new ServerErrorException(explained(ServerError.decode(packet.payload())));
             case Packet.EOF -> switchPlugin(AuthSwitch.decode(packet));
             case AuthPlugin.MORE_DATA -> continueExchange(packet.body());
             default -> throw new MalformedPacketException("a packet of type " + packet.type() + " during the login");
@@ -62,10 +77,9 @@ public final class ClientAuthentication {
     private byte[] switchPlugin(AuthSwitch demand) {
         AuthPlugin demanded = AuthPlugin.named(demand.plugin());
         if (demanded == null) {
-            throw new ServerErrorException(ServerError.general(
-                    2059,
-                    "the account logs in with " + demand.plugin() + ", which the relay does not have; "
-                            + "use ALTER USER ... IDENTIFIED WITH caching_sha2_password or mysql_native_password"));
+            // An empty password has the server refuse the login. Hanging up would count towards max_connect_errors.
+            unsupported = demand.plugin();
+            return new byte[1];
         }
         if (demand.nonce().length != Greeting.NONCE_BYTES) {
             throw new MalformedPacketException("a nonce of " + demand.nonce().length + " bytes");
@@ -73,6 +87,30 @@ public final class ClientAuthentication {
         plugin = demanded;
         nonce = demand.nonce();
         return proof();
+    }
+
+    private static ServerError lacking(String plugin) {
+        String cause = "the account logs in with " + plugin + ", which the relay does not have";
+        if (plugin.equals(SHA256)) {
+            return unknownUserOr(cause);
+        }
+        String users = plugin.equals(CLEAR_TEXT) ? ", so IAM tokens, PAM and LDAP are not supported" : "";
+        return ServerError.general(PLUGIN_UNSUPPORTED, cause + users + "; use " + CHANGE_PLUGIN);
+    }
+
+    private static ServerError explained(ServerError refusal) {
+        String nativeName = AuthPlugin.NATIVE.wireName();
+        return refusal.code() == PLUGIN_NOT_LOADED && refusal.message().contains(nativeName)
+                ? unknownUserOr("the account logs in with " + nativeName + ", which the server has not loaded")
+                : refusal;
+    }
+
+    private static ServerError unknownUserOr(String cause) {
+        return new ServerError(
+                ServerError.ACCESS_DENIED,
+                "28000",
+                "Access denied: the user is unknown, or " + cause + ". MySQL answers both alike. If the account exists,"
+                        + " use " + CHANGE_PLUGIN);
     }
 
     private byte @Nullable [] continueExchange(FieldReader in) {

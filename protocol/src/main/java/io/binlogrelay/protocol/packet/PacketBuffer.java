@@ -35,6 +35,13 @@ public final class PacketBuffer {
         return unread.readableBytes();
     }
 
+    /** The next packet's {@link Packet#type()}; -1 until that byte has arrived. */
+    public int nextType() {
+        return sizeBytes() > Packet.HEADER_BYTES
+                ? unread.getUnsignedByte(unread.readerIndex() + Packet.HEADER_BYTES)
+                : -1;
+    }
+
     /** What has not been read. The caller releases it. */
     public ByteBuf takeAll() {
         ByteBuf rest = unread;

@@ -19,6 +19,9 @@ public record ServerError(int code, String sqlState, String message) {
     /** The user or the password is wrong. */
     public static final int ACCESS_DENIED = 1045;
 
+    /** Sent in place of the greeting to a host that has broken off max_connect_errors logins in a row. */
+    public static final int HOST_BLOCKED = 1129;
+
     /** The account lacks a global privilege, such as REPLICATION CLIENT. */
     public static final int PRIVILEGE_MISSING = 1227;
 

@@ -75,7 +75,9 @@ class LoginTest {
                 .containsExactly(2);
 
         Packet clearText = new Packet(2, Captured.encoded(new AuthSwitch("mysql_clear_password", new byte[0])::encode));
-        assertThatThrownBy(() -> new ClientAuthentication(greeting, "pw", false).answer(clearText))
+        ClientAuthentication asked = new ClientAuthentication(greeting, "pw", true);
+        assertThat(asked.answer(clearText)).containsExactly(0);
+        assertThatThrownBy(() -> asked.answer(passwordNeeded))
                 .hasMessageContaining("mysql_clear_password, which the relay does not have");
     }
 }

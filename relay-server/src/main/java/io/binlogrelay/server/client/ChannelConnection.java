@@ -25,6 +25,7 @@ import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
@@ -36,6 +37,9 @@ import org.jspecify.annotations.Nullable;
 final class ChannelConnection extends ChannelInboundHandlerAdapter implements SourceConnection {
     private static final int MAX_REPLY_BYTES = 32 << 20;
     private static final int MAX_WAITING_COMMANDS = 256;
+
+    /** How long a closed connection stays to take the answer that is still on its way. */
+    private static final Duration QUIT_WAIT = Duration.ofSeconds(2);
 
     private sealed interface Command {}
 
@@ -123,8 +127,14 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
 
     @Override
     public void close() {
-        if (channel.isOpen()) {
-            channel.close();
+        if (channel.eventLoop().inEventLoop()) {
+            quit();
+        } else if (channel.isOpen()) {
+            try {
+                channel.eventLoop().execute(this::quit);
+            } catch (RejectedExecutionException stopped) {
+                // A loop that stops closes its channels.
+            }
         }
     }
 
@@ -228,6 +238,27 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
             Reply last = replies.get(replies.size() - 1);
             current.question().answer().complete(last instanceof Reply.Failed ? last : replies.get(0));
             startNext();
+        }
+    }
+
+    private void quit() {
+        State before = state;
+        if (before instanceof Closed || !channel.isActive()) {
+            return;
+        }
+        if (before instanceof Dumping) {
+            channel.close(); // A server reads no more commands once it has begun a dump.
+            return;
+        }
+        source.sendQuit();
+        end(null);
+        Runnable hangUp = channel::close;
+        if (before instanceof AwaitingReply) {
+            // The server must get rid of its answer before it reads COM_QUIT. It then closes the connection itself.
+            Future<?> deadline = channel.eventLoop().schedule(hangUp, QUIT_WAIT.toMillis(), TimeUnit.MILLISECONDS);
+            channel.closeFuture().addListener(closed -> deadline.cancel(false));
+        } else {
+            hangUp.run();
         }
     }
 

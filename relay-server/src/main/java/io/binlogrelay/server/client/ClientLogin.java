@@ -31,8 +31,11 @@ import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Logs in on one channel, from the server's greeting to its OK, and then leaves the pipeline. If the result fails,
- * {@link SourceClient} closes the channel.
+ * Logs in on one channel, from the server's greeting to its OK, and then leaves the pipeline. It closes the
+ * channel if the login fails, or if the result is no longer wanted when it succeeds.
+ *
+ * <p>MySQL blocks a host that breaks off too many logins, but not one whose logins it refuses. So a login is carried to
+ * its end even when it is already clear that the connection will be of no use.
  */
 final class ClientLogin extends ChannelInboundHandlerAdapter {
     private static final int MAX_PACKET_BYTES = 64 * 1024;
@@ -50,6 +53,10 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
     private final PacketBuffer received = new PacketBuffer();
     private @Nullable Exchange exchange;
     private int packets;
+    private boolean ended;
+
+    /** Why the server is of no use, if its greeting shows that. It outranks however the login then ends. */
+    private @Nullable IOException unfit;
 
     ClientLogin(
             SourceConfig config,
@@ -67,10 +74,10 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
     }
 
     @Override
-    public void channelRead(ChannelHandlerContext context, Object message) throws IOException {
+    public void channelRead(ChannelHandlerContext context, Object message) {
         received.add(context.alloc(), (ByteBuf) message);
         Packet packet;
-        while (!result.isDone() && (packet = received.next(MAX_PACKET_BYTES)) != null) {
+        while (!ended && (packet = received.next(MAX_PACKET_BYTES)) != null) {
             if (++packets > MAX_PACKETS) {
                 throw new MalformedPacketException("the login takes more than " + MAX_PACKETS + " packets");
             }
@@ -89,26 +96,27 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
-        result.completeExceptionally(new IOException(endpoint + " closed the connection during the login"));
+        String message = endpoint + " closed the connection during the login";
+        fail(context, exchange == null ? new ServerGoneException(message, null) : new IOException(message));
     }
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
         if (cause instanceof ServerErrorException) {
-            result.completeExceptionally(cause);
+            fail(context, cause);
         } else if (cause.getCause() instanceof SSLException failure) {
-            result.completeExceptionally(new IOException(
-                    "TLS with %s failed (ssl_mode %s): %s; %s"
-                            .formatted(endpoint, sslMode(), failure.getMessage(), tlsAdvice(failure)),
-                    failure));
+            fail(
+                    context,
+                    new IOException(
+                            "TLS with %s failed (ssl_mode %s): %s; %s"
+                                    .formatted(endpoint, sslMode(), failure.getMessage(), tlsAdvice(failure)),
+                            failure));
         } else if (cause instanceof IOException
                 || cause instanceof MalformedPacketException
-                || cause instanceof DecoderException
-                || cause instanceof OutOfMemoryError) {
-            result.completeExceptionally(
-                    new IOException("the login at " + endpoint + " failed: " + cause.getMessage(), cause));
+                || cause instanceof DecoderException) {
+            fail(context, failed(cause.getMessage(), cause));
         } else {
-            result.completeExceptionally(cause); // A bug of ours.
+            fail(context, cause); // The relay's own: a bug, or a lack of memory.
         }
     }
 
@@ -117,26 +125,28 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
         received.clear();
     }
 
-    private Exchange answerGreeting(ChannelHandlerContext context, Greeting greeting) throws IOException {
+    private Exchange answerGreeting(ChannelHandlerContext context, Greeting greeting) {
         requireSilence(); // Bytes sent before TLS must not pass for bytes sent inside it.
         int capabilities = wantedCapabilities() & greeting.capabilities();
         boolean overTls = Capabilities.has(capabilities, Capabilities.SSL);
-        if (tls != null && !overTls && config.tls().mode() != SourceConfig.SslMode.PREFERRED) {
-            throw new IOException("it offers no TLS, but ssl_mode is " + sslMode());
-        }
-        if (config.compression() != SourceConfig.Compression.NONE && Compressor.agreed(capabilities) == null) {
-            throw new IOException(
+        // Nothing of the account may cross a link that should have been encrypted, so that login names nobody.
+        boolean lacksTls = tls != null && !overTls && config.tls().mode() != SourceConfig.SslMode.PREFERRED;
+        if (lacksTls) {
+            unfit = failed("it offers no TLS, but ssl_mode is " + sslMode(), null);
+        } else if (config.compression() != SourceConfig.Compression.NONE && Compressor.agreed(capabilities) == null) {
+            unfit = failed(
                     "it does not offer " + config.compression().name().toLowerCase(Locale.ROOT)
-                            + " compression; choose another, or allow it in the server's protocol_compression_algorithms");
+                            + " compression; choose another, or allow it in the server's protocol_compression_algorithms",
+                    null);
         }
-        ClientAuthentication authentication =
-                new ClientAuthentication(greeting, login.password().reveal(), overTls);
+        ClientAuthentication authentication = new ClientAuthentication(
+                greeting, lacksTls ? "" : login.password().reveal(), overTls);
         LoginRequest request = new LoginRequest(
                 capabilities,
                 options.collation(),
-                login.user(),
+                lacksTls ? "" : login.user(),
                 authentication.proof(),
-                options.database(),
+                lacksTls ? "" : options.database(),
                 authentication.plugin().wireName(),
                 ATTRIBUTES);
         if (tls != null && overTls) {
@@ -186,7 +196,22 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
             context.pipeline().addLast(new CompressionCodec(compressor, Packet.MAX_PIECE_BYTES));
         }
         context.pipeline().remove(this);
-        result.complete(new SourceChannel(context.channel(), finished.greeting(), finished.capabilities()));
+        ended = true;
+        SourceChannel source = new SourceChannel(context.channel(), finished.greeting(), finished.capabilities());
+        if (unfit != null || !result.complete(source)) {
+            source.sendQuit();
+            fail(context, new IOException("the login was no longer wanted"));
+        }
+    }
+
+    private void fail(ChannelHandlerContext context, Throwable failure) {
+        ended = true;
+        result.completeExceptionally(unfit != null ? unfit : failure);
+        context.channel().close();
+    }
+
+    private IOException failed(@Nullable String reason, @Nullable Throwable cause) {
+        return new IOException("the login at " + endpoint + " failed: " + reason, cause);
     }
 
     private void requireSilence() {
@@ -195,7 +220,13 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
         }
     }
 
-    private static void send(ChannelHandlerContext context, int sequence, Consumer<ByteBuf> payload) {
-        context.writeAndFlush(PacketWriter.frame(context.alloc(), sequence, payload));
+    private void send(ChannelHandlerContext context, int sequence, Consumer<ByteBuf> payload) {
+        context.writeAndFlush(PacketWriter.frame(context.alloc(), sequence, payload))
+                .addListener(written -> {
+                    // A broken link shows when it is read, and with a better message.
+                    if (written.cause() != null && !(written.cause() instanceof IOException)) {
+                        fail(context, written.cause());
+                    }
+                });
     }
 }

@@ -1,7 +1,9 @@
 package io.binlogrelay.server.client;
 
+import io.binlogrelay.protocol.command.CommandCode;
 import io.binlogrelay.protocol.login.Greeting;
 import io.binlogrelay.protocol.packet.CompressionCodec;
+import io.binlogrelay.protocol.packet.PacketWriter;
 import io.netty.channel.Channel;
 
 /**
@@ -18,5 +20,14 @@ public record SourceChannel(Channel channel, Greeting greeting, int capabilities
         if (compression != null) {
             compression.beginCommand();
         }
+    }
+
+    /**
+     * Tells the server that the connection ends on purpose. Otherwise it counts, and may log, an aborted client. Call on
+     * the event loop, and then close the channel.
+     */
+    public void sendQuit() {
+        beginCommand();
+        channel.writeAndFlush(PacketWriter.frame(channel.alloc(), 0, out -> out.writeByte(CommandCode.QUIT)));
     }
 }

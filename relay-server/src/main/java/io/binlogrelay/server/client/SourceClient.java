@@ -8,6 +8,7 @@ import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
@@ -27,8 +28,9 @@ import org.jspecify.annotations.Nullable;
  * Connects and logs in to a MySQL server. Thread-safe.
  *
  * <p>An attempt fails with a {@link ServerErrorException} if the server refuses, else with an {@link IOException}
- * whose message is fit for an operator. Any other exception is a bug of ours. Cancelling the future closes the
- * connection.
+ * whose message is fit for an operator; {@link ServerGoneException} and {@link LoginStalledException} are two of those.
+ * Any other failure is the relay's own. A login that is cancelled or takes too long is finished in the background, and
+ * its connection closed; see {@link AbandonedLogins}.
  */
 public final class SourceClient {
     private static final int MAX_READ_BYTES = 1 << 20;
@@ -36,6 +38,7 @@ public final class SourceClient {
     private final EventLoopGroup group;
     private final Executor lookups;
     private final SourceConfig config;
+    private final AbandonedLogins abandoned = new AbandonedLogins();
 
     /** @param lookups resolves host names and reads key files, both of which block */
     public SourceClient(EventLoopGroup group, Executor lookups, SourceConfig config) {
@@ -52,8 +55,11 @@ public final class SourceClient {
         attempt.whenComplete((source, failure) -> {
             if (failure != null) {
                 result.completeExceptionally(failure);
-            } else if (!result.complete(ChannelConnection.takeOver(source, config.readTimeout()))) {
-                source.channel().close();
+                return;
+            }
+            SourceConnection connection = ChannelConnection.takeOver(source, config.readTimeout());
+            if (!result.complete(connection)) {
+                connection.close();
             }
         });
         result.whenComplete((connection, failure) -> attempt.cancel(false));
@@ -77,6 +83,9 @@ public final class SourceClient {
         private final Credentials login;
         private final SessionOptions options;
 
+        /** The channel of the address being tried; null while the name is looked up. Event loop only. */
+        private @Nullable Channel channel;
+
         Attempt(Endpoint endpoint, Credentials login, SessionOptions options) {
             this.endpoint = endpoint;
             this.login = login;
@@ -85,11 +94,25 @@ public final class SourceClient {
 
         void start() {
             long timeoutMs = config.connectTimeout().toMillis();
-            Runnable giveUp = () -> result.completeExceptionally(
-                    new IOException("no login at " + endpoint + " within " + timeoutMs + " ms"));
+            Runnable giveUp = () -> result.completeExceptionally(timedOut(timeoutMs));
             ScheduledFuture<?> deadline = options.eventLoop().schedule(giveUp, timeoutMs, TimeUnit.MILLISECONDS);
             result.whenComplete((source, failure) -> deadline.cancel(false));
+            result.whenCompleteAsync(
+                    (source, failure) -> {
+                        if (failure != null && channel != null && channel.isOpen()) {
+                            abandoned.keep(channel);
+                        }
+                    },
+                    options.eventLoop());
             lookups.execute(this::prepare);
+        }
+
+        private IOException timedOut(long timeoutMs) {
+            String message = "no login at " + endpoint + " within " + timeoutMs + " ms";
+            if (channel == null) {
+                return new IOException(message + ": its name is still being looked up");
+            }
+            return channel.isActive() ? new LoginStalledException(message) : new ServerGoneException(message, null);
         }
 
         /** The relay is shutting down, or too many name lookups are waiting. */
@@ -124,7 +147,6 @@ public final class SourceClient {
 
         /** Netty would only log a bug here, and the caller would see a timeout. */
         private void tryDial(List<InetAddress> addresses, @Nullable SslContext tls) {
-
             try {
                 dial(addresses, tls);
             } catch (RuntimeException e) {
@@ -151,11 +173,7 @@ public final class SourceClient {
                             new AdaptiveRecvByteBufAllocator(2048, 16 * 1024, MAX_READ_BYTES))
                     .handler(new ClientLogin(config, endpoint, login, options, tls, result))
                     .connect(addresses.get(0), endpoint.port());
-            result.whenComplete((source, failure) -> {
-                if (failure != null && connecting.channel().isRegistered()) {
-                    connecting.channel().close();
-                }
-            });
+            channel = connecting.channel().isRegistered() ? connecting.channel() : null;
             connecting.addListener(connected -> {
                 if (connected.isSuccess()) {
                     return;
@@ -163,10 +181,13 @@ public final class SourceClient {
                 if (addresses.size() > 1) {
                     tryDial(addresses.subList(1, addresses.size()), tls);
                 } else {
-                    result.completeExceptionally(new IOException(
-                            "cannot connect to " + endpoint + ": "
-                                    + connected.cause().getMessage(),
-                            connected.cause()));
+                    Throwable cause = connected.cause();
+                    String message = "cannot connect to " + endpoint + ": " + cause.getMessage();
+                    // Without a socket, as when descriptors run out, nothing is known of the server.
+                    result.completeExceptionally(
+                            channel == null
+                                    ? new IOException(message, cause)
+                                    : new ServerGoneException(message, cause));
                 }
             });
         }

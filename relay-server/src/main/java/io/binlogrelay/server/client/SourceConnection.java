@@ -29,6 +29,7 @@ public interface SourceConnection extends AutoCloseable {
     /** A semi-sync acknowledgement. It replaces an earlier one that is still unsent, since it covers that one too. */
     void acknowledge(String file, long offset);
 
+    /** Fails the commands that are still unanswered. Ends with COM_QUIT, unless a dump has taken the connection. */
     @Override
     void close();
 }

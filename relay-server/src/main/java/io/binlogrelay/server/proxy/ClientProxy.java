@@ -63,7 +63,8 @@ final class ClientProxy implements PassThrough {
     private boolean forwarding;
     private boolean closed;
 
-    ClientProxy(Client client, SourceSessionOpener opener, StatementKiller killer, Supplier<@Nullable Endpoint> endpoint) {
+    ClientProxy(
+            Client client, SourceSessionOpener opener, StatementKiller killer, Supplier<@Nullable Endpoint> endpoint) {
         this.client = client;
         this.channel = client.channel();
         this.opener = opener;

@@ -1,6 +1,5 @@
 package io.binlogrelay.server.proxy;
 
-import org.jspecify.annotations.Nullable;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
@@ -9,6 +8,7 @@ import io.binlogrelay.server.downstream.command.PassThrough;
 import io.binlogrelay.server.status.Counters;
 import java.time.Duration;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Makes each client's {@link PassThrough}, and holds the limits that they share. Thread-safe. */
 public final class ProxyService implements AutoCloseable {
@@ -23,7 +23,8 @@ public final class ProxyService implements AutoCloseable {
     private final Supplier<@Nullable Endpoint> source;
 
     /** @param source the address of the server that the syncer has accepted, or null while there is none; called on event loops */
-    public ProxyService(SourceClient client, RelayConfig config, Supplier<@Nullable Endpoint> source, Counters counters) {
+    public ProxyService(
+            SourceClient client, RelayConfig config, Supplier<@Nullable Endpoint> source, Counters counters) {
         RelayConfig.PassThrough limits = config.passThrough();
         ConnectionSlots killSlots = new ConnectionSlots(
                 new RelayConfig.PassThrough(KILL_CONNECTIONS, limits.maxConnections(), limits.queueTimeout()));

@@ -43,7 +43,6 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
             | ServerStatus.AUTOCOMMIT
             | ServerStatus.NO_BACKSLASH_ESCAPES
             | ServerStatus.IN_READ_ONLY_TRANSACTION;
-    private static final byte[] QUIT = {CommandCode.QUIT};
 
     sealed interface State extends MachineState<State> {
         @Override
@@ -202,7 +201,7 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
 
     void close() {
         if (channel.isActive() && !isBusy()) {
-            write(QUIT); // Or the source would count, and log, an aborted connection.
+            source.sendQuit();
         }
         channel.close();
     }

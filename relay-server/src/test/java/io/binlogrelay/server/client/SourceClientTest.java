@@ -3,7 +3,10 @@ package io.binlogrelay.server.client;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.binlogrelay.protocol.command.CommandCode;
+import io.binlogrelay.protocol.login.AuthSwitch;
 import io.binlogrelay.protocol.login.Greeting;
+import io.binlogrelay.protocol.login.LoginRequest;
 import io.binlogrelay.protocol.packet.Capabilities;
 import io.binlogrelay.protocol.packet.Packet;
 import io.binlogrelay.protocol.packet.PacketWriter;
@@ -28,6 +31,7 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -37,13 +41,16 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Against a server that misbehaves. Good ones are the integration tests' part. */
 @Timeout(60)
 class SourceClientTest {
     private static final Duration LONG = Duration.ofMinutes(5);
     private static final Duration SHORT = Duration.ofMillis(300);
+
+    /** Long enough that even a busy machine has made the connection. */
+    private static final Duration STALL = Duration.ofSeconds(2);
 
     private final EventLoopGroup group = Transport.newGroup("client", 1);
     private ServerSocket server;
@@ -89,26 +96,109 @@ class SourceClientTest {
                         ServerErrorException.class, e -> assertThat(e.error()).isEqualTo(full));
     }
 
+    @Test
+    void aServerThatIsGoneIsToldFromOneThatStalls() throws IOException {
+        CompletableFuture<SourceConnection> attempt = connect(SslMode.DISABLED, Compression.NONE, LONG, LONG);
+        server.accept().close();
+        assertThatThrownBy(attempt::join).cause().isInstanceOf(ServerGoneException.class);
+
+        assertThatThrownBy(connect(SslMode.DISABLED, Compression.NONE, STALL, LONG)::join)
+                .cause()
+                .isInstanceOf(LoginStalledException.class);
+    }
+
     @ParameterizedTest
-    @CsvSource({
-        "REQUIRED, NONE, offers no TLS",
-        "VERIFY_CA, NONE, offers no TLS",
-        "PREFERRED, ZSTD, does not offer zstd"
-    })
-    void sendsNothingToAServerThatLacksWhatIsConfigured(SslMode mode, Compression compression, String reason)
-            throws IOException {
-        CompletableFuture<SourceConnection> attempt = connect(mode, compression, LONG, LONG);
+    @EnumSource(names = {"REQUIRED", "VERIFY_CA"})
+    void aServerWithoutTheRequiredTlsGetsALoginThatNamesNobody(SslMode mode) throws IOException {
+        CompletableFuture<SourceConnection> attempt = connect(mode, Compression.NONE, LONG, LONG);
         greet();
-        assertFails(attempt, reason);
-        assertThat(peer.getInputStream().read()).isEqualTo(-1);
+        LoginRequest request = LoginRequest.decode(new Packet(1, readPacket()), Capabilities.BASE);
+        assertThat(request.user()).isEmpty();
+        assertThat(request.proof()).isEmpty();
+
+        // Not even a server that asks for the password itself gets it.
+        send(2, new AuthSwitch("mysql_native_password", new byte[20])::encode);
+        assertThat(readPacket()).isEmpty();
+        send(4, out -> out.writeZero(7));
+        assertFails(attempt, "offers no TLS");
+        assertQuits();
     }
 
     @Test
-    void cancellingAnAttemptClosesItsSocket() throws IOException {
+    void theLoginIsFinishedAtAServerWithoutTheConfiguredCompression() throws IOException {
+        CompletableFuture<SourceConnection> attempt = connect(SslMode.PREFERRED, Compression.ZSTD, LONG, LONG);
+        peer = server.accept();
+        acceptLogin();
+        assertFails(attempt, "does not offer zstd");
+        assertQuits();
+    }
+
+    @Test
+    void aPluginThatSendsThePasswordInClearGetsAnEmptyOne() throws IOException {
+        CompletableFuture<SourceConnection> attempt = connect(SslMode.PREFERRED, Compression.NONE, LONG, LONG);
+        greet();
+        readPacket();
+        send(2, new AuthSwitch("mysql_clear_password", new byte[0])::encode);
+        assertThat(readPacket()).containsExactly(0);
+        send(4, ServerError.general(ServerError.ACCESS_DENIED, "Access denied")::encode);
+        assertFails(attempt, "IAM tokens, PAM and LDAP are not supported");
+    }
+
+    @Test
+    void aCancelledLoginIsFinished() throws IOException {
         CompletableFuture<SourceConnection> attempt = connect(SslMode.DISABLED, Compression.NONE, LONG, LONG);
         peer = server.accept();
         attempt.cancel(false);
-        assertThat(peer.getInputStream().read()).isEqualTo(-1);
+        acceptLogin();
+        assertQuits();
+    }
+
+    @Test
+    void aLoginThatTookTooLongIsFinished() throws IOException {
+        assertFails(connect(SslMode.DISABLED, Compression.NONE, STALL, LONG), "no login at");
+        peer = server.accept();
+        acceptLogin();
+        assertQuits();
+    }
+
+    @Test
+    void theOldestAbandonedLoginMakesRoom() throws IOException {
+        SourceClient client = client(SslMode.DISABLED, Compression.NONE, LONG, LONG);
+        List<Socket> accepted = new ArrayList<>();
+        for (int i = 0; i <= AbandonedLogins.MAX_KEPT; i++) {
+            CompletableFuture<SourceConnection> attempt = client.connect(new Endpoint("127.0.0.1", port), login);
+            accepted.add(server.accept());
+            attempt.cancel(false);
+        }
+        try (Socket oldest = accepted.remove(0)) {
+            oldest.setSoTimeout(30_000); // Less than any abandoned login may wait.
+            assertThat(oldest.getInputStream().read()).isEqualTo(-1);
+        }
+        for (Socket kept : accepted) {
+            try (kept) {
+                peer = kept;
+                acceptLogin();
+                assertQuits();
+            }
+        }
+    }
+
+    @Test
+    void anIdleConnectionEndsWithQuit() throws IOException {
+        logIn(LONG).close();
+        assertQuits();
+    }
+
+    @Test
+    void closingFailsTheCommandsAndQuitsAfterTheOneUnderWay() throws IOException {
+        SourceConnection connection = logIn(LONG);
+        CompletableFuture<Reply> first = connection.query("SELECT 1");
+        CompletableFuture<Reply> second = connection.query("SELECT 2");
+        readPacket();
+        connection.close();
+        assertFails(first, "the connection was closed");
+        assertFails(second, "the connection was closed");
+        assertQuits();
     }
 
     @Test
@@ -124,7 +214,7 @@ class SourceClientTest {
     @Test
     void aMalformedReplyEndsTheConnection() throws IOException {
         CompletableFuture<Reply> reply = logIn(LONG).query("SELECT 1");
-        skipPacket();
+        readPacket();
         send(1, out -> out.writeByte(Packet.OK));
         assertFails(reply, "needs 1 bytes");
         assertThat(peer.getInputStream().read()).isEqualTo(-1);
@@ -177,22 +267,39 @@ class SourceClientTest {
 
     private CompletableFuture<SourceConnection> connect(
             SslMode mode, Compression compression, Duration connectTimeout, Duration readTimeout) {
+        return client(mode, compression, connectTimeout, readTimeout).connect(new Endpoint("127.0.0.1", port), login);
+    }
+
+    private SourceClient client(SslMode mode, Compression compression, Duration connectTimeout, Duration readTimeout) {
         SourceConfig.Tls tls = new SourceConfig.Tls(mode, null, null, null);
         SourceConfig config =
                 new SourceConfig(List.of(), null, tls, compression, false, "", connectTimeout, LONG, readTimeout, LONG);
-        return new SourceClient(group, Runnable::run, config).connect(new Endpoint("127.0.0.1", port), login);
+        return new SourceClient(group, Runnable::run, config);
     }
 
     private SourceConnection logIn(Duration readTimeout) throws IOException {
         CompletableFuture<SourceConnection> attempt = connect(SslMode.PREFERRED, Compression.NONE, LONG, readTimeout);
-        greet();
-        skipPacket();
-        send(2, out -> out.writeZero(7));
+        peer = server.accept();
+        acceptLogin();
         return attempt.join();
+    }
+
+    private void acceptLogin() throws IOException {
+        sendGreeting();
+        readPacket();
+        send(2, out -> out.writeZero(7));
+    }
+
+    private void assertQuits() throws IOException {
+        assertThat(peer.getInputStream().readAllBytes()).containsExactly(1, 0, 0, 0, CommandCode.QUIT);
     }
 
     private void greet() throws IOException {
         peer = server.accept();
+        sendGreeting();
+    }
+
+    private void sendGreeting() throws IOException {
         send(0, new Greeting("8.4.2", 1, new byte[20], Capabilities.BASE, 45, "caching_sha2_password")::encode);
     }
 
@@ -202,10 +309,9 @@ class SourceClientTest {
         peer.getOutputStream().write(ByteBufUtil.getBytes(out));
     }
 
-    private void skipPacket() throws IOException {
-        peer.getInputStream()
-                .skipNBytes(Unpooled.wrappedBuffer(peer.getInputStream().readNBytes(4))
-                        .readMediumLE());
+    private byte[] readPacket() throws IOException {
+        byte[] header = peer.getInputStream().readNBytes(4);
+        return peer.getInputStream().readNBytes(Unpooled.wrappedBuffer(header).readMediumLE());
     }
 
     private static void assertFails(CompletableFuture<?> future, String reason) {

@@ -66,6 +66,12 @@ public final class SourceDialer {
                         threads.loop());
     }
 
+    /** Takes over a connection that was made elsewhere, so that it is closed with the session's. */
+    void adopt(Source source) {
+        assert threads.inLoop();
+        open.add(CompletableFuture.completedFuture(source.connection()));
+    }
+
     void hangUp(Source source) {
         assert threads.inLoop();
         source.connection().close();

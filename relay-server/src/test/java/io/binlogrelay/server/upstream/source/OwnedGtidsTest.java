@@ -15,8 +15,7 @@ class OwnedGtidsTest {
     void aThreadIdRunsIntoTheNextUuid() {
         String owned = ONE + ":1#8:7#9" + ONE + ":tg:5#12:4#11" + TWO + ":3#14" + TWO + ":abcdef12:9#13";
 
-        assertThat(OwnedGtids.parse(owned))
-                .isEqualTo(GtidSet.parse(ONE + ":1:7:tg:4-5," + TWO + ":3:abcdef12:9"));
+        assertThat(OwnedGtids.parse(owned)).isEqualTo(GtidSet.parse(ONE + ":1:7:tg:4-5," + TWO + ":3:abcdef12:9"));
     }
 
     @Test
