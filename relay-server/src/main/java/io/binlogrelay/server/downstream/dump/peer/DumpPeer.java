@@ -44,11 +44,14 @@ public record DumpPeer(
     }
 
     /**
-     * A replica has one connection at a time. If it is already being served on a later one, this request was delayed on
-     * a link that it has given up. Fencing the later session for it would stop the replica for good.
+     * A client dumps on one connection at a time. If it is already being served on a later one, this request was delayed
+     * on a link that it has given up. Fencing the later session for it would stop the client for good. One that did
+     * mean to use its earlier connection only has to connect again.
      */
     public boolean isOutdatedBy(DumpPeer sameIdentity) {
-        return isReplica() && sameIdentity.isReplica() && caller.connectionId() < sameIdentity.caller.connectionId();
+        // Connection ids go round after 2^31 - 1, so the shorter way from one to the other tells which is later.
+        int later = Math.floorMod(sameIdentity.caller.connectionId() - caller.connectionId(), Integer.MAX_VALUE);
+        return later > 0 && later < Integer.MAX_VALUE / 2;
     }
 
     /** Account and uuid, or else account and server id: the same after a reconnect. Null if it has neither. */
