@@ -7,18 +7,15 @@ import io.binlogrelay.server.status.DumpStatus;
  *
  * @param consumer its name in messages to the operator
  * @param file the served name of the file that its dump is in
- * @param reachBackBytes how many bytes from before that file may still be in socket buffers. The consumer asks for them
- *     again if its connection breaks
+ * @param reachBackBytes how far before that file the consumer may still stand, since what it was sent may be in socket
+ *     buffers. It asks for that again if its connection breaks
  */
 public record ConsumerPosition(String consumer, String file, long reachBackBytes) {
-    /** Linux lets the socket buffers of the two ends grow to 4 and 6 MiB. */
-    private static final long MAX_IN_FLIGHT_BYTES = 10L << 20;
-
     /** @param delivered whether a caught-up dump may be taken to have received all that it was sent */
     static ConsumerPosition of(String consumer, DumpStatus dump, boolean delivered) {
         long inFlight = delivered && dump.state() == DumpStatus.State.CAUGHT_UP
                 ? 0
-                : Math.min(dump.sentBytes(), MAX_IN_FLIGHT_BYTES);
+                : Math.min(dump.sentBytes(), DumpStatus.MAX_IN_FLIGHT_BYTES) + dump.skippedBytes();
         return new ConsumerPosition(consumer, dump.file(), Math.max(0, inFlight - dump.position()));
     }
 }

@@ -3,7 +3,6 @@ package io.binlogrelay.server.downstream.dump;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.gtid.Gtid;
-import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.Packet;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.segment.BlockData;
@@ -130,6 +129,11 @@ final class Chunk {
         return packet >= firstEvent && start + offsets[packet] == offset;
     }
 
+    /** Where the event that begins this chunk ends, which for a large one is in a later block; 0 if none begins it. */
+    long firstEventEnd() {
+        return block.eventStart() == start ? block.eventEnd() : 0;
+    }
+
     /** The event that starts at the offset and is whole in this chunk. */
     EventView eventAt(long offset) {
         int at = framed(offset) + EVENT_LEAD;
@@ -146,7 +150,7 @@ final class Chunk {
      * Where the run of transactions ends that a GTID dump skips ({@code inSet}) or sends (not {@code inSet}). That is
      * at the first transaction from {@code from} on that is of the other kind or anonymous, or else at the chunk's end.
      */
-    long runEnd(long from, GtidSet set, boolean inSet) {
+    long runEnd(long from, ClientGtids set, boolean inSet) {
         int i = firstAtOrAbove(transactions, transactionCount, (int) (from - start));
         if (!inSet
                 && !block.summary().anonymous()

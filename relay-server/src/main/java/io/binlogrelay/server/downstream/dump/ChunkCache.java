@@ -23,7 +23,18 @@ import org.jspecify.annotations.Nullable;
 final class ChunkCache {
     private static final int TAIL_CHUNKS = 18;
 
-    private record Key(Segment segment, long start, long end) {}
+    private record Key(Segment segment, long start, long end) {
+        /** By name and not by identity, so that the same requests always lead to the same evictions. */
+        @Override
+        public int hashCode() {
+            return 31 * segment.servedName().hashCode() + Long.hashCode(end);
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Key key && key.segment.equals(segment) && key.start == start && key.end == end;
+        }
+    }
 
     private final SegmentReader reader;
     private final Executor disk;

@@ -8,16 +8,20 @@ import java.util.concurrent.Executor;
 interface DiskJob<T> {
     T run() throws IOException;
 
+    /** Never throws: if the executor does not take the job, the result fails. */
     static <T> CompletableFuture<T> submit(Executor disk, DiskJob<T> job) {
         CompletableFuture<T> result = new CompletableFuture<>();
-
-        disk.execute(() -> {
-            try {
-                result.complete(job.run());
-            } catch (IOException | RuntimeException | OutOfMemoryError e) {
-                result.completeExceptionally(e);
-            }
-        });
+        try {
+            disk.execute(() -> {
+                try {
+                    result.complete(job.run());
+                } catch (IOException | RuntimeException | OutOfMemoryError e) {
+                    result.completeExceptionally(e);
+                }
+            });
+        } catch (RuntimeException | OutOfMemoryError e) {
+            result.completeExceptionally(e);
+        }
         return result;
     }
 }

@@ -1,5 +1,7 @@
 package io.binlogrelay.server.downstream.dump;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.protocol.binlog.ArtificialEvents;
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.Position;
@@ -9,6 +11,7 @@ import io.binlogrelay.server.downstream.dump.start.DumpStart;
 import io.binlogrelay.server.downstream.dump.start.FileNaming;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
 import io.binlogrelay.server.downstream.dump.start.StartDecision;
+import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
@@ -31,16 +34,20 @@ final class DumpCursor {
     private final boolean hidesRestarts;
     private final Generation startedIn;
 
-    /** What not to send: the client's set, plus what earlier generations held. Null in a dump by position. */
-    private @Nullable GtidSet clientGtids;
+    /** Null in a dump by position. */
+    private @Nullable ClientGtids clientGtids;
 
-    // Volatile, because the status reads these three on other threads.
+    // Volatile, because the status reads these four on other threads.
     private volatile Segment segment;
     private volatile long offset;
     private volatile long nextEventSeconds;
+    private volatile RecentSkips skips = RecentSkips.NONE;
 
     /** The cursor is in a run of transactions that the client has. */
     private boolean skipping;
+
+    /** See {@link DumpStart#skipTo}; 0 once the cursor is there. */
+    private long skipTo;
 
     private boolean heartbeatOwed;
 
@@ -52,6 +59,9 @@ final class DumpCursor {
 
     private @Nullable Chunk loadedChunk;
 
+    /** In a damaged file: how far the large event at the cursor has been read, to see that all of it can be sent. */
+    private long soundUpTo;
+
     /** The store's end when crossing into the next generation last had to wait; it is retried once that moves. */
     private @Nullable Position crossingTriedAt;
 
@@ -60,7 +70,8 @@ final class DumpCursor {
         this.peer = peer;
         this.naming = FileNaming.of(peer);
         this.writer = writer;
-        this.clientGtids = peer.request().gtids();
+        GtidSet asked = peer.request().gtids();
+        this.clientGtids = asked == null ? null : new ClientGtids(asked, GtidSet.EMPTY);
         this.hidesRestarts = start.hidesRestarts();
         this.startedIn = start.segment().generation();
         this.segment = start.segment();
@@ -78,6 +89,11 @@ final class DumpCursor {
     /** The time of the oldest event not sent; 0 if it is not known. */
     long nextEventSeconds() {
         return nextEventSeconds;
+    }
+
+    /** See {@link DumpStatus#skippedBytes}. */
+    long skippedBytes() {
+        return skips.bytes(writer.sentBytes());
     }
 
     /** The position that the client has worked out from the events sent so far. */
@@ -119,6 +135,12 @@ final class DumpCursor {
         if (chunk == null) {
             return onDisk(() -> reads.chunks().load(file, index, offset), loaded -> loadedChunk = loaded);
         }
+        long unchecked = Math.max(soundUpTo, chunk.end);
+        if (offset == chunk.start && unchecked < chunk.firstEventEnd() && !skipping && file.damage() != null) {
+            // Nothing can be sent inside an event, neither a heartbeat nor an error. A client that met the damage there
+            // would only see its connection close, and ask again for ever.
+            return onDisk(() -> reads.checkBlock(file, index, unchecked), end -> soundUpTo = end);
+        }
         advance(index, chunk, maxBytes);
         if (offset >= chunk.end) {
             release();
@@ -141,12 +163,12 @@ final class DumpCursor {
             return;
         }
         // The shared chunk may be newer than this index, and end with a Rotate that must go through sendRotate.
-        long limit = Math.min(Math.min(chunk.end, index.end()), rotateAt);
+        long limit = Math.min(Math.min(chunk.end, index.end()), skipTo > 0 ? index.head().end() : rotateAt);
         if (clientGtids != null) {
             long runEnd = chunk.runEnd(offset, clientGtids, skipping);
             if (runEnd == offset) {
                 if (chunk.gtidAt(offset) == null) {
-                    throw new RefusedException(Refusal.anonymous(naming.of(segment), offset));
+                    throw new RefusedException(Refusal.anonymous(new Position(naming.of(segment), offset)));
                 }
                 skipping = !skipping;
                 runEnd = chunk.runEnd(offset, clientGtids, skipping);
@@ -155,13 +177,20 @@ final class DumpCursor {
         }
         if (skipping) {
             heartbeatOwed = true;
+            skip(limit - offset);
         } else {
             sendOwedHeartbeat();
             limit = Math.min(limit, offset + maxBytes);
             writer.stored(chunk, offset, limit);
         }
         offset = limit;
-        if (limit < index.end()) {
+        if (skipTo > 0 && offset == index.head().end()) {
+            skip(skipTo - offset);
+            offset = skipTo;
+            skipTo = 0;
+            skipping = true;
+            heartbeatOwed = true;
+        } else if (limit < index.end()) {
             long seconds = chunk.timestampAt(limit);
             nextEventSeconds = seconds != 0 ? seconds : nextEventSeconds;
         }
@@ -175,6 +204,7 @@ final class DumpCursor {
         } else {
             writer.event(ArtificialEvents.redirected(
                     chunk.eventAt(offset), new Position(name, Position.FIRST_OFFSET), checksum));
+            skip(chunk.end - offset);
         }
         rotatedTo = name;
         offset = chunk.end;
@@ -206,10 +236,11 @@ final class DumpCursor {
             return CursorStep.FINISHED;
         }
         Segment last = segment;
-        GtidSet asked = clientGtids;
-        if (asked != null) {
-            return onDisk(() -> reads.crossByGtid(last, next, asked), decision -> {
-                clientGtids = asked.union(next.generation().manifest().inherited());
+        ClientGtids has = clientGtids;
+        if (has != null) {
+            return onDisk(() -> reads.crossByGtid(last, next, has), decision -> {
+                // Each generation inherits all that the one before had inherited.
+                clientGtids = new ClientGtids(has.asked(), next.generation().manifest().inherited());
                 cross(decision);
             });
         }
@@ -236,11 +267,23 @@ final class DumpCursor {
         refuseOriginsServerId(start.segment().generation().manifest());
         writer.preamble(start.preamble());
         release();
-        segment = start.segment();
+        long passedBytes = start.offset() - offset;
+        for (Segment file = segment; !file.equals(start.segment()); file = requireNonNull(file.next())) {
+            passedBytes += file.size();
+        }
+        skip(passedBytes);
+        // The file last: DumpReport reads it first.
         offset = start.offset();
-        skipping = start.skipped();
-        heartbeatOwed = start.skipped();
+        segment = start.segment();
+        soundUpTo = 0;
+        skipTo = start.skipTo();
+        skipping = false;
+        heartbeatOwed = false;
         rotatedTo = null;
+    }
+
+    private void skip(long bytes) {
+        skips = skips.plus(bytes, writer.sentBytes());
     }
 
     /**

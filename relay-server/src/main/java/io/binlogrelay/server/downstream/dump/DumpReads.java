@@ -3,7 +3,6 @@ package io.binlogrelay.server.downstream.dump;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.command.DumpRequest;
-import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.start.GenerationCrossing;
@@ -75,6 +74,11 @@ final class DumpReads {
         });
     }
 
+    /** Reads the block that holds the offset, only to see that it is sound. The result is the block's end. */
+    CompletableFuture<Long> checkBlock(Segment file, FileIndex index, long offset) {
+        return DiskJob.submit(disk, () -> reader.read(file, index, offset).block().end());
+    }
+
     /** The result is empty if the session was fenced before the search had its turn. */
     CompletableFuture<Optional<StartDecision>> findStart(
             SessionId id, DumpPeer peer, StoreView view, Consumer<Segment> chosen) {
@@ -86,8 +90,8 @@ final class DumpReads {
                         : positionStart.find(view, peer, chosen));
     }
 
-    CompletableFuture<StartDecision> crossByGtid(Segment last, Segment next, GtidSet asked) {
-        return DiskJob.submit(disk, () -> crossing.byGtid(last, next, asked));
+    CompletableFuture<StartDecision> crossByGtid(Segment last, Segment next, ClientGtids has) {
+        return DiskJob.submit(disk, () -> crossing.byGtid(last, next, has.asked().union(has.inherited())));
     }
 
     CompletableFuture<StartDecision> crossByPosition(Segment last, Segment next, boolean startedThere) {

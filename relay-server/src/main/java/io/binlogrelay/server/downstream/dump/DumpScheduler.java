@@ -8,9 +8,12 @@ import java.util.Deque;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -102,23 +105,37 @@ final class DumpScheduler {
         scheduleTurn();
     }
 
-    /** Runs {@code begin} once few enough reads are under way. It must lead to one call of {@link #endRead}. */
-    void beginRead(Runnable begin) {
+    /**
+     * Begins a disk read once few enough are under way.
+     *
+     * @param then gets the outcome in a later task of this loop, also if {@code begin} throws
+     */
+    <T> void read(Supplier<CompletableFuture<T>> begin, BiConsumer<@Nullable T, @Nullable Throwable> then) {
         assert inEventLoop();
-        if (reads < MAX_READS) {
-            reads++;
-            begin.run();
-        } else {
-            queuedReads.add(begin);
+        if (reads == MAX_READS) {
+            queuedReads.add(() -> read(begin, then));
+            return;
         }
+        reads++;
+        CompletableFuture<T> read;
+        try {
+            read = begin.get();
+        } catch (RuntimeException | OutOfMemoryError e) {
+            read = CompletableFuture.failedFuture(e);
+        }
+        read.whenCompleteAsync(
+                (result, failure) -> {
+                    endRead();
+                    then.accept(result, failure);
+                },
+                loop);
     }
 
-    void endRead() {
-        assert inEventLoop();
+    private void endRead() {
         reads--;
         Runnable next = queuedReads.poll();
         if (next != null) {
-            beginRead(next);
+            next.run();
         }
     }
 

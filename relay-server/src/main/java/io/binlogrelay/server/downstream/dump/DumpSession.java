@@ -2,7 +2,6 @@ package io.binlogrelay.server.downstream.dump;
 
 import static java.util.Objects.requireNonNull;
 
-import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
@@ -12,13 +11,11 @@ import io.binlogrelay.server.downstream.dump.start.GtidStart;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
 import io.binlogrelay.server.downstream.dump.start.StartDecision;
 import io.binlogrelay.server.session.SessionId;
-import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.storage.index.BinlogFault;
-import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -28,7 +25,6 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.WriteBufferWaterMark;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -54,14 +50,11 @@ public final class DumpSession implements Dumps.Running {
     private final Channel channel;
     private final StallBudget stall;
     private final Parking parking;
-    private final Counters counters;
-    private final OperatorLog operatorLog;
+    private final DumpReport report;
 
     // Volatile, because status() reads them on other threads.
     private volatile DumpPhase phase = DumpPhase.WORKING;
-    private volatile @Nullable Segment startFile;
     private volatile @Nullable DumpCursor cursor;
-    private volatile String note = "";
     private volatile long waitingSinceNanos;
 
     private long lastSentNanos;
@@ -84,8 +77,7 @@ public final class DumpSession implements Dumps.Running {
         this.channel = writer.channel();
         this.stall = stall;
         this.parking = parking;
-        this.counters = counters;
-        this.operatorLog = operatorLog;
+        this.report = new DumpReport(id, peer, writer, scheduler.clock(), counters, operatorLog);
         this.lastSentNanos = scheduler.nanoTime();
     }
 
@@ -93,7 +85,7 @@ public final class DumpSession implements Dumps.Running {
     public void repeat(DumpRequest request) {
         assert scheduler.inEventLoop();
         if (request.equals(peer.request())) {
-            counters.increment(Counter.DUPLICATE_DUMPS);
+            report.repeated();
         } else {
             refuse(Refusal.fatal(
                     "This connection is already serving another dump request; use one connection for each"));
@@ -102,38 +94,7 @@ public final class DumpSession implements Dumps.Running {
 
     @Override
     public DumpStatus status() {
-        DumpCursor at = cursor;
-        Segment file = at != null ? at.segment() : startFile;
-        Long lagBytes = at == null ? null : CursorLag.bytes(at);
-        DumpStatus.State state = switch (phase) {
-            case PARKED -> DumpStatus.State.PARKED;
-            case BLOCKED -> DumpStatus.State.BLOCKED;
-            case WORKING, AT_TAIL, ENDED ->
-                lagBytes == null
-                        ? DumpStatus.State.STARTING
-                        : lagBytes == 0 ? DumpStatus.State.CAUGHT_UP : DumpStatus.State.CATCHING_UP;
-        };
-        return new DumpStatus(
-                id.number(),
-                state,
-                peer.request().gtids() != null,
-                peer.request().serverId(),
-                peer.uuid(),
-                peer.identity(),
-                file == null ? "" : file.servedName(),
-                at == null ? Position.FIRST_OFFSET : at.offset(),
-                writer.sentBytes(),
-                lagBytes,
-                at == null || lagBytes == null ? null : lagTime(at, lagBytes),
-                note);
-    }
-
-    /** If the client blocked before the cursor had read the next event's time, its lag is how long it has blocked. */
-    private @Nullable Duration lagTime(DumpCursor at, long lagBytes) {
-        Duration age = CursorLag.time(at, lagBytes, scheduler.clock());
-        return age == null && phase == DumpPhase.BLOCKED
-                ? Duration.ofNanos(scheduler.nanoTime() - waitingSinceNanos)
-                : age;
+        return report.status(phase, cursor, Duration.ofNanos(scheduler.nanoTime() - waitingSinceNanos));
     }
 
     /** Any thread. */
@@ -172,10 +133,7 @@ public final class DumpSession implements Dumps.Running {
         if (!id.isLive()) {
             return;
         }
-        if (refusal.fatal()) {
-            counters.increment(Counter.REFUSED_DUMPS);
-        }
-        operatorLog.warn((refusal.fatal() ? "Refused " : "Closing ") + peer + ": " + refusal.message());
+        report.refused(refusal);
         close(refusal);
     }
 
@@ -207,7 +165,10 @@ public final class DumpSession implements Dumps.Running {
         if (phase == DumpPhase.BLOCKED || phase == DumpPhase.ENDED) {
             Duration timeout = peer.caller().writeTimeout();
             if (now - waitingSinceNanos > timeout.toNanos()) {
-                operatorLog.warn("Closing " + peer + ": it took no bytes for " + timeout.toSeconds() + " s");
+                report.refused(Refusal.temporary("it took no bytes for " + timeout.toSeconds() + " s"));
+                // Closing a TLS connection takes a while, and this must happen only once.
+                enter(DumpPhase.ENDED);
+                scheduler.remove(this);
                 channel.close();
             }
             return;
@@ -231,10 +192,9 @@ public final class DumpSession implements Dumps.Running {
             return;
         }
         enter(DumpPhase.WORKING);
-        resumeAfter(
-                reads.findStart(id, peer, view, file -> startFile = file)
-                        .thenApply(found -> () -> found.ifPresent(this::carryOut)),
-                () -> {});
+        reads.findStart(id, peer, view, report::startsIn)
+                .<Runnable>thenApply(found -> () -> found.ifPresent(this::carryOut))
+                .whenCompleteAsync(this::resume, channel.eventLoop());
     }
 
     private void carryOut(StartDecision decision) {
@@ -244,11 +204,7 @@ public final class DumpSession implements Dumps.Running {
             park(wait.reason());
         } else if (decision instanceof DumpStart start) {
             cursor = new DumpCursor(reads, peer, writer, start);
-            note = Objects.requireNonNullElse(start.alignment(), "");
-            if (start.alignment() != null) {
-                counters.increment(Counter.REALIGNED_DUMPS);
-                operatorLog.warn(peer + " " + start.alignment());
-            }
+            report.started(start.alignment());
             LOG.debug("Dump {} for {} starts at {}:{}", id, peer, start.segment(), start.offset());
         }
     }
@@ -274,9 +230,8 @@ public final class DumpSession implements Dumps.Running {
             scheduler.waitAtTail(this);
         } else if (step instanceof CursorStep.NeedsDisk read) {
             enter(DumpPhase.WORKING);
-            scheduler.beginRead(() -> resumeAfter(
-                    id.isLive() ? read.begin().get() : CompletableFuture.completedFuture(() -> {}),
-                    scheduler::endRead));
+            scheduler.read(
+                    () -> id.isLive() ? read.begin().get() : CompletableFuture.completedFuture(() -> {}), this::resume);
         } else {
             enter(DumpPhase.WORKING);
             scheduler.takeTurn(this);
@@ -296,27 +251,16 @@ public final class DumpSession implements Dumps.Running {
         stall.hold(written);
     }
 
-    /** @param always runs on the event loop when the read is over, even if the session is fenced by then */
-    private void resumeAfter(CompletableFuture<Runnable> read, Runnable always) {
-        read.whenCompleteAsync(
-                (useResult, failure) -> {
-                    always.run();
-                    ifLive(failure == null ? useResult : () -> fail(Completions.cause(failure)));
-                    if (phase == DumpPhase.WORKING) {
-                        pump();
-                    }
-                },
-                channel.eventLoop());
+    private void resume(@Nullable Runnable useResult, @Nullable Throwable failure) {
+        ifLive(failure == null ? requireNonNull(useResult) : () -> fail(Completions.cause(failure)));
+        if (phase == DumpPhase.WORKING) {
+            pump();
+        }
     }
 
-    /** Only a session's first wait is counted and logged. */
     private void park(String reason) {
-        note = reason;
+        report.waits(reason, !parking.hasWaited());
         enter(DumpPhase.PARKED);
-        if (!parking.hasWaited()) {
-            counters.increment(Counter.PARKED_DUMPS);
-            operatorLog.info(peer + " waits: " + reason);
-        }
         parking.begin(reason);
     }
 
@@ -325,7 +269,7 @@ public final class DumpSession implements Dumps.Running {
         if (at == null && parking.mayLookForStart(now)) {
             findStart();
         } else if (at != null && parking.mayGoOn(now - waitingSinceNanos)) {
-            note = "";
+            report.goesOn();
             at.release();
             enter(DumpPhase.WORKING);
             scheduler.takeTurn(this);
@@ -340,7 +284,7 @@ public final class DumpSession implements Dumps.Running {
         if (at != null) {
             writer.heartbeat(at.clientPosition());
         } else if (phase == DumpPhase.PARKED || parking.isSearchSlow(scheduler.nanoTime())) {
-            parking.heartbeat(writer);
+            parking.heartbeat(writer, report.startFile());
         }
         flush();
     }

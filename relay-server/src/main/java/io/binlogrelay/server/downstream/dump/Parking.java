@@ -1,5 +1,7 @@
 package io.binlogrelay.server.downstream.dump;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
@@ -100,8 +102,10 @@ final class Parking {
      * For a session that has not started. A replica accepts a heartbeat only for the place that the last Rotate named,
      * and with the checksum that the last Format_description announced. So the first heartbeat follows a Rotate to the
      * requested place, and a Format_description borrowed from the active file.
+     *
+     * @param startFile null until the search for the start has chosen one
      */
-    void heartbeat(DumpWriter writer) {
+    void heartbeat(DumpWriter writer, @Nullable Segment startFile) {
         StoreView view = reads.view();
         if (peer.childRelay() || view.isEmpty()) {
             return;
@@ -113,7 +117,7 @@ final class Parking {
             // announced as the file that it stands for, the oldest.
             String file = request.file().isEmpty() ? view.historyStart().servedName() : request.file();
             announced = GtidStart.answers(request)
-                    ? new Position(view.active().servedName(), Position.FIRST_OFFSET)
+                    ? new Position(notAfterStart(view, startFile).servedName(), Position.FIRST_OFFSET)
                     : new Position(file, request.position());
             FormatDescription description = borrowed.head().description();
             writer.rotate(announced);
@@ -122,5 +126,16 @@ final class Parking {
         if (announced != null) {
             writer.heartbeat(announced);
         }
+    }
+
+    /**
+     * The file to announce to a client by GTID. It takes the announced place for its position, so that place must not
+     * lie after a transaction that it lacks: SOURCE_POS_WAIT would return early, and a change to positions would skip.
+     */
+    private Segment notAfterStart(StoreView view, @Nullable Segment startFile) {
+        if (startFile != null) {
+            return startFile;
+        }
+        return requireNonNull(peer.request().gtids()).containsAll(view.executed()) ? view.active() : view.historyStart();
     }
 }

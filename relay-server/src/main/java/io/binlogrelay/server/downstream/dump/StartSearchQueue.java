@@ -40,7 +40,12 @@ final class StartSearchQueue {
             }
             running++;
         }
-        start(search);
+        try {
+            start(search);
+        } catch (RuntimeException | OutOfMemoryError e) {
+            startNext(); // Passes on the place that this search has taken.
+            throw e;
+        }
     }
 
     private void start(Runnable search) {

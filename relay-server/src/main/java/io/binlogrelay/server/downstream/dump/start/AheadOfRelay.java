@@ -32,7 +32,7 @@ public final class AheadOfRelay {
                     : new StartDecision.Wait("the relay does not have " + Refusal.brief(extra) + " yet");
         }
         Position asked = RewindMarker.requestedPlace(request);
-        return isBeyond(asked, current, view.originEnd())
+        return isBeyond(asked, current, view.originEnd()) || mayFollowRename(asked, view)
                 ? new StartDecision.Wait("the relay has not reached " + asked + " yet")
                 : null;
     }
@@ -53,8 +53,13 @@ public final class AheadOfRelay {
         }
         Position asked = RewindMarker.requestedPlace(request);
         // A later generation's name is not refused: the client's last relay may have changed sources a moment sooner.
-        if (ServedName.parse(asked.file()).generation() != generation.number()
-                || !isBeyond(asked, generation, source.end())) {
+        if (ServedName.parse(asked.file()).generation() != generation.number()) {
+            return null;
+        }
+        // Names with different bases have no order, so the source lacks such a file only if the relay has all of its files.
+        boolean lacking = isBeyond(asked, generation, source.end())
+                || (view.find(generation.servedName(source.end().file())) != null && mayFollowRename(asked, view));
+        if (!lacking) {
             return null;
         }
         return asked.file().endsWith(source.end().file())
@@ -66,6 +71,25 @@ public final class AheadOfRelay {
     /** Only GTIDs of the source's own uuid count as extra: a client may have others from anywhere. */
     private static GtidSet extra(DumpRequest request, Generation origin, GtidSet executed) {
         return requireNonNull(request.gtids()).from(origin.manifest().uuid()).minus(executed);
+    }
+
+    /**
+     * Whether the name may be that of a file still to come, although its base is not the active file's: the source may
+     * have restarted with another log_bin. A stored file with that base and a higher number shows that it is past.
+     */
+    private static boolean mayFollowRename(Position asked, StoreView view) {
+        Generation current = view.active().generation();
+        ServedName name = ServedName.parse(asked.file());
+        FileName file = FileName.parse(name.file());
+        if (file == null
+                || view.find(asked.file()) != null
+                || !FileNameResolver.isIn(current, asked.file())
+                || file.base().equals(requireNonNull(FileName.parse(view.active().name())).base())) {
+            return false;
+        }
+        return FileNameResolver.damageBefore(view, name) == null
+                && view.segments(current).stream()
+                        .noneMatch(stored -> requireNonNull(FileName.parse(stored.name())).isAfter(file));
     }
 
     private static boolean isBeyond(Position asked, Generation generation, Position end) {

@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
  * Where a dump enters a file, and what it sends first.
  *
  * @param offset of the first stored event to send after the preamble
- * @param skipped a GTID dump leaves out the transactions before {@code offset}, so a heartbeat must move the client's
- *     position past them
+ * @param skipTo a GTID dump goes on here once it has sent the file's head, since the client has the transactions
+ *     between; 0 if nothing is left out
  * @param hidesRestarts the Format_description of each later file is sent without its start-up time, which would make a
  *     replica drop its temporary tables
  * @param alignment for the operator: what was done about a request inside a transaction; null for any other request
@@ -21,7 +21,7 @@ public record DumpStart(
         Segment segment,
         long offset,
         Preamble preamble,
-        boolean skipped,
+        long skipTo,
         boolean hidesRestarts,
         @Nullable String alignment)
         implements StartDecision {
@@ -49,7 +49,7 @@ public record DumpStart(
                 : hidesRestarts ? description.withoutCreated() : description.asStored();
         Preamble preamble = new Preamble(place, description, event, null, List.of());
         return new DumpStart(
-                segment, place.offset() + (atStart ? event.length : 0), preamble, false, hidesRestarts, null);
+                segment, place.offset() + (atStart ? event.length : 0), preamble, 0, hidesRestarts, null);
     }
 
     /** For a GTID request that names a file. MySQL then sends the Format_description unchanged, whatever the offset. */
@@ -57,7 +57,7 @@ public record DumpStart(
         byte[] event = head.description().asStored();
         Preamble preamble = new Preamble(place, head.description(), event, null, List.of());
         return new DumpStart(
-                segment, Math.max(place.offset(), Position.FIRST_OFFSET + event.length), preamble, false, false, null);
+                segment, Math.max(place.offset(), Position.FIRST_OFFSET + event.length), preamble, 0, false, null);
     }
 
     /** Takes a replica back to the start of a transaction, by way of the marker's made-up file. */
@@ -65,12 +65,16 @@ public record DumpStart(
         Position madeUp = new Position(marker.name(), Position.FIRST_OFFSET);
         Preamble preamble = new Preamble(
                 madeUp, head.description(), head.description().withoutCreated(), marker.transaction(), List.of());
-        return new DumpStart(segment, marker.transaction().offset(), preamble, false, false, alignment);
+        return new DumpStart(segment, marker.transaction().offset(), preamble, 0, false, alignment);
     }
 
-    DumpStart followedBy(List<byte[]> events, long newOffset, boolean newSkipped, @Nullable String newAlignment) {
+    DumpStart followedBy(List<byte[]> events, String newAlignment) {
         Preamble longer = new Preamble(
                 preamble.rotateTo, preamble.description, preamble.descriptionEvent, preamble.rewindTo, events);
-        return new DumpStart(segment, newOffset, longer, newSkipped, hidesRestarts, newAlignment);
+        return new DumpStart(segment, offset, longer, skipTo, hidesRestarts, newAlignment);
+    }
+
+    DumpStart skippingTo(long firstWanted) {
+        return new DumpStart(segment, offset, preamble, firstWanted, hidesRestarts, alignment);
     }
 }

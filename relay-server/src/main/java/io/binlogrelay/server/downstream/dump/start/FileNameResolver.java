@@ -56,8 +56,9 @@ final class FileNameResolver {
                             rival,
                             "Ask for one of them by that name");
         }
+        Refusal pastGeneration = peer.childRelay() ? null : refusalIfPastGeneration(view, asked);
         if (named != null) {
-            return new Stored(named);
+            return pastGeneration != null ? pastGeneration : new Stored(named);
         }
         Segment.Damage damage = damageBefore(view, ServedName.parse(asked.file()));
         if (damage != null) {
@@ -69,10 +70,28 @@ final class FileNameResolver {
         }
         Segment nextFirst =
                 peer.childRelay() || peer.request().gtids() != null ? null : afterGenerationEnd(view, asked, contents);
-        return nextFirst != null
-                ? new GenerationEnd(nextFirst)
+        if (nextFirst != null) {
+            return new GenerationEnd(nextFirst);
+        }
+        return pastGeneration != null
+                ? pastGeneration
                 : Refusal.unknownFile(
                         "the relay has %s to %s".formatted(view.segments().get(0), view.active()));
+    }
+
+    /** The new source may have logged what such a client has read, but at offsets that say nothing of the old ones. */
+    private static @Nullable Refusal refusalIfPastGeneration(StoreView view, Position asked) {
+        ServedName name = ServedName.parse(asked.file());
+        Generation next = view.generation(name.generation() + 1);
+        if (next == null || !next.manifest().continuous()) {
+            return null;
+        }
+        Position end = requireNonNull(next.manifest().handover()).previousEnd();
+        FileName file = FileName.parse(name.file());
+        FileName last = FileName.parse(end.file());
+        boolean inLastFile = name.file().equals(end.file());
+        boolean past = inLastFile ? asked.offset() > end.offset() : file != null && last != null && file.isAfter(last);
+        return past ? Refusal.pastGeneration(asked, end, inLastFile) : null;
     }
 
     /**
@@ -117,7 +136,13 @@ final class FileNameResolver {
                         .sameFileAs(contents.index(again).head().description());
     }
 
-    private static Segment.@Nullable Damage damageBefore(StoreView view, ServedName asked) {
+    /** Whether the name, plain or qualified, is one that a file of this generation would have. */
+    static boolean isIn(Generation generation, String name) {
+        String file = ServedName.parse(name).file();
+        return name.equals(generation.servedName(file)) || name.equals(generation.qualifiedName(file));
+    }
+
+    static Segment.@Nullable Damage damageBefore(StoreView view, ServedName asked) {
         FileName wanted = FileName.parse(asked.file());
         Segment before = null;
         for (Segment segment : view.segments()) {
@@ -141,8 +166,7 @@ final class FileNameResolver {
                     && next != null
                     && asked.offset() == Position.FIRST_OFFSET
                     && next.generation().equals(before.generation())
-                    && (asked.file().equals(before.generation().servedName(name.file()))
-                            || asked.file().equals(before.generation().qualifiedName(name.file())))
+                    && isIn(before.generation(), asked.file())
                     && file.isAfter(requireNonNull(FileName.parse(before.name())))
                     && requireNonNull(FileName.parse(next.name())).isAfter(file)
                     && before.damage() == null

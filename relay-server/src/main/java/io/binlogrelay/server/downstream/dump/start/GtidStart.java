@@ -1,7 +1,5 @@
 package io.binlogrelay.server.downstream.dump.start;
 
-import static java.util.Objects.requireNonNull;
-
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
@@ -21,10 +19,12 @@ import org.jspecify.annotations.Nullable;
 public final class GtidStart {
     private final SegmentReader reader;
     private final Lookup lookup;
+    private final SkippedAnonymous skippedAnonymous;
 
     public GtidStart(SegmentReader reader) {
         this.reader = reader;
         this.lookup = new Lookup(reader);
+        this.skippedAnonymous = new SkippedAnonymous(reader);
     }
 
     /** A GTID request that also names a file starts there, so {@link PositionStart} answers it. */
@@ -52,7 +52,8 @@ public final class GtidStart {
         }
         Segment segment = lookup.newestFileWithin(view.segments(history.get(newest)), has);
         chosen.accept(segment);
-        return enter(segment, has, false);
+        Position anonymous = skippedAnonymous.before(view, segment, has);
+        return anonymous != null ? Refusal.anonymous(anonymous) : enter(segment, has, false);
     }
 
     /** Starts with the file's head, and then jumps over the leading transactions that the client has. */
@@ -68,9 +69,7 @@ public final class GtidStart {
         boolean skipped = offset > head.end();
         DumpStart start = DumpStart.at(
                 segment, head, new Position(segment.servedName(), Position.FIRST_OFFSET), skipped || crossing);
-        byte[] previousGtids =
-                requireNonNull(reader.events(segment, start.offset()).next()).copy();
-        return start.followedBy(List.of(previousGtids), offset, skipped, null);
+        return skipped ? start.skippingTo(offset) : start;
     }
 
     static @Nullable Refusal refusalIfMissing(GtidSet has, GtidSet unavailable) {

@@ -121,12 +121,12 @@ public final class PositionStart {
         }
         DumpStart there = DumpStart.at(file, head, asked, false);
         if (alignment instanceof TransactionAligner.ServeFromThere) {
-            return there.followedBy(List.of(), asked.offset(), false, where + "served from there");
+            return there.followedBy(List.of(), where + "served from there");
         }
         List<byte[]> maps = inside.tableMaps().stream()
                 .map(map -> ArtificialEvents.positionless(map, head.checksum()))
                 .toList();
-        return there.followedBy(maps, asked.offset(), false, where + "table maps sent again: " + maps.size());
+        return there.followedBy(maps, where + "table maps sent again: " + maps.size());
     }
 
     record StoredContents(SegmentReader reader) implements FileNameResolver.Contents {

@@ -5,7 +5,7 @@
  *
  * <ul>
  *   <li>{@link AheadOfRelay}: the request lies beyond the relay's end. This is checked first
- *   <li>{@link GtidStart}: a request by GTID set
+ *   <li>{@link GtidStart}: a request by GTID set. {@link SkippedAnonymous} finds what that would miss
  *   <li>{@link PositionStart}: a request by file and position. It asks {@link FileNameResolver} which file the name
  *       means, {@link OffsetReadings} which offset the 32 bits mean, and {@link TransactionAligner} how to answer a
  *       start inside a transaction

@@ -26,7 +26,7 @@ class AheadOfRelayTest {
             ''                             | 4      | false | none
             binlog.000001                  | 9000   | false | none
             binlog.000002                  | 644    | false | none
-            other.000009                   | 4      | false | none
+            other.000009                   | 4      | true  | none
             zz-0001-99999999-binlog.000009 | 4      | false | none
             binlog.000002                  | 645    | true  | none
             binlog.000003                  | 900    | true  | none
@@ -62,6 +62,32 @@ class AheadOfRelayTest {
         assertThat(decision == null ? "no wait" : Starts.describe(decision)).isEqualTo(wait);
         assertThat(Starts.describe(AheadOfRelay.refusalIfAheadOfSource(request, view, SOURCE)))
                 .startsWith(refusal);
+    }
+
+    /** The relay has binlog.000002 and mid.000001, and has purged binlog.000001. */
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            # file                      | offset | waits | source ends in | once it has reported
+            new.000001                  | 900    | true  | new.000001     | none
+            zz-0001-11111111-new.000001 | 4      | true  | new.000002     | none
+            new.000001                  | 4      | true  | newer.000001   | none
+            binlog.000003               | 4      | true  | binlog.000003  | none
+            binlog.000002               | 4      | false | mid.000001     | none
+            binlog.000001               | 4      | false | mid.000001     | none
+            zz-0001-99999999-new.000001 | 4      | false | mid.000001     | none
+            new.000001                  | 901    | true  | new.000001     | 1236: Client requested source to start replication from position > file size
+            new.000002                  | 4      | true  | new.000001     | 1236: Could not find first log file name in binary log index file; the source's newest file is new.000001
+            new.000001                  | 4      | true  | mid.000001     | 1236: Could not find first log file name in binary log index file; the source's newest file is mid.000001
+            """)
+    void aFileWithAnotherBaseWaitsUntilTheSourceIsKnownToLackIt(
+            String file, long offset, boolean waits, String sourceFile, String refusal) throws IOException {
+        mirror.follow(Starts.twoFiles().restart("mid")).store().purgeBefore(mirror.segment("binlog.000002"));
+        DumpRequest request = Starts.request(file, offset);
+        SourceEnd source = new SourceEnd(1, new Position(sourceFile, 900), Starts.gtids("A:1-4"), 0);
+
+        assertThat(AheadOfRelay.check(request, mirror.view()) != null).isEqualTo(waits);
+        assertThat(Starts.describe(AheadOfRelay.refusalIfAheadOfSource(request, mirror.view(), source)))
+                .isEqualTo(refusal);
     }
 
     @Test

@@ -75,6 +75,16 @@ class FileNameResolverTest {
         assertThat(resolve(client, "binlog.000003", offset)).isEqualTo(expected);
     }
 
+    @ParameterizedTest
+    @CsvSource({"binlog.000002, 645, position > file size", "binlog.000003, 4, Could not find first log file name"})
+    void aPlacePastTheEndOfAnEarlierGenerationIsRefusedWithCauseAndRemedy(String file, long offset, String asMysql)
+            throws IOException {
+        mirror.follow(old).follow(Starts.successorOf(old));
+
+        assertThat(resolve("replica", file, offset))
+                .contains("1236", asMysql, "left that source at binlog.000002:644", "Replicate by GTID");
+    }
+
     @Test
     void aNameInsideAHoleWaitsForTheRepair() throws IOException {
         mirror.follow(old.rotate().commitAny(1).rotate()).close();

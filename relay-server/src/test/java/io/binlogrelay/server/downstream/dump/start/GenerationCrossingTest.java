@@ -73,7 +73,7 @@ class GenerationCrossingTest {
         assertThat(Starts.describe(crossing.byPosition(last, next, true)))
                 .isEqualTo("Rotate(zz-0002-22222222-binlog.000001:1050) FDE0 from 1050");
         assertThat(Starts.describe(crossing.byGtid(last, next, GtidSet.EMPTY)))
-                .isEqualTo("Rotate(zz-0002-22222222-binlog.000001:4) FDE type35@158 from 1050");
+                .isEqualTo("Rotate(zz-0002-22222222-binlog.000001:4) FDE from 127, then 1050");
     }
 
     private static Manifest manifest(String unlogged, boolean continuous) {

@@ -22,11 +22,11 @@ class GtidStartTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             # client has | start
-            ''           | Rotate(binlog.000001:4) FDE type35@158 from 158
-            A:1          | Rotate(binlog.000002:4) FDE type35@198 from 198
-            A:2          | Rotate(binlog.000001:4) FDE type35@158 from 158
-            A:1-2        | Rotate(zz-0002-22222222-binlog.000001:4) FDE type35@158 from 1050
-            A:1-2,B:1    | Rotate(zz-0002-22222222-binlog.000001:4) FDE type35@158 from 1496
+            ''           | Rotate(binlog.000001:4) FDE from 127
+            A:1          | Rotate(binlog.000002:4) FDE from 127
+            A:2          | Rotate(binlog.000001:4) FDE from 127
+            A:1-2        | Rotate(zz-0002-22222222-binlog.000001:4) FDE from 127, then 1050
+            A:1-2,B:1    | Rotate(zz-0002-22222222-binlog.000001:4) FDE from 127, then 1496
             """)
     void startsAtTheFirstTransactionThatTheClientLacks(String has, String start) throws IOException {
         assertThat(find(store(), has)).isEqualTo(start);
@@ -40,7 +40,7 @@ class GtidStartTest {
         assertThat(find(store, "A:2"))
                 .startsWith("1236: Cannot replicate because the source purged required binary logs")
                 .endsWith("the missing transactions are 'A:1'");
-        assertThat(find(store, "A:1")).isEqualTo("Rotate(binlog.000002:4) FDE type35@198 from 198");
+        assertThat(find(store, "A:1")).isEqualTo("Rotate(binlog.000002:4) FDE from 127");
     }
 
     @ParameterizedTest

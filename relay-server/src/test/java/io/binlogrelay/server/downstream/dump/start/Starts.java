@@ -80,6 +80,7 @@ final class Starts {
                         .map(EventView::of)
                         .map(event -> "type" + event.type() + "@" + event.logPos() + " ")
                         .collect(Collectors.joining())
-                + "from " + start.offset();
+                + "from " + start.offset()
+                + (start.skipTo() == 0 ? "" : ", then " + start.skipTo());
     }
 }

@@ -1,0 +1,79 @@
+package io.binlogrelay.server.downstream.dump;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.storage.BinlogStore;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.embedded.EmbeddedChannel;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+
+/** Serves a store to libraries that all have one server id and ask for a heartbeat each second. */
+public final class DumpRig {
+    /** A connection with a dump on it. */
+    public record Client(EmbeddedChannel channel, DumpSession session) {
+        /** All that has arrived since the last call, one character for each byte. */
+        public String received() {
+            StringBuilder bytes = new StringBuilder();
+            for (int turn = 0; turn < 100; turn++) {
+                channel.runPendingTasks();
+                for (ByteBuf buffer; (buffer = channel.readOutbound()) != null; buffer.release()) {
+                    bytes.append(buffer.toString(StandardCharsets.ISO_8859_1));
+                }
+            }
+            return bytes.toString();
+        }
+
+        public String receivedWithin(int seconds) {
+            String before = received();
+            channel.advanceTimeBy(seconds, TimeUnit.SECONDS);
+            return before + received();
+        }
+
+        public DumpStatus status() {
+            return session.status();
+        }
+    }
+
+    private final DumpService dumps;
+    private long connections;
+
+    public DumpRig(BinlogStore store) {
+        this(store, Runnable::run);
+    }
+
+    public DumpRig(BinlogStore store, Executor disk) {
+        InstantSource clock = InstantSource.system();
+        var settings =
+                new DumpService.Settings(9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, clock);
+        dumps = new DumpService(
+                settings, store, disk, () -> null, status -> {}, new Counters(), new OperatorLog(clock));
+    }
+
+    public Client from(String file, long offset) {
+        return ask(++connections, new DumpRequest(0, 7, file, offset, null));
+    }
+
+    public Client excluding(GtidSet has) {
+        return ask(++connections, new DumpRequest(0, 7, "", Position.FIRST_OFFSET, has));
+    }
+
+    Client ask(long connectionId, DumpRequest request) {
+        Map<String, String> variables =
+                Map.of("source_binlog_checksum", "CRC32", "source_heartbeat_period", "1000000000");
+        var caller = new DumpCaller(connectionId, "cdc", "127.0.0.1:1", "", variables::get, Duration.ofMinutes(1));
+        EmbeddedChannel channel = new EmbeddedChannel();
+        channel.freezeTime();
+        return new Client(channel, dumps.start(channel, caller, request));
+    }
+}
