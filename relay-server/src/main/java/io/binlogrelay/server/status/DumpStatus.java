@@ -33,7 +33,19 @@ public record DumpStatus(
     public static final long MAX_IN_FLIGHT_BYTES = 10L << 20;
 
     /** Of a dump that has skipped nothing. */
-    public DumpStatus(long sessionId, State state, boolean byGtid, long serverId, @Nullable String uuid, @Nullable String identity, String file, long position, long sentBytes, @Nullable Long lagBytes, @Nullable Duration lag, String note) {
+    public DumpStatus(
+            long sessionId,
+            State state,
+            boolean byGtid,
+            long serverId,
+            @Nullable String uuid,
+            @Nullable String identity,
+            String file,
+            long position,
+            long sentBytes,
+            @Nullable Long lagBytes,
+            @Nullable Duration lag,
+            String note) {
         this(sessionId, state, byGtid, serverId, uuid, identity, file, position, sentBytes, 0, lagBytes, lag, note);
     }
 

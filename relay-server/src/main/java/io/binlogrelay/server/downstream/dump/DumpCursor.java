@@ -163,7 +163,8 @@ final class DumpCursor {
             return;
         }
         // The shared chunk may be newer than this index, and end with a Rotate that must go through sendRotate.
-        long limit = Math.min(Math.min(chunk.end, index.end()), skipTo > 0 ? index.head().end() : rotateAt);
+        long limit = Math.min(
+                Math.min(chunk.end, index.end()), skipTo > 0 ? index.head().end() : rotateAt);
         if (clientGtids != null) {
             long runEnd = chunk.runEnd(offset, clientGtids, skipping);
             if (runEnd == offset) {
@@ -240,7 +241,8 @@ final class DumpCursor {
         if (has != null) {
             return onDisk(() -> reads.crossByGtid(last, next, has), decision -> {
                 // Each generation inherits all that the one before had inherited.
-                clientGtids = new ClientGtids(has.asked(), next.generation().manifest().inherited());
+                clientGtids = new ClientGtids(
+                        has.asked(), next.generation().manifest().inherited());
                 cross(decision);
             });
         }

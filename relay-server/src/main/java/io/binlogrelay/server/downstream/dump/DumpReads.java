@@ -76,7 +76,8 @@ final class DumpReads {
 
     /** Reads the block that holds the offset, only to see that it is sound. The result is the block's end. */
     CompletableFuture<Long> checkBlock(Segment file, FileIndex index, long offset) {
-        return DiskJob.submit(disk, () -> reader.read(file, index, offset).block().end());
+        return DiskJob.submit(
+                disk, () -> reader.read(file, index, offset).block().end());
     }
 
     /** The result is empty if the session was fenced before the search had its turn. */
@@ -91,7 +92,8 @@ final class DumpReads {
     }
 
     CompletableFuture<StartDecision> crossByGtid(Segment last, Segment next, ClientGtids has) {
-        return DiskJob.submit(disk, () -> crossing.byGtid(last, next, has.asked().union(has.inherited())));
+        return DiskJob.submit(
+                disk, () -> crossing.byGtid(last, next, has.asked().union(has.inherited())));
     }
 
     CompletableFuture<StartDecision> crossByPosition(Segment last, Segment next, boolean startedThere) {

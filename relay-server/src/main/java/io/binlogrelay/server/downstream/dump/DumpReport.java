@@ -27,7 +27,13 @@ final class DumpReport {
     private volatile @Nullable Segment startFile;
     private volatile String note = "";
 
-    DumpReport(SessionId id, DumpPeer peer, DumpWriter writer, InstantSource clock, Counters counters, OperatorLog operatorLog) {
+    DumpReport(
+            SessionId id,
+            DumpPeer peer,
+            DumpWriter writer,
+            InstantSource clock,
+            Counters counters,
+            OperatorLog operatorLog) {
         this.id = id;
         this.peer = peer;
         this.writer = writer;
@@ -92,8 +98,7 @@ final class DumpReport {
         Segment file = cursor != null ? cursor.segment() : startFile;
         long offset = cursor != null ? cursor.offset() : Position.FIRST_OFFSET;
         long skippedBytes = cursor != null ? cursor.skippedBytes() : 0;
-        Long lagBytes =
-                cursor == null || file == null ? null : file.bytesToStoreEnd() - Math.min(offset, file.size());
+        Long lagBytes = cursor == null || file == null ? null : file.bytesToStoreEnd() - Math.min(offset, file.size());
         DumpStatus.State state = switch (phase) {
             case PARKED -> DumpStatus.State.PARKED;
             case BLOCKED -> DumpStatus.State.BLOCKED;

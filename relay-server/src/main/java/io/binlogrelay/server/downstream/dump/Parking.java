@@ -136,6 +136,8 @@ final class Parking {
         if (startFile != null) {
             return startFile;
         }
-        return requireNonNull(peer.request().gtids()).containsAll(view.executed()) ? view.active() : view.historyStart();
+        return requireNonNull(peer.request().gtids()).containsAll(view.executed())
+                ? view.active()
+                : view.historyStart();
     }
 }

@@ -100,7 +100,9 @@ class DumpSessionTest {
 
         Client client = rig.excluding(GtidSet.EMPTY);
 
-        assertThat(client.receivedWithin(2)).contains(FIRST).doesNotContain(log.active().name());
+        assertThat(client.receivedWithin(2))
+                .contains(FIRST)
+                .doesNotContain(log.active().name());
         assertThat(client.status().state()).isEqualTo(DumpStatus.State.PARKED);
     }
 

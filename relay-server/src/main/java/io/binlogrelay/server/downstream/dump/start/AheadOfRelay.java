@@ -56,7 +56,8 @@ public final class AheadOfRelay {
         if (ServedName.parse(asked.file()).generation() != generation.number()) {
             return null;
         }
-        // Names with different bases have no order, so the source lacks such a file only if the relay has all of its files.
+        // Names with different bases have no order, so the source lacks such a file only if the relay has all of its
+        // files.
         boolean lacking = isBeyond(asked, generation, source.end())
                 || (view.find(generation.servedName(source.end().file())) != null && mayFollowRename(asked, view));
         if (!lacking) {
@@ -84,12 +85,15 @@ public final class AheadOfRelay {
         if (file == null
                 || view.find(asked.file()) != null
                 || !FileNameResolver.isIn(current, asked.file())
-                || file.base().equals(requireNonNull(FileName.parse(view.active().name())).base())) {
+                || file.base()
+                        .equals(requireNonNull(FileName.parse(view.active().name()))
+                                .base())) {
             return false;
         }
         return FileNameResolver.damageBefore(view, name) == null
                 && view.segments(current).stream()
-                        .noneMatch(stored -> requireNonNull(FileName.parse(stored.name())).isAfter(file));
+                        .noneMatch(stored ->
+                                requireNonNull(FileName.parse(stored.name())).isAfter(file));
     }
 
     private static boolean isBeyond(Position asked, Generation generation, Position end) {

@@ -23,8 +23,7 @@ public record DumpStart(
         Preamble preamble,
         long skipTo,
         boolean hidesRestarts,
-        @Nullable String alignment)
-        implements StartDecision {
+        @Nullable String alignment) implements StartDecision {
     /**
      * Sent in this order: a Rotate, the Format_description, a second Rotate if {@code rewindTo} is set, the events.
      *
@@ -48,8 +47,7 @@ public record DumpStart(
                 ? description.positionless()
                 : hidesRestarts ? description.withoutCreated() : description.asStored();
         Preamble preamble = new Preamble(place, description, event, null, List.of());
-        return new DumpStart(
-                segment, place.offset() + (atStart ? event.length : 0), preamble, 0, hidesRestarts, null);
+        return new DumpStart(segment, place.offset() + (atStart ? event.length : 0), preamble, 0, hidesRestarts, null);
     }
 
     /** For a GTID request that names a file. MySQL then sends the Format_description unchanged, whatever the offset. */

@@ -80,11 +80,12 @@ public record Refusal(boolean fatal, String message)
     }
 
     public static Refusal anonymous(Position at) {
-        return fatal(("Cannot replicate anonymous transaction when AUTO_POSITION = 1, at file ./%s, position %d. The source"
-                        + " logged it while its gtid_mode was not ON, so GTIDs do not show whether this client has it."
-                        + " Replicate by position until the client has a later GTID: from there, or from past what it"
-                        + " already has. A replica needs gtid_mode=ON_PERMISSIVE meanwhile")
-                .formatted(at.file(), at.offset()));
+        return fatal(
+                ("Cannot replicate anonymous transaction when AUTO_POSITION = 1, at file ./%s, position %d. The source"
+                                + " logged it while its gtid_mode was not ON, so GTIDs do not show whether this client has it."
+                                + " Replicate by position until the client has a later GTID: from there, or from past what it"
+                                + " already has. A replica needs gtid_mode=ON_PERMISSIVE meanwhile")
+                        .formatted(at.file(), at.offset()));
     }
 
     /**
@@ -122,9 +123,10 @@ public record Refusal(boolean fatal, String message)
 
     /** @param oldEnd where the relay's copy of an earlier source's binlog ends */
     static Refusal pastGeneration(Position asked, Position oldEnd, boolean inLastFile) {
-        String detail = ("the relay left that source at %s, and cannot tell which transactions lie between there and %s."
-                        + " This client read them elsewhere, or before the relay lost power. Replicate by GTID")
-                .formatted(oldEnd, asked);
+        String detail =
+                ("the relay left that source at %s, and cannot tell which transactions lie between there and %s."
+                                + " This client read them elsewhere, or before the relay lost power. Replicate by GTID")
+                        .formatted(oldEnd, asked);
         return inLastFile ? fatal(pastEnd().message() + "; " + detail) : unknownFile(detail);
     }
 
