@@ -155,7 +155,7 @@ public final class Relay implements AutoCloseable {
         ProxyService proxy = own(new ProxyService(
                 new SourceClient(clientLoops, lookups, config.source()),
                 config,
-                () -> core.syncer().status().source(),
+                core.syncer()::acceptedSource,
                 core.counters()));
         logins = new LoginService(
                 config,
