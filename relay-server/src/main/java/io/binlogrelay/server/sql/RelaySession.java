@@ -75,7 +75,7 @@ final class RelaySession implements SqlSession {
             Scope scope = scope();
             List<Statement> statements = parse(sql, scope, multiStatements);
             CompletableFuture<Void> known = gtidModeKnown(statements, scope);
-            return known.isDone()
+            return known.isDone() && !known.isCompletedExceptionally()
                     ? run(sql, statements, scope)
                     : known.thenComposeAsync(ready -> run(sql, statements, scope()), blocking);
         });
