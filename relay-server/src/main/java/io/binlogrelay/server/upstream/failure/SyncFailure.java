@@ -27,6 +27,14 @@ public final class SyncFailure extends RuntimeException {
 
     public static final String FORCE_STATEMENT = "START REPLICA NEW GENERATION";
 
+    private static final String CHANGE_SOURCE =
+            "Point it at a server that has this history with CHANGE REPLICATION SOURCE TO";
+
+    /** A new generation begins at the source's oldest file by default, and would meet the same place again. */
+    private static final String SKIP_AHEAD = "skip ahead and accept a break in the history: run FLUSH BINARY LOGS on the"
+            + " source, restart the relay with source.start_at = \"newest\" and, unless it then streams, run "
+            + FORCE_STATEMENT;
+
     // The codes that a MySQL replica shows for the same kinds of trouble.
     private static final int CANNOT_CONNECT = 2003;
     private static final int LOST_CONNECTION = 2013;
@@ -122,12 +130,11 @@ public final class SyncFailure extends RuntimeException {
 
     /** @param where the place in the source's binlog that showed it */
     public static SyncFailure diverged(Divergence how, Position where, String cause) {
+        String orElse = how == Divergence.BROKEN_BINLOG ? SKIP_AHEAD : "accept a break in the history with " + FORCE_STATEMENT;
         return new SyncFailure(
                 Kind.DIVERGED,
                 ServerError.FATAL_BINLOG_ERROR,
-                cause + ". The relay keeps serving what it has. Point it at a server that has this history"
-                        + " with CHANGE REPLICATION SOURCE TO, or accept a break in the history with "
-                        + FORCE_STATEMENT,
+                cause + ". The relay keeps serving what it has. " + CHANGE_SOURCE + ", or " + orElse,
                 new DivergedAt(how, where),
                 null);
     }
@@ -147,6 +154,15 @@ public final class SyncFailure extends RuntimeException {
 
     public static SyncFailure ofServer(ServerError error) {
         return new SyncFailure(Kind.SOURCE_ERROR, error.code(), "the source sent " + error);
+    }
+
+    /** The source cannot read its own binlog. Only time shows whether that passes. */
+    public static SyncFailure unreadable(ServerError error) {
+        return new SyncFailure(
+                Kind.SOURCE_ERROR,
+                error.code(),
+                "the source cannot read its binlog and sent " + error + ". If that lasts, the relay has two ways on. "
+                        + CHANGE_SOURCE + ", or " + SKIP_AHEAD);
     }
 
     /** Its {@link #getCause} is what the login threw. */

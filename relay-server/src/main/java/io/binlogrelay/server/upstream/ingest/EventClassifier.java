@@ -107,9 +107,13 @@ final class EventClassifier implements DumpStreamDecoder.Listener {
         if (!sink.isDone()) {
             sink.onEnd(error);
         }
-        if (!sink.isDone()) {
-            throw error == null ? SyncFailure.linkLost("the source ended the dump") : SyncFailure.ofServer(error);
+        if (sink.isDone()) {
+            return;
         }
+        if (error == null) {
+            throw SyncFailure.linkLost("the source ended the dump");
+        }
+        throw DumpError.isUnreadable(error) ? SyncFailure.unreadable(error) : SyncFailure.ofServer(error);
     }
 
     private void onFakeRotate(Position target) throws IOException {

@@ -12,6 +12,10 @@ class DumpErrorTest {
         1053 | Server shutdown in progress                                                      | TEMPORARY
         1236 | A replica with the same server_uuid/server_id as this replica has connected      | TEMPORARY
         1236 | A slave with the same server_uuid/server_id as this slave has connected          | TEMPORARY
+        1236 | Could not open log file                                                          | TEMPORARY
+        1236 | memory allocation failed reading log event; the first event 'b.000001' at 4      | TEMPORARY
+        1236 | Misconfigured master - master server_id is 0                                     | TEMPORARY
+        1236 | bogus data in log event; the first event 'b.000001' at 9                         | REFUSED
         1236 | Could not find first log file name in binary log index file                      | UNKNOWN_FILE
         1236 | Cannot replicate anonymous transaction when @@GLOBAL.GTID_MODE = ON              | OTHER_GTID_MODE
         1236 | Cannot replicate GTID-transaction when @@GLOBAL.GTID_MODE = OFF                  | OTHER_GTID_MODE
