@@ -3,6 +3,8 @@ package io.binlogrelay.it.cdc;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.MysqlVersion;
 import io.binlogrelay.it.fixture.Ports;
 import io.binlogrelay.it.fixture.Program;
 import io.binlogrelay.it.fixture.Relay;
@@ -48,5 +50,10 @@ class MariaDbIT {
                 relay.cli("check", "--config", relay.writeConfig().toString());
         assertThat(check.exitCode()).isOne();
         assertThat(check.out()).contains("the server is MariaDB");
+
+        Mysql mysql = lab.source(MysqlVersion.V5_7);
+        mysql.awaitReady();
+        relay.exec("CHANGE REPLICATION SOURCE TO SOURCE_PORT = " + mysql.port());
+        relay.awaitCaughtUp(mysql);
     }
 }

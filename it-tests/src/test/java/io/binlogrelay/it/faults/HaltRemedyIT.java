@@ -31,7 +31,11 @@ class HaltRemedyIT extends FreshRelaySetup {
     void startAfresh() {
         relay.set("source.max_backoff", "20ms");
         standby.reset();
-        source.exec("DROP DATABASE IF EXISTS d", "RESET BINARY LOGS AND GTIDS", "CREATE DATABASE d", "CREATE TABLE d.t (n INT)");
+        source.exec(
+                "DROP DATABASE IF EXISTS d",
+                "RESET BINARY LOGS AND GTIDS",
+                "CREATE DATABASE d",
+                "CREATE TABLE d.t (n INT)");
     }
 
     @Test

@@ -31,9 +31,10 @@ public final class SyncFailure extends RuntimeException {
             "Point it at a server that has this history with CHANGE REPLICATION SOURCE TO";
 
     /** A new generation begins at the source's oldest file by default, and would meet the same place again. */
-    private static final String SKIP_AHEAD = "skip ahead and accept a break in the history: run FLUSH BINARY LOGS on the"
-            + " source, restart the relay with source.start_at = \"newest\" and, unless it then streams, run "
-            + FORCE_STATEMENT;
+    private static final String SKIP_AHEAD =
+            "skip ahead and accept a break in the history: run FLUSH BINARY LOGS on the"
+                    + " source, restart the relay with source.start_at = \"newest\" and, unless it then streams, run "
+                    + FORCE_STATEMENT;
 
     // The codes that a MySQL replica shows for the same kinds of trouble.
     private static final int CANNOT_CONNECT = 2003;
@@ -130,7 +131,8 @@ public final class SyncFailure extends RuntimeException {
 
     /** @param where the place in the source's binlog that showed it */
     public static SyncFailure diverged(Divergence how, Position where, String cause) {
-        String orElse = how == Divergence.BROKEN_BINLOG ? SKIP_AHEAD : "accept a break in the history with " + FORCE_STATEMENT;
+        String orElse =
+                how == Divergence.BROKEN_BINLOG ? SKIP_AHEAD : "accept a break in the history with " + FORCE_STATEMENT;
         return new SyncFailure(
                 Kind.DIVERGED,
                 ServerError.FATAL_BINLOG_ERROR,
@@ -173,9 +175,14 @@ public final class SyncFailure extends RuntimeException {
                     ? new SyncFailure(Kind.LINK, CANNOT_CONNECT, describe(cause), null, cause)
                     : of(cause);
         }
-        String advice = refusal.error().code() == ServerError.ACCESS_DENIED
-                ? ". Check source.user and source.password, and that " + user + " may log in from this host"
-                : "";
+        String advice = switch (refusal.error().code()) {
+            case ServerError.ACCESS_DENIED ->
+                ". Check source.user and source.password, and that " + user + " may log in from this host";
+            case ServerError.HOST_BLOCKED ->
+                ". Too many logins from this host broke off in a row, as port checks and failed TLS handshakes do."
+                        + " Mend the cause, and run on the source: TRUNCATE TABLE performance_schema.host_cache";
+            default -> "";
+        };
         return new SyncFailure(
                 Kind.SOURCE_ERROR,
                 refusal.error().code(),

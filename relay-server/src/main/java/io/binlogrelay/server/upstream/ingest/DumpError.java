@@ -32,7 +32,10 @@ public enum DumpError {
 
     public static DumpError of(ServerError error) {
         String text = error.message();
-        if (error.code() != ServerError.FATAL_BINLOG_ERROR || text.contains("with the same server_uuid") || startsWithAny(error, READ_FAILED) || startsWithAny(error, NOT_SERVING)) {
+        if (error.code() != ServerError.FATAL_BINLOG_ERROR
+                || text.contains("with the same server_uuid")
+                || startsWithAny(error, READ_FAILED)
+                || startsWithAny(error, NOT_SERVING)) {
             return TEMPORARY;
         }
         if (text.startsWith("Could not find first log file name")) {

@@ -2,6 +2,7 @@ package io.binlogrelay.server.upstream.ingest;
 
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.session.SessionId;
@@ -60,7 +61,8 @@ public final class DumpRequester {
                             : CompletableFuture.completedFuture(reply);
                 })
                 .thenAccept(reply -> {
-                    if (reply instanceof Reply.Failed failed) {
+                    // Registering only fills SHOW REPLICAS, so any other refusal, as of a long host name, does no harm.
+                    if (reply instanceof Reply.Failed failed && isDenial(failed.error())) {
                         throw SyncFailure.missingGrant(source.user(), failed.error());
                     }
                     counters.increment(Counter.TRY_SYNCS);
@@ -72,6 +74,10 @@ public final class DumpRequester {
                     }
                 });
         return receiver;
+    }
+
+    private static boolean isDenial(ServerError error) {
+        return error.code() == ServerError.ACCESS_DENIED || error.code() == ServerError.PRIVILEGE_MISSING;
     }
 
     /** MySQL renamed these variables in 8.0.26, so each is set under both of its names. */
