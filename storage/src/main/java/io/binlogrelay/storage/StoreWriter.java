@@ -20,12 +20,17 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentLink;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Appends to the store. One thread only.
@@ -35,6 +40,8 @@ import org.jspecify.annotations.Nullable;
  * is the visible end at the last {@link #sync}. After any exception, {@link #settle} must succeed before appending.
  */
 public final class StoreWriter {
+    private static final Logger LOG = LoggerFactory.getLogger(StoreWriter.class);
+
     /**
      * The legal moves. To append or begin a file while Unsettled throws {@link IllegalStateException}. A source that
      * begins a file inside a transaction or a head causes a {@link BinlogFault}.
@@ -43,6 +50,7 @@ public final class StoreWriter {
      * any                           --settle-->         Appending; Unsettled if that fails or the store is empty
      * Appending, or an empty store  --begin-->          AwaitingHead
      * AwaitingHead                  --head appended-->  Appending
+     * AwaitingHead                  --begin-->          AwaitingHead, if the file has ended with no Previous_gtids
      * </pre>
      */
     private sealed interface State {}
@@ -51,8 +59,13 @@ public final class StoreWriter {
 
     private record Appending(FileScanner scanner) implements State {}
 
-    /** A new file, which is not made on disk until its Format_description and Previous_gtids have arrived. */
-    private record AwaitingHead(FileScanner scanner, Generation generation, String name, boolean adjacent)
+    /**
+     * A new file, which is not made on disk until its Format_description and Previous_gtids have arrived.
+     *
+     * @param full the blocks that a large head has filled so far
+     */
+    private record AwaitingHead(
+            FileScanner scanner, Generation generation, String name, boolean adjacent, List<BlockData> full)
             implements State {}
 
     private final DataFolder folder;
@@ -74,6 +87,7 @@ public final class StoreWriter {
     private long durableEnd;
 
     private boolean syncFailed;
+    private volatile boolean syncsBeforePublishing;
 
     StoreWriter(DataFolder folder, Catalog catalog, LocalSegmentReader reader, Object removalLock) {
         this.folder = folder;
@@ -117,10 +131,26 @@ public final class StoreWriter {
     /**
      * The bytes that follow start the generation's next file.
      *
-     * @param adjacent whether the source has just sent the end of the active file. If not, only the new file's
-     *     Previous_gtids shows that nothing lies between, and it must match exactly
+     * <p>A file without Previous_gtids holds nothing, and does not say what came before it. So it is stored only behind
+     * the file that it follows. Otherwise it is left out, and this file is begun in its place.
+     *
+     * @param adjacent whether the source has just sent the end of the file before. If not, the new file's
+     *     Previous_gtids must have nothing that the store lacks, and the caller must have shown that it omits no such
+     *     GTID
      */
     public void beginFile(String file, boolean adjacent) throws IOException {
+        assert onOwnThread();
+        if (state instanceof AwaitingHead ended) {
+            FileIndex index = ended.scanner().index();
+            if (index != null && !ended.adjacent()) {
+                awaitHead(ended.generation(), file, false);
+                return;
+            }
+            if (index == null) {
+                throw ended.scanner().fault("the source went on to another file in the middle of a file head");
+            }
+            create(ended, index);
+        }
         begin(active().generation(), file, adjacent);
     }
 
@@ -132,11 +162,11 @@ public final class StoreWriter {
     public void append(ByteBuffer bytes) throws IOException {
         assert onOwnThread();
         FileScanner scanner = scanner();
-        // Byte by byte, so that the file exists before the scanner takes anything that follows its head.
-        while (state instanceof AwaitingHead file && bytes.hasRemaining()) {
-            scanner.feed(ByteBuffer.wrap(new byte[] {bytes.get()}));
-            FileIndex head = scanner.index();
-            if (head != null) {
+        // The file must exist before the scanner takes anything that follows its head.
+        if (state instanceof AwaitingHead file) {
+            scanner.feedHead(bytes);
+            FileIndex head = scanner.hasHead() ? scanner.index() : null;
+            if (head != null && head.head().hasPreviousGtids()) {
                 create(file, head);
             }
         }
@@ -157,8 +187,20 @@ public final class StoreWriter {
                 && appending.scanner().wholeEnd() > active().size()) {
             FileIndex index = requireNonNull(appending.scanner().index());
             output.extend(index);
+            boolean syncs = syncsBeforePublishing;
+            if (syncs) {
+                force(output);
+            }
             catalog.grew(index);
+            if (syncs) {
+                durableEnd = index.end();
+            }
         }
+    }
+
+    /** From now on readers see only what a power cut would leave. Any thread. */
+    public void syncBeforePublishing() {
+        syncsBeforePublishing = true;
     }
 
     public boolean isDurable() {
@@ -230,14 +272,23 @@ public final class StoreWriter {
             }
         }
         publish();
+        awaitHead(generation, file, adjacent);
+    }
+
+    private void awaitHead(Generation generation, String file, boolean adjacent) throws BinlogFault {
         if (FileName.parse(file) == null) {
-            throw new BinlogFault(file, 0, "a file name must be printable ASCII with no folder, and end in a number");
+            throw new BinlogFault(
+                    file,
+                    0,
+                    "a file name must be UTF-8 of limited length with no folder or control character, and end in a"
+                            + " number. Restart the source with another log_bin");
         }
         String servedName = generation.servedName(file);
         if (catalog.view().find(servedName) != null) {
             throw new BinlogFault(servedName, 0, "the source went back to a file that is already stored");
         }
-        state = new AwaitingHead(new FileScanner(servedName, this::writeBlock), generation, file, adjacent);
+        state = new AwaitingHead(
+                new FileScanner(servedName, this::writeBlock), generation, file, adjacent, new ArrayList<>());
     }
 
     /** In this order, a crash at any point leaves either the old active file or the new one, soundly linked. */
@@ -250,8 +301,8 @@ public final class StoreWriter {
             sync();
         }
         if (before != null && before.generation().equals(generation)) {
-            checkContinuity(file, head.head());
-            link = SegmentLink.after(before, before.size(), file.name(), begun);
+            checkNothingUnseen(file, head.head());
+            link = SegmentLink.after(before, before.size(), file.name(), begun).omitting(omittedBy(head.head()));
         } else {
             disk.createFolder(folder.folder(generation));
             disk.syncFolder(folder.dir());
@@ -262,15 +313,14 @@ public final class StoreWriter {
         disk.replace(DataFolder.linkOf(path), link.encode());
         closeOutput();
         unfinished = path;
-        disk.replace(
-                path,
-                FileScan.withMagic(requireNonNull(head.lastBytes()), head.last().length()));
+        disk.replace(path, bytesOf(file.full(), head));
         output = new OutputFile(disk, path, head.end());
         unfinished = null;
 
         if (before != null) {
             // Before the file is shown as closed, or a reader would find no index and rebuild it from the disk.
             FileIndex last = visible();
+            warnOfGtidsUsedAgain(before, last);
             FileIndex sealed = last.sealed();
             reader.remember(before, new BlockData(sealed.last(), requireNonNull(last.lastBytes())));
             reader.put(before, sealed);
@@ -280,27 +330,54 @@ public final class StoreWriter {
         catalog.began(generation, file.name(), link, head);
     }
 
-    private void checkContinuity(AwaitingHead file, FileHead head) throws IOException {
-        Generation generation = file.generation();
-        GtidSet logged = visible().logged();
-        GtidSet unlogged = generation.manifest().unlogged();
-        GtidSet forgotten = logged.minus(head.previousGtids()).minus(unlogged);
-        GtidSet unseen = head.previousGtids().minus(logged).minus(unlogged);
-        String name = generation.servedName(file.name());
-        if (!forgotten.isEmpty()) {
-            throw new BinlogFault(
-                    name, head.end(), "its Previous_gtids lacks " + forgotten + ", which earlier files hold");
+    private static byte[] bytesOf(List<BlockData> full, FileIndex head) {
+        ByteArrayOutputStream events = new ByteArrayOutputStream();
+        full.forEach(data -> events.write(data.bytes(), 0, data.block().length()));
+        events.write(requireNonNull(head.lastBytes()), 0, head.last().length());
+        return FileScan.withMagic(events.toByteArray(), events.size());
+    }
+
+    /** An omission is no hole: the GTIDs are in the files before, which the store has or has had. */
+    private GtidSet omittedBy(FileHead next) {
+        GtidSet omitted = visible().logged().minus(next.previousGtids());
+        SegmentLink last = active().link();
+        // Some are omitted for good, and then all links share one set.
+        return last != null && last.omitted().equals(omitted) ? last.omitted() : omitted;
+    }
+
+    /** A source that crashes while its Previous_gtids omits a GTID can forget that one, and give it out again. */
+    private static void warnOfGtidsUsedAgain(Segment file, FileIndex index) {
+        GtidSet again = index.head().previousGtids().intersection(index.gtids());
+        if (!again.isEmpty()) {
+            LOG.warn(
+                    "{} holds {}, which earlier files hold too: the source forgot them in a crash and used them again."
+                            + " Replicas skip the second transaction, so compare their data with the source's",
+                    file,
+                    again);
         }
+    }
+
+    private void checkNothingUnseen(AwaitingHead file, FileHead head) throws IOException {
+        Generation generation = file.generation();
+        GtidSet unseen = head.previousGtids()
+                .minus(visible().logged())
+                .minus(generation.manifest().unlogged());
+        String name = generation.servedName(file.name());
         if (!unseen.isEmpty() && !file.adjacent()) {
             throw new BinlogFault(name, head.end(), "the source has purged " + unseen + ", which the relay lacks");
         }
         if (!unseen.isEmpty()) {
-            // No file lies between the two, so these GTIDs were added to the source by SET gtid_purged.
+            // No file lies between the two, so these GTIDs were added to the source by SET gtid_purged, or the
+            // Previous_gtids of the generation's first file omitted them.
             saveSource(generation.manifest().withUnlogged(unseen), generation.variables());
         }
     }
 
     private void writeBlock(Block block, byte[] bytes) throws IOException {
+        if (state instanceof AwaitingHead file) {
+            file.full().add(new BlockData(block, bytes));
+            return;
+        }
         requireNonNull(output).extend(block, bytes);
         reader.remember(active(), new BlockData(block, bytes));
     }

@@ -148,15 +148,10 @@ class StoreWriterTest {
     }
 
     @Test
-    void refusesAFileThatForgetsEarlierGtids() {
-        assertThatThrownBy(() -> begin(GtidSet.EMPTY, true)).hasMessageContaining("lacks " + log.executed());
-        assertThat(disk.files(FIRST.getParent()))
-                .noneMatch(path -> path.toString().contains("000002"));
-    }
-
-    @Test
     void refusesToJumpOverGtidsThatTheSourcePurged() {
         assertThatThrownBy(() -> begin(log.executed().union(BACKUP), false)).hasMessageContaining("purged " + BACKUP);
+        assertThat(disk.files(FIRST.getParent()))
+                .noneMatch(path -> path.toString().contains("000002"));
     }
 
     @Test

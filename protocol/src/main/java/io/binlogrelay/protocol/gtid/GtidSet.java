@@ -28,7 +28,8 @@ public final class GtidSet {
 
     final long[][] bounds;
 
-    private GtidSet(GtidSource[] sources, long[][] bounds) {
+    /** Takes over both arrays. */
+    GtidSet(GtidSource[] sources, long[][] bounds) {
         this.sources = sources;
         this.bounds = bounds;
     }

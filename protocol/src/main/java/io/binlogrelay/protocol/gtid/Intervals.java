@@ -52,6 +52,13 @@ final class Intervals {
                 bounds[count++] = at;
             }
         }
+        // Large sets that differ little then share most of their memory.
+        if (Arrays.equals(bounds, 0, count, left, 0, left.length)) {
+            return left;
+        }
+        if (Arrays.equals(bounds, 0, count, right, 0, right.length)) {
+            return right;
+        }
         return Arrays.copyOf(bounds, count);
     }
 

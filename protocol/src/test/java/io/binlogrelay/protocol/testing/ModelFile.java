@@ -23,11 +23,19 @@ public final class ModelFile {
     private int size = 4;
 
     public ModelFile(String name, long serverId, Checksum checksum, GtidSet previous) {
+        this(name, serverId, checksum, previous, true);
+    }
+
+    /** @param stated false for a file that lacks the Previous_gtids event */
+    ModelFile(String name, long serverId, Checksum checksum, GtidSet previous, boolean stated) {
         this.name = name;
         this.serverId = serverId;
         this.checksum = checksum;
         this.previous = previous;
-        add(Draft.description(checksum, Draft.TIME), Draft.previousGtids(previous));
+        add(Draft.description(checksum, Draft.TIME));
+        if (stated) {
+            add(Draft.previousGtids(previous));
+        }
         headEnd = size;
     }
 

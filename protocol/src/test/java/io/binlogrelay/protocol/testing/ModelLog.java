@@ -22,6 +22,7 @@ public final class ModelLog {
     private final List<ModelFile> files = new ArrayList<>();
     private final Map<String, Long> lastNumbers = new HashMap<>();
     private GtidSet executed = GtidSet.EMPTY;
+    private GtidSet onlyInTable = GtidSet.EMPTY;
     private String base = "binlog";
     private int purgedFiles;
 
@@ -99,6 +100,33 @@ public final class ModelLog {
         return open(checksum);
     }
 
+    /** A rotation while those transactions are logged and not yet committed. Later files have them again. */
+    public ModelLog rotateOmitting(GtidSet uncommitted) {
+        active().add(Draft.rotate(nextName(), 4));
+        files.add(new ModelFile(nextName(), serverId, active().checksum(), stated().minus(uncommitted)));
+        return this;
+    }
+
+    /**
+     * The server crashes, and its next start leaves a file without Previous_gtids. Call {@link #crash} for the start that
+     * succeeds. From then on each Previous_gtids omits all that was executed until now.
+     *
+     * @param stop whether the start gave up and wrote a Stop event, or was killed
+     */
+    public ModelLog dieAtStart(boolean stop) {
+        files.add(new ModelFile(nextName(), serverId, active().checksum(), GtidSet.EMPTY, false));
+        if (stop) {
+            active().add(Draft.of(EventType.STOP, 0));
+        }
+        onlyInTable = executed;
+        return this;
+    }
+
+    /** What the server has as {@code gtid_purged}. */
+    public GtidSet purged() {
+        return files().get(0).previous().union(onlyInTable);
+    }
+
     /** A clean restart, maybe with another log_bin name. */
     public ModelLog restart(String newBase) {
         active().add(Draft.of(EventType.STOP, 0));
@@ -122,8 +150,12 @@ public final class ModelLog {
     }
 
     private ModelLog open(Checksum checksum) {
-        files.add(new ModelFile(nextName(), serverId, checksum, executed));
+        files.add(new ModelFile(nextName(), serverId, checksum, stated()));
         return this;
+    }
+
+    private GtidSet stated() {
+        return executed.minus(onlyInTable);
     }
 
     private String nextName() {

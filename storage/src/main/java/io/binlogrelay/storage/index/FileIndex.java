@@ -49,6 +49,26 @@ public record FileIndex(
         return head.previousGtids().union(gtids());
     }
 
+    /** This index for a file before which the server also logged those GTIDs. */
+    public FileIndex after(GtidSet omitted) {
+        return head.previousGtids().containsAll(omitted)
+                ? this
+                : withHead(new FileHead(head.description(), head.previousGtids().union(omitted), head.end()));
+    }
+
+    public FileIndex withHead(FileHead newHead) {
+        return new FileIndex(newHead, earlier, earlierGtids, last, lastBytes, ending);
+    }
+
+    /** About how much memory the GTID sets hold. With many server uuids, that is most of an index. */
+    public long heapBytesOfGtids() {
+        long bytes = head.previousGtids().heapBytes() + earlierGtids.heapBytes();
+        for (int i = 0; i < blockCount(); i++) {
+            bytes += block(i).summary().gtids().heapBytes();
+        }
+        return bytes;
+    }
+
     public int blockCount() {
         return earlier.size() + 1;
     }

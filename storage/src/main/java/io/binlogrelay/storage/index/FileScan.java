@@ -28,7 +28,12 @@ public record FileScan(@Nullable FileIndex index, @Nullable BinlogFault fault, b
 
     /** @param progress gets the size of each piece read */
     public static FileScan of(Disk disk, Path path, String name, LongConsumer progress) throws IOException {
-        FileScanner scanner = new FileScanner(name, FileScanner.BlockSink.DISCARD);
+        return of(disk, path, name, progress, FileScanner.BlockSink.DISCARD);
+    }
+
+    public static FileScan of(Disk disk, Path path, String name, LongConsumer progress, FileScanner.BlockSink sink)
+            throws IOException {
+        FileScanner scanner = new FileScanner(name, sink);
         try (Disk.File file = disk.openToRead(path)) {
             byte[] buffer = new byte[Block.MAX_BYTES];
             int count = file.read(0, buffer, 0, MAGIC.length);

@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Checks a file's bytes as they come, in pieces of any size, and builds its index. Arrival from the source, recovery,
  * index rebuilds and {@code verify} all go through here, so they agree on what a sound file is: lengths, offsets,
- * checksums and the grammar of transactions. It holds three blocks at most, whatever the size of an event.
+ * checksums and the grammar of transactions. It holds three blocks at most, whatever the size of an event; only
+ * a Previous_gtids event is gathered whole.
  *
  * <p>Not thread-safe. After a fault only {@link #index} may be called.
  */
@@ -31,6 +32,9 @@ public final class FileScanner {
         BlockSink DISCARD = (block, bytes) -> {};
 
         void accept(Block block, byte[] bytes) throws IOException;
+
+        /** Also told of each transaction as it ends. */
+        default void onTransaction(long start, TransactionHead head) {}
     }
 
     /** The transaction that has begun and not ended. */
@@ -53,6 +57,7 @@ public final class FileScanner {
     private @Nullable OpenBlock block;
     private @Nullable FormatDescription description;
     private @Nullable FileHead head;
+    private boolean lacksPreviousGtids;
     private @Nullable Open transaction;
 
     private int headerBytes;
@@ -61,6 +66,9 @@ public final class FileScanner {
     private long eventEnd = Position.FIRST_OFFSET;
     private @Nullable OpenBlock eventBlock;
     private int storedCrc;
+
+    /** The Previous_gtids event while it arrives, if no block can hold it. */
+    private @Nullable ByteBuffer largePrevious;
 
     // The state after the last event that left no transaction open.
     private @Nullable OpenBlock wholeBlock;
@@ -87,6 +95,7 @@ public final class FileScanner {
         block = OpenBlock.reopen(from.last(), requireNonNull(from.lastBytes()));
         head = from.head();
         description = head.description();
+        lacksPreviousGtids = !head.hasPreviousGtids();
         position = from.end();
         eventStart = from.ending().lastEventStart();
         transactionsEnd = from.ending().transactionsEnd();
@@ -105,13 +114,21 @@ public final class FileScanner {
         return wholeEnd;
     }
 
-    /** The index up to {@link #wholeEnd}; null until the file's head is complete. */
+    /** Whether the events so far show what the file's head is. After only a Format_description they do not. */
+    public boolean hasHead() {
+        return head != null;
+    }
+
+    /**
+     * The index up to {@link #wholeEnd}; null inside the file's head. After exactly the Format_description it is that of
+     * a file that ends there.
+     */
     public @Nullable FileIndex index() {
-        if (head == null || wholeBlock == null) {
+        if (wholeBlock == null || (head == null && position() != wholeEnd)) {
             return null;
         }
         return new FileIndex(
-                head,
+                head != null ? head : headAlone(wholeEnd),
                 Arrays.asList(blocks).subList(0, wholeBlockCount),
                 wholeBlockGtids,
                 wholeBlock.upTo(wholeEnd, 0),
@@ -121,8 +138,17 @@ public final class FileScanner {
 
     /** Uses up {@code in}. */
     public void feed(ByteBuffer in) throws IOException {
+        feed(in, false);
+    }
+
+    /** Takes bytes only until {@link #hasHead}. */
+    public void feedHead(ByteBuffer in) throws IOException {
+        feed(in, true);
+    }
+
+    private void feed(ByteBuffer in, boolean onlyHead) throws IOException {
         try {
-            while (in.hasRemaining()) {
+            while (in.hasRemaining() && !(onlyHead && hasHead())) {
                 if (position == eventEnd) {
                     readHeader(in);
                 } else {
@@ -165,14 +191,36 @@ public final class FileScanner {
         if (rotatesTo != null) {
             throw fault("an event follows the file's closing Rotate");
         }
-        if (head == null && position + length > Block.MAX_BYTES) {
-            throw fault("Format_description and Previous_gtids exceed the limit of " + Block.MAX_BYTES + " bytes");
+        if (head == null) {
+            expectInHead(event);
+        } else if (lacksPreviousGtids) {
+            throw fault("an event follows the end of a file that has no Previous_gtids");
         }
         eventEnd = position + length;
         headerBytes = 0;
         eventBlock = block != null && length <= block.room() ? block : nextBlock();
         System.arraycopy(header, 0, eventBlock.bytes, eventBlock.length, header.length);
         advance(eventBlock, header.length);
+    }
+
+    private void expectInHead(EventView header) throws BinlogFault {
+        int type = header.type();
+        if (description != null && type != EventType.PREVIOUS_GTIDS && type != EventType.STOP) {
+            throw fault(ForeignFile.withoutPreviousGtids(EventView.of(description.asStored()), type));
+        }
+        if (header.length() <= Block.MAX_BYTES) {
+            return;
+        }
+        if (description == null) {
+            throw fault("the file's first event claims " + header.length() + " bytes");
+        }
+        long setBytes = header.length() - EventView.HEADER_BYTES - crcBytes();
+        if (setBytes > GtidSet.MAX_ENCODED_BYTES) {
+            throw fault(("its Previous_gtids has %d bytes, and the relay's limit is %d, or 100,000 server uuids."
+                            + " A history that long can only be replicated directly")
+                    .formatted(setBytes, GtidSet.MAX_ENCODED_BYTES));
+        }
+        largePrevious = ByteBuffer.allocate((int) header.length());
     }
 
     private void readBody(ByteBuffer in) throws IOException {
@@ -205,6 +253,9 @@ public final class FileScanner {
         if (crcBytes() > 0 && large) {
             digest(into.bytes, from, position, count);
         }
+        if (largePrevious != null) {
+            largePrevious.put(into.bytes, from, count);
+        }
         position += count;
         if (position == eventEnd) {
             OpenBlock first = requireNonNull(eventBlock);
@@ -232,7 +283,8 @@ public final class FileScanner {
         }
         crc.reset();
         if (head == null) {
-            readHead(event);
+            readHead(largePrevious == null ? event : EventView.of(largePrevious.array()));
+            largePrevious = null;
         } else {
             track(event, head.checksum(), last);
         }
@@ -244,17 +296,28 @@ public final class FileScanner {
 
     private void readHead(EventView event) throws IOException {
         if (description == null) {
+            String foreign = ForeignFile.startingWith(event);
+            if (foreign != null) {
+                throw fault(foreign);
+            }
             description = new FormatDescription(event.copy());
             if (!description.intact()) {
                 throw fault("the Format_description's checksum does not match its bytes");
             }
+            transactionsEnd = position;
+            lastMicros = description.time().getEpochSecond() * 1_000_000;
         } else if (event.type() == EventType.PREVIOUS_GTIDS) {
             head = new FileHead(description, event.previousGtids(description.checksum()), position);
             transactionsEnd = position;
-            lastMicros = description.time().getEpochSecond() * 1_000_000;
         } else {
-            throw fault("no Previous_gtids event follows the Format_description; the relay needs MySQL 5.7 or later");
+            // A Stop event: the server gave up while it started.
+            head = headAlone(eventStart);
+            lacksPreviousGtids = true;
         }
+    }
+
+    private FileHead headAlone(long descriptionEnd) {
+        return new FileHead(requireNonNull(description), GtidSet.EMPTY, descriptionEnd);
     }
 
     private void track(EventView event, Checksum checksum, OpenBlock last) throws IOException {
@@ -263,6 +326,7 @@ public final class FileScanner {
             case ENDS -> {
                 TransactionHead ended = requireNonNull(transaction).head();
                 last.add(ended);
+                sink.onTransaction(transaction.start(), ended);
                 lastMicros = ended.commitMicros();
                 transactionsEnd = position;
                 transaction = null;

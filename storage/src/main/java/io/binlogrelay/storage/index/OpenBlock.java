@@ -12,8 +12,11 @@ final class OpenBlock {
     private final long eventStart;
     private final long eventEnd;
     private final long transactionStart;
-    private final Block.Summary inherited;
-    private final GtidSet.Builder gtids = new GtidSet.Builder();
+
+    /** As of the last {@link #upTo}. The three fields below cover what was added since, so no GTID is sorted twice. */
+    private Block.Summary summary;
+
+    private GtidSet.Builder gtids = new GtidSet.Builder();
     private boolean anonymous;
     private long latestMicros;
 
@@ -22,7 +25,7 @@ final class OpenBlock {
         this.eventStart = eventStart;
         this.eventEnd = eventEnd;
         this.transactionStart = transactionStart;
-        this.inherited = inherited;
+        this.summary = inherited;
     }
 
     static OpenBlock reopen(Block block, byte[] content) {
@@ -47,10 +50,11 @@ final class OpenBlock {
     }
 
     Block upTo(long end, int crc) {
-        Block.Summary summary = new Block.Summary(
-                gtids.build().union(inherited.gtids()),
-                anonymous || inherited.anonymous(),
-                Math.max(latestMicros, inherited.latestMicros()));
+        summary = new Block.Summary(
+                summary.gtids().union(gtids.build()),
+                anonymous || summary.anonymous(),
+                Math.max(latestMicros, summary.latestMicros()));
+        gtids = new GtidSet.Builder();
         return new Block(start, end, eventStart, eventEnd, transactionStart, crc, summary);
     }
 }

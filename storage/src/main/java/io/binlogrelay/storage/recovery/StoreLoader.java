@@ -3,6 +3,7 @@ package io.binlogrelay.storage.recovery;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
@@ -14,11 +15,13 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,8 +51,16 @@ public final class StoreLoader {
         }
     }
 
+    private record Scanned(Path path, FileScan scan) {}
+
     private final DataFolder folder;
     private final Disk disk;
+
+    /** A source that omits GTIDs for good has the same ones in every link, and one copy of them is enough. */
+    private final Map<GtidSet, GtidSet> omittedSets = new HashMap<>();
+
+    /** The file that was read last, which a missing link makes us ask for twice. */
+    private @Nullable Scanned scanned;
 
     public StoreLoader(DataFolder folder) {
         this.folder = folder;
@@ -72,8 +83,12 @@ public final class StoreLoader {
         List<FoundFile> dropped = new ArrayList<>();
         while (!found.isEmpty()) {
             FileScan scan = scan(found.get(found.size() - 1));
-            if (scan.index() != null) {
-                return new Loaded(chain(found, scan.index().end()), dropped, scan);
+            FileIndex index = scan.index();
+            // A lone Format_description may be all that is left of a longer file, so that is fetched again too.
+            if (index != null
+                    && (index.head().hasPreviousGtids()
+                            || index.end() > index.head().end())) {
+                return new Loaded(chain(found, index.end()), dropped, scan);
             }
             dropped.add(found.remove(found.size() - 1));
         }
@@ -82,7 +97,8 @@ public final class StoreLoader {
 
     private List<FoundFile> list(int number) throws IOException {
         List<String> names = disk.list(folder.folder(number)).stream()
-                .filter(name -> FileName.parse(name) != null)
+                .map(FileName::fromDisk)
+                .filter(Objects::nonNull)
                 .toList();
         if (names.isEmpty()) {
             return List.of();
@@ -126,13 +142,23 @@ public final class StoreLoader {
                 int series = owner.equals(before.generation()) ? before.series() : 0;
                 FoundFile hole = unchecked(owner, expected.file(), readLink(owner, expected.file()), series);
                 files.add(checkSize(before, hole));
-                before = hole;
+                before = following(before, hole);
             }
             files.add(checkSize(before, file));
-            before = file;
+            before = following(before, file);
         }
         files.add(before.checked(activeEnd, null));
         return files;
+    }
+
+    /** Without a link, only the file before shows which GTIDs a Previous_gtids may omit. */
+    private FoundFile following(FoundFile before, FoundFile file) throws IOException {
+        if (file.link() != null || !before.generation().equals(file.generation())) {
+            return file;
+        }
+        FileIndex index =
+                disk.size(folder.binlog(before)) < 0 ? null : scan(before).index();
+        return file.omitting(index == null ? before.omitted() : index.logged().union(before.omitted()));
     }
 
     /**
@@ -201,12 +227,17 @@ public final class StoreLoader {
     }
 
     private FileScan scan(FoundFile file) throws IOException {
-        return FileScan.of(disk, folder.binlog(file), file.servedName(), count -> {});
+        Path path = folder.binlog(file);
+        if (scanned == null || !scanned.path().equals(path)) {
+            scanned = new Scanned(path, FileScan.of(disk, path, file.servedName(), count -> {}));
+        }
+        return scanned.scan();
     }
 
     private @Nullable SegmentLink readLink(Generation generation, String name) throws IOException {
         byte[] bytes = disk.readAll(DataFolder.linkOf(folder.binlog(generation, name)));
-        return bytes == null ? null : SegmentLink.decode(bytes);
+        SegmentLink link = bytes == null ? null : SegmentLink.decode(bytes);
+        return link == null ? null : link.omitting(omittedSets.computeIfAbsent(link.omitted(), first -> first));
     }
 
     private static FileName parse(String name) {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import java.util.HashMap;
 import java.util.List;
@@ -44,9 +45,9 @@ public final class Catalog {
         for (int i = files.size() - 1; i >= 0; i--) {
             FoundFile file = files.get(i);
             SegmentState.Stage stage = next == null
-                    ? new SegmentState.Active(requireNonNull(activeIndex))
+                    ? new SegmentState.Active(requireNonNull(activeIndex).after(file.omitted()))
                     : new SegmentState.Closed(file.sizeBytes(), next);
-            next = new Segment(this, file.generation(), file.name());
+            next = new Segment(this, file.generation(), file.name(), file.omitted());
             states.put(next, SegmentState.of(stage, file));
         }
         if (next != null) {
@@ -66,7 +67,7 @@ public final class Catalog {
         closeListeners.add(listener);
     }
 
-    /** At start-up, with the Previous_gtids of {@link StoreView#historyStart}. */
+    /** At start-up, with {@link SegmentReader#purgedBefore} of {@link StoreView#historyStart}. */
     public void historyStartRead(GtidSet previousGtids) {
         change(old -> old.with(old.oldest(), Map.of(), previousGtids));
     }
@@ -78,12 +79,18 @@ public final class Catalog {
 
     /** The active file has more whole transactions. This runs at every commit, and does not look at other files. */
     public void grew(FileIndex index) {
-        change(old -> old.withActive(old.active().state().grew(index)));
+        change(old -> {
+            SegmentState state = old.active().state();
+            // The head that is kept here has the GTIDs that Previous_gtids omits, and the writer's may not.
+            FileHead head = requireNonNull(state.activeIndex()).head();
+            return old.withActive(state.grew(index.withHead(head)));
+        });
     }
 
     /** A new file is on disk and becomes the active one. That closes the file before it. Writer thread only. */
-    public void began(Generation generation, String name, SegmentLink link, FileIndex head) {
-        Segment segment = new Segment(this, generation, name);
+    public void began(Generation generation, String name, SegmentLink link, FileIndex scanned) {
+        FileIndex head = scanned.after(link.omitted());
+        Segment segment = new Segment(this, generation, name, link.omitted());
         SegmentState state = new SegmentState(new SegmentState.Active(head), link, link.series(), null, 0);
         GtidSet previous = head.head().previousGtids();
         if (view.isEmpty()) {
@@ -138,13 +145,13 @@ public final class Catalog {
     public void relinked(Segment segment, String nextFile, SegmentLink link) {
         Segment stored = requireNonNull(segment.next());
         if (stored.name().equals(nextFile)) {
-            move(stored, state -> state.relinked(link));
+            move(stored, state -> withOmitted(state.relinked(link), link.omitted()));
             return;
         }
         SegmentLink onward = stored.link();
         Position end = onward == null ? null : onward.previousEnd();
         long sizeBytes = end != null && end.file().equals(nextFile) ? end.offset() : FoundFile.UNKNOWN_SIZE;
-        Segment missing = new Segment(this, segment.generation(), nextFile);
+        Segment missing = new Segment(this, segment.generation(), nextFile, link.omitted());
         SegmentState state = new SegmentState(new SegmentState.Closed(sizeBytes, stored), link, link.series(), null, 0)
                 .damaged(new BinlogFault(missing.servedName(), 0, "the file is missing"));
         change(old -> old.with(
@@ -155,13 +162,14 @@ public final class Catalog {
 
     /** A whole copy with this index has replaced the file. Hold the removal lock. */
     public void repaired(Segment segment, FileIndex index) {
+        GtidSet previous = segment.withHistory(index).head().previousGtids();
         if (segment.endsGeneration()) {
             segment.generation().endsWith(index);
         }
         change(old -> old.with(
                 old.oldest(),
                 Map.of(segment, segment.state().repaired(index.end())),
-                segment.equals(old.historyStart()) ? index.head().previousGtids() : old.beforeHistory()));
+                segment.equals(old.historyStart()) ? previous : old.beforeHistory()));
     }
 
     /**
@@ -175,6 +183,18 @@ public final class Catalog {
             return old.with(
                     keep, Map.of(), old.history().contains(keep.generation()) ? previousGtids : old.beforeHistory());
         });
+    }
+
+    private static SegmentState withOmitted(SegmentState state, GtidSet omitted) {
+        FileIndex index = state.activeIndex();
+        return index == null
+                ? state
+                : new SegmentState(
+                        new SegmentState.Active(index.after(omitted)),
+                        state.link(),
+                        state.series(),
+                        state.damage(),
+                        state.repairs());
     }
 
     /** Does nothing if the segment has been purged, or if {@code move} returns null. */

@@ -1,5 +1,6 @@
 package io.binlogrelay.storage.segment;
 
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.BinlogFault;
 import org.jspecify.annotations.Nullable;
 
@@ -9,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param link null if it is missing or damaged
  * @param series as in the link; without one, as in the links of the files with the same base name
  * @param sizeBytes the size that the file should have, or {@link #UNKNOWN_SIZE}
+ * @param omitted as in the link; without one, all that the files before it show to have been logged
  */
 public record FoundFile(
         Generation generation,
@@ -16,11 +18,26 @@ public record FoundFile(
         @Nullable SegmentLink link,
         int series,
         long sizeBytes,
-        @Nullable BinlogFault fault) {
+        @Nullable BinlogFault fault,
+        GtidSet omitted) {
     public static final long UNKNOWN_SIZE = -1;
 
+    public FoundFile(
+            Generation generation,
+            String name,
+            @Nullable SegmentLink link,
+            int series,
+            long sizeBytes,
+            @Nullable BinlogFault fault) {
+        this(generation, name, link, series, sizeBytes, fault, link == null ? GtidSet.EMPTY : link.omitted());
+    }
+
+    public FoundFile omitting(GtidSet gtids) {
+        return new FoundFile(generation, name, link, series, sizeBytes, fault, gtids);
+    }
+
     public FoundFile checked(long expectedBytes, @Nullable BinlogFault found) {
-        return new FoundFile(generation, name, link, series, expectedBytes, found);
+        return new FoundFile(generation, name, link, series, expectedBytes, found, omitted);
     }
 
     public String servedName() {

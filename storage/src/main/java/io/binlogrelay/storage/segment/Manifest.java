@@ -26,8 +26,18 @@ public record Manifest(
      * @param previousEnd the last file of the generation before, and its final size
      * @param inherited everything that the relay had by then; empty after a break
      * @param continuous false after a break, in which an admin accepted a source that does not continue the history
+     * @param rotatesTo the name in the Rotate that closes that last file; null if it has none, or if an earlier release
+     *     wrote the manifest
      */
-    public record Handover(Position previousEnd, GtidSet inherited, boolean continuous) {}
+    public record Handover(
+            Position previousEnd,
+            GtidSet inherited,
+            boolean continuous,
+            @Nullable String rotatesTo) {
+        public Handover(Position previousEnd, GtidSet inherited, boolean continuous) {
+            this(previousEnd, inherited, continuous, null);
+        }
+    }
 
     public GtidSet inherited() {
         return handover == null ? GtidSet.EMPTY : handover.inherited();
@@ -53,6 +63,9 @@ public record Manifest(
             values.put("previous_size", Long.toString(handover.previousEnd().offset()));
             values.put("inherited_gtids", handover.inherited().toString());
             values.put("continuous", Boolean.toString(handover.continuous()));
+            if (handover.rotatesTo() != null) {
+                values.put("previous_rotates_to", handover.rotatesTo());
+            }
         }
         return PropertyText.format(values);
     }
@@ -71,6 +84,7 @@ public record Manifest(
                         : new Handover(
                                 new Position(previousFile, Long.parseLong(required(values, "previous_size"))),
                                 GtidSet.parse(required(values, "inherited_gtids")),
-                                Boolean.parseBoolean(required(values, "continuous"))));
+                                Boolean.parseBoolean(required(values, "continuous")),
+                                values.get("previous_rotates_to")));
     }
 }

@@ -2,6 +2,7 @@ package io.binlogrelay.storage.segment;
 
 import static java.util.Objects.requireNonNull;
 
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import org.jspecify.annotations.Nullable;
@@ -25,14 +26,18 @@ public final class Segment {
     private final String name;
     private final String servedName;
 
+    /** Stands in for {@link SegmentLink#omitted} while the link is missing. */
+    private final GtidSet omittedWithoutLink;
+
     /** The state for views that no longer list this segment. Set before the first of them is published. */
     private volatile @Nullable SegmentState afterPurge;
 
-    Segment(Catalog catalog, Generation generation, String name) {
+    Segment(Catalog catalog, Generation generation, String name, GtidSet omittedWithoutLink) {
         this.catalog = catalog;
         this.generation = generation;
         this.name = name;
         this.servedName = generation.servedName(name);
+        this.omittedWithoutLink = omittedWithoutLink;
     }
 
     public Generation generation() {
@@ -84,6 +89,12 @@ public final class Segment {
     /** Null if it is missing or damaged. */
     public @Nullable SegmentLink link() {
         return state().link();
+    }
+
+    /** Adds to an index of this file's bytes what those do not say: the GTIDs that its Previous_gtids omits. */
+    public FileIndex withHistory(FileIndex scanned) {
+        SegmentLink link = link();
+        return scanned.after(link == null ? omittedWithoutLink : link.omitted());
     }
 
     public @Nullable Damage damage() {

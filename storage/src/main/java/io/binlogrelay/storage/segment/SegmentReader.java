@@ -2,6 +2,7 @@ package io.binlogrelay.storage.segment;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -30,10 +31,28 @@ public interface SegmentReader {
     /** Null if the file's head is damaged. A search asks this of many files, so it is worth answering cheaply. */
     default @Nullable GtidSet previousGtids(Segment segment) throws IOException {
         try {
-            return index(segment).head().previousGtids();
+            FileHead head = segment.withHistory(index(segment)).head();
+            boolean unknown = !head.hasPreviousGtids() && segment.link() == null;
+            return unknown ? null : head.previousGtids();
         } catch (BinlogFault e) {
             return null;
         }
+    }
+
+    /**
+     * The GTIDs that cannot be served if this file is the oldest. If its head is damaged, those are the ones before the
+     * next file with a sound head.
+     */
+    default GtidSet purgedBefore(Segment oldest) throws IOException {
+        for (Segment file = oldest; file != null; file = file.next()) {
+            GtidSet previous = previousGtids(file);
+            if (previous != null) {
+                return file.generation().equals(oldest.generation())
+                        ? previous
+                        : previous.union(file.generation().manifest().inherited());
+            }
+        }
+        return GtidSet.EMPTY;
     }
 
     /** @param from the start of an event */

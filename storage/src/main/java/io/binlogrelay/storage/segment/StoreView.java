@@ -39,7 +39,7 @@ public final class StoreView {
     private final Map<Generation, Manifest> manifests;
     private final @Nullable SegmentState activeState;
 
-    /** The Previous_gtids of {@link #historyStart}; empty while that file's head is damaged. */
+    /** {@link SegmentReader#purgedBefore} of {@link #historyStart}. */
     private final GtidSet beforeHistory;
 
     private StoreView(
@@ -173,9 +173,18 @@ public final class StoreView {
         return index.logged().union(manifest.unlogged()).union(manifest.inherited());
     }
 
-    /** The executed GTIDs that the relay cannot serve. */
+    /** The executed GTIDs that the relay cannot serve. While the oldest file's head is damaged, also that file's. */
     public GtidSet purged() {
-        GtidSet purged = beforeHistory;
+        return beforeHistory.union(unlogged());
+    }
+
+    /** As {@link #purged}, without any that a repair may yet bring back. A client that lacks one of these is refused. */
+    public GtidSet purgedForGood() {
+        return !isEmpty() && listed(historyStart()).awaitsRepair() ? unlogged() : purged();
+    }
+
+    private GtidSet unlogged() {
+        GtidSet purged = GtidSet.EMPTY;
         List<Generation> history = history();
         for (int i = 0; i < history.size(); i++) {
             Manifest manifest = manifest(history.get(i));

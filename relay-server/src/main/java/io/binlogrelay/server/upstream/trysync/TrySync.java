@@ -11,6 +11,7 @@ import io.binlogrelay.server.upstream.source.GtidGap;
 import io.binlogrelay.server.upstream.source.Origin;
 import io.binlogrelay.server.upstream.source.Source;
 import io.binlogrelay.server.upstream.source.SourceFacts;
+import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
@@ -166,13 +167,20 @@ final class TrySync {
                     "the store has had " + ServedName.MAX_GENERATION + " generations. Start with a new data folder"));
         }
         Manifest offered = origin.manifest();
-        var handover =
-                new Manifest.Handover(view.originEnd(), continuous ? view.executed() : GtidSet.EMPTY, continuous);
+        var handover = new Manifest.Handover(
+                view.originEnd(),
+                continuous ? view.executed() : GtidSet.EMPTY,
+                continuous,
+                activeIndex().ending().rotatesTo());
         return new DumpPlan.BeginGeneration(
                 origin,
                 file,
                 number,
                 new Manifest(offered.uuid(), offered.serverId(), offered.version(), offered.unlogged(), handover));
+    }
+
+    private FileIndex activeIndex() {
+        return requireNonNull(view.active().activeIndex());
     }
 
     private boolean usesGtids() {
