@@ -66,6 +66,9 @@ public final class RelayCore {
         this.config = config;
         operatorLog = new OperatorLog(clock);
         store = BinlogStore.open(disk, config.dataDir());
+        if (config.syncBeforeServing()) {
+            store.writer().syncBeforePublishing();
+        }
         try {
             uuid = store.relayUuid(config.serverId());
             syncer = SyncerWiring.syncer(
