@@ -52,8 +52,12 @@ public final class GtidStart {
         }
         Segment segment = lookup.newestFileWithin(view.segments(history.get(newest)), has);
         chosen.accept(segment);
-        Position anonymous = skippedAnonymous.before(view, segment, has);
-        return anonymous != null ? Refusal.anonymous(anonymous) : enter(segment, has, false);
+        Lookup.Found anonymous = skippedAnonymous.before(view, segment, has);
+        if (anonymous == null) {
+            return enter(segment, has, false);
+        }
+        chosen.accept(anonymous.segment()); // The remedy needs that file, and so does the next refusal.
+        return Refusal.anonymous(new Position(anonymous.segment().servedName(), anonymous.start()));
     }
 
     /** Starts with the file's head, and then jumps over the leading transactions that the client has. */
@@ -64,7 +68,7 @@ public final class GtidStart {
         if (purged != null) {
             return purged;
         }
-        Lookup.Found first = lookup.firstNotIn(segment, index, has);
+        Lookup.Found first = skippedAnonymous.firstLacking(segment, index, has);
         long offset = first != null ? first.start() : index.ending().transactionsEnd();
         boolean skipped = offset > head.end();
         DumpStart start = DumpStart.at(

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
-import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.BinlogFault;
@@ -39,21 +38,19 @@ final class SkippedAnonymous {
     }
 
     /** The oldest one that the client may lack, in the files before {@code start}; null if there is none. */
-    @Nullable
-    Position before(StoreView view, Segment start, GtidSet has) throws IOException {
+    Lookup.@Nullable Found before(StoreView view, Segment start, GtidSet has) throws IOException {
         if (reader.index(start).gtids().intersects(newIn(start, has))) {
             return null;
         }
         List<Segment> files = view.segments();
-        Position oldest = null;
+        Lookup.Found oldest = null;
         for (int i = files.indexOf(start) - 1, first = files.indexOf(view.historyStart()); i >= first; i--) {
             Segment file = files.get(i);
             try {
                 FileIndex index = reader.index(file);
-                GtidSet marks = newIn(file, has);
-                Position found = index.head().previousGtids().isEmpty() ? null : firstAfterLast(file, index, marks);
-                oldest = found != null ? found : oldest;
-                if (index.gtids().intersects(marks)) {
+                Lookup.Found found = index.head().previousGtids().isEmpty() ? null : firstLacking(file, index, has);
+                oldest = found != null && found.head().gtid() == null ? found : oldest;
+                if (index.gtids().intersects(newIn(file, has))) {
                     break;
                 }
                 lookup.wholeIndex(file); // Fails if a part of the file could not be searched.
@@ -74,34 +71,35 @@ final class SkippedAnonymous {
         return has.minus(file.generation().manifest().inherited());
     }
 
-    /** The file's first anonymous transaction that none of {@code marks} follows. */
-    private @Nullable Position firstAfterLast(Segment file, FileIndex index, GtidSet marks) throws IOException {
-        Block from = null;
-        for (int i = index.blockCount() - 1; i >= 0; i--) {
+    /** The file's first transaction that is not in the set, or is anonymous with none of the client's GTIDs after it. */
+    Lookup.@Nullable Found firstLacking(Segment file, FileIndex index, GtidSet has) throws IOException {
+        Lookup.Found first = lookup.firstNotIn(file, index, has);
+        if (first == null || first.head().gtid() != null) {
+            return first;
+        }
+        // Only a file from a permissive gtid_mode holds both kinds, so there is seldom anything to read.
+        GtidSet marks = newIn(file, has);
+        long marksEnd = 0;
+        for (int i = 0; i < index.blockCount(); i++) {
             Block block = index.block(i);
-            from = block.summary().anonymous() ? block : from;
-            if (block.summary().gtids().intersects(marks)) {
-                break;
-            }
+            marksEnd = block.summary().gtids().intersects(marks) ? block.end() : marksEnd;
         }
-        if (from == null) {
-            return null;
-        }
-        // That block may also hold the last mark. If every anonymous transaction in it precedes that mark, the answer
-        // is in a later block.
-        EventCursor events = reader.events(file, from.transactionStart());
-        Position found = null;
-        while (events.end() < (found == null ? index.end() : from.end())) {
+        EventCursor events = reader.events(file, first.start());
+        while (events.end() < (first == null ? index.end() : marksEnd)) {
             EventView event = requireNonNull(events.next());
-            if (EventType.beginsTransaction(event.type())) {
-                Gtid gtid = event.transactionHead().gtid();
-                if (gtid == null && found == null) {
-                    found = new Position(file.servedName(), events.start());
-                } else if (gtid != null && marks.contains(gtid)) {
-                    found = null;
+            if (!EventType.beginsTransaction(event.type())) {
+                continue;
+            }
+            Gtid gtid = event.transactionHead().gtid();
+            if (gtid == null || !has.contains(gtid)) {
+                first = first != null ? first : new Lookup.Found(file, events.start(), event.transactionHead());
+                if (gtid != null) {
+                    break;
                 }
+            } else if (marks.contains(gtid)) {
+                first = null;
             }
         }
-        return found;
+        return first;
     }
 }

@@ -3,10 +3,12 @@ package io.binlogrelay.server.downstream.dump.start;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.ModelTransaction;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
@@ -17,14 +19,15 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * A log is written as letters: g is a transaction with the next GTID, a is an anonymous one, and / begins a file. A
- * capital is a transaction of several blocks. A refusal must name the transaction after the !.
+ * capital is a transaction of several blocks. The first that the client may lack follows a !.
  */
 class SkippedAnonymousTest {
     private final FakeDisk disk = new FakeDisk();
     private final Random random = new Random(1);
     private final ModelLog log = new ModelLog(1, random);
     private ModelMirror mirror = new ModelMirror(disk);
-    private String marked = "";
+    private Position marked;
+    private Segment chosen;
 
     @ParameterizedTest
     @CsvSource({
@@ -42,7 +45,7 @@ class SkippedAnonymousTest {
     void aClientThatHasNoLaterGtidIsRefusedAtTheFirstThatItMayLack(String letters, String has) throws IOException {
         mirror.follow(write(letters));
 
-        assertThat(start(has)).contains(marked, "gtid_mode", "Replicate by position");
+        assertThat(start(has)).contains(namesMarked(), "gtid_mode", "Replicate by position");
     }
 
     @ParameterizedTest
@@ -61,6 +64,23 @@ class SkippedAnonymousTest {
         assertThat(start(has)).startsWith("Rotate(" + log.active().name());
     }
 
+    @ParameterizedTest
+    @CsvSource({"ag!g/, A:1", "g/aGag!gg/, A:1-3", "g/ag!ag/, A:1-2", "g/ag!AG/, A:1-2", "g/ag!gag/, A:1-2:4"})
+    void inAFileWithBothKindsADumpSkipsOnlyThoseThatTheClientIsPast(String letters, String has) throws IOException {
+        mirror.follow(write(letters));
+
+        assertThat(start(has)).startsWith("Rotate(" + marked.file()).endsWith("then " + marked.offset());
+    }
+
+    @Test
+    void retentionIsToldThatARefusedClientNeedsTheAnonymousTransactions() throws IOException {
+        mirror.follow(write("g/!a/a/g"));
+
+        start("A:1");
+
+        assertThat(chosen.servedName()).isEqualTo(marked.file());
+    }
+
     @Test
     void aTransactionThatTheNewSourceRepeatsDoesNotShowThatAClientIsPast() throws IOException {
         write("g/!a/");
@@ -69,7 +89,7 @@ class SkippedAnonymousTest {
         successor.commitRows(100);
         mirror.follow(log).follow(successor);
 
-        assertThat(start("A:1")).contains(marked);
+        assertThat(start("A:1")).contains(namesMarked());
         assertThat(start("A:1,B:1")).startsWith("Rotate(zz-0002");
     }
 
@@ -97,14 +117,18 @@ class SkippedAnonymousTest {
                 case '/' -> log.rotate();
                 case 'g' -> log.commitRows(bytes);
                 case 'a' -> log.commit(ModelTransaction.rows(null, random, bytes));
-                default -> marked = "at file ./%s, position %d.".formatted(file.name(), file.size());
+                default -> marked = new Position(file.name(), file.size());
             }
         }
         return log;
     }
 
+    private String namesMarked() {
+        return "at file ./%s, position %d.".formatted(marked.file(), marked.offset());
+    }
+
     private String start(String has) throws IOException {
         return Starts.describe(
-                new GtidStart(mirror.store().reader()).find(mirror.view(), Starts.gtids(has), chosen -> {}));
+                new GtidStart(mirror.store().reader()).find(mirror.view(), Starts.gtids(has), file -> chosen = file));
     }
 }
