@@ -37,7 +37,8 @@ class RenamedBinlogIT {
             mistyped.dump(Dump.from(Position.startOf("mistyped.000001")).blocking());
             lab.await(
                     "both to wait",
-                    () -> counter(relay, "parked_dumps") == 2 || replica.status().failed());
+                    () -> counter(relay, "parked_dumps") == 2
+                            || replica.status().failed());
             RowWriter.write(source, 2);
             relay.exec("START REPLICA");
 

@@ -178,8 +178,8 @@ final class FileNameResolver {
     }
 
     /**
-     * The end of a generation has a name that is not stored in two cases: its last file was purged, or that file ends
-     * with a Rotate to one that never arrived.
+     * The end of a generation has a name that is not stored in two cases, which may come together: its last file was
+     * purged, or that file ends with a Rotate to one that never arrived.
      */
     private static @Nullable Segment afterGenerationEnd(StoreView view, Position asked, Contents contents)
             throws IOException {
@@ -194,10 +194,13 @@ final class FileNameResolver {
         Segment last = own == null
                 ? null
                 : view.find(own.servedName(handover.previousEnd().file()));
-        boolean atEnd = last == null
-                ? handover.previousEnd().equals(new Position(name.file(), asked.offset()))
-                : asked.offset() == Position.FIRST_OFFSET
-                        && name.file().equals(contents.index(last).ending().rotatesTo());
+        // A manifest from an earlier release lacks the Rotate's name.
+        String rotatesTo = last == null
+                ? handover.rotatesTo()
+                : contents.index(last).ending().rotatesTo();
+        Position place = new Position(name.file(), asked.offset());
+        boolean atEnd = (last == null && place.equals(handover.previousEnd()))
+                || (place.offset() == Position.FIRST_OFFSET && place.file().equals(rotatesTo));
         return atEnd
                         && handover.inherited()
                                 .containsAll(contents.index(first).head().previousGtids())

@@ -40,7 +40,7 @@ public final class GtidStart {
 
     /** @param chosen is told the file as soon as it is known, so that retention spares it */
     public StartDecision find(StoreView view, GtidSet has, Consumer<Segment> chosen) throws IOException {
-        Refusal purged = refusalIfMissing(has, view.purged());
+        Refusal purged = refusalIfMissing(has, view.purgedForGood());
         if (purged != null) {
             return purged;
         }
