@@ -108,10 +108,16 @@ public final class Relay implements AutoCloseable {
         Executor lookups = lookupPool();
         onStop(running -> running.store().close());
         Executor writer = pool("writer", 1);
+        Executor repair = pool("repair", 1);
         EventLoopGroup sourceLoop = loops("source", 1);
         onStop(running -> running.syncer().stop().get(STOP_SECONDS, TimeUnit.SECONDS));
         RelayCore.Threads threads = new RelayCore.Threads(
-                sourceLoop.next(), writer, retentionThread(), pool("disk", DISK_THREADS), pool("sql", SQL_THREADS));
+                sourceLoop.next(),
+                writer,
+                repair,
+                retentionThread(),
+                pool("disk", DISK_THREADS),
+                pool("sql", SQL_THREADS));
         SourceClient client = new SourceClient(sourceLoop, lookups, config.source());
         core = new RelayCore(config, threads, clock, disk, client::connect, sessions);
 

@@ -37,11 +37,17 @@ public final class RelayCore {
      *
      * @param source the syncer's state and timers
      * @param writer every append and fsync; one task at a time, in order
+     * @param repair fills the new copy of a damaged file; one task at a time, in order
      * @param disk reads of the store for dumps
      * @param sql statements that wait for the disk or are too long for an event loop
      */
     public record Threads(
-            EventExecutor source, Executor writer, EventExecutor retention, Executor disk, Executor sql) {}
+            EventExecutor source,
+            Executor writer,
+            Executor repair,
+            EventExecutor retention,
+            Executor disk,
+            Executor sql) {}
 
     private final Counters counters = new Counters();
     private final OperatorLog operatorLog;
@@ -78,6 +84,7 @@ public final class RelayCore {
                     connector,
                     store,
                     new SyncerThreads(threads.source(), threads.writer()),
+                    threads.repair(),
                     clock,
                     counters,
                     operatorLog);

@@ -101,7 +101,7 @@ class ArchitectureTest {
         "server.upstream,   threads,    failure",
         "server.upstream,   source,     failure threads",
         "server.upstream,   ingest,     failure threads source",
-        "server.upstream,   repair,     failure source ingest",
+        "server.upstream,   repair,     failure threads source ingest",
         "server.upstream,   trysync,    failure threads source ingest repair",
         "server.downstream, connection, ''",
         "server.downstream, command,    connection",

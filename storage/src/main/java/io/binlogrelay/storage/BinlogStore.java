@@ -34,6 +34,7 @@ public final class BinlogStore implements Closeable {
     private final Object removalLock = new Object();
 
     private final Purger purger;
+    private final Repairs repairs;
 
     /** @param lock the folder's; null for a read-only store */
     private BinlogStore(DataFolder folder, @Nullable Closeable lock, StoreLoader.Loaded loaded) throws IOException {
@@ -42,7 +43,8 @@ public final class BinlogStore implements Closeable {
         this.catalog = new Catalog(loaded.files(), loaded.activeIndex());
         this.reader = new LocalSegmentReader(folder, lock != null, catalog);
         this.purger = new Purger(folder, reader);
-        this.writer = lock == null ? null : new StoreWriter(folder, catalog, reader, removalLock);
+        this.repairs = new Repairs(folder, catalog, reader, removalLock);
+        this.writer = lock == null ? null : new StoreWriter(folder, catalog, reader, repairs);
         if (!view().isEmpty()) {
             catalog.historyStartRead(previousGtids(view().historyStart()));
         }
@@ -81,6 +83,11 @@ public final class BinlogStore implements Closeable {
     /** For one thread only. */
     public StoreWriter writer() {
         return requireNonNull(writer, "the store is read-only");
+    }
+
+    public Repairs repairs() {
+        requireNonNull(writer, "the store is read-only");
+        return repairs;
     }
 
     public UUID relayUuid(long serverId) throws IOException {
@@ -151,6 +158,7 @@ public final class BinlogStore implements Closeable {
         try (lock) {
             if (writer != null) {
                 writer.closeOutput();
+                repairs.close();
             }
         }
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
@@ -19,7 +20,7 @@ final class OutputFile implements Closeable {
 
     /** Keeps the first {@code length} bytes; 0 starts the file anew. */
     OutputFile(Disk disk, Path path, long length) throws IOException {
-        file = disk.openToWrite(path);
+        file = UnreadableException.check(path, () -> disk.openToWrite(path));
         try {
             file.truncate(length);
             if (length == 0) {

@@ -6,6 +6,7 @@ import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScanner;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
+import io.binlogrelay.storage.segment.BlockData;
 import io.binlogrelay.storage.segment.Catalog;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.PurgedException;
@@ -16,107 +17,215 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.Objects;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A second copy of a damaged file, filled from its start. It replaces the stored file only when it is whole and agrees
- * with all that is still known of that file. Writer thread only.
+ * with all that is still known of that file. One thread at a time.
  */
 public final class Repair implements Closeable {
-    private final Thread owner = Thread.currentThread();
+    /** The file has grown past the copy, and the bytes between them cannot be read. The source is not to blame. */
+    static final class CannotCatchUp extends IOException {
+        CannotCatchUp(BinlogFault fault) {
+            super(fault.getMessage(), fault);
+        }
+    }
+
+    /** On some file systems the writer's fsync waits for other files' unsynced bytes too, so those are kept few. */
+    private static final long MAX_UNSYNCED_BYTES = 16 << 20;
+
     private final DataFolder folder;
     private final Catalog catalog;
     private final LocalSegmentReader reader;
     private final Object removalLock;
     private final Segment segment;
+    private final int repairsBefore;
+    private final boolean wasActive;
+    private final long firstSize;
     private final Path part;
+    private final Runnable onClose;
     private final OutputFile output;
     private final FileScanner scanner;
+    private long syncedEnd;
 
-    Repair(DataFolder folder, Catalog catalog, LocalSegmentReader reader, Object removalLock, Segment segment)
+    /** Whether checksums have shown that the link changed no byte. */
+    private boolean proven;
+
+    Repair(
+            DataFolder folder,
+            Catalog catalog,
+            LocalSegmentReader reader,
+            Object removalLock,
+            Segment segment,
+            Path part,
+            Runnable onClose)
             throws IOException {
         this.folder = folder;
         this.catalog = catalog;
         this.reader = reader;
         this.removalLock = removalLock;
         this.segment = segment;
-        this.part = DataFolder.beside(folder.binlog(segment), ".part");
+        this.repairsBefore = segment.repairs();
+        this.wasActive = segment.next() == null;
+        this.firstSize = segment.size();
+        this.part = part;
+        this.onClose = onClose;
         this.output = new OutputFile(folder.disk(), part, 0);
         this.scanner = new FileScanner(segment.servedName(), output::extend);
     }
 
     /** Uses up the bytes. */
     public void append(ByteBuffer bytes) throws IOException {
-        assert onOwnThread();
         scanner.feed(bytes);
+        if (scanner.position() - syncedEnd > MAX_UNSYNCED_BYTES) {
+            output.sync();
+            syncedEnd = scanner.position();
+        }
     }
 
     /** Never true if the file's size is unknown. Such a copy is complete when the source goes on to the next file. */
     public boolean hasAllBytes() {
-        assert onOwnThread();
         return segment.size() > 0 && scanner.position() >= segment.size();
     }
 
+    /** Whether it has all that the file had when the copy began. What was added since can be taken from the store. */
+    public boolean hasFirstSize() {
+        return firstSize > 0 && scanner.position() >= firstSize;
+    }
+
     /**
+     * Checks the copy and makes it durable.
+     *
+     * @param nextFile the file that the source went on to, if it did
+     * @return a digest if no checksum vouches for the copy. The link may then have changed a byte, so compare two copies
+     * @throws BinlogFault if the source's file is not the one that was stored
+     */
+    public OptionalLong check(@Nullable String nextFile) throws IOException {
+        FileIndex index = complete().sealed();
+        if (proven) {
+            return OptionalLong.empty();
+        }
+        long digest = Objects.hashCode(nextFile);
+        for (int i = 0; i < index.blockCount(); i++) {
+            digest = 31 * digest + index.block(i).crc();
+        }
+        return OptionalLong.of(digest);
+    }
+
+    /**
+     * Returns false if the file has been purged or replaced meanwhile. For the active file, only the writer may call
+     * this, and it must settle afterwards.
+     *
      * @param nextFile the file that the source went on to, if it did
      * @throws BinlogFault if the source's file is not the one that was stored
      */
-    public void install(@Nullable String nextFile) throws IOException {
-        assert onOwnThread();
-        FileIndex index = scanner.index();
-        if (index != null) {
-            output.extend(index);
+    public boolean install(@Nullable String nextFile) throws IOException {
+        // Asked first: once the file is closed its size stands, and the copy is completed to that.
+        boolean active = segment.next() == null;
+        FileIndex index = complete();
+        if (active) {
+            // No purge takes the active file, so the writer need not wait for one.
+            return replace(index, nextFile);
         }
-        if (index == null || index.end() != scanner.position() || !agrees(index.sealed())) {
-            throw new BinlogFault(segment.servedName(), scanner.position(), "the source's file is not the one stored");
-        }
-        output.sync();
         synchronized (removalLock) {
-            if (segment.isPurged()) {
-                return;
-            }
-            Segment next = segment.next();
-            if (next != null && segment.size() == 0) {
-                relink(next, nextFile, index);
-            }
-            folder.disk().rename(part, folder.binlog(segment));
-            folder.disk().syncFolder(folder.folder(segment.generation()));
-            if (next != null) {
-                reader.put(segment, index.sealed());
-            }
-            catalog.repaired(segment, index);
+            return replace(index, nextFile);
         }
     }
 
     @Override
     public void close() throws IOException {
-        output.close();
-        folder.disk().delete(part);
+        try {
+            output.close();
+            folder.disk().delete(part);
+        } finally {
+            onClose.run();
+        }
     }
 
-    private boolean onOwnThread() {
-        return owner.equals(Thread.currentThread());
+    Segment segment() {
+        return segment;
     }
 
-    private boolean agrees(FileIndex fetched) throws IOException {
-        if (segment.size() > 0 && segment.size() != fetched.end()) {
+    private boolean replace(FileIndex index, @Nullable String nextFile) throws IOException {
+        if (segment.isPurged() || segment.repairs() != repairsBefore) {
             return false;
         }
-        FileIndex known;
+        Segment next = segment.next();
+        if (next != null && segment.size() == 0) {
+            relink(next, nextFile, index);
+        }
+        folder.disk().rename(part, folder.binlog(segment));
+        folder.disk().syncFolder(folder.folder(segment.generation()));
+        if (next != null) {
+            reader.put(segment, index.sealed());
+        }
+        catalog.repaired(segment, index);
+        return true;
+    }
+
+    /** Brings the copy up to the file's end, compares the two, and syncs. */
+    private FileIndex complete() throws IOException {
+        long size = segment.size();
+        FileIndex known = knownIndex();
+        if (known != null && wasActive && hasFirstSize()) {
+            // The active file may have grown between the two questions.
+            size = Math.max(size, known.end());
+            catchUp(known);
+        }
+        FileIndex index = scanner.index();
+        if (index != null) {
+            output.extend(index);
+        }
+        if (index == null
+                || index.end() != scanner.position()
+                || (size > 0 && size != index.end())
+                || !agrees(known, index.sealed())) {
+            throw new BinlogFault(segment.servedName(), scanner.position(), "the source's file is not the one stored");
+        }
+        output.sync();
+        return index;
+    }
+
+    private @Nullable FileIndex knownIndex() throws IOException {
         try {
-            known = reader.index(segment).sealed();
+            return reader.index(segment);
         } catch (BinlogFault | PurgedException e) {
+            return null;
+        }
+    }
+
+    /** Adds what the writer has appended to the file since the source's dump ended. */
+    private void catchUp(FileIndex known) throws IOException {
+        while (scanner.position() < known.end()) {
+            BlockData data;
+            try {
+                data = reader.read(segment, known, scanner.position());
+            } catch (BinlogFault e) {
+                throw new CannotCatchUp(e);
+            }
+            int from = (int) (scanner.position() - data.block().start());
+            append(ByteBuffer.wrap(data.bytes(), from, data.block().length() - from));
+        }
+    }
+
+    private boolean agrees(@Nullable FileIndex stored, FileIndex fetched) throws IOException {
+        boolean checksums = fetched.head().checksum() != Checksum.NONE;
+        proven = checksums;
+        if (stored == null) {
             return true;
         }
-        // Without event checksums the known index may have been rebuilt from the damaged bytes, so its CRCs prove
+        FileIndex known = stored.sealed();
+        boolean sameBlocks = known.blockCount() <= fetched.blockCount()
+                && known.earlier()
+                        .equals(fetched.earlier().subList(0, known.earlier().size()))
+                && output.holds(known.last());
+        proven = checksums || (sameBlocks && firstSize > 0 && known.end() == fetched.end());
+        // Without event checksums the known index may have been rebuilt from the damaged bytes, so other CRCs prove
         // nothing.
         return known.head().description().sameFileAs(fetched.head().description())
-                && (known.head().checksum() == Checksum.NONE
-                        || (known.blockCount() <= fetched.blockCount()
-                                && known.earlier()
-                                        .equals(fetched.earlier()
-                                                .subList(0, known.earlier().size()))
-                                && output.holds(known.last())));
+                && (sameBlocks || known.head().checksum() == Checksum.NONE);
     }
 
     /** No link gave this file's size or successor. The source has now shown both, so write the successor's link. */

@@ -5,12 +5,14 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.index.FileScanner;
+import io.binlogrelay.storage.index.ReadFaults;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.segment.BlockData;
@@ -72,7 +74,7 @@ public final class StoreWriter {
     private final Disk disk;
     private final Catalog catalog;
     private final LocalSegmentReader reader;
-    private final Object removalLock;
+    private final Repairs repairs;
 
     private State state = new Unsettled();
     private @Nullable OutputFile output;
@@ -89,15 +91,19 @@ public final class StoreWriter {
     private boolean syncFailed;
     private volatile boolean syncsBeforePublishing;
 
-    StoreWriter(DataFolder folder, Catalog catalog, LocalSegmentReader reader, Object removalLock) {
+    StoreWriter(DataFolder folder, Catalog catalog, LocalSegmentReader reader, Repairs repairs) {
         this.folder = folder;
         this.disk = folder.disk();
         this.catalog = catalog;
         this.reader = reader;
-        this.removalLock = removalLock;
+        this.repairs = repairs;
     }
 
-    /** Cuts off a partial transaction and syncs, so that the written, visible and durable ends are one. */
+    /**
+     * Cuts off a partial transaction and syncs, so that the written, visible and durable ends are one.
+     *
+     * @throws UnreadableException if the disk cannot open the active file, which is then marked as damaged
+     */
     public void settle() throws IOException {
         assert onOwnThread();
         state = new Unsettled();
@@ -112,7 +118,12 @@ public final class StoreWriter {
         }
         Segment active = active();
         FileIndex visible = visible();
-        output = new OutputFile(disk, folder.binlog(active), visible.end());
+        try {
+            output = new OutputFile(disk, folder.binlog(active), visible.end());
+        } catch (UnreadableException e) {
+            catalog.damaged(active, active.repairs(), ReadFaults.of(active.servedName(), 0, e));
+            throw e;
+        }
         if (syncFailed) {
             rewriteUnsynced(output);
         }
@@ -224,18 +235,6 @@ public final class StoreWriter {
             folder.saveSource(generation, manifest, variables);
             catalog.sourceChanged(manifest, variables);
         }
-    }
-
-    /** Starts a new copy of a damaged file. For the active file, {@link #settle} both before and afterwards. */
-    public Repair repair(Segment segment) throws IOException {
-        assert onOwnThread();
-        return new Repair(folder, catalog, reader, removalLock, segment);
-    }
-
-    /** Notes that the source cannot supply a damaged file, so that its readers stop waiting. */
-    public void giveUp(Segment segment) {
-        assert onOwnThread();
-        catalog.lost(segment);
     }
 
     private boolean onOwnThread() {
@@ -411,8 +410,8 @@ public final class StoreWriter {
             try {
                 file.rewrite(reader.read(active(), visible, offset));
             } catch (BinlogFault e) {
-                // The reader has marked the file as damaged, so it is fetched again before anything more is
-                // acknowledged.
+                // The reader has marked the file as damaged. It must be fetched before anything more is acknowledged.
+                repairs.stopWriter();
             }
             offset = visible.blockAt(offset).end();
         }

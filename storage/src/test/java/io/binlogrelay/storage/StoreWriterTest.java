@@ -177,13 +177,9 @@ class StoreWriterTest {
     }
 
     @Test
-    void refusesASecondThread() throws IOException {
-        try (Repair repair = writer.repair(mirror.view().active())) {
-            assertThatThrownBy(CompletableFuture.supplyAsync(writer::isDurable)::join)
-                    .hasCauseInstanceOf(AssertionError.class);
-            assertThatThrownBy(CompletableFuture.supplyAsync(repair::hasAllBytes)::join)
-                    .hasCauseInstanceOf(AssertionError.class);
-        }
+    void refusesASecondThread() {
+        assertThatThrownBy(CompletableFuture.supplyAsync(writer::isDurable)::join)
+                .hasCauseInstanceOf(AssertionError.class);
     }
 
     @Test

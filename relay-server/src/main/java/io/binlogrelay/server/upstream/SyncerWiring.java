@@ -7,6 +7,7 @@ import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.upstream.failure.RetryPolicy;
 import io.binlogrelay.server.upstream.ingest.DumpRequester;
 import io.binlogrelay.server.upstream.repair.RepairScheduler;
+import io.binlogrelay.server.upstream.repair.Repairer;
 import io.binlogrelay.server.upstream.source.RelayIdentity;
 import io.binlogrelay.server.upstream.source.SideConnection;
 import io.binlogrelay.server.upstream.source.Source;
@@ -22,6 +23,7 @@ import io.binlogrelay.server.upstream.trysync.DumpPreparer;
 import io.binlogrelay.storage.BinlogStore;
 import java.io.IOException;
 import java.time.InstantSource;
+import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -38,13 +40,18 @@ public final class SyncerWiring {
             SourceConnector connector,
             BinlogStore store,
             SyncerThreads threads,
+            Executor repairThread,
             InstantSource clock,
             Counters counters,
             OperatorLog operatorLog)
             throws IOException {
         SourceTarget target = new SourceTarget(config, overrideFile, threads);
         SourceProbe probe = new SourceProbe(relay, config, store, threads, clock);
-        DumpPreparer preparer = new DumpPreparer(config, store, threads, counters, operatorLog, clock);
+        Repairer repairer = new Repairer(store, threads::nanoTime, counters, operatorLog);
+        // A repair's dump is received like any other, with the repair thread in the writer's place.
+        SyncerThreads repairThreads = new SyncerThreads(threads.loop(), repairThread);
+        DumpRequester repairRequester = new DumpRequester(relay, config, repairThreads, counters);
+        DumpPreparer preparer = new DumpPreparer(config, store, repairer, threads, counters, operatorLog, clock);
         DumpRequester requester = new DumpRequester(relay, config, threads, counters);
         BiFunction<SessionId, SyncSession.Listener, SyncSession> sessions = (id, listener) -> {
             SourceDialer dialer = new SourceDialer(id, connector, target.login(), probe, threads);
@@ -56,7 +63,7 @@ public final class SyncerWiring {
                 return new SyncSession.SideJobs(
                         new SourceMonitor(
                                 source.facts(), side.get(), finder, config, store, threads, operatorLog, listener),
-                        new RepairScheduler(id, side.get(), requester, store, counters, operatorLog));
+                        new RepairScheduler(id, side.get(), repairRequester, repairThreads, store, repairer));
             };
             return new SyncSession(id, threads, finder, preparer, requester, sideJobs, listener);
         };

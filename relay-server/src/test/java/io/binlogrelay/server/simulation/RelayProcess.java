@@ -47,6 +47,7 @@ final class RelayProcess {
     final Syncer syncer;
     final SimulatedLoop sourceLoop;
     final Worker writer;
+    final Worker repair;
     final Worker readers;
     final SimulatedLoop retentionThread;
     final SimulatedSessions sessions;
@@ -67,6 +68,7 @@ final class RelayProcess {
         sourceLoop = new SimulatedLoop(scheduler);
         clientLoop = new SimulatedLoop(scheduler);
         writer = new Worker(scheduler, true);
+        repair = new Worker(scheduler, true);
         readers = new Worker(scheduler, false);
 
         retentionThread = new SimulatedLoop(scheduler);
@@ -74,7 +76,7 @@ final class RelayProcess {
 
         RelayCore core = new RelayCore(
                 config(scenario),
-                new RelayCore.Threads(sourceLoop, writer, retentionThread, readers, readers),
+                new RelayCore.Threads(sourceLoop, writer, repair, retentionThread, readers, readers),
                 scheduler,
                 machine.disk,
                 (endpoint, login) -> SourceLink.connect(scheduler, network, this, endpoint.host()),
@@ -88,7 +90,7 @@ final class RelayProcess {
     }
 
     List<Scheduler.Actor> threads() {
-        return List.of(sourceLoop, clientLoop, writer, retentionThread, readers);
+        return List.of(sourceLoop, clientLoop, writer, repair, retentionThread, readers);
     }
 
     void startSyncer() {

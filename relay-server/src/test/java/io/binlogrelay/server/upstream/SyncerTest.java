@@ -146,6 +146,7 @@ class SyncerTest {
                 connector,
                 new ModelMirror(disk).store(),
                 threads,
+                threads.writer(),
                 InstantSource.system(),
                 new Counters(),
                 operatorLog);

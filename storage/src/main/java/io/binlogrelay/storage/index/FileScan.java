@@ -1,6 +1,7 @@
 package io.binlogrelay.storage.index;
 
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.UnreadableException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -34,19 +35,23 @@ public record FileScan(@Nullable FileIndex index, @Nullable BinlogFault fault, b
     public static FileScan of(Disk disk, Path path, String name, LongConsumer progress, FileScanner.BlockSink sink)
             throws IOException {
         FileScanner scanner = new FileScanner(name, sink);
-        try (Disk.File file = disk.openToRead(path)) {
+        try (Disk.File file = UnreadableException.check(path, () -> disk.openToRead(path))) {
             byte[] buffer = new byte[Block.MAX_BYTES];
-            int count = file.read(0, buffer, 0, MAGIC.length);
+            int count = UnreadableException.check(path, () -> file.read(0, buffer, 0, MAGIC.length));
             progress.accept(count);
             if (!Arrays.equals(buffer, 0, count, MAGIC, 0, count)) {
                 throw new BinlogFault(name, 0, "not a binlog file, or an encrypted one: the magic number is wrong");
             }
-            while ((count = file.read(scanner.position(), buffer, 0, buffer.length)) > 0) {
+            while ((count = UnreadableException.check(
+                            path, () -> file.read(scanner.position(), buffer, 0, buffer.length)))
+                    > 0) {
                 scanner.feed(ByteBuffer.wrap(buffer, 0, count));
                 progress.accept(count);
             }
         } catch (BinlogFault fault) {
             return new FileScan(scanner.index(), fault, false);
+        } catch (UnreadableException e) {
+            return new FileScan(scanner.index(), ReadFaults.of(name, scanner.position(), e), false);
         }
         FileIndex index = scanner.index();
         return index != null && index.end() == scanner.position()

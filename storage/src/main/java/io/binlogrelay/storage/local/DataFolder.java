@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.UnreadableException;
+import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.FoundFile;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
@@ -37,7 +38,7 @@ public record DataFolder(Disk disk, Path dir) {
     }
 
     public Path binlog(Generation generation, String name) {
-        return folder(generation).resolve(name);
+        return folder(generation).resolve(FileName.onDisk(name));
     }
 
     public Path binlog(Segment segment) {

@@ -133,6 +133,11 @@ public final class LocalSegmentReader implements SegmentReader {
         return new BlockData(block, bytes);
     }
 
+    /** Reads a block's worth of the file without an index, only to see whether the disk can. */
+    public void probe(Segment segment, long offset) throws IOException {
+        readAt(segment, offset, new byte[Block.MAX_BYTES]);
+    }
+
     /** Keeps a block that was just written in memory. Writer thread only. */
     public void remember(Segment segment, BlockData data) {
         List<Recent> blocks = new ArrayList<>(RECENT_BLOCKS);

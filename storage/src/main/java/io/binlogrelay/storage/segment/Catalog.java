@@ -138,6 +138,11 @@ public final class Catalog {
         move(segment, state -> state.awaitsRepair() ? state.lost() : null);
     }
 
+    /** The disk has read all of a damaged file up to where it ended a moment ago, and it is sound. */
+    public void readable(Segment segment) {
+        move(segment, state -> state.damage() == null ? null : state.readable());
+    }
+
     /**
      * The repair of a file of unknown size has shown which file follows it, and has written that file's link. If that
      * is not the next stored file, it is listed as missing, to be fetched in its turn. Hold the removal lock.

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  * stage    Active --grew--> Active --closed--> Closed --purged--> Purged
- * damage   none --damaged--> awaiting repair --lost--> lost;  any --repaired--> none
+ * damage   none --damaged--> awaiting repair --lost--> lost;  any --repaired, readable--> none
  * </pre>
  *
  * Only a new file starts as Active, and nothing moves once it is Purged.
@@ -66,6 +66,12 @@ record SegmentState(Stage stage, @Nullable SegmentLink link, int series, Segment
     SegmentState repaired(long sizeBytes) {
         require(!isPurged() && (size() == 0 || size() == sizeBytes), "be repaired to " + sizeBytes + " bytes");
         return with(stage instanceof Closed closed ? new Closed(sizeBytes, closed.next()) : stage, null, repairs + 1);
+    }
+
+    /** The disk has read a file that it could not read before. */
+    SegmentState readable() {
+        require(!isPurged() && damage != null, "become readable");
+        return with(stage, null, repairs + 1);
     }
 
     /** A repair has shown that a missing file lies between this one and the next stored one. */

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class StoreView {
     static final StoreView EMPTY = new StoreView(
-            new Listing(List.of(), List.of(), Map.of(), Map.of(), Map.of()), Map.of(), null, GtidSet.EMPTY);
+            new Listing(List.of(), List.of(), List.of(), Map.of(), Map.of(), Map.of()), Map.of(), null, GtidSet.EMPTY);
 
     /**
      * The part that grows with the number of files. A commit leaves it as it is, so successive views share it.
@@ -30,6 +30,7 @@ public final class StoreView {
      */
     private record Listing(
             List<Segment> segments,
+            List<Segment> damaged,
             List<Generation> generations,
             Map<String, Segment> byServedName,
             Map<Segment, SegmentState> closed,
@@ -61,6 +62,11 @@ public final class StoreView {
     /** Oldest first, across generations. */
     public List<Segment> segments() {
         return listing.segments();
+    }
+
+    /** The segments that await a repair or are lost, oldest first. */
+    public List<Segment> damaged() {
+        return listing.damaged();
     }
 
     public List<Segment> segments(Generation generation) {
@@ -227,6 +233,7 @@ public final class StoreView {
     /** Lists the files anew, by following each one's successor from {@code oldest} to the active file. */
     StoreView with(Segment oldest, Map<Segment, SegmentState> changed, GtidSet newBeforeHistory) {
         List<Segment> segments = new ArrayList<>();
+        List<Segment> damaged = new ArrayList<>();
         Map<String, Segment> byServedName = new HashMap<>();
         Map<Segment, SegmentState> closed = new HashMap<>();
         Map<Generation, Manifest> newManifests = new LinkedHashMap<>();
@@ -235,6 +242,9 @@ public final class StoreView {
         for (Segment segment = oldest; ; ) {
             SegmentState state = changed.containsKey(segment) ? changed.get(segment) : listed(segment);
             segments.add(segment);
+            if (state.damage() != null) {
+                damaged.add(segment);
+            }
             bytesBefore.put(segment, bytes);
             bytes += state.size();
             byServedName.put(segment.servedName(), segment);
@@ -242,7 +252,12 @@ public final class StoreView {
             Segment next = state.next();
             if (next == null) {
                 Listing files = new Listing(
-                        List.copyOf(segments), List.copyOf(newManifests.keySet()), byServedName, closed, bytesBefore);
+                        List.copyOf(segments),
+                        List.copyOf(damaged),
+                        List.copyOf(newManifests.keySet()),
+                        byServedName,
+                        closed,
+                        bytesBefore);
                 return new StoreView(files, newManifests, state, newBeforeHistory);
             }
             closed.put(segment, state);

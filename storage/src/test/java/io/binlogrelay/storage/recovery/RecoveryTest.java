@@ -233,7 +233,7 @@ class RecoveryTest {
 
         assertThatThrownBy(() -> mirror.follow(restored.rotate())).hasMessageContaining("not the one stored");
 
-        mirror.store().writer().giveUp(segment);
+        mirror.store().repairs().giveUp(segment);
         assertThat(segment.damage().lost()).isTrue();
         assertThat(disk.size(side(1, ".part"))).isNegative();
     }

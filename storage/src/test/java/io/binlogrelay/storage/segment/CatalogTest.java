@@ -94,12 +94,12 @@ class CatalogTest {
         Segment segment = mirror.segment("binlog.000001");
         byte[] whole = log.files().get(0).bytes();
 
-        try (Repair repair = mirror.store().writer().repair(segment)) {
+        try (Repair repair = mirror.store().repairs().begin(segment)) {
             repair.append(ByteBuffer.wrap(whole, 4, whole.length - 4));
             mirror.store().purgeBefore(mirror.view().active());
             repair.install(null);
         }
-        mirror.store().writer().giveUp(segment);
+        mirror.store().repairs().giveUp(segment);
 
         assertThat(segment.isPurged()).isTrue();
         assertThat(segment.next()).isEqualTo(mirror.view().active());

@@ -116,7 +116,7 @@ public final class ModelMirror implements Closeable {
     }
 
     public void repair(Segment segment, ModelFile file, @Nullable ModelFile next) throws IOException {
-        try (Repair repair = store().writer().repair(segment)) {
+        try (Repair repair = store().repairs().begin(segment)) {
             for (byte[] event : file.events().values()) {
                 if (!repair.hasAllBytes()) {
                     repair.append(ByteBuffer.wrap(event));

@@ -4,36 +4,39 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.packet.ServerError;
-import io.binlogrelay.server.status.Counter;
-import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.ingest.DumpError;
 import io.binlogrelay.server.upstream.ingest.DumpSink;
 import io.binlogrelay.server.upstream.ingest.SourceDump;
 import io.binlogrelay.server.upstream.source.Origin;
 import io.binlogrelay.storage.Repair;
-import io.binlogrelay.storage.StoreWriter;
+import io.binlogrelay.storage.Repairs;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
-/** Receives a damaged file again, from its start, and has the store put it in place. Writer thread only. */
+/** Receives a damaged file again, from its start, and has the store put it in place. One thread only. */
 public final class RepairCopy implements DumpSink {
-    private final StoreWriter writer;
+    private final Repairs repairs;
     private final Segment segment;
-    private final Counters counters;
-    private final OperatorLog operatorLog;
+    private final Repairer repairer;
+    private final boolean onWriter;
     private @Nullable Repair repair;
     private boolean done;
 
-    /** Any thread. */
-    public RepairCopy(StoreWriter writer, Segment segment, Counters counters, OperatorLog operatorLog) {
-        this.writer = writer;
+    /**
+     * Any thread.
+     *
+     * @param onWriter whether the dump takes the stream's place. Otherwise it runs beside it, on the repair thread
+     */
+    RepairCopy(Repairs repairs, Segment segment, Repairer repairer, boolean onWriter) {
+        this.repairs = repairs;
         this.segment = segment;
-        this.counters = counters;
-        this.operatorLog = operatorLog;
+        this.repairer = repairer;
+        this.onWriter = onWriter;
     }
 
     /** For the status and the log. Any thread. */
@@ -48,23 +51,10 @@ public final class RepairCopy implements DumpSink {
         return SourceDump.oneShot(new Position(origin.nameToAsk(segment.name()), Position.FIRST_OFFSET), null, this);
     }
 
-    /** Marks the file as lost, so that the clients that wait for it are refused. */
-    void giveUp(String why) {
-        done = true;
-        Segment.Damage damage = segment.damage();
-        if (damage != null && segment.awaitsRepair()) {
-            writer.giveUp(segment);
-            operatorLog.error(
-                    ("%s. It cannot be fetched again: %s. Clients that need it are refused. Stop the relay and"
-                                    + " copy the file in from a backup, or purge past it with PURGE BINARY LOGS TO")
-                            .formatted(damage.fault().getMessage(), why));
-        }
-    }
-
     @Override
     public void onFile(Position start) throws IOException {
         if (repair == null) {
-            repair = writer.repair(segment);
+            repair = repairs.begin(segment);
         } else {
             install(start.file());
         }
@@ -75,7 +65,7 @@ public final class RepairCopy implements DumpSink {
         try {
             requireNonNull(repair).append(bytes);
         } catch (BinlogFault e) {
-            giveUp("the source's copy is broken too: " + e.getMessage());
+            refused("the copy that arrived is broken too: " + e.getMessage());
         }
     }
 
@@ -87,11 +77,13 @@ public final class RepairCopy implements DumpSink {
     }
 
     @Override
-    public void onEnd(@Nullable ServerError error) {
-        if (error == null) {
-            giveUp("the source's file is shorter");
+    public void onEnd(@Nullable ServerError error) throws IOException {
+        if (error == null && repair != null && repair.hasFirstSize()) {
+            install(null);
+        } else if (error == null) {
+            refused("the source's file is shorter");
         } else if (DumpError.of(error) != DumpError.TEMPORARY) {
-            giveUp("the source sent " + error);
+            refused("the source sent " + error);
         }
     }
 
@@ -108,14 +100,35 @@ public final class RepairCopy implements DumpSink {
     }
 
     private void install(@Nullable String nextFile) throws IOException {
+        Repair copy = requireNonNull(repair);
         try {
-            requireNonNull(repair).install(nextFile);
+            OptionalLong digest = copy.check(nextFile);
+            if (digest.isPresent() && !repairer.cameTwice(segment, digest.getAsLong())) {
+                String why = "no checksum vouches for the copy, so it has to arrive twice in the same form";
+                repairer.failed(segment, why);
+                endWithout(why);
+            } else if (!onWriter && segment.next() == null) {
+                repair = null;
+                repairs.leaveReady(copy);
+            } else if (copy.install(nextFile)) {
+                repairer.repaired(segment);
+            }
+            done = true;
         } catch (BinlogFault e) {
-            giveUp(e.detail());
-            return;
+            refused(e.detail());
+        }
+    }
+
+    private void refused(String why) {
+        repairer.refused(segment, why, false);
+        endWithout(why);
+    }
+
+    /** A session that was only for this copy fails, so that the status shows why and the next one waits a little. */
+    private void endWithout(String why) {
+        if (onWriter && segment.awaitsRepair()) {
+            throw SyncFailure.unfit("the damaged file " + segment + " could not be fetched again: " + why);
         }
         done = true;
-        counters.increment(Counter.REPAIRS);
-        operatorLog.info("Fetched " + segment + " again from the source; it is whole");
     }
 }

@@ -1,62 +1,67 @@
 package io.binlogrelay.server.upstream.repair;
 
 import io.binlogrelay.server.session.SessionId;
-import io.binlogrelay.server.status.Counters;
-import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.ingest.DumpReceiver;
 import io.binlogrelay.server.upstream.ingest.DumpRequester;
 import io.binlogrelay.server.upstream.source.Origin;
 import io.binlogrelay.server.upstream.source.SideConnection;
 import io.binlogrelay.server.upstream.source.Source;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Fetches damaged closed files again while the stream goes on: one at a time, oldest first. Loop only. */
+/** Fetches damaged files again while the stream goes on, one at a time. Loop only. */
 public final class RepairScheduler {
     private final SessionId session;
     private final SideConnection side;
     private final DumpRequester requester;
+    private final SyncerThreads threads;
     private final BinlogStore store;
-    private final Counters counters;
-    private final OperatorLog operatorLog;
+    private final Repairer repairer;
 
     /** The dump of the repair under way. */
     private @Nullable DumpReceiver receiver;
 
+    /** Both {@code requester} and {@code threads} have the repair thread in the writer's place. */
     public RepairScheduler(
             SessionId session,
             SideConnection side,
             DumpRequester requester,
+            SyncerThreads threads,
             BinlogStore store,
-            Counters counters,
-            OperatorLog operatorLog) {
+            Repairer repairer) {
         this.session = session;
         this.side = side;
         this.requester = requester;
+        this.threads = threads;
         this.store = store;
-        this.counters = counters;
-        this.operatorLog = operatorLog;
+        this.repairer = repairer;
+        repairer.retryLostFiles();
     }
 
-    /** The active file cannot be replaced while the stream appends to it, so its repair takes a new session. */
+    /** The active file cannot be replaced while the stream appends to it, so its finished copy takes a new session. */
     public boolean needsNewSession() {
-        return store.view().active().awaitsRepair();
+        return store.repairs().hasReadyCopy();
     }
 
     public void tick(long now) {
         if (receiver != null) {
             receiver.tick(now);
         }
-        if (side.isFree(now)) {
-            store.view().segments().stream()
-                    .filter(segment -> segment.next() != null && segment.awaitsRepair())
-                    .findFirst()
-                    .ifPresent(damaged ->
-                            side.run(source -> fetch(source, damaged)).whenComplete((done, failure) -> close()));
+        Segment damaged = side.isFree(now) && !needsNewSession() ? repairer.next(now) : null;
+        if (damaged != null) {
+            side.run(source -> mend(source, damaged)).whenComplete((done, failure) -> {
+                close();
+                if (failure != null && session.isLive()) {
+                    repairer.failed(
+                            damaged, String.valueOf(Completions.cause(failure).getMessage()));
+                }
+            });
         }
     }
 
@@ -68,21 +73,31 @@ public final class RepairScheduler {
         }
     }
 
+    private CompletableFuture<Void> mend(Source source, Segment segment) {
+        return threads.callOnWriter(session, () -> repairer.readsAgain(segment))
+                .thenComposeAsync(
+                        sound -> sound || !session.isLive()
+                                ? CompletableFuture.completedFuture(null)
+                                : fetch(source, segment),
+                        threads.loop());
+    }
+
     private CompletableFuture<Void> fetch(Source source, Segment segment) {
         Generation current = store.view().active().generation();
         if (source.facts().originOf(current) == null) {
             throw SyncFailure.unfit("it reached another server");
         }
-        RepairCopy copy = new RepairCopy(store.writer(), segment, counters, operatorLog);
         Generation stored = segment.generation();
         Origin origin = source.facts().originOf(stored);
         // A MySQL server that wrote an earlier generation may have been reset since, and have other files by the same
         // names. A parent relay keeps its generations apart.
         if (origin == null
                 || !(stored.equals(current) || (origin.viaRelay() && origin.generation() == stored.number()))) {
-            return side.runOnWriter(() -> copy.giveUp("it came from an earlier source"));
+            repairer.refused(segment, "it came from an earlier source", true);
+            return CompletableFuture.completedFuture(null);
         }
-        operatorLog.warn("The relay is " + copy.purpose());
+        RepairCopy copy = repairer.copyBesideStream(segment);
+        repairer.began(segment, copy.purpose());
         receiver = requester.start(session, source, copy.from(origin));
         return receiver.result();
     }

@@ -8,10 +8,12 @@ import io.binlogrelay.server.upstream.ingest.LagMeter;
 import io.binlogrelay.server.upstream.ingest.SourceDump;
 import io.binlogrelay.server.upstream.ingest.StoreAppender;
 import io.binlogrelay.server.upstream.repair.RepairCopy;
+import io.binlogrelay.server.upstream.repair.Repairer;
 import io.binlogrelay.server.upstream.source.Origin;
 import io.binlogrelay.server.upstream.source.Source;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
@@ -29,6 +31,7 @@ public final class DumpPreparer {
 
     private final SourceConfig config;
     private final BinlogStore store;
+    private final Repairer repairer;
     private final SyncerThreads threads;
     private final Counters counters;
     private final OperatorLog operatorLog;
@@ -37,12 +40,14 @@ public final class DumpPreparer {
     public DumpPreparer(
             SourceConfig config,
             BinlogStore store,
+            Repairer repairer,
             SyncerThreads threads,
             Counters counters,
             OperatorLog operatorLog,
             InstantSource clock) {
         this.config = config;
         this.store = store;
+        this.repairer = repairer;
         this.threads = threads;
         this.counters = counters;
         this.operatorLog = operatorLog;
@@ -57,9 +62,8 @@ public final class DumpPreparer {
      */
     public Prepared prepare(Source source, TrySyncOutcome before, StoreAppender.Listener listener) throws IOException {
         assert threads.inWriter();
-        store.writer().settle();
+        DumpPlan plan = settleAndPlan(source, before);
         StoreView view = store.view();
-        DumpPlan plan = TrySync.plan(view, source, config, before);
         if (plan instanceof DumpPlan.Resume resume) {
             return proveLastEvent(view, resume.origin(), appender(source, resume.origin(), listener));
         }
@@ -91,10 +95,27 @@ public final class DumpPreparer {
                     locator::outcome);
         }
         if (plan instanceof DumpPlan.RepairActiveFile repair) {
-            RepairCopy copy = new RepairCopy(store.writer(), view.active(), counters, operatorLog);
+            RepairCopy copy = repairer.copyOfActiveFile();
             return new Prepared(copy.purpose(), copy.from(repair.origin()), () -> TrySyncOutcome.NONE);
         }
         throw ((DumpPlan.Refuse) plan).failure();
+    }
+
+    private DumpPlan settleAndPlan(Source source, TrySyncOutcome before) throws IOException {
+        repairer.installReadyCopy();
+        try {
+            store.writer().settle();
+        } catch (UnreadableException e) {
+            // The active file cannot be opened, so nothing but a new copy of it lets the writer go on.
+            if (TrySync.planWithRepair(store.view(), source, config, before)
+                    instanceof DumpPlan.RepairActiveFile plan) {
+                return plan;
+            }
+            throw e;
+        }
+        return store.repairs().activeComesFirst()
+                ? TrySync.planWithRepair(store.view(), source, config, before)
+                : TrySync.plan(store.view(), source, config, before);
     }
 
     private Prepared proveLastEvent(StoreView view, Origin origin, @Nullable StoreAppender appender)

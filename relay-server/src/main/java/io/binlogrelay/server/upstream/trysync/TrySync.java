@@ -28,17 +28,24 @@ final class TrySync {
     private final SourceFacts facts;
     private final SourceConfig config;
     private final TrySyncOutcome before;
+    private final boolean repairFirst;
 
-    private TrySync(StoreView view, Source source, SourceConfig config, TrySyncOutcome before) {
+    private TrySync(StoreView view, Source source, SourceConfig config, TrySyncOutcome before, boolean repairFirst) {
         this.view = view;
         this.source = source;
         this.facts = source.facts();
         this.config = config;
         this.before = before;
+        this.repairFirst = repairFirst;
     }
 
     static DumpPlan plan(StoreView view, Source source, SourceConfig config, TrySyncOutcome before) {
-        return new TrySync(view, source, config, before).plan();
+        return new TrySync(view, source, config, before, false).plan();
+    }
+
+    /** For a store whose active file is damaged in a way that keeps the stream from going on in it. */
+    static DumpPlan planWithRepair(StoreView view, Source source, SourceConfig config, TrySyncOutcome before) {
+        return new TrySync(view, source, config, before, true).plan();
     }
 
     private DumpPlan plan() {
@@ -56,7 +63,7 @@ final class TrySync {
         if (origin == null) {
             return failover(current);
         }
-        if (view.active().awaitsRepair()) {
+        if (repairFirst) {
             return new DumpPlan.RepairActiveFile(origin);
         }
         return facts.isRelay() ? followRelay(origin) : resume(origin);

@@ -52,7 +52,7 @@ class DumpSessionTest {
         DumpRig rig = damagedAt(large.start() + 700_000);
         Client finder = rig.excluding(GtidSet.EMPTY);
         finder.received();
-        mirror.store().writer().giveUp(mirror.segment(FIRST));
+        mirror.store().repairs().giveUp(mirror.segment(FIRST));
         finder.receivedWithin(1);
         assertThat(finder.channel().isOpen()).isFalse();
 
@@ -70,7 +70,7 @@ class DumpSessionTest {
         ModelFile.Placed third = log.commitRows(1_000_000);
         DumpRig rig = damagedAt(first.start() + 400_000, third.start() + 700_000);
         rig.excluding(GtidSet.EMPTY).received();
-        mirror.store().writer().giveUp(mirror.segment(FIRST));
+        mirror.store().repairs().giveUp(mirror.segment(FIRST));
 
         String received = rig.excluding(has).receivedWithin(1);
 

@@ -8,7 +8,6 @@ import static io.binlogrelay.server.upstream.source.ProbedSource.relay;
 import static io.binlogrelay.server.upstream.source.ProbedSource.uuid;
 import static io.binlogrelay.server.upstream.trysync.TrySyncOutcome.NONE;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import io.binlogrelay.protocol.binlog.Position;
@@ -20,11 +19,8 @@ import io.binlogrelay.server.upstream.source.Origin;
 import io.binlogrelay.server.upstream.source.ProbedSource;
 import io.binlogrelay.server.upstream.source.Source;
 import io.binlogrelay.server.upstream.trysync.DumpPlan.BeginGeneration;
-import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Manifest.Handover;
-import io.binlogrelay.storage.segment.Segment;
-import io.binlogrelay.storage.segment.SegmentReader;
 import io.binlogrelay.storage.segment.StoreView;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
@@ -249,18 +245,13 @@ class TrySyncTest {
     }
 
     @Test
-    void fetchesADamagedActiveFileFirstUnlessItIsLost() throws IOException {
-        ModelMirror mirror = new ModelMirror(new FakeDisk()).follow(ProbedSource.logOfFive());
-        SegmentReader reader = mirror.store().reader();
-        Segment active = mirror.view().active();
+    void fetchesADamagedActiveFileFirstOnlyIfTheStreamCannotGoOn() throws IOException {
+        StoreView view =
+                new ModelMirror(new FakeDisk()).follow(ProbedSource.logOfFive()).view();
         Source source = mysql("db1", 1).build();
-        assertThatThrownBy(() -> reader.read(active, reader.index(active), END.offset()))
-                .isInstanceOf(BinlogFault.class);
 
-        assertThat(TrySync.plan(mirror.view(), source, PLAIN, NONE)).isEqualTo(new DumpPlan.RepairActiveFile(FIRST));
-
-        mirror.store().writer().giveUp(active);
-        assertThat(TrySync.plan(mirror.view(), source, PLAIN, NONE)).isEqualTo(new DumpPlan.Resume(FIRST));
+        assertThat(TrySync.planWithRepair(view, source, PLAIN, NONE)).isEqualTo(new DumpPlan.RepairActiveFile(FIRST));
+        assertThat(TrySync.plan(view, source, PLAIN, NONE)).isEqualTo(new DumpPlan.Resume(FIRST));
     }
 
     private static void assertPlan(DumpPlan plan, Object expected) {

@@ -104,7 +104,7 @@ class SkippedAnonymousTest {
         assertThatThrownBy(() -> start("A:1")).isInstanceOf(BinlogFault.class);
         assertThat(start("A:1-2")).startsWith("Rotate(binlog.000003");
 
-        mirror.store().writer().giveUp(mirror.segment("binlog.000002"));
+        mirror.store().repairs().giveUp(mirror.segment("binlog.000002"));
         assertThat(start("A:1")).startsWith("Rotate(binlog.000003");
     }
 

@@ -1,0 +1,108 @@
+package io.binlogrelay.server.upstream.repair;
+
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.Repairs;
+import io.binlogrelay.storage.segment.Segment;
+import java.io.IOException;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Acts on how each repair ends, and tells the operator. There is one for all sessions. Thread-safe. */
+public final class Repairer {
+    private final BinlogStore store;
+    private final LongSupplier nanoTime;
+    private final Counters counters;
+    private final OperatorLog operatorLog;
+    private final RepairAttempts attempts = new RepairAttempts();
+
+    public Repairer(BinlogStore store, LongSupplier nanoTime, Counters counters, OperatorLog operatorLog) {
+        this.store = store;
+        this.nanoTime = nanoTime;
+        this.counters = counters;
+        this.operatorLog = operatorLog;
+    }
+
+    /** For a dump that takes the stream's place, and so is received by the writer. */
+    public RepairCopy copyOfActiveFile() {
+        return new RepairCopy(store.repairs(), store.view().active(), this, true);
+    }
+
+    /** Puts in place a copy of the active file that was made beside the stream. Writer only: settle afterwards. */
+    public void installReadyCopy() {
+        try {
+            Segment segment = store.repairs().installReadyCopy();
+            if (segment != null) {
+                repaired(segment);
+            }
+        } catch (IOException e) {
+            failed(store.view().active(), String.valueOf(e.getMessage()));
+        }
+    }
+
+    RepairCopy copyBesideStream(Segment segment) {
+        return new RepairCopy(store.repairs(), segment, this, false);
+    }
+
+    /** The file whose turn it is; null if none is due. */
+    @Nullable
+    Segment next(long now) {
+        return attempts.next(store.view().damaged(), now);
+    }
+
+    void retryLostFiles() {
+        attempts.retryLostFiles(nanoTime.getAsLong());
+    }
+
+    /** Waits for the disk. See {@link Repairs#readsAgain}. */
+    boolean readsAgain(Segment segment) throws IOException {
+        boolean sound = store.repairs().readsAgain(segment);
+        if (sound) {
+            operatorLog.warn(segment + " can be read again, and is whole. Check the disk, which failed to read it");
+        }
+        return sound;
+    }
+
+    void began(Segment segment, String purpose) {
+        if (attempts.isFirst(segment, nanoTime.getAsLong())) {
+            operatorLog.warn("The relay is " + purpose);
+        }
+    }
+
+    boolean cameTwice(Segment segment, long digest) {
+        return attempts.cameTwice(segment, digest, nanoTime.getAsLong());
+    }
+
+    void repaired(Segment segment) {
+        counters.increment(Counter.REPAIRS);
+        operatorLog.info("Fetched " + segment + " again from the source; it is whole");
+    }
+
+    /** The file is tried again later. Only the 1st, 2nd, 4th, 8th... failure is worth a line. */
+    void failed(Segment segment, String why) {
+        int count = attempts.failed(segment, nanoTime.getAsLong());
+        if (segment.awaitsRepair() && Integer.bitCount(count) == 1) {
+            operatorLog.warn(
+                    "Attempt %d to fetch %s again failed: %s. The relay keeps trying".formatted(count, segment, why));
+        }
+    }
+
+    /**
+     * The source did not supply the file. Once that is sure, the clients that wait for it are refused.
+     *
+     * @param certain the reason does not rest on bytes that the link may have changed
+     */
+    void refused(Segment segment, String why, boolean certain) {
+        Segment.Damage damage = segment.damage();
+        if (attempts.refused(segment, why, certain, nanoTime.getAsLong()) && damage != null && !damage.lost()) {
+            store.repairs().giveUp(segment);
+            operatorLog.error(("%s. It cannot be fetched again: %s. Clients that need it are refused, and the relay"
+                            + " asks again from time to time. Stop the relay and copy the file in from a backup, or"
+                            + " purge past it with PURGE BINARY LOGS TO")
+                    .formatted(damage.fault().getMessage(), why));
+        }
+        failed(segment, why);
+    }
+}

@@ -1,0 +1,172 @@
+package io.binlogrelay.storage;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.index.ReadFaults;
+import io.binlogrelay.storage.local.DataFolder;
+import io.binlogrelay.storage.local.LocalSegmentReader;
+import io.binlogrelay.storage.segment.Catalog;
+import io.binlogrelay.storage.segment.PurgedException;
+import io.binlogrelay.storage.segment.Segment;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What can be done about a damaged file. Thread-safe, so that a {@link Repair} is filled while the writer appends.
+ *
+ * <p>Only the writer may replace the active file. A copy of that one is made <em>ready</em> on any thread, which is
+ * nearly all of the work, and the writer adds what has arrived since.
+ */
+public final class Repairs {
+    private final DataFolder folder;
+    private final Catalog catalog;
+    private final LocalSegmentReader reader;
+    private final Object removalLock;
+
+    /** The files of the open copies. One that is stuck in the disk must not share its name with a later one. */
+    private final Set<Path> parts = ConcurrentHashMap.newKeySet();
+
+    private final AtomicReference<@Nullable Repair> ready = new AtomicReference<>();
+
+    /** The damage that the writer may not go on past. It is compared by its fault, so a later one is not meant. */
+    private volatile @Nullable BinlogFault stopsWriter;
+
+    Repairs(DataFolder folder, Catalog catalog, LocalSegmentReader reader, Object removalLock) {
+        this.folder = folder;
+        this.catalog = catalog;
+        this.reader = reader;
+        this.removalLock = removalLock;
+    }
+
+    /** Starts a new copy of the file. The caller closes it, or passes it to {@link #leaveReady}. */
+    public Repair begin(Segment segment) throws IOException {
+        Path part = DataFolder.beside(folder.binlog(segment), ".part");
+        for (int number = 2; !parts.add(part); number++) {
+            part = DataFolder.beside(folder.binlog(segment), "." + number + ".part");
+        }
+        Path taken = part;
+        try {
+            return new Repair(folder, catalog, reader, removalLock, segment, part, () -> parts.remove(taken));
+        } catch (IOException e) {
+            parts.remove(taken);
+            throw e;
+        }
+    }
+
+    /** Notes that the source cannot supply a damaged file, so that its readers stop waiting. Never waits. */
+    public void giveUp(Segment segment) {
+        catalog.lost(segment);
+    }
+
+    /** Takes over a copy of the active file after its {@link Repair#check}, and keeps it for the writer. */
+    public void leaveReady(Repair copy) throws IOException {
+        Repair older = ready.getAndSet(copy);
+        if (older != null) {
+            older.close();
+        }
+    }
+
+    /** Never waits. */
+    public boolean hasReadyCopy() {
+        return ready.get() != null;
+    }
+
+    /** Puts the ready copy in place, and returns its segment; null if there was none. Writer only: settle afterwards. */
+    public @Nullable Segment installReadyCopy() throws IOException {
+        try (Repair copy = ready.getAndSet(null)) {
+            return copy != null && copy.install(null) ? copy.segment() : null;
+        } catch (BinlogFault | Repair.CannotCatchUp e) {
+            // With the stream going on, the next copy would fall behind the file in the same way.
+            stopWriter();
+            throw e;
+        }
+    }
+
+    /**
+     * Whether the active file has to be fetched before anything is added to it: bytes that were never synced are gone,
+     * or the last event, by which the source is proved, cannot be read. Writer only.
+     */
+    public boolean activeComesFirst() throws IOException {
+        if (catalog.view().isEmpty()) {
+            return false;
+        }
+        Segment active = catalog.view().active();
+        Segment.Damage damage = active.damage();
+        if (damage == null || damage.lost()) {
+            return false;
+        }
+        FileIndex index = requireNonNull(active.activeIndex());
+        long lastEvent = index.ending().lastEventStart();
+        long proofStart = lastEvent < Position.WRAP
+                ? lastEvent
+                : index.blockAt(Position.WRAP - 1).eventStart();
+        return damage.fault().equals(stopsWriter) || !reads(active, index, proofStart);
+    }
+
+    /**
+     * Reads a file once more that the disk could not read, since a cable or a storage server may be back. If all of it
+     * is sound now, it is no longer damaged and the result is true.
+     */
+    public boolean readsAgain(Segment segment) throws IOException {
+        int repairsBefore = segment.repairs();
+        Segment.Damage damage = segment.damage();
+        if (damage == null || !ReadFaults.includes(damage.fault())) {
+            return false;
+        }
+        try {
+            // First where it failed, so that a lasting fault does not cost a read of the whole file.
+            reader.probe(segment, damage.fault().offset());
+            // The index in memory may end at the fault.
+            reader.forget(segment);
+            FileIndex index = reader.index(segment);
+            boolean whole = index.lastBytes() != null || segment.endsAt(index.end());
+            if (!whole || !reads(segment, index, Position.FIRST_OFFSET)) {
+                return false;
+            }
+            synchronized (removalLock) {
+                if (segment.isPurged() || segment.repairs() != repairsBefore) {
+                    return false;
+                }
+                if (segment.endsAt(index.end())) {
+                    catalog.repaired(segment, index);
+                } else {
+                    catalog.readable(segment);
+                }
+                return true;
+            }
+        } catch (BinlogFault | PurgedException e) {
+            return false;
+        }
+    }
+
+    /** Makes the active file's present damage one that {@link #activeComesFirst}. */
+    void stopWriter() {
+        Segment.Damage damage = catalog.view().active().damage();
+        stopsWriter = damage == null ? null : damage.fault();
+    }
+
+    void close() throws IOException {
+        Repair copy = ready.getAndSet(null);
+        if (copy != null) {
+            copy.close();
+        }
+    }
+
+    private boolean reads(Segment segment, FileIndex index, long from) throws IOException {
+        try {
+            for (long offset = from; offset < index.end(); ) {
+                offset = reader.read(segment, index, offset).block().end();
+            }
+            return true;
+        } catch (BinlogFault e) {
+            return false;
+        }
+    }
+}
