@@ -17,7 +17,6 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Objects;
 import java.util.UUID;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -46,7 +45,7 @@ public final class BinlogStore implements Closeable {
         this.repairs = new Repairs(folder, catalog, reader, removalLock);
         this.writer = lock == null ? null : new StoreWriter(folder, catalog, reader, repairs);
         if (!view().isEmpty()) {
-            catalog.historyStartRead(previousGtids(view().historyStart()));
+            catalog.historyStartRead(reader.purgedBefore(view().historyStart()));
         }
         view().segments().stream().filter(Segment::endsGeneration).forEach(this::readGenerationEnd);
     }
@@ -58,7 +57,9 @@ public final class BinlogStore implements Closeable {
         try {
             StoreLoader.Loaded loaded = new StoreLoader(folder).load();
             Recovery.cleanUp(folder, loaded);
-            return new BinlogStore(folder, lock, loaded);
+            BinlogStore store = new BinlogStore(folder, lock, loaded);
+            store.repairs.rewriteLinks();
+            return store;
         } catch (IOException | RuntimeException e) {
             lock.close();
             throw e;
@@ -126,7 +127,7 @@ public final class BinlogStore implements Closeable {
                     view.segments().subList(0, Math.max(0, view.segments().indexOf(keep)));
             if (!removed.isEmpty()) {
                 catalog.purgedBefore(
-                        keep, view.history().contains(keep.generation()) ? previousGtids(keep) : GtidSet.EMPTY);
+                        keep, view.history().contains(keep.generation()) ? reader.purgedBefore(keep) : GtidSet.EMPTY);
                 purger.add(removed);
             }
             deletePurged();
@@ -169,10 +170,5 @@ public final class BinlogStore implements Closeable {
         } catch (IOException e) {
             // The reader has marked any damage. The file's closing time stays unknown, which retention allows for.
         }
-    }
-
-    /** Empty if the file's head is damaged. A dump that needs the real set meets that damage too. */
-    private GtidSet previousGtids(Segment segment) throws IOException {
-        return Objects.requireNonNullElse(reader.previousGtids(segment), GtidSet.EMPTY);
     }
 }

@@ -238,11 +238,13 @@ public final class Repair implements Closeable {
             throw new BinlogFault(segment.servedName(), index.end(), "the source's files do not lead on to " + next);
         }
         SegmentLink link = SegmentLink.after(
-                segment,
-                index.end(),
-                nextFile,
-                Instant.ofEpochSecond(index.ending().lastMicros() / 1_000_000));
+                        segment,
+                        index.end(),
+                        nextFile,
+                        Instant.ofEpochSecond(index.ending().lastMicros() / 1_000_000))
+                .omitting(segment.withHistory(index).logged());
         folder.disk().replace(DataFolder.linkOf(folder.binlog(segment.generation(), nextFile)), link.encode());
         catalog.relinked(segment, nextFile, link);
+        reader.forget(next);
     }
 }

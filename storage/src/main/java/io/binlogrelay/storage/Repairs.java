@@ -11,12 +11,16 @@ import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.segment.Catalog;
 import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * What can be done about a damaged file. Thread-safe, so that a {@link Repair} is filled while the writer appends.
@@ -25,6 +29,8 @@ import org.jspecify.annotations.Nullable;
  * nearly all of the work, and the writer adds what has arrived since.
  */
 public final class Repairs {
+    private static final Logger LOG = LoggerFactory.getLogger(Repairs.class);
+
     private final DataFolder folder;
     private final Catalog catalog;
     private final LocalSegmentReader reader;
@@ -143,6 +149,30 @@ public final class Repairs {
             }
         } catch (BinlogFault | PurgedException e) {
             return false;
+        }
+    }
+
+    /** At start-up: writes each link that is missing or unreadable, if the file before has shown what it said. */
+    void rewriteLinks() {
+        for (Segment before : catalog.view().segments()) {
+            Segment file = before.next();
+            if (file == null || file.link() != null || before.damage() != null || before.endsGeneration()) {
+                continue;
+            }
+            try {
+                FileIndex earlier = reader.index(before);
+                if (before.endsAt(earlier.end())) {
+                    Instant begun = reader.index(file).head().description().time();
+                    SegmentLink link = SegmentLink.after(before, before.size(), file.name(), begun)
+                            .omitting(earlier.logged());
+                    folder.disk().replace(DataFolder.linkOf(folder.binlog(file)), link.encode());
+                    catalog.relinked(before, file.name(), link);
+                    reader.forget(file);
+                    LOG.warn("The link of {} was missing or unusable, and has been written again", file);
+                }
+            } catch (IOException e) {
+                LOG.warn("Could not write the link of {} again; the next start tries: {}", file, e.toString());
+            }
         }
     }
 

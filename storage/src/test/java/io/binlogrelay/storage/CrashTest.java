@@ -179,7 +179,7 @@ class CrashTest {
         try {
             work.on(world);
         } catch (IOException | FakeDisk.Killed e) {
-            assertThat(e).hasMessageMatching("Input/output error|the process was killed");
+            assertThat(e).hasMessageMatching(".*Input/output error.*|the process was killed");
         }
         world.disk.heal();
         return seen.size() > operation ? seen.get(operation) : null;

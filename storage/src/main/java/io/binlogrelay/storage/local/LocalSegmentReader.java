@@ -53,7 +53,8 @@ public final class LocalSegmentReader implements SegmentReader {
     private final AsyncCache<Segment, FileIndex> indexes = Caffeine.newBuilder()
             .executor(Runnable::run)
             .maximumWeight(MAX_INDEXED_BLOCKS)
-            .<Segment, FileIndex>weigher((segment, index) -> index.blockCount() + 64)
+            .<Segment, FileIndex>weigher(
+                    (segment, index) -> index.blockCount() + 64 + (int) (index.heapBytesOfGtids() >> 10))
             .buildAsync();
 
     /** The last blocks written, newest first, so that readers at the tail never queue for the disk. */
@@ -148,8 +149,9 @@ public final class LocalSegmentReader implements SegmentReader {
 
     /** Caches and saves the index of a file that was just closed or repaired. */
     public void put(Segment segment, FileIndex sealed) {
-        indexes.synchronous().put(segment, sealed);
-        save(segment, sealed);
+        FileIndex index = segment.withHistory(sealed);
+        indexes.synchronous().put(segment, index);
+        save(segment, index);
     }
 
     public void forget(Segment segment) {
@@ -163,7 +165,7 @@ public final class LocalSegmentReader implements SegmentReader {
 
     private FileIndex load(Segment segment) throws IOException {
         FileIndex saved = readSaved(indexPath(segment));
-        return saved != null && describes(saved, segment) ? saved : rebuild(segment);
+        return segment.withHistory(saved != null && describes(saved, segment) ? saved : rebuild(segment));
     }
 
     private @Nullable FileIndex readSaved(Path path) throws IOException {
@@ -214,6 +216,12 @@ public final class LocalSegmentReader implements SegmentReader {
         FileIndex index = requireNonNull(scan.index()).sealed();
         if (segment.endsAt(index.end())) {
             save(segment, index);
+        } else if (!index.head().hasPreviousGtids()) {
+            // Cut just after its Format_description, it would pass for a file with no history.
+            throw damaged(
+                    segment,
+                    repairs,
+                    new BinlogFault(segment.servedName(), index.end(), "the file's head is cut short"));
         }
         return index;
     }

@@ -2,6 +2,7 @@ package io.binlogrelay.storage.recovery;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileScan;
@@ -28,7 +29,7 @@ public final class Recovery {
         Disk disk = folder.disk();
         for (FoundFile file : loaded.dropped()) {
             Path path = folder.binlog(file);
-            if (disk.size(path) > Position.FIRST_OFFSET) {
+            if (mayHoldEvents(disk, path)) {
                 Path kept = DataFolder.beside(path, KEPT + 0);
                 disk.rename(path, kept);
                 LOG.warn("{} has no sound head. It is kept as {} and will be fetched again", file.servedName(), kept);
@@ -39,7 +40,11 @@ public final class Recovery {
         FileScan scan = loaded.activeScan();
         if (scan != null && scan.fault() != null) {
             FoundFile active = loaded.files().get(loaded.files().size() - 1);
-            cut(disk, folder.binlog(active), active, scan.fault(), scan.torn());
+            try {
+                cut(disk, folder.binlog(active), active, scan.fault(), scan.torn());
+            } catch (UnreadableException e) {
+                setAside(disk, folder.binlog(active), active, e);
+            }
         }
         Set<Path> owned = new HashSet<>();
         for (FoundFile file : loaded.files()) {
@@ -50,9 +55,41 @@ public final class Recovery {
         for (int number : folder.generationNumbers()) {
             removeLeftovers(disk, folder.folder(number), owned);
             if (!owned.contains(folder.folder(number))) {
-                folder.removeGeneration(number);
+                try {
+                    folder.removeGeneration(number);
+                } catch (IOException e) {
+                    LOG.warn("Could not remove {}, which holds no binlog: {}", folder.folder(number), e.toString());
+                }
             }
         }
+    }
+
+    private static boolean mayHoldEvents(Disk disk, Path path) throws IOException {
+        try {
+            return UnreadableException.check(path, () -> disk.size(path)) > Position.FIRST_OFFSET;
+        } catch (UnreadableException e) {
+            return true;
+        }
+    }
+
+    /**
+     * What follows the sound part cannot be copied out, and the disk may yet give it back. So the file is kept as it is,
+     * and a copy of the sound part takes its place. A crash between the two renames leaves only the kept file.
+     */
+    private static void setAside(Disk disk, Path path, FoundFile active, UnreadableException cause) throws IOException {
+        long end = active.sizeBytes();
+        Path part = DataFolder.beside(path, ".part");
+        Path kept = DataFolder.beside(path, ".unreadable");
+        disk.delete(DataFolder.beside(path, KEPT + end));
+        copy(disk, path, 0, end, part);
+        disk.rename(path, kept);
+        disk.rename(part, path);
+        disk.syncFolder(path.resolveSibling(""));
+        LOG.warn(
+                "{}. It is kept as {}, and what follows offset {} will be fetched again",
+                cause.getMessage(),
+                kept,
+                end);
     }
 
     private static void cut(Disk disk, Path path, FoundFile active, BinlogFault fault, boolean torn)
@@ -68,7 +105,7 @@ public final class Recovery {
                         end);
             } else {
                 Path kept = DataFolder.beside(path, KEPT + end);
-                copy(file, end, disk, kept);
+                copy(disk, path, end, end + dropped, kept);
                 LOG.warn(
                         "{}. The {} bytes from offset {} on are kept in {} and will be fetched again",
                         fault.getMessage(),
@@ -80,13 +117,15 @@ public final class Recovery {
         }
     }
 
-    private static void copy(Disk.File from, long start, Disk disk, Path to) throws IOException {
-        try (Disk.File out = disk.openToWrite(to)) {
+    private static void copy(Disk disk, Path from, long start, long end, Path to) throws IOException {
+        try (Disk.File in = disk.openToRead(from);
+                Disk.File out = disk.openToWrite(to)) {
             out.truncate(0);
             byte[] buffer = new byte[Block.MAX_BYTES];
-            long copied = 0;
-            for (int count; (count = from.read(start + copied, buffer, 0, buffer.length)) > 0; copied += count) {
-                out.write(copied, buffer, 0, count);
+            for (long offset = start; offset < end; offset += buffer.length) {
+                long at = offset;
+                int wanted = (int) Math.min(buffer.length, end - at);
+                out.write(at - start, buffer, 0, UnreadableException.check(from, () -> in.read(at, buffer, 0, wanted)));
             }
             out.sync();
         }
@@ -99,7 +138,11 @@ public final class Recovery {
         disk.syncFolder(folder);
         for (String name : disk.list(folder)) {
             if (name.matches(".*\\.(idx|link|tmp|part)") && !owned.contains(folder.resolve(name))) {
-                disk.delete(folder.resolve(name));
+                try {
+                    disk.delete(folder.resolve(name));
+                } catch (IOException e) {
+                    LOG.warn("Could not delete {}, which is no longer needed: {}", folder.resolve(name), e.toString());
+                }
             }
         }
     }

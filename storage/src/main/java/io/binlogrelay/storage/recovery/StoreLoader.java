@@ -5,9 +5,11 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
+import io.binlogrelay.storage.index.ReadFaults;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.FoundFile;
@@ -15,6 +17,7 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.IOException;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -51,6 +54,9 @@ public final class StoreLoader {
         }
     }
 
+    /** More newest files than this that cannot be read are a failing disk, and setting them aside would lose history. */
+    private static final int MAX_UNREADABLE_NEWEST = 3;
+
     private record Scanned(Path path, FileScan scan) {}
 
     private final DataFolder folder;
@@ -81,6 +87,7 @@ public final class StoreLoader {
             found.addAll(list(number));
         }
         List<FoundFile> dropped = new ArrayList<>();
+        int unreadable = 0;
         while (!found.isEmpty()) {
             FileScan scan = scan(found.get(found.size() - 1));
             FileIndex index = scan.index();
@@ -89,6 +96,11 @@ public final class StoreLoader {
                     && (index.head().hasPreviousGtids()
                             || index.end() > index.head().end())) {
                 return new Loaded(chain(found, index.end()), dropped, scan);
+            }
+            BinlogFault fault = scan.fault();
+            if (fault != null && ReadFaults.includes(fault) && ++unreadable > MAX_UNREADABLE_NEWEST) {
+                throw new IOException(fault.getMessage() + ", nor can the " + MAX_UNREADABLE_NEWEST
+                        + " files after it. Check the disk, or use an empty data_dir");
             }
             dropped.add(found.remove(found.size() - 1));
         }
@@ -156,8 +168,7 @@ public final class StoreLoader {
         if (file.link() != null || !before.generation().equals(file.generation())) {
             return file;
         }
-        FileIndex index =
-                disk.size(folder.binlog(before)) < 0 ? null : scan(before).index();
+        FileIndex index = indexOf(before);
         return file.omitting(index == null ? before.omitted() : index.logged().union(before.omitted()));
     }
 
@@ -186,7 +197,7 @@ public final class StoreLoader {
     /** For a file without a link: whether its Previous_gtids shows that no earlier file had a new transaction. */
     private boolean startsGeneration(FoundFile file) throws IOException {
         Manifest manifest = file.generation().manifest();
-        FileIndex index = disk.size(folder.binlog(file)) < 0 ? null : scan(file).index();
+        FileIndex index = indexOf(file);
         return index != null
                 && (!manifest.continuous()
                         || manifest.inherited()
@@ -197,14 +208,19 @@ public final class StoreLoader {
     /** Returns {@code file} with the size that its successor expects of it, and a fault if the disk disagrees. */
     private FoundFile checkSize(FoundFile file, FoundFile after) throws IOException {
         Position expected = expectedBefore(file, after);
-        long size = disk.size(folder.binlog(file));
-        long finalSize = FoundFile.UNKNOWN_SIZE;
-        if (expected != null && expected.file().equals(file.name())) {
-            finalSize = expected.offset();
-        } else if (size >= 0 && rotatesTo(file, after)) {
+        long finalSize =
+                expected != null && expected.file().equals(file.name()) ? expected.offset() : FoundFile.UNKNOWN_SIZE;
+        String name = file.servedName();
+        Path path = folder.binlog(file);
+        long size;
+        try {
+            size = UnreadableException.check(path, () -> disk.size(path));
+        } catch (UnreadableException e) {
+            return file.checked(finalSize, ReadFaults.of(name, 0, e));
+        }
+        if (finalSize == FoundFile.UNKNOWN_SIZE && size >= 0 && rotatesTo(file, after)) {
             finalSize = size;
         }
-        String name = file.servedName();
         BinlogFault fault = null;
         if (size < 0) {
             fault = new BinlogFault(name, 0, "the file is missing");
@@ -226,6 +242,15 @@ public final class StoreLoader {
                 && after.name().equals(requireNonNull(scan.index()).ending().rotatesTo());
     }
 
+    /** Null if the file is missing, or has no sound head. */
+    private @Nullable FileIndex indexOf(FoundFile file) throws IOException {
+        try {
+            return scan(file).index();
+        } catch (NoSuchFileException e) {
+            return null;
+        }
+    }
+
     private FileScan scan(FoundFile file) throws IOException {
         Path path = folder.binlog(file);
         if (scanned == null || !scanned.path().equals(path)) {
@@ -235,7 +260,13 @@ public final class StoreLoader {
     }
 
     private @Nullable SegmentLink readLink(Generation generation, String name) throws IOException {
-        byte[] bytes = disk.readAll(DataFolder.linkOf(folder.binlog(generation, name)));
+        Path path = DataFolder.linkOf(folder.binlog(generation, name));
+        byte[] bytes;
+        try {
+            bytes = UnreadableException.check(path, () -> disk.readAll(path));
+        } catch (UnreadableException e) {
+            return null;
+        }
         SegmentLink link = bytes == null ? null : SegmentLink.decode(bytes);
         return link == null ? null : link.omitting(omittedSets.computeIfAbsent(link.omitted(), first -> first));
     }
