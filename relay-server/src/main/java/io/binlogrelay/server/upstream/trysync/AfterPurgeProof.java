@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.upstream.failure.Divergence;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
@@ -17,13 +18,25 @@ import java.io.IOException;
 
 /** The source has purged the active file. Its oldest file may follow that one only if nothing can lie between them. */
 final class AfterPurgeProof extends FileHeadProof {
+    /**
+     * What the source's GTIDs show of the files that it no longer has.
+     *
+     * @param oldestFile the file that this holds for; empty if it was not named
+     * @param forgotten stored GTIDs that the source lacks, or has given to later transactions
+     * @param missed GTIDs that the relay lacks, and the source logged before its oldest file
+     * @param purged GTIDs that the relay lacks, and the source has purged or never logged
+     */
+    record Evidence(String oldestFile, GtidSet forgotten, GtidSet missed, GtidSet purged) {}
+
     private final Origin origin;
     private final boolean byGtids;
+    private final Evidence evidence;
 
-    AfterPurgeProof(BinlogStore store, Origin origin, boolean byGtids) {
+    AfterPurgeProof(BinlogStore store, Origin origin, boolean byGtids, Evidence evidence) {
         super(store, origin.firstFile());
         this.origin = origin;
         this.byGtids = byGtids;
+        this.evidence = evidence;
     }
 
     @Override
@@ -43,8 +56,25 @@ final class AfterPurgeProof extends FileHeadProof {
             throw SyncFailure.diverged(
                     Divergence.FILES_MISSING, named, situation + "; without GTIDs nothing shows what lay between");
         }
-        // Even if the name fits, the store is told to check Previous_gtids exactly: a server that was reset, and has
-        // rotated since, could have a file of that name.
+        if (!evidence.oldestFile().isEmpty() && !evidence.oldestFile().equals(named.file())) {
+            throw SyncFailure.linkLost("the source has just purged " + evidence.oldestFile());
+        }
+        // Even if the name fits, GTIDs are checked: a server that was reset, and has rotated since, could have a file
+        // of that name.
+        if (!evidence.forgotten().isEmpty()) {
+            throw SyncFailure.diverged(
+                    Divergence.FILES_MISSING,
+                    named,
+                    situation + ". What it logged before that lacks " + evidence.forgotten()
+                            + ", which the relay has: its binlog was reset, or restored from a backup");
+        }
+        GtidSet lacking = followsByName ? evidence.missed() : evidence.missed().union(evidence.purged());
+        if (!lacking.isEmpty()) {
+            throw SyncFailure.diverged(
+                    Divergence.FILES_MISSING,
+                    named,
+                    situation + ": the source has purged " + lacking + ", which the relay lacks");
+        }
         store.writer().beginFile(named.file(), false);
     }
 

@@ -4,7 +4,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.source.Origin;
 import io.binlogrelay.storage.segment.Manifest;
-import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /** What {@link TrySync} has decided to ask the source for. */
 sealed interface DumpPlan {
@@ -17,15 +17,34 @@ sealed interface DumpPlan {
     /**
      * Stream from the source's oldest file, since it no longer has the active one.
      *
-     * @param byGtids whether that file's Previous_gtids can show that nothing lay between the two
+     * @param byGtids whether GTIDs can show that nothing lay between the two
      */
-    record ResumeAfterPurge(Origin origin, boolean byGtids) implements DumpPlan {}
+    record ResumeAfterPurge(Origin origin, boolean byGtids, AfterPurgeProof.Evidence evidence) implements DumpPlan {}
 
     /** Stream from the start of that file into a new generation. */
-    record BeginGeneration(Origin origin, String file, int number, Manifest manifest) implements DumpPlan {}
+    record BeginGeneration(Origin origin, String file, int number, Manifest manifest) implements DumpPlan {
+        BeginGeneration withUnlogged(String firstFile, GtidSet more) {
+            return new BeginGeneration(origin, firstFile, number, manifest.withUnlogged(more));
+        }
+    }
 
-    /** Ask a new source, with a one-shot dump by GTID set, which of its files holds the first GTID outside the set. */
-    record Locate(UUID origin, GtidSet stored) implements DumpPlan {}
+    /**
+     * Run a {@link GtidSurvey} as a one-shot dump.
+     *
+     * @param file where it starts, under the origin's name; empty for the oldest file, or to let {@code stored} choose
+     * @param stored the set for a dump by GTID set; null for one from the file's start
+     * @param committed what the dump must bring unless it lies in earlier files
+     * @param committing as {@code committed}, but it may not be logged yet
+     * @param cause the outcome of the session before
+     */
+    record Survey(
+            Origin origin,
+            String file,
+            @Nullable GtidSet stored,
+            GtidSet committed,
+            GtidSet committing,
+            TrySyncOutcome cause)
+            implements DumpPlan {}
 
     /** Fetch the damaged active file again with a one-shot dump. */
     record RepairActiveFile(Origin origin) implements DumpPlan {}

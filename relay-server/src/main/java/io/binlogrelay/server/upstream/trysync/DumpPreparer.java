@@ -75,7 +75,7 @@ public final class DumpPreparer {
             return proving(
                     "going on at the source's oldest file, since it has purged " + view.active(),
                     origin,
-                    new AfterPurgeProof(store, origin, resume.byGtids()),
+                    new AfterPurgeProof(store, origin, resume.byGtids(), resume.evidence()),
                     appender(source, origin, listener));
         }
         if (plan instanceof DumpPlan.BeginGeneration begin) {
@@ -87,12 +87,16 @@ public final class DumpPreparer {
                     new NewGenerationProof(store, begin, source.facts().variables()),
                     appender(source, begin.origin(), listener));
         }
-        if (plan instanceof DumpPlan.Locate locate) {
-            FirstFileLocator locator = new FirstFileLocator(locate.origin());
+        if (plan instanceof DumpPlan.Survey planned) {
+            GtidSurvey survey = new GtidSurvey(planned);
+            String file = planned.file().isEmpty() ? "" : planned.origin().nameToAsk(planned.file());
             return new Prepared(
-                    "finding where the new source " + source.endpoint() + " goes on",
-                    SourceDump.oneShot(new Position("", Position.FIRST_OFFSET), locate.stored(), locator),
-                    locator::outcome);
+                    planned.stored() != null
+                            ? "finding where the new source " + source.endpoint() + " goes on"
+                            : "finding which GTIDs the source logged before "
+                                    + (file.isEmpty() ? "its oldest file" : file),
+                    SourceDump.oneShot(new Position(file, Position.FIRST_OFFSET), planned.stored(), survey),
+                    survey::outcome);
         }
         if (plan instanceof DumpPlan.RepairActiveFile repair) {
             RepairCopy copy = repairer.copyOfActiveFile();

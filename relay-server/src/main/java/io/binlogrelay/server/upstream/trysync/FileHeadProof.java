@@ -30,6 +30,12 @@ abstract sealed class FileHeadProof implements ResumeProof permits NewGeneration
         return start;
     }
 
+    /** The store refuses this unless the file before has no Previous_gtids, and then begins with this one instead. */
+    @Override
+    public void onNextFile(Position named) throws IOException {
+        store.writer().beginFile(named.file(), true);
+    }
+
     @Override
     public void onDescription(FormatDescription description) throws IOException {
         onBytes(ByteBuffer.wrap(description.asStored()));

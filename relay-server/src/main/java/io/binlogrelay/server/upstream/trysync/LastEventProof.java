@@ -37,6 +37,10 @@ final class LastEventProof implements ResumeProof {
         this.index = reader.index(segment);
         this.origin = origin;
         long lastEvent = index.ending().lastEventStart();
+        // A Format_description is sent at any start. So in a file that has nothing else, the proof starts behind it.
+        if (lastEvent == Position.FIRST_OFFSET) {
+            lastEvent = index.end();
+        }
         // A dump request holds 32 bits of the offset. In a larger file the proof starts at an event just below 4 GiB.
         this.position = lastEvent < Position.WRAP
                 ? lastEvent

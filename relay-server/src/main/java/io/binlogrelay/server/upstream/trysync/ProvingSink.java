@@ -56,15 +56,17 @@ final class ProvingSink implements DumpSink {
     @Override
     public void onFile(Position start) throws IOException {
         if (phase == Phase.PROVING) {
-            throw proof.endedEarly();
+            proof.onNextFile(start);
+        } else {
+            proof.onFirstFile(start);
+            phase = phase.moveTo(Phase.PROVING);
         }
-        proof.onFirstFile(start);
-        phase = phase.moveTo(Phase.PROVING);
     }
 
     @Override
     public void onDescription(FormatDescription description) throws IOException {
         proof.onDescription(description);
+        goOnIfProven();
     }
 
     @Override
@@ -77,6 +79,10 @@ final class ProvingSink implements DumpSink {
         // The source may be waiting for an acknowledgement of an event that it sends again. It gets one after the
         // proof.
         ackWanted |= wanted;
+        goOnIfProven();
+    }
+
+    private void goOnIfProven() throws IOException {
         if (proof.isComplete() && appender != null) {
             appender.begin(ackWanted);
             phase = phase.moveTo(Phase.APPENDING);

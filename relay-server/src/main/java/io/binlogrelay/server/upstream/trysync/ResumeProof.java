@@ -18,6 +18,11 @@ sealed interface ResumeProof permits LastEventProof, FileHeadProof {
     /** The source has named the place where the dump does start. */
     void onFirstFile(Position named) throws IOException;
 
+    /** The source has gone on to another file before the proof was complete. */
+    default void onNextFile(Position named) throws IOException {
+        throw endedEarly();
+    }
+
     void onDescription(FormatDescription description) throws IOException;
 
     /** Uses up the bytes. */
@@ -25,7 +30,7 @@ sealed interface ResumeProof permits LastEventProof, FileHeadProof {
 
     boolean isComplete();
 
-    /** The failure for a source that had nothing more, or went on to another file, before the proof was complete. */
+    /** The failure for a source that had nothing more before the proof was complete. */
     SyncFailure endedEarly();
 
     /** The source has refused the dump for good. Returns what the next session can build on, or else throws. */

@@ -17,6 +17,7 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Decides what to ask a source for. The decision depends on the settled store, the source's probe, the config and the
@@ -30,6 +31,9 @@ final class TrySync {
     private final TrySyncOutcome before;
     private final boolean repairFirst;
 
+    /** The outcome that led to any surveys since. */
+    private final TrySyncOutcome cause;
+
     private TrySync(StoreView view, Source source, SourceConfig config, TrySyncOutcome before, boolean repairFirst) {
         this.view = view;
         this.source = source;
@@ -37,6 +41,11 @@ final class TrySync {
         this.config = config;
         this.before = before;
         this.repairFirst = repairFirst;
+        TrySyncOutcome first = before;
+        while (first instanceof TrySyncOutcome.Surveyed surveyed) {
+            first = surveyed.cause();
+        }
+        this.cause = first;
     }
 
     static DumpPlan plan(StoreView view, Source source, SourceConfig config, TrySyncOutcome before) {
@@ -53,7 +62,7 @@ final class TrySync {
         if (current == null) {
             return firstGeneration();
         }
-        if (before instanceof TrySyncOutcome.Forced) {
+        if (cause instanceof TrySyncOutcome.Forced) {
             return forcedGeneration();
         }
         if (facts.isRelay() && isInPastGeneration(current)) {
@@ -82,7 +91,7 @@ final class TrySync {
             origin = requireNonNullElse(facts.originOf(name), origin);
             file = name.file();
         }
-        return new DumpPlan.BeginGeneration(origin, file, origin.generation(), origin.manifest());
+        return surveyed(new DumpPlan.BeginGeneration(origin, file, origin.generation(), origin.manifest()));
     }
 
     private DumpPlan forcedGeneration() {
@@ -90,18 +99,56 @@ final class TrySync {
         String file = end != null && config.startAt().equals(SourceConfig.NEWEST)
                 ? ServedName.parse(end.file()).file()
                 : facts.newest().firstFile();
-        return nextGeneration(facts.newest(), file, false);
+        DumpPlan plan = nextGeneration(facts.newest(), file, false);
+        return plan instanceof DumpPlan.BeginGeneration begin ? surveyed(begin) : plan;
+    }
+
+    /**
+     * For a generation that begins a history. What its first file's Previous_gtids omits must count as purged, or a
+     * client that lacks it would skip it.
+     */
+    private DumpPlan surveyed(DumpPlan.BeginGeneration plan) {
+        Origin origin = plan.origin();
+        EarlierFiles earlier = new EarlierFiles(facts, origin);
+        if (earlier.needNoSurvey(plan.file())) {
+            return plan.withUnlogged(plan.file(), earlier.purged());
+        }
+        TrySyncOutcome.Surveyed surveyed = surveyOf(origin);
+        if (surveyed == null) {
+            return earlier.survey(plan.file(), before);
+        }
+        GtidSurvey.Findings found = surveyed.findings();
+        return found == null ? plan : plan.withUnlogged(ServedName.parse(found.file()).file(), found.omitted());
+    }
+
+    private TrySyncOutcome.@Nullable Surveyed surveyOf(Origin origin) {
+        return before instanceof TrySyncOutcome.Surveyed surveyed && surveyed.origin().equals(origin.uuid())
+                ? surveyed
+                : null;
     }
 
     private DumpPlan resume(Origin origin) {
-        if (before.equals(new TrySyncOutcome.FileGone(origin.uuid()))) {
-            return new DumpPlan.ResumeAfterPurge(origin, usesGtids());
+        if (cause.equals(new TrySyncOutcome.FileGone(origin.uuid()))) {
+            return afterPurge(origin);
         }
         // A semi-sync source takes a dump request as an acknowledgement of everything before its position. So the
         // relay must know that it really has those bytes before it asks that way.
         boolean proveFirst =
                 config.semiSync() && !facts.isRelay() && !before.equals(new TrySyncOutcome.Proven(origin.uuid()));
         return proveFirst ? new DumpPlan.ProveOnly(origin) : new DumpPlan.Resume(origin);
+    }
+
+    private DumpPlan afterPurge(Origin origin) {
+        EarlierFiles earlier = new EarlierFiles(facts, origin);
+        TrySyncOutcome.Surveyed surveyed = surveyOf(origin);
+        if (surveyed == null && !origin.viaRelay() && !facts.purged().containsAll(facts.executed())) {
+            return earlier.survey(origin.firstFile(), before);
+        }
+        GtidSet logged = activeIndex().logged().minus(view.manifest(view.active().generation()).unlogged());
+        return new DumpPlan.ResumeAfterPurge(
+                origin,
+                usesGtids(),
+                earlier.compare(logged, view.executed(), surveyed == null ? null : surveyed.findings()));
     }
 
     /** A child relay copies each of its parent's generations to its end, and then begins the parent's next one. */
@@ -139,7 +186,7 @@ final class TrySync {
                 && view.executed().containsAll(facts.executed());
     }
 
-    /** Takes two sessions: one locates the file to start at, and the next streams from it. */
+    /** Takes two sessions or more: one locates the file to start at, and the next streams from it. */
     private DumpPlan failover(Generation current) {
         Origin newest = facts.newest();
         if (!usesGtids()) {
@@ -157,14 +204,38 @@ final class TrySync {
         if (gap != null) {
             return cannotTakeOver(gap);
         }
-        if (before instanceof TrySyncOutcome.Located located && located.origin().equals(newest.uuid())) {
-            ServedName name = ServedName.parse(located.file());
-            Origin origin = facts.originOf(name);
-            if (origin != null) {
-                return nextGeneration(origin, name.file(), true);
-            }
+        TrySyncOutcome.Surveyed surveyed = surveyOf(newest);
+        return surveyed == null ? locate() : afterLocating(surveyed);
+    }
+
+    private DumpPlan locate() {
+        return new EarlierFiles(facts, facts.newest()).locate(view.executed(), before);
+    }
+
+    /** MySQL picks the file by its Previous_gtids alone, so a transaction that the relay lacks may lie further back. */
+    private DumpPlan afterLocating(TrySyncOutcome.Surveyed surveyed) {
+        boolean atOldest = surveyed.findings() == null;
+        GtidSurvey.Findings found = atOldest && surveyed.cause() instanceof TrySyncOutcome.Surveyed later
+                ? later.findings()
+                : surveyed.findings();
+        ServedName name = found == null ? null : ServedName.parse(found.file());
+        Origin origin = name == null ? null : facts.originOf(name);
+        if (found == null || name == null || origin == null) {
+            return locate();
         }
-        return new DumpPlan.Locate(newest.uuid(), view.executed());
+        GtidSet missed = found.stated().union(found.omitted()).minus(view.executed());
+        if (missed.isEmpty() && view.executed().containsAll(found.undecided())) {
+            return nextGeneration(origin, name.file(), true);
+        }
+        EarlierFiles earlier = new EarlierFiles(facts, origin);
+        String fileBefore = atOldest ? null : earlier.fileBefore(name.file());
+        if (fileBefore != null) {
+            return earlier.survey(fileBefore, before);
+        }
+        return missed.isEmpty()
+                ? nextGeneration(origin, name.file(), true)
+                : cannotTakeOver(
+                        new GtidGap("has purged " + missed + ", which the relay lacks. Choose a source that has them"));
     }
 
     private DumpPlan nextGeneration(Origin origin, String file, boolean continuous) {

@@ -1,6 +1,7 @@
 package io.binlogrelay.server.upstream.trysync;
 
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What one session's TrySync leaves to the next. A MySQL connection carries only one dump. When the relay needs a dump
@@ -21,6 +22,12 @@ public sealed interface TrySyncOutcome {
     /** That server no longer has the active file. */
     record FileGone(UUID origin) implements TrySyncOutcome {}
 
-    /** @param file a new source's name for the file that holds the first transaction that the relay lacks */
-    record Located(UUID origin, String file) implements TrySyncOutcome {}
+    /**
+     * A {@link GtidSurvey} of that server has ended.
+     *
+     * @param cause the outcome that the survey was planned with
+     * @param findings null if the server refused the file
+     */
+    record Surveyed(UUID origin, TrySyncOutcome cause, GtidSurvey.@Nullable Findings findings)
+            implements TrySyncOutcome {}
 }

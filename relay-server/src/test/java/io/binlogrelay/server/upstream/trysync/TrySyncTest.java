@@ -74,10 +74,11 @@ class TrySyncTest {
     }
 
     static Stream<Arguments> theSameServer() {
-        ProbedSource same = mysql("db1", 1).executed(STORED).endingAt("binlog.000004", 900);
+        ProbedSource same = mysql("db1", 1).purged(STORED).endingAt("binlog.000004", 900);
         TrySyncOutcome gone = new TrySyncOutcome.FileGone(uuid(1));
         TrySyncOutcome forced = new TrySyncOutcome.Forced();
-        Manifest afterBreak = manifest(1, new Handover(END, GtidSet.EMPTY, false));
+        Manifest afterBreak = manifest(1, new Handover(END, GtidSet.EMPTY, false)).withUnlogged(STORED);
+        var nothingAmiss = new AfterPurgeProof.Evidence("", GtidSet.EMPTY, GtidSet.EMPTY, GtidSet.EMPTY);
         return Stream.of(
                 arguments("a reconnect", same, PLAIN, NONE, new DumpPlan.Resume(FIRST)),
                 arguments("semi-sync, unproven", same, SEMI_SYNC, NONE, new DumpPlan.ProveOnly(FIRST)),
@@ -94,13 +95,13 @@ class TrySyncTest {
                         new TrySyncOutcome.Proven(uuid(2)),
                         new DumpPlan.ProveOnly(FIRST)),
                 arguments(
-                        "the active file is purged", same, SEMI_SYNC, gone, new DumpPlan.ResumeAfterPurge(FIRST, true)),
+                        "the active file is purged", same, SEMI_SYNC, gone, new DumpPlan.ResumeAfterPurge(FIRST, true, nothingAmiss)),
                 arguments(
                         "purged, no GTIDs",
-                        mysql("db1", 1).with("gtid_mode", "OFF"),
+                        mysql("db1", 1).purged(STORED).with("gtid_mode", "OFF"),
                         PLAIN,
                         gone,
-                        new DumpPlan.ResumeAfterPurge(FIRST, false)),
+                        new DumpPlan.ResumeAfterPurge(FIRST, false, nothingAmiss)),
                 arguments(
                         "purged elsewhere",
                         same,
@@ -116,7 +117,7 @@ class TrySyncTest {
                         new BeginGeneration(FIRST, "binlog.000004", 2, afterBreak)),
                 arguments(
                         "forced, newest, no list",
-                        mysql("db1", 1),
+                        mysql("db1", 1).purged(STORED),
                         NEWEST,
                         forced,
                         new BeginGeneration(FIRST, "", 2, afterBreak)));
@@ -125,8 +126,9 @@ class TrySyncTest {
     static Stream<Arguments> anotherServer() {
         ProbedSource fit = mysql("db2", 2).executed(gtids(1, "1-8")).purged(STORED);
         ProbedSource behind = mysql("db2", 2).executed(gtids(1, "1-3"));
-        TrySyncOutcome located = new TrySyncOutcome.Located(uuid(2), "new.000004");
-        DumpPlan locate = new DumpPlan.Locate(uuid(2), STORED);
+        TrySyncOutcome located = surveyed(2, NONE, "new.000004");
+        DumpPlan locate = new DumpPlan.Survey(SECOND, "", STORED, gtids(1, "6-8"), GtidSet.EMPTY, NONE);
+        TrySyncOutcome elsewhere = surveyed(3, NONE, "new.000004");
         return Stream.of(
                 arguments("first sight", fit, PLAIN, NONE, locate),
                 arguments(
@@ -135,7 +137,7 @@ class TrySyncTest {
                         PLAIN,
                         located,
                         new BeginGeneration(SECOND, "new.000004", 2, manifest(2, new Handover(END, STORED, true)))),
-                arguments("located elsewhere", fit, PLAIN, new TrySyncOutcome.Located(uuid(3), "new.000004"), locate),
+                arguments("located elsewhere", fit, PLAIN, elsewhere, new DumpPlan.Survey(SECOND, "", STORED, gtids(1, "6-8"), GtidSet.EMPTY, elsewhere)),
                 arguments(
                         "it lacks some",
                         behind,
@@ -158,8 +160,8 @@ class TrySyncTest {
                         "forced",
                         behind,
                         PLAIN,
-                        new TrySyncOutcome.Forced(),
-                        new BeginGeneration(SECOND, "", 2, manifest(2, new Handover(END, GtidSet.EMPTY, false)))));
+                        surveyed(2, new TrySyncOutcome.Forced(), "new.000004"),
+                        new BeginGeneration(SECOND, "new.000004", 2, manifest(2, new Handover(END, GtidSet.EMPTY, false)))));
     }
 
     static Stream<Arguments> aParentRelay() {
@@ -263,6 +265,11 @@ class TrySyncTest {
         } else {
             assertThat(plan).isEqualTo(expected);
         }
+    }
+
+    private static TrySyncOutcome surveyed(int serverId, TrySyncOutcome cause, String file) {
+        GtidSet none = GtidSet.EMPTY;
+        return new TrySyncOutcome.Surveyed(uuid(serverId), cause, new GtidSurvey.Findings(file, none, none, none, none));
     }
 
     private static Refused waits(String words) {

@@ -1,0 +1,156 @@
+package io.binlogrelay.server.upstream.trysync;
+
+import io.binlogrelay.protocol.binlog.Checksum;
+import io.binlogrelay.protocol.binlog.EventType;
+import io.binlogrelay.protocol.binlog.EventView;
+import io.binlogrelay.protocol.binlog.FormatDescription;
+import io.binlogrelay.protocol.binlog.MalformedBinlogException;
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.upstream.ingest.DumpError;
+import io.binlogrelay.server.upstream.ingest.DumpSink;
+import java.nio.ByteBuffer;
+import java.util.zip.CRC32;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds out which GTIDs a source logged before the file at which a dump starts. That file's Previous_gtids does not
+ * tell: MySQL leaves out what was logged and not yet committed at the rotation. So this reads on, stores nothing, and
+ * takes for earlier whatever the source has and the dump does not bring. Writer thread only.
+ */
+final class GtidSurvey implements DumpSink {
+    /**
+     * @param file the source's name for the file at which the dump started
+     * @param stated by that file's Previous_gtids; empty if the survey ended before it
+     * @param omitted logged before that file too
+     * @param held the GTIDs that the dump brought
+     * @param undecided not committed yet, and not brought: they are in an earlier file, or in none so far
+     */
+    record Findings(String file, GtidSet stated, GtidSet omitted, GtidSet held, GtidSet undecided) {}
+
+    private static final int MAX_KEPT_BYTES = EventView.HEADER_BYTES + GtidSet.MAX_ENCODED_BYTES + 4;
+
+    /** The CRC-32 of any bytes that end with their own. */
+    private static final long SOUND_CRC = 0x2144_df1cL;
+
+    private final DumpPlan.Survey plan;
+    private final ByteBuffer header = ByteBuffer.allocate(EventView.HEADER_BYTES);
+    private final CRC32 crc = new CRC32();
+    private final GtidSet.Builder held = new GtidSet.Builder();
+    private Checksum checksum = Checksum.NONE;
+
+    /** The current event, if it is one that names GTIDs. */
+    private @Nullable ByteBuffer kept;
+
+    private @Nullable String firstFile;
+    private boolean inFirstFile = true;
+    private GtidSet stated = GtidSet.EMPTY;
+    private GtidSet omitted = GtidSet.EMPTY;
+    private GtidSet undecided = GtidSet.EMPTY;
+    private boolean done;
+
+    GtidSurvey(DumpPlan.Survey plan) {
+        this.plan = plan;
+    }
+
+    TrySyncOutcome outcome() {
+        Findings findings = firstFile == null
+                ? null
+                : new Findings(firstFile, stated, omitted.minus(stated), held.build(), undecided);
+        return new TrySyncOutcome.Surveyed(plan.origin().uuid(), plan.cause(), findings);
+    }
+
+    @Override
+    public void onFile(Position start) {
+        inFirstFile = firstFile == null;
+        if (inFirstFile) {
+            firstFile = start.file();
+            done = plan.committed().isEmpty() && plan.committing().isEmpty();
+        }
+    }
+
+    @Override
+    public void onDescription(FormatDescription description) {
+        checksum = description.checksum();
+    }
+
+    @Override
+    public void onBytes(ByteBuffer bytes) {
+        crc.update(bytes.duplicate());
+        while (header.hasRemaining() && bytes.hasRemaining()) {
+            header.put(bytes.get());
+            if (!header.hasRemaining()) {
+                keepIfItNamesGtids(EventView.of(header.array()));
+            }
+        }
+        if (kept != null) {
+            kept.put(bytes);
+        }
+    }
+
+    @Override
+    public void onEventEnd(boolean ackWanted) {
+        if (checksum == Checksum.CRC32 && crc.getValue() != SOUND_CRC) {
+            throw new MalformedBinlogException("an event's checksum does not match its bytes");
+        }
+        if (kept != null) {
+            read(EventView.of(kept.array()));
+        }
+        kept = null;
+        header.clear();
+        crc.reset();
+    }
+
+    /**
+     * An error that cannot pass is left to the dump that follows, which meets it too and knows the remedy. But a new
+     * source that refuses a GTID set may yet become fit, so then the session fails and is tried again.
+     */
+    @Override
+    public void onEnd(@Nullable ServerError error) {
+        boolean retried = firstFile == null && plan.stored() != null;
+        done = !retried && (error == null || DumpError.of(error) != DumpError.TEMPORARY);
+        if (error == null) {
+            GtidSet brought = held.build();
+            omitted = omitted.union(plan.committed().minus(brought));
+            undecided = plan.committing().minus(brought).minus(stated).minus(omitted);
+        }
+    }
+
+    @Override
+    public boolean isDone() {
+        return done;
+    }
+
+    private void keepIfItNamesGtids(EventView event) {
+        if (event.type() != EventType.PREVIOUS_GTIDS && !EventType.beginsTransaction(event.type())) {
+            return;
+        }
+        if (event.length() > MAX_KEPT_BYTES) {
+            // The store names the limit when the stream gets here.
+            done = true;
+        } else {
+            kept = ByteBuffer.allocate((int) event.length()).put(header.array());
+        }
+    }
+
+    private void read(EventView event) {
+        if (event.type() != EventType.PREVIOUS_GTIDS) {
+            Gtid gtid = event.transactionHead().gtid();
+            if (gtid != null) {
+                held.add(gtid);
+            }
+        } else if (inFirstFile) {
+            stated = event.previousGtids(checksum);
+            done = stated.containsAll(plan.committed()) && stated.containsAll(plan.committing());
+        } else {
+            GtidSet previous = event.previousGtids(checksum);
+            GtidSet brought = held.build();
+            omitted = omitted.union(previous.minus(brought));
+            // MySQL commits in the order of its binlog. So once one of ours is committed, all earlier ones are, and
+            // any that are still left out are in its gtid_purged. A relay's gtid_purged does not have those.
+            done = !plan.origin().viaRelay() && previous.intersects(brought);
+        }
+    }
+}
