@@ -95,6 +95,7 @@ class OmittedGtidIT {
         Relay newest = relay(source).set("source.start_at", "newest").start();
         newest.awaitSyncer("streaming");
         purgeAllButNewest();
+        String withTheGtid = source.gtidExecuted();
         RowWriter.write(source, 1);
         Relay oldest = relay(source).start();
 
@@ -102,8 +103,7 @@ class OmittedGtidIT {
             relay.awaitCaughtUp(source);
             assertThat(relay.gtidExecuted()).isEqualTo(source.gtidExecuted());
             assertRefused(relay, omitted);
-            assertThat(served(relay, omitted.before() + "," + omitted.gtid()))
-                    .isEqualTo(served(source, omitted.before() + "," + omitted.gtid()));
+            assertThat(served(relay, withTheGtid)).isNotEmpty().isEqualTo(served(source, withTheGtid));
         }
     }
 
@@ -175,7 +175,8 @@ class OmittedGtidIT {
                 commit.join();
             }
         }
-        return new Omitted(source.sql().value("SELECT GTID_SUBTRACT(@@GLOBAL.gtid_executed, '" + before + "')"), before);
+        return new Omitted(
+                source.sql().value("SELECT GTID_SUBTRACT(@@GLOBAL.gtid_executed, '" + before + "')"), before);
     }
 
     private void purgeAllButNewest() {
@@ -211,6 +212,6 @@ class OmittedGtidIT {
         List<String> arguments = new ArrayList<>(List.of("verify"));
         arguments.addAll(List.of(paths));
         Program.Result result = relay.cli(arguments.toArray(String[]::new));
-        assertThat(result.output()).contains("no faults");
+        assertThat(result.out()).contains("no faults");
     }
 }

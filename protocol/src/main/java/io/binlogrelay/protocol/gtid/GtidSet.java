@@ -123,6 +123,11 @@ public final class GtidSet {
         return map(i -> sources[i].uuid().equals(uuid) ? bounds[i] : Intervals.NONE);
     }
 
+    /** The GTIDs that are missing between the lowest and the highest number of each source. */
+    public GtidSet gaps() {
+        return map(i -> Arrays.copyOfRange(bounds[i], 1, bounds[i].length - 1));
+    }
+
     /** About how much memory the set holds, if it shares nothing with another. */
     public long heapBytes() {
         long bytes = 0;

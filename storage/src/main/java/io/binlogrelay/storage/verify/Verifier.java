@@ -1,8 +1,6 @@
 package io.binlogrelay.storage.verify;
 
 import io.binlogrelay.protocol.binlog.Checksum;
-import io.binlogrelay.protocol.binlog.Position;
-import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
@@ -17,6 +15,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Reads every byte of a data folder or of plain binlog files, and reports what is wrong. It changes nothing. */
@@ -33,6 +32,7 @@ public final class Verifier {
     private final Progress progress;
     private final List<BinlogFault> faults = new ArrayList<>();
     private final List<String> notes = new ArrayList<>();
+    private final GtidContinuity continuity = new GtidContinuity(faults, notes);
     private long totalBytes;
     private long doneBytes;
     private int filesWithoutChecksums;
@@ -56,7 +56,6 @@ public final class Verifier {
         StoreLoader.Loaded loaded = new StoreLoader(folder).loadExisting();
         List<FoundFile> files = loaded.files();
         files.forEach(file -> totalBytes += Math.max(0, file.sizeBytes()));
-        FileIndex before = null;
         for (int i = 0; i < files.size(); i++) {
             FoundFile file = files.get(i);
             String name = file.servedName();
@@ -71,14 +70,14 @@ public final class Verifier {
             FileIndex index = disk.size(path) < 0 ? null : scan(path, name, last);
             if (index != null) {
                 compareWithSavedIndex(path, name, index.sealed());
-                checkContinuity(
-                        before, index, name, file.generation().manifest().unlogged());
+                continuity.addStored(file, index);
             }
-            before = file.fault() == null
-                            && !last
-                            && files.get(i + 1).generation().equals(file.generation())
-                    ? index
-                    : null;
+            if (index == null
+                    || file.fault() != null
+                    || last
+                    || !files.get(i + 1).generation().equals(file.generation())) {
+                continuity.end();
+            }
         }
         for (FoundFile file : loaded.dropped()) {
             scan(folder.binlog(file), file.servedName(), true);
@@ -94,23 +93,28 @@ public final class Verifier {
         for (Path file : files) {
             totalBytes += Math.max(0, disk.size(file));
         }
-        FileIndex before = null;
         FileName nameBefore = null;
         for (int i = 0; i < files.size(); i++) {
             Path file = files.get(i);
             FileIndex index = scan(file, file.toString(), false);
             FileName name = FileName.parse(String.valueOf(file.getFileName()));
             boolean follows = i > 0 && follows(nameBefore, name, file);
+            if (!follows || index == null) {
+                continuity.end();
+            }
             if (index != null) {
-                checkContinuity(follows ? before : null, index, file.toString(), GtidSet.EMPTY);
-                if (i < files.size() - 1
+                continuity.addPlain(file.toString(), name, index);
+                if (!index.head().hasPreviousGtids()) {
+                    notes.add(file
+                            + " has no Previous_gtids: its server ended while it started, or the file is cut short");
+                } else if (i < files.size() - 1
                         && index.ending().lastEventStart() < index.ending().transactionsEnd()) {
                     notes.add(file + " has no closing event: its server crashed, or the file is cut short");
                 }
             }
-            before = index;
             nameBefore = name;
         }
+        continuity.end();
         return report(files.size());
     }
 
@@ -136,10 +140,16 @@ public final class Verifier {
 
     /** Returns the file's index; null if it has a fault, which is then recorded. */
     private @Nullable FileIndex scan(Path path, String name, boolean mayBeGrowing) throws IOException {
-        FileScan scan = FileScan.of(disk, path, name, count -> {
+        LongConsumer advance = count -> {
             doneBytes += count;
             progress.advance(name, doneBytes, Math.max(totalBytes, doneBytes));
-        });
+        };
+        RepeatedGtids repeats = new RepeatedGtids(name);
+        FileScan scan = FileScan.of(disk, path, name, advance, repeats);
+        BinlogFault repeat = repeats.fault();
+        if (repeat != null) {
+            faults.add(repeat);
+        }
         if (scan.index() != null && scan.index().head().checksum() == Checksum.NONE) {
             filesWithoutChecksums++;
         }
@@ -167,26 +177,6 @@ public final class Verifier {
             Block block = saved.block(i);
             if (block.crc() != scanned.block(i).crc()) {
                 faults.add(new BinlogFault(name, block.start(), "a byte has changed before offset " + block.end()));
-            }
-        }
-    }
-
-    private void checkContinuity(@Nullable FileIndex before, FileIndex index, String name, GtidSet unlogged) {
-        GtidSet previous = index.head().previousGtids();
-        GtidSet twice = previous.intersection(index.gtids());
-        if (!twice.isEmpty()) {
-            faults.add(
-                    new BinlogFault(name, index.head().end(), "it holds " + twice + ", which earlier files hold too"));
-        }
-        if (before != null) {
-            GtidSet differing = previous.minus(before.logged())
-                    .union(before.logged().minus(previous))
-                    .minus(unlogged);
-            if (!differing.isEmpty()) {
-                faults.add(new BinlogFault(
-                        name,
-                        Position.FIRST_OFFSET + index.head().description().asStored().length,
-                        "its Previous_gtids and the file before differ in " + differing));
             }
         }
     }

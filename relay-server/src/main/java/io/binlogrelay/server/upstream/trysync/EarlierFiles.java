@@ -24,7 +24,9 @@ record EarlierFiles(SourceFacts facts, Origin origin) {
             return file.equals(origin.firstFile());
         }
         FileName name = FileName.parse(
-                file.isEmpty() && !facts.files().isEmpty() ? facts.files().get(0).file() : file);
+                file.isEmpty() && !facts.files().isEmpty()
+                        ? facts.files().get(0).file()
+                        : file);
         return (name != null && name.number() == 1) || committed().isEmpty();
     }
 
@@ -35,7 +37,8 @@ record EarlierFiles(SourceFacts facts, Origin origin) {
     /** Lets the source choose the file, by the GTIDs that the relay has. */
     DumpPlan.Survey locate(GtidSet stored, TrySyncOutcome cause) {
         GtidSet committed = origin.viaRelay() ? GtidSet.EMPTY : committed().minus(stored);
-        return new DumpPlan.Survey(origin, "", stored, committed, facts.committing().minus(stored), cause);
+        return new DumpPlan.Survey(
+                origin, "", stored, committed, facts.committing().minus(stored), cause);
     }
 
     /** The GTIDs that the source cannot serve. Of a parent relay, only those that were in files. */
@@ -84,7 +87,8 @@ record EarlierFiles(SourceFacts facts, Origin origin) {
     /** The GTIDs that the origin's files must hold, as far as the probe shows. */
     private GtidSet committed() {
         List<Origin> later = laterOrigins();
-        GtidSet executed = later.isEmpty() ? facts.executed() : handoverOf(later.get(0)).inherited();
+        GtidSet executed =
+                later.isEmpty() ? facts.executed() : handoverOf(later.get(0)).inherited();
         return executed.minus(origin.viaRelay() ? origin.manifest().unlogged() : facts.purged());
     }
 
@@ -94,7 +98,8 @@ record EarlierFiles(SourceFacts facts, Origin origin) {
     }
 
     private List<Origin> laterOrigins() {
-        return facts.origins().subList(facts.origins().indexOf(origin) + 1, facts.origins().size());
+        return facts.origins()
+                .subList(facts.origins().indexOf(origin) + 1, facts.origins().size());
     }
 
     private static Manifest.Handover handoverOf(Origin later) {

@@ -118,11 +118,14 @@ final class TrySync {
             return earlier.survey(plan.file(), before);
         }
         GtidSurvey.Findings found = surveyed.findings();
-        return found == null ? plan : plan.withUnlogged(ServedName.parse(found.file()).file(), found.omitted());
+        return found == null
+                ? plan
+                : plan.withUnlogged(ServedName.parse(found.file()).file(), found.omitted());
     }
 
     private TrySyncOutcome.@Nullable Surveyed surveyOf(Origin origin) {
-        return before instanceof TrySyncOutcome.Surveyed surveyed && surveyed.origin().equals(origin.uuid())
+        return before instanceof TrySyncOutcome.Surveyed surveyed
+                        && surveyed.origin().equals(origin.uuid())
                 ? surveyed
                 : null;
     }
@@ -144,7 +147,9 @@ final class TrySync {
         if (surveyed == null && !origin.viaRelay() && !facts.purged().containsAll(facts.executed())) {
             return earlier.survey(origin.firstFile(), before);
         }
-        GtidSet logged = activeIndex().logged().minus(view.manifest(view.active().generation()).unlogged());
+        GtidSet logged = activeIndex()
+                .logged()
+                .minus(view.manifest(view.active().generation()).unlogged());
         return new DumpPlan.ResumeAfterPurge(
                 origin,
                 usesGtids(),

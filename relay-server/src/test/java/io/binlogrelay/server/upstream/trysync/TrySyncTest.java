@@ -62,7 +62,10 @@ class TrySyncTest {
                         mysql("db1", 1),
                         new BeginGeneration(FIRST, "binlog.000003", 1, FIRST.manifest())),
                 arguments("oldest", parent, new BeginGeneration(FIRST_AT_PARENT, "binlog.000001", 1, FIRST.manifest())),
-                arguments("newest", parent, new BeginGeneration(second, "new.000009", 2, second.manifest())));
+                arguments(
+                        "newest",
+                        parent,
+                        new DumpPlan.Survey(second, "new.000009", null, GtidSet.EMPTY, GtidSet.EMPTY, NONE)));
     }
 
     @ParameterizedTest(name = "{index}: start_at {0}")
@@ -77,7 +80,8 @@ class TrySyncTest {
         ProbedSource same = mysql("db1", 1).purged(STORED).endingAt("binlog.000004", 900);
         TrySyncOutcome gone = new TrySyncOutcome.FileGone(uuid(1));
         TrySyncOutcome forced = new TrySyncOutcome.Forced();
-        Manifest afterBreak = manifest(1, new Handover(END, GtidSet.EMPTY, false)).withUnlogged(STORED);
+        Manifest afterBreak =
+                manifest(1, new Handover(END, GtidSet.EMPTY, false)).withUnlogged(STORED);
         var nothingAmiss = new AfterPurgeProof.Evidence("", GtidSet.EMPTY, GtidSet.EMPTY, GtidSet.EMPTY);
         return Stream.of(
                 arguments("a reconnect", same, PLAIN, NONE, new DumpPlan.Resume(FIRST)),
@@ -95,7 +99,11 @@ class TrySyncTest {
                         new TrySyncOutcome.Proven(uuid(2)),
                         new DumpPlan.ProveOnly(FIRST)),
                 arguments(
-                        "the active file is purged", same, SEMI_SYNC, gone, new DumpPlan.ResumeAfterPurge(FIRST, true, nothingAmiss)),
+                        "the active file is purged",
+                        same,
+                        SEMI_SYNC,
+                        gone,
+                        new DumpPlan.ResumeAfterPurge(FIRST, true, nothingAmiss)),
                 arguments(
                         "purged, no GTIDs",
                         mysql("db1", 1).purged(STORED).with("gtid_mode", "OFF"),
@@ -137,7 +145,12 @@ class TrySyncTest {
                         PLAIN,
                         located,
                         new BeginGeneration(SECOND, "new.000004", 2, manifest(2, new Handover(END, STORED, true)))),
-                arguments("located elsewhere", fit, PLAIN, elsewhere, new DumpPlan.Survey(SECOND, "", STORED, gtids(1, "6-8"), GtidSet.EMPTY, elsewhere)),
+                arguments(
+                        "located elsewhere",
+                        fit,
+                        PLAIN,
+                        elsewhere,
+                        new DumpPlan.Survey(SECOND, "", STORED, gtids(1, "6-8"), GtidSet.EMPTY, elsewhere)),
                 arguments(
                         "it lacks some",
                         behind,
@@ -161,7 +174,8 @@ class TrySyncTest {
                         behind,
                         PLAIN,
                         surveyed(2, new TrySyncOutcome.Forced(), "new.000004"),
-                        new BeginGeneration(SECOND, "new.000004", 2, manifest(2, new Handover(END, GtidSet.EMPTY, false)))));
+                        new BeginGeneration(
+                                SECOND, "new.000004", 2, manifest(2, new Handover(END, GtidSet.EMPTY, false)))));
     }
 
     static Stream<Arguments> aParentRelay() {
@@ -269,7 +283,8 @@ class TrySyncTest {
 
     private static TrySyncOutcome surveyed(int serverId, TrySyncOutcome cause, String file) {
         GtidSet none = GtidSet.EMPTY;
-        return new TrySyncOutcome.Surveyed(uuid(serverId), cause, new GtidSurvey.Findings(file, none, none, none, none));
+        return new TrySyncOutcome.Surveyed(
+                uuid(serverId), cause, new GtidSurvey.Findings(file, none, none, none, none));
     }
 
     private static Refused waits(String words) {
