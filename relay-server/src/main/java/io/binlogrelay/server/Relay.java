@@ -14,6 +14,7 @@ import io.binlogrelay.server.http.HttpPort;
 import io.binlogrelay.server.http.Readiness;
 import io.binlogrelay.server.http.RelayInfo;
 import io.binlogrelay.server.http.RelayStatus;
+import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.proxy.ProxyService;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.transport.Transport;
@@ -26,7 +27,9 @@ import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
+import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -63,6 +66,8 @@ public final class Relay implements AutoCloseable {
     private final ConnectionRegistry sessions = new ConnectionRegistry();
     private final Disk disk = new LocalDisk();
 
+    private final List<EventExecutor> eventLoops = new ArrayList<>();
+
     private volatile boolean listening;
     private @Nullable RelayCore core;
     private @Nullable LoginService logins;
@@ -88,6 +93,17 @@ public final class Relay implements AutoCloseable {
         core.reload(merged);
     }
 
+    /**
+     * An error such as running out of memory can end an event loop. Its sockets then hang, and nothing replaces it.
+     *
+     * @throws IOException with a message for the operator, if that has happened
+     */
+    public void checkThreads() throws IOException {
+        if (eventLoops.stream().anyMatch(EventExecutor::isShuttingDown)) {
+            throw new IOException("a thread that serves sockets has died, and the log says why; start the relay again");
+        }
+    }
+
     public OperatorLog operatorLog() {
         return requireNonNull(core).operatorLog();
     }
@@ -105,6 +121,7 @@ public final class Relay implements AutoCloseable {
     }
 
     private void open(RelayConfig config) throws IOException {
+        ClientLimits limits = ClientLimits.of(config);
         Executor lookups = lookupPool();
         onStop(running -> running.store().close());
         Executor writer = pool("writer", 1);
@@ -121,8 +138,8 @@ public final class Relay implements AutoCloseable {
         SourceClient client = new SourceClient(sourceLoop, lookups, config.source());
         core = new RelayCore(config, threads, clock, disk, client::connect, sessions);
 
-        openHttpPort(core);
-        openMysqlPort(core, threads.disk(), lookups);
+        openHttpPort(core, limits);
+        openMysqlPort(core, limits, threads.disk(), lookups);
 
         Position end = core.store().view().end();
         operatorLog()
@@ -134,10 +151,14 @@ public final class Relay implements AutoCloseable {
                                 Transport.name(),
                                 end == null ? "is empty" : "ends at " + end));
         operatorLog().info("The status page is at http://" + config.http() + "/");
+        ClientLimits.Shortfall shortfall = limits.shortfall();
+        if (shortfall != null) {
+            operatorLog().warn("Further clients will get error 1040: " + shortfall.cause() + "; " + shortfall.remedy());
+        }
         core.start().join();
     }
 
-    private void openHttpPort(RelayCore core) throws IOException {
+    private void openHttpPort(RelayCore core, ClientLimits limits) throws IOException {
         RelayConfig config = core.config();
         RelayInfo info =
                 new RelayInfo(config.serverId(), core.uuid(), config.listen().address(), clock.instant());
@@ -152,10 +173,12 @@ public final class Relay implements AutoCloseable {
                 core.counters().snapshot(),
                 core.operatorLog().recent());
         EventExecutor reportThread = thread("http-report");
-        new HttpPort(loops("http", 1).next(), reportThread).listen(config.http(), info, readiness, status);
+        new HttpPort(loops("http", 1).next(), reportThread, limits.httpConnections())
+                .listen(config.http(), info, readiness, status);
     }
 
-    private void openMysqlPort(RelayCore core, Executor diskThreads, Executor lookups) throws IOException {
+    private void openMysqlPort(RelayCore core, ClientLimits limits, Executor diskThreads, Executor lookups)
+            throws IOException {
         RelayConfig config = core.config();
         EventLoopGroup clientLoops = loops("client", Runtime.getRuntime().availableProcessors());
         ProxyService proxy = own(new ProxyService(
@@ -165,13 +188,16 @@ public final class Relay implements AutoCloseable {
                 core.counters()));
         logins = new LoginService(
                 config,
+                limits,
                 core.sql()::serverVersion,
                 () -> !core.store().view().isEmpty(),
-                new CommandService(core.sql()::open, core.dumps(), proxy::open, core.counters()),
+                new CommandService(
+                        core.sql()::open, core.dumps(), proxy::open, limits, core.counters(), core.operatorLog()),
                 core.counters(),
                 core.operatorLog());
         ConnectionIds ids = new ConnectionIds(disk, config.dataDir(), diskThreads);
-        own(Listener.start(loops("accept", 1), clientLoops, config.listen().address(), sessions, ids, logins));
+        own(Listener.start(
+                loops("accept", 1), clientLoops, config.listen().address(), limits.sockets(), sessions, ids, logins));
         listening = true;
     }
 
@@ -209,6 +235,7 @@ public final class Relay implements AutoCloseable {
 
     private EventLoopGroup loops(String name, int threads) {
         EventLoopGroup group = Transport.newGroup(name, threads);
+        group.forEach(eventLoops::add);
         parts.push(() ->
                 group.shutdownGracefully(0, STOP_SECONDS, TimeUnit.SECONDS).await(STOP_SECONDS, TimeUnit.SECONDS));
         return group;

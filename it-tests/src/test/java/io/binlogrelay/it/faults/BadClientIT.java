@@ -113,10 +113,10 @@ class BadClientIT {
 
     @Test
     void aGtidSetOverTheLimitIsRefusedAndOneBelowItIsServed() {
-        assertThat(DumpClient.fetch(RELAY.port(), Dump.excluding(foreignGtids(25_500)))
+        assertThat(DumpClient.fetch(RELAY.port(), Dump.excluding(foreignGtids(105_000)))
                         .errorMessage())
-                .contains("1773", "limit is 1000000");
-        assertThat(DumpClient.fetch(RELAY.port(), Dump.excluding(foreignGtids(24_000)))
+                .contains("1153", "4194839");
+        assertThat(DumpClient.fetch(RELAY.port(), Dump.excluding(foreignGtids(30_000)))
                         .transactions())
                 .isEqualTo(served(SOURCE));
     }

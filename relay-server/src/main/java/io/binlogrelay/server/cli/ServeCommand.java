@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.concurrent.BlockingDeque;
 import java.util.concurrent.Callable;
 import java.util.concurrent.LinkedBlockingDeque;
+import java.util.concurrent.TimeUnit;
 import org.apache.logging.log4j.LogManager;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -55,13 +56,33 @@ final class ServeCommand implements Callable<Integer> {
         }
         log.info("Starting {}", Main.Version.text());
         warnOfOpenAccounts(running, log);
+        HeapWatch heap = new HeapWatch();
         try (Relay relay = Relay.start(running)) {
-            while (orders.take() == Order.RELOAD) {
+            while (awaitOrder(orders, relay, heap) == Order.RELOAD) {
                 reload(relay, running, log);
             }
+            relay.operatorLog().logAllRepeats();
             log.info("Stopping");
         }
         log.info("Stopped");
+    }
+
+    /** Meanwhile sees to it that a relay that can no longer serve exits, since nothing restarts one that hangs. */
+    private static Order awaitOrder(BlockingDeque<Order> orders, Relay relay, HeapWatch heap)
+            throws IOException, InterruptedException {
+        while (true) {
+            try {
+                Order order = orders.poll(1, TimeUnit.SECONDS);
+                if (order != null) {
+                    return order;
+                }
+                heap.check();
+                relay.checkThreads();
+                relay.operatorLog().logDueRepeats();
+            } catch (OutOfMemoryError e) {
+                heap.exit();
+            }
+        }
     }
 
     /** An empty password is allowed, as in MySQL, but it usually means that a template's blank was not filled in. */

@@ -38,12 +38,14 @@ public final class Listener implements AutoCloseable {
      *
      * @param acceptLoop should do nothing else: on a busy loop, a storm of connections would overflow the kernel's
      *     accept queue, and clients would wait for TCP retransmits
+     * @param maxSockets past this many, clients wait in that queue
      * @throws IOException with a message for the operator
      */
     public static Listener start(
             EventLoopGroup acceptLoop,
             EventLoopGroup clientLoops,
             Endpoint address,
+            int maxSockets,
             ConnectionRegistry connections,
             ConnectionIds ids,
             LoginService logins)
@@ -53,6 +55,7 @@ public final class Listener implements AutoCloseable {
                 .channel(Transport.serverChannel())
                 .option(ChannelOption.SO_BACKLOG, ACCEPT_BACKLOG)
                 .option(ChannelOption.SO_REUSEADDR, true)
+                .handler(new SocketLimit(maxSockets))
                 .childOption(ChannelOption.ALLOCATOR, Transport.allocator())
                 .childOption(ChannelOption.TCP_NODELAY, true)
                 .childOption(ChannelOption.SO_KEEPALIVE, true)

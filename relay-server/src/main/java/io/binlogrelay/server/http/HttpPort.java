@@ -28,8 +28,8 @@ public final class HttpPort {
     private final EventExecutor reportThread;
     private final HttpLimits limits;
 
-    public HttpPort(EventLoop loop, EventExecutor reportThread) {
-        this(loop, reportThread, HttpLimits.DEFAULT);
+    public HttpPort(EventLoop loop, EventExecutor reportThread, int maxConnections) {
+        this(loop, reportThread, HttpLimits.DEFAULT.withMaxConnections(maxConnections));
     }
 
     HttpPort(EventLoop loop, EventExecutor reportThread, HttpLimits limits) {

@@ -22,7 +22,9 @@ import org.jspecify.annotations.Nullable;
  * not run out while the relay is down and nobody can come back.
  */
 final class RecentConsumers {
-    static final int MAX_CONSUMERS = 100_000;
+    /** An entry holds about 400 bytes, so with a small heap this keeps them to a sixteenth of it. */
+    static final int MAX_CONSUMERS =
+            (int) Math.min(100_000, Runtime.getRuntime().maxMemory() / 16 / 400);
 
     /**
      * How long a caught-up dump must stay in one file before the earlier files count as received. "Caught up" only says

@@ -17,8 +17,11 @@ final class LocalSetCommands {
     private final List<Entry> entries = new ArrayList<>();
 
     boolean hasRoomFor(byte[] sql) {
-        return entries.size() < MAX_COMMANDS
-                && entries.stream().mapToInt(entry -> entry.sql().length).sum() + sql.length <= MAX_BYTES;
+        return entries.size() < MAX_COMMANDS && sizeBytes() + sql.length <= MAX_BYTES;
+    }
+
+    int sizeBytes() {
+        return entries.stream().mapToInt(entry -> entry.sql().length).sum();
     }
 
     /** Drops an earlier copy that can no longer matter, so a pool that toggles autocommit never reaches the limits. */

@@ -301,6 +301,11 @@ final class RelaySession implements SqlSession {
     }
 
     @Override
+    public long heapBytes() {
+        return state.variablesHeapBytes() + localSets.sizeBytes();
+    }
+
+    @Override
     public int status() {
         Scope scope = scope();
         return (scope.setting("autocommit").equals("ON") ? ServerStatus.AUTOCOMMIT : 0)

@@ -45,6 +45,9 @@ public interface SqlSession {
     @Nullable
     String database();
 
+    /** About how much memory the session's variables and remembered SET statements hold. */
+    long heapBytes();
+
     /** The status flags of local replies. Drivers choose by them how to escape a string, and whether to commit. */
     int status();
 

@@ -4,10 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.logging.log4j.Level;
 import org.apache.logging.log4j.core.Appender;
 import org.apache.logging.log4j.core.LoggerContext;
+import org.apache.logging.log4j.core.config.Configuration;
+import org.apache.logging.log4j.core.config.ConfigurationFactory;
 import org.apache.logging.log4j.core.impl.Log4jLogEvent;
 import org.apache.logging.log4j.message.SimpleMessage;
 import org.junit.jupiter.api.Test;
@@ -29,6 +33,28 @@ class LogFormatTest {
 
         assertThat(lines.get(2)).isEqualTo("    2030-01-01 forged??");
         assertThat(lines.subList(1, lines.size())).allMatch(line -> line.startsWith("    "));
+    }
+
+    @Test
+    void limitsUnforeseenErrorsButNotTheRelaysEvents() {
+        Configuration loaded = ConfigurationFactory.getInstance()
+                .getConfiguration(
+                        null, "own", Path.of("../conf/log4j2.properties").toUri());
+        loaded.initialize();
+
+        assertThat(passed(loaded, "io.binlogrelay.server.http.Routes", Level.ERROR))
+                .isBetween(20L, 99L);
+        assertThat(passed(loaded, "io.netty.channel.DefaultChannelPipeline", Level.WARN))
+                .isBetween(20L, 99L);
+        assertThat(passed(loaded, "relay", Level.ERROR)).isEqualTo(100);
+    }
+
+    /** How many of 100 lines get past the logger's filters. */
+    private static long passed(Configuration config, String logger, Level level) {
+        Log4jLogEvent event = Log4jLogEvent.newBuilder().setLevel(level).build();
+        return IntStream.range(0, 100)
+                .filter(i -> !config.getLoggerConfig(logger).isFiltered(event))
+                .count();
     }
 
     private static String format(String message, Throwable thrown) {

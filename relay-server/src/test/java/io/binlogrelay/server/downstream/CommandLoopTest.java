@@ -109,7 +109,7 @@ class CommandLoopTest {
         String longest = "x".repeat((1 << 20) - 1);
         client.send(RawClient.query(longest));
         assertThat(client.readReplies()).containsExactly(echo(longest));
-        client.send(Arrays.copyOf(RawClient.query(longest + "x"), 4));
+        client.send(Arrays.copyOf(RawClient.query(longest + "x"), 5));
         assertThat(client.readError().code()).isEqualTo(1153);
         client.assertClosed();
     }

@@ -15,6 +15,7 @@ import io.binlogrelay.server.downstream.connection.ConnectionIds;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
 import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.downstream.login.LoginService;
+import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counters;
@@ -58,6 +59,9 @@ final class ListenerRig implements AutoCloseable {
             new ArrayList<>(List.of(account("user", false, false), account("admin", true, false)));
     volatile boolean hasBinlog = true;
     int maxConnections = 1000;
+    int maxSockets = 2000;
+    long gtidSetBytes = 1 << 30;
+    long commandBytes = 1 << 30;
     int maxConcurrentLogins = 100;
     Duration loginTimeout = Duration.ofHours(1);
     Path certificate;
@@ -97,10 +101,13 @@ final class ListenerRig implements AutoCloseable {
     }
 
     void start() throws IOException {
-        CommandService commands = new CommandService(caller -> sql, this::startDump, passThrough, counters);
-        logins = new LoginService(config(), () -> "8.4.2-log", () -> hasBinlog, commands, counters, operatorLog);
+        ClientLimits limits = new ClientLimits(maxConnections, maxSockets, 0, gtidSetBytes, commandBytes, null);
+        CommandService commands =
+                new CommandService(caller -> sql, this::startDump, passThrough, limits, counters, operatorLog);
+        logins =
+                new LoginService(config(), limits, () -> "8.4.2-log", () -> hasBinlog, commands, counters, operatorLog);
         ids = new ConnectionIds(new LocalDisk(), dataDir, Runnable::run);
-        listener = Listener.start(group, group, config().listen().address(), sessions, ids, logins);
+        listener = Listener.start(group, group, config().listen().address(), maxSockets, sessions, ids, logins);
     }
 
     RawClient connect() throws IOException {

@@ -19,6 +19,7 @@ final class ScriptedSql implements SqlSession {
     final AtomicInteger forwardsSucceeded = new AtomicInteger();
     volatile Duration waitTimeout = Duration.ofHours(1);
     volatile Duration writeTimeout = Duration.ofHours(1);
+    volatile long heapBytes;
     private String database;
 
     static Reply echo(String text) {
@@ -78,6 +79,11 @@ final class ScriptedSql implements SqlSession {
     @Override
     public String database() {
         return database;
+    }
+
+    @Override
+    public long heapBytes() {
+        return heapBytes;
     }
 
     @Override

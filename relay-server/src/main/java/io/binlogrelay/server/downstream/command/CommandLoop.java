@@ -1,5 +1,7 @@
 package io.binlogrelay.server.downstream.command;
 
+import io.binlogrelay.protocol.command.CommandCode;
+import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.packet.CompressionCodec;
 import io.binlogrelay.protocol.packet.Compressor;
 import io.binlogrelay.protocol.packet.MalformedPacketException;
@@ -11,6 +13,7 @@ import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
+import io.binlogrelay.server.limits.MemoryBudget;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.statemachine.MachineState;
 import io.binlogrelay.server.threads.Completions;
@@ -32,13 +35,18 @@ import org.slf4j.LoggerFactory;
  *
  * <p>A command is taken only when the one before is answered and the client is taking bytes. Meanwhile the socket is
  * still read, so that a close is noticed, but only up to a small backlog. So neither pipelining nor unread replies
- * can make memory grow.
+ * can make memory grow. What one command or reply does hold counts towards a budget of all clients.
  */
 final class CommandLoop extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(CommandLoop.class);
     private static final int MAX_COMMAND_BYTES = 1 << 20;
     private static final int MAX_BACKLOG_BYTES = 16 * 1024;
     private static final int MAX_COMMANDS_PER_TURN = 16;
+
+    /** A running command holds its packet and a copy of its text. */
+    private static final int HEAP_PER_COMMAND_BYTE = 2;
+    /** Decoding a GTID set makes several objects for each uuid. */
+    private static final int HEAP_PER_GTID_SET_BYTE = 10;
 
     /**
      * How long to go on reading after an error. Closing a socket with unread input resets the connection, and the
@@ -81,28 +89,40 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
     private final Commands commands;
     private final @Nullable CompressionCodec compression;
     private final int maxCommandBytes;
+    private final ClientMemory memory;
+    private final MemoryBudget.Share share;
     private final PacketBuffer received = new PacketBuffer();
     private State state = State.IDLE;
     private Awaited awaited = Awaited.NOTHING;
     private @Nullable ScheduledFuture<?> deadline;
+    /** As of the last command's end: while one runs, the variables may belong to another thread. */
+    private long variablesBytes;
+
+    private long runningBytes;
     private boolean inTurn;
     private boolean turnPosted;
 
-    private CommandLoop(ClientConnection connection, PassThrough.Client client, Commands commands) {
+    private CommandLoop(
+            ClientConnection connection, PassThrough.Client client, Commands commands, ClientMemory memory) {
         this.connection = connection;
         this.channel = client.channel();
         this.sql = client.sql();
         this.commands = commands;
+        this.memory = memory;
+        this.share = memory.newShare();
         this.maxCommandBytes =
                 client.caller().account().passThrough() ? RelayConfig.PassThrough.MAX_COMMAND_BYTES : MAX_COMMAND_BYTES;
         Compressor compressor = Compressor.agreed(client.capabilities());
         // A frame may hold the largest command, with its headers.
-        this.compression = compressor == null ? null : new CompressionCodec(compressor, maxCommandBytes + 1024);
+        this.compression = compressor == null
+                ? null
+                : new CompressionCodec(compressor, maxBytesOf(CommandCode.BINLOG_DUMP_GTID) + 1024);
     }
 
     /** Adds the loop, and compression if it was agreed, at the pipeline's end. */
-    static void install(ClientConnection connection, PassThrough.Client client, Commands commands) {
-        CommandLoop loop = new CommandLoop(connection, client, commands);
+    static void install(
+            ClientConnection connection, PassThrough.Client client, Commands commands, ClientMemory memory) {
+        CommandLoop loop = new CommandLoop(connection, client, commands, memory);
         if (loop.compression != null) {
             client.channel().pipeline().addLast(loop.compression);
         }
@@ -148,6 +168,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         state = state.moveTo(State.CLOSING);
         await(Awaited.NOTHING, Duration.ZERO);
         received.clear();
+        share.resize(0);
         commands.closePassThrough();
     }
 
@@ -163,6 +184,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         inTurn = true;
         try {
             runCommands();
+            holdMemory(1);
         } catch (RuntimeException e) {
             fail(e);
         } finally {
@@ -181,16 +203,44 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
                 postTurn();
                 return;
             }
-            Packet command = received.next(maxCommandBytes);
+            Packet command = received.next(maxBytesOf(received.nextType()));
             if (command == null) {
+                return;
+            }
+            boolean hasGtids = command.type() == CommandCode.BINLOG_DUMP_GTID;
+            runningBytes =
+                    (long) command.payload().length * (hasGtids ? HEAP_PER_GTID_SET_BYTE : HEAP_PER_COMMAND_BYTE);
+            if (!holdMemory(command.nextSequence())) {
                 return;
             }
             if (state == State.IDLE) {
                 run(command);
             } else {
                 commands.runDuringDump(command);
+                runningBytes = 0;
             }
         }
+    }
+
+    /** @param type -1 while it is not known */
+    private int maxBytesOf(int type) {
+        return type == CommandCode.BINLOG_DUMP_GTID || type == -1
+                ? Math.max(maxCommandBytes, DumpRequest.MAX_BYTES)
+                : maxCommandBytes;
+    }
+
+    /** Brings the connection's share up to date. If there is no room for it, ends the connection and returns false. */
+    private boolean holdMemory(int replySequence) {
+        if (state == State.CLOSING || !channel.isActive()) {
+            return false;
+        }
+        // A dump has a budget of its own for what its client has not taken.
+        long unreadBytes = state == State.DUMPING ? 0 : channel.bytesBeforeWritable();
+        if (share.resize(received.sizeBytes() + runningBytes + unreadBytes + variablesBytes)) {
+            return true;
+        }
+        closeWith(memory.noRoomForCommands(), replySequence);
+        return false;
     }
 
     /** Scheduled, not executed: that lets the loop serve its other sockets first. */
@@ -208,6 +258,8 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         await(Awaited.NOTHING, Duration.ZERO);
         beginReply();
         commands.run(command).whenComplete((done, failure) -> {
+            runningBytes = 0;
+            variablesBytes = sql.heapBytes();
             if (state == State.RUNNING) {
                 state = state.moveTo(connection.dump() == null ? State.IDLE : State.DUMPING);
             }
@@ -261,16 +313,10 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         if (state == State.CLOSING) {
             return;
         }
-        boolean idle = state == State.IDLE;
-        state = state.moveTo(State.CLOSING);
-        received.clear();
-        // In the middle of a reply or a dump, an error would land inside another packet.
-        if (cause instanceof PacketTooLargeException tooLarge && idle) {
-            beginReply();
-            ServerError error = new ServerError(1153, "08S01", "Command too large: " + tooLarge.getMessage());
-            channel.writeAndFlush(PacketWriter.frame(channel.alloc(), tooLarge.nextSequence(), error::encode));
-            await(Awaited.END_OF_LINGER, LINGER);
-            channel.config().setAutoRead(compression == null); // Dropping bytes is cheap; unpacking them is not.
+        if (cause instanceof PacketTooLargeException tooLarge) {
+            closeWith(
+                    new ServerError(1153, "08S01", "Command too large: " + tooLarge.getMessage()),
+                    tooLarge.nextSequence());
             return;
         }
         if (cause instanceof IOException
@@ -281,6 +327,27 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         } else {
             LOG.error("Closing {} after an internal error", connection, cause);
         }
+        close();
+    }
+
+    private void closeWith(ServerError error, int sequence) {
+        // In the middle of a reply or a dump, an error would land inside another packet.
+        if (state != State.IDLE) {
+            LOG.debug("Closing {}: {}", connection, error);
+            close();
+            return;
+        }
+        state = state.moveTo(State.CLOSING);
+        received.clear();
+        beginReply();
+        channel.writeAndFlush(PacketWriter.frame(channel.alloc(), sequence, error::encode));
+        await(Awaited.END_OF_LINGER, LINGER);
+        channel.config().setAutoRead(compression == null); // Dropping bytes is cheap; unpacking them is not.
+    }
+
+    private void close() {
+        state = state.moveTo(State.CLOSING);
+        received.clear();
         channel.config().setAutoRead(false);
         channel.close();
     }

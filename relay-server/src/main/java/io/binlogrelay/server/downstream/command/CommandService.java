@@ -3,9 +3,11 @@ package io.binlogrelay.server.downstream.command;
 import io.binlogrelay.protocol.login.LoginRequest;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.binlogrelay.server.downstream.connection.Dumps;
+import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.OperatorLog;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 
@@ -14,16 +16,20 @@ public final class CommandService {
     private final Function<Caller, SqlSession> sql;
     private final Dumps dumps;
     private final Function<PassThrough.Client, PassThrough> passThrough;
+    private final ClientMemory memory;
     private final Counters counters;
 
     public CommandService(
             Function<Caller, SqlSession> sql,
             Dumps dumps,
             Function<PassThrough.Client, PassThrough> passThrough,
-            Counters counters) {
+            ClientLimits limits,
+            Counters counters,
+            OperatorLog operatorLog) {
         this.sql = sql;
         this.dumps = dumps;
         this.passThrough = passThrough;
+        this.memory = new ClientMemory(limits, counters, operatorLog);
         this.counters = counters;
     }
 
@@ -36,6 +42,7 @@ public final class CommandService {
         PassThrough.Client client = new PassThrough.Client(
                 caller, sql.apply(caller), connection.channel(), login.capabilities(), login.collation());
         sendOk.accept(client.sql().status());
-        CommandLoop.install(connection, client, new Commands(connection, client, dumps, passThrough, counters));
+        CommandLoop.install(
+                connection, client, new Commands(connection, client, dumps, passThrough, memory, counters), memory);
     }
 }

@@ -50,6 +50,7 @@ final class Commands {
     private final SqlSession sql;
     private final Dumps dumps;
     private final Function<PassThrough.Client, PassThrough> openPassThrough;
+    private final ClientMemory memory;
     private final Counters counters;
     private @Nullable PassThrough passThrough;
     private boolean multiStatements;
@@ -59,6 +60,7 @@ final class Commands {
             PassThrough.Client client,
             Dumps dumps,
             Function<PassThrough.Client, PassThrough> openPassThrough,
+            ClientMemory memory,
             Counters counters) {
         this.connection = connection;
         this.client = client;
@@ -66,6 +68,7 @@ final class Commands {
         this.sql = client.sql();
         this.dumps = dumps;
         this.openPassThrough = openPassThrough;
+        this.memory = memory;
         this.counters = counters;
         this.multiStatements = client.caller().multiStatements();
     }
@@ -136,7 +139,8 @@ final class Commands {
             case CommandCode.RESET_CONNECTION -> reset(command);
             case CommandCode.SET_OPTION -> setOption(command);
             case CommandCode.REGISTER_SLAVE -> register(command);
-            case CommandCode.BINLOG_DUMP, CommandCode.BINLOG_DUMP_GTID -> dump(DumpRequest.decode(command));
+            case CommandCode.BINLOG_DUMP, CommandCode.BINLOG_DUMP_GTID ->
+                dump(memory.keep(DumpRequest.decode(command), channel));
             case CommandCode.QUIT -> {
                 channel.close();
                 yield DONE;

@@ -23,14 +23,21 @@ final class Authenticator {
 
     record Refused(ServerError error, long delayMs) implements Verdict {}
 
+    private final String connectionsLimitedBy;
     private final BooleanSupplier hasBinlog;
     private final Counters counters;
     private final OperatorLog operatorLog;
     private final LoginThrottle throttle = new LoginThrottle(System::nanoTime);
     private volatile AccountsAndTls access;
 
-    Authenticator(AccountsAndTls access, BooleanSupplier hasBinlog, Counters counters, OperatorLog operatorLog) {
+    Authenticator(
+            AccountsAndTls access,
+            String connectionsLimitedBy,
+            BooleanSupplier hasBinlog,
+            Counters counters,
+            OperatorLog operatorLog) {
         this.access = access;
+        this.connectionsLimitedBy = connectionsLimitedBy;
         this.hasBinlog = hasBinlog;
         this.counters = counters;
         this.operatorLog = operatorLog;
@@ -69,6 +76,11 @@ final class Authenticator {
             return new Refused(tryLater("The relay has no binlog from its source yet; try again later"), 0);
         }
         return new Accepted(account);
+    }
+
+    /** The error for a connection for which there is no place. */
+    ServerError full() {
+        return crowded(connectionsLimitedBy);
     }
 
     /** The error for a connection that is turned away because the limit in {@code setting} is reached. */

@@ -92,7 +92,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
         if (admission.enter(this)) {
             after(timeout.toMillis(), () -> refuse(authenticator.crowded("listen.max_concurrent_logins")));
         } else {
-            refuse(authenticator.crowded("listen.max_connections"));
+            refuse(authenticator.full());
         }
     }
 

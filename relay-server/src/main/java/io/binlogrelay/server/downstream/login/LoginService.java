@@ -3,6 +3,7 @@ package io.binlogrelay.server.downstream.login;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
+import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
 import java.io.IOException;
@@ -28,6 +29,7 @@ public final class LoginService {
      */
     public LoginService(
             RelayConfig config,
+            ClientLimits limits,
             Supplier<String> sourceVersion,
             BooleanSupplier hasBinlog,
             CommandService commands,
@@ -35,8 +37,9 @@ public final class LoginService {
             OperatorLog operatorLog)
             throws IOException {
         RelayConfig.Listen listen = config.listen();
-        this.admission = new Admission(listen.maxConnections(), listen.maxConcurrentLogins(), System::nanoTime);
-        this.authenticator = new Authenticator(AccountsAndTls.load(config), hasBinlog, counters, operatorLog);
+        this.admission = new Admission(limits.connections(), listen.maxConcurrentLogins(), System::nanoTime);
+        this.authenticator = new Authenticator(
+                AccountsAndTls.load(config), limits.connectionsLimitedBy(), hasBinlog, counters, operatorLog);
         this.sourceVersion = sourceVersion;
         this.commands = commands;
         this.timeout = listen.loginTimeout();

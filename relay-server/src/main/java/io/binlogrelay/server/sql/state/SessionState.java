@@ -15,6 +15,8 @@ public final class SessionState {
     private static final int MAX_VARIABLES = 256;
     private static final int MAX_VARIABLE_CHARS = 64 * 1024;
     private static final int MAX_DATABASE_CHARS = 64;
+    /** A map's entry, and the headers of its name and value. */
+    private static final int HEAP_BYTES_PER_VARIABLE = 150;
 
     /** A row of SHOW WARNINGS. */
     public record Diagnostic(String level, int code, String message) {}
@@ -95,6 +97,11 @@ public final class SessionState {
     /** As SHOW VARIABLES gives them. */
     public Map<String, String> sessionVariables() {
         return sessionVariables;
+    }
+
+    public long variablesHeapBytes() {
+        return (long) HEAP_BYTES_PER_VARIABLE * (userVariables.size() + sessionVariables.size())
+                + Character.BYTES * (chars(userVariables, Value::string) + chars(sessionVariables, text -> text));
     }
 
     /** Takes over both maps, or neither if they are too large. */

@@ -1,0 +1,5 @@
+/** How much of the process's heap and open files its clients may take. Start at {@code ClientLimits}. */
+@NullMarked
+package io.binlogrelay.server.limits;
+
+import org.jspecify.annotations.NullMarked;
