@@ -1,5 +1,12 @@
 package io.binlogrelay.server.transport;
 
+import java.util.List;
+import java.util.Arrays;
+import java.security.cert.X509Certificate;
+import java.security.cert.CertificateFactory;
+import java.security.cert.Certificate;
+import java.security.PrivateKey;
+import java.io.ByteArrayInputStream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.binlogrelay.storage.disk.Disk;
@@ -21,6 +28,14 @@ public final class SelfSignedCertificate {
     private static final HexFormat HEX = HexFormat.of();
     private static final byte[] SHA256_WITH_RSA = HEX.parseHex("300d06092a864886f70d01010b0500");
     private static final byte[] COMMON_NAME = HEX.parseHex("0603550403");
+    private static final byte[] UNIT_NAME = HEX.parseHex("060355040b");
+    private static final byte[] BASIC_CONSTRAINTS = HEX.parseHex("0603551d13");
+    private static final byte[] ALTERNATIVE_NAME = HEX.parseHex("0603551d11");
+    private static final byte[] VERSION_3 = HEX.parseHex("a003020102");
+    private static final int EXTENSIONS_TAG = 0xa3;
+    private static final int HOST_NAME_TAG = 0x82;
+    private static final String NAME = "binlog-relay";
+    private static final byte[] ISSUER = Der.element(Der.SEQUENCE, namePart(COMMON_NAME, NAME));
 
     private SelfSignedCertificate() {}
 
@@ -37,35 +52,76 @@ public final class SelfSignedCertificate {
                 // it.
                 disk.delete(certificateFile);
                 writePem(disk, keyFile, "PRIVATE KEY", keys.getPrivate().getEncoded());
-                writePem(disk, certificateFile, "CERTIFICATE", certify(keys));
+                BigInteger serial = new BigInteger(120, new SecureRandom());
+                writePem(disk, certificateFile, "CERTIFICATE", certify(ISSUER, serial, keys));
             } catch (GeneralSecurityException e) {
-                throw new IOException("cannot make a TLS certificate: " + e.getMessage(), e);
+                throw cannotMake(e);
             }
         }
-        return TlsIdentity.read(certificateFile, keyFile);
+        TlsIdentity stored = TlsIdentity.read(certificateFile, keyFile);
+        X509Certificate certificate = stored.chain().get(0);
+        boolean isOurVersion1 = certificate.getVersion() == 1
+                && Arrays.equals(certificate.getSubjectX500Principal().getEncoded(), ISSUER);
+        return isOurVersion1 ? issuedBy(certificate, stored.key()) : stored;
     }
 
-    /** X.509 version 1, valid for ever: an expiry that nobody chose would only be an outage. */
-    private static byte[] certify(KeyPair keys) throws GeneralSecurityException {
-        byte[] commonName = Der.element(Der.UTF8_STRING, "binlog-relay".getBytes(UTF_8));
-        byte[] name =
-                Der.element(Der.SEQUENCE, Der.element(Der.SET, Der.element(Der.SEQUENCE, COMMON_NAME, commonName)));
+    /**
+     * Earlier releases stored an X.509 version 1 certificate, which rustls refuses even when it verifies nothing. A
+     * client may trust a copy of that file, so it is not replaced. The relay presents a version 3 certificate that the
+     * stored one has issued, and that comes out the same at every start.
+     */
+    private static TlsIdentity issuedBy(X509Certificate stored, PrivateKey key) throws IOException {
+        // With its issuer's name it would pass for self-signed, and OpenSSL would look no further.
+        byte[] subject = Der.element(Der.SEQUENCE, namePart(UNIT_NAME, "server"), namePart(COMMON_NAME, NAME));
+        BigInteger serial = stored.getSerialNumber().add(BigInteger.ONE);
+        try {
+            byte[] encoded = certify(subject, serial, new KeyPair(stored.getPublicKey(), key));
+            Certificate issued =
+                    CertificateFactory.getInstance("X.509").generateCertificate(new ByteArrayInputStream(encoded));
+            return new TlsIdentity(List.of((X509Certificate) issued), key);
+        } catch (GeneralSecurityException e) {
+            throw cannotMake(e);
+        }
+    }
+
+    /**
+     * Valid for ever: an expiry that nobody chose would only be an outage. rustls takes no authority's certificate as a
+     * server's, and looks for the name only among the alternative names.
+     */
+    private static byte[] certify(byte[] subject, BigInteger serial, KeyPair keys) throws GeneralSecurityException {
+        byte[] notAnAuthority = extension(BASIC_CONSTRAINTS);
+        byte[] hostName = extension(ALTERNATIVE_NAME, Der.element(HOST_NAME_TAG, NAME.getBytes(UTF_8)));
         byte[] content = Der.element(
                 Der.SEQUENCE,
-                Der.element(Der.INTEGER, new BigInteger(120, new SecureRandom()).toByteArray()),
+                VERSION_3,
+                Der.element(Der.INTEGER, serial.toByteArray()),
                 SHA256_WITH_RSA,
-                name,
+                ISSUER,
                 Der.element(
                         Der.SEQUENCE,
                         Der.element(Der.UTC_TIME, "200101000000Z".getBytes(UTF_8)),
                         Der.element(Der.GENERALIZED_TIME, "99991231235959Z".getBytes(UTF_8))),
-                name,
-                keys.getPublic().getEncoded());
+                subject,
+                keys.getPublic().getEncoded(),
+                Der.element(EXTENSIONS_TAG, Der.element(Der.SEQUENCE, notAnAuthority, hostName)));
         Signature signature = Signature.getInstance("SHA256withRSA");
         signature.initSign(keys.getPrivate());
         signature.update(content);
         return Der.element(
                 Der.SEQUENCE, content, SHA256_WITH_RSA, Der.element(Der.BIT_STRING, new byte[1], signature.sign()));
+    }
+
+    private static byte[] namePart(byte[] type, String value) {
+        return Der.element(
+                Der.SET, Der.element(Der.SEQUENCE, type, Der.element(Der.UTF8_STRING, value.getBytes(UTF_8))));
+    }
+
+    private static byte[] extension(byte[] type, byte[]... fields) {
+        return Der.element(Der.SEQUENCE, type, Der.element(Der.OCTET_STRING, Der.element(Der.SEQUENCE, fields)));
+    }
+
+    private static IOException cannotMake(GeneralSecurityException cause) {
+        return new IOException("cannot make a TLS certificate: " + cause.getMessage(), cause);
     }
 
     private static void writePem(Disk disk, Path file, String label, byte[] content) throws IOException {
