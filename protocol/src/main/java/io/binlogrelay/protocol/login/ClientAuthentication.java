@@ -27,7 +27,6 @@ import org.jspecify.annotations.Nullable;
 public final class ClientAuthentication {
     private static final byte REQUEST_PUBLIC_KEY = 0x02;
     private static final int PLUGIN_NOT_LOADED = 1524;
-    private static final int PLUGIN_UNSUPPORTED = 2059;
     private static final String SHA256 = "sha256_password";
     private static final String CLEAR_TEXT = "mysql_clear_password";
     private static final String CHANGE_PLUGIN = "ALTER USER ... IDENTIFIED WITH caching_sha2_password BY '...'"
@@ -90,12 +89,12 @@ public final class ClientAuthentication {
     }
 
     private static ServerError lacking(String plugin) {
-        String cause = "the account logs in with " + plugin + ", which the relay does not have";
+        String cause = "the account logs in with " + plugin + ", which the relay does not support";
         if (plugin.equals(SHA256)) {
             return unknownUserOr(cause);
         }
-        String users = plugin.equals(CLEAR_TEXT) ? ", so IAM tokens, PAM and LDAP are not supported" : "";
-        return ServerError.general(PLUGIN_UNSUPPORTED, cause + users + "; use " + CHANGE_PLUGIN);
+        String users = plugin.equals(CLEAR_TEXT) ? " (IAM tokens, PAM and LDAP need it)" : "";
+        return ServerError.general(ServerError.PLUGIN_UNSUPPORTED, cause + users + "; use " + CHANGE_PLUGIN);
     }
 
     private static ServerError explained(ServerError refusal) {

@@ -25,6 +25,9 @@ public record ServerError(int code, String sqlState, String message) {
     /** The account lacks a global privilege, such as REPLICATION CLIENT. */
     public static final int PRIVILEGE_MISSING = 1227;
 
+    /** A client's own error: the account's authentication plugin is one that it lacks. */
+    public static final int PLUGIN_UNSUPPORTED = 2059;
+
     private static final String GENERAL_STATE = "HY000";
 
     /** An error with MySQL's catch-all SQL state. */

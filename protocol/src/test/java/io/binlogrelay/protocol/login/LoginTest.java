@@ -78,6 +78,6 @@ class LoginTest {
         ClientAuthentication asked = new ClientAuthentication(greeting, "pw", true);
         assertThat(asked.answer(clearText)).containsExactly(0);
         assertThatThrownBy(() -> asked.answer(passwordNeeded))
-                .hasMessageContaining("mysql_clear_password, which the relay does not have");
+                .hasMessageContaining("mysql_clear_password, which the relay does not support");
     }
 }

@@ -34,12 +34,18 @@ import java.util.concurrent.TimeUnit;
 public final class SourceCheck implements AutoCloseable {
     private static final int TOO_MANY_CONNECTIONS = 1040;
     private static final int SYNTAX_ERROR = 1064;
-    private static final int HOST_BLOCKED = 1129;
     private static final int HOST_NOT_ALLOWED = 1130;
+    private static final int TOO_MANY_USER_CONNECTIONS = 1203;
+    private static final int USER_LIMIT_REACHED = 1226;
     private static final int MUST_CHANGE_PASSWORD = 1820;
     private static final int PASSWORD_EXPIRED = 1862;
     private static final int ACCOUNT_LOCKED = 3118;
     private static final int TLS_REQUIRED = 3159;
+
+    /** The stream, the monitor, a repair, and the two spares that semi_sync keeps. */
+    private static final int CONNECTIONS_WITH_SEMI_SYNC = 5;
+
+    private static final int CONNECTIONS = 3;
 
     private final RelayConfig config;
     private final EventLoopGroup loop = Transport.newGroup("check", 1);
@@ -56,22 +62,32 @@ public final class SourceCheck implements AutoCloseable {
         List<CheckResult> results = new ArrayList<>();
         Credentials login = config.source().login();
         try (SourceConnection source = client.connect(address, login).join()) {
-            String version = source.greeting().version();
+            SessionReset.run(source).join();
+            Map<String, String> variables = variables(source);
+            // A proxy in front of the server may greet with a version of its own.
+            String version = variables.getOrDefault("version", source.greeting().version());
             Optional<CheckResult> unsupported = SourceSettings.unsupported(version);
             if (unsupported.isPresent()) {
                 return List.of(unsupported.get());
             }
-            SessionReset.run(source).join();
             String account =
                     quoted(column(rows(source, "SELECT CURRENT_USER()"), 0).get(0));
-            SourceSettings settings = new SourceSettings(variables(source));
+            SourceSettings settings = new SourceSettings(variables);
             results.add(CheckResult.ok("logged in to %s %s as %s"
                     .formatted(settings.isRelay() ? "a relay of MySQL" : "MySQL", version, account)));
-            results.add(replicationGrant(source, account));
+            Reply replicas = replicas(source);
+            results.add(grant(replicas, "REPLICATION SLAVE", account));
             if (settings.writesBinlog()) {
                 results.addAll(binlogs(source, account));
             }
             results.addAll(settings.judge(config));
+            if (!settings.isRelay()) {
+                connectionLimit(source, account).ifPresent(results::add);
+                if (config.source().semiSync()) {
+                    SemiSyncLockOut.judge(variables, otherAcknowledgers(source, replicas))
+                            .ifPresent(results::add);
+                }
+            }
         } catch (CompletionException e) {
             results.add(explain(e, login));
             return results;
@@ -92,12 +108,38 @@ public final class SourceCheck implements AutoCloseable {
      * SHOW REPLICAS needs the same privilege as a dump. Running it also finds a privilege that comes through a role,
      * which SHOW GRANTS would not list.
      */
-    private static CheckResult replicationGrant(SourceConnection source, String account) {
+    private static Reply replicas(SourceConnection source) {
         Reply reply = source.query("SHOW REPLICAS").join();
-        if (failedWith(reply, SYNTAX_ERROR)) {
-            reply = source.query("SHOW SLAVE HOSTS").join();
-        }
-        return grant(reply, "REPLICATION SLAVE", account);
+        return failedWith(reply, SYNTAX_ERROR) ? source.query("SHOW SLAVE HOSTS").join() : reply;
+    }
+
+    /** The source's count includes this relay if that is running. */
+    private long otherAcknowledgers(SourceConnection source, Reply replicas) {
+        Reply status =
+                source.query("SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_%_clients'").join();
+        long clients = status instanceof Reply.Rows rows
+                ? column(rows, 1).stream().mapToLong(Long::parseLong).sum()
+                : 0;
+        boolean connected =
+                replicas instanceof Reply.Rows rows && column(rows, 0).contains(Long.toString(config.serverId()));
+        return connected ? clients - 1 : clients;
+    }
+
+    /** The session's value is the account's limit, or else the server's; 0 is none. */
+    private Optional<CheckResult> connectionLimit(SourceConnection source, String account) {
+        long limit = Long.parseLong(
+                column(rows(source, "SELECT @@session.max_user_connections"), 0).get(0));
+        int wanted = config.source().semiSync() ? CONNECTIONS_WITH_SEMI_SYNC : CONNECTIONS;
+        return limit == 0 || limit >= wanted
+                ? Optional.empty()
+                : Optional.of(CheckResult.warning(
+                        "MAX_USER_CONNECTIONS is %d, but the relay uses up to %d: beside the stream, it watches the source and repairs files"
+                                .formatted(limit, wanted),
+                        moreConnections(account)));
+    }
+
+    private static String moreConnections(String account) {
+        return "ALTER USER " + account + " WITH MAX_USER_CONNECTIONS " + 2 * CONNECTIONS_WITH_SEMI_SYNC + ";";
     }
 
     private List<CheckResult> binlogs(SourceConnection source, String account) {
@@ -170,7 +212,13 @@ public final class SourceCheck implements AutoCloseable {
                         + "\nif the source is a relay, add an [[accounts]] block to its config instead";
             case TOO_MANY_CONNECTIONS -> "try again; if the source is a relay, run status there";
             case HOST_NOT_ALLOWED -> create + grants;
-            case HOST_BLOCKED -> "TRUNCATE TABLE performance_schema.host_cache;";
+            case ServerError.HOST_BLOCKED ->
+                "stop what breaks off logins from this host, such as port checks or failed TLS handshakes; then:\n"
+                        + "TRUNCATE TABLE performance_schema.host_cache;";
+            case TOO_MANY_USER_CONNECTIONS, USER_LIMIT_REACHED ->
+                "a running relay may hold all that the account is allowed; raise the limit that is named, as in:\n"
+                        + moreConnections(account);
+            case ServerError.PLUGIN_UNSUPPORTED -> "give the relay an account with a password:\n" + create + grants;
             case MUST_CHANGE_PASSWORD, PASSWORD_EXPIRED ->
                 "ALTER USER " + account + " IDENTIFIED BY '...' PASSWORD EXPIRE NEVER;";
             case ACCOUNT_LOCKED -> "ALTER USER " + account + " ACCOUNT UNLOCK;";

@@ -58,6 +58,11 @@ final class SourceSettings {
                 break;
             }
         }
+        if (isOn("encrypt_binlog")) {
+            results.add(CheckResult.fault(
+                    "encrypt_binlog is ON: the relay does not support the binlog encryption of Percona Server 5.7",
+                    inMyCnf("encrypt_binlog = OFF") + "; or upgrade to 8.0, whose binlog_encryption is supported"));
+        }
         if (config.source().semiSync()) {
             results.add(semiSync());
         }

@@ -61,6 +61,10 @@ class SourceSettingsTest {
                 .singleElement()
                 .asString()
                 .contains("log_replica_updates = ON");
+        assertThat(problems(one, "encrypt_binlog", "ON"))
+                .singleElement()
+                .asString()
+                .contains("FAULT", "encrypt_binlog = OFF");
         assertThat(problems(semiSync, "log_bin", "ON"))
                 .singleElement()
                 .asString()

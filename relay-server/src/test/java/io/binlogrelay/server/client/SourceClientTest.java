@@ -141,7 +141,7 @@ class SourceClientTest {
         send(2, new AuthSwitch("mysql_clear_password", new byte[0])::encode);
         assertThat(readPacket()).containsExactly(0);
         send(4, ServerError.general(ServerError.ACCESS_DENIED, "Access denied")::encode);
-        assertFails(attempt, "IAM tokens, PAM and LDAP are not supported");
+        assertFails(attempt, "does not support (IAM tokens");
     }
 
     @Test
