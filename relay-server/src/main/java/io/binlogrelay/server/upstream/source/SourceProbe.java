@@ -1,5 +1,7 @@
 package io.binlogrelay.server.upstream.source;
 
+import io.binlogrelay.server.threads.Completions;
+import io.binlogrelay.protocol.packet.MalformedPacketException;
 import static java.util.Objects.requireNonNullElse;
 
 import io.binlogrelay.protocol.binlog.Position;
@@ -46,7 +48,8 @@ public final class SourceProbe {
 
     /**
      * SHOW BINARY LOGS waits for a rotation, which waits for the commits under way, which with semi-sync may wait for
-     * this relay's dump. The connection is then of no use, and the relay must do without the list.
+     * this relay's dump. Or the list is too long for one reply. The connection is then of no use, and the relay must do
+     * without the list.
      */
     static final class ListingBlocked extends RuntimeException {
         private ListingBlocked() {
@@ -112,7 +115,9 @@ public final class SourceProbe {
         Runnable giveUp = () -> listing.completeExceptionally(new ListingBlocked());
         ScheduledFuture<?> deadline =
                 threads.loop().schedule(giveUp, LISTING_NANOS + 2 * timing.roundTripNanos(), TimeUnit.NANOSECONDS);
-        return listing.whenComplete((reply, failure) -> deadline.cancel(false));
+        return listing.whenComplete((reply, failure) -> deadline.cancel(false))
+                .exceptionallyCompose(failure -> CompletableFuture.failedFuture(
+                        Completions.cause(failure) instanceof MalformedPacketException ? new ListingBlocked() : failure));
     }
 
     private CompletableFuture<SourceFacts> readSettings(SourceConnection connection, Timing timing, Reply files) {
