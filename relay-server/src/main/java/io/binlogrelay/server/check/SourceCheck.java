@@ -110,13 +110,15 @@ public final class SourceCheck implements AutoCloseable {
      */
     private static Reply replicas(SourceConnection source) {
         Reply reply = source.query("SHOW REPLICAS").join();
-        return failedWith(reply, SYNTAX_ERROR) ? source.query("SHOW SLAVE HOSTS").join() : reply;
+        return failedWith(reply, SYNTAX_ERROR)
+                ? source.query("SHOW SLAVE HOSTS").join()
+                : reply;
     }
 
     /** The source's count includes this relay if that is running. */
     private long otherAcknowledgers(SourceConnection source, Reply replicas) {
-        Reply status =
-                source.query("SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_%_clients'").join();
+        Reply status = source.query("SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_%_clients'")
+                .join();
         long clients = status instanceof Reply.Rows rows
                 ? column(rows, 1).stream().mapToLong(Long::parseLong).sum()
                 : 0;

@@ -39,6 +39,7 @@ class SemiSyncLockOutTest {
         Optional<CheckResult> result = SemiSyncLockOut.judge(variables, others);
 
         assertThat(result.isPresent()).isEqualTo(warns);
-        result.ifPresent(warning -> assertThat(warning.fix()).contains("second acknowledger", prefix + "timeout = 10000"));
+        result.ifPresent(
+                warning -> assertThat(warning.fix()).contains("second acknowledger", prefix + "timeout = 10000"));
     }
 }

@@ -56,17 +56,21 @@ class SelfSignedCertificateTest {
 
     private static void assertSuitsRustls(X509Certificate certificate) throws Exception {
         assertThat(certificate.getVersion()).isEqualTo(3);
-        assertThat(certificate.getBasicConstraints()).as("an authority's path length").isEqualTo(-1);
+        assertThat(certificate.getBasicConstraints())
+                .as("an authority's path length")
+                .isEqualTo(-1);
         assertThat(certificate.getSubjectAlternativeNames()).containsExactly(List.of(HOST_NAME, "binlog-relay"));
     }
 
     private void assertTrustedByItsFile(X509Certificate presented) throws Exception {
         KeyStore trusted = KeyStore.getInstance(KeyStore.getDefaultType());
         trusted.load(null, null);
-        trusted.setCertificateEntry("relay", TlsIdentity.readCertificates(certificateFile()).get(0));
+        trusted.setCertificateEntry(
+                "relay", TlsIdentity.readCertificates(certificateFile()).get(0));
         TrustManagerFactory factory = TrustManagerFactory.getInstance("PKIX");
         factory.init(trusted);
-        ((X509TrustManager) factory.getTrustManagers()[0]).checkServerTrusted(new X509Certificate[] {presented}, "UNKNOWN");
+        ((X509TrustManager) factory.getTrustManagers()[0])
+                .checkServerTrusted(new X509Certificate[] {presented}, "UNKNOWN");
     }
 
     /** The certificate that release 0.1.0 wrote for such a key. */
@@ -89,6 +93,7 @@ class SelfSignedCertificateTest {
         signature.update(content);
         byte[] signed = Der.element(
                 Der.SEQUENCE, content, algorithm, Der.element(Der.BIT_STRING, new byte[1], signature.sign()));
-        return "-----BEGIN CERTIFICATE-----\n" + Base64.getEncoder().encodeToString(signed) + "\n-----END CERTIFICATE-----\n";
+        return "-----BEGIN CERTIFICATE-----\n" + Base64.getEncoder().encodeToString(signed)
+                + "\n-----END CERTIFICATE-----\n";
     }
 }

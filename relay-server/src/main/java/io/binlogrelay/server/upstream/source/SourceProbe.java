@@ -1,17 +1,17 @@
 package io.binlogrelay.server.upstream.source;
 
-import io.binlogrelay.server.threads.Completions;
-import io.binlogrelay.protocol.packet.MalformedPacketException;
 import static java.util.Objects.requireNonNullElse;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.login.ServerVersion;
+import io.binlogrelay.protocol.packet.MalformedPacketException;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.client.SessionReset;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
@@ -117,7 +117,9 @@ public final class SourceProbe {
                 threads.loop().schedule(giveUp, LISTING_NANOS + 2 * timing.roundTripNanos(), TimeUnit.NANOSECONDS);
         return listing.whenComplete((reply, failure) -> deadline.cancel(false))
                 .exceptionallyCompose(failure -> CompletableFuture.failedFuture(
-                        Completions.cause(failure) instanceof MalformedPacketException ? new ListingBlocked() : failure));
+                        Completions.cause(failure) instanceof MalformedPacketException
+                                ? new ListingBlocked()
+                                : failure));
     }
 
     private CompletableFuture<SourceFacts> readSettings(SourceConnection connection, Timing timing, Reply files) {
