@@ -56,6 +56,7 @@ final class RotationRun {
     private final List<Disturbance> due = new ArrayList<>();
     private final Map<Disturbance, Integer> done = new EnumMap<>(Disturbance.class);
     private boolean semiSync = true;
+    private int directRestarts;
 
     RotationRun(Lab lab, MysqlVersion version, boolean gtids, long seed) {
         this.lab = lab;
@@ -71,9 +72,13 @@ final class RotationRun {
                 "--log-error-verbosity=1",
                 "--plugin-load-add=semisync_" + semiSyncRole + ".so",
                 "--rpl-semi-sync-" + semiSyncRole + "-timeout=300");
-        String[] cheap = {mode, "--log-slave-updates=" + (gtids ? "ON" : "OFF"), "--sync-binlog=0"};
-        direct = lab.replica(version, cheap);
-        relayed = lab.replica(version, cheap);
+        // A crash can make the source give a GTID out twice. Replicas skip the second transaction, and may then miss
+        // the table that a DROP names, or the XA transaction that a commit does.
+        String[] options = {
+            mode, "--slave-skip-errors=1051,1397", "--log-slave-updates=" + (gtids ? "ON" : "OFF"), "--sync-binlog=0"
+        };
+        direct = lab.replica(version, options);
+        relayed = lab.replica(version, options);
         relay = lab.relay(source)
                 .withoutLeakDetection()
                 .set("source.semi_sync", true)
@@ -102,8 +107,9 @@ final class RotationRun {
         compare();
         assertThat(writers.neverCommitted()).isEmpty();
         relay.cli("verify", relay.dataDir().toString()).orFail();
-        return "MySQL %s, GTIDs %s: %d rotations with no halt, %d transactions, %s"
-                .formatted(source.version(), gtids ? "on" : "off", rotations(), writers.commits(), done);
+        return "MySQL %s, GTIDs %s: %d rotations with no halt, %d transactions, %s; the direct replica needed %d restarts"
+                .formatted(
+                        source.version(), gtids ? "on" : "off", rotations(), writers.commits(), done, directRestarts);
     }
 
     private void follow(Replica replica, int port) {
@@ -217,7 +223,12 @@ final class RotationRun {
     /** Gives up as soon as anything has stopped for good. */
     private void await(String what, BooleanSupplier condition) {
         lab.await(what, () -> {
-            if (direct.status().failed()) {
+            ReplicaStatus oracle = direct.status();
+            if (oracle.failed() && oracle.sqlErrno() == 0) {
+                // MySQL 5.7 can fail to read a file that it has just begun. Any version may have forgotten a GTID.
+                directRestarts++;
+                direct.startReplica();
+            } else if (oracle.failed()) {
                 throw lab.failure("MySQL's own replica has stopped, so the run shows nothing about the relay");
             }
             if (relay.status().get("Syncer_State").equals("halted")) {

@@ -20,8 +20,13 @@ public enum DumpError {
     /** The source cannot serve what was asked, for any other reason. */
     REFUSED;
 
-    private static final List<String> READ_FAILED =
-            List.of("Could not open log file", "I/O error reading log event", "memory allocation failed");
+    /** MySQL 5.7 sends the last one now and then of a sound file that it has just begun. */
+    private static final List<String> READ_FAILED = List.of(
+            "Could not open log file",
+            "I/O error reading log event",
+            "memory allocation failed",
+            "unknown error reading log event");
+
     private static final List<String> BAD_EVENT = List.of(
             "bogus data in log event",
             "binlog truncated in the middle of event",

@@ -14,6 +14,7 @@ class DumpErrorTest {
         1236 | A slave with the same server_uuid/server_id as this slave has connected          | TEMPORARY
         1236 | Could not open log file                                                          | TEMPORARY
         1236 | memory allocation failed reading log event; the first event 'b.000001' at 4      | TEMPORARY
+        1236 | unknown error reading log event on the master; the first event '' at 4           | TEMPORARY
         1236 | Misconfigured master - master server_id is 0                                     | TEMPORARY
         1236 | bogus data in log event; the first event 'b.000001' at 9                         | REFUSED
         1236 | Could not find first log file name in binary log index file                      | UNKNOWN_FILE
