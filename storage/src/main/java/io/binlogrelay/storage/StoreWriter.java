@@ -301,6 +301,7 @@ public final class StoreWriter {
         }
         if (before != null && before.generation().equals(generation)) {
             checkNothingUnseen(file, head.head());
+            saveSource(generation.manifest().atNextFile(visible(), file.name()), generation.variables());
             link = SegmentLink.after(before, before.size(), file.name(), begun).omitting(omittedBy(head.head()));
         } else {
             disk.createFolder(folder.folder(generation));

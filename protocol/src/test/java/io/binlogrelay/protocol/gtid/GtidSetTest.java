@@ -82,6 +82,11 @@ class GtidSetTest {
     }
 
     @Test
+    void gapsLieBetweenTheNumbersOfOneSource() {
+        assertThat(GtidSet.parse(A + ":3-5:9:11-12:t2:7," + B + ":4").gaps()).hasToString(A + ":6-8:10");
+    }
+
+    @Test
     void readsAndWritesWhatMysqlWrote() {
         byte[] event = RealBinlogs.events("8.4/binlog.000003").get(1);
         GtidSet set = EventView.of(event).previousGtids(Checksum.CRC32);

@@ -4,6 +4,7 @@ import static io.binlogrelay.storage.segment.PropertyText.required;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.storage.index.FileIndex;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
@@ -15,13 +16,22 @@ import org.jspecify.annotations.Nullable;
  * @param uuid of the origin: the MySQL server that wrote the files, however many relays lie between
  * @param unlogged GTIDs that the origin has and no file of this generation holds; they count as executed and purged
  * @param handover null in generation 1
+ * @param pending null unless the relay has yet to see whether some GTIDs are unlogged
  */
 public record Manifest(
         UUID uuid,
         long serverId,
         String version,
         GtidSet unlogged,
-        @Nullable Handover handover) {
+        @Nullable Handover handover,
+        @Nullable Pending pending) {
+    /**
+     * GTIDs that the origin calls purged, and that the relay lacks while it is files behind. They may still arrive: a
+     * restart can make MySQL call GTIDs purged that its files hold. Those that have not when the store gets to the
+     * file, which was the origin's newest, are unlogged.
+     */
+    public record Pending(GtidSet gtids, String file) {}
+
     /**
      * @param previousEnd the last file of the generation before, and its final size
      * @param inherited everything that the relay had by then; empty after a break
@@ -39,6 +49,10 @@ public record Manifest(
         }
     }
 
+    public Manifest(UUID uuid, long serverId, String version, GtidSet unlogged, @Nullable Handover handover) {
+        this(uuid, serverId, version, unlogged, handover, null);
+    }
+
     public GtidSet inherited() {
         return handover == null ? GtidSet.EMPTY : handover.inherited();
     }
@@ -48,8 +62,33 @@ public record Manifest(
         return handover != null && handover.continuous();
     }
 
+    /** GTIDs that are pending stay so. */
     public Manifest withUnlogged(GtidSet more) {
-        return new Manifest(uuid, serverId, version, unlogged.union(more), handover);
+        GtidSet known = pending == null ? more : more.minus(pending.gtids());
+        return new Manifest(uuid, serverId, version, unlogged.union(known), handover, pending);
+    }
+
+    /**
+     * @param gtids of the origin's gtid_purged, which the store has not seen in a file
+     * @param laterFile the origin's newest file; null if the store has got to that, or if it is not known
+     */
+    public Manifest withPurged(GtidSet gtids, @Nullable String laterFile) {
+        GtidSet unseen = gtids.minus(unlogged);
+        return laterFile == null || unseen.isEmpty()
+                ? new Manifest(uuid, serverId, version, unlogged.union(unseen), handover)
+                : new Manifest(uuid, serverId, version, unlogged, handover, new Pending(unseen, laterFile));
+    }
+
+    /**
+     * The manifest once the store goes on to the named file.
+     *
+     * @param closed the index of the file before, whose GTIDs are not unlogged whatever the origin says
+     */
+    public Manifest atNextFile(FileIndex closed, String file) {
+        Manifest held = new Manifest(uuid, serverId, version, unlogged.minus(closed.gtids()), handover, pending);
+        return pending != null && pending.file().equals(file)
+                ? held.withPurged(pending.gtids().minus(closed.logged()), null)
+                : held;
     }
 
     public String encode() {
@@ -58,6 +97,10 @@ public record Manifest(
         values.put("server_id", Long.toString(serverId));
         values.put("version", version);
         values.put("unlogged_gtids", unlogged.toString());
+        if (pending != null) {
+            values.put("pending_gtids", pending.gtids().toString());
+            values.put("pending_until", pending.file());
+        }
         if (handover != null) {
             values.put("previous_file", handover.previousEnd().file());
             values.put("previous_size", Long.toString(handover.previousEnd().offset()));
@@ -74,6 +117,7 @@ public record Manifest(
     public static Manifest decode(String text) {
         Map<String, String> values = PropertyText.parse(text);
         String previousFile = values.get("previous_file");
+        String pendingUntil = values.get("pending_until");
         return new Manifest(
                 UUID.fromString(required(values, "uuid")),
                 Long.parseLong(required(values, "server_id")),
@@ -85,6 +129,9 @@ public record Manifest(
                                 new Position(previousFile, Long.parseLong(required(values, "previous_size"))),
                                 GtidSet.parse(required(values, "inherited_gtids")),
                                 Boolean.parseBoolean(required(values, "continuous")),
-                                values.get("previous_rotates_to")));
+                                values.get("previous_rotates_to")),
+                pendingUntil == null
+                        ? null
+                        : new Pending(GtidSet.parse(required(values, "pending_gtids")), pendingUntil));
     }
 }

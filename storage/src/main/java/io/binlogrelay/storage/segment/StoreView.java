@@ -189,6 +189,13 @@ public final class StoreView {
         return !isEmpty() && listed(historyStart()).awaitsRepair() ? unlogged() : purged();
     }
 
+    /** The GTIDs that will either arrive or count as purged. A client that lacks one of these has to wait. */
+    public GtidSet pending() {
+        Manifest.Pending pending =
+                isEmpty() ? null : manifest(active().generation()).pending();
+        return pending == null ? GtidSet.EMPTY : pending.gtids().minus(executed());
+    }
+
     private GtidSet unlogged() {
         GtidSet purged = GtidSet.EMPTY;
         List<Generation> history = history();

@@ -7,6 +7,7 @@ import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.FoundFile;
+import io.binlogrelay.storage.segment.Manifest;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +28,9 @@ final class GtidContinuity {
     /** Whether the server wrote files before the run, whose GTIDs the run's first Previous_gtids may omit. */
     private boolean hasPast;
 
+    /** Whether the latest file that could hold transactions has no closing event. */
+    private boolean endsAbruptly;
+
     private GtidSet logged = GtidSet.EMPTY;
     private GtidSet omitted = GtidSet.EMPTY;
 
@@ -41,9 +45,15 @@ final class GtidContinuity {
     /** A file of a data folder, whose link and manifest say how its Previous_gtids differs from the files before. */
     void addStored(FoundFile file, FileIndex index) {
         GtidSet unlogged = file.generation().manifest().unlogged();
+        Manifest.Pending pending = file.generation().manifest().pending();
         GtidSet previous = index.head().previousGtids().union(file.omitted());
-        GtidSet differing = previous.minus(logged).union(logged.minus(previous)).minus(unlogged);
-        if (before != null && !differing.isEmpty()) {
+        GtidSet differing = previous.minus(logged)
+                .union(logged.minus(previous))
+                .minus(unlogged)
+                .minus(pending == null ? GtidSet.EMPTY : pending.gtids());
+        if (before != null && endsAbruptly && differing.count() == 1 && previous.containsAll(differing)) {
+            notes.add("No file holds " + differing + ": the source crashed inside that transaction");
+        } else if (before != null && !differing.isEmpty()) {
             differs(file.servedName(), index.head(), differing);
         }
         excused = excused.union(unlogged);
@@ -98,16 +108,17 @@ final class GtidContinuity {
                     new BinlogFault(file, index.head().end(), "it holds " + twice + ", which earlier files hold too"));
         }
         logged = earlier.union(index.gtids());
+        if (before == null || index.head().hasPreviousGtids()) {
+            endsAbruptly = index.ending().lastEventStart() < index.ending().transactionsEnd();
+        }
         before = index;
         lastFile = file;
     }
 
     /** A file that ends with its closing event has lost no transaction, so the GTIDs cannot have been in it. */
     private boolean mayComeFromThePast(FileIndex last, FileHead next) {
-        boolean whole = !last.head().hasPreviousGtids()
-                || last.ending().lastEventStart() >= last.ending().transactionsEnd();
         return hasPast
-                && whole
+                && !endsAbruptly
                 && last.head().description().serverId() == next.description().serverId();
     }
 

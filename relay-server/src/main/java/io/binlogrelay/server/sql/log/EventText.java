@@ -85,7 +85,10 @@ final class EventText {
             case EventType.RAND ->
                 "rand_seed1=" + unsigned(event, HEADER_BYTES) + ",rand_seed2=" + unsigned(event, HEADER_BYTES + 8);
             case EventType.FORMAT_DESCRIPTION -> formatDescription(event);
-            case EventType.PREVIOUS_GTIDS -> GtidValues.text(event.previousGtids(checksum));
+            case EventType.PREVIOUS_GTIDS ->
+                event.length() > event.available()
+                        ? "(a GTID set of " + (event.bodyEnd(checksum) - HEADER_BYTES) + " bytes)"
+                        : GtidValues.text(event.previousGtids(checksum));
             case EventType.ROTATE -> {
                 Position target = event.rotateTarget(checksum);
                 yield target.file() + ";pos=" + target.offset();
