@@ -4,5 +4,6 @@ package io.binlogrelay.it.proxy;
 enum Fault {
     CUT,
     STALL,
-    BLACK_HOLE
+    BLACK_HOLE,
+    FLIP
 }

@@ -15,6 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  *   <li><b>cut</b> closes both sides of a link.
  *   <li><b>stall</b> holds bytes and closes, both ways, until {@link #resume()}. Nothing is lost.
  *   <li><b>black hole</b> swallows bytes and closes for good: neither side learns that the link is dead.
+ *   <li><b>flip</b> changes one bit of an event, and the link goes on.
  * </ul>
  *
  * Faults hit links that are open; new ones work unless the proxy is told to {@link #refuse()}. TLS is struck from the
@@ -92,6 +94,11 @@ public final class FaultProxy implements AutoCloseable {
 
     public Trigger blackHole(At place) {
         return arm(place, Fault.BLACK_HOLE);
+    }
+
+    /** The bit lies in the middle of the event's first packet. */
+    public Trigger flip(Predicate<Event> event) {
+        return arm(At.inside(event), Fault.FLIP);
     }
 
     /** Closes new connections at once, until {@link #resume()}. */

@@ -176,6 +176,8 @@ final class Link {
         } finally {
             if (trigger.fault() == Fault.CUT) {
                 suffer(Fault.CUT);
+            } else if (trigger.fault() == Fault.FLIP) {
+                packet[end] ^= 0x10;
             }
             trigger.firedAt(event);
         }
@@ -188,7 +190,7 @@ final class Link {
      */
     private synchronized @Nullable Trigger beginFaultAt(At.Edge edge, Event event) {
         Trigger trigger = passes() && !ending ? proxy.claim(edge, eventCount, event) : null;
-        if (trigger != null) {
+        if (trigger != null && trigger.fault() != Fault.FLIP) {
             fault = trigger.fault();
         }
         return trigger;

@@ -21,6 +21,7 @@ import io.binlogrelay.it.wire.Event;
 import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.wire.Transaction;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
@@ -147,6 +148,34 @@ class DiskFaultIT {
                     .extracting(Transaction::start)
                     .containsExactly(old, fresh.start());
         }
+    }
+
+    @Test
+    void aFileThatCannotBeUnlinkedCostsNoMoreHistoryThanTheLimitAsksFor() throws Exception {
+        FaultyDisk disk = new FaultyDisk(relay);
+        relay.start().awaitCaughtUp(SOURCE);
+        String oldest = SOURCE.rotate();
+        for (int i = 0; i < 6; i++) {
+            insert(100_000).get();
+            SOURCE.rotate();
+        }
+        relay.awaitCaughtUp(SOURCE);
+        relay.exec("PURGE BINARY LOGS TO '" + oldest + "'");
+        List<String> files = relay.binlogNames();
+        disk.begin(Fault.UNDELETABLE, relay.binlog(oldest));
+        disk.begin(Fault.ONE_MIB_FREE);
+
+        // One and a half files short.
+        relay.set("retention.min_free_disk", (1024 + 150) + "KiB").reload();
+        for (int pass = 0; pass < 3; pass++) {
+            disk.awaitAnotherHit(Fault.UNDELETABLE);
+        }
+        assertThat(relay.binlogNames()).isEqualTo(files.subList(2, 7));
+        relay.awaitLog("cannot delete");
+
+        disk.end(Fault.UNDELETABLE);
+        LAB.await("the purged files to go", () -> Files.notExists(relay.binlog(files.get(1))));
+        assertThat(relay.binlogNames()).isEqualTo(files.subList(2, 7));
     }
 
     private Future<?> insert(int rowBytes) {

@@ -21,7 +21,17 @@ final class FaultyDisk {
         /** Every write stores half of its bytes and fails. */
         FULL,
         /** An fsync of a binlog file fails, and what it should have saved turns to zeros. */
-        FAILING_SYNC
+        FAILING_SYNC,
+        /** An fsync of a repair's copy blocks. */
+        STALLED_REPAIR,
+        /** The disk reports one MiB free, whatever is written or deleted. */
+        ONE_MIB_FREE,
+        /** Reading one file fails with EIO. */
+        UNREADABLE,
+        /** Opening one file, or asking for its size, fails with EIO. */
+        UNOPENABLE,
+        /** Unlinking one file fails with EPERM. */
+        UNDELETABLE
     }
 
     private final Lab lab;
@@ -49,6 +59,17 @@ final class FaultyDisk {
     void begin(Fault fault) throws IOException {
         Files.deleteIfExists(control.resolve(fault + ".hit"));
         Files.createFile(control.resolve(fault.name()));
+    }
+
+    /** The fault stays with the file's inode, so a new file by the same name is sound. */
+    void begin(Fault fault, Path file) throws IOException {
+        Files.deleteIfExists(control.resolve(fault + ".hit"));
+        Files.createLink(control.resolve(fault.name()), file);
+    }
+
+    void awaitAnotherHit(Fault fault) throws IOException {
+        Files.deleteIfExists(control.resolve(fault + ".hit"));
+        awaitHit(fault);
     }
 
     void awaitHit(Fault fault) {
