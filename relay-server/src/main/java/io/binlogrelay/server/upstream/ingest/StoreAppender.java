@@ -87,9 +87,10 @@ public final class StoreAppender implements DumpSink {
         Manifest saved = active.generation().manifest();
         Manifest now = origin.manifest();
         GtidSet logged = store.reader().index(active).logged();
-        GtidSet unlogged = saved.unlogged().union(now.unlogged().minus(logged));
+        Manifest described =
+                new Manifest(saved.uuid(), now.serverId(), now.version(), saved.unlogged(), saved.handover());
         writer.saveSource(
-                new Manifest(saved.uuid(), now.serverId(), now.version(), unlogged, saved.handover()),
+                described.withPurged(now.unlogged().minus(logged), laterFile(active)),
                 source.facts().variables());
         file = active.name();
         ackOwed = ackWanted;
@@ -164,6 +165,14 @@ public final class StoreAppender implements DumpSink {
     @Override
     public boolean isDone() {
         return generationEnded;
+    }
+
+    /** The source's newest file, if its list shows that the stream has yet to get there. */
+    private @Nullable String laterFile(Segment active) {
+        List<String> listed =
+                source.facts().files().stream().map(Position::file).toList();
+        int place = listed.indexOf(active.name());
+        return origin.viaRelay() || place < 0 || place == listed.size() - 1 ? null : listed.get(listed.size() - 1);
     }
 
     /**
