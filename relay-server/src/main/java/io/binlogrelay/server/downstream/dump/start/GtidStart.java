@@ -44,6 +44,9 @@ public final class GtidStart {
         if (purged != null) {
             return purged;
         }
+        if (!has.containsAll(view.pending())) {
+            return new StartDecision.Wait("the source calls GTIDs purged that may still arrive");
+        }
         List<Generation> history = view.history();
         int newest = history.size() - 1;
         // A generation repeats only some of what came before it, so a client that lacks any of that starts earlier.

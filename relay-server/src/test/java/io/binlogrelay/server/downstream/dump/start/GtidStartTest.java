@@ -43,6 +43,17 @@ class GtidStartTest {
         assertThat(find(store, "A:1")).isEqualTo("Rotate(binlog.000002:4) FDE from 127");
     }
 
+    @Test
+    void aClientThatLacksWhatTheSourceCallsPurgedWaitsWhileThatMayStillArrive() throws IOException {
+        BinlogStore store = store();
+        Generation current = store.view().current();
+        store.writer()
+                .saveSource(current.manifest().withPurged(Starts.gtids("B:2"), "binlog.000003"), current.variables());
+
+        assertThat(find(store, "A:1-2,B:1")).startsWith("wait: ");
+        assertThat(find(store, "A:1-2,B:1-2")).startsWith("Rotate(");
+    }
+
     @ParameterizedTest
     @CsvSource({"ON, true, false", "ON_PERMISSIVE, true, true", "OFF, true, true", "OFF, false, false"})
     void refusesARequestByGtidUnlessGtidModeIsOn(String mode, boolean byGtid, boolean refused) {
