@@ -69,7 +69,7 @@ final class TrySync {
             return relayIsBehind();
         }
         Origin origin = facts.originOf(current);
-        if (origin == null) {
+        if (origin == null || cameBackLater(origin, current)) {
             return failover(current);
         }
         if (repairFirst) {
@@ -189,6 +189,12 @@ final class TrySync {
                 && past.manifest().uuid().equals(newest.uuid())
                 && !current.manifest().uuid().equals(newest.uuid())
                 && view.executed().containsAll(facts.executed());
+    }
+
+    /** Whether the parent relay has purged this generation, and went to other servers before it came back to this one. */
+    private boolean cameBackLater(Origin origin, Generation current) {
+        Origin oldest = facts.origins().get(0);
+        return facts.isRelay() && oldest.generation() > current.number() && !origin.equals(oldest) && usesGtids();
     }
 
     /** Takes two sessions or more: one locates the file to start at, and the next streams from it. */

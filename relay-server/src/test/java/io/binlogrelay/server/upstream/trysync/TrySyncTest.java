@@ -186,7 +186,14 @@ class TrySyncTest {
         Origin earlier = secondAtParent(new Position("binlog.000001", 400), gtids(1, "1-2"), true);
         Origin broken = secondAtParent(END, GtidSet.EMPTY, false);
         Manifest continued = manifest(2, new Handover(END, STORED, true));
+        Origin back = new Origin(3, manifest(1, new Handover(END, STORED, true)), "binlog.000009", true);
         return Stream.of(
+                arguments(
+                        "it left this server, came back, and has purged the first stay",
+                        relay("parent", here, back).executed(STORED),
+                        PLAIN,
+                        NONE,
+                        new DumpPlan.Survey(back, "", STORED, GtidSet.EMPTY, GtidSet.EMPTY, NONE)),
                 arguments(
                         "level, with semi_sync set",
                         relay("parent", FIRST_AT_PARENT).endingAt(END.file(), END.offset()),
