@@ -122,6 +122,13 @@ class BadClientIT {
     }
 
     @Test
+    void aGtidSetThatThisHeapCannotDecodeGets1040() {
+        assertThat(DumpClient.fetch(RELAY.port(), Dump.excluding(foreignGtids(100_000)))
+                        .errorMessage())
+                .contains("1040", "memory");
+    }
+
+    @Test
     void falseLengthsInADumpRequestAreRefused() throws IOException {
         // The file name's length, the set's length, its count of servers, and the first one's count of intervals.
         for (int field : new int[] {7, 19, 23, 47}) {

@@ -10,7 +10,8 @@ public final class MemoryBudget {
     private final long maxBytes;
     private final AtomicLong usedBytes = new AtomicLong();
 
-    /** @param maxBytes a share may be larger while it is the only one that counts */
+    /** @param maxBytes a share may take twice this while it is the only one that counts, so that a small heap still serves
+     *     one large command */
     public MemoryBudget(long maxBytes) {
         this.maxBytes = maxBytes;
     }
@@ -31,7 +32,8 @@ public final class MemoryBudget {
             long growth = wanted - countedBytes;
             while (growth != 0) {
                 long used = usedBytes.get();
-                if (growth > 0 && used > countedBytes && used + growth > maxBytes) {
+                boolean alone = used == countedBytes;
+                if (growth > 0 && used + growth > (alone ? 2 * maxBytes : maxBytes)) {
                     return false;
                 }
                 if (usedBytes.compareAndSet(used, used + growth)) {

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** The memory whose size a logged-in client chooses, on a real port. */
 @Timeout(60)
 class ClientBudgetTest {
-    private static final String LONG_QUERY = "x".repeat(200_000);
+    private static final String LONG_QUERY = "x".repeat(80_000);
 
     @AutoClose
     private final ListenerRig rig;
