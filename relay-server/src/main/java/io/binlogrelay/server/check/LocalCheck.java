@@ -1,5 +1,6 @@
 package io.binlogrelay.server.check;
 
+import io.binlogrelay.server.limits.ClientLimits;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.server.config.Account;
@@ -48,6 +49,10 @@ public final class LocalCheck {
                 results.add(
                         CheckResult.warning("account " + account.login().user() + " has an empty password", "set one"));
             }
+        }
+        ClientLimits.Shortfall shortfall = ClientLimits.of(config).shortfall();
+        if (shortfall != null) {
+            results.add(CheckResult.warning("when run as this check is, " + shortfall.cause(), shortfall.remedy()));
         }
         RelayConfig.Retention retention = config.retention();
         if (retention.maxBytes() == null && retention.maxAge() == null && retention.minFreeBytes() == null) {

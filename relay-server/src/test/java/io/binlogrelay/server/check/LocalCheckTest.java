@@ -48,6 +48,7 @@ class LocalCheckTest {
                 server_id = 9001
                 data_dir = '.'
                 retention.max_age = '1d'
+                listen.max_connections = 100
                 accounts = [{ user = 'u', password_env = 'PATH' }]
                 [source]
                 addresses = ['a']
