@@ -1,11 +1,11 @@
 package io.binlogrelay.server.check;
 
-import io.binlogrelay.server.limits.ClientLimits;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Units;
+import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.transport.TlsIdentity;
 import io.binlogrelay.server.upstream.source.SourceOverride;
 import java.io.IOException;

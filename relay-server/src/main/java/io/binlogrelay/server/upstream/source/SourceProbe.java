@@ -107,8 +107,8 @@ public final class SourceProbe {
 
     private CompletableFuture<Reply> listFiles(SourceConnection connection, ServerVersion version, Timing timing) {
         CompletableFuture<Reply> listing = connection.query("SHOW BINARY LOGS");
-        boolean indispensable =
-                version.isRelay() || (store.view().isEmpty() && config.startAt().equals(SourceConfig.NEWEST));
+        boolean indispensable = version.isRelay()
+                || (config.startAt().equals(SourceConfig.NEWEST) && store.view().isEmpty());
         if (indispensable) {
             return listing;
         }
