@@ -35,6 +35,23 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind its source. Check its disk and link."
 
+      # A relay that is down cannot say this. With semi_sync, treat BinlogRelayDown as meaning the same.
+      - alert: BinlogRelayHoldingCommits
+        expr: binlog_relay_syncer_may_hold_commits == 1
+        for: 15s
+        labels:
+          severity: critical
+        annotations:
+          summary: "Commits on the source may be waiting for {{ $labels.instance }}. SHOW REPLICA STATUS names the way out."
+
+      - alert: BinlogRelaySourceLeftBehind
+        expr: binlog_relay_syncer_source_is_behind == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} follows a server that another candidate is ahead of. SHOW REPLICA STATUS names it."
+
       - alert: BinlogRelayDamagedFile
         expr: binlog_relay_store_damaged_files > 0
         for: 10m

@@ -46,6 +46,34 @@ tests:
             exp_annotations:
               summary: bad is not streaming from its source. SHOW REPLICA STATUS says why.
 
+  - name: holding up commits, but not for one reconnect
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_syncer_may_hold_commits{instance="bad"}', values: '0 1x4'}
+      - {series: 'binlog_relay_syncer_may_hold_commits{instance="good"}', values: '0 1 0x3'}
+    alert_rule_test:
+      - {alertname: BinlogRelayHoldingCommits, eval_time: 1m}
+      - alertname: BinlogRelayHoldingCommits
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations:
+              summary: Commits on the source may be waiting for bad. SHOW REPLICA STATUS names the way out.
+
+  - name: a source that is left behind, but not during a switch
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_syncer_source_is_behind{instance="bad"}', values: '0 1x4'}
+      - {series: 'binlog_relay_syncer_source_is_behind{instance="good"}', values: '0 1 0x3'}
+    alert_rule_test:
+      - {alertname: BinlogRelaySourceLeftBehind, eval_time: 1m}
+      - alertname: BinlogRelaySourceLeftBehind
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations:
+              summary: bad follows a server that another candidate is ahead of. SHOW REPLICA STATUS names it.
+
   - name: staying behind the source, but not a burst
     interval: 1m
     input_series:

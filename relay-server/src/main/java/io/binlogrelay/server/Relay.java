@@ -127,7 +127,7 @@ public final class Relay implements AutoCloseable {
         Executor writer = pool("writer", 1);
         Executor repair = pool("repair", 1);
         EventLoopGroup sourceLoop = loops("source", 1);
-        onStop(running -> running.syncer().stop().get(STOP_SECONDS, TimeUnit.SECONDS));
+        onStop(running -> running.syncer().close().get(STOP_SECONDS, TimeUnit.SECONDS));
         RelayCore.Threads threads = new RelayCore.Threads(
                 sourceLoop.next(),
                 writer,

@@ -101,6 +101,7 @@ public final class RelayCore {
                 store,
                 threads.disk(),
                 syncer::sourceEnd,
+                syncer::settingsAreCurrent,
                 retention::dumpEnded,
                 counters,
                 operatorLog);

@@ -142,7 +142,7 @@ class FollowIT {
         other.exec("SET GLOBAL read_only = ON");
         RowWriter.write(b, 3);
         CLUSTER.byPosition.awaitEqual(b);
-        assertThat(toB.queries()).isNotEmpty().allMatch(sql -> sql.matches("(SELECT |SHOW |SET @\\w).*"));
+        assertThat(toB.queries()).isNotEmpty().allMatch(sql -> sql.matches("(SELECT |SHOW |SET @\\w|SET NAMES ).*"));
 
         // The old primary returns, still writable.
         toA.resume();

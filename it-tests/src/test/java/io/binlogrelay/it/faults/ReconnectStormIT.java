@@ -44,6 +44,8 @@ class ReconnectStormIT {
                 .atFullSpeed()
                 .jvmFlags("-Xmx512m")
                 .set("listen.login_timeout", "5m")
+                // The relay's own questions go by this clock, and would hide any that a client caused.
+                .set("source.max_backoff", "1h")
                 .start();
         FaultProxy running = lab.proxy(relay);
         // The replica gives its link up after 5 s of silence.

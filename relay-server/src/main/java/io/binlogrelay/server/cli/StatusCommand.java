@@ -25,7 +25,8 @@ import picocli.CommandLine.Spec;
         name = "status",
         description = {
             "Show a running relay's source, store and slowest consumers, from its HTTP address.",
-            "Exits with 1 unless the relay is streaming from its source and has no damaged file."
+            "Exits with 1 if the relay is not streaming, may be holding up commits, follows a source that is behind"
+                    + " another candidate, or has a damaged file."
         })
 final class StatusCommand implements Callable<Integer> {
     private static final int TIMEOUT_MS = 10_000;

@@ -31,7 +31,9 @@ record StatusSummary(
             String source,
             @Nullable Long lagBytes,
             @Nullable Double lagSeconds,
-            boolean semiSync) {}
+            boolean semiSync,
+            boolean mayHoldCommits,
+            boolean sourceIsBehind) {}
 
     record Store(long sizeBytes, @Nullable End end, String gtidExecuted, List<StoredFile> files) {}
 
@@ -55,6 +57,8 @@ record StatusSummary(
 
     boolean isHealthy() {
         return syncer.state().equals(SyncerState.STREAMING.label())
+                && !syncer.mayHoldCommits()
+                && !syncer.sourceIsBehind()
                 && store.files().stream().allMatch(file -> file.damage() == null);
     }
 

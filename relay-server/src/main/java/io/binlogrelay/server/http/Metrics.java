@@ -77,6 +77,14 @@ final class Metrics {
         gauge("syncer_lag_bytes", "Bytes behind the end that the source last reported", lag.bytes());
         gauge("syncer_lag_seconds", "Time behind the source", lag.seconds());
         gauge("syncer_semi_sync", "1 while the source is sent acknowledgements", syncer.semiSync() ? 1 : 0);
+        gauge(
+                "syncer_may_hold_commits",
+                "1 while the source's commits may be held up by the relay",
+                syncer.mayHoldCommits() ? 1 : 0);
+        gauge(
+                "syncer_source_is_behind",
+                "1 while another candidate has gone on without the source",
+                syncer.sourceIsBehind() ? 1 : 0);
     }
 
     private void addStore(StoreView store) {

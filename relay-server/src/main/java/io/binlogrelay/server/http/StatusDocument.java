@@ -58,7 +58,9 @@ record StatusDocument(
             @Nullable Long lagBytes,
             @Nullable Double lagSeconds,
             boolean semiSync,
-            List<String> relayChain) {}
+            List<String> relayChain,
+            boolean mayHoldCommits,
+            boolean sourceIsBehind) {}
 
     record Origin(String uuid, long serverId, String version, int generation) {}
 
@@ -149,7 +151,9 @@ record StatusDocument(
                 lag.bytes(),
                 lag.seconds(),
                 status.semiSync(),
-                status.relayChain().stream().map(UUID::toString).toList());
+                status.relayChain().stream().map(UUID::toString).toList(),
+                status.mayHoldCommits(),
+                status.sourceIsBehind());
     }
 
     private static @Nullable Origin origin(@Nullable Generation generation) {

@@ -10,7 +10,8 @@ public interface SyncerControl {
 
     /**
      * A new file of the source may come with new settings, such as gtid_mode. Completes once the syncer has read them
-     * for the newest file, or else after 3 s.
+     * for the newest file, or has failed to, or else after 10 s. Fails, with a message for the client, if they could not
+     * be read although the source has logged GTIDs since a file that may have come with a new gtid_mode.
      */
     CompletableFuture<Void> settingsRead();
 

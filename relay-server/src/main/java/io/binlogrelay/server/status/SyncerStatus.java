@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  * @param lag null when unknown
  * @param semiSync whether the source is being sent acknowledgements now
  * @param relayChain uuids of the relays between this one and the origin, nearest first
+ * @param mayHoldCommits whether the source's commits may be waiting for an acknowledgement that is not coming promptly
+ * @param sourceIsBehind whether another candidate has gone on without the source
  */
 public record SyncerStatus(
         SyncerState state,
@@ -28,10 +30,59 @@ public record SyncerStatus(
         @Nullable Long lagBytes,
         @Nullable Duration lag,
         boolean semiSync,
-        List<UUID> relayChain) {
+        List<UUID> relayChain,
+        boolean mayHoldCommits,
+        boolean sourceIsBehind) {
 
     public SyncerStatus withProgress(@Nullable Long bytes, @Nullable Duration time, boolean acknowledging) {
         return new SyncerStatus(
-                state, reason, since, sessionId, source, user, lastErrorCode, bytes, time, acknowledging, relayChain);
+                state,
+                reason,
+                since,
+                sessionId,
+                source,
+                user,
+                lastErrorCode,
+                bytes,
+                time,
+                acknowledging,
+                relayChain,
+                mayHoldCommits,
+                sourceIsBehind);
+    }
+
+    /** Having all that such a source has says nothing of how old the relay's data is, so the lag becomes unknown. */
+    public SyncerStatus withSourceBehind(String advice) {
+        return new SyncerStatus(
+                state,
+                reason + "; " + advice,
+                since,
+                sessionId,
+                source,
+                user,
+                lastErrorCode,
+                null,
+                null,
+                semiSync,
+                relayChain,
+                mayHoldCommits,
+                true);
+    }
+
+    public SyncerStatus withHeldCommits(String notice) {
+        return new SyncerStatus(
+                state,
+                reason + ". " + notice,
+                since,
+                sessionId,
+                source,
+                user,
+                lastErrorCode,
+                lagBytes,
+                lag,
+                semiSync,
+                relayChain,
+                true,
+                sourceIsBehind);
     }
 }

@@ -8,7 +8,7 @@ import io.binlogrelay.server.upstream.ingest.DumpReceiver;
 import io.binlogrelay.server.upstream.ingest.DumpRequester;
 import io.binlogrelay.server.upstream.ingest.IngestProgress;
 import io.binlogrelay.server.upstream.ingest.StoreAppender;
-import io.binlogrelay.server.upstream.repair.RepairScheduler;
+import io.binlogrelay.server.upstream.source.AheadCandidate;
 import io.binlogrelay.server.upstream.source.Source;
 import io.binlogrelay.server.upstream.source.SourceFacts;
 import io.binlogrelay.server.upstream.source.SourceFinder;
@@ -16,6 +16,7 @@ import io.binlogrelay.server.upstream.source.SourceMonitor;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.server.upstream.trysync.DumpPreparer;
 import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -33,7 +34,7 @@ final class SyncSession {
     private static final long TICK_MILLIS = 200;
 
     /** Called on the loop, and only while the session is live. */
-    interface Listener extends SourceMonitor.Listener {
+    interface Listener extends SourceMonitor.Listener, AheadCandidate.Listener {
         /** A step on the way to streaming. */
         void onStep(SyncerState state, String step);
 
@@ -41,16 +42,22 @@ final class SyncSession {
 
         void onStreaming(SourceFacts facts);
 
+        /** The source was probed again while it streams. */
+        void onFacts(SourceFacts facts);
+
         void onSourceEnd(SourceEnd end);
+
+        /** A repair cannot get a connection beside the stream. Called for as long as that lasts. */
+        void onRepairShutOut();
+
+        /** Whether this session is to fetch a damaged file instead of streaming. */
+        boolean takeRepairTurn();
 
         /** The session is over without a fault, and the next can follow at once. */
         void onOutcome(TrySyncOutcome outcome);
 
         void onFailure(SyncFailure failure);
     }
-
-    /** The two jobs that run beside the stream, each on a {@link SideConnection} of its own. */
-    record SideJobs(SourceMonitor monitor, RepairScheduler repairs) {}
 
     private final SessionId id;
     private final SyncerThreads threads;
@@ -60,7 +67,7 @@ final class SyncSession {
     private final Function<Source, SideJobs> sideJobsFor;
     private final Listener listener;
     private volatile @Nullable IngestProgress progress;
-    private volatile @Nullable SideJobs sideJobs;
+    private @Nullable SideJobs sideJobs;
     private @Nullable DumpReceiver receiver;
     private boolean streaming;
 
@@ -101,14 +108,6 @@ final class SyncSession {
         finder.close();
     }
 
-    /** Any thread. See {@link SyncerControl#settingsRead}. */
-    CompletableFuture<Void> settingsRead() {
-        SideJobs side = sideJobs;
-        return side == null
-                ? CompletableFuture.completedFuture(null)
-                : side.monitor().settingsRead();
-    }
-
     /** Any thread. Null until the session streams. */
     @Nullable
     IngestProgress progress() {
@@ -126,7 +125,14 @@ final class SyncSession {
         if (end != null) {
             listener.onSourceEnd(end);
         }
-        IngestReports reports = new IngestReports(source.facts(), side.monitor());
+        if (listener.takeRepairTurn()) {
+            listener.onStep(SyncerState.TRY_SYNC, "fetching a damaged file again, on the account's only connection");
+            side.repairConnection().lend(source);
+            side.repairs().tick(threads.nanoTime());
+            awaitRepair(side);
+            return;
+        }
+        IngestReports reports = new IngestReports(source.facts(), side);
         then(threads.callOnWriter(id, () -> preparer.prepare(source, before, reports)), prepared -> {
             listener.onStep(SyncerState.TRY_SYNC, prepared.purpose());
             DumpReceiver dump = requester.start(id, source, prepared.dump());
@@ -142,10 +148,35 @@ final class SyncSession {
         if (streaming && side.repairs().needsNewSession()) {
             listener.onOutcome(TrySyncOutcome.NONE);
         } else if (streaming) {
-            side.monitor().tick(now);
-            side.repairs().tick(now);
+            tickSideJobs(side, now);
         }
-        threads.loop().schedule(() -> ifLive(() -> tick(dump, side)), TICK_MILLIS, TimeUnit.MILLISECONDS);
+        atNextTick(() -> tick(dump, side));
+    }
+
+    /** Any of these may end the session, and the rest must then do nothing. */
+    private void tickSideJobs(SideJobs side, long now) {
+        IngestProgress latest = progress;
+        Long levelNanos = latest != null && Objects.equals(latest.lagBytes(), 0L) ? latest.arrivedNanos() : null;
+        ifLive(() -> side.settings().tick(now));
+        ifLive(() -> side.monitor().tick(now, levelNanos != null));
+        ifLive(() -> side.ahead().tick(now, levelNanos));
+        ifLive(() -> side.repairs().tick(now));
+        if (levelNanos != null && side.repairConnection().isShutOut()) {
+            ifLive(listener::onRepairShutOut);
+        }
+    }
+
+    private void awaitRepair(SideJobs side) {
+        if (side.repairConnection().isBusy()) {
+            side.repairs().tick(threads.nanoTime());
+            atNextTick(() -> awaitRepair(side));
+        } else {
+            listener.onOutcome(TrySyncOutcome.NONE);
+        }
+    }
+
+    private void atNextTick(Runnable work) {
+        threads.loop().schedule(() -> ifLive(work), TICK_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     /** Goes on with the step's result on the loop, or reports its failure. */
@@ -184,18 +215,18 @@ final class SyncSession {
     /** Called on the writer thread. */
     private final class IngestReports implements StoreAppender.Listener {
         private final SourceFacts facts;
-        private final SourceMonitor monitor;
+        private final SideJobs side;
 
-        IngestReports(SourceFacts facts, SourceMonitor monitor) {
+        IngestReports(SourceFacts facts, SideJobs side) {
             this.facts = facts;
-            this.monitor = monitor;
+            this.side = side;
         }
 
         @Override
         public void onStreaming() {
             onLoop(() -> {
                 streaming = true;
-                monitor.begin();
+                side.monitor().begin();
                 listener.onStreaming(facts);
             });
         }
@@ -206,7 +237,7 @@ final class SyncSession {
          */
         @Override
         public void onNewFile(String name) {
-            monitor.onNewFile(name);
+            side.settings().onNewFile(name);
         }
 
         @Override

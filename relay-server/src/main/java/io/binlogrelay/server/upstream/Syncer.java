@@ -3,6 +3,7 @@ package io.binlogrelay.server.upstream;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.Secret;
+import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.session.SessionFence;
 import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.Counter;
@@ -13,6 +14,11 @@ import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.server.upstream.failure.RetryPolicy;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.upstream.source.AheadCandidate;
+import io.binlogrelay.server.upstream.source.IdleConnections;
+import io.binlogrelay.server.upstream.source.PendingProbe;
+import io.binlogrelay.server.upstream.source.SemiSyncWait;
+import io.binlogrelay.server.upstream.source.SideConnection;
 import io.binlogrelay.server.upstream.source.Source;
 import io.binlogrelay.server.upstream.source.SourceFacts;
 import io.binlogrelay.server.upstream.source.SourceOverride;
@@ -39,10 +45,16 @@ public final class Syncer implements SyncerControl {
     /** A session that streamed for this long was sound, even if the source wrote nothing. */
     private static final Duration SOUND_SESSION = Duration.ofSeconds(5);
 
+    private static final Duration CURRENT_LAG = Duration.ofSeconds(1);
+
     private final BiFunction<SessionId, SyncSession.Listener, SyncSession> sessions;
     private final SourceTarget target;
+    private final IdleConnections idle;
+    private final PendingProbe pending;
     private final RetryPolicy retries;
+    private final RepairTurns repairTurns;
     private final SyncerReporter reporter;
+    private final SourceConfig config;
     private final BinlogStore store;
     private final SyncerThreads threads;
     private final Counters counters;
@@ -59,14 +71,21 @@ public final class Syncer implements SyncerControl {
     Syncer(
             BiFunction<SessionId, SyncSession.Listener, SyncSession> sessions,
             SourceTarget target,
+            IdleConnections idle,
+            PendingProbe pending,
             RetryPolicy retries,
             SyncerReporter reporter,
+            SourceConfig config,
             BinlogStore store,
             SyncerThreads threads,
             Counters counters) {
         this.sessions = sessions;
         this.target = target;
+        this.idle = idle;
+        this.pending = pending;
         this.retries = retries;
+        this.repairTurns = new RepairTurns(config.maxBackoff());
+        this.config = config;
         this.reporter = reporter;
         this.store = store;
         this.threads = threads;
@@ -91,8 +110,21 @@ public final class Syncer implements SyncerControl {
 
     @Override
     public CompletableFuture<Void> settingsRead() {
-        SyncSession current = session;
-        return current == null ? CompletableFuture.completedFuture(null) : current.settingsRead();
+        return pending.done();
+    }
+
+    /**
+     * Whether the saved settings are the source's, as far as the relay can know: it has all of the source's binlog, and
+     * has read the settings since the newest file began.
+     */
+    public boolean settingsAreCurrent() {
+        Duration lag = status().lag();
+        return lag != null && lag.compareTo(CURRENT_LAG) <= 0 && !pending.isRequested();
+    }
+
+    /** For the end of the process: as {@link #stop}, and leaves no connection open. */
+    public CompletableFuture<Void> close() {
+        return stop().whenCompleteAsync((stopped, failure) -> idle.close(), threads.loop());
     }
 
     @Override
@@ -113,8 +145,8 @@ public final class Syncer implements SyncerControl {
         return CompletableFuture.supplyAsync(
                         () -> {
                             abandon("the syncer was stopped");
-                            reporter.forgetFailure();
-                            reporter.enter(SyncerState.STOPPED, "by STOP REPLICA; START REPLICA resumes");
+                            pending.stopWaiting();
+                            reporter.stopped();
                             return settle();
                         },
                         threads.loop())
@@ -148,6 +180,7 @@ public final class Syncer implements SyncerControl {
     }
 
     private void onSourceChanged() {
+        idle.close();
         reporter.sourceChanged();
         if (reporter.state() != SyncerState.STOPPED) {
             restart(TrySyncOutcome.NONE);
@@ -158,6 +191,7 @@ public final class Syncer implements SyncerControl {
         abandon("another command took over");
         retries.reset();
         reporter.forgetFailure();
+        pending.request();
         begin(before);
     }
 
@@ -178,6 +212,8 @@ public final class Syncer implements SyncerControl {
         session = null;
         if (old != null) {
             old.fence();
+            idle.closeUnlessSemiSync();
+            reporter.aheadCandidate(null);
         }
         if (retry != null) {
             retry.cancel(false);
@@ -207,6 +243,10 @@ public final class Syncer implements SyncerControl {
         return threads.runOnWriter(() -> store.writer().settle());
     }
 
+    private long damagedFiles() {
+        return store.view().segments().stream().filter(Segment::awaitsRepair).count();
+    }
+
     private void beginAfterPause(TrySyncOutcome before) {
         retry = threads.loop().schedule(() -> begin(before), retries.nextPauseNanos(), TimeUnit.NANOSECONDS);
     }
@@ -227,6 +267,11 @@ public final class Syncer implements SyncerControl {
         public void onStreaming(SourceFacts facts) {
             Segment active = store.view().active();
             target.use(target.endpoint(), true);
+            pending.saved(facts.askedNanos());
+            idle.openTo(target.endpoint(), target.login(), facts);
+            if (damagedFiles() == 0) {
+                repairTurns.reset();
+            }
             reporter.streamBegan(facts, active);
             if (forcing != null) {
                 forcing.complete(reporter.generationForced(active.generation()));
@@ -242,6 +287,31 @@ public final class Syncer implements SyncerControl {
         @Override
         public void onSourceEnd(SourceEnd end) {
             sourceEnd = end;
+        }
+
+        @Override
+        public void onAheadCandidate(AheadCandidate.@Nullable Finding finding) {
+            reporter.aheadCandidate(finding);
+        }
+
+        @Override
+        public void onShutOut() {
+            reporter.shutOut();
+        }
+
+        /** While commits wait for the relay, a repair that may take minutes must not have the stream's connection. */
+        @Override
+        public void onRepairShutOut() {
+            reporter.shutOut();
+            if (!SemiSyncWait.isPossible(config, store.view())
+                    && repairTurns.request(damagedFiles(), reporter.timeInState())) {
+                onOutdated("the account has no second connection, and a damaged file must be fetched again");
+            }
+        }
+
+        @Override
+        public boolean takeRepairTurn() {
+            return repairTurns.take();
         }
 
         @Override
@@ -264,6 +334,10 @@ public final class Syncer implements SyncerControl {
         @Override
         public void onFailure(SyncFailure failure) {
             endSession(failure.reason());
+            if (!SideConnection.isAccountLimit(failure)) {
+                // That one passes as soon as the source has noticed the end of the last session.
+                pending.stopWaiting();
+            }
             if (retries.mustHalt(failure, store.view().end(), threads.nanoTime())) {
                 reporter.halted(failure);
             } else {

@@ -8,18 +8,23 @@ import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.ingest.IngestProgress;
+import io.binlogrelay.server.upstream.source.AheadCandidate;
+import io.binlogrelay.server.upstream.source.IdleConnections;
 import io.binlogrelay.server.upstream.source.SemiSyncObstacle;
+import io.binlogrelay.server.upstream.source.SemiSyncWait;
 import io.binlogrelay.server.upstream.source.SourceFacts;
 import io.binlogrelay.server.upstream.source.SourceTarget;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Holds the syncer's state, and tells the operator of it in the status and the log. Loop only, but for {@link #status}. */
@@ -31,11 +36,14 @@ final class SyncerReporter {
 
     private final SourceConfig config;
     private final SourceTarget target;
+    private final Supplier<StoreView> store;
     private final SyncerThreads threads;
     private final InstantSource clock;
     private final OperatorLog operatorLog;
     private final StandingWarning retrying;
+    private final StandingWarning shutOut;
     private volatile SyncerStatus status;
+    private volatile AheadCandidate.@Nullable Finding ahead;
 
     /** Set while semi_sync is configured and the source does not wait for acknowledgements. It outlasts a session. */
     private volatile @Nullable SemiSyncObstacle semiSyncObstacle;
@@ -44,21 +52,27 @@ final class SyncerReporter {
     private List<UUID> relayChain = List.of();
 
     /** What ended the last session; null once another streams, or an admin has stepped in. */
-    private @Nullable SyncFailure lastFailure;
+    private volatile @Nullable SyncFailure lastFailure;
+
+    /** Why the last sound stream was ended. A cause that recurs by the clock is logged once. */
+    private String outdatedBy = "";
 
     /** Any thread. */
     SyncerReporter(
             SourceConfig config,
             SourceTarget target,
+            Supplier<StoreView> store,
             SyncerThreads threads,
             InstantSource clock,
             OperatorLog operatorLog) {
         this.config = config;
         this.target = target;
+        this.store = store;
         this.threads = threads;
         this.clock = clock;
         this.operatorLog = operatorLog;
         this.retrying = new StandingWarning(operatorLog);
+        this.shutOut = new StandingWarning(operatorLog);
         this.status = describe(SyncerState.STOPPED, "starting", clock.instant());
         if (target.isOverridden()) {
             operatorLog.info(
@@ -69,15 +83,35 @@ final class SyncerReporter {
 
     /** @param progress of the live session, if it has any */
     SyncerStatus status(@Nullable IngestProgress progress) {
-        SyncerStatus base = status;
+        SyncerStatus measured = withProgress(status, progress);
+        AheadCandidate.Finding finding = ahead;
+        SyncerStatus shown = finding == null ? measured : measured.withSourceBehind(finding.advice());
+        return mayHoldCommits(measured) ? shown.withHeldCommits(SemiSyncWait.notice(store.get())) : shown;
+    }
+
+    private SyncerStatus withProgress(SyncerStatus base, @Nullable IngestProgress progress) {
         if (progress == null || base.state() != SyncerState.STREAMING) {
             return base;
         }
         boolean acknowledging = progress.semiSync() && semiSyncObstacle == null;
-        long staleNanos = STALE_PERIODS * Math.max(config.heartbeatPeriod().toNanos(), MIN_PERIOD_NANOS);
-        return threads.nanoTime() - progress.arrivedNanos() > staleNanos
+        return threads.nanoTime() - progress.arrivedNanos() > staleNanos()
                 ? base.withProgress(null, null, acknowledging)
                 : base.withProgress(progress.lagBytes(), progress.lag(), acknowledging);
+    }
+
+    /** A stuck disk and a silent link both show as an unknown lag. */
+    private boolean mayHoldCommits(SyncerStatus measured) {
+        SyncFailure failure = lastFailure;
+        if (config.semiSync() && failure != null && SemiSyncWait.isLockOut(failure)) {
+            // Semi-sync may have been turned on since the variables were saved.
+            return true;
+        }
+        Duration lag = measured.lag();
+        return SemiSyncWait.isPossible(config, store.get()) && (lag == null || lag.toNanos() > staleNanos());
+    }
+
+    private long staleNanos() {
+        return STALE_PERIODS * Math.max(config.heartbeatPeriod().toNanos(), MIN_PERIOD_NANOS);
     }
 
     SyncerState state() {
@@ -144,7 +178,36 @@ final class SyncerReporter {
     }
 
     void outdated(String why) {
-        operatorLog.info("Connecting anew: " + why);
+        if (!why.equals(outdatedBy)) {
+            outdatedBy = why;
+            operatorLog.info("Connecting anew: " + why);
+        }
+    }
+
+    void aheadCandidate(AheadCandidate.@Nullable Finding finding) {
+        if (finding != null && ahead == null) {
+            operatorLog.warn("The relay's clients may be missing transactions: " + finding.advice());
+        }
+        ahead = finding;
+    }
+
+    void shutOut() {
+        shutOut.raise(("The source allows %s no connection beside the stream. The relay has to interrupt the stream to"
+                        + " read settings or fetch a damaged file, and while commits wait for it, it does so only for a new"
+                        + " gtid_mode. Raise the account's MAX_USER_CONNECTIONS to %d")
+                .formatted(status.user(), IdleConnections.MIN_ACCOUNT_LIMIT));
+    }
+
+    /** The relay may write nothing to the source, so it cannot keep the source from waiting. It can only say so. */
+    void stopped() {
+        StoreView view = store.get();
+        if (state() != SyncerState.STOPPED && !view.isEmpty() && SemiSyncWait.isPossible(config, view)) {
+            operatorLog.warn("The relay acknowledges nothing from now on. Unless another replica does, run no account"
+                    + " statement on the source until it streams again: that would lock everybody out. "
+                    + SemiSyncWait.notice(view));
+        }
+        forgetFailure();
+        enter(SyncerState.STOPPED, "by STOP REPLICA; START REPLICA resumes");
     }
 
     /** Returns what the new generation means for clients, as the admin who forced it is to be told. */
@@ -179,6 +242,18 @@ final class SyncerReporter {
         int code = lastFailure == null ? 0 : lastFailure.code();
         String user = target.login().user();
         return new SyncerStatus(
-                state, reason, since, sessionNumber, target.endpoint(), user, code, null, null, false, relayChain);
+                state,
+                reason,
+                since,
+                sessionNumber,
+                target.endpoint(),
+                user,
+                code,
+                null,
+                null,
+                false,
+                relayChain,
+                false,
+                false);
     }
 }

@@ -8,7 +8,11 @@ import io.binlogrelay.server.upstream.failure.RetryPolicy;
 import io.binlogrelay.server.upstream.ingest.DumpRequester;
 import io.binlogrelay.server.upstream.repair.RepairScheduler;
 import io.binlogrelay.server.upstream.repair.Repairer;
+import io.binlogrelay.server.upstream.source.AheadCandidate;
+import io.binlogrelay.server.upstream.source.IdleConnections;
+import io.binlogrelay.server.upstream.source.PendingProbe;
 import io.binlogrelay.server.upstream.source.RelayIdentity;
+import io.binlogrelay.server.upstream.source.SettingsReader;
 import io.binlogrelay.server.upstream.source.SideConnection;
 import io.binlogrelay.server.upstream.source.Source;
 import io.binlogrelay.server.upstream.source.SourceConnector;
@@ -22,11 +26,11 @@ import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.server.upstream.trysync.DumpPreparer;
 import io.binlogrelay.storage.BinlogStore;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.InstantSource;
 import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.function.Supplier;
 
 /** Puts the syncer together, and the parts of each of its sessions. Each part is given only what it uses. */
 public final class SyncerWiring {
@@ -53,22 +57,45 @@ public final class SyncerWiring {
         DumpRequester repairRequester = new DumpRequester(relay, config, repairThreads, counters);
         DumpPreparer preparer = new DumpPreparer(config, store, repairer, threads, counters, operatorLog, clock);
         DumpRequester requester = new DumpRequester(relay, config, threads, counters);
+        IdleConnections idle = new IdleConnections(connector, config, threads);
+        PendingProbe pending = new PendingProbe(store, threads);
         BiFunction<SessionId, SyncSession.Listener, SyncSession> sessions = (id, listener) -> {
             SourceDialer dialer = new SourceDialer(id, connector, target.login(), probe, threads);
-            SourceFinder finder = new SourceFinder(dialer, target.addresses(), store);
-            Function<Source, SyncSession.SideJobs> sideJobs = source -> {
-                // One connection each, so that a long repair does not keep the source from being watched.
-                Supplier<SideConnection> side = () -> new SideConnection(
-                        id, dialer, source.endpoint(), config.maxBackoff(), threads, listener::onFailure);
-                return new SyncSession.SideJobs(
+            SourceFinder finder = new SourceFinder(dialer, idle, target.addresses(), config, store, threads);
+            Function<Source, SideJobs> sideJobs = source -> {
+                Function<Duration, SideConnection> side = pauseAfterFailure -> new SideConnection(
+                        id, dialer, source.endpoint(), pauseAfterFailure, threads, listener::onFailure);
+                Duration period = config.maxBackoff();
+                SettingsReader settings = new SettingsReader(
+                        source.facts(),
+                        side.apply(Duration.ZERO),
+                        idle,
+                        probe,
+                        pending,
+                        period,
+                        store,
+                        listener::onFacts);
+                SideConnection forRepairs = side.apply(period);
+                return new SideJobs(
                         new SourceMonitor(
-                                source.facts(), side.get(), finder, config, store, threads, operatorLog, listener),
-                        new RepairScheduler(id, side.get(), repairRequester, repairThreads, store, repairer));
+                                source.facts(),
+                                side.apply(period),
+                                finder,
+                                settings,
+                                config,
+                                store,
+                                threads,
+                                operatorLog,
+                                listener),
+                        settings,
+                        new AheadCandidate(side.apply(period), finder, period, store, threads, listener),
+                        new RepairScheduler(id, forRepairs, repairRequester, repairThreads, store, repairer),
+                        forRepairs);
             };
             return new SyncSession(id, threads, finder, preparer, requester, sideJobs, listener);
         };
         RetryPolicy retries = new RetryPolicy(config.maxBackoff(), relay.uuid());
-        SyncerReporter reporter = new SyncerReporter(config, target, threads, clock, operatorLog);
-        return new Syncer(sessions, target, retries, reporter, store, threads, counters);
+        SyncerReporter reporter = new SyncerReporter(config, target, store::view, threads, clock, operatorLog);
+        return new Syncer(sessions, target, idle, pending, retries, reporter, config, store, threads, counters);
     }
 }

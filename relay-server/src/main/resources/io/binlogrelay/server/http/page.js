@@ -24,7 +24,10 @@ function showNotices({syncer, store, ready}) {
       ? 'Consumers are served what is stored; their lag is measured against that.'
       : 'Only admins can log in until the first file arrives.';
     const reason = syncer.reason.replace(/\.$/, '') || syncer.state;
-    notices.push([syncer.state === 'halted' ? 'bad' : 'warn', `Not streaming from the source: ${reason}. ${effect}`]);
+    notices.push([syncer.state === 'halted' || syncer.may_hold_commits ? 'bad' : 'warn',
+      `Not streaming from the source: ${reason}. ${effect}`]);
+  } else if (syncer.may_hold_commits || syncer.source_is_behind) {
+    notices.push(['bad', `Streaming ${syncer.reason}.`]);
   }
   const damaged = store.files.filter(file => file.damage);
   if (damaged.length) {

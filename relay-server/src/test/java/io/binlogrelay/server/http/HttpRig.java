@@ -145,6 +145,8 @@ final class HttpRig implements AutoCloseable {
                 lag == null ? null : lag.toSeconds(),
                 lag,
                 false,
-                List.of());
+                List.of(),
+                false,
+                false);
     }
 }

@@ -207,7 +207,19 @@ final class FakeRelay implements Binlogs, SyncerControl {
     public SyncerStatus status() {
         int error = state == SyncerState.HALTED ? 1236 : 0;
         return new SyncerStatus(
-                state, "why", NOW, 42, new Endpoint("db1", 3306), "repl", error, 10L, lag, false, relayChain);
+                state,
+                "why",
+                NOW,
+                42,
+                new Endpoint("db1", 3306),
+                "repl",
+                error,
+                10L,
+                lag,
+                false,
+                relayChain,
+                false,
+                false);
     }
 
     @Override

@@ -19,6 +19,7 @@ import io.binlogrelay.server.upstream.source.SourceConnector;
 import io.binlogrelay.server.upstream.source.SourceOverride;
 import io.binlogrelay.server.upstream.source.SourceTarget;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
+import io.binlogrelay.storage.segment.StoreView;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import io.netty.util.concurrent.DefaultEventExecutor;
@@ -114,7 +115,9 @@ class SyncerTest {
     @Test
     void anIllegalMoveAndAMoveOnAnotherThreadAreRefused() throws IOException {
         SourceTarget target = new SourceTarget(config, overrideFile, threads);
-        SyncerReporter reporter = new SyncerReporter(config, target, threads, InstantSource.system(), operatorLog);
+        StoreView empty = new ModelMirror(disk).view();
+        SyncerReporter reporter =
+                new SyncerReporter(config, target, () -> empty, threads, InstantSource.system(), operatorLog);
 
         assertThat(loop.submit(() -> reporter.enter(SyncerState.STREAMING, ""))
                         .awaitUninterruptibly()
@@ -132,6 +135,9 @@ class SyncerTest {
         assertThat(syncer.status().reason())
                 .startsWith("a bug in the relay: java.lang.IllegalStateException: made up by a test")
                 .contains("START REPLICA");
+
+        syncer.start().join();
+        await().atMost(Duration.ofMinutes(1)).until(() -> connects.get() > 2);
     }
 
     private Syncer started(Supplier<CompletableFuture<SourceConnection>> connect) throws IOException {

@@ -26,6 +26,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +43,7 @@ public final class DumpService implements Dumps {
     private final Settings settings;
     private final DumpReads reads;
     private final Supplier<@Nullable SourceEnd> sourceEnd;
+    private final BooleanSupplier settingsAreCurrent;
     private final Consumer<DumpStatus> onEnd;
     private final Counters counters;
     private final OperatorLog operatorLog;
@@ -60,6 +62,7 @@ public final class DumpService implements Dumps {
             BinlogStore store,
             Executor disk,
             Supplier<@Nullable SourceEnd> sourceEnd,
+            BooleanSupplier settingsAreCurrent,
             Consumer<DumpStatus> onEnd,
             Counters counters,
             OperatorLog operatorLog) {
@@ -67,6 +70,7 @@ public final class DumpService implements Dumps {
         this.settings = settings;
         this.reads = new DumpReads(store, chunks, disk, settings.midTransaction());
         this.sourceEnd = sourceEnd;
+        this.settingsAreCurrent = settingsAreCurrent;
         this.onEnd = onEnd;
         this.counters = counters;
         this.operatorLog = operatorLog;
@@ -99,7 +103,8 @@ public final class DumpService implements Dumps {
                 schedulers.computeIfAbsent(channel.eventLoop(), loop -> new DumpScheduler(loop, settings.clock()));
         DumpWriter writer = new DumpWriter(channel, peer, settings.serverId(), wantsHeartbeatV2(request), counters);
         StallBudget stall = new StallBudget(stalledBytes);
-        Parking parking = new Parking(peer, reads, sourceEnd, settings.parkTimeout(), scheduler.nanoTime());
+        Parking parking =
+                new Parking(peer, reads, sourceEnd, settingsAreCurrent, settings.parkTimeout(), scheduler.nanoTime());
         counters.increment(Counter.DUMPS);
         PeerFences.Admitted admitted = fences.admit(
                 peer, id -> new DumpSession(id, peer, scheduler, reads, writer, stall, parking, counters, operatorLog));

@@ -7,7 +7,6 @@ import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.start.AheadOfRelay;
 import io.binlogrelay.server.downstream.dump.start.DumpStart;
-import io.binlogrelay.server.downstream.dump.start.GtidStart;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
 import io.binlogrelay.server.downstream.dump.start.StartDecision;
 import io.binlogrelay.server.session.SessionId;
@@ -185,7 +184,7 @@ public final class DumpSession implements Dumps.Running {
 
     private void findStart() {
         StoreView view = reads.view();
-        Refusal gtidsOff = GtidStart.refusalIfGtidsOff(peer.request(), view.current());
+        StartDecision gtidsOff = parking.ifGtidsOff();
         StartDecision early = gtidsOff != null ? gtidsOff : AheadOfRelay.check(peer.request(), view);
         if (early != null) {
             carryOut(early);

@@ -9,12 +9,14 @@ import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.start.AheadOfRelay;
 import io.binlogrelay.server.downstream.dump.start.GtidStart;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
+import io.binlogrelay.server.downstream.dump.start.StartDecision;
 import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +27,7 @@ final class Parking {
     private final DumpPeer peer;
     private final DumpReads reads;
     private final Supplier<@Nullable SourceEnd> sourceEnd;
+    private final BooleanSupplier settingsAreCurrent;
     private final Duration timeout;
     private final long requestedNanos;
 
@@ -40,11 +43,13 @@ final class Parking {
             DumpPeer peer,
             DumpReads reads,
             Supplier<@Nullable SourceEnd> sourceEnd,
+            BooleanSupplier settingsAreCurrent,
             Duration timeout,
             long requestedNanos) {
         this.peer = peer;
         this.reads = reads;
         this.sourceEnd = sourceEnd;
+        this.settingsAreCurrent = settingsAreCurrent;
         this.timeout = timeout;
         this.requestedNanos = requestedNanos;
     }
@@ -60,6 +65,18 @@ final class Parking {
     /** A client whose start takes long to find needs heartbeats too, or it would time out and ask again. */
     boolean isSearchSlow(long now) {
         return now - requestedNanos > SLOW_SEARCH_NANOS;
+    }
+
+    /** Null unless the request is by GTID and the saved gtid_mode is not ON. Only a current one is cause to refuse. */
+    @Nullable
+    StartDecision ifGtidsOff() {
+        // Asked first: the settings may be saved, and so become current, between the two.
+        boolean isCurrent = peer.request().gtids() != null && settingsAreCurrent.getAsBoolean();
+        Refusal refusal =
+                GtidStart.refusalIfGtidsOff(peer.request(), reads.view().current());
+        return refusal == null || isCurrent
+                ? refusal
+                : new StartDecision.Wait("the source's gtid_mode was not ON, and the relay has yet to read it again");
     }
 
     void awaitRepairOf(String file) {

@@ -7,7 +7,9 @@ import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.sql.eval.GtidValues;
 import io.binlogrelay.server.sql.eval.Value;
 import io.binlogrelay.server.sql.log.Binlogs;
+import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.status.SyncerControl;
+import io.binlogrelay.server.threads.Completions;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.time.Duration;
@@ -123,7 +125,11 @@ public final class GlobalVariables {
 
     /** See {@link SyncerControl#settingsRead}. */
     public CompletableFuture<Void> upToDate() {
-        return syncer.settingsRead();
+        return syncer.settingsRead().exceptionally(failure -> {
+            // A replica tries again after this error, and would stop for good if it were told an old gtid_mode.
+            throw new SqlException(
+                    1040, "08004", String.valueOf(Completions.cause(failure).getMessage()));
+        });
     }
 
     /** Whether the variable describes the relay itself. That includes its lack of a semi-sync plugin. */

@@ -53,7 +53,8 @@ public final class DumpRequester {
                     if (reply instanceof Reply.Failed failed) {
                         throw SyncFailure.ofServer(failed.error());
                     }
-                    return dump.streaming()
+                    // COM_REGISTER_SLAVE waits for the account lock, which the dump does not need.
+                    return dump.streaming() && !source.mayBeLocked()
                             ? connection.register(
                                     relay.serverId(),
                                     relay.address().host(),

@@ -57,7 +57,7 @@ public final class RepairScheduler {
         if (damaged != null) {
             side.run(source -> mend(source, damaged)).whenComplete((done, failure) -> {
                 close();
-                if (failure != null && session.isLive()) {
+                if (failure != null && session.isLive() && !side.wasRefusedForLimit()) {
                     repairer.failed(
                             damaged, String.valueOf(Completions.cause(failure).getMessage()));
                 }

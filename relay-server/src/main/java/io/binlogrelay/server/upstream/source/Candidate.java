@@ -1,5 +1,6 @@
 package io.binlogrelay.server.upstream.source;
 
+import io.binlogrelay.server.client.ServerGoneException;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import java.util.List;
@@ -10,10 +11,18 @@ sealed interface Candidate {
     /** For the operator. */
     String describe();
 
+    /** Whether it was seen to be read-only or gone. A server that merely lets nobody in may be taking writes. */
+    boolean takesNoWrites();
+
     record Reached(Source source) implements Candidate {
         @Override
         public String describe() {
             return source.endpoint() + ": " + (source.facts().isWritable() ? "writable" : "read-only");
+        }
+
+        @Override
+        public boolean takesNoWrites() {
+            return !source.facts().isWritable();
         }
     }
 
@@ -21,6 +30,11 @@ sealed interface Candidate {
         @Override
         public String describe() {
             return endpoint + ": " + failure.reason();
+        }
+
+        @Override
+        public boolean takesNoWrites() {
+            return failure.getCause() instanceof ServerGoneException;
         }
     }
 

@@ -1,45 +1,127 @@
 package io.binlogrelay.server.upstream.source;
 
-import io.netty.util.concurrent.EventExecutor;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
+import io.binlogrelay.storage.BinlogStore;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Remembers that the source must be probed again because it began a file, and lets clients' statements wait for the
- * settings that the probe brings. Thread-safe.
+ * Remembers that the saved settings may be out of date, because the source began a file or the syncer has just been
+ * started, and lets clients' statements wait for the probe that settles it. It outlasts a session, since that probe may
+ * be the next session's. Thread-safe.
  */
-final class PendingProbe {
-    private static final int MAX_WAIT_SECONDS = 3;
+public final class PendingProbe {
+    /** Long enough for a new session with a source that first has to notice that the old one is gone. */
+    private static final int MAX_WAIT_SECONDS = 10;
 
-    private final EventExecutor timer;
-    private CompletableFuture<Void> latest = CompletableFuture.completedFuture(null);
+    /** The statements that wait for one request. The result is whether the settings were read. */
+    private record Waiting(long requestedNanos, CompletableFuture<Boolean> read) {}
+
+    private final BinlogStore store;
+    private final SyncerThreads threads;
+
+    /** Oldest first. Each ends within {@link #MAX_WAIT_SECONDS}. */
+    private final Deque<Waiting> waiting = new ArrayDeque<>();
+
     private boolean requested;
+    private long requestedNanos;
+    private boolean worthWaiting;
 
-    PendingProbe(EventExecutor timer) {
-        this.timer = timer;
+    /** The store's GTIDs when gtid_mode may first have changed; null if nothing suggests that it has. */
+    private @Nullable GtidSet executedBeforeChange;
+
+    public PendingProbe(BinlogStore store, SyncerThreads threads) {
+        this.store = store;
+        this.threads = threads;
     }
 
     /** A probe that is already under way does not count: it may have read the settings before they changed. */
-    synchronized void request() {
-        if (!requested) {
-            requested = true;
-            CompletableFuture<Void> probed = new CompletableFuture<>();
-            latest = probed;
-            Runnable giveUp = () -> probed.complete(null);
-            timer.schedule(giveUp, MAX_WAIT_SECONDS, TimeUnit.SECONDS);
+    public synchronized void request() {
+        requested = true;
+        requestedNanos = threads.nanoTime();
+        worthWaiting = true;
+    }
+
+    /** As {@link #request}, after a rotation that a change of gtid_mode could have caused. */
+    synchronized void requestForGtidMode() {
+        request();
+        if (executedBeforeChange == null) {
+            executedBeforeChange = store.view().executed();
         }
     }
 
-    /** Null if no probe is requested. Otherwise the caller begins one, and completes the result however that ends. */
-    synchronized @Nullable CompletableFuture<Void> take() {
-        boolean wasRequested = requested;
-        requested = false;
-        return wasRequested ? latest : null;
+    public synchronized boolean isRequested() {
+        return requested;
     }
 
-    /** Completes when the probe last requested has ended, or has taken too long. */
-    synchronized CompletableFuture<Void> done() {
-        return latest.copy();
+    synchronized boolean gtidModeMayHaveChanged() {
+        return executedBeforeChange != null;
+    }
+
+    /** The settings of a probe that began at that time have been saved. */
+    public void saved(long askedNanos) {
+        List<Waiting> answered;
+        synchronized (this) {
+            if (askedNanos - requestedNanos >= 0) {
+                requested = false;
+                executedBeforeChange = null;
+            }
+            answered = waiting.stream()
+                    .filter(each -> askedNanos - each.requestedNanos() >= 0)
+                    .toList();
+        }
+        answered.forEach(each -> each.read().complete(true));
+    }
+
+    /** No probe will come soon, so nobody should wait for one. The request stands. */
+    public void stopWaiting() {
+        stopWaiting(true);
+    }
+
+    /** @param evenForGtidMode false if a change of gtid_mode would still get its probe */
+    void stopWaiting(boolean evenForGtidMode) {
+        List<Waiting> unanswered;
+        synchronized (this) {
+            if (!evenForGtidMode && executedBeforeChange != null) {
+                return;
+            }
+            worthWaiting = false;
+            unanswered = List.copyOf(waiting);
+        }
+        unanswered.forEach(each -> each.read().complete(false));
+    }
+
+    /** See {@link io.binlogrelay.server.status.SyncerControl#settingsRead}. */
+    public CompletableFuture<Void> done() {
+        return read().thenAccept(wasRead -> {
+            if (!wasRead && hasNewGtids()) {
+                throw new IllegalStateException(
+                        "The source logs GTIDs, and the relay has not been able to read its gtid_mode again; try again");
+            }
+        });
+    }
+
+    private synchronized CompletableFuture<Boolean> read() {
+        waiting.removeIf(each -> each.read().isDone());
+        if (!requested || !worthWaiting) {
+            return CompletableFuture.completedFuture(!requested);
+        }
+        if (waiting.isEmpty() || waiting.getLast().requestedNanos() != requestedNanos) {
+            CompletableFuture<Boolean> read = new CompletableFuture<>();
+            Runnable giveUp = () -> read.complete(false);
+            threads.loop().schedule(giveUp, MAX_WAIT_SECONDS, TimeUnit.SECONDS);
+            waiting.add(new Waiting(requestedNanos, read));
+        }
+        return waiting.getLast().read();
+    }
+
+    private synchronized boolean hasNewGtids() {
+        return executedBeforeChange != null
+                && !executedBeforeChange.containsAll(store.view().executed());
     }
 }

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.upstream.source;
 
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Why a source will not wait for the relay's acknowledgements, going by its variables. */
@@ -22,11 +23,18 @@ public enum SemiSyncObstacle {
         if (!hasPlugin(source)) {
             return NO_PLUGIN;
         }
-        boolean newName = source.variables().containsKey(SWITCH);
-        if ("ON".equals(source.variables().get(newName ? SWITCH : OLD_SWITCH))) {
+        if (isEnabled(source.variables())) {
             return null;
         }
-        return newName ? DISABLED : DISABLED_OLD_NAME;
+        return switchName(source.variables()).equals(SWITCH) ? DISABLED : DISABLED_OLD_NAME;
+    }
+
+    static boolean isEnabled(Map<String, String> variables) {
+        return "ON".equals(variables.get(switchName(variables)));
+    }
+
+    static String switchName(Map<String, String> variables) {
+        return variables.containsKey(OLD_SWITCH) && !variables.containsKey(SWITCH) ? OLD_SWITCH : SWITCH;
     }
 
     static boolean hasPlugin(SourceFacts source) {

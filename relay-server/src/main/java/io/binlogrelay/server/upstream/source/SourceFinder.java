@@ -1,34 +1,58 @@
 package io.binlogrelay.server.upstream.source;
 
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.Predicate;
 
 /** Connects to the source's addresses, has the {@link SourceSelector} choose, and hangs up on the rest. Loop only. */
 public final class SourceFinder {
+    /** A login and a probe that take longer than this may be stuck, and an idle connection is tried beside them. */
+    private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(2);
+
     private final SourceDialer dialer;
+    private final IdleConnections idle;
     private final List<Endpoint> addresses;
+    private final SourceConfig config;
     private final BinlogStore store;
+    private final SyncerThreads threads;
+    private boolean closed;
 
     /** @param addresses the one last used comes first */
-    public SourceFinder(SourceDialer dialer, List<Endpoint> addresses, BinlogStore store) {
+    public SourceFinder(
+            SourceDialer dialer,
+            IdleConnections idle,
+            List<Endpoint> addresses,
+            SourceConfig config,
+            BinlogStore store,
+            SyncerThreads threads) {
         this.dialer = dialer;
+        this.idle = idle;
         this.addresses = addresses;
+        this.config = config;
         this.store = store;
+        this.threads = threads;
     }
 
     /** @param onLogin runs each time a server has accepted the login */
     public CompletableFuture<Source> find(Runnable onLogin) {
         return hasCandidates()
-                ? choose(onLogin).thenApply(SourceChoice.Follow::source)
-                : dialer.dial(addresses.get(0), onLogin);
+                ? choose(address -> dialOrTakeIdle(address, onLogin)).thenApply(SourceChoice.Follow::source)
+                : dialOrTakeIdle(addresses.get(0), onLogin);
     }
 
     /** Closes every connection of the session, those still being made included. */
     public void close() {
+        closed = true;
         dialer.hangUpAll();
     }
 
@@ -38,28 +62,88 @@ public final class SourceFinder {
 
     /** The choice that a new session would make now. No connection stays open. */
     CompletableFuture<SourceChoice.Follow> chooseAgain() {
-        return choose(() -> {}).thenApply(choice -> {
+        return choose(this::dial).thenApply(choice -> {
             dialer.hangUp(choice.source());
             return choice;
         });
     }
 
-    private CompletableFuture<SourceChoice.Follow> choose(Runnable onLogin) {
-        return ask(addresses.get(0), onLogin).thenCompose(first -> {
+    /** What the candidates say of themselves, but for the stream's and any that fail. No connection stays open. */
+    CompletableFuture<List<Source>> askOthers(Endpoint streaming) {
+        Function<Endpoint, CompletableFuture<Source>> visit =
+                address -> dial(address).thenApply(source -> {
+                    dialer.hangUp(source);
+                    return source;
+                });
+        return all(addresses.stream()
+                        .filter(address -> !address.equals(streaming))
+                        .map(address -> ask(address, visit))
+                        .toList())
+                .thenApply(Candidate::sources);
+    }
+
+    private CompletableFuture<Source> dial(Endpoint endpoint) {
+        return dialer.dial(endpoint, () -> {});
+    }
+
+    /**
+     * A new connection comes first, since the address may lead to another server by now, and an idle connection may
+     * have died unnoticed with the last stream.
+     */
+    private CompletableFuture<Source> dialOrTakeIdle(Endpoint endpoint, Runnable onLogin) {
+        CompletableFuture<Source> result = new CompletableFuture<>();
+        Runnable onFirstLogin = () -> {
+            if (!result.isDone()) {
+                onLogin.run();
+            }
+        };
+        Predicate<Source> take = source -> {
+            if (closed || result.isDone()) {
+                return false;
+            }
+            dialer.adopt(source);
+            onLogin.run();
+            return result.complete(source);
+        };
+        CompletableFuture<Source> dialing = dialer.dial(endpoint, onFirstLogin);
+        long patienceNanos = Math.min(PATIENCE_NANOS, config.connectTimeout().toNanos() / 2);
+        ScheduledFuture<?> impatient =
+                threads.loop().schedule(() -> idle.offer(endpoint, take), patienceNanos, TimeUnit.NANOSECONDS);
+        dialing.whenComplete((source, failure) -> {
+            impatient.cancel(false);
+            if (failure != null) {
+                Throwable cause = Completions.cause(failure);
+                result.completeExceptionally(
+                        cause instanceof SyncFailure known
+                                ? SemiSyncWait.explain(known, endpoint, config, store.view())
+                                : cause);
+            } else if (!result.complete(source)) {
+                dialer.hangUp(source);
+            }
+        });
+        return result;
+    }
+
+    private CompletableFuture<SourceChoice.Follow> choose(Function<Endpoint, CompletableFuture<Source>> dial) {
+        return ask(addresses.get(0), dial).thenCompose(first -> {
             List<CompletableFuture<Candidate>> answers = new ArrayList<>();
             answers.add(CompletableFuture.completedFuture(first));
             if (!(first instanceof Candidate.Reached reached
                     && new SourceSelector(store.view()).isClearChoice(reached.source()))) {
-                addresses.stream().skip(1).forEach(address -> answers.add(ask(address, onLogin)));
+                addresses.stream().skip(1).forEach(address -> answers.add(ask(address, dial)));
             }
-            return CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new))
-                    .thenApply(all -> keepOne(
-                            answers.stream().map(CompletableFuture::join).toList()));
+            return all(answers).thenApply(this::keepOne);
         });
     }
 
-    private CompletableFuture<Candidate> ask(Endpoint endpoint, Runnable onLogin) {
-        return dialer.dial(endpoint, onLogin)
+    private static CompletableFuture<List<Candidate>> all(List<CompletableFuture<Candidate>> answers) {
+        return CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new))
+                .thenApply(all -> answers.stream().map(CompletableFuture::join).toList());
+    }
+
+    private static CompletableFuture<Candidate> ask(
+            Endpoint endpoint, Function<Endpoint, CompletableFuture<Source>> dial) {
+        return dial.apply(endpoint)
                 .handle((source, failure) -> failure == null
                         ? new Candidate.Reached(source)
                         : new Candidate.Failed(endpoint, SyncFailure.of(failure)));

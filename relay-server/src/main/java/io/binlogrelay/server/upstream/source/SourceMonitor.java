@@ -11,16 +11,14 @@ import io.binlogrelay.server.status.StandingWarning;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.Generation;
-import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.StoreView;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Probes the source again while it streams, to notice what a stream does not show: new settings, a source that was
- * demoted or reset, an address that has moved, a parent relay that was repointed. Loop only, unless a method says
- * otherwise.
+ * Probes the source again while it streams, on a new connection each time, to notice what a stream does not show: a
+ * source that was demoted or reset, an address that has moved, a parent relay that was repointed. Loop only.
  */
 public final class SourceMonitor {
     /** Heartbeats alone for this many read timeouts are cause to ask whether the source is really idle. */
@@ -28,8 +26,8 @@ public final class SourceMonitor {
 
     /** Called on the loop, and only while the session is live. */
     public interface Listener {
-        /** The source was probed again while it streams. */
-        void onFacts(SourceFacts facts);
+        /** The account may have no connection beside the stream. Called for as long as that lasts. */
+        void onShutOut();
 
         /** The stream is sound, but a new session would do better. */
         void onOutdated(String why);
@@ -43,6 +41,7 @@ public final class SourceMonitor {
     private final SyncerThreads threads;
     private final StandingWarning passedOver;
     private final Listener listener;
+    private final SettingsReader settings;
     private final PendingProbe pending;
 
     /** The store's end from before the probe under way began, so a sound source reports at least this much. */
@@ -50,6 +49,7 @@ public final class SourceMonitor {
 
     private long grewNanos;
     private long probedNanos;
+    private long answeredNanos;
     private boolean probeFailed;
 
     /** @param atStart what the source said on the connection that carries the stream */
@@ -57,6 +57,7 @@ public final class SourceMonitor {
             SourceFacts atStart,
             SideConnection side,
             SourceFinder finder,
+            SettingsReader settings,
             SourceConfig config,
             BinlogStore store,
             SyncerThreads threads,
@@ -70,7 +71,8 @@ public final class SourceMonitor {
         this.threads = threads;
         this.passedOver = new StandingWarning(operatorLog);
         this.listener = listener;
-        this.pending = new PendingProbe(threads.loop());
+        this.settings = settings;
+        this.pending = settings.pending();
     }
 
     /** Where the source's binlog ended when the session began; null if that says nothing of the stored generation. */
@@ -85,66 +87,62 @@ public final class SourceMonitor {
         return new SourceEnd(current.number(), end, logged, atStart.askedNanos());
     }
 
-    /**
-     * Any thread. Settings that matter to clients, such as gtid_mode, change only with a new file. So a file that was
-     * not listed when the session began calls for a probe.
-     */
-    public void onNewFile(String name) {
-        if (atStart.files().stream().noneMatch(file -> file.file().endsWith(name))) {
-            pending.request();
-        }
-    }
-
-    /** Any thread. Completes once the probe that the newest file called for has ended. */
-    public CompletableFuture<Void> settingsRead() {
-        return pending.done();
-    }
-
     /** Call once the stream runs, before the first {@link #tick}. */
     public void begin() {
         storedEnd = store.view().originEnd();
         grewNanos = threads.nanoTime();
         probedNanos = grewNanos;
+        answeredNanos = grewNanos;
     }
 
-    public void tick(long now) {
+    /** @param isLevel whether the store has all that the source has, so that ending the stream would waste nothing */
+    public void tick(long now, boolean isLevel) {
         assert threads.inLoop();
-        if (!side.isFree(now)) {
-            return;
+        if (side.isShutOut()) {
+            listener.onShutOut();
+            if (needsTheStreamsConnection(now, isLevel)) {
+                listener.onOutdated("the account has no second connection, and the source's settings must be read");
+                return;
+            }
+            pending.stopWaiting(false);
         }
-        CompletableFuture<Void> requested = pending.take();
-        if (requested != null || probeFailed || isDue(now)) {
+        if (side.isFree(now) && (isDue(now) || probeFailed || (pending.isRequested() && !settings.hasConnection()))) {
             probedNanos = now;
-            side.run(source -> saveAndJudge(source.facts())).whenComplete((done, failure) -> {
+            side.run(this::saveAndJudge).whenComplete((done, failure) -> {
                 probeFailed = failure != null;
-                if (requested != null) {
-                    requested.complete(null);
+                if (failure != null && side.isLive() && !settings.hasConnection() && !side.wasRefusedForLimit()) {
+                    pending.stopWaiting();
                 }
             });
         }
     }
 
-    /** A lone MySQL source without semi-sync is spared the second connection for as long as it writes. */
+    /**
+     * A session begins with a probe, so a new one reads what no second connection can. That is safe only because the
+     * account's limit is the obstacle: a stream that is given up at a server that is full, or has changed the password,
+     * might not come back. While commits wait for the relay, only a change of gtid_mode is worth the gap.
+     */
+    private boolean needsTheStreamsConnection(long now, boolean isLevel) {
+        return pending.gtidModeMayHaveChanged()
+                || (isLevel && now - answeredNanos > idleNanos() && !SemiSyncWait.isPossible(config, store.view()));
+    }
+
+    /** A lone MySQL source without semi-sync is spared new logins for as long as it writes. */
     private boolean isDue(long now) {
         Position latest = store.view().originEnd();
         if (!latest.equals(storedEnd)) {
             storedEnd = latest;
             grewNanos = now;
         }
-        boolean mayChange = atStart.isRelay() || config.semiSync() || finder.hasCandidates();
-        return mayChange
+        boolean regularly = config.semiSync() || finder.hasCandidates() || !settings.hasConnection();
+        return regularly
                 ? now - probedNanos > config.maxBackoff().toNanos()
                 : isIdle() && now - probedNanos > idleNanos();
     }
 
-    private CompletableFuture<Void> saveAndJudge(SourceFacts now) {
-        CompletableFuture<Void> saving = side.runOnWriter(() -> {
-            Manifest stored = store.view().active().generation().manifest();
-            if (now.newest().uuid().equals(stored.uuid())) {
-                store.writer().saveSource(stored, now.variables());
-            }
-        });
-        return side.then(saving, saved -> judge(now));
+    private CompletableFuture<Void> saveAndJudge(Source source) {
+        answeredNanos = threads.nanoTime();
+        return side.then(settings.save(source.connection(), source.facts()), saved -> judge(source.facts()));
     }
 
     private CompletableFuture<Void> judge(SourceFacts now) {
@@ -155,7 +153,6 @@ public final class SourceMonitor {
             }
             return CompletableFuture.completedFuture(null);
         }
-        listener.onFacts(now);
         Position ours = requireNonNull(storedEnd);
         Position theirs = now.end();
         if (!now.isRelay() && theirs != null && theirs.file().equals(ours.file()) && theirs.offset() < ours.offset()) {

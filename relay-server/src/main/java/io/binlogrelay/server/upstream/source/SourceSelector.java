@@ -71,16 +71,25 @@ record SourceSelector(StoreView view) {
 
     private static SyncFailure noChoice(List<Candidate> candidates, boolean noneWritable) {
         for (Candidate candidate : candidates) {
-            // Our own bug may have hidden the writable server, so advice to promote one could be wrong.
+            // Our own bug may have hidden the writable server, and it must halt the syncer if it recurs.
             if (candidate instanceof Candidate.Failed failed && failed.failure().kind() == SyncFailure.Kind.BUG) {
                 return failed.failure();
             }
         }
         String answers = candidates.stream().map(Candidate::describe).collect(Collectors.joining("; "));
-        return SyncFailure.unfit(
-                noneWritable
-                        ? "no candidate is writable; promote one. " + answers
-                        : "more than one candidate is writable; set read_only on all but one, or choose with"
-                                + " CHANGE REPLICATION SOURCE TO. " + answers);
+        if (!noneWritable) {
+            return SyncFailure.unfit("more than one candidate is writable; set read_only on all but one, or choose with"
+                    + " CHANGE REPLICATION SOURCE TO. " + answers);
+        }
+        if (candidates.stream().allMatch(Candidate::takesNoWrites)) {
+            return SyncFailure.unfit("no candidate is writable; promote one. " + answers);
+        }
+        String unknown = "a candidate that the relay cannot ask may still be the primary; mend that first. " + answers;
+        for (Candidate candidate : candidates) {
+            if (candidate instanceof Candidate.Failed failed && SemiSyncWait.isLockOut(failed.failure())) {
+                return SemiSyncWait.reworded(failed.endpoint(), unknown);
+            }
+        }
+        return SyncFailure.unfit(unknown);
     }
 }

@@ -57,7 +57,7 @@ public final class DumpRig {
         var settings =
                 new DumpService.Settings(9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, clock);
         dumps = new DumpService(
-                settings, store, disk, () -> null, status -> {}, new Counters(), new OperatorLog(clock));
+                settings, store, disk, () -> null, () -> true, status -> {}, new Counters(), new OperatorLog(clock));
     }
 
     public Client from(String file, long offset) {

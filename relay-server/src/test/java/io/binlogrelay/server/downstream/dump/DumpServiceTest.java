@@ -196,7 +196,8 @@ class DumpServiceTest {
         InstantSource clock = InstantSource.system();
         var settings =
                 new DumpService.Settings(9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, clock);
-        return new DumpService(settings, mirror.store(), diskThreads, () -> null, status -> {}, counters, operatorLog);
+        return new DumpService(
+                settings, mirror.store(), diskThreads, () -> null, () -> true, status -> {}, counters, operatorLog);
     }
 
     private static DumpSession ask(DumpService dumps, EmbeddedChannel channel, long connectionId, String file) {

@@ -6,6 +6,10 @@ import static io.binlogrelay.server.upstream.source.ProbedSource.uuid;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.protocol.packet.ServerErrorException;
+import io.binlogrelay.server.client.LoginStalledException;
+import io.binlogrelay.server.client.ServerGoneException;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.storage.testing.FakeDisk;
@@ -113,6 +117,23 @@ class SourceSelectorTest {
                 .containsExactly("a", "d");
     }
 
+    static Stream<Exception> signsOfLife() {
+        return Stream.of(
+                new LoginStalledException("no login"),
+                new ServerErrorException(ServerError.general(1040, "Too many connections")),
+                new ServerErrorException(ServerError.general(ServerError.ACCESS_DENIED, "Access denied")),
+                new IOException("the certificate has expired"));
+    }
+
+    @ParameterizedTest
+    @MethodSource("signsOfLife")
+    void aServerThatWasNotSeenReadOnlyOrGoneIsNoReasonToAdvisePromotion(Exception atLogin) throws IOException {
+        assertThat(describe(selector()
+                        .choose(candidates(failed("a", atLogin), server("b", 2).readOnly(), down("c")))))
+                .contains("may still be the primary")
+                .doesNotContain("promote");
+    }
+
     @Test
     void aBugOfOursIsNoReasonToAdvisePromotion() throws IOException {
         SyncFailure bug = SyncFailure.of(new NullPointerException("made up by a test"));
@@ -148,7 +169,12 @@ class SourceSelectorTest {
     }
 
     private static Candidate down(String host) {
-        return new Candidate.Failed(new Endpoint(host, 3306), SyncFailure.linkLost("refused"));
+        return failed(host, new ServerGoneException("refused", null));
+    }
+
+    private static Candidate failed(String host, Exception atLogin) {
+        Endpoint endpoint = new Endpoint(host, 3306);
+        return new Candidate.Failed(endpoint, SyncFailure.ofLogin(endpoint, "repl", atLogin));
     }
 
     private static List<Candidate> candidates(Object... answers) {

@@ -1,0 +1,146 @@
+package io.binlogrelay.it.failover;
+
+import static io.binlogrelay.it.failover.Alarms.HOLDS_COMMITS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.Ports;
+import io.binlogrelay.it.fixture.Relay;
+import io.binlogrelay.it.fixture.Sql;
+import io.binlogrelay.it.proxy.At;
+import io.binlogrelay.it.proxy.FaultProxy;
+import io.binlogrelay.it.proxy.Trigger;
+import io.binlogrelay.it.wire.EventType;
+import io.binlogrelay.it.workload.RowWriter;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** An account statement that waits for an acknowledgement holds MySQL's account lock, and nobody can log in. */
+class LockOutIT {
+    private static final String TURN_OFF = "SET GLOBAL rpl_semi_sync_source_enabled = OFF";
+
+    @AutoClose
+    static final Lab LAB = new Lab();
+
+    private static final Mysql SOURCE = LAB.source(Mysql.semiSync());
+
+    @BeforeEach
+    void waitForAcknowledgements() {
+        SOURCE.exec(TURN_OFF);
+        RowWriter.write(SOURCE, 1);
+        LAB.await("the last test's dumps to end", () -> SOURCE.dumpThreads() == 0);
+        SOURCE.exec("SET GLOBAL rpl_semi_sync_source_enabled = ON");
+    }
+
+    @Test
+    void aRestartedRelayNamesTheLockOutAndAdvisesNoPromotion() {
+        try (Relay relay = acknowledger(SOURCE.port(), Ports.claim()).start()) {
+            relay.awaitCaughtUp(SOURCE);
+            relay.stop();
+            assertThat(relay.log()).contains("run no account statement on the source");
+            CompletableFuture<Void> statement = createUser("during_restart");
+
+            relay.set("source.connect_timeout", "1s").start();
+
+            assertThat(relay.awaitSyncer("backoff", "semi-sync lock-out", TURN_OFF)
+                            .get("Syncer_Reason"))
+                    .doesNotContain("promote");
+            Alarms.awaitRaised(relay, HOLDS_COMMITS);
+
+            SOURCE.exec(TURN_OFF);
+            LAB.await("the statement to end", statement::isDone);
+            relay.awaitCaughtUp(SOURCE);
+            Alarms.awaitCleared(relay, HOLDS_COMMITS);
+        }
+    }
+
+    @Test
+    void connectionsThatAreLoggedInEndItAfterAStopOrALostStream() {
+        long unacknowledged = SOURCE.globalStatus("Rpl_semi_sync_source_no_tx");
+        try (FaultProxy link = LAB.proxy(SOURCE);
+                Relay relay = acknowledger(link.port())
+                        .set("source.read_timeout", "1h")
+                        .start()) {
+            relay.awaitCaughtUp(SOURCE);
+            Alarms.awaitIdleConnections(SOURCE, 2);
+            relay.exec("STOP REPLICA");
+            CompletableFuture<Void> whileStopped = createUser("while_stopped");
+            assertThat(relay.status().get("Syncer_Reason")).contains("may be waiting for this relay");
+
+            relay.exec("START REPLICA");
+
+            LAB.await("the statement to end", whileStopped::isDone);
+            Alarms.awaitIdleConnections(SOURCE, 2);
+            long end = SOURCE.position().offset();
+            Trigger lost = link.cut(At.before(event -> event.is(EventType.QUERY) && event.logPos() > end));
+            Sql session = LAB.own(SOURCE.connect());
+            LAB.await(
+                    "the next one to end",
+                    CompletableFuture.runAsync(() -> session.exec("CREATE USER on_a_lost_stream"))::isDone);
+            lost.await();
+            relay.awaitCaughtUp(SOURCE);
+        }
+        assertThat(SOURCE.globalStatus("Rpl_semi_sync_source_no_tx")).isEqualTo(unacknowledged);
+    }
+
+    @Test
+    void aSecondAcknowledgerPreventsIt() {
+        long unacknowledged = SOURCE.globalStatus("Rpl_semi_sync_source_no_tx");
+        try (Relay first = acknowledger(SOURCE.port()).start();
+                Relay second = acknowledger(SOURCE.port()).start()) {
+            for (Relay restarted : List.of(first, second)) {
+                first.awaitCaughtUp(SOURCE);
+                second.awaitCaughtUp(SOURCE);
+                restarted.kill();
+                SOURCE.exec("CREATE USER without_" + restarted.name());
+                restarted.start().awaitCaughtUp(SOURCE);
+            }
+        }
+        assertThat(SOURCE.globalStatus("Rpl_semi_sync_source_no_tx")).isEqualTo(unacknowledged);
+    }
+
+    @Test
+    void aSilentLinkIsReportedAndSoIsARestartThatCannotReachTheSource() {
+        try (FaultProxy link = LAB.proxy(SOURCE);
+                Relay relay = acknowledger(link.port())
+                        .set("source.heartbeat_period", "200ms")
+                        .set("source.read_timeout", "1h")
+                        .start()) {
+            relay.awaitCaughtUp(SOURCE);
+            Alarms.awaitCleared(relay, HOLDS_COMMITS);
+
+            link.stall();
+            Alarms.awaitRaised(relay, HOLDS_COMMITS);
+            relay.awaitSyncer("streaming", "may be waiting for this relay", TURN_OFF);
+
+            relay.kill();
+            Cluster.lose(link);
+            relay.start().awaitSyncer("backoff", "may be waiting for this relay");
+            assertThat(Alarms.isRaised(relay, HOLDS_COMMITS)).isTrue();
+        }
+    }
+
+    private static Relay acknowledger(int... ports) {
+        return LAB.relay(ports).set("source.semi_sync", true);
+    }
+
+    /** Returns once the statement waits. */
+    private static CompletableFuture<Void> createUser(String name) {
+        Sql session = SOURCE.connect();
+        CompletableFuture<Void> statement = CompletableFuture.runAsync(() -> {
+            try (session) {
+                session.exec("CREATE USER " + name);
+            }
+        });
+        // SHOW STATUS and information_schema would wait for the account lock too.
+        LAB.await(
+                "the statement to wait",
+                () -> SOURCE.sql().rows("SHOW PROCESSLIST").stream()
+                        .anyMatch(row -> row.getOrDefault("State", "").contains("semi-sync ACK")));
+        return statement;
+    }
+}

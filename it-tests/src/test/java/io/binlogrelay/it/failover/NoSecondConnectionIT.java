@@ -1,0 +1,136 @@
+package io.binlogrelay.it.failover;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.Relay;
+import io.binlogrelay.it.fixture.Replica;
+import io.binlogrelay.it.proxy.FaultProxy;
+import io.binlogrelay.it.wire.Dump;
+import io.binlogrelay.it.wire.DumpClient;
+import io.binlogrelay.it.wire.EventType;
+import io.binlogrelay.it.wire.Login;
+import io.binlogrelay.it.wire.Position;
+import io.binlogrelay.it.workload.RowWriter;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** The source lets the relay stream, and lets it open no connection beside that. */
+class NoSecondConnectionIT {
+    private static final String ACCOUNT = "ALTER USER " + Login.SYNCER.user();
+
+    @AutoClose
+    static final Lab LAB = new Lab();
+
+    private static final Mysql SOURCE = LAB.source(Mysql.GTID_OFF);
+    private static final Replica REPLICA = LAB.replica();
+
+    @BeforeEach
+    void startWithoutGtids() {
+        REPLICA.reset();
+        if (SOURCE.hasGtids()) {
+            setGtidMode("ON_PERMISSIVE", "OFF_PERMISSIVE", "OFF");
+        }
+        SOURCE.exec(
+                ACCOUNT + " WITH MAX_USER_CONNECTIONS 0 ACCOUNT UNLOCK",
+                "DROP DATABASE IF EXISTS writer",
+                "SET GLOBAL enforce_gtid_consistency = ON",
+                "RESET BINARY LOGS AND GTIDS");
+    }
+
+    @Test
+    void withOneConnectionTheRelayLearnsThatGtidsWereTurnedOn() {
+        limitToOneConnection();
+        try (Relay relay = LAB.relay(SOURCE).start()) {
+            try (DumpClient early =
+                    DumpClient.connect(relay.port()).dump(Dump.excluding("").blocking())) {
+                assertThat(early.drain().errorMessage()).contains("GTID_MODE = OFF");
+            }
+            turnGtidsOn(relay);
+
+            REPLICA.followByGtid(relay.port()).awaitEqual(SOURCE);
+            assertThat(relay.log()).contains("MAX_USER_CONNECTIONS");
+        }
+    }
+
+    @Test
+    void withNoNewLoginItLearnsThatOnItsIdleConnection() {
+        try (FaultProxy link = LAB.proxy(SOURCE);
+                Relay relay = LAB.relay(link.port()).start()) {
+            Alarms.awaitIdleConnections(SOURCE, 1);
+            link.refuse();
+            turnGtidsOn(relay);
+
+            REPLICA.followByGtid(relay.port()).awaitEqual(SOURCE);
+            assertThat(link.dumps()).hasSize(1);
+        }
+    }
+
+    /** Giving up the stream would lose it for good here, so GTID clients have to wait. */
+    @Test
+    void withNeitherItKeepsTheStreamAndRefusesNobodyForGood() {
+        SOURCE.exec(ACCOUNT + " WITH MAX_USER_CONNECTIONS 5");
+        try (Relay relay = Cluster.eager(LAB.relay(SOURCE)).start()) {
+            String session = relay.status().get("Syncer_Session_Id");
+            SOURCE.exec("SET sql_log_bin = 0", ACCOUNT + " ACCOUNT LOCK", "SET sql_log_bin = 1");
+            turnGtidsOn(relay);
+
+            REPLICA.followByGtid(relay.port());
+            try (DumpClient library =
+                    DumpClient.connect(relay.port()).dump(Dump.excluding("").blocking())) {
+                LAB.await("the library to wait", () -> relay.globalStatus("Relay_parked_dumps") > 0);
+                LAB.await("the replica to be put off", () -> REPLICA.log().contains("try again"));
+                SOURCE.exec("SET sql_log_bin = 0", ACCOUNT + " ACCOUNT UNLOCK", "SET sql_log_bin = 1");
+
+                assertThat(library.readUntil(event -> event.is(EventType.XID))).isNotEmpty();
+            }
+            REPLICA.awaitEqual(SOURCE);
+            assertThat(relay.status().get("Syncer_Session_Id")).isEqualTo(session);
+        }
+    }
+
+    @Test
+    void withOneConnectionAClosedFileIsRepaired() throws IOException {
+        limitToOneConnection();
+        RowWriter.write(SOURCE, 3);
+        Position victim = SOURCE.position().plus(-40);
+        SOURCE.rotate();
+        try (Relay relay = Cluster.eager(LAB.relay(SOURCE)).start()) {
+            relay.awaitCaughtUp(SOURCE);
+            relay.stop();
+            try (RandomAccessFile file =
+                    new RandomAccessFile(relay.binlog(victim.file()).toFile(), "rw")) {
+                file.seek(victim.offset());
+                file.writeLong(-1);
+            }
+            relay.start();
+
+            assertThat(DumpClient.fetch(relay.port(), Dump.from(Position.FIRST)).transactions())
+                    .isEqualTo(DumpClient.fetch(SOURCE.port(), Dump.from(Position.FIRST))
+                            .transactions());
+            RowWriter.write(SOURCE, 1);
+            relay.awaitCaughtUp(SOURCE);
+            assertThat(relay.globalStatus("Relay_repairs")).isEqualTo(1);
+        }
+    }
+
+    private static void limitToOneConnection() {
+        SOURCE.exec("SET sql_log_bin = 0", ACCOUNT + " WITH MAX_USER_CONNECTIONS 1", "SET sql_log_bin = 1");
+    }
+
+    private static void turnGtidsOn(Relay relay) {
+        setGtidMode("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON");
+        RowWriter.write(SOURCE, 3);
+        relay.awaitCaughtUp(SOURCE);
+    }
+
+    private static void setGtidMode(String... steps) {
+        for (String mode : steps) {
+            SOURCE.exec("SET GLOBAL gtid_mode = " + mode);
+        }
+    }
+}

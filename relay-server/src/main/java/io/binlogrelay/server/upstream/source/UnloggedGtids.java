@@ -1,0 +1,97 @@
+package io.binlogrelay.server.upstream.source;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.client.SourceConnection;
+import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.StoreView;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Records the GTIDs that a streaming source has executed without logging them, so that a client that lacks them is
+ * refused. They come from SET gtid_purged, a clone, or replication with log_replica_updates=OFF. No event shows them,
+ * but the source counts them in gtid_purged. Loop only.
+ */
+final class UnloggedGtids {
+    /** A column of SHOW BINLOG EVENTS. */
+    private static final int END_LOG_POS = 4;
+
+    private final BinlogStore store;
+    private final SideConnection side;
+
+    UnloggedGtids(BinlogStore store, SideConnection side) {
+        this.store = store;
+        this.side = side;
+    }
+
+    /** Whether this source can gain such GTIDs at any moment, and not only by an admin's statement. */
+    static boolean areRoutineAt(Map<String, String> variables) {
+        return !"OFF".equals(variables.get("gtid_mode"))
+                && "OFF".equals(variables.getOrDefault("log_replica_updates", variables.get("log_slave_updates")));
+    }
+
+    /** Asks the stream's server. */
+    CompletableFuture<Void> read(SourceConnection connection) {
+        return side.then(connection.query("SELECT @@global.gtid_purged"), reply -> {
+            try {
+                return record(connection, GtidSet.parse(cell(reply, 0)));
+            } catch (IllegalArgumentException e) {
+                throw SyncFailure.unfit("its gtid_purged makes no sense: " + e.getMessage());
+            }
+        });
+    }
+
+    /** @param origin the stored generation, as the server on that connection has just described it */
+    CompletableFuture<Void> record(SourceConnection connection, Origin origin) {
+        GtidSet unlogged = origin.manifest().unlogged();
+        return origin.viaRelay() ? save(unlogged.minus(store.view().executed())) : record(connection, unlogged);
+    }
+
+    /**
+     * gtid_purged also covers purged files, whose transactions may still be on their way to the relay, or lost to it.
+     * So the source is asked, afterwards, for the last stored event. If that is there, no later file had been purged,
+     * and the binlog had not been reset.
+     */
+    private CompletableFuture<Void> record(SourceConnection connection, GtidSet purged) {
+        StoreView view = store.view();
+        GtidSet unseen = purged.minus(view.executed());
+        FileIndex index = view.active().activeIndex();
+        if (unseen.isEmpty() || index == null) {
+            return CompletableFuture.completedFuture(null);
+        }
+        String lastEvent = "SHOW BINLOG EVENTS IN '%s' FROM %d LIMIT 1"
+                .formatted(
+                        view.active().name().replace("'", "''"), index.ending().lastEventStart());
+        return side.then(connection.query(lastEvent), reply -> {
+            boolean isThere = cell(reply, END_LOG_POS).equals(Long.toString(index.end() % Position.WRAP));
+            return save(isThere ? unseen : GtidSet.EMPTY);
+        });
+    }
+
+    private CompletableFuture<Void> save(GtidSet unlogged) {
+        if (unlogged.isEmpty()) {
+            return CompletableFuture.completedFuture(null);
+        }
+        return side.runOnWriter(() -> {
+            Generation current = store.view().active().generation();
+            store.writer().saveSource(current.manifest().withUnlogged(unlogged), current.variables());
+        });
+    }
+
+    /** Of the first row; empty if there is none, as after an error. */
+    private static String cell(Reply reply, int column) {
+        List<@Nullable String> row =
+                reply instanceof Reply.Rows answer && !answer.rows().isEmpty()
+                        ? answer.rows().get(0)
+                        : List.of();
+        return column < row.size() ? Objects.requireNonNullElse(row.get(column), "") : "";
+    }
+}
