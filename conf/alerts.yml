@@ -60,6 +60,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has not been able to fetch a damaged file again. Its status page names it."
 
+      - alert: BinlogRelayCannotDelete
+        expr: binlog_relay_store_undeleted_bytes > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} cannot delete purged files, so its disk may fill up. Its log says why."
+
       - alert: BinlogRelaySlowFsync
         expr: rate(binlog_relay_fsync_seconds_total[5m]) / rate(binlog_relay_fsyncs_total[5m]) > 0.25
         for: 10m

@@ -74,6 +74,20 @@ tests:
             exp_annotations:
               summary: bad follows a server that another candidate is ahead of. SHOW REPLICA STATUS names it.
 
+  - name: a deletion that keeps failing, but not one that fails once
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_store_undeleted_bytes{instance="bad"}', values: '0 4096x8'}
+      - {series: 'binlog_relay_store_undeleted_bytes{instance="good"}', values: '0 4096 0x7'}
+    alert_rule_test:
+      - {alertname: BinlogRelayCannotDelete, eval_time: 5m}
+      - alertname: BinlogRelayCannotDelete
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: bad cannot delete purged files, so its disk may fill up. Its log says why.
+
   - name: staying behind the source, but not a burst
     interval: 1m
     input_series:

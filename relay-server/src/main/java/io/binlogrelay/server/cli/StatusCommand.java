@@ -26,7 +26,7 @@ import picocli.CommandLine.Spec;
         description = {
             "Show a running relay's source, store and slowest consumers, from its HTTP address.",
             "Exits with 1 if the relay is not streaming, may be holding up commits, follows a source that is behind"
-                    + " another candidate, or has a damaged file."
+                    + " another candidate, or has a damaged file or one that it cannot delete."
         })
 final class StatusCommand implements Callable<Integer> {
     private static final int TIMEOUT_MS = 10_000;

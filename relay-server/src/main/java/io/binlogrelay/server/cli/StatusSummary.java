@@ -35,7 +35,7 @@ record StatusSummary(
             boolean mayHoldCommits,
             boolean sourceIsBehind) {}
 
-    record Store(long sizeBytes, @Nullable End end, String gtidExecuted, List<StoredFile> files) {}
+    record Store(long sizeBytes, @Nullable End end, String gtidExecuted, List<StoredFile> files, long undeletedBytes) {}
 
     record End(String file, long position) {}
 
@@ -59,6 +59,7 @@ record StatusSummary(
         return syncer.state().equals(SyncerState.STREAMING.label())
                 && !syncer.mayHoldCommits()
                 && !syncer.sourceIsBehind()
+                && store.undeletedBytes() == 0
                 && store.files().stream().allMatch(file -> file.damage() == null);
     }
 
@@ -123,6 +124,10 @@ record StatusSummary(
         store.files().stream()
                 .filter(file -> file.damage() != null)
                 .forEach(file -> rows.add(List.of("Damaged", file.name() + ": " + file.damage())));
+        if (store.undeletedBytes() > 0) {
+            rows.add(List.of(
+                    "Undeleted", Units.formatSize(store.undeletedBytes()) + " of purged files; the log says why"));
+        }
         rows.add(List.of("Consumers", String.valueOf(consumers.size())));
         return rows;
     }

@@ -53,7 +53,7 @@ final class Metrics {
         Metrics scrape = new Metrics();
         scrape.addRelay(relay, status.readiness());
         scrape.addSyncer(status.syncer(), status.time());
-        scrape.addStore(status.store());
+        scrape.addStore(status.store(), status.undeletedBytes());
         scrape.addSessions(status.sessions());
         scrape.addCounters(status);
         JVM.scrape().forEach(scrape.metrics::add);
@@ -87,7 +87,7 @@ final class Metrics {
                 syncer.sourceIsBehind() ? 1 : 0);
     }
 
-    private void addStore(StoreView store) {
+    private void addStore(StoreView store, long undeletedBytes) {
         Generation generation = store.current();
         Instant endTime = store.endTime();
         gauge("store_size_bytes", "Size of the stored binlog files", store.sizeBytes());
@@ -96,6 +96,7 @@ final class Metrics {
                 "store_damaged_files",
                 "Stored files with wrong or missing bytes",
                 store.segments().stream().filter(file -> file.damage() != null).count());
+        gauge("store_undeleted_bytes", "Size of the purged files that could not be deleted", undeletedBytes);
         gauge("store_generation", "Rises with each change of source", generation == null ? null : generation.number());
         gauge(
                 "store_end_timestamp_seconds",

@@ -64,7 +64,13 @@ record StatusDocument(
 
     record Origin(String uuid, long serverId, String version, int generation) {}
 
-    record Store(long sizeBytes, @Nullable End end, String gtidExecuted, String gtidPurged, List<StoredFile> files) {}
+    record Store(
+            long sizeBytes,
+            @Nullable End end,
+            String gtidExecuted,
+            String gtidPurged,
+            List<StoredFile> files,
+            long undeletedBytes) {}
 
     record End(String file, long position, @Nullable String time) {}
 
@@ -114,7 +120,7 @@ record StatusDocument(
                         format(relay.started())),
                 syncer(status.syncer()),
                 origin(view.current()),
-                store(view),
+                store(view, status.undeletedBytes()),
                 sessions.size(),
                 ConsumerStatus.slowestFirst(sessions).stream()
                         .map(StatusDocument::row)
@@ -164,7 +170,7 @@ record StatusDocument(
         return new Origin(manifest.uuid().toString(), manifest.serverId(), manifest.version(), generation.number());
     }
 
-    private static Store store(StoreView view) {
+    private static Store store(StoreView view, long undeletedBytes) {
         List<StoredFile> files =
                 view.segments().stream().map(segment -> file(view, segment)).toList();
         Position end = view.end();
@@ -174,7 +180,8 @@ record StatusDocument(
                 end == null ? null : new End(end.file(), end.offset(), endTime == null ? null : format(endTime)),
                 view.executed().toString(),
                 view.purged().toString(),
-                files);
+                files,
+                undeletedBytes);
     }
 
     private static StoredFile file(StoreView view, Segment segment) {

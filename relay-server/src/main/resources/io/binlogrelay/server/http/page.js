@@ -33,6 +33,9 @@ function showNotices({syncer, store, ready}) {
   if (damaged.length) {
     notices.push(['bad', `${plural(damaged.length, 'damaged file')}. ${damaged[0].name}: ${damaged[0].damage}.`]);
   }
+  if (store.undeleted_bytes) {
+    notices.push(['warn', `${size(store.undeleted_bytes)} of purged files cannot be deleted. The events say why.`]);
+  }
   repeat($('notices'), notices, () => element('p'), (node, [tone, text]) => put(node, text, `notice ${tone}`));
 }
 

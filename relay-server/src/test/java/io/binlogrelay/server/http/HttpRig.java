@@ -64,7 +64,7 @@ final class HttpRig implements AutoCloseable {
 
     RelayStatus status() {
         return new RelayStatus(
-                NOW, readiness(), sessions.get(), store.view(), syncer(), counters.snapshot(), List.of());
+                NOW, readiness(), sessions.get(), store.view(), 0, syncer(), counters.snapshot(), List.of());
     }
 
     /** As many seconds behind as bytes. */
