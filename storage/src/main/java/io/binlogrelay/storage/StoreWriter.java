@@ -3,6 +3,8 @@ package io.binlogrelay.storage;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.binlog.TransactionHead;
+import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.UnreadableException;
@@ -46,7 +48,7 @@ public final class StoreWriter {
 
     /**
      * The legal moves. To append or begin a file while Unsettled throws {@link IllegalStateException}. A source that
-     * begins a file inside a transaction or a head causes a {@link BinlogFault}.
+     * begins a file inside a transaction or a head causes a {@link BinlogFault}, unless a crash explains that.
      *
      * <pre>
      * any                           --settle-->         Appending; Unsettled if that fails or the store is empty
@@ -87,6 +89,9 @@ public final class StoreWriter {
 
     /** Starts at 0, because a new process cannot tell how much of the file the last one had synced. */
     private long durableEnd;
+
+    /** The GTIDs of the transactions that {@link #drop} has left out. */
+    private GtidSet dropped = GtidSet.EMPTY;
 
     private boolean syncFailed;
     private volatile boolean syncsBeforePublishing;
@@ -161,6 +166,10 @@ public final class StoreWriter {
                 throw ended.scanner().fault("the source went on to another file in the middle of a file head");
             }
             create(ended, index);
+        }
+        TransactionHead half = scanner().tornByCrash();
+        if (half != null) {
+            drop(half);
         }
         begin(active().generation(), file, adjacent);
     }
@@ -274,6 +283,19 @@ public final class StoreWriter {
         awaitHead(generation, file, adjacent);
     }
 
+    /** A replica rolls such a transaction back and goes on, although the source counts its GTID as executed. */
+    private void drop(TransactionHead half) throws IOException {
+        publish();
+        settle();
+        Gtid gtid = half.gtid();
+        dropped = gtid == null ? dropped : dropped.union(GtidSet.of(gtid));
+        LOG.warn(
+                "The source's {} ends inside transaction {}, which a crash cut short. The relay leaves it out{}",
+                active(),
+                gtid == null ? "ANONYMOUS" : gtid,
+                gtid == null ? "" : ". Commit an empty transaction with that GTID on each replica before the file is purged");
+    }
+
     private void awaitHead(Generation generation, String file, boolean adjacent) throws BinlogFault {
         if (FileName.parse(file) == null) {
             throw new BinlogFault(
@@ -361,6 +383,7 @@ public final class StoreWriter {
         Generation generation = file.generation();
         GtidSet unseen = head.previousGtids()
                 .minus(visible().logged())
+                .minus(file.adjacent() ? dropped : GtidSet.EMPTY)
                 .minus(generation.manifest().unlogged());
         String name = generation.servedName(file.name());
         if (!unseen.isEmpty() && !file.adjacent()) {

@@ -23,7 +23,8 @@ public final class TransactionTracker {
     private enum State {
         BETWEEN,
         AFTER_GTID,
-        IN_BODY
+        IN_BODY,
+        IN_XA_BODY
     }
 
     /** Up to the end of its table id and flags. */
@@ -33,6 +34,14 @@ public final class TransactionTracker {
 
     public boolean inTransaction() {
         return state != State.BETWEEN;
+    }
+
+    /**
+     * Whether a transaction is open that a crashed server may leave at the end of its file. Every version's recovery cuts
+     * off an open BEGIN, but MySQL 5.7's keeps the first events of any other transaction.
+     */
+    public boolean mayOutlastCrash() {
+        return state == State.AFTER_GTID || state == State.IN_XA_BODY;
     }
 
     /** @throws MalformedBinlogException if the event cannot stand here */
@@ -72,7 +81,7 @@ public final class TransactionTracker {
     private boolean endsWithoutBody(EventView event, Checksum checksum) {
         int type = event.type();
         if (type == EventType.QUERY && opensBody(event, checksum)) {
-            state = State.IN_BODY;
+            state = event.queryIs("BEGIN", checksum) ? State.IN_BODY : State.IN_XA_BODY;
             return false;
         }
         if (type == EventType.QUERY || type == EventType.TRANSACTION_PAYLOAD) {

@@ -93,8 +93,19 @@ class TransactionTrackerTest {
                 .hasMessageContaining(message);
     }
 
-    private static List<Role> roles(String events, Checksum checksum) {
+    @ParameterizedTest
+    @CsvSource({"33;XA START 'x';19;30, true", "33;14, true", "33;BEGIN;19;30, false", "33;XA START 'x';38, false"})
+    void knowsWhichOpenTransactionsRecoveryMayKeep(String events, boolean kept) {
         TransactionTracker tracker = new TransactionTracker();
+        roles(tracker, events, Checksum.CRC32);
+        assertThat(tracker.mayOutlastCrash()).isEqualTo(kept);
+    }
+
+    private static List<Role> roles(String events, Checksum checksum) {
+        return roles(new TransactionTracker(), events, checksum);
+    }
+
+    private static List<Role> roles(TransactionTracker tracker, String events, Checksum checksum) {
         return Arrays.stream(events.split(";"))
                 .map(word -> word.matches("i?\\d+")
                         ? Draft.of(Integer.parseInt(word.replace("i", "")), 60)

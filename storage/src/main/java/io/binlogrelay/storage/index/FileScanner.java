@@ -160,6 +160,11 @@ public final class FileScanner {
         }
     }
 
+    /** The open transaction, if the bytes so far are what a crashed server's recovery may leave of it; else null. */
+    public @Nullable TransactionHead tornByCrash() {
+        return transaction != null && position() == eventEnd && tracker.mayOutlastCrash() ? transaction.head() : null;
+    }
+
     /** A fault at the current event, with the open transaction's GTID. */
     public BinlogFault fault(String detail) {
         if (transaction == null) {
