@@ -71,8 +71,9 @@ class CarryOnIT {
         Replica relayed = lab.replica();
         // In this locale Java cannot open a path that is not ASCII.
         Relay relay = lab.relay(source).env("LC_ALL", "C").set("source.max_backoff", "20ms").start();
+        Relay child = lab.relay(relay).set("source.max_backoff", "20ms").start();
         direct.followByGtid(source.port());
-        relayed.followByGtid(relay.port());
+        relayed.followByGtid(child.port());
         Runnable bothCarryOn = () -> {
             RowWriter.write(source, 1);
             source.rotate();
@@ -82,11 +83,12 @@ class CarryOnIT {
         };
         bothCarryOn.run();
 
-        for (String reset : List.of("RESET BINARY LOGS AND GTIDS", "RESET BINARY LOGS AND GTIDS TO 999999")) {
+        // The source then has a lower number than the relay's newest file, another file of that name, and a higher one.
+        for (String reset : List.of("", " TO 2", " TO 999999")) {
             direct.stopReplica();
             relay.exec("STOP REPLICA");
             String executed = source.gtidExecuted();
-            source.exec(reset, "SET GLOBAL gtid_purged = '" + executed + "'");
+            source.exec("RESET BINARY LOGS AND GTIDS" + reset, "SET GLOBAL gtid_purged = '" + executed + "'");
             direct.startReplica();
             relay.exec("START REPLICA");
             bothCarryOn.run();

@@ -342,7 +342,7 @@ public final class Syncer implements SyncerControl {
                 reporter.halted(failure);
             } else {
                 reporter.backingOff(failure);
-                beginAfterPause(TrySyncOutcome.NONE);
+                beginAfterPause(failure.showsNewBinlog() ? new TrySyncOutcome.NewBinlog() : TrySyncOutcome.NONE);
             }
         }
     }

@@ -11,6 +11,8 @@ public enum Divergence {
     ENDS_EARLY,
     /** The source answers the request with error 1236. */
     REFUSED,
+    /** The active file is gone from the source, whose oldest file has a lower number. */
+    NUMBERED_ANEW,
     /** The active file is gone from the source, and nothing shows that the source's oldest file follows it. */
     FILES_MISSING,
     /** The store rejects the bytes: a checksum, the grammar of a transaction, or a Previous_gtids is wrong. */

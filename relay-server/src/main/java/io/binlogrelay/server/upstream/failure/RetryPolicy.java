@@ -57,7 +57,7 @@ public final class RetryPolicy {
         lastSetback = setback;
         lastSetbackNanos = nowNanos;
         immediateSessions = 0;
-        return switch (failure.kind()) {
+        boolean halts = switch (failure.kind()) {
             case LINK, SOURCE_ERROR, SOURCE_UNFIT, LOOP, STORE, OUT_OF_MEMORY -> false;
             // The link may have changed a byte, so the source gets one more try.
             case DIVERGED -> repeated;
@@ -65,6 +65,11 @@ public final class RetryPolicy {
             case BUG -> repeated || soonAgain;
             case UNUSABLE -> true;
         };
+        if (halts) {
+            // Whatever an admin does next gets its two tries too.
+            lastSetback = null;
+        }
+        return halts;
     }
 
     /** The backoff doubles up to its cap. Each pause is cut by up to half at random, so relays do not return in step. */

@@ -98,6 +98,12 @@ public final class SyncFailure extends RuntimeException {
         return requireNonNull(getMessage());
     }
 
+    /** Whether the source seems to have begun its binlog anew, in place of the stored one. */
+    public boolean showsNewBinlog() {
+        return signature instanceof DivergedAt at
+                && (at.how() == Divergence.OTHER_FILE || at.how() == Divergence.REFUSED || at.how() == Divergence.NUMBERED_ANEW);
+    }
+
     /** Null unless the kind is DIVERGED or BUG. */
     @Nullable
     Signature signature() {

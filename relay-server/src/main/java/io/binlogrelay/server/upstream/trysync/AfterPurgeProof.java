@@ -47,7 +47,7 @@ final class AfterPurgeProof extends FileHeadProof {
         String situation = "the source no longer has " + active + ", and its oldest file is " + named.file();
         if (theirs == null || ours.isAfter(theirs)) {
             throw SyncFailure.diverged(
-                    Divergence.FILES_MISSING, named, situation + ": its binlog was reset, or restored from a backup");
+                    Divergence.NUMBERED_ANEW, named, situation + ": its binlog was reset, or restored from a backup");
         }
         FileIndex.Ending ending = store.reader().index(active).ending();
         boolean followsByName = named.file().equals(ending.rotatesTo())

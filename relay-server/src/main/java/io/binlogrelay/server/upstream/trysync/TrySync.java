@@ -69,13 +69,22 @@ final class TrySync {
             return relayIsBehind();
         }
         Origin origin = facts.originOf(current);
-        if (origin == null || cameBackLater(origin, current)) {
+        boolean begunAnew = cause instanceof TrySyncOutcome.NewBinlog && beginsWhereStoreEnds();
+        if (origin == null || begunAnew || cameBackLater(origin, current)) {
             return failover(current);
         }
         if (repairFirst) {
             return new DumpPlan.RepairActiveFile(origin);
         }
         return facts.isRelay() ? followRelay(origin) : resume(origin);
+    }
+
+    /**
+     * A server that was reset and then given its gtid_purged back is as good as a new source. Only the exact set shows
+     * that. With a smaller one, its files may give stored GTIDs to other transactions.
+     */
+    private boolean beginsWhereStoreEnds() {
+        return !facts.isRelay() && usesGtids() && !view.executed().isEmpty() && facts.purged().equals(view.executed());
     }
 
     private DumpPlan firstGeneration() {

@@ -16,6 +16,9 @@ public sealed interface TrySyncOutcome {
     /** An admin has accepted a source that does not continue the stored history. */
     record Forced() implements TrySyncOutcome {}
 
+    /** The session failed because the source seems to have begun its binlog anew. */
+    record NewBinlog() implements TrySyncOutcome {}
+
     /** That server still has the stored bytes. */
     record Proven(UUID origin) implements TrySyncOutcome {}
 

@@ -70,6 +70,12 @@ class RetryPolicyTest {
     }
 
     @Test
+    void afterAHaltTheSameFaultGetsTwoTriesAgain() {
+        assertThat(Stream.generate(() -> policy.mustHalt(brokenAt(900), END, 0)).limit(4))
+                .containsExactly(false, true, false, true);
+    }
+
+    @Test
     void aBugThatSoonComesAgainHaltsAlthoughTheStoreGrows() {
         SyncFailure bug = SyncFailure.of(new NullPointerException("made up by a test"));
         SyncFailure another = SyncFailure.of(new IllegalStateException("made up by a test"));

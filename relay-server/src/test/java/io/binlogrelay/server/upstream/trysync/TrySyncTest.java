@@ -80,6 +80,7 @@ class TrySyncTest {
         ProbedSource same = mysql("db1", 1).purged(STORED).endingAt("binlog.000004", 900);
         TrySyncOutcome gone = new TrySyncOutcome.FileGone(uuid(1));
         TrySyncOutcome forced = new TrySyncOutcome.Forced();
+        TrySyncOutcome anew = new TrySyncOutcome.NewBinlog();
         Manifest afterBreak =
                 manifest(1, new Handover(END, GtidSet.EMPTY, false)).withUnlogged(STORED);
         var nothingAmiss = new AfterPurgeProof.Evidence("", GtidSet.EMPTY, GtidSet.EMPTY, GtidSet.EMPTY);
@@ -115,6 +116,18 @@ class TrySyncTest {
                         same,
                         PLAIN,
                         new TrySyncOutcome.FileGone(uuid(2)),
+                        new DumpPlan.Resume(FIRST)),
+                arguments(
+                        "a new binlog that begins where the store ends",
+                        same,
+                        PLAIN,
+                        anew,
+                        new DumpPlan.Survey(FIRST, "", STORED, same.build().facts().executed().minus(STORED), GtidSet.EMPTY, anew)),
+                arguments(
+                        "a new binlog that may use a GTID again",
+                        mysql("db1", 1).purged(gtids(1, "1-4")),
+                        PLAIN,
+                        anew,
                         new DumpPlan.Resume(FIRST)),
                 arguments("forced", same, PLAIN, forced, new BeginGeneration(FIRST, "", 2, afterBreak)),
                 arguments(
