@@ -293,7 +293,9 @@ public final class StoreWriter {
                 "The source's {} ends inside transaction {}, which a crash cut short. The relay leaves it out{}",
                 active(),
                 gtid == null ? "ANONYMOUS" : gtid,
-                gtid == null ? "" : ". Commit an empty transaction with that GTID on each replica before the file is purged");
+                gtid == null
+                        ? ""
+                        : ". Commit an empty transaction with that GTID on each replica before the file is purged");
     }
 
     private void awaitHead(Generation generation, String file, boolean adjacent) throws BinlogFault {

@@ -41,7 +41,8 @@ class CarryOnIT {
         List<Event> torn = commit(source, "XA START 'a'", "INSERT INTO d.t VALUES (1)", "XA END 'a'", "XA PREPARE 'a'")
                 .events();
         source.kill();
-        Tamper.truncate(source.binlog(Position.FIRST.file()), torn.get(torn.size() - 2).logPos() - 1);
+        Tamper.truncate(
+                source.binlog(Position.FIRST.file()), torn.get(torn.size() - 2).logPos() - 1);
         source.start();
         source.exec("INSERT INTO d.t VALUES (2)");
 
@@ -70,7 +71,10 @@ class CarryOnIT {
         Replica direct = lab.replica();
         Replica relayed = lab.replica();
         // In this locale Java cannot open a path that is not ASCII.
-        Relay relay = lab.relay(source).env("LC_ALL", "C").set("source.max_backoff", "20ms").start();
+        Relay relay = lab.relay(source)
+                .env("LC_ALL", "C")
+                .set("source.max_backoff", "20ms")
+                .start();
         Relay child = lab.relay(relay).set("source.max_backoff", "20ms").start();
         direct.followByGtid(source.port());
         relayed.followByGtid(child.port());

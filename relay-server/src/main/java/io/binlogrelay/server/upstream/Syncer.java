@@ -322,7 +322,13 @@ public final class Syncer implements SyncerControl {
 
         @Override
         public void onOutcome(TrySyncOutcome outcome) {
+            // A forced generation may take a survey first, and the admin waits for the session after that.
+            CompletableFuture<String> stillForcing = outcome instanceof TrySyncOutcome.Surveyed ? forcing : null;
+            if (stillForcing != null) {
+                forcing = null;
+            }
             endSession("the source ended the dump");
+            forcing = stillForcing;
             if (retries.mayFollowAtOnce()) {
                 begin(outcome);
             } else {

@@ -101,7 +101,9 @@ public final class SyncFailure extends RuntimeException {
     /** Whether the source seems to have begun its binlog anew, in place of the stored one. */
     public boolean showsNewBinlog() {
         return signature instanceof DivergedAt at
-                && (at.how() == Divergence.OTHER_FILE || at.how() == Divergence.REFUSED || at.how() == Divergence.NUMBERED_ANEW);
+                && (at.how() == Divergence.OTHER_FILE
+                        || at.how() == Divergence.REFUSED
+                        || at.how() == Divergence.NUMBERED_ANEW);
     }
 
     /** Null unless the kind is DIVERGED or BUG. */

@@ -84,7 +84,10 @@ final class TrySync {
      * that. With a smaller one, its files may give stored GTIDs to other transactions.
      */
     private boolean beginsWhereStoreEnds() {
-        return !facts.isRelay() && usesGtids() && !view.executed().isEmpty() && facts.purged().equals(view.executed());
+        return !facts.isRelay()
+                && usesGtids()
+                && !view.executed().isEmpty()
+                && facts.purged().equals(view.executed());
     }
 
     private DumpPlan firstGeneration() {

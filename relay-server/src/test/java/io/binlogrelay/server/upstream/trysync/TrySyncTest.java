@@ -122,7 +122,13 @@ class TrySyncTest {
                         same,
                         PLAIN,
                         anew,
-                        new DumpPlan.Survey(FIRST, "", STORED, same.build().facts().executed().minus(STORED), GtidSet.EMPTY, anew)),
+                        new DumpPlan.Survey(
+                                FIRST,
+                                "",
+                                STORED,
+                                same.build().facts().executed().minus(STORED),
+                                GtidSet.EMPTY,
+                                anew)),
                 arguments(
                         "a new binlog that may use a GTID again",
                         mysql("db1", 1).purged(gtids(1, "1-4")),
