@@ -29,7 +29,7 @@ public record ClientLimits(
 
     private static final String OPEN_FILES = "the limit on open files (LimitNOFILE, ulimit -n)";
 
-    /** A streaming client holds half of this. The rest allows for its row in a report, and a small GTID set. */
+    /** A streaming client holds under 4 KiB. The rest allows for its row in a report, and a small GTID set. */
     private static final int CONNECTION_HEAP_BYTES = 6 * 1024;
 
     /** Even under an absurd limit an admin and a few replicas get in. */

@@ -1,4 +1,5 @@
 package io.binlogrelay.server.cli;
+import io.binlogrelay.storage.local.LocalSegmentReader;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -46,6 +47,7 @@ class LogFormatTest {
                 .isBetween(20L, 99L);
         assertThat(passed(loaded, "io.netty.channel.DefaultChannelPipeline", Level.WARN))
                 .isBetween(20L, 99L);
+        assertThat(passed(loaded, LocalSegmentReader.class.getName(), Level.WARN)).isBetween(20L, 99L);
         assertThat(passed(loaded, "relay", Level.ERROR)).isEqualTo(100);
     }
 
