@@ -123,6 +123,9 @@ class ManyClientsIT {
                     .contains("the limit of 256 open files leaves room for")
                     .containsOnlyOnce("Turning clients away")
                     .doesNotContain("Too many open files");
+            assertThat(relay.cli("check", "--config", relay.writeConfig().toString())
+                            .toString())
+                    .contains("the limit of 256 open files leaves room for", "LimitNOFILE");
         }
     }
 

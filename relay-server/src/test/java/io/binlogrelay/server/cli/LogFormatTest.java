@@ -1,9 +1,9 @@
 package io.binlogrelay.server.cli;
-import io.binlogrelay.storage.local.LocalSegmentReader;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.storage.local.LocalSegmentReader;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -47,7 +47,8 @@ class LogFormatTest {
                 .isBetween(20L, 99L);
         assertThat(passed(loaded, "io.netty.channel.DefaultChannelPipeline", Level.WARN))
                 .isBetween(20L, 99L);
-        assertThat(passed(loaded, LocalSegmentReader.class.getName(), Level.WARN)).isBetween(20L, 99L);
+        assertThat(passed(loaded, LocalSegmentReader.class.getName(), Level.WARN))
+                .isBetween(20L, 99L);
         assertThat(passed(loaded, "relay", Level.ERROR)).isEqualTo(100);
     }
 
