@@ -49,7 +49,12 @@ final class Purger {
 
     DiskSpace space(StoreView view) throws IOException {
         return new DiskSpace(
-                view, disk.freeBytes(folder.dir()), undeletedBytes, deletedBytes, view.sizeBytes() + purgedBytes);
+                view,
+                disk.freeBytes(folder.dir()),
+                undeletedBytes,
+                deletedBytes,
+                view.sizeBytes(),
+                view.sizeBytes() + purgedBytes);
     }
 
     /** The exception's message is for the operator. */

@@ -53,6 +53,11 @@ public final class Repairs {
 
     /** Starts a new copy of the file. The caller closes it, or passes it to {@link #leaveReady}. */
     public Repair begin(Segment segment) throws IOException {
+        // A copy that filled the disk would stop the writer too.
+        long neededBytes = segment.size() + segment.size() / 10;
+        if (folder.disk().freeBytes(folder.dir()) < neededBytes) {
+            throw new IOException("a second copy of " + segment + " needs " + neededBytes + " bytes of free disk");
+        }
         Path part = DataFolder.beside(folder.binlog(segment), ".part");
         for (int number = 2; !parts.add(part); number++) {
             part = DataFolder.beside(folder.binlog(segment), "." + number + ".part");
@@ -77,6 +82,11 @@ public final class Repairs {
         if (older != null) {
             older.close();
         }
+    }
+
+    /** Whether any copy is open. Never waits. */
+    public boolean isCopying() {
+        return !parts.isEmpty();
     }
 
     /** Never waits. */

@@ -188,6 +188,45 @@ class ReadErrorTest {
     }
 
     @Test
+    void startUpKeepsEveryTransactionBeforeABadSector() throws IOException {
+        disk.spoil(path(ACTIVE), 150_000);
+
+        assertThat(mirror.view().end().offset())
+                .isEqualTo(log.active().transactions().get(0).end());
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {ACTIVE, ACTIVE + ".link"})
+    void startUpGivesNothingUpForReadErrorsThatPass(String name) throws IOException {
+        List<Path> files = disk.files(ModelMirror.DIR);
+        AtomicInteger failures = new AtomicInteger(9);
+        disk.sabotage((operation, path) -> assertThat(operation).isEqualTo("syncFolder"));
+        disk.sabotageReads((operation, path) -> {
+            if (path.equals(path(name)) && failures.getAndDecrement() > 0) {
+                throw new IOException("Input/output error");
+            }
+        });
+
+        assertThat(mirror.view().end().offset()).isEqualTo(log.active().size());
+        assertThat(disk.files(ModelMirror.DIR)).isEqualTo(files);
+    }
+
+    @Test
+    void startUpGivesNothingUpIfTheWholeDiskBeginsToFail() {
+        List<Path> files = disk.files(ModelMirror.DIR);
+        disk.sabotageReads((first, reached) -> {
+            if (reached.equals(path(ACTIVE))) {
+                disk.sabotageReads((operation, path) -> {
+                    throw new IOException("Input/output error");
+                });
+            }
+        });
+
+        assertThatThrownBy(mirror::store).hasMessageContaining("Other files fail too");
+        assertThat(disk.files(ModelMirror.DIR)).isEqualTo(files);
+    }
+
+    @Test
     void startUpFindsAnUnreadableOldestFile() throws IOException {
         disk.spoil(path("binlog.000001"), 10);
 

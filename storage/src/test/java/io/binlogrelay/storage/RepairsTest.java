@@ -99,6 +99,13 @@ class RepairsTest {
     }
 
     @Test
+    void noCopyIsBegunThatWouldFillTheDisk() {
+        disk.leaveFree(segment.size());
+
+        assertThatThrownBy(() -> repairs.begin(segment)).hasMessageContaining("free disk");
+    }
+
+    @Test
     void twoCopiesOfOneFileKeepApartAndOnlyTheFirstIsInstalled() throws IOException {
         Repair late = filled(segment, file.bytes());
         Repair abandoned = repairs.begin(segment);

@@ -147,7 +147,7 @@ class RepairIT {
         SOURCE.rotate();
         relay.start().awaitCaughtUp(SOURCE);
         relay.kill();
-        Files.delete(relay.binlog(FIRST));
+        Tamper.truncate(relay.binlog(FIRST), 200);
         Tamper.truncate(second, 200);
         for (int i = 0; i < 1000; i++) {
             link.cut(At.before(ROW));
@@ -156,7 +156,7 @@ class RepairIT {
         relay.start();
 
         relay.awaitLog("Fetched " + second.getFileName() + " again");
-        assertThat(relay.binlog(FIRST)).doesNotExist();
+        assertThat(relay.binlog(FIRST)).hasSize(200);
         assertThat(relay.log()).doesNotContain("cannot be fetched again");
     }
 

@@ -20,7 +20,7 @@ final class FreeSpaceEstimate {
     static final Duration RELEASE_TIME = Duration.ofSeconds(15);
 
     /** A file system without a fixed size may report Long.MAX_VALUE, and sums must not wrap around. */
-    private static final long MAX_FREE_BYTES = 1L << 62;
+    private static final long MAX_FREE_BYTES = 1L << 59;
 
     private boolean started;
     private long lastLevel;
@@ -32,40 +32,45 @@ final class FreeSpaceEstimate {
     private long returnedBytes;
     private Instant batchEnd = Instant.EPOCH;
 
-    private long mostWithheldBytes;
-    private long roomWithNoneWithheld;
-    private long withheldBytes;
+    private WithheldSpace withheld;
+    private WithheldSpace toSave;
+
+    /** @param withheld the last process's {@link #toSave} */
+    FreeSpaceEstimate(WithheldSpace withheld) {
+        this.withheld = withheld;
+        this.toSave = withheld;
+    }
 
     /** What the disk would report if it had given back every purged file. */
     long expected(DiskSpace space, Instant now) {
         long freeBytes = Math.min(space.freeBytes(), MAX_FREE_BYTES);
         // The relay's own appends leave the level as it is, and space that comes back raises it.
-        long level = freeBytes + space.writtenBytes();
-        // A deletion that gives its space back leaves the room as it is, too.
-        long room = level - space.deletedBytes();
-
-        long owedBytes = owed(level, space.deletedBytes(), now);
-        withheldBytes = Math.max(0, Math.min(mostWithheldBytes, roomWithNoneWithheld - room - owedBytes));
-        if (withheldBytes <= mostWithheldBytes / 10) {
-            withheldBytes = 0;
-            mostWithheldBytes = 0;
+        long owedBytes = owed(freeBytes + space.writtenBytes(), space.deletedBytes(), now);
+        // The room stays as it is through appends, and through deletions that give their space back.
+        long room = freeBytes + space.storedBytes() + space.undeletedBytes();
+        long withheldBytes = withheld.left(room + owedBytes);
+        if (withheldBytes == 0) {
+            withheld = WithheldSpace.NONE;
         }
+        // A smaller gap is put down to other programs' writes.
+        boolean missing = owedBytes > batchBytes / 2;
+        toSave = missing ? new WithheldSpace(withheldBytes + owedBytes, room + withheldBytes + owedBytes) : withheld;
         if (owedBytes == 0 || !now.isBefore(batchEnd)) {
-            // A smaller gap is put down to other programs' writes.
-            if (owedBytes > batchBytes / 2) {
-                withheldBytes += owedBytes;
-                mostWithheldBytes = withheldBytes;
-                roomWithNoneWithheld = room + withheldBytes;
-            }
-            owedBytes = 0;
+            withheld = toSave;
             batchBytes = 0;
+            owedBytes = missing ? owedBytes : 0;
         }
         return freeBytes + space.undeletedBytes() + owedBytes + withheldBytes;
     }
 
     /** As of the last {@link #expected}. */
     boolean isSpaceWithheld() {
-        return withheldBytes > 0;
+        return withheld.bytes() > 0;
+    }
+
+    /** What is withheld, and what will be if the disk gives back no more than it has. */
+    WithheldSpace toSave() {
+        return toSave;
     }
 
     private long owed(long level, long deletedBytes, Instant now) {

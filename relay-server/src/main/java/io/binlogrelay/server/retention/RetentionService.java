@@ -22,7 +22,6 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Applies the retention limits once a second. Files are deleted on the retention thread, so nobody else waits for that.
@@ -51,12 +50,11 @@ public final class RetentionService {
 
     // The rest belongs to the retention thread.
     private final StandingWarning cannotPurge;
-    private final StandingWarning spaceWithheld;
     private final StandingWarning cannotSave;
     private final StandingWarning filesSpared;
     private final StandingWarning limitUnmet;
     private boolean restored;
-    private FreeSpaceEstimate freeSpace = new FreeSpaceEstimate();
+    private final FreeSpaceWatch freeSpace;
     private long savedVersion;
     private Instant savedAt;
     private Instant saveTriedAt = Instant.EPOCH;
@@ -75,7 +73,7 @@ public final class RetentionService {
         this.sessions = sessions;
         this.operatorLog = operatorLog;
         this.cannotPurge = new StandingWarning(operatorLog);
-        this.spaceWithheld = new StandingWarning(operatorLog);
+        this.freeSpace = new FreeSpaceWatch(disk, dataDir, operatorLog);
         this.cannotSave = new StandingWarning(operatorLog);
         this.filesSpared = new StandingWarning(operatorLog, ClientEvent.FILES_SPARED);
         this.limitUnmet = new StandingWarning(operatorLog);
@@ -135,7 +133,7 @@ public final class RetentionService {
         List<PurgePolicy.File> files = segments.stream()
                 .map(segment -> new PurgePolicy.File(segment.servedName(), view.size(segment), view.closedAt(segment)))
                 .toList();
-        long freeBytes = expectedFree(space, now);
+        long freeBytes = freeSpace.expected(space, now);
         if (files.isEmpty()) {
             return;
         }
@@ -146,7 +144,7 @@ public final class RetentionService {
             remove(plan, segments);
             if (space != null) {
                 // Look at once, before other programs have taken the space that came back.
-                expectedFree(store.space(), now);
+                freeSpace.expected(store.space(), now);
             }
         }
         plan.sparedFor()
@@ -159,23 +157,6 @@ public final class RetentionService {
                                 "Retention cannot meet " + limit.configKey() + ": only the active file is left. "
                                         + "Free some disk, change the limit, or lower the source's max_binlog_size"),
                         limitUnmet::clear);
-    }
-
-    /** @param space null while there is no min_free_disk */
-    private long expectedFree(@Nullable DiskSpace space, Instant now) {
-        if (space == null) {
-            freeSpace = new FreeSpaceEstimate();
-            return 0;
-        }
-        long freeBytes = freeSpace.expected(space, now);
-        if (freeSpace.isSpaceWithheld()) {
-            spaceWithheld.raise("Retention cannot meet min_free_disk: the disk has not given back the space of deleted"
-                    + " files. It counts them as free instead of removing more history, so the disk may fill up. Look"
-                    + " for a snapshot, a hard link or a program that has them open");
-        } else {
-            spaceWithheld.clear();
-        }
-        return freeBytes;
     }
 
     /** Clients lose the files when they leave the view, so that is reported even if their deletion fails. */

@@ -54,6 +54,7 @@ public final class SyncerWiring {
         Repairer repairer = new Repairer(store, threads::nanoTime, counters, operatorLog);
         // A repair's dump is received like any other, with the repair thread in the writer's place.
         SyncerThreads repairThreads = new SyncerThreads(threads.loop(), repairThread);
+        repairer.keepRereading(repairThreads);
         DumpRequester repairRequester = new DumpRequester(relay, config, repairThreads, counters);
         DumpPreparer preparer = new DumpPreparer(config, store, repairer, threads, counters, operatorLog, clock);
         DumpRequester requester = new DumpRequester(relay, config, threads, counters);

@@ -107,6 +107,21 @@ class FailedDeletionTest {
     }
 
     @Test
+    void spaceThatIsNotGivenBackIsRememberedAcrossRestartsUntilItIsBack() throws IOException {
+        disk.leaveFree(MIN_FREE_BYTES - FILE_BYTES * 6 / 5);
+        for (int i = 0; i < 4; i++) {
+            retention.pass();
+            restart();
+        }
+        assertThat(oldestAfterAMinute()).isEqualTo("binlog.000003");
+
+        disk.leaveFree(MIN_FREE_BYTES + FILE_BYTES);
+        restart();
+        assertThat(oldestAfterAMinute()).isEqualTo("binlog.000003");
+        assertThat(disk.list(ModelMirror.DIR)).doesNotContain("withheld-space");
+    }
+
+    @Test
     void aManualPurgeThatFailedCountsAndIsFinishedLater() throws IOException {
         disk.pin(OLDEST);
         assertThatThrownBy(() -> mirror.store().purgeBefore(mirror.segment("binlog.000004")))

@@ -11,9 +11,9 @@ import org.junit.jupiter.api.Test;
 class FreeSpaceEstimateTest {
     private static final Instant START = Instant.parse("2026-03-10T00:00:00Z");
 
-    private final FreeSpaceEstimate space = new FreeSpaceEstimate();
+    private final FreeSpaceEstimate space = new FreeSpaceEstimate(WithheldSpace.NONE);
     private long deletedBytes;
-    private long writtenBytes;
+    private long writtenBytes = 5000;
 
     @Test
     void spaceThatComesBackLateIsCountedOnce() {
@@ -29,7 +29,7 @@ class FreeSpaceEstimateTest {
     void aFileSystemWithoutLimitNeverLooksFull() {
         expected(Long.MAX_VALUE, 0);
         deletedBytes += 200;
-        assertThat(expected(Long.MAX_VALUE, 1)).isGreaterThan(1L << 60);
+        assertThat(expected(Long.MAX_VALUE, 1)).isGreaterThan(1L << 58);
     }
 
     @Test
@@ -96,7 +96,13 @@ class FreeSpaceEstimateTest {
     }
 
     private long expected(long freeBytes, int second) {
-        DiskSpace now = new DiskSpace(new Catalog(List.of(), null).view(), freeBytes, 0, deletedBytes, writtenBytes);
+        DiskSpace now = new DiskSpace(
+                new Catalog(List.of(), null).view(),
+                freeBytes,
+                0,
+                deletedBytes,
+                writtenBytes - deletedBytes,
+                writtenBytes);
         return space.expected(now, START.plusSeconds(second));
     }
 }

@@ -17,6 +17,9 @@ import org.jspecify.annotations.Nullable;
  * @param torn whether the only fault is that the file stops inside an event, a transaction or its head
  */
 public record FileScan(@Nullable FileIndex index, @Nullable BinlogFault fault, boolean torn) {
+    /** The unit in which a disk fails to read. */
+    public static final int PAGE_BYTES = 4096;
+
     private static final byte[] MAGIC = {(byte) 0xfe, 'b', 'i', 'n'};
 
     /** The start of a file whose first events are the given bytes. */
@@ -42,9 +45,7 @@ public record FileScan(@Nullable FileIndex index, @Nullable BinlogFault fault, b
             if (!Arrays.equals(buffer, 0, count, MAGIC, 0, count)) {
                 throw new BinlogFault(name, 0, "not a binlog file, or an encrypted one: the magic number is wrong");
             }
-            while ((count = UnreadableException.check(
-                            path, () -> file.read(scanner.position(), buffer, 0, buffer.length)))
-                    > 0) {
+            while ((count = readSound(file, path, scanner.position(), buffer)) > 0) {
                 scanner.feed(ByteBuffer.wrap(buffer, 0, count));
                 progress.accept(count);
             }
@@ -57,5 +58,29 @@ public record FileScan(@Nullable FileIndex index, @Nullable BinlogFault fault, b
         return index != null && index.end() == scanner.position()
                 ? new FileScan(index, null, false)
                 : new FileScan(index, scanner.fault("the file ends in the middle of an event or transaction"), true);
+    }
+
+    /** One bad sector fails a read of any size, so what lies before it is then read a page at a time. */
+    private static int readSound(Disk.File file, Path path, long offset, byte[] into) throws IOException {
+        try {
+            return UnreadableException.check(path, () -> file.read(offset, into, 0, into.length));
+        } catch (UnreadableException e) {
+            int count = 0;
+            while (count < into.length) {
+                int done = count;
+                int wanted = (int) Math.min(into.length - done, PAGE_BYTES - (offset + done) % PAGE_BYTES);
+                try {
+                    count += UnreadableException.check(path, () -> file.read(offset + done, into, done, wanted));
+                } catch (UnreadableException atPage) {
+                    if (done == 0) {
+                        throw atPage;
+                    }
+                }
+                if (count < done + wanted) {
+                    break;
+                }
+            }
+            return count;
+        }
     }
 }

@@ -214,7 +214,7 @@ public final class StoreLoader {
         Path path = folder.binlog(file);
         long size;
         try {
-            size = UnreadableException.check(path, () -> disk.size(path));
+            size = folder.insist(path, () -> disk.size(path));
         } catch (UnreadableException e) {
             return file.checked(finalSize, ReadFaults.of(name, 0, e));
         }
@@ -254,16 +254,43 @@ public final class StoreLoader {
     private FileScan scan(FoundFile file) throws IOException {
         Path path = folder.binlog(file);
         if (scanned == null || !scanned.path().equals(path)) {
-            scanned = new Scanned(path, FileScan.of(disk, path, file.servedName(), count -> {}));
+            FileScan scan = FileScan.of(disk, path, file.servedName(), count -> {});
+            if (hasPassed(scan.fault(), path)) {
+                scan = FileScan.of(disk, path, file.servedName(), count -> {});
+                if (hasPassed(scan.fault(), path)) {
+                    throw new IOException(path + " can be read at one moment and not at the next. Check the disk");
+                }
+            }
+            scanned = new Scanned(path, scan);
         }
         return scanned.scan();
+    }
+
+    /** Whether the scan ended at a read error, and the disk can read that page now. */
+    private boolean hasPassed(@Nullable BinlogFault fault, Path path) throws IOException {
+        if (fault == null || !ReadFaults.includes(fault)) {
+            return false;
+        }
+        // Before the first event, the scan may have failed at the magic number.
+        long offset = fault.offset() == Position.FIRST_OFFSET ? 0 : fault.offset();
+        byte[] page = new byte[FileScan.PAGE_BYTES];
+        try {
+            folder.insist(path, () -> {
+                try (Disk.File file = disk.openToRead(path)) {
+                    return file.read(offset, page, 0, page.length);
+                }
+            });
+            return true;
+        } catch (UnreadableException e) {
+            return false;
+        }
     }
 
     private @Nullable SegmentLink readLink(Generation generation, String name) throws IOException {
         Path path = DataFolder.linkOf(folder.binlog(generation, name));
         byte[] bytes;
         try {
-            bytes = UnreadableException.check(path, () -> disk.readAll(path));
+            bytes = folder.insist(path, () -> disk.readAll(path));
         } catch (UnreadableException e) {
             return null;
         }

@@ -24,7 +24,7 @@ final class RepairAttempts {
     private static final Duration FIRST_PAUSE = Duration.ofSeconds(1);
 
     private static final Duration MAX_PAUSE = Duration.ofSeconds(30);
-    private static final Duration MAX_PAUSE_IF_LOST = Duration.ofHours(1);
+    private static final Duration MAX_PAUSE_IF_LOST = Duration.ofMinutes(10);
 
     private static final class Failures {
         final int repairsBefore;
@@ -57,15 +57,6 @@ final class RepairAttempts {
                 .min(Comparator.comparing((Segment segment) -> !segment.awaitsRepair())
                         .thenComparingLong(segment -> of(segment, now).dueNanos - now))
                 .orElse(null);
-    }
-
-    /** A new session may be with a source that has what the last one lacked. */
-    synchronized void retryLostFiles(long now) {
-        files.forEach((segment, failures) -> {
-            if (!segment.awaitsRepair()) {
-                failures.dueNanos = now;
-            }
-        });
     }
 
     synchronized boolean isFirst(Segment segment, long now) {

@@ -41,7 +41,6 @@ public final class RepairScheduler {
         this.threads = threads;
         this.store = store;
         this.repairer = repairer;
-        repairer.retryLostFiles();
     }
 
     /** The active file cannot be replaced while the stream appends to it, so its finished copy takes a new session. */
@@ -55,13 +54,7 @@ public final class RepairScheduler {
         }
         Segment damaged = side.isFree(now) && !needsNewSession() ? repairer.next(now) : null;
         if (damaged != null) {
-            side.run(source -> mend(source, damaged)).whenComplete((done, failure) -> {
-                close();
-                if (failure != null && session.isLive() && !side.wasRefusedForLimit()) {
-                    repairer.failed(
-                            damaged, String.valueOf(Completions.cause(failure).getMessage()));
-                }
-            });
+            side.run(source -> mend(source, damaged)).whenComplete((done, failure) -> close());
         }
     }
 
@@ -73,13 +66,21 @@ public final class RepairScheduler {
         }
     }
 
+    /** A failed login does not get here: it is no fault of the file, which keeps its turn. */
     private CompletableFuture<Void> mend(Source source, Segment segment) {
         return threads.callOnWriter(session, () -> repairer.readsAgain(segment))
                 .thenComposeAsync(
                         sound -> sound || !session.isLive()
-                                ? CompletableFuture.completedFuture(null)
+                                ? CompletableFuture.<Void>completedFuture(null)
                                 : fetch(source, segment),
-                        threads.loop());
+                        threads.loop())
+                .whenComplete((done, failure) -> {
+                    if (failure != null && session.isLive()) {
+                        repairer.failed(
+                                segment,
+                                String.valueOf(Completions.cause(failure).getMessage()));
+                    }
+                });
     }
 
     private CompletableFuture<Void> fetch(Source source, Segment segment) {

@@ -3,15 +3,19 @@ package io.binlogrelay.server.upstream.repair;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.Repairs;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
+import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Acts on how each repair ends, and tells the operator. There is one for all sessions. Thread-safe. */
 public final class Repairer {
+    private static final int REREAD_SECONDS = 5;
+
     private final BinlogStore store;
     private final LongSupplier nanoTime;
     private final Counters counters;
@@ -23,6 +27,23 @@ public final class Repairer {
         this.nanoTime = nanoTime;
         this.counters = counters;
         this.operatorLog = operatorLog;
+    }
+
+    /**
+     * From now on, tries the unreadable files that clients wait for every few seconds. That needs no source, so it goes
+     * on while there is no session.
+     *
+     * @param threads with the repair thread in the writer's place
+     */
+    public void keepRereading(SyncerThreads threads) {
+        Runnable round = () -> {
+            if (store.view().damaged().isEmpty()) {
+                keepRereading(threads);
+            } else {
+                threads.runOnWriter(this::rereadAwaitedFiles).whenComplete((done, failure) -> keepRereading(threads));
+            }
+        };
+        threads.loop().schedule(round, REREAD_SECONDS, TimeUnit.SECONDS);
     }
 
     /** For a dump that takes the stream's place, and so is received by the writer. */
@@ -52,8 +73,13 @@ public final class Repairer {
         return attempts.next(store.view().damaged(), now);
     }
 
-    void retryLostFiles() {
-        attempts.retryLostFiles(nanoTime.getAsLong());
+    /** Not while a copy is being filled: a disk can take many seconds to fail a read, and the copy needs the thread. */
+    void rereadAwaitedFiles() throws IOException {
+        for (Segment segment : store.view().damaged()) {
+            if (segment.awaitsRepair() && !store.repairs().isCopying()) {
+                readsAgain(segment);
+            }
+        }
     }
 
     /** Waits for the disk. See {@link Repairs#readsAgain}. */
