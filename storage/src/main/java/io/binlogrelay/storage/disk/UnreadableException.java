@@ -3,6 +3,7 @@ package io.binlogrelay.storage.disk;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +21,7 @@ public final class UnreadableException extends IOException {
             Set.of("Cannot allocate memory", "Out of memory", "Resource temporarily unavailable");
 
     /** Opens, measures or reads a file, and may be repeated. */
-    public interface Read<T extends @Nullable Object> {
+    public interface Read<T> {
         T run() throws IOException;
     }
 
@@ -36,8 +37,13 @@ public final class UnreadableException extends IOException {
         return reason;
     }
 
+    /** {@link Disk#readAll}, with the errors of {@link #check}. */
+    public static byte @Nullable [] readAll(Disk disk, Path file) throws IOException {
+        return check(file, () -> Optional.ofNullable(disk.readAll(file))).orElse(null);
+    }
+
     /** @throws UnreadableException if the disk fails the read twice in a row */
-    public static <T extends @Nullable Object> T check(Path file, Read<T> read) throws IOException {
+    public static <T> T check(Path file, Read<T> read) throws IOException {
         for (int tries = 1; ; tries++) {
             try {
                 return read.run();

@@ -104,7 +104,7 @@ public record DataFolder(Disk disk, Path dir) {
     /** Returns whether the folder has been set up. Changes nothing. */
     public boolean checkFormat() throws IOException {
         Path format = dir.resolve("format");
-        byte[] bytes = UnreadableException.check(format, () -> disk.readAll(format));
+        byte[] bytes = UnreadableException.readAll(disk, format);
         if (bytes == null && generationNumbers().isEmpty()) {
             return false;
         }
@@ -168,7 +168,7 @@ public record DataFolder(Disk disk, Path dir) {
     private String text(Path path) throws IOException {
         byte[] bytes;
         try {
-            bytes = UnreadableException.check(path, () -> disk.readAll(path));
+            bytes = UnreadableException.readAll(disk, path);
         } catch (UnreadableException e) {
             throw new IllegalArgumentException(e.getMessage(), e);
         }
@@ -190,8 +190,7 @@ public record DataFolder(Disk disk, Path dir) {
     /** Includes the server id, so that a copy of the folder that runs under another id gets another uuid. */
     public UUID relayUuid(long serverId) throws IOException {
         Path path = dir.resolve("seed");
-        String seed =
-                new String(requireNonNull(UnreadableException.check(path, () -> disk.readAll(path))), UTF_8).strip();
+        String seed = new String(requireNonNull(UnreadableException.readAll(disk, path)), UTF_8).strip();
         return UUID.nameUUIDFromBytes((seed + "/" + serverId).getBytes(UTF_8));
     }
 }

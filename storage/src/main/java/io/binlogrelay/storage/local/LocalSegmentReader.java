@@ -170,7 +170,7 @@ public final class LocalSegmentReader implements SegmentReader {
 
     private @Nullable FileIndex readSaved(Path path) throws IOException {
         try {
-            byte[] bytes = UnreadableException.check(path, () -> disk.readAll(path));
+            byte[] bytes = UnreadableException.readAll(disk, path);
             return bytes == null ? null : IndexFile.decode(bytes);
         } catch (NoSuchFileException e) {
             return null;

@@ -29,7 +29,8 @@ public record FileName(String base, long number) {
      */
     public static String onDisk(String name) {
         StringBuilder escaped = new StringBuilder();
-        for (char each : name.toCharArray()) {
+        for (int i = 0; i < name.length(); i++) {
+            char each = name.charAt(i);
             if (each > '~' || each == '\\') {
                 escaped.append("\\x").append(HexFormat.of().toHexDigits(each));
             } else {
