@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.MysqlVersion;
+import io.binlogrelay.it.fixture.Program;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.fixture.ReplicaStatus;
@@ -85,8 +86,13 @@ final class RotationRun {
                 .set("source.max_backoff", "200ms")
                 .start();
         writers = lab.own(new MixedWriters(source, random.nextLong()));
-        follow(direct, source.port());
-        follow(relayed, relay.port());
+        // By position it always applies the first of two transactions with one GTID. By GTID, timing would decide.
+        direct.followByPosition(source.port(), Position.FIRST);
+        if (gtids) {
+            relayed.followByGtid(relay.port());
+        } else {
+            relayed.followByPosition(relay.port(), Position.FIRST);
+        }
     }
 
     /** Returns a line that says what was done. */
@@ -106,18 +112,22 @@ final class RotationRun {
         }
         compare();
         assertThat(writers.neverCommitted()).isEmpty();
-        relay.cli("verify", relay.dataDir().toString()).orFail();
+        verify();
         return "MySQL %s, GTIDs %s: %d rotations with no halt, %d transactions, %s; the direct replica needed %d restarts"
                 .formatted(
                         source.version(), gtids ? "on" : "off", rotations(), writers.commits(), done, directRestarts);
     }
 
-    private void follow(Replica replica, int port) {
-        if (gtids) {
-            replica.followByGtid(port);
-        } else {
-            replica.followByPosition(port, Position.FIRST);
+    /** A GTID that the source gave out twice is a fault to report, but it is the source's. */
+    private void verify() {
+        Program.Result result = relay.cli("verify", relay.dataDir().toString());
+        List<String> faults =
+                result.out().lines().filter(line -> line.startsWith("fault: ")).toList();
+        assertThat(faults).allMatch(fault -> fault.endsWith("which earlier files hold too"));
+        if (faults.isEmpty()) {
+            result.orFail();
         }
+        faults.forEach(System.out::println);
     }
 
     private long rotations() {
@@ -208,8 +218,10 @@ final class RotationRun {
                         && status.get("Replica_SQL_Running_State").contains("has read all relay log");
             });
         }
-        await("equal replicas", () -> relayed.tables().equals(direct.tables()));
-        assertThat(relayed.gtidExecuted()).isEqualTo(direct.gtidExecuted());
+        await(
+                "equal replicas",
+                () -> relayed.gtidExecuted().equals(direct.gtidExecuted())
+                        && relayed.tables().equals(direct.tables()));
         List<String> files = source.binlogNames();
         for (String file : files.subList(0, files.size() - 1)) {
             assertThat(Unchecked.get(() -> Files.mismatch(source.binlog(file), relay.binlog(file))))
@@ -225,7 +237,7 @@ final class RotationRun {
         lab.await(what, () -> {
             ReplicaStatus oracle = direct.status();
             if (oracle.failed() && oracle.sqlErrno() == 0) {
-                // MySQL 5.7 can fail to read a file that it has just begun. Any version may have forgotten a GTID.
+                // MySQL 5.7 can fail to read a file that it has just begun.
                 directRestarts++;
                 direct.startReplica();
             } else if (oracle.failed()) {
