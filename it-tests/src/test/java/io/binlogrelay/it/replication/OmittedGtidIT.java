@@ -150,6 +150,26 @@ class OmittedGtidIT {
                 () -> late.status().get("Syncer_Reason").contains("has purged " + omitted.gtid()));
     }
 
+    @Test
+    void aGtidThatOnlyTheGenerationBeforeHoldsIsPurgedWithIt() {
+        Relay relay = relay(other).start();
+        Omitted omitted = rotateDuring(MYISAM_WRITE, 1);
+        other.followByPosition(source.port(), Position.FIRST).awaitEqual(source);
+        other.stopReplica();
+        relay.awaitCaughtUp(other);
+
+        repoint(relay);
+        relay.awaitCaughtUp(source);
+        assertThat(served(relay, omitted.before())).containsExactly(omitted.gtid());
+        List<String> names = relay.binlogNames();
+        relay.exec("PURGE BINARY LOGS TO '" + names.get(names.size() - 1) + "'");
+
+        lab.await(
+                "the GTID to count as purged",
+                () -> relay.sql().value("SELECT @@GLOBAL.gtid_purged").equals(source.gtidExecuted()));
+        assertRefused(relay, omitted);
+    }
+
     private Omitted rotateDuring(String statement, int rotations) {
         Omitted omitted = during(statement, () -> {
             for (int i = 0; i < rotations; i++) {

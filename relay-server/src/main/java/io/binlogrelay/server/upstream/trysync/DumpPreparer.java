@@ -65,10 +65,10 @@ public final class DumpPreparer {
         DumpPlan plan = settleAndPlan(source, before);
         StoreView view = store.view();
         if (plan instanceof DumpPlan.Resume resume) {
-            return proveLastEvent(view, resume.origin(), appender(source, resume.origin(), listener));
+            return proveLastEvent(source, resume.origin(), appender(source, resume.origin(), listener));
         }
         if (plan instanceof DumpPlan.ProveOnly prove) {
-            return proveLastEvent(view, prove.origin(), null);
+            return proveLastEvent(source, prove.origin(), null);
         }
         if (plan instanceof DumpPlan.ResumeAfterPurge resume) {
             Origin origin = resume.origin();
@@ -88,7 +88,7 @@ public final class DumpPreparer {
                     appender(source, begin.origin(), listener));
         }
         if (plan instanceof DumpPlan.Survey planned) {
-            GtidSurvey survey = new GtidSurvey(planned);
+            GtidSurvey survey = new GtidSurvey(planned, source.facts().files());
             String file = planned.file().isEmpty() ? "" : planned.origin().nameToAsk(planned.file());
             return new Prepared(
                     planned.stored() != null
@@ -122,12 +122,13 @@ public final class DumpPreparer {
                 : TrySync.plan(store.view(), source, config, before);
     }
 
-    private Prepared proveLastEvent(StoreView view, Origin origin, @Nullable StoreAppender appender)
+    private Prepared proveLastEvent(Source source, Origin origin, @Nullable StoreAppender appender)
             throws IOException {
+        StoreView view = store.view();
         return proving(
                 "proving that the source still has " + view.end(),
                 origin,
-                new LastEventProof(store.reader(), view.active(), origin),
+                new LastEventProof(store.reader(), view.active(), origin, source.facts().files()),
                 appender);
     }
 

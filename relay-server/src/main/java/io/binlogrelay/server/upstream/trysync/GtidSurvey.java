@@ -12,6 +12,7 @@ import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.upstream.ingest.DumpError;
 import io.binlogrelay.server.upstream.ingest.DumpSink;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +37,7 @@ final class GtidSurvey implements DumpSink {
     private static final long SOUND_CRC = 0x2144_df1cL;
 
     private final DumpPlan.Survey plan;
+    private final List<Position> listed;
     private final ByteBuffer header = ByteBuffer.allocate(EventView.HEADER_BYTES);
     private final CRC32 crc = new CRC32();
     private final GtidSet.Builder held = new GtidSet.Builder();
@@ -45,14 +47,18 @@ final class GtidSurvey implements DumpSink {
     private @Nullable ByteBuffer kept;
 
     private @Nullable String firstFile;
+    private String file = "";
+    private long offset;
     private boolean inFirstFile = true;
     private GtidSet stated = GtidSet.EMPTY;
     private GtidSet omitted = GtidSet.EMPTY;
     private GtidSet undecided = GtidSet.EMPTY;
     private boolean done;
 
-    GtidSurvey(DumpPlan.Survey plan) {
+    /** @param listed the source's files and their sizes; empty if they are not known */
+    GtidSurvey(DumpPlan.Survey plan, List<Position> listed) {
         this.plan = plan;
+        this.listed = listed;
     }
 
     TrySyncOutcome outcome() {
@@ -64,6 +70,8 @@ final class GtidSurvey implements DumpSink {
 
     @Override
     public void onFile(Position start) {
+        file = start.file();
+        offset = start.offset();
         inFirstFile = firstFile == null;
         if (inFirstFile) {
             firstFile = start.file();
@@ -74,10 +82,12 @@ final class GtidSurvey implements DumpSink {
     @Override
     public void onDescription(FormatDescription description) {
         checksum = description.checksum();
+        offset += description.asStored().length;
     }
 
     @Override
     public void onBytes(ByteBuffer bytes) {
+        offset += bytes.remaining();
         crc.update(bytes.duplicate());
         while (header.hasRemaining() && bytes.hasRemaining()) {
             header.put(bytes.get());
@@ -110,8 +120,8 @@ final class GtidSurvey implements DumpSink {
     @Override
     public void onEnd(@Nullable ServerError error) {
         boolean retried = firstFile == null && plan.stored() != null;
-        done = !retried && (error == null || DumpError.of(error) != DumpError.TEMPORARY);
-        if (error == null) {
+        done = !retried && (error == null ? !isCutShort() : DumpError.of(error) != DumpError.TEMPORARY);
+        if (done && error == null) {
             GtidSet brought = held.build();
             omitted = omitted.union(plan.committed().minus(brought));
             undecided = plan.committing().minus(brought).minus(stated).minus(omitted);
@@ -121,6 +131,16 @@ final class GtidSurvey implements DumpSink {
     @Override
     public boolean isDone() {
         return done;
+    }
+
+    /**
+     * KILL QUERY also ends a dump with EOF. A dump by GTID set does not show how far it got; if that one is cut short,
+     * the relay only looks further back than it had to.
+     */
+    private boolean isCutShort() {
+        int place = listed.stream().map(Position::file).toList().indexOf(file);
+        boolean beforeListedEnd = place >= 0 && (place < listed.size() - 1 || offset < listed.get(place).offset());
+        return firstFile == null || (beforeListedEnd && plan.stored() == null && !plan.origin().viaRelay());
     }
 
     private void keepIfItNamesGtids(EventView event) {

@@ -13,6 +13,7 @@ import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,15 +28,19 @@ final class LastEventProof implements ResumeProof {
     private final FileIndex index;
     private final Origin origin;
     private final Position start;
+    private final boolean listedWhole;
     private long position;
     private boolean described;
     private @Nullable BlockData stored;
 
-    LastEventProof(SegmentReader reader, Segment segment, Origin origin) throws IOException {
+    /** @param listed the source's files and their sizes; empty if they are not known */
+    LastEventProof(SegmentReader reader, Segment segment, Origin origin, List<Position> listed) throws IOException {
         this.reader = reader;
         this.segment = segment;
         this.index = reader.index(segment);
         this.origin = origin;
+        long end = index.end();
+        this.listedWhole = listed.stream().anyMatch(file -> file.file().equals(segment.name()) && file.offset() >= end);
         long lastEvent = index.ending().lastEventStart();
         // A Format_description is sent at any start. So in a file that has nothing else, the proof starts behind it.
         if (lastEvent == Position.FIRST_OFFSET) {
@@ -105,6 +110,12 @@ final class LastEventProof implements ResumeProof {
                 Divergence.ENDS_EARLY,
                 start,
                 "the source's " + segment.name() + " ends before offset " + index.end() + CAUSES);
+    }
+
+    /** KILL QUERY also ends a dump with EOF. */
+    @Override
+    public SyncFailure gotEof() {
+        return listedWhole ? SyncFailure.linkLost("the source ended the dump early") : endedEarly();
     }
 
     @Override

@@ -112,8 +112,8 @@ final class ProvingSink implements DumpSink {
             outcome = proof.onRefusal(error);
             phase = phase.moveTo(Phase.DONE);
         } else if (error == null && appender == null) {
-            // A one-shot dump gets EOF only at the end of the binlog. A streaming one also gets it at a shutdown.
-            throw proof.endedEarly();
+            // A one-shot dump gets EOF at the end of the binlog. For a streaming one, EOF is only a lost link.
+            throw proof.gotEof();
         }
     }
 

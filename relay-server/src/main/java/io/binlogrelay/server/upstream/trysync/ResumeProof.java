@@ -33,6 +33,11 @@ sealed interface ResumeProof permits LastEventProof, FileHeadProof {
     /** The failure for a source that had nothing more before the proof was complete. */
     SyncFailure endedEarly();
 
+    /** The failure for a one-shot dump that got EOF before the proof was complete. */
+    default SyncFailure gotEof() {
+        return endedEarly();
+    }
+
     /** The source has refused the dump for good. Returns what the next session can build on, or else throws. */
     TrySyncOutcome onRefusal(ServerError error);
 }
