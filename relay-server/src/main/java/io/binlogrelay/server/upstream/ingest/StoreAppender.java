@@ -48,6 +48,7 @@ public final class StoreAppender implements DumpSink {
     private final SyncerThreads threads;
     private final Counters counters;
     private final Listener listener;
+    private final LastRepeat lastRepeat;
 
     /** The file that the source last named. */
     private String file = "";
@@ -73,6 +74,7 @@ public final class StoreAppender implements DumpSink {
         this.threads = threads;
         this.counters = counters;
         this.listener = listener;
+        this.lastRepeat = new LastRepeat(store, source.facts());
     }
 
     /**
@@ -155,6 +157,7 @@ public final class StoreAppender implements DumpSink {
         } else if (syncDue) {
             sync();
         }
+        lastRepeat.check(reachedSourceEnd);
         listener.onProgress(lag.progress(arrivedNanos, semiSync));
         SourceEnd end = lag.takeSourceEnd();
         if (end != null) {

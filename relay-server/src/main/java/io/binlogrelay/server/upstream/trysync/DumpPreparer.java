@@ -122,13 +122,13 @@ public final class DumpPreparer {
                 : TrySync.plan(store.view(), source, config, before);
     }
 
-    private Prepared proveLastEvent(Source source, Origin origin, @Nullable StoreAppender appender)
-            throws IOException {
+    private Prepared proveLastEvent(Source source, Origin origin, @Nullable StoreAppender appender) throws IOException {
         StoreView view = store.view();
         return proving(
                 "proving that the source still has " + view.end(),
                 origin,
-                new LastEventProof(store.reader(), view.active(), origin, source.facts().files()),
+                new LastEventProof(
+                        store.reader(), view.active(), origin, source.facts().files()),
                 appender);
     }
 

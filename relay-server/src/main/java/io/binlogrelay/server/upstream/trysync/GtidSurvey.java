@@ -139,8 +139,10 @@ final class GtidSurvey implements DumpSink {
      */
     private boolean isCutShort() {
         int place = listed.stream().map(Position::file).toList().indexOf(file);
-        boolean beforeListedEnd = place >= 0 && (place < listed.size() - 1 || offset < listed.get(place).offset());
-        return firstFile == null || (beforeListedEnd && plan.stored() == null && !plan.origin().viaRelay());
+        boolean beforeListedEnd = place >= 0
+                && (place < listed.size() - 1 || offset < listed.get(place).offset());
+        return firstFile == null
+                || (beforeListedEnd && plan.stored() == null && !plan.origin().viaRelay());
     }
 
     private void keepIfItNamesGtids(EventView event) {
