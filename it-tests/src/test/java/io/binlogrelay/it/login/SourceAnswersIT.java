@@ -54,9 +54,12 @@ class SourceAnswersIT {
         // The fixture's standing session was opened before, and so keeps its settings.
         source.exec(
                 "SET GLOBAL sql_select_limit = 100, GLOBAL max_join_size = 10, GLOBAL max_execution_time = 1",
-                "SET GLOBAL autocommit = 0, GLOBAL lc_messages = 'de_DE'",
+                "SET GLOBAL autocommit = 0",
                 "SET GLOBAL sql_mode = 'ANSI,TRADITIONAL,NO_BACKSLASH_ESCAPES,PAD_CHAR_TO_FULL_LENGTH'",
                 "SET GLOBAL init_connect = 'SET timestamp = 1000, character_set_results = latin1'");
+        if (version != MysqlVersion.V5_7) { // conda-forge's 5.7 does not find its translations.
+            source.exec("SET GLOBAL lc_messages = 'de_DE'");
+        }
         assertBothReconnect(source, direct, relay);
 
         source.exec("SET GLOBAL offline_mode = ON");

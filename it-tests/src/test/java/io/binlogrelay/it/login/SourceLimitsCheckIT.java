@@ -20,14 +20,14 @@ class SourceLimitsCheckIT {
     void eachWarningEndsWithItsFix() {
         Mysql source = lab.source(Mysql.semiSync());
         Relay relay = lab.relay(source).set("source.semi_sync", true);
-        source.exec("ALTER USER repl WITH MAX_USER_CONNECTIONS 1", "SET GLOBAL rpl_semi_sync_source_enabled = ON");
+        source.exec("ALTER USER repl WITH MAX_USER_CONNECTIONS 1 MAX_QUERIES_PER_HOUR 1000", "SET GLOBAL rpl_semi_sync_source_enabled = ON");
 
         String warned = check(relay);
-        assertThat(warned).contains("MAX_USER_CONNECTIONS is 1", LOCK_OUT, "0 faults");
+        assertThat(warned).contains("MAX_USER_CONNECTIONS is 1", "limits per hour", LOCK_OUT, "0 faults");
         source.exec("SET GLOBAL rpl_semi_sync_source_enabled = OFF");
         Pattern.compile("(ALTER|SET) .*?(?=;)").matcher(warned).results().forEach(fix -> source.exec(fix.group()));
         source.exec("SET GLOBAL rpl_semi_sync_source_enabled = ON");
-        assertThat(check(relay)).doesNotContain("MAX_USER_CONNECTIONS", LOCK_OUT);
+        assertThat(check(relay)).doesNotContain("MAX_USER_CONNECTIONS", "limits per hour", LOCK_OUT);
 
         // The relay does not count as its own second acknowledger, but it counts for another relay.
         source.exec("SET GLOBAL rpl_semi_sync_source_timeout = 3600000");

@@ -42,11 +42,6 @@ public final class SourceCheck implements AutoCloseable {
     private static final int ACCOUNT_LOCKED = 3118;
     private static final int TLS_REQUIRED = 3159;
 
-    /** The stream, the monitor, a repair, and the two spares that semi_sync keeps. */
-    private static final int CONNECTIONS_WITH_SEMI_SYNC = 5;
-
-    private static final int CONNECTIONS = 3;
-
     private final RelayConfig config;
     private final EventLoopGroup loop = Transport.newGroup("check", 1);
     private final ExecutorService lookups =
@@ -82,7 +77,7 @@ public final class SourceCheck implements AutoCloseable {
             }
             results.addAll(settings.judge(config));
             if (!settings.isRelay()) {
-                connectionLimit(source, account).ifPresent(results::add);
+                results.addAll(accountLimits(source, account));
                 if (config.source().semiSync()) {
                     SemiSyncLockOut.judge(variables, otherAcknowledgers(source, replicas))
                             .ifPresent(results::add);
@@ -127,21 +122,14 @@ public final class SourceCheck implements AutoCloseable {
         return connected ? clients - 1 : clients;
     }
 
-    /** The session's value is the account's limit, or else the server's; 0 is none. */
-    private Optional<CheckResult> connectionLimit(SourceConnection source, String account) {
-        long limit = Long.parseLong(
-                column(rows(source, "SELECT @@session.max_user_connections"), 0).get(0));
-        int wanted = config.source().semiSync() ? CONNECTIONS_WITH_SEMI_SYNC : CONNECTIONS;
-        return limit == 0 || limit >= wanted
-                ? Optional.empty()
-                : Optional.of(CheckResult.warning(
-                        "MAX_USER_CONNECTIONS is %d, but the relay uses up to %d: beside the stream, it watches the source and repairs files"
-                                .formatted(limit, wanted),
-                        moreConnections(account)));
-    }
-
-    private static String moreConnections(String account) {
-        return "ALTER USER " + account + " WITH MAX_USER_CONNECTIONS " + 2 * CONNECTIONS_WITH_SEMI_SYNC + ";";
+    private static List<CheckResult> accountLimits(SourceConnection source, String account) {
+        // The session's value is the account's limit, or else the server's.
+        String connections = column(rows(source, "SELECT @@session.max_user_connections"), 0).get(0);
+        Reply definition = source.query("SHOW CREATE USER CURRENT_USER()").join();
+        return AccountLimits.judge(
+                account,
+                Long.parseLong(connections),
+                definition instanceof Reply.Rows rows ? String.join("", column(rows, 0)) : "");
     }
 
     private List<CheckResult> binlogs(SourceConnection source, String account) {
@@ -218,8 +206,8 @@ public final class SourceCheck implements AutoCloseable {
                 "stop what breaks off logins from this host, such as port checks or failed TLS handshakes; then:\n"
                         + "TRUNCATE TABLE performance_schema.host_cache;";
             case TOO_MANY_USER_CONNECTIONS, USER_LIMIT_REACHED ->
-                "a running relay may hold all that the account is allowed; raise the limit that is named, as in:\n"
-                        + moreConnections(account);
+                "a running relay may hold all that the account is allowed; raise the limit that is named:\n"
+                        + AccountLimits.moreConnections(account) + "\n" + AccountLimits.noHourlyLimits(account);
             case ServerError.PLUGIN_UNSUPPORTED -> "give the relay an account with a password:\n" + create + grants;
             case MUST_CHANGE_PASSWORD, PASSWORD_EXPIRED ->
                 "ALTER USER " + account + " IDENTIFIED BY '...' PASSWORD EXPIRE NEVER;";
