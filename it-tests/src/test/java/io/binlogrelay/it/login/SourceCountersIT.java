@@ -126,6 +126,17 @@ class SourceCountersIT {
     }
 
     @Test
+    void failedTlsHandshakesSlowDownLongBeforeTheHostIsBlocked() {
+        // The source's certificate does not name this address.
+        relay.set("source.ssl_mode", "verify_identity")
+                .set("source.ssl_ca", source.dataDir().resolve("ca.pem"));
+        relay.launch().awaitLog("once a minute");
+        relay.stop();
+        awaitNoClients();
+        assertThat(brokenOffLogins()).isBetween(10L, 20L);
+    }
+
+    @Test
     void aBlockedHostIsToldHowToGetIn() throws IOException {
         source.exec("SET GLOBAL max_connect_errors = 2");
         for (int i = 1; i <= 2; i++) {

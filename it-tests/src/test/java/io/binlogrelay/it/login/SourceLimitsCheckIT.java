@@ -20,7 +20,9 @@ class SourceLimitsCheckIT {
     void eachWarningEndsWithItsFix() {
         Mysql source = lab.source(Mysql.semiSync());
         Relay relay = lab.relay(source).set("source.semi_sync", true);
-        source.exec("ALTER USER repl WITH MAX_USER_CONNECTIONS 1 MAX_QUERIES_PER_HOUR 1000", "SET GLOBAL rpl_semi_sync_source_enabled = ON");
+        source.exec(
+                "ALTER USER repl WITH MAX_USER_CONNECTIONS 1 MAX_QUERIES_PER_HOUR 1000",
+                "SET GLOBAL rpl_semi_sync_source_enabled = ON");
 
         String warned = check(relay);
         assertThat(warned).contains("MAX_USER_CONNECTIONS is 1", "limits per hour", LOCK_OUT, "0 faults");

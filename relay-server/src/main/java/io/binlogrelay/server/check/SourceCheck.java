@@ -124,7 +124,8 @@ public final class SourceCheck implements AutoCloseable {
 
     private static List<CheckResult> accountLimits(SourceConnection source, String account) {
         // The session's value is the account's limit, or else the server's.
-        String connections = column(rows(source, "SELECT @@session.max_user_connections"), 0).get(0);
+        String connections =
+                column(rows(source, "SELECT @@session.max_user_connections"), 0).get(0);
         Reply definition = source.query("SHOW CREATE USER CURRENT_USER()").join();
         return AccountLimits.judge(
                 account,

@@ -39,6 +39,7 @@ public final class SourceClient {
     private final Executor lookups;
     private final SourceConfig config;
     private final AbandonedLogins abandoned = new AbandonedLogins();
+    private final TlsFailures tlsFailures = new TlsFailures();
 
     /** @param lookups resolves host names and reads key files, both of which block */
     public SourceClient(EventLoopGroup group, Executor lookups, SourceConfig config) {
@@ -99,6 +100,7 @@ public final class SourceClient {
             result.whenComplete((source, failure) -> deadline.cancel(false));
             result.whenCompleteAsync(
                     (source, failure) -> {
+                        tlsFailures.record(endpoint, failure, System.nanoTime());
                         if (failure != null && channel != null && channel.isOpen()) {
                             abandoned.keep(channel);
                         }
@@ -122,6 +124,11 @@ public final class SourceClient {
 
         private void prepare() {
             if (result.isDone()) {
+                return;
+            }
+            IOException tooSoon = tlsFailures.reasonToWait(endpoint, System.nanoTime());
+            if (tooSoon != null) {
+                failOnLoop(tooSoon);
                 return;
             }
             try {
