@@ -15,6 +15,8 @@ import io.binlogrelay.it.wire.Event;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.wire.Transaction;
 import io.binlogrelay.it.workload.RowWriter;
+import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -108,6 +110,15 @@ final class Cluster implements BeforeEachCallback, AfterEachCallback, AfterAllCa
     static void lose(FaultProxy link) {
         link.refuse();
         link.cut();
+    }
+
+    /** Overwrites a few stored bytes. */
+    static void damage(Relay relay, Position place) throws IOException {
+        try (RandomAccessFile file =
+                new RandomAccessFile(relay.binlog(place.file()).toFile(), "rw")) {
+            file.seek(place.offset());
+            file.writeLong(-1);
+        }
     }
 
     static void repoint(Relay relay, int port) {

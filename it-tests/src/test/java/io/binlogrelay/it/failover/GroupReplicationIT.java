@@ -10,7 +10,6 @@ import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.fixture.ReplicaStatus;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
-import io.binlogrelay.it.workload.RowWriter;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -37,7 +36,8 @@ class GroupReplicationIT {
         found(a);
         join(b, a);
         join(c, a);
-        RowWriter.write(a, 5);
+        a.exec("CREATE DATABASE shop", "CREATE TABLE shop.orders (id INT AUTO_INCREMENT PRIMARY KEY)");
+        write(a, 5);
         relay.start();
         byGtid.followByGtid(relay.port());
         byPosition.followByPosition(relay.port(), Position.FIRST);
@@ -48,15 +48,15 @@ class GroupReplicationIT {
     void followsAnElectionAndAKilledPrimary() {
         a.exec("SELECT group_replication_set_as_primary('" + b.uuid() + "')");
         awaitWritable(b);
-        RowWriter.write(b, 5);
+        write(b, 5);
         awaitReplicas(b);
 
         c.exec("SET GLOBAL group_replication_member_weight = 90");
-        RowWriter.write(b, 5);
+        write(b, 5);
         b.kill();
         lab.await("an election", () -> isWritable(a) || isWritable(c));
         Mysql elected = isWritable(c) ? c : a;
-        RowWriter.write(elected, 5);
+        write(elected, 5);
 
         awaitReplicas(elected);
         assertThat(Cluster.generations(relay)).hasSize(3);
@@ -71,11 +71,12 @@ class GroupReplicationIT {
         c.kill();
         b.start();
         found(b);
-        RowWriter.write(b, 20);
+        write(b, 20);
 
         assertThat(isWritable(a)).isTrue();
         Alarms.awaitRaised(relay, SOURCE_IS_BEHIND);
-        ReplicaStatus status = relay.awaitSyncer("streaming", "from " + a.address(), b.address() + " has", "quorum");
+        ReplicaStatus status =
+                relay.awaitSyncer("streaming", "from " + a.address(), b.address() + " has 20 ", "quorum");
         assertThat(status.get("Seconds_Behind_Source")).isEqualTo("NULL");
 
         a.kill();
@@ -115,6 +116,13 @@ class GroupReplicationIT {
                 () -> member.sql().column(state).contains("ONLINE"));
     }
 
+    /** A group takes writes only to tables with a primary key, which RowWriter's lacks. */
+    private static void write(Mysql primary, int transactions) {
+        for (int i = 0; i < transactions; i++) {
+            primary.exec("INSERT INTO shop.orders VALUES ()");
+        }
+    }
+
     private void awaitWritable(Mysql member) {
         lab.await(member.name() + " to take writes", () -> isWritable(member));
     }
@@ -123,7 +131,9 @@ class GroupReplicationIT {
         return member.sql().number("SELECT @@GLOBAL.read_only") == 0;
     }
 
+    /** A secondary logs the same transactions, so equal replicas alone would not show that the relay has moved. */
     private void awaitReplicas(Mysql primary) {
+        relay.awaitSyncer("streaming", "from " + primary.address());
         byGtid.awaitEqual(primary);
         byPosition.awaitEqual(primary);
     }

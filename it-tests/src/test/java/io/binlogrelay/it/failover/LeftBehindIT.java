@@ -8,19 +8,54 @@ import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.fixture.ReplicaStatus;
+import io.binlogrelay.it.proxy.At;
+import io.binlogrelay.it.proxy.FaultProxy;
+import io.binlogrelay.it.proxy.Trigger;
+import io.binlogrelay.it.wire.Dump;
+import io.binlogrelay.it.wire.DumpClient;
+import io.binlogrelay.it.wire.EventType;
+import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
+import java.io.IOException;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** A source that stays writable while another candidate goes on. {@code GroupReplicationIT} has a real group do that. */
+/** The relay must not stay unawares with a source that has been replaced. {@code GroupReplicationIT} has a real group. */
 class LeftBehindIT {
     @AutoClose
     final Lab lab = new Lab();
 
+    private final Mysql old = lab.source();
+    private final Replica promoted = lab.replica();
+
     @Test
-    void isReportedUntilTheOldSourceIsMadeReadOnly() {
-        Mysql old = lab.source();
-        Replica promoted = lab.replica();
+    void aRepairThatFailsAndThenHangsDoesNotHideAFailover() throws IOException {
+        RowWriter.write(old, 3);
+        Position victim = old.position().plus(-40);
+        old.rotate();
+        Cluster.demote(promoted, old);
+        FaultProxy link = lab.proxy(old);
+        Relay relay = Cluster.eager(lab.relay(link.port(), promoted.port())).set("source.read_timeout", "1h");
+        relay.start().awaitCaughtUp(old);
+        relay.stop();
+        Cluster.damage(relay, victim);
+        relay.start().awaitSyncer("streaming");
+        Trigger failed = link.cut(At.before(event -> event.is(EventType.QUERY)));
+        Trigger hanging = link.stall(At.before(event -> event.is(EventType.XID)));
+        lab.own(DumpClient.connect(relay.port()).dump(Dump.from(Position.FIRST)));
+        failed.await();
+        hanging.await();
+
+        old.exec("SET GLOBAL read_only = ON");
+        Cluster.promote(promoted, old);
+        RowWriter.write(promoted, 1);
+
+        relay.awaitCaughtUp(promoted);
+        assertThat(relay.globalStatus("Relay_repairs")).isZero();
+    }
+
+    @Test
+    void aSourceThatStaysWritableIsReportedUntilItIsMadeReadOnly() {
         RowWriter.write(old, 3);
         Cluster.demote(promoted, old);
         Relay relay = Cluster.eager(lab.relay(old.port(), promoted.port())).start();

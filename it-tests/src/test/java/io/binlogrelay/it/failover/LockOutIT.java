@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.MysqlVersion;
 import io.binlogrelay.it.fixture.Ports;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Sql;
@@ -17,7 +18,10 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** An account statement that waits for an acknowledgement holds MySQL's account lock, and nobody can log in. */
 class LockOutIT {
@@ -42,7 +46,7 @@ class LockOutIT {
             relay.awaitCaughtUp(SOURCE);
             relay.stop();
             assertThat(relay.log()).contains("run no account statement on the source");
-            CompletableFuture<Void> statement = createUser("during_restart");
+            CompletableFuture<Void> statement = createUser(SOURCE, "during_restart");
 
             relay.set("source.connect_timeout", "1s").start();
 
@@ -60,31 +64,18 @@ class LockOutIT {
 
     @Test
     void connectionsThatAreLoggedInEndItAfterAStopOrALostStream() {
-        long unacknowledged = SOURCE.globalStatus("Rpl_semi_sync_source_no_tx");
-        try (FaultProxy link = LAB.proxy(SOURCE);
-                Relay relay = acknowledger(link.port())
-                        .set("source.read_timeout", "1h")
-                        .start()) {
-            relay.awaitCaughtUp(SOURCE);
-            Alarms.awaitIdleConnections(SOURCE, 2);
-            relay.exec("STOP REPLICA");
-            CompletableFuture<Void> whileStopped = createUser("while_stopped");
-            assertThat(relay.status().get("Syncer_Reason")).contains("may be waiting for this relay");
+        endsItOnIdleConnections(SOURCE, "rpl_semi_sync_source");
+    }
 
-            relay.exec("START REPLICA");
-
-            LAB.await("the statement to end", whileStopped::isDone);
-            Alarms.awaitIdleConnections(SOURCE, 2);
-            long end = SOURCE.position().offset();
-            Trigger lost = link.cut(At.before(event -> event.is(EventType.QUERY) && event.logPos() > end));
-            Sql session = LAB.own(SOURCE.connect());
-            LAB.await(
-                    "the next one to end",
-                    CompletableFuture.runAsync(() -> session.exec("CREATE USER on_a_lost_stream"))::isDone);
-            lost.await();
-            relay.awaitCaughtUp(SOURCE);
+    @Tag("soak")
+    @ParameterizedTest
+    @CsvSource({"V5_7, master", "V8_0, source", "V9_6, source"})
+    void onEveryVersion(MysqlVersion version, String role) {
+        try (Mysql source = LAB.source(version, "--plugin-load-add=semisync_" + role + ".so")) {
+            String plugin = "rpl_semi_sync_" + role;
+            source.exec("SET GLOBAL " + plugin + "_timeout = 3600000", "SET GLOBAL " + plugin + "_enabled = ON");
+            endsItOnIdleConnections(source, plugin);
         }
-        assertThat(SOURCE.globalStatus("Rpl_semi_sync_source_no_tx")).isEqualTo(unacknowledged);
     }
 
     @Test
@@ -124,13 +115,41 @@ class LockOutIT {
         }
     }
 
+    private static void endsItOnIdleConnections(Mysql source, String plugin) {
+        long unacknowledged = source.globalStatus(plugin + "_no_tx");
+        try (FaultProxy link = LAB.proxy(source);
+                Relay relay = acknowledger(link.port())
+                        .set("source.read_timeout", "1h")
+                        .start()) {
+            relay.awaitCaughtUp(source);
+            Alarms.awaitIdleConnections(source, 2);
+            relay.exec("STOP REPLICA");
+            CompletableFuture<Void> whileStopped = createUser(source, "while_stopped");
+            assertThat(relay.status().get("Syncer_Reason")).contains("may be waiting for this relay");
+
+            relay.exec("START REPLICA");
+
+            LAB.await("the statement to end", whileStopped::isDone);
+            Alarms.awaitIdleConnections(source, 2);
+            long end = source.position().offset();
+            Trigger lost = link.cut(At.before(event -> event.is(EventType.QUERY) && event.logPos() > end));
+            Sql session = LAB.own(source.connect());
+            LAB.await(
+                    "the next one to end",
+                    CompletableFuture.runAsync(() -> session.exec("CREATE USER on_a_lost_stream"))::isDone);
+            lost.await();
+            relay.awaitCaughtUp(source);
+        }
+        assertThat(source.globalStatus(plugin + "_no_tx")).isEqualTo(unacknowledged);
+    }
+
     private static Relay acknowledger(int... ports) {
         return LAB.relay(ports).set("source.semi_sync", true);
     }
 
     /** Returns once the statement waits. */
-    private static CompletableFuture<Void> createUser(String name) {
-        Sql session = SOURCE.connect();
+    private static CompletableFuture<Void> createUser(Mysql source, String name) {
+        Sql session = source.connect();
         CompletableFuture<Void> statement = CompletableFuture.runAsync(() -> {
             try (session) {
                 session.exec("CREATE USER " + name);
@@ -139,7 +158,7 @@ class LockOutIT {
         // SHOW STATUS and information_schema would wait for the account lock too.
         LAB.await(
                 "the statement to wait",
-                () -> SOURCE.sql().rows("SHOW PROCESSLIST").stream()
+                () -> source.sql().rows("SHOW PROCESSLIST").stream()
                         .anyMatch(row -> row.getOrDefault("State", "").contains("semi-sync ACK")));
         return statement;
     }

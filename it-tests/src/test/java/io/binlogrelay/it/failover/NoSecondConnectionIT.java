@@ -14,7 +14,6 @@ import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
 import java.io.IOException;
-import java.io.RandomAccessFile;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -102,11 +101,7 @@ class NoSecondConnectionIT {
         try (Relay relay = Cluster.eager(LAB.relay(SOURCE)).start()) {
             relay.awaitCaughtUp(SOURCE);
             relay.stop();
-            try (RandomAccessFile file =
-                    new RandomAccessFile(relay.binlog(victim.file()).toFile(), "rw")) {
-                file.seek(victim.offset());
-                file.writeLong(-1);
-            }
+            Cluster.damage(relay, victim);
             relay.start();
 
             assertThat(DumpClient.fetch(relay.port(), Dump.from(Position.FIRST)).transactions())
