@@ -1,6 +1,7 @@
 package io.binlogrelay.server.upstream.source;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.client.SessionReset;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
@@ -112,7 +113,7 @@ public final class IdleConnections {
         to.loggingIn = true;
         connector
                 .connect(to.endpoint, to.login)
-                .thenCompose(connection -> check(to, connection))
+                .thenCompose(connection -> SessionReset.run(connection).thenCompose(reset -> check(to, connection)))
                 .whenCompleteAsync((connection, failure) -> onLogin(to, connection, failure), threads.loop());
     }
 
