@@ -167,7 +167,7 @@ class SourceCountersIT {
             assertThat(client.column("SHOW DATABASES")).contains("mysql");
         }
         assertThat(check(relay)).contains("pass-through for admin logs in");
-        relay.stop();
+        relay.exec("STOP REPLICA");
         awaitNoClients();
 
         // A source that is sending a dump reads no COM_QUIT. It counts that connection for a replica, too.

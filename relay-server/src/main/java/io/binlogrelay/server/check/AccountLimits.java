@@ -1,13 +1,11 @@
 package io.binlogrelay.server.check;
 
+import io.binlogrelay.server.upstream.source.IdleConnections;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Judges the resource limits of the relay's account. A replica needs one connection and few queries; the relay more. */
 final class AccountLimits {
-    /** With fewer, the syncer keeps no idle connections. */
-    private static final int AMPLE_CONNECTIONS = 10;
-
     private AccountLimits() {}
 
     /**
@@ -17,7 +15,7 @@ final class AccountLimits {
      */
     static List<CheckResult> judge(String account, long maxConnections, String definition) {
         List<CheckResult> results = new ArrayList<>();
-        if (maxConnections > 0 && maxConnections < AMPLE_CONNECTIONS) {
+        if (maxConnections > 0 && maxConnections < IdleConnections.MIN_ACCOUNT_LIMIT) {
             String effect = maxConnections == 1
                     ? "the relay must interrupt its stream to read the source's settings or to repair a file"
                     : "the relay keeps no idle connection, and must log in whenever it has a question or loses its stream";
@@ -33,7 +31,7 @@ final class AccountLimits {
     }
 
     static String moreConnections(String account) {
-        return "ALTER USER " + account + " WITH MAX_USER_CONNECTIONS " + AMPLE_CONNECTIONS + ";";
+        return "ALTER USER " + account + " WITH MAX_USER_CONNECTIONS " + IdleConnections.MIN_ACCOUNT_LIMIT + ";";
     }
 
     static String noHourlyLimits(String account) {
