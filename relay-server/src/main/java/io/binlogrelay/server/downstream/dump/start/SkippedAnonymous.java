@@ -57,6 +57,9 @@ final class SkippedAnonymous {
             } catch (PurgedException e) {
                 break;
             } catch (BinlogFault e) {
+                if (i > first && addedGtids(files.get(i - 1), files.get(i + 1))) {
+                    break;
+                }
                 // The client waits for the repair. A file that is lost must not stop those who need only later ones.
                 if (file.awaitsRepair()) {
                     throw e;
@@ -64,6 +67,16 @@ final class SkippedAnonymous {
             }
         }
         return oldest;
+    }
+
+    /** Whether the unreadable file between these two holds a GTID. The client has it, and so is past all earlier files. */
+    private boolean addedGtids(Segment before, Segment after) throws IOException {
+        GtidSet later = before.generation().equals(after.generation()) ? reader.previousGtids(after) : null;
+        try {
+            return later != null && !lookup.wholeIndex(before).logged().containsAll(newIn(after, later));
+        } catch (BinlogFault | PurgedException e) {
+            return false;
+        }
     }
 
     /** The client's GTIDs that show how far it has come in this file. It may have a repeat from the old source. */

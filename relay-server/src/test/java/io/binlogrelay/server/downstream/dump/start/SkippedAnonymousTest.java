@@ -95,17 +95,30 @@ class SkippedAnonymousTest {
 
     @Test
     void aFileThatCannotBeSearchedIsWaitedForUnlessItIsLost() throws IOException {
-        mirror.follow(write("g/a/g")).close();
-        for (String suffix : new String[] {"", ".idx"}) {
-            disk.delete(ModelMirror.DIR.resolve("0001").resolve("binlog.000002" + suffix));
-        }
-        mirror = new ModelMirror(disk);
+        storeWithout("g/a/g", "binlog.000002");
 
         assertThatThrownBy(() -> start("A:1")).isInstanceOf(BinlogFault.class);
         assertThat(start("A:1-2")).startsWith("Rotate(binlog.000003");
 
         mirror.store().repairs().giveUp(mirror.segment("binlog.000002"));
         assertThat(start("A:1")).startsWith("Rotate(binlog.000003");
+    }
+
+    @Test
+    void aMissingFileWithAGtidOfTheClientsNeitherDelaysNorRefusesIt() throws IOException {
+        storeWithout("g/a/g/", "binlog.000003");
+        assertThat(start("A:1-2")).startsWith("Rotate(binlog.000004");
+
+        mirror.store().repairs().giveUp(mirror.segment("binlog.000003"));
+        assertThat(start("A:1-2")).startsWith("Rotate(binlog.000004");
+    }
+
+    private void storeWithout(String letters, String file) throws IOException {
+        mirror.follow(write(letters)).close();
+        for (String suffix : new String[] {"", ".idx"}) {
+            disk.delete(ModelMirror.DIR.resolve("0001").resolve(file + suffix));
+        }
+        mirror = new ModelMirror(disk);
     }
 
     private ModelLog write(String letters) {
