@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.status.SyncerState;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
@@ -110,6 +111,15 @@ class AdminStatementsTest {
                 .startsWith("ok; Warning 1867 file bin.000002 was not purged")
                 .endsWith("purged only 1 out of 2 files.");
         assertThat(relay.actions).containsExactly("purge before bin.000002");
+    }
+
+    @Test
+    void purgeGoesPastAFileOfUnknownAge() {
+        relay.files.set(0, new Binlogs.LogFile("bin.000001", 100, null));
+
+        assertThat(admin.run("PURGE BINARY LOGS BEFORE NOW() - INTERVAL 1 HOUR"))
+                .isEqualTo("ok");
+        assertThat(relay.actions).containsExactly("purge before bin.000003");
     }
 
     @Test

@@ -6,11 +6,12 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** What statements need from the store. Any thread may call; only the methods that throw IOException block. */
 public interface Binlogs {
-    /** @param lastWrite the time of its newest event */
-    record LogFile(String name, long sizeBytes, Instant lastWrite) {}
+    /** @param lastWrite the time of its newest event; null if unknown */
+    record LogFile(String name, long sizeBytes, @Nullable Instant lastWrite) {}
 
     /** The visible end of the log and the GTIDs up to there, both of one instant. */
     record Head(String file, long position, GtidSet executed) {}

@@ -32,7 +32,7 @@ public final class StoreBinlogs implements Binlogs {
         List<LogFile> files = new ArrayList<>(view.segments().size());
         for (Segment segment : view.segments()) {
             Instant time = segment.equals(view.active()) ? view.endTime() : view.closedAt(segment);
-            files.add(new LogFile(segment.servedName(), view.size(segment), time == null ? Instant.MAX : time));
+            files.add(new LogFile(segment.servedName(), view.size(segment), time));
         }
         return files;
     }
