@@ -11,6 +11,9 @@ import org.jspecify.annotations.Nullable;
  * decoder would push each packet as it arrives. An empty buffer holds no memory.
  */
 public final class PacketBuffer {
+    /** A buffer above this size is given up once three quarters of it are read. */
+    private static final int LARGE_BYTES = 64 * 1024;
+
     private ByteBuf unread = Unpooled.EMPTY_BUFFER;
 
     /** Takes over {@code bytes}. */
@@ -27,6 +30,11 @@ public final class PacketBuffer {
         Packet packet = Packet.read(unread, maxPayloadBytes);
         if (!unread.isReadable()) {
             clear();
+        } else if (packet != null && unread.capacity() > LARGE_BYTES && sizeBytes() < unread.capacity() / 4) {
+            // The owner budgets by sizeBytes, so the first byte of a command must not hold the last one's memory.
+            ByteBuf rest = unread.alloc().buffer(sizeBytes()).writeBytes(unread);
+            clear();
+            unread = rest;
         }
         return packet;
     }

@@ -34,6 +34,22 @@ class PacketTest {
         return packets;
     }
 
+    @Test
+    void theStartOfThePacketAfterALargeOneDoesNotKeepItsBuffer() {
+        ByteBuf received = Unpooled.buffer()
+                .writeMediumLE(1 << 20)
+                .writeZero(1 + (1 << 20))
+                .writeByte(7);
+        PacketBuffer buffer = new PacketBuffer();
+        buffer.add(ByteBufAllocator.DEFAULT, received);
+
+        assertThat(buffer.next(1 << 20)).isNotNull();
+
+        assertThat(received.refCnt()).isZero();
+        assertThat(buffer.sizeBytes()).isOne();
+        buffer.clear();
+    }
+
     @Property(tries = 50, seed = "1")
     void readsTheSamePacketsAtEverySplit(@ForAll @Size(max = 5) List<byte @Size(max = 40) []> payloads) {
         byte[] stream = Captured.encoded(out -> {
