@@ -121,8 +121,10 @@ class ManyClientsIT {
             assertThat(relay.http("/healthz").statusCode()).isEqualTo(200);
             assertThat(relay.log())
                     .contains("the limit of 256 open files leaves room for")
-                    .containsOnlyOnce("Turning clients away")
                     .doesNotContain("Too many open files");
+            assertThat(relay.log().lines())
+                    .filteredOn(line -> line.contains("Turning clients away") && !line.contains("like it in the last"))
+                    .hasSize(1);
             assertThat(relay.cli("check", "--config", relay.writeConfig().toString())
                             .toString())
                     .contains("the limit of 256 open files leaves room for", "LimitNOFILE");

@@ -13,5 +13,5 @@ public enum ClientEvent {
     REALIGNED_DUMP,
     PARKED_DUMP,
     FILES_SPARED,
-    ADMIN_STATEMENT
+    KILL
 }

@@ -51,7 +51,8 @@ public final class AdminStatements {
             throw SqlException.general(1095, "You are not owner of thread " + id);
         }
         if (!session.user().equals(target.user())) {
-            note(session, "KILL " + (kill.queryOnly() ? "QUERY " : "") + id);
+            String line = ran(session, "KILL " + (kill.queryOnly() ? "QUERY " : "") + id);
+            operatorLog.info(ClientEvent.KILL, line, line);
         }
         sessions.kill(target.connectionId(), kill.queryOnly());
         return Reply.OK;
@@ -119,8 +120,12 @@ public final class AdminStatements {
         return session.okWith("Note", code, "Replication thread(s) for channel '' are already " + state + ".");
     }
 
+    /** These are not folded, since their order tells what state the syncer was left in. */
     private void note(SessionState session, String statement) {
-        String line = session.user() + " at " + session.host() + " ran " + statement;
-        operatorLog.info(ClientEvent.ADMIN_STATEMENT, line, line);
+        operatorLog.info(ran(session, statement));
+    }
+
+    private static String ran(SessionState session, String statement) {
+        return session.user() + " at " + session.host() + " ran " + statement;
     }
 }
