@@ -21,8 +21,11 @@ final class HeapWatch {
     /** So many checks in a row must find the heap full. One long pause, or a suspended process, is then not enough. */
     static final int CHECKS = 15;
 
-    private final GarbageCollectorMXBean[] collectors =
-            ManagementFactory.getGarbageCollectorMXBeans().toArray(GarbageCollectorMXBean[]::new);
+    /** Without the "Cycles" of ZGC and Shenandoah, which count time during which the relay runs too. */
+    private final GarbageCollectorMXBean[] collectors = ManagementFactory.getGarbageCollectorMXBeans().stream()
+            .filter(collector -> !collector.getName().endsWith("Cycles"))
+            .toArray(GarbageCollectorMXBean[]::new);
+
     private final FileOutputStream stderr = new FileOutputStream(FileDescriptor.err);
     private final byte[] lastWords = ("binlog-relay: exiting, because the heap is full for good."
                     + " Raise it with BINLOG_RELAY_OPTS=-Xmx..., or lower cache_size\n")
