@@ -124,6 +124,10 @@ final class LocateCommand implements Callable<Integer> {
             }
             notes.add("This is the oldest stored transaction: the source may have had earlier ones after that time.");
         }
+        if (found.head().originalMicros() != found.head().commitMicros()) {
+            notes.add("The source applied this transaction as a replica. If it had several sources, transactions that"
+                    + " were first committed earlier may follow it.");
+        }
         if (found.head().wholeSeconds()) {
             notes.add("MySQL 5.7 logs when a statement began, in whole seconds. An earlier transaction may have"
                     + " committed after that time; look with mysqlbinlog.");

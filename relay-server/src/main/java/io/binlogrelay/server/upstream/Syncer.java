@@ -244,7 +244,7 @@ public final class Syncer implements SyncerControl {
     }
 
     private long damagedFiles() {
-        return store.view().segments().stream().filter(Segment::awaitsRepair).count();
+        return store.view().damaged().stream().filter(Segment::awaitsRepair).count();
     }
 
     private void beginAfterPause(TrySyncOutcome before) {
