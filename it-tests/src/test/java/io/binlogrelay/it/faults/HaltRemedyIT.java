@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Folders;
 import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.MysqlVersion;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.wire.BinlogFile;
 import io.binlogrelay.it.wire.Dump;
@@ -121,6 +122,37 @@ class HaltRemedyIT extends FreshRelaySetup {
         relay.exec(FORCE);
 
         assertFollows(source);
+    }
+
+    @Test
+    void aResetIsMendedBySettingGtidPurgedBack() {
+        String executed = source.gtidExecuted();
+        source.rotate();
+        mirrorAndStop();
+        source.exec("RESET BINARY LOGS AND GTIDS");
+        relay.exec("START REPLICA");
+        relay.awaitSyncer("halted", "reset");
+
+        source.exec("SET GLOBAL gtid_purged = '" + executed + "'");
+        relay.exec("START REPLICA");
+
+        assertFollows(source);
+        assertThat(DumpClient.fetch(relay.port(), Dump.excluding("")).transactions())
+                .hasSize(3);
+    }
+
+    @Test
+    void aBaseNameThatIsTooLongIsChanged() {
+        try (Mysql named = lab.source(MysqlVersion.V5_7, "--log-bin=" + "x".repeat(231))) {
+            link.retarget(named.port());
+            named.exec("CREATE DATABASE d", "CREATE TABLE d.t (n INT)");
+            relay.launch().awaitListening().awaitSyncer("halted", "Restart the source with another log_bin");
+
+            named.restart("--log-bin=short");
+            relay.exec("START REPLICA");
+
+            assertFollows(named);
+        }
     }
 
     @Test
