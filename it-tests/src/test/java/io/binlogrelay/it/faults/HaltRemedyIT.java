@@ -44,7 +44,7 @@ class HaltRemedyIT extends FreshRelaySetup {
         breakEvent(insertRow(source).events().get(2));
         relay.start().awaitSyncer("halted", "the binlog is broken", SKIP_AHEAD, FORCE);
 
-        skipAhead();
+        skipAhead(source);
         relay.awaitSyncer("halted");
         relay.exec(FORCE);
 
@@ -61,13 +61,49 @@ class HaltRemedyIT extends FreshRelaySetup {
         pointAtStandby();
     }
 
+    /** Recovery cuts off an open BEGIN, so this file has lost the end of a transaction that may have been committed. */
+    @Test
+    void aFileThatEndsInsideATransactionIsSkipped() throws IOException {
+        Event rows = insertRow(source).events().get(3);
+        source.rotate();
+        Tamper.truncate(source.binlog(FIRST_FILE), rows.logPos());
+        relay.start().awaitSyncer("halted", "in the middle of a transaction", SKIP_AHEAD, FORCE);
+
+        skipAhead(source);
+        relay.awaitSyncer("halted");
+        relay.exec(FORCE);
+
+        assertFollows(source);
+    }
+
+    /** MySQL numbers from 1 again if no file of the base name is left. */
+    @Test
+    void aFileNameThatComesAgainIsSkipped() {
+        try (Mysql renamed = lab.source(MysqlVersion.V5_7, "--log-bin-index=binlog.index")) {
+            link.retarget(renamed.port());
+            renamed.exec("CREATE DATABASE d", "CREATE TABLE d.t (n INT)");
+            relay.start();
+            renamed.restart("--log-bin=other");
+            relay.awaitCaughtUp(renamed);
+            renamed.exec("PURGE BINARY LOGS TO 'other.000001'");
+            renamed.restart("--log-bin=binlog");
+            relay.awaitSyncer("halted", "already stored", SKIP_AHEAD, FORCE);
+
+            skipAhead(renamed);
+            relay.awaitSyncer("halted");
+            relay.exec(FORCE);
+
+            assertFollows(renamed);
+        }
+    }
+
     /** The relay has no history yet, so there is none to break. */
     @Test
     void aFirstFileThatTheRelayCannotReadIsSkipped() throws IOException {
         breakEvent(BinlogFile.events(source.binlog(FIRST_FILE)).get(1));
         relay.launch().awaitListening().awaitSyncer("halted", SKIP_AHEAD);
 
-        skipAhead();
+        skipAhead(source);
 
         assertFollows(source);
     }
@@ -79,7 +115,7 @@ class HaltRemedyIT extends FreshRelaySetup {
         Tamper.truncate(source.binlog(FIRST_FILE), rows.logPos() - 1);
         relay.start().awaitSyncer("backoff", "cannot read its binlog", SKIP_AHEAD, FORCE);
 
-        skipAhead();
+        skipAhead(source);
         relay.awaitSyncer("backoff");
         relay.exec(FORCE);
 
@@ -143,10 +179,12 @@ class HaltRemedyIT extends FreshRelaySetup {
 
     @Test
     void aBaseNameThatIsTooLongIsChanged() {
-        try (Mysql named = lab.source(MysqlVersion.V5_7, "--log-bin=" + "x".repeat(231))) {
+        try (Mysql named = lab.source(MysqlVersion.V5_7)) {
             link.retarget(named.port());
             named.exec("CREATE DATABASE d", "CREATE TABLE d.t (n INT)");
-            relay.launch().awaitListening().awaitSyncer("halted", "Restart the source with another log_bin");
+            relay.start().awaitCaughtUp(named);
+            named.restart("--log-bin=" + "x".repeat(231));
+            relay.awaitSyncer("halted", "Restart the source with another log_bin");
 
             named.restart("--log-bin=short");
             relay.exec("START REPLICA");
@@ -200,8 +238,8 @@ class HaltRemedyIT extends FreshRelaySetup {
         }
     }
 
-    private void skipAhead() {
-        source.rotate();
+    private void skipAhead(Mysql server) {
+        server.rotate();
         relay.stop();
         relay.set("source.start_at", "newest").launch().awaitListening();
     }

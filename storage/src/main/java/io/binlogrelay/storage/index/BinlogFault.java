@@ -7,12 +7,23 @@ public final class BinlogFault extends IOException {
     private final String file;
     private final long offset;
     private final String detail;
+    private final boolean pastLimit;
 
     public BinlogFault(String file, long offset, String detail) {
+        this(file, offset, detail, false);
+    }
+
+    BinlogFault(String file, long offset, String detail, boolean pastLimit) {
         super(file + " at offset " + offset + ": " + detail);
         this.file = file;
         this.offset = offset;
         this.detail = detail;
+        this.pastLimit = pastLimit;
+    }
+
+    /** Whether the file may be sound, but has a longer history than the relay takes. Every later file then has too. */
+    public boolean isPastLimit() {
+        return pastLimit;
     }
 
     public String file() {

@@ -221,9 +221,13 @@ public final class FileScanner {
         }
         long setBytes = header.length() - EventView.HEADER_BYTES - crcBytes();
         if (setBytes > GtidSet.MAX_ENCODED_BYTES) {
-            throw fault(("its Previous_gtids has %d bytes, and the relay's limit is %d, or 100,000 server uuids."
-                            + " A history that long can only be replicated directly")
-                    .formatted(setBytes, GtidSet.MAX_ENCODED_BYTES));
+            throw new BinlogFault(
+                    file,
+                    eventStart,
+                    ("its Previous_gtids has %d bytes, and the relay's limit is %d, or 100,000 server uuids."
+                                    + " A history that long can only be replicated directly")
+                            .formatted(setBytes, GtidSet.MAX_ENCODED_BYTES),
+                    true);
         }
         largePrevious = ByteBuffer.allocate((int) header.length());
     }

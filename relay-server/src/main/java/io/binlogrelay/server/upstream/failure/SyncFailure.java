@@ -150,6 +150,15 @@ public final class SyncFailure extends RuntimeException {
     }
 
     public static SyncFailure ofStore(IOException failure) {
+        if (failure instanceof BinlogFault fault && fault.isPastLimit()) {
+            // No other server or later file has a shorter history, so the usual remedies would halt again.
+            return new SyncFailure(
+                    Kind.DIVERGED,
+                    FATAL,
+                    "the relay cannot store " + fault.getMessage() + ". Point the relay's clients at the source",
+                    new DivergedAt(Divergence.BROKEN_BINLOG, new Position(fault.file(), fault.offset())),
+                    null);
+        }
         return failure instanceof BinlogFault fault
                 ? diverged(
                         Divergence.BROKEN_BINLOG,

@@ -117,7 +117,9 @@ public final class StoreAppender implements DumpSink {
             // A fault between transactions has no GTID of its own, so every fault names those that came before it.
             writer.publish();
             GtidSet sound = store.view().executed();
-            throw sound.isEmpty() ? e : new BinlogFault(e.file(), e.offset(), e.detail() + ", after GTIDs " + sound);
+            throw sound.isEmpty() || e.isPastLimit()
+                    ? e
+                    : new BinlogFault(e.file(), e.offset(), e.detail() + ", after GTIDs " + sound);
         }
     }
 

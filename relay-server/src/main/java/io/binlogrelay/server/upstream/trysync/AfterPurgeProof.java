@@ -45,7 +45,13 @@ final class AfterPurgeProof extends FileHeadProof {
         FileName ours = requireNonNull(FileName.parse(active.name()));
         FileName theirs = FileName.parse(named.file());
         String situation = "the source no longer has " + active + ", and its oldest file is " + named.file();
-        if (theirs == null || ours.isAfter(theirs)) {
+        if (theirs == null) {
+            throw SyncFailure.diverged(
+                    Divergence.BROKEN_BINLOG,
+                    named,
+                    situation + ", a name that the relay cannot store. Restart the source with another log_bin");
+        }
+        if (ours.isAfter(theirs)) {
             throw SyncFailure.diverged(
                     Divergence.NUMBERED_ANEW, named, situation + ": its binlog was reset, or restored from a backup");
         }
