@@ -16,6 +16,7 @@ import io.binlogrelay.it.workload.RowWriter;
 import java.io.IOException;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The source lets the relay stream, and lets it open no connection beside that. */
@@ -53,6 +54,26 @@ class NoSecondConnectionIT {
 
             REPLICA.followByGtid(relay.port()).awaitEqual(SOURCE);
             assertThat(relay.log()).contains("MAX_USER_CONNECTIONS");
+        }
+    }
+
+    /** Resuming then takes two logins in a row, and commits wait meanwhile. */
+    @Tag("soak")
+    @Test
+    void soItDoesWithSemiSync() {
+        limitToOneConnection();
+        SOURCE.exec(
+                "INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'",
+                "SET GLOBAL rpl_semi_sync_source_timeout = " + Lab.PATIENCE.toMillis(),
+                "SET GLOBAL rpl_semi_sync_source_enabled = ON");
+        try (Relay relay = LAB.relay(SOURCE).set("source.semi_sync", true).start()) {
+            turnGtidsOn(relay);
+
+            REPLICA.followByGtid(relay.port()).awaitEqual(SOURCE);
+            RowWriter.write(SOURCE, 3);
+            assertThat(SOURCE.globalStatus("Rpl_semi_sync_source_no_tx")).isZero();
+        } finally {
+            SOURCE.exec("SET GLOBAL rpl_semi_sync_source_enabled = OFF");
         }
     }
 

@@ -64,6 +64,7 @@ class UnloggedGtidsIT {
                                 .filter(sql -> sql.contains("gtid_purged"))
                                 .count()
                         > 2);
+        assertThat(relay.gtidExecuted()).isEmpty();
         link.resume();
         relay.awaitCaughtUp(source);
         assertThat(relay.sql().value("SELECT @@GLOBAL.gtid_purged")).isEmpty();
