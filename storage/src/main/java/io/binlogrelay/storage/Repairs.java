@@ -3,6 +3,7 @@ package io.binlogrelay.storage;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.ReadFaults;
@@ -40,6 +41,9 @@ public final class Repairs {
     private final Set<Path> parts = ConcurrentHashMap.newKeySet();
 
     private final AtomicReference<@Nullable Repair> ready = new AtomicReference<>();
+
+    /** The file that a ready copy has replaced. Whoever closes it last waits while its blocks are freed. */
+    private final AtomicReference<Disk.@Nullable File> replaced = new AtomicReference<>();
 
     /** The damage that the writer may not go on past. It is compared by its fault, so a later one is not meant. */
     private volatile @Nullable BinlogFault stopsWriter;
@@ -97,11 +101,28 @@ public final class Repairs {
     /** Puts the ready copy in place, and returns its segment; null if there was none. Writer only: settle afterwards. */
     public @Nullable Segment installReadyCopy() throws IOException {
         try (Repair copy = ready.getAndSet(null)) {
-            return copy != null && copy.install(null) ? copy.segment() : null;
+            if (copy == null) {
+                return null;
+            }
+            holdOpen(folder.binlog(copy.segment()));
+            return copy.install(null) ? copy.segment() : null;
         } catch (BinlogFault | Repair.CannotCatchUp e) {
             // With the stream going on, the next copy would fall behind the file in the same way.
             stopWriter();
             throw e;
+        }
+    }
+
+    /** Never waits. */
+    public boolean holdsReplacedFile() {
+        return replaced.get() != null;
+    }
+
+    /** Gives back the disk space of the file that a ready copy replaced. That can take a second, so not on the writer. */
+    public void releaseReplacedFile() throws IOException {
+        Disk.File file = replaced.getAndSet(null);
+        if (file != null) {
+            file.close();
         }
     }
 
@@ -193,9 +214,19 @@ public final class Repairs {
     }
 
     void close() throws IOException {
+        releaseReplacedFile();
         Repair copy = ready.getAndSet(null);
         if (copy != null) {
             copy.close();
+        }
+    }
+
+    private void holdOpen(Path path) {
+        try {
+            releaseReplacedFile();
+            replaced.set(folder.disk().openToRead(path));
+        } catch (IOException e) {
+            // The file is damaged after all. Holding it only saves the writer some time.
         }
     }
 

@@ -66,6 +66,9 @@ class RepairsTest {
 
         assertThat(disk.durableBytes(FIRST)).isEqualTo(file.bytes());
         assertThat(mirror.view().damaged()).isEmpty();
+        int open = disk.openFiles();
+        repairs.releaseReplacedFile();
+        assertThat(disk.openFiles()).as("the writer left the old file open").isEqualTo(open - 1);
         mirror.follow(log.commitAny(2)).close();
         assertThat(mirror.read(mirror.view().active())).isEqualTo(log.active().bytes());
     }

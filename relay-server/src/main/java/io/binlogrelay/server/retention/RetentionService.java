@@ -188,10 +188,11 @@ public final class RetentionService {
             String name = dump.identity() != null
                     ? dump.identity()
                     : session.user() + " at " + session.address().getHostString();
-            // A dump that is still finding its start may turn out to need any file. Bytes in a caught-up dump's socket
-            // are ignored here: they matter only to a consumer that reconnects, and RecentConsumers allows for them.
+            // A dump that is still finding its start, or waiting for it, may turn out to need any file. Bytes in a
+            // caught-up dump's socket are ignored here: they matter only to a consumer that reconnects, and
+            // RecentConsumers allows for them.
             positions.add(
-                    dump.state() == DumpStatus.State.STARTING && dump.file().isEmpty()
+                    dump.file().isEmpty()
                             ? new ConsumerPosition(name + " (starting)", oldestFile, 0)
                             : ConsumerPosition.of(name, dump, true));
         }

@@ -148,6 +148,13 @@ class RetentionServiceTest {
     }
 
     @Test
+    void removesNothingByAgeWhileADumpWaitsForItsStart() {
+        connected.dumps.add(dump(1, "replica", State.PARKED, ""));
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(1));
+    }
+
+    @Test
     void aDamagedMemoryHoldsEveryFileForTheGraceTimeAlsoAcrossARestart() throws IOException {
         Files.writeString(dataDir.resolve("consumers"), "[{\"identity\":\"cdc\",\"fi");
 

@@ -31,16 +31,20 @@ public final class Repairer {
 
     /**
      * From now on, tries the unreadable files that clients wait for every few seconds. That needs no source, so it goes
-     * on while there is no session.
+     * on while there is no session. Each round also lets go of an active file that has been replaced.
      *
      * @param threads with the repair thread in the writer's place
      */
     public void keepRereading(SyncerThreads threads) {
         Runnable round = () -> {
-            if (store.view().damaged().isEmpty()) {
+            if (store.view().damaged().isEmpty() && !store.repairs().holdsReplacedFile()) {
                 keepRereading(threads);
             } else {
-                threads.runOnWriter(this::rereadAwaitedFiles).whenComplete((done, failure) -> keepRereading(threads));
+                threads.runOnWriter(() -> {
+                            store.repairs().releaseReplacedFile();
+                            rereadAwaitedFiles();
+                        })
+                        .whenComplete((done, failure) -> keepRereading(threads));
             }
         };
         threads.loop().schedule(round, REREAD_SECONDS, TimeUnit.SECONDS);
