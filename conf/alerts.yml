@@ -66,7 +66,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }} cannot delete purged files, so its disk may fill up. Its log says why."
+          summary: "{{ $labels.instance }} cannot free the space of purged files, so its disk may fill up. Its log says why."
 
       - alert: BinlogRelaySlowFsync
         expr: rate(binlog_relay_fsync_seconds_total[5m]) / rate(binlog_relay_fsyncs_total[5m]) > 0.25

@@ -169,7 +169,7 @@ public final class Relay implements AutoCloseable {
                 readiness.get(),
                 sessions.list(),
                 core.store().view(),
-                core.store().undeletedBytes(),
+                core.retention().unfreedBytes(),
                 core.syncer().status(),
                 core.counters().snapshot(),
                 core.operatorLog().recent());

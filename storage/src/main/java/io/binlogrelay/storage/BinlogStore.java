@@ -150,7 +150,11 @@ public final class BinlogStore implements Closeable {
     /** Waits for any purge that is under way. */
     public DiskSpace space() throws IOException {
         synchronized (removalLock) {
-            return purger.space(view());
+            // Asked on both sides, since a copy may grow or go meanwhile.
+            long borrowed = repairs.borrowedBytes();
+            long freeBytes = folder.disk().freeBytes(folder.dir());
+            borrowed = Math.max(borrowed, repairs.borrowedBytes());
+            return purger.space(view(), freeBytes + Math.min(borrowed, Long.MAX_VALUE - freeBytes));
         }
     }
 

@@ -5,7 +5,7 @@ import io.binlogrelay.storage.segment.StoreView;
 /**
  * The store and its disk at an instant when no purge is under way.
  *
- * @param freeBytes as the file system reports it
+ * @param freeBytes as the file system reports it, plus what repairs have taken for the time being
  * @param undeletedBytes of files that have left the view, and could not be deleted yet
  * @param deletedBytes of all files that this process has deleted
  * @param storedBytes of the view's files

@@ -8,6 +8,7 @@ import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -19,10 +20,13 @@ import org.jspecify.annotations.Nullable;
  * since a restart would otherwise find a hole. Hold the store's removal lock, except for {@link #undeletedBytes}.
  */
 final class Purger {
+    /** @param bytes on the disk. A file that is damaged, or that someone has removed, has less than its size */
+    private record Purged(Segment segment, long bytes) {}
+
     private final DataFolder folder;
     private final Disk disk;
     private final LocalSegmentReader reader;
-    private final Deque<Segment> undeleted = new ArrayDeque<>();
+    private final Deque<Purged> undeleted = new ArrayDeque<>();
 
     /** Whether the first of {@link #undeleted} is unlinked, and only its folder's sync is still to be done. */
     private boolean unlinked;
@@ -38,7 +42,7 @@ final class Purger {
     }
 
     void add(List<Segment> purged) {
-        undeleted.addAll(purged);
+        purged.forEach(segment -> undeleted.add(new Purged(segment, bytesOnDisk(segment))));
         purgedBytes += purged.stream().mapToLong(Segment::size).sum();
     }
 
@@ -47,14 +51,9 @@ final class Purger {
         return undeletedBytes;
     }
 
-    DiskSpace space(StoreView view) throws IOException {
+    DiskSpace space(StoreView view, long freeBytes) {
         return new DiskSpace(
-                view,
-                disk.freeBytes(folder.dir()),
-                undeletedBytes,
-                deletedBytes,
-                view.sizeBytes(),
-                view.sizeBytes() + purgedBytes);
+                view, freeBytes, undeletedBytes, deletedBytes, view.sizeBytes(), view.sizeBytes() + purgedBytes);
     }
 
     /** The exception's message is for the operator. */
@@ -62,18 +61,26 @@ final class Purger {
         IOException leftover = null;
         try {
             while (!undeleted.isEmpty()) {
-                deleteBinlog(undeleted.element());
-                IOException failure = deleteSideFiles(undeleted.remove(), view);
+                deleteBinlog(undeleted.element().segment());
+                IOException failure = deleteSideFiles(undeleted.remove().segment(), view);
                 leftover = leftover == null ? failure : leftover;
             }
         } finally {
             undeletedBytes = undeleted.stream()
                     .skip(unlinked ? 1 : 0)
-                    .mapToLong(Segment::size)
+                    .mapToLong(Purged::bytes)
                     .sum();
         }
         if (leftover != null) {
             throw leftover;
+        }
+    }
+
+    private long bytesOnDisk(Segment segment) {
+        try {
+            return Math.max(0, disk.size(folder.binlog(segment)));
+        } catch (IOException e) {
+            return segment.size();
         }
     }
 
@@ -82,13 +89,17 @@ final class Purger {
         reader.forget(segment);
         try {
             if (!unlinked) {
+                // Asked again, since an operator may have removed a file that the relay could not.
+                long bytes = bytesOnDisk(segment);
                 disk.delete(path);
                 unlinked = true;
-                // A damaged file may be short or missing, and then has less to give back than its size.
-                deletedBytes += segment.damage() == null ? segment.size() : 0;
+                deletedBytes += bytes;
             }
             // Without this sync, a power cut could bring this file back but not the next one, and leave a hole.
             disk.syncFolder(folder.folder(segment.generation()));
+            unlinked = false;
+        } catch (NoSuchFileException e) {
+            // Someone has removed the generation's whole folder.
             unlinked = false;
         } catch (IOException e) {
             throw new IOException(
@@ -103,14 +114,16 @@ final class Purger {
     private @Nullable IOException deleteSideFiles(Segment segment, StoreView view) {
         Path path = folder.binlog(segment);
         Generation generation = segment.generation();
-        Segment next = undeleted.peek();
+        Purged next = undeleted.peek();
         try {
             disk.delete(DataFolder.indexOf(path));
             disk.delete(DataFolder.linkOf(path));
             if (!view.generations().contains(generation)
-                    && (next == null || !next.generation().equals(generation))) {
+                    && (next == null || !next.segment().generation().equals(generation))) {
                 folder.removeGeneration(generation.number());
             }
+            return null;
+        } catch (NoSuchFileException e) {
             return null;
         } catch (IOException e) {
             return new IOException(

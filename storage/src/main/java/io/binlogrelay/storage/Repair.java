@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Objects;
 import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,6 +46,7 @@ public final class Repair implements Closeable {
     private final boolean wasActive;
     private final long firstSize;
     private final Path part;
+    private final AtomicLong partBytes;
     private final Runnable onClose;
     private final OutputFile output;
     private final FileScanner scanner;
@@ -60,6 +62,7 @@ public final class Repair implements Closeable {
             Object removalLock,
             Segment segment,
             Path part,
+            AtomicLong partBytes,
             Runnable onClose)
             throws IOException {
         this.folder = folder;
@@ -71,6 +74,7 @@ public final class Repair implements Closeable {
         this.wasActive = segment.next() == null;
         this.firstSize = segment.size();
         this.part = part;
+        this.partBytes = partBytes;
         this.onClose = onClose;
         this.output = new OutputFile(folder.disk(), part, 0);
         this.scanner = new FileScanner(segment.servedName(), output::extend);
@@ -78,8 +82,11 @@ public final class Repair implements Closeable {
 
     /** Uses up the bytes. */
     public void append(ByteBuffer bytes) throws IOException {
+        partBytes.set(scanner.position() + bytes.remaining());
         scanner.feed(bytes);
-        if (scanner.position() - syncedEnd > MAX_UNSYNCED_BYTES) {
+        // Near the end the source may have hung up already, and the last sync is not far.
+        boolean nearEnd = firstSize > 0 && firstSize - scanner.position() < MAX_UNSYNCED_BYTES;
+        if (!nearEnd && scanner.position() - syncedEnd > MAX_UNSYNCED_BYTES) {
             output.sync();
             syncedEnd = scanner.position();
         }
@@ -157,6 +164,7 @@ public final class Repair implements Closeable {
             relink(next, nextFile, index);
         }
         folder.disk().rename(part, folder.binlog(segment));
+        partBytes.set(0);
         folder.disk().syncFolder(folder.folder(segment.generation()));
         if (next != null) {
             reader.put(segment, index.sealed());

@@ -16,8 +16,9 @@ import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
-import java.util.Set;
+import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -37,13 +38,15 @@ public final class Repairs {
     private final LocalSegmentReader reader;
     private final Object removalLock;
 
-    /** The files of the open copies. One that is stuck in the disk must not share its name with a later one. */
-    private final Set<Path> parts = ConcurrentHashMap.newKeySet();
+    /** The files of the open copies, and their sizes. One that is stuck in the disk must not share its name with a later one. */
+    private final Map<Path, AtomicLong> parts = new ConcurrentHashMap<>();
 
     private final AtomicReference<@Nullable Repair> ready = new AtomicReference<>();
 
     /** The file that a ready copy has replaced. Whoever closes it last waits while its blocks are freed. */
     private final AtomicReference<Disk.@Nullable File> replaced = new AtomicReference<>();
+
+    private volatile long replacedBytes;
 
     /** The damage that the writer may not go on past. It is compared by its fault, so a later one is not meant. */
     private volatile @Nullable BinlogFault stopsWriter;
@@ -63,12 +66,14 @@ public final class Repairs {
             throw new IOException("a second copy of " + segment + " needs " + neededBytes + " bytes of free disk");
         }
         Path part = DataFolder.beside(folder.binlog(segment), ".part");
-        for (int number = 2; !parts.add(part); number++) {
+        AtomicLong partBytes = new AtomicLong();
+        for (int number = 2; parts.putIfAbsent(part, partBytes) != null; number++) {
             part = DataFolder.beside(folder.binlog(segment), "." + number + ".part");
         }
         Path taken = part;
         try {
-            return new Repair(folder, catalog, reader, removalLock, segment, part, () -> parts.remove(taken));
+            return new Repair(
+                    folder, catalog, reader, removalLock, segment, part, partBytes, () -> parts.remove(taken));
         } catch (IOException e) {
             parts.remove(taken);
             throw e;
@@ -104,7 +109,7 @@ public final class Repairs {
             if (copy == null) {
                 return null;
             }
-            holdOpen(folder.binlog(copy.segment()));
+            holdOpen(copy.segment());
             return copy.install(null) ? copy.segment() : null;
         } catch (BinlogFault | Repair.CannotCatchUp e) {
             // With the stream going on, the next copy would fall behind the file in the same way.
@@ -122,7 +127,11 @@ public final class Repairs {
     public void releaseReplacedFile() throws IOException {
         Disk.File file = replaced.getAndSet(null);
         if (file != null) {
-            file.close();
+            try {
+                file.close();
+            } finally {
+                replacedBytes = 0;
+            }
         }
     }
 
@@ -213,6 +222,12 @@ public final class Repairs {
         stopsWriter = damage == null ? null : damage.fault();
     }
 
+    /** The disk that second copies take now. It comes back by itself, so no history has to go for it. */
+    long borrowedBytes() {
+        return replacedBytes
+                + parts.values().stream().mapToLong(AtomicLong::get).sum();
+    }
+
     void close() throws IOException {
         releaseReplacedFile();
         Repair copy = ready.getAndSet(null);
@@ -221,10 +236,12 @@ public final class Repairs {
         }
     }
 
-    private void holdOpen(Path path) {
+    private void holdOpen(Segment segment) {
         try {
             releaseReplacedFile();
-            replaced.set(folder.disk().openToRead(path));
+            Disk.File file = folder.disk().openToRead(folder.binlog(segment));
+            replacedBytes = segment.size();
+            replaced.set(file);
         } catch (IOException e) {
             // The file is damaged after all. Holding it only saves the writer some time.
         }

@@ -251,6 +251,67 @@ class ReadErrorTest {
         assertThat(mirror.view().segments()).hasSize(5);
     }
 
+    @Test
+    void startUpWaitsOutAShortOutage() throws IOException {
+        disk.sabotageReads((operation, path) -> {
+            if (path.toString().matches(".*binlog\\.\\d+") && disk.paused().toSeconds() < 5) {
+                throw new IOException("Input/output error");
+            }
+        });
+
+        assertThat(mirror.view().end().offset()).isEqualTo(log.active().size());
+        assertThat(mirror.view().damaged()).isEmpty();
+    }
+
+    @Test
+    void readErrorsNeverEmptyTheStore() throws IOException {
+        mirror.store().purgeBefore(mirror.view().active());
+        mirror.close();
+        List<Path> files = disk.files(ModelMirror.DIR);
+        disk.spoil(path(ACTIVE), 0);
+
+        assertThatThrownBy(mirror::store).hasMessageContaining("every stored file");
+        assertThat(disk.files(ModelMirror.DIR)).isEqualTo(files);
+    }
+
+    @Test
+    void startUpSaysHowMuchDiskItNeedsAndTakesNone() {
+        List<Path> files = disk.files(ModelMirror.DIR);
+        disk.spoil(path(ACTIVE), IN_THE_MIDDLE);
+        disk.leaveFreeUntilDeleted(100_000);
+
+        assertThatThrownBy(mirror::store).hasMessageContainingAll(ACTIVE, "bytes of free disk");
+        assertThat(disk.files(ModelMirror.DIR)).isEqualTo(files);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"link", "rename"})
+    void aPowerCutWhileTheActiveFileIsSetAsideKeepsItsSoundPart(String struck) throws IOException {
+        disk.spoil(path(ACTIVE), 150_000);
+        disk.sabotage((operation, path) -> {
+            if (operation.equals(struck)) {
+                throw disk.kill();
+            }
+        });
+        assertThatThrownBy(mirror::store).isInstanceOf(FakeDisk.Killed.class);
+        disk.heal();
+        disk.losePower(new Random(1), false);
+
+        assertThat(mirror.view().end().offset())
+                .isEqualTo(log.active().transactions().get(0).end());
+    }
+
+    @Test
+    void aSecondIncidentDoesNotOverwriteWhatTheFirstKept() throws IOException {
+        for (int incident = 0; incident < 2; incident++) {
+            disk.spoil(path(ACTIVE), IN_THE_MIDDLE);
+            assertWholeAfterFollowing();
+            mirror.close();
+        }
+
+        assertThat(disk.files(ModelMirror.DIR)).contains(path(ACTIVE + ".unreadable"), path(ACTIVE + ".2.unreadable"));
+    }
+
     private void failReads(String name, IOException failure) {
         disk.sabotageReads((operation, path) -> {
             if (path.equals(path(name))) {

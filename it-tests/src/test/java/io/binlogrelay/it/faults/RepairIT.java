@@ -96,6 +96,7 @@ class RepairIT {
     @Test
     void startUpGetsPastOneFileThatCannotBeOpenedAndOneThatCannotBeRead() throws IOException {
         writeFirstFile(true);
+        SOURCE.rotate();
         insert(10);
         FaultyDisk disk = new FaultyDisk(relay);
         relay.start().awaitCaughtUp(SOURCE);
@@ -175,7 +176,10 @@ class RepairIT {
             long acknowledgements = counter(relay, "semi_sync_acks");
             CompletableFuture.runAsync(() -> insert(10)).get(Lab.PATIENCE.toSeconds(), SECONDS);
             awaitCounter(relay, "semi_sync_acks", acknowledgements + 1);
+            // Longer than a dump may take to store its last bytes after the source has hung up.
+            Thread.sleep(1500);
             assertThat(counter(relay, "repairs")).isZero();
+            assertThat(relay.log()).doesNotContain("Attempt 1 to fetch");
 
             disk.end(Fault.STALLED_REPAIR);
             assertThat(reader.drain().transactions()).isEqualTo(served(SOURCE));

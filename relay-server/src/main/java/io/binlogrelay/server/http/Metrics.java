@@ -96,7 +96,7 @@ final class Metrics {
                 "store_damaged_files",
                 "Stored files with wrong or missing bytes",
                 store.segments().stream().filter(file -> file.damage() != null).count());
-        gauge("store_undeleted_bytes", "Size of the purged files that could not be deleted", undeletedBytes);
+        gauge("store_undeleted_bytes", "Size of the purged files whose disk space is not free yet", undeletedBytes);
         gauge("store_generation", "Rises with each change of source", generation == null ? null : generation.number());
         gauge(
                 "store_end_timestamp_seconds",

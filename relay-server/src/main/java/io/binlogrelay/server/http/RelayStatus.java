@@ -13,7 +13,7 @@ import java.util.Map;
  * The relay at one moment: the values from which /metrics, /status.json and the page's charts are made.
  *
  * @param sessions to be read before {@code store}, so that no consumer is in a file that is too new to be listed
- * @param undeletedBytes of purged files that could not be deleted
+ * @param undeletedBytes of purged files that could not be deleted, or whose space has not come back
  * @param events the operator log's, newest first
  */
 public record RelayStatus(

@@ -64,8 +64,8 @@ final class FreeSpaceEstimate {
     }
 
     /** As of the last {@link #expected}. */
-    boolean isSpaceWithheld() {
-        return withheld.bytes() > 0;
+    long withheldBytes() {
+        return withheld.bytes();
     }
 
     /** What is withheld, and what will be if the disk gives back no more than it has. */

@@ -20,6 +20,7 @@ final class FreeSpaceWatch {
     private final StandingWarning warning;
     private @Nullable FreeSpaceEstimate estimate;
     private WithheldSpace saved = WithheldSpace.NONE;
+    private volatile long withheldBytes;
 
     FreeSpaceWatch(Disk disk, Path dataDir, OperatorLog operatorLog) {
         this.disk = disk;
@@ -31,13 +32,15 @@ final class FreeSpaceWatch {
     long expected(@Nullable DiskSpace space, Instant now) {
         if (space == null) {
             estimate = null;
+            withheldBytes = 0;
             return 0;
         }
         FreeSpaceEstimate current = estimate != null ? estimate : new FreeSpaceEstimate(restore());
         estimate = current;
         long freeBytes = current.expected(space, now);
         save(current.toSave());
-        if (current.isSpaceWithheld()) {
+        withheldBytes = current.withheldBytes();
+        if (withheldBytes > 0) {
             warning.raise("Retention cannot meet min_free_disk: the disk has not given back the space of deleted files."
                     + " It counts them as free instead of removing more history, so the disk may fill up. Look for a"
                     + " snapshot, a hard link or a program that has them open. If there is none, delete " + file
@@ -46,6 +49,11 @@ final class FreeSpaceWatch {
             warning.clear();
         }
         return freeBytes;
+    }
+
+    /** Any thread. */
+    long withheldBytes() {
+        return withheldBytes;
     }
 
     private WithheldSpace restore() {

@@ -93,6 +93,11 @@ public final class RetentionService {
         limits = newLimits;
     }
 
+    /** The disk that purged files still take: they could not be deleted, or their space has not come back. */
+    public long unfreedBytes() {
+        return store.undeletedBytes() + freeSpace.withheldBytes();
+    }
+
     /** Call with each dump's last status. A dump that begins and ends between two passes is otherwise never seen. */
     public void dumpEnded(DumpStatus last) {
         recent.note(last, clock.instant());

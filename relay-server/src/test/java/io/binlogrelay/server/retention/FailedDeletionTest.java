@@ -7,10 +7,13 @@ import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.config.RelayConfig.Retention;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
 import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.storage.Repair;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -104,6 +107,7 @@ class FailedDeletionTest {
 
         assertThat(oldestAfterAMinute()).isEqualTo("binlog.000003");
         assertThat(logged("has not given back")).hasSize(1);
+        assertThat(retention.unfreedBytes()).isGreaterThan(2 * FILE_BYTES);
     }
 
     @Test
@@ -131,6 +135,40 @@ class FailedDeletionTest {
         disk.unpin(OLDEST);
         assertThat(oldestAfterAMinute()).isEqualTo("binlog.000004");
         assertThat(binlogsOnDisk()).hasSize(8);
+    }
+
+    @Test
+    void filesThatWereRemovedByHandAreNotTakenForWithheldSpace() throws IOException {
+        for (int number = 1; number <= 5; number++) {
+            disk.tamper(FOLDER.resolve("binlog.00000" + number), null);
+        }
+
+        assertThat(oldestAfterAMinute()).isEqualTo("binlog.000008");
+        assertThat(retention.unfreedBytes()).isZero();
+    }
+
+    @Test
+    void aFolderThatWasRemovedByHandHoldsNothingBack() throws IOException {
+        disk.sabotage((operation, path) -> {
+            if (operation.equals("syncFolder") && path.equals(FOLDER)) {
+                throw new NoSuchFileException(path.toString());
+            }
+        });
+
+        assertThat(oldestAfterAMinute()).isEqualTo("binlog.000003");
+        assertThat(retention.unfreedBytes()).isZero();
+    }
+
+    @Test
+    void aRepairsCopyCostsNoHistory() throws IOException {
+        disk.leaveFreeUntilDeleted(MIN_FREE_BYTES + 100);
+
+        try (Repair copy = mirror.store().repairs().begin(mirror.segment("binlog.000001"))) {
+            copy.append(ByteBuffer.wrap(disk.bytes(OLDEST)).position(4));
+            copy.check(null);
+            assertThat(disk.freeBytes(FOLDER)).isLessThan(MIN_FREE_BYTES);
+            assertThat(oldestAfterAMinute()).isEqualTo("binlog.000001");
+        }
     }
 
     private void restart() throws IOException {

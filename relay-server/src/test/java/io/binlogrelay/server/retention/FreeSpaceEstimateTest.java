@@ -40,10 +40,10 @@ class FreeSpaceEstimateTest {
 
         assertThat(expected(900, 15)).isEqualTo(1100);
         assertThat(expected(900, 3600)).isEqualTo(1100);
-        assertThat(space.isSpaceWithheld()).isTrue();
+        assertThat(space.withheldBytes()).isEqualTo(200);
 
         assertThat(expected(1095, 3601)).isEqualTo(1095);
-        assertThat(space.isSpaceWithheld()).isFalse();
+        assertThat(space.withheldBytes()).isZero();
     }
 
     @Test
@@ -85,7 +85,7 @@ class FreeSpaceEstimateTest {
         expected(1090, 0);
 
         assertThat(expected(500, 15)).isEqualTo(500);
-        assertThat(space.isSpaceWithheld()).isFalse();
+        assertThat(space.withheldBytes()).isZero();
     }
 
     private void spaceThatIsWithheld() {

@@ -3,6 +3,7 @@ package io.binlogrelay.storage.disk;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +44,12 @@ public interface Disk {
 
     /** Atomically, over any file of that name. */
     void rename(Path from, Path to) throws IOException;
+
+    /** Gives a file a second name, which must be free. */
+    void link(Path file, Path newName) throws IOException;
+
+    /** Waits, so that a disk that has failed can come back. */
+    void pause(Duration time);
 
     /** Deletes a file or an empty folder, if it is there. */
     void delete(Path path) throws IOException;

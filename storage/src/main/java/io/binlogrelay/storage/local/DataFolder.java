@@ -19,7 +19,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.UUID;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Where each file of a data folder lies, as docs/store-format.md draws it. It also reads and writes the small files
@@ -27,7 +26,6 @@ import org.jspecify.annotations.Nullable;
  */
 public record DataFolder(Disk disk, Path dir) {
     private static final int FORMAT = 1;
-    private static final int START_UP_TRIES = 8;
     private static final String MANIFEST = "source.properties";
     private static final String VARIABLES = "source.variables";
 
@@ -118,28 +116,6 @@ public record DataFolder(Disk disk, Path dir) {
                     .formatted(dir, found, FORMAT));
         }
         return true;
-    }
-
-    /**
-     * As {@link UnreadableException#check}, for start-up, which gives up bytes that it cannot read. The read has to fail
-     * again and again while the format file can be read. If that fails too, the disk is at fault and not the file, and
-     * the exception is of another type.
-     */
-    public <T extends @Nullable Object> T insist(Path path, UnreadableException.Read<T> read) throws IOException {
-        for (int tries = 1; ; tries++) {
-            try {
-                return UnreadableException.check(path, read);
-            } catch (UnreadableException e) {
-                try {
-                    disk.readAll(dir.resolve("format"));
-                } catch (IOException control) {
-                    throw new IOException(e.getMessage() + ". Other files fail too; check the disk", control);
-                }
-                if (tries == START_UP_TRIES) {
-                    throw e;
-                }
-            }
-        }
     }
 
     /** Creates the folder if need be, and returns its lock. */

@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -30,7 +31,7 @@ public final class Recovery {
         for (FoundFile file : loaded.dropped()) {
             Path path = folder.binlog(file);
             if (mayHoldEvents(disk, path)) {
-                Path kept = DataFolder.beside(path, KEPT + 0);
+                Path kept = freeName(disk, path, KEPT + 0);
                 disk.rename(path, kept);
                 LOG.warn("{} has no sound head. It is kept as {} and will be fetched again", file.servedName(), kept);
             }
@@ -64,6 +65,16 @@ public final class Recovery {
         }
     }
 
+    /** What an earlier start has kept may be the only copy of some transactions, so it is never overwritten. */
+    private static Path freeName(Disk disk, Path path, String suffix) throws IOException {
+        List<String> taken = disk.list(path.resolveSibling(""));
+        Path name = DataFolder.beside(path, suffix);
+        for (int number = 2; taken.contains(name.getFileName().toString()); number++) {
+            name = DataFolder.beside(path, "." + number + suffix);
+        }
+        return name;
+    }
+
     private static boolean mayHoldEvents(Disk disk, Path path) throws IOException {
         try {
             return UnreadableException.check(path, () -> disk.size(path)) > Position.FIRST_OFFSET;
@@ -74,15 +85,15 @@ public final class Recovery {
 
     /**
      * What follows the sound part cannot be copied out, and the disk may yet give it back. So the file is kept as it is,
-     * and a copy of the sound part takes its place. A crash between the two renames leaves only the kept file.
+     * and a copy of the sound part takes its place. The name never stands for neither of the two.
      */
     private static void setAside(Disk disk, Path path, FoundFile active, UnreadableException cause) throws IOException {
         long end = active.sizeBytes();
         Path part = DataFolder.beside(path, ".part");
-        Path kept = DataFolder.beside(path, ".unreadable");
-        disk.delete(DataFolder.beside(path, KEPT + end));
+        Path kept = freeName(disk, path, ".unreadable");
         copy(disk, path, 0, end, part);
-        disk.rename(path, kept);
+        disk.link(path, kept);
+        disk.syncFolder(path.resolveSibling(""));
         disk.rename(part, path);
         disk.syncFolder(path.resolveSibling(""));
         LOG.warn(
@@ -104,7 +115,7 @@ public final class Recovery {
                         active.servedName(),
                         end);
             } else {
-                Path kept = DataFolder.beside(path, KEPT + end);
+                Path kept = freeName(disk, path, KEPT + end);
                 copy(disk, path, end, end + dropped, kept);
                 LOG.warn(
                         "{}. The {} bytes from offset {} on are kept in {} and will be fetched again",
@@ -118,6 +129,13 @@ public final class Recovery {
     }
 
     private static void copy(Disk disk, Path from, long start, long end, Path to) throws IOException {
+        // One that a crash has left must not count against the free space.
+        disk.delete(to);
+        if (disk.freeBytes(to.resolveSibling("")) < end - start) {
+            throw new IOException(
+                    "%s is damaged, and saving what is left of it takes %d bytes of free disk. Free that much, and start the relay again"
+                            .formatted(from, end - start));
+        }
         try (Disk.File in = disk.openToRead(from);
                 Disk.File out = disk.openToWrite(to)) {
             out.truncate(0);
@@ -128,6 +146,9 @@ public final class Recovery {
                 out.write(at - start, buffer, 0, UnreadableException.check(from, () -> in.read(at, buffer, 0, wanted)));
             }
             out.sync();
+        } catch (IOException e) {
+            disk.delete(to);
+            throw e;
         }
         disk.syncFolder(to.resolveSibling(""));
     }

@@ -61,6 +61,7 @@ public final class StoreLoader {
 
     private final DataFolder folder;
     private final Disk disk;
+    private final PatientReads reads;
 
     /** A source that omits GTIDs for good has the same ones in every link, and one copy of them is enough. */
     private final Map<GtidSet, GtidSet> omittedSets = new HashMap<>();
@@ -71,6 +72,7 @@ public final class StoreLoader {
     public StoreLoader(DataFolder folder) {
         this.folder = folder;
         this.disk = folder.disk();
+        this.reads = new PatientReads(folder);
     }
 
     /** As {@link #load}, for a command that must not take a wrong path for an empty store. */
@@ -87,7 +89,7 @@ public final class StoreLoader {
             found.addAll(list(number));
         }
         List<FoundFile> dropped = new ArrayList<>();
-        int unreadable = 0;
+        List<BinlogFault> unreadable = new ArrayList<>();
         while (!found.isEmpty()) {
             FileScan scan = scan(found.get(found.size() - 1));
             FileIndex index = scan.index();
@@ -98,11 +100,15 @@ public final class StoreLoader {
                 return new Loaded(chain(found, index.end()), dropped, scan);
             }
             BinlogFault fault = scan.fault();
-            if (fault != null && ReadFaults.includes(fault) && ++unreadable > MAX_UNREADABLE_NEWEST) {
-                throw new IOException(fault.getMessage() + ", nor can the " + MAX_UNREADABLE_NEWEST
-                        + " files after it. Check the disk, or use an empty data_dir");
+            if (fault != null && ReadFaults.includes(fault)) {
+                unreadable.add(fault);
             }
             dropped.add(found.remove(found.size() - 1));
+            if (unreadable.size() > (found.isEmpty() ? 0 : MAX_UNREADABLE_NEWEST)) {
+                throw new IOException(unreadable.get(0).getMessage() + ", and the relay would have to give up "
+                        + (found.isEmpty() ? "every stored file" : dropped.size() + " files or more")
+                        + ". Check the disk, or use an empty data_dir");
+            }
         }
         return new Loaded(found, dropped, null);
     }
@@ -214,7 +220,7 @@ public final class StoreLoader {
         Path path = folder.binlog(file);
         long size;
         try {
-            size = folder.insist(path, () -> disk.size(path));
+            size = reads.insist(path, () -> disk.size(path));
         } catch (UnreadableException e) {
             return file.checked(finalSize, ReadFaults.of(name, 0, e));
         }
@@ -275,7 +281,7 @@ public final class StoreLoader {
         long offset = fault.offset() == Position.FIRST_OFFSET ? 0 : fault.offset();
         byte[] page = new byte[FileScan.PAGE_BYTES];
         try {
-            folder.insist(path, () -> {
+            reads.insist(path, () -> {
                 try (Disk.File file = disk.openToRead(path)) {
                     return file.read(offset, page, 0, page.length);
                 }
@@ -290,7 +296,7 @@ public final class StoreLoader {
         Path path = DataFolder.linkOf(folder.binlog(generation, name));
         byte[] bytes;
         try {
-            bytes = folder.insist(path, () -> disk.readAll(path));
+            bytes = reads.insist(path, () -> disk.readAll(path));
         } catch (UnreadableException e) {
             return null;
         }

@@ -11,6 +11,7 @@ import java.nio.file.DirectoryNotEmptyException;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -67,6 +68,7 @@ public final class FakeDisk implements Disk {
     private BiConsumer<Obstacle, Path> onObstacle = (obstacle, path) -> {};
     private long freeBytes = Long.MAX_VALUE;
     private boolean deletingFrees;
+    private Duration paused = Duration.ZERO;
     private boolean killed;
     private int openFiles;
 
@@ -276,6 +278,23 @@ public final class FakeDisk implements Disk {
             names.remove(name(from));
             names.put(name(to), file);
         });
+    }
+
+    @Override
+    public void link(Path path, Path newName) throws IOException {
+        change("link", newName);
+        FakeFile file = requireNonNull(file(path), path::toString);
+        folder(newName.getParent()).change(names -> names.put(name(newName), file));
+    }
+
+    @Override
+    public void pause(Duration time) {
+        paused = paused.plus(time);
+    }
+
+    /** How long callers would have waited so far. */
+    public Duration paused() {
+        return paused;
     }
 
     @Override

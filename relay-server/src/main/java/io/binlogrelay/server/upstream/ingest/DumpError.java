@@ -52,7 +52,7 @@ public enum DumpError {
     }
 
     /** Whether the source cannot read one of its own files, for now or for good. */
-    static boolean isUnreadable(ServerError error) {
+    public static boolean isUnreadable(ServerError error) {
         return startsWithAny(error, READ_FAILED) || startsWithAny(error, BAD_EVENT);
     }
 

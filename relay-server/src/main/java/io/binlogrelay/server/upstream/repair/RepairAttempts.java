@@ -17,7 +17,7 @@ final class RepairAttempts {
     /** A link that changes a byte does not do so in the same way this often in a row. */
     static final int SAME_REFUSALS = 3;
 
-    /** A disk that cannot read a file gets this long to come back before the file's readers are refused. */
+    /** A disk or a source that cannot read a file gets this long to come back before the file's readers are refused. */
     static final Duration READ_ERROR_PATIENCE = Duration.ofSeconds(30);
 
     /** The pause doubles with each failure, up to the limit for a file that clients wait for, or for a lost one. */
@@ -33,6 +33,7 @@ final class RepairAttempts {
         long dueNanos;
         String refusal = "";
         int sameRefusals;
+        long sameSinceNanos;
 
         @Nullable
         Long digest;
@@ -48,19 +49,26 @@ final class RepairAttempts {
 
     /**
      * Of the files that are due, those that clients wait for go first, and of these the one that has been due longest.
-     * A file that has just failed is thus behind all others.
+     * A file that has just failed is thus behind all others. The active file has its first try before them all, since a
+     * restart would cut it at its damage.
      */
     synchronized @Nullable Segment next(List<Segment> damaged, long now) {
         files.keySet().removeIf(segment -> segment.isPurged() || segment.damage() == null);
         return damaged.stream()
                 .filter(segment -> now - of(segment, now).dueNanos >= 0)
                 .min(Comparator.comparing((Segment segment) -> !segment.awaitsRepair())
+                        .thenComparing(segment -> segment.next() != null || of(segment, now).count > 0)
                         .thenComparingLong(segment -> of(segment, now).dueNanos - now))
                 .orElse(null);
     }
 
     synchronized boolean isFirst(Segment segment, long now) {
         return of(segment, now).count == 0;
+    }
+
+    /** An attempt has ended in another way than with a refusal, so those before it no longer count. */
+    synchronized void forgetRefusals(Segment segment, long now) {
+        of(segment, now).refusal = "";
     }
 
     /** Puts the next attempt off, and returns how many have failed. */
@@ -71,20 +79,25 @@ final class RepairAttempts {
         return ++failures.count;
     }
 
-    /**
-     * Notes why the source did not supply the file, and returns whether the file is lost.
-     *
-     * @param certain the reason does not rest on bytes that the link may have changed
-     */
-    synchronized boolean refused(Segment segment, String why, boolean certain, long now) {
+    /** Notes why the source did not supply the file, and returns whether the file is lost. */
+    synchronized boolean refused(Segment segment, String why, Evidence evidence, long now) {
         Failures failures = of(segment, now);
-        failures.sameRefusals = why.equals(failures.refusal) ? failures.sameRefusals + 1 : 1;
-        failures.refusal = why;
+        if (!why.equals(failures.refusal)) {
+            failures.refusal = why;
+            failures.sameRefusals = 0;
+            failures.sameSinceNanos = now;
+        }
+        boolean repeated = ++failures.sameRefusals >= SAME_REFUSALS;
+        long patience = READ_ERROR_PATIENCE.toNanos();
         Segment.Damage damage = segment.damage();
-        boolean mayPass = damage != null
-                && ReadFaults.includes(damage.fault())
-                && now - failures.firstNanos < READ_ERROR_PATIENCE.toNanos();
-        return !mayPass && (certain || failures.sameRefusals >= SAME_REFUSALS);
+        if (damage != null && ReadFaults.includes(damage.fault()) && now - failures.firstNanos < patience) {
+            return false;
+        }
+        return switch (evidence) {
+            case CERTAIN -> true;
+            case MAY_BE_THE_LINK -> repeated;
+            case MAY_PASS -> repeated && now - failures.sameSinceNanos >= patience;
+        };
     }
 
     /** Notes a copy that nothing vouches for, and returns whether the one before it was the same. */

@@ -84,6 +84,8 @@ public final class RepairCopy implements DumpSink {
             refused("the source's file is shorter");
         } else if (DumpError.of(error) != DumpError.TEMPORARY) {
             refused("the source sent " + error);
+        } else if (DumpError.isUnreadable(error)) {
+            refused("the source sent " + error, Evidence.MAY_PASS);
         }
     }
 
@@ -120,7 +122,11 @@ public final class RepairCopy implements DumpSink {
     }
 
     private void refused(String why) {
-        repairer.refused(segment, why, false);
+        refused(why, Evidence.MAY_BE_THE_LINK);
+    }
+
+    private void refused(String why, Evidence evidence) {
+        repairer.refused(segment, why, evidence);
         endWithout(why);
     }
 

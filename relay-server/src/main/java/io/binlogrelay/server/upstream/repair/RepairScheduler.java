@@ -27,6 +27,8 @@ public final class RepairScheduler {
     /** The dump of the repair under way. */
     private @Nullable DumpReceiver receiver;
 
+    private boolean checkingTimeouts;
+
     /** Both {@code requester} and {@code threads} have the repair thread in the writer's place. */
     public RepairScheduler(
             SessionId session,
@@ -49,8 +51,8 @@ public final class RepairScheduler {
     }
 
     public void tick(long now) {
-        if (receiver != null) {
-            receiver.tick(now);
+        if (receiver != null && !checkingTimeouts) {
+            checkTimeouts(receiver, now);
         }
         Segment damaged = side.isFree(now) && !needsNewSession() ? repairer.next(now) : null;
         if (damaged != null) {
@@ -64,6 +66,20 @@ public final class RepairScheduler {
             receiver.close();
             receiver = null;
         }
+    }
+
+    /** Waits until the repair thread has stored all that had come by now, so a slow disk is not taken for a dead link. */
+    private void checkTimeouts(DumpReceiver dump, long now) {
+        checkingTimeouts = true;
+        threads.runOnWriter(session, () -> {})
+                .whenCompleteAsync(
+                        (done, failure) -> {
+                            checkingTimeouts = false;
+                            if (session.isLive() && dump.equals(receiver)) {
+                                dump.tick(now);
+                            }
+                        },
+                        threads.loop());
     }
 
     /** A failed login does not get here: it is no fault of the file, which keeps its turn. */
@@ -94,7 +110,7 @@ public final class RepairScheduler {
         // names. A parent relay keeps its generations apart.
         if (origin == null
                 || !(stored.equals(current) || (origin.viaRelay() && origin.generation() == stored.number()))) {
-            repairer.refused(segment, "it came from an earlier source", true);
+            repairer.refused(segment, "it came from an earlier source", Evidence.CERTAIN);
             return CompletableFuture.completedFuture(null);
         }
         RepairCopy copy = repairer.copyBesideStream(segment);

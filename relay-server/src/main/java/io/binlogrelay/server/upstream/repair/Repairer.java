@@ -110,8 +110,14 @@ public final class Repairer {
         operatorLog.info("Fetched " + segment + " again from the source; it is whole");
     }
 
-    /** The file is tried again later. Only the 1st, 2nd, 4th, 8th... failure is worth a line. */
+    /** The attempt has failed in a way that says nothing of the source's file. */
     void failed(Segment segment, String why) {
+        attempts.forgetRefusals(segment, nanoTime.getAsLong());
+        tryLater(segment, why);
+    }
+
+    /** Only the 1st, 2nd, 4th, 8th... failure is worth a line. */
+    private void tryLater(Segment segment, String why) {
         int count = attempts.failed(segment, nanoTime.getAsLong());
         if (segment.awaitsRepair() && Integer.bitCount(count) == 1) {
             operatorLog.warn(
@@ -119,20 +125,16 @@ public final class Repairer {
         }
     }
 
-    /**
-     * The source did not supply the file. Once that is sure, the clients that wait for it are refused.
-     *
-     * @param certain the reason does not rest on bytes that the link may have changed
-     */
-    void refused(Segment segment, String why, boolean certain) {
+    /** The source did not supply the file. Once that is sure, the clients that wait for it are refused. */
+    void refused(Segment segment, String why, Evidence evidence) {
         Segment.Damage damage = segment.damage();
-        if (attempts.refused(segment, why, certain, nanoTime.getAsLong()) && damage != null && !damage.lost()) {
+        if (attempts.refused(segment, why, evidence, nanoTime.getAsLong()) && damage != null && !damage.lost()) {
             store.repairs().giveUp(segment);
             operatorLog.error(("%s. It cannot be fetched again: %s. Clients that need it are refused, and the relay"
                             + " asks again from time to time. Stop the relay and copy the file in from a backup, or"
                             + " purge past it with PURGE BINARY LOGS TO")
                     .formatted(damage.fault().getMessage(), why));
         }
-        failed(segment, why);
+        tryLater(segment, why);
     }
 }

@@ -51,11 +51,33 @@ class RepairerTest {
     @Test
     void onlyTheSameRefusalThreeTimesInARowLosesAFile() {
         for (String why : new String[] {"a", "a", "b", "a", "c", "c"}) {
-            repairer.refused(changed, why, false);
+            repairer.refused(changed, why, Evidence.MAY_BE_THE_LINK);
         }
         assertThat(changed.awaitsRepair()).isTrue();
 
-        repairer.refused(changed, "c", false);
+        repairer.refused(changed, "c", Evidence.MAY_BE_THE_LINK);
+        assertThat(changed.damage().lost()).isTrue();
+    }
+
+    @Test
+    void anotherFailureInBetweenStartsTheCountAnew() {
+        for (int i = 0; i < 5; i++) {
+            repairer.refused(changed, "a", Evidence.MAY_BE_THE_LINK);
+            repairer.failed(changed, "cut");
+        }
+
+        assertThat(changed.awaitsRepair()).isTrue();
+    }
+
+    @Test
+    void aSourceThatCannotOpenItsFileGetsTimeButNotForEver() {
+        for (int i = 0; i < 5; i++) {
+            repairer.refused(changed, "Could not open log file", Evidence.MAY_PASS);
+        }
+        assertThat(changed.awaitsRepair()).isTrue();
+
+        pass(RepairAttempts.READ_ERROR_PATIENCE);
+        repairer.refused(changed, "Could not open log file", Evidence.MAY_PASS);
         assertThat(changed.damage().lost()).isTrue();
     }
 
@@ -71,11 +93,11 @@ class RepairerTest {
 
     @Test
     void aDiskGetsTimeToComeBackBeforeItsFileIsLost() {
-        repairer.refused(unreadable, "it came from an earlier source", true);
+        repairer.refused(unreadable, "it came from an earlier source", Evidence.CERTAIN);
         assertThat(unreadable.awaitsRepair()).isTrue();
 
         pass(RepairAttempts.READ_ERROR_PATIENCE);
-        repairer.refused(unreadable, "it came from an earlier source", true);
+        repairer.refused(unreadable, "it came from an earlier source", Evidence.CERTAIN);
         assertThat(unreadable.damage().lost()).isTrue();
     }
 
@@ -96,7 +118,7 @@ class RepairerTest {
         pass(Duration.ofHours(1));
         assertThat(repairer.next(now)).isEqualTo(unreadable);
 
-        repairer.refused(changed, "gone", true);
+        repairer.refused(changed, "gone", Evidence.CERTAIN);
         pass(Duration.ofHours(1));
         repairer.failed(unreadable, "cut");
         pass(Duration.ofHours(1));
@@ -104,7 +126,7 @@ class RepairerTest {
 
         repairer.failed(unreadable, "cut");
         assertThat(repairer.next(now)).isEqualTo(changed);
-        repairer.refused(changed, "gone", true);
+        repairer.refused(changed, "gone", Evidence.CERTAIN);
         assertThat(repairer.next(now)).isNull();
     }
 
