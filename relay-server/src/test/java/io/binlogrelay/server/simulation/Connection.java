@@ -1,6 +1,5 @@
 package io.binlogrelay.server.simulation;
 
-import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Queue;
@@ -59,6 +58,11 @@ final class Connection implements Scheduler.Actor {
     /** Neither broken, nor closed by either end. */
     boolean isSound() {
         return !broken && !clientClosed && !serverClosed;
+    }
+
+    /** Whether the server is done with it, or will be before a new login is through. */
+    boolean isOverForServer() {
+        return serverClosed || (clientClosed && !broken && !stall.lasts());
     }
 
     boolean involves(Object party) {
@@ -164,16 +168,24 @@ final class Connection implements Scheduler.Actor {
 
     private void deliver() {
         int wanted = scheduler.random.nextInt(1, scheduler.oneIn(2) ? 400 : 65_536);
-        ByteArrayOutputStream piece = new ByteArrayOutputStream();
-        while (piece.size() < wanted && toClient.peek() instanceof ByteBuffer bytes) {
-            int count = Math.min(wanted - piece.size(), bytes.remaining());
-            piece.write(bytes.array(), bytes.position(), count);
-            if (!bytes.position(bytes.position() + count).hasRemaining()) {
+        int ready = 0;
+        for (Object item : toClient) {
+            if (ready >= wanted || !(item instanceof ByteBuffer bytes)) {
+                break;
+            }
+            ready += bytes.remaining();
+        }
+        byte[] piece = new byte[Math.min(wanted, ready)];
+        for (int filled = 0; filled < piece.length; ) {
+            ByteBuffer bytes = (ByteBuffer) toClient.element();
+            int count = Math.min(piece.length - filled, bytes.remaining());
+            if (!bytes.get(piece, filled, count).hasRemaining()) {
                 toClient.remove();
             }
+            filled += count;
         }
-        bytesInFlight -= piece.size();
-        client.onBytes(piece.toByteArray());
+        bytesInFlight -= piece.length;
+        client.onBytes(piece);
         if (!serverClosed) {
             session.onRoom();
         }

@@ -1,29 +1,31 @@
 package io.binlogrelay.server.simulation;
 
 import io.binlogrelay.storage.testing.FakeDisk;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.apache.logging.log4j.Level;
 import org.apache.logging.log4j.core.Appender;
+import org.apache.logging.log4j.core.Filter;
 import org.apache.logging.log4j.core.LogEvent;
 import org.apache.logging.log4j.core.LoggerContext;
 import org.apache.logging.log4j.core.appender.AbstractAppender;
+import org.apache.logging.log4j.core.config.Configuration;
 import org.apache.logging.log4j.core.config.LoggerConfig;
 import org.apache.logging.log4j.core.config.Property;
 
-/** Takes the relay's log into a run's trace. No fault of the simulation is a reason to log an error. */
+/** Takes the relay's log into a run's trace. An error fails the run, unless the world finds good cause for it. */
 final class LogCapture extends AbstractAppender implements AutoCloseable {
-    private final LoggerConfig root =
-            LoggerContext.getContext(false).getConfiguration().getRootLogger();
-    private final List<Appender> others = List.copyOf(root.getAppenders().values());
+    private final List<Runnable> undo = new ArrayList<>();
     private final Thread thread = Thread.currentThread();
-    private final Scheduler scheduler;
+    private final World world;
 
-    LogCapture(Scheduler scheduler) {
+    LogCapture(World world) {
         super("simulation", null, null, true, Property.EMPTY_ARRAY);
-        this.scheduler = scheduler;
+        this.world = world;
         start();
-        others.forEach(other -> root.removeAppender(other.getName()));
-        root.addAppender(this, null, null);
+        Configuration configuration = LoggerContext.getContext(false).getConfiguration();
+        configuration.getLoggers().values().forEach(this::takeOver);
     }
 
     @Override
@@ -32,15 +34,33 @@ final class LogCapture extends AbstractAppender implements AutoCloseable {
             return;
         }
         String message = event.getMessage().getFormattedMessage();
-        scheduler.note("log: " + message);
-        if (event.getLevel().isMoreSpecificThan(Level.ERROR) || event.getThrown() != null) {
-            scheduler.fail(new AssertionError("a relay logged: " + message, event.getThrown()));
+        world.scheduler.note(Objects.toString(world.runningRelay(), "a relay") + " logs: " + message);
+        if (event.getThrown() != null
+                || (event.getLevel().isMoreSpecificThan(Level.ERROR) && !world.excuses(message))) {
+            world.scheduler.fail(new AssertionError("a relay logged: " + message, event.getThrown()));
         }
     }
 
     @Override
     public void close() {
-        root.removeAppender(getName());
-        others.forEach(other -> root.addAppender(other, null, null));
+        undo.forEach(Runnable::run);
+    }
+
+    /** The filters limit lines by the real clock, and could hide an error. */
+    private void takeOver(LoggerConfig logger) {
+        Filter filter = logger.getFilter();
+        if (filter != null) {
+            logger.removeFilter(filter);
+            undo.add(() -> logger.addFilter(filter));
+        }
+        List<Appender> others = List.copyOf(logger.getAppenders().values());
+        if (!others.isEmpty()) {
+            others.forEach(other -> logger.removeAppender(other.getName()));
+            logger.addAppender(this, null, null);
+            undo.add(() -> {
+                logger.removeAppender(getName());
+                others.forEach(other -> logger.addAppender(other, null, null));
+            });
+        }
     }
 }

@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A replica or a CDC library. It reconnects for ever, to any of its relays, and may be refused only with good cause. */
-final class ModelClient implements Scheduler.Actor, Network.Receiver {
+final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
     enum Kind {
         REPLICA_BY_GTID,
         /** Resumes at any event, and keeps the open transaction. */
@@ -32,15 +32,12 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
     private static final Pattern AMBIGUOUS = Pattern.compile("could mean (zz-0001-\\S+):(\\d+) or ");
 
     private static final Pattern CUT_SHORT =
-            Pattern.compile("A second failover cut .* has ([-0-9a-f]{36}(?::tag)?:\\d+)");
+            Pattern.compile("A second failover cut (\\S+) short.* has ([-0-9a-f]{36}(?::tag)?:\\d+)");
     private static final Pattern PURGED = Pattern.compile("purged|Could not find first log file name");
 
     final Ledger ledger;
-    final int serverId;
 
-    /** When its place last changed by other means than a dump, which no relay can know of. */
-    long movedNanos;
-
+    private final int serverId;
     private final Scheduler scheduler;
     private final Scenario scenario;
     private final Network network;
@@ -48,10 +45,14 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
     private final List<RelayMachine> relays;
 
     private Kind kind;
+    private long movedNanos;
+
+    /** What it has been told of the transactions that the source does not log, and has got elsewhere. */
+    private GtidSet unlogged = GtidSet.EMPTY;
 
     private RelayMachine relay;
     private @Nullable Connection connection;
-    private ByteBuf received;
+    private final ByteBuf received = Unpooled.buffer();
     private int sequence;
     private long dueNanos;
 
@@ -78,14 +79,24 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
         this.ledger = new Ledger(scheduler, cluster.history, kind + " " + serverId);
         this.relay = scheduler.anyOf(relays);
         this.dueNanos = scheduler.upTo(20 * Scheduler.SECOND);
-        if (scenario.hasLimits()) {
+        if (scenario.hasLimits() || (scenario.tampering() && scenario.purges())) {
             // With no file name it would be given the oldest that is left, and miss the rest without an error.
             ledger.seed(new RetentionCheck.FileStart(ModelCluster.FIRST_FILE, 0));
         }
     }
 
-    /** Whether it needs something from before that place. */
-    boolean isBefore(RetentionCheck.FileStart start) {
+    @Override
+    public long serverId() {
+        return serverId;
+    }
+
+    @Override
+    public long movedNanos() {
+        return movedNanos;
+    }
+
+    @Override
+    public boolean isBefore(RetentionCheck.FileStart start) {
         if (kind == Kind.REPLICA_BY_GTID) {
             return ledger.transactions < start.transactions();
         }
@@ -94,6 +105,11 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
                         .thenComparing(ServedName::file)
                         .compare(own, ServedName.parse(start.servedName()))
                 < 0;
+    }
+
+    /** Whether it goes by GTID and lacks transactions that no dump can bring, without having been refused for that. */
+    boolean missesUnlogged() {
+        return kind == Kind.REPLICA_BY_GTID && !unlogged.containsAll(cluster.unlogged());
     }
 
     void calmDown() {
@@ -125,14 +141,14 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
         boolean byGtid = kind == Kind.REPLICA_BY_GTID;
         ledger.beginDump(byGtid, kind != Kind.LIBRARY);
         DumpRequest request = byGtid
-                ? new DumpRequest(0, serverId, "", 4, ledger.executed)
+                ? new DumpRequest(0, serverId, "", 4, ledger.executed.union(unlogged))
                 : new DumpRequest(0, serverId, ledger.position.file(), ledger.position.offset(), null);
         if (ledger.insideTransaction()) {
             scheduler.count("resume inside a transaction", ledger + " from " + relay);
         } else {
             scheduler.note(ledger + " asks " + relay);
         }
-        received = Unpooled.buffer();
+        received.clear();
         sequence = 1;
         patience = scheduler.random.nextInt(1, scheduler.oneIn(2) ? 8 : 600);
         dueNanos = scheduler.nanoTime() + READ_TIMEOUT_NANOS;
@@ -158,7 +174,8 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
             } else {
                 onRefusal(new String(body, UTF_8));
             }
-            if (!isEvent || (--patience == 0 && !calm)) {
+            // As with MySQL, only a new request can be refused for what the source does not log.
+            if (!isEvent || (--patience == 0 && !calm) || (calm && missesUnlogged() && scheduler.oneIn(4))) {
                 hangUp();
             }
         }
@@ -173,7 +190,7 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
 
     @Override
     public String toString() {
-        return "client " + serverId;
+        return ledger.toString();
     }
 
     private void hangUp() {
@@ -188,33 +205,57 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver {
                 || (!scenario.gtids() && kind == Kind.REPLICA_BY_POSITION);
         Matcher cutShort = CUT_SHORT.matcher(message);
         RetentionCheck.FileStart afterCutOff = relay.retention.afterCutOff(this);
+        RetentionCheck.FileStart fileAfterSkipped =
+                relay.afterSkipped(ledger.realPosition().file());
         if (message.contains("is inside transaction") && ledger.insideTransaction() && mayRefuseInside) {
             scheduler.count("refused inside a transaction", ledger);
             ledger.rollBack();
         } else if (ambiguous.find() && scenario.failovers()) {
             scheduler.count("ambiguous name", ledger);
             ledger.qualify(ambiguous.group(1));
-        } else if (message.contains("with the same server_uuid/server_id") && kind == Kind.LIBRARY) {
-            // The request of a connection that it has given up was held on the way, and came second.
-            scheduler.count("fenced by its own older request", ledger);
         } else if (kind != Kind.REPLICA_BY_GTID && isBeyondItsGeneration()) {
             scheduler.count("position lost with an old source", ledger);
             kind = Kind.REPLICA_BY_GTID;
             movedNanos = scheduler.nanoTime();
         } else if (kind != Kind.REPLICA_BY_GTID
                 && cutShort.find()
-                && !ledger.executed.containsAll(GtidSet.parse(cutShort.group(1)))) {
-            // It started afresh among a generation's repeated transactions, and would really have missed the rest.
+                && mayLack(ServedName.parse(cutShort.group(1)), GtidSet.parse(cutShort.group(2)))) {
             scheduler.count("position in a generation that was cut short", ledger);
             kind = Kind.REPLICA_BY_GTID;
             movedNanos = scheduler.nanoTime();
+        } else if (message.contains("copy is damaged") && relay.damage.explains(message)) {
+            scheduler.count("refused for a lost file", ledger);
+        } else if (missesUnlogged()
+                && message.contains(ModelCluster.UNLOGGED.uuid().toString())
+                && PURGED.matcher(message).find()) {
+            scheduler.count("refused for a GTID that is not logged", ledger);
+            unlogged = cluster.unlogged();
         } else if (afterCutOff != null && PURGED.matcher(message).find()) {
             scheduler.count("cut off by retention", ledger);
             ledger.seed(afterCutOff);
             movedNanos = scheduler.nanoTime();
+        } else if (kind == Kind.REPLICA_BY_GTID
+                && PURGED.matcher(message).find()
+                && relay.hasLostWhatIsNeededBy(this)) {
+            scheduler.count("refused for a lost file", ledger);
+        } else if (PURGED.matcher(message).find() && fileAfterSkipped != null) {
+            scheduler.count("position in a file that the relay never had", ledger);
+            ledger.seed(fileAfterSkipped);
+            movedNanos = scheduler.nanoTime();
         } else {
             scheduler.require(false, () -> relay + " refused " + ledger + ": " + message);
         }
+    }
+
+    /**
+     * It started afresh among a generation's repeated transactions, and would really have missed the rest. Or the last
+     * file's Previous_gtids omits the GTID, which a relay cannot tell from a repeat that has yet to come.
+     */
+    private boolean mayLack(ServedName lastFile, GtidSet gtid) {
+        return !ledger.executed.containsAll(gtid)
+                || cluster.servers.stream()
+                        .filter(server -> server.log.uuid().toString().startsWith(lastFile.uuidPrefix()))
+                        .anyMatch(server -> server.omitted(lastFile.file()).containsAll(gtid));
     }
 
     /** It was sent an unsynced tail, a power cut took that from the relay, and the relay went on with another source. */

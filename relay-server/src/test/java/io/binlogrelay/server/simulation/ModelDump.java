@@ -2,6 +2,7 @@ package io.binlogrelay.server.simulation;
 
 import io.binlogrelay.protocol.binlog.ArtificialEvents;
 import io.binlogrelay.protocol.binlog.Checksum;
+import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.packet.ServerError;
@@ -16,14 +17,17 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** MySQL's dump thread. By GTID set it picks the file and skips nothing: the relay hangs up once it has the name. */
+/** MySQL's dump thread. By GTID set it picks the file and skips nothing: the relay stores none of such a dump. */
 final class ModelDump implements Scheduler.Actor {
+    private static final byte[] EOF = {(byte) 0xfe, 0, 0, 2, 0};
+
     private final Scheduler scheduler;
     private final ModelLog log;
     private final Connection connection;
     private final boolean blocking;
     private final boolean semiSync;
     private final long heartbeatNanos;
+    private final Spell failing;
     private final Wire wire = new Wire();
 
     private ModelFile file;
@@ -32,12 +36,18 @@ final class ModelDump implements Scheduler.Actor {
     private long sentNanos;
     private boolean ended;
 
+    /** How many more events it sends if it was killed; else negative. */
+    private int eventsLeft = -1;
+
+    /** @param failing while that lasts, it cannot open a file */
     ModelDump(
             Scheduler scheduler,
             ModelLog log,
             Connection connection,
             DumpRequest request,
-            Map<String, String> userVariables) {
+            Map<String, String> userVariables,
+            Spell failing) {
+        this.failing = failing;
         this.scheduler = scheduler;
         this.log = log;
         this.connection = connection;
@@ -48,10 +58,15 @@ final class ModelDump implements Scheduler.Actor {
 
         Stream<ModelFile> files = log.files().stream();
         Optional<ModelFile> first = request.gtids() != null
-                ? files.filter(each -> request.gtids().containsAll(each.previous()))
+                ? files.filter(each ->
+                                statesPreviousGtids(each) && request.gtids().containsAll(each.previous()))
                         .reduce((older, newer) -> newer)
                 : files.filter(each -> request.file().isEmpty() || each.name().equals(request.file()))
                         .findFirst();
+        if (request.gtids() != null && !request.gtids().containsAll(log.purged())) {
+            refuse("Cannot replicate because the source purged required binary logs");
+            return;
+        }
         if (first.isEmpty()) {
             scheduler.count("asked for a purged file", request.file());
             refuse("Could not find first log file name in binary log index file");
@@ -70,6 +85,11 @@ final class ModelDump implements Scheduler.Actor {
         finish(ByteBufUtil.getBytes(error));
     }
 
+    /** KILL QUERY ends a dump as if the binlog ended there, even one that was to wait for more. */
+    void kill() {
+        eventsLeft = scheduler.random.nextInt(8);
+    }
+
     void end() {
         ended = true;
         scheduler.remove(this);
@@ -86,8 +106,14 @@ final class ModelDump implements Scheduler.Actor {
 
     @Override
     public void step() {
-        if (offset < file.size()) {
-            for (int left = scheduler.random.nextInt(1, 12); left > 0 && offset < file.size(); left--) {
+        if (eventsLeft == 0) {
+            scheduler.count(Fault.KILLED_DUMP, connection + " at " + file + ":" + offset);
+            finish(EOF);
+        } else if (offset < file.size()) {
+            for (int left = scheduler.random.nextInt(1, 12);
+                    left > 0 && offset < file.size() && eventsLeft != 0;
+                    left--) {
+                eventsLeft--;
                 byte[] event = file.events().get(offset);
                 offset += event.length;
                 send(event, semiSync && file.transactions().stream().anyMatch(placed -> placed.end() == offset));
@@ -97,11 +123,20 @@ final class ModelDump implements Scheduler.Actor {
         } else if (blocking) {
             send(ArtificialEvents.heartbeatV2(log.serverId(), new Position(file.name(), offset), checksum), false);
         } else {
-            finish(new byte[] {(byte) 0xfe, 0, 0, 2, 0});
+            finish(EOF);
         }
     }
 
+    private static boolean statesPreviousGtids(ModelFile file) {
+        return file.events().floorEntry(file.headEnd() - 1).getValue()[4] == EventType.PREVIOUS_GTIDS;
+    }
+
     private void enter(ModelFile next, int position) {
+        if (failing.lasts()) {
+            failing.strike(Fault.FAILED_DUMP, connection);
+            refuse("Could not open log file");
+            return;
+        }
         file = next;
         offset = position;
         send(Draft.rotate(file.name(), position).withFlags(0x20).endingAt(0, log.serverId(), checksum), false);

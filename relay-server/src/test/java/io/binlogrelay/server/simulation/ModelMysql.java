@@ -1,12 +1,17 @@
 package io.binlogrelay.server.simulation;
 
+import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.protocol.testing.ModelTransaction;
 import io.binlogrelay.server.simulation.Network.Session;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +20,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -32,57 +38,97 @@ final class ModelMysql implements Network.Server {
     /** How many transactions of the history it has logged. */
     int applied;
 
-    private final Scheduler scheduler;
-    private final boolean gtids;
-    private final Map<String, ModelDump> dumpsByUuid = new HashMap<>();
+    /** Executed, and in no file. */
+    GtidSet unlogged = GtidSet.EMPTY;
 
-    ModelMysql(Scheduler scheduler, int serverId, boolean gtids) {
+    private final Scheduler scheduler;
+    private final Scenario scenario;
+    private final Spell failingDumps;
+    private final Map<String, ModelDump> dumpsByUuid = new HashMap<>();
+    private final List<Visit> visits = new ArrayList<>();
+
+    /** Logged, and not yet committed. Later transactions queue behind the first. */
+    private final List<Gtid> committing = new ArrayList<>();
+
+    /** One-shot dumps are too short for a fault at a random time to meet them. */
+    private boolean dumpsAreKilled = true;
+
+    ModelMysql(Scheduler scheduler, Scenario scenario, int serverId) {
         this.scheduler = scheduler;
-        this.gtids = gtids;
+        this.scenario = scenario;
+        this.failingDumps = new Spell(scheduler);
         this.host = "db" + serverId;
         this.log = new ModelLog(serverId, scheduler.random);
     }
 
     @Override
     public @Nullable Session accept(Connection connection) {
-        return !up
-                ? null
-                : new Session() {
-                    private final Map<String, String> userVariables = new HashMap<>();
-                    private @Nullable ModelDump dump;
+        if (!up) {
+            return null;
+        }
+        visits.removeIf(earlier -> earlier.connection.isOverForServer());
+        Visit visit = new Visit(connection);
+        visits.add(visit);
+        return visit;
+    }
 
-                    @Override
-                    public void query(String sql, Consumer<Reply> answer) {
-                        if (sql.startsWith("SET ")) {
-                            ASSIGNMENT
-                                    .matcher(sql)
-                                    .results()
-                                    .forEach(each -> userVariables.put(each.group(1), each.group(2)));
-                            answer.accept(Reply.OK);
-                        } else if (sql.startsWith("SHOW BINLOG EVENTS ")) {
-                            answer.accept(firstEvent(sql));
-                        } else {
-                            answer.accept(new Reply.Rows(List.of(), rows(sql)));
-                        }
-                    }
+    /** Whether the account of the process's relay may have no further connection. */
+    boolean isFullFor(RelayProcess process) {
+        return up
+                && scenario.oneConnection()
+                && visits.stream()
+                        .anyMatch(visit -> visit.connection.involves(process) && !visit.connection.isOverForServer());
+    }
 
-                    @Override
-                    public void dump(DumpRequest request, String program) {
-                        dump = new ModelDump(scheduler, log, connection, request, userVariables);
-                        String uuid = userVariables.get("replica_uuid");
-                        ModelDump older = uuid == null ? null : dumpsByUuid.put(uuid, dump);
-                        if (older != null) {
-                            older.refuse("A replica with the same server_uuid/server_id as this replica has connected");
-                        }
-                    }
+    /** A rotation does not wait for an XA COMMIT or a MyISAM change, and leaves its GTID out of Previous_gtids. */
+    void rotate() {
+        List<ModelFile.Placed> logged = log.active().transactions();
+        if (committing.isEmpty() && !logged.isEmpty() && scenario.gtids() && scheduler.oneIn(3)) {
+            committing.add(logged.get(logged.size() - 1).transaction().gtid());
+            scheduler.after(scheduler.upTo(8 * Scheduler.SECOND), this::finishCommits);
+        }
+        if (committing.isEmpty()) {
+            log.rotate(scenario.checksums() || scheduler.oneIn(2) ? Checksum.CRC32 : Checksum.NONE);
+        } else {
+            log.rotateOmitting(owned());
+            scheduler.count("Previous_gtids that omits a GTID", this + " " + log.active() + " " + owned());
+        }
+    }
 
-                    @Override
-                    public void onClosed() {
-                        if (dump != null) {
-                            dump.end();
-                        }
-                    }
-                };
+    void apply(ModelTransaction transaction) {
+        applied++;
+        log.commit(transaction);
+        if (!committing.isEmpty()) {
+            committing.add(transaction.gtid());
+        }
+    }
+
+    /** What earlier files hold, and this one's Previous_gtids lacks. */
+    GtidSet omitted(String name) {
+        GtidSet.Builder earlier = new GtidSet.Builder();
+        for (ModelFile file = log.file(ModelCluster.FIRST_FILE); !file.name().equals(name); file = log.after(file)) {
+            file.transactions()
+                    .forEach(placed -> earlier.add(placed.transaction().gtid()));
+        }
+        return earlier.build().minus(log.file(name).previous());
+    }
+
+    void finishCommits() {
+        committing.clear();
+    }
+
+    /** The server runs out of file descriptors for a while, or somebody runs KILL QUERY on a dump thread. */
+    void disturbDumps() {
+        if (scheduler.oneIn(2)) {
+            failingDumps.begin(scheduler.upTo(6 * Scheduler.SECOND));
+        } else if (!visits.isEmpty()) {
+            scheduler.anyOf(visits).killQuery();
+        }
+    }
+
+    void heal() {
+        failingDumps.end();
+        dumpsAreKilled = false;
     }
 
     @Override
@@ -124,7 +170,7 @@ final class ModelMysql implements Network.Server {
             return List.of(List.of(Long.toString(scheduler.instant().getEpochSecond())));
         }
         Map<String, String> variables = variables();
-        variables.put("max_user_connections", "0");
+        variables.put("max_user_connections", scenario.oneConnection() ? "1" : "0");
         List<String> row = Stream.of(sql.split(", "))
                 .map(item -> variables.get(SCOPE.matcher(item).replaceFirst("")))
                 .toList();
@@ -132,27 +178,76 @@ final class ModelMysql implements Network.Server {
         return List.of(row);
     }
 
+    private GtidSet owned() {
+        GtidSet.Builder owned = new GtidSet.Builder();
+        committing.forEach(owned::add);
+        return owned.build();
+    }
+
     private Map<String, String> variables() {
-        return new TreeMap<>(Map.of(
-                "log_bin",
-                "ON",
-                "version",
-                "8.4.2",
-                "server_id",
-                Long.toString(log.serverId()),
-                "server_uuid",
-                log.uuid().toString(),
-                "gtid_mode",
-                gtids ? "ON" : "OFF",
-                "read_only",
-                writable ? "OFF" : "ON",
-                "binlog_checksum",
-                log.active().checksum().name(),
-                "gtid_owned",
-                "",
-                "gtid_executed",
-                log.executed().toString(),
-                "gtid_purged",
-                log.files().get(0).previous().toString()));
+        Map<String, String> variables = new TreeMap<>();
+        variables.put("log_bin", "ON");
+        variables.put("version", "8.4.2");
+        variables.put("server_id", Long.toString(log.serverId()));
+        variables.put("server_uuid", log.uuid().toString());
+        variables.put("gtid_mode", scenario.gtids() ? "ON" : "OFF");
+        variables.put("read_only", writable ? "OFF" : "ON");
+        variables.put("log_replica_updates", scenario.unlogged() ? "OFF" : "ON");
+        variables.put("binlog_checksum", log.active().checksum().name());
+        variables.put(
+                "gtid_owned", committing.stream().map(gtid -> gtid + "#42").collect(Collectors.joining(",")));
+        variables.put(
+                "gtid_executed", log.executed().minus(owned()).union(unlogged).toString());
+        variables.put("gtid_purged", log.purged().union(unlogged).toString());
+        return variables;
+    }
+
+    private final class Visit implements Session {
+        private final Connection connection;
+        private final Map<String, String> userVariables = new HashMap<>();
+        private @Nullable ModelDump dump;
+
+        Visit(Connection connection) {
+            this.connection = connection;
+        }
+
+        @Override
+        public void query(String sql, Consumer<Reply> answer) {
+            if (sql.startsWith("SET ")) {
+                ASSIGNMENT.matcher(sql).results().forEach(each -> userVariables.put(each.group(1), each.group(2)));
+                answer.accept(Reply.OK);
+            } else if (sql.startsWith("SHOW BINLOG EVENTS ")) {
+                answer.accept(firstEvent(sql));
+            } else {
+                answer.accept(new Reply.Rows(List.of(), rows(sql)));
+            }
+        }
+
+        @Override
+        public void dump(DumpRequest request, String program) {
+            dump = new ModelDump(scheduler, log, connection, request, userVariables, failingDumps);
+            String uuid = userVariables.get("replica_uuid");
+            ModelDump older = uuid == null ? null : dumpsByUuid.put(uuid, dump);
+            if (older != null) {
+                older.refuse("A replica with the same server_uuid/server_id as this replica has connected");
+            }
+            if (!request.blocking() && dumpsAreKilled && scheduler.oneIn(8)) {
+                dump.kill();
+            }
+        }
+
+        @Override
+        public void onClosed() {
+            visits.remove(this);
+            if (dump != null) {
+                dump.end();
+            }
+        }
+
+        void killQuery() {
+            if (dump != null) {
+                dump.kill();
+            }
+        }
     }
 }

@@ -49,6 +49,10 @@ final class Network {
         hosts.put(host, server);
     }
 
+    Server server(String host) {
+        return hosts.get(host);
+    }
+
     /** Null if the server refuses. @param owner the process whose end breaks the connection */
     @Nullable
     Connection connect(Object owner, String host, Receiver receiver) {

@@ -7,7 +7,6 @@ import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.simulation.Network.Session;
 import io.binlogrelay.storage.BinlogStore;
-import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
@@ -15,37 +14,45 @@ import io.binlogrelay.storage.testing.FakeDisk;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A relay's host: its disk, what can go wrong there, and the process that is restarted after each death. */
-final class RelayMachine implements Network.Server, Scheduler.Actor {
+final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     static final Path DIR = Path.of("/data");
 
-    /** MySQL leaves the "in use" bit of a Format_description out of the checksum, so nobody can see it flip. */
-    private static final int IN_USE_FLAG_OFFSET = 21;
-
     final String host;
-    final long serverId;
     final List<String> sources;
     final RetentionCheck retention;
     final FakeDisk disk = new FakeDisk();
     final DiskFaults faults;
+    final StoredDamage damage;
+
+    /** Null if it pulls from MySQL. */
+    final @Nullable RelayMachine parent;
 
     /** Null while it is down. */
     @Nullable
     RelayProcess process;
 
+    /** The newest view of this process or the last that had a file; null before that. */
+    @Nullable
+    StoreView view;
+
+    /** Whether bits may flip on its link while it fetches a file again. */
+    boolean linkFlips;
+
+    private final long serverId;
     private final Scheduler scheduler;
     private final Scenario scenario;
     private final Network network;
-    private final Set<Path> tampered = new HashSet<>();
+    private final ModelCluster cluster;
 
     private @Nullable Worker lastWriter;
     private long startNanos;
     private boolean powerCut;
+    private boolean emptied;
+    private @Nullable Runnable beforeStart;
     private GtidSet acknowledged = GtidSet.EMPTY;
     private long safeTransactions = -1;
 
@@ -53,15 +60,20 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
             Scheduler scheduler,
             Scenario scenario,
             Network network,
+            ModelCluster cluster,
             int number,
-            List<String> sources,
+            @Nullable RelayMachine parent,
             RetentionCheck retention) {
         this.scheduler = scheduler;
         this.scenario = scenario;
         this.network = network;
         this.host = "relay" + number;
         this.serverId = 9000 + number;
-        this.sources = sources;
+        this.cluster = cluster;
+        this.parent = parent;
+        this.sources = parent == null ? cluster.addresses() : List.of(parent.host);
+        this.linkFlips = scenario.checksums();
+        damage = new StoredDamage(scheduler, scenario, cluster, this);
         this.retention = retention;
         disk.tamper(DIR.resolve("seed"), host.getBytes(UTF_8));
         faults = new DiskFaults(scheduler, scenario, this);
@@ -90,54 +102,126 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
             disk.files(DIR).forEach(disk::evict);
         }
         powerCut = false;
+        if (beforeStart != null) {
+            beforeStart.run();
+            beforeStart = null;
+        }
+        RelayProcess started;
         try {
-            process = new RelayProcess(scheduler, scenario, network, this);
+            started = new RelayProcess(scheduler, scenario, network, this);
         } catch (IOException | FakeDisk.Killed e) {
-            scheduler.require(disk.isKilled() || e.getMessage().matches("No space.*|Input/output error"), e::toString);
+            scheduler.note(host + " cannot start: " + e);
+            scheduler.require(
+                    disk.isKilled() || (e instanceof IOException failure && DiskFaults.explains(failure)), e::toString);
             startNanos = scheduler.nanoTime() + Scheduler.SECOND / 2;
             return;
         }
-        lastWriter = process.writer;
-        retention.watch(process);
-        StoreView view = process.store.view();
-        scheduler.note(host + " starts at " + view.end());
-        scheduler.require(
-                view.executed().containsAll(acknowledged),
-                () -> host + " has lost " + acknowledged.minus(view.executed()) + ", which it acknowledged");
-        for (Segment segment : view.segments()) {
-            scheduler.require(scenario.tampering() || segment.damage() == null, () -> host + ": " + segment.damage());
+        process = started;
+        lastWriter = started.writer;
+        StoreView found = started.store.view();
+        scheduler.note(host + " starts at " + found.end());
+        retention.onStart(this, found);
+        onChange(started);
+        started.store.onChange(() -> onChange(started));
+        if (damage.isNone()) {
+            scheduler.require(
+                    found.executed().containsAll(acknowledged),
+                    () -> host + " has lost " + acknowledged.minus(found.executed()) + ", which it acknowledged");
+            for (Segment segment : found.segments()) {
+                scheduler.require(
+                        segment.damage() == null || faults.readsMayFail(), () -> host + ": " + segment.damage());
+            }
         }
+    }
+
+    @Override
+    public long serverId() {
+        return serverId;
+    }
+
+    /** A restart may take away what was not yet synced. */
+    @Override
+    public long movedNanos() {
+        return startNanos;
+    }
+
+    @Override
+    public boolean isBefore(RetentionCheck.FileStart start) {
+        if (view == null) {
+            return false;
+        }
+        return view.segments().stream().allMatch(segment -> transactionsThrough(segment) < start.transactions());
     }
 
     void onAcknowledged(ModelLog origin, String name, int offset) {
         ModelFile file = origin.file(name);
-        Generation generation = process.store.view().current();
-        Path path = path(generation, name);
-        if (!tampered.contains(path)) {
-            byte[] durable = disk.durableBytes(path);
+        Path path = path(process.store.view().current(), name);
+        if (!damage.hasHit(path)) {
             scheduler.require(
-                    durable.length >= offset && Arrays.equals(durable, 0, offset, file.bytes(), 0, offset),
+                    startsAlike(disk.durableBytes(path), file, offset),
                     () -> host + " acknowledged " + name + ":" + offset + " before it was on the disk");
         }
-        if (tampered.isEmpty()) {
-            GtidSet.Builder inFile = new GtidSet.Builder();
-            file.transactions().stream()
-                    .filter(placed ->
-                            placed.end() <= offset && placed.transaction().gtid() != null)
-                    .forEach(placed -> inFile.add(placed.transaction().gtid()));
-            acknowledged = acknowledged.union(file.previous()).union(inFile.build());
+        GtidSet.Builder inFile = new GtidSet.Builder();
+        for (ModelFile.Placed placed : file.transactions()) {
+            if (placed.end() <= offset && placed.transaction().gtid() != null) {
+                inFile.add(placed.transaction().gtid());
+            }
         }
+        acknowledged = acknowledged.union(file.previous()).union(inFile.build());
     }
 
     /** How many transactions lie in files that it has closed, and so synced; -1 before it has a file. */
     long safeTransactions() {
-        if (process != null && !process.store.view().isEmpty()) {
-            FileIndex index =
-                    process.store.reader().indexInMemory(process.store.view().active());
-            safeTransactions =
-                    Math.max(safeTransactions, index.head().previousGtids().count());
+        if (view != null) {
+            safeTransactions = Math.max(safeTransactions, cluster.transactionsBefore(view.active()));
         }
         return safeTransactions;
+    }
+
+    /** An admin stops the relay, works on its folder, and starts it again. */
+    void restartAfter(Runnable work) {
+        stop(false);
+        beforeStart = work;
+    }
+
+    void emptyDataFolder() {
+        disk.tamper(DIR, null);
+        disk.tamper(DIR.resolve("seed"), (host + scheduler.nanoTime()).getBytes(UTF_8));
+        emptied = true;
+        view = null;
+        safeTransactions = -1;
+    }
+
+    boolean ancestorHasRemoved(Segment segment) {
+        return parent != null && (parent.retention.hasRemoved(segment) || parent.ancestorHasRemoved(segment));
+    }
+
+    boolean hasLostWhatIsNeededBy(Reader reader) {
+        return view != null
+                && view.segments().stream()
+                        .anyMatch(segment -> segment.damage() != null
+                                && segment.damage().lost()
+                                && segment.next() != null
+                                && reader.isBefore(retention.start(segment.next())));
+    }
+
+    /** The next stored file, if the named one holds no transaction and was purged upstream before this relay came to it. */
+    RetentionCheck.@Nullable FileStart afterSkipped(String servedName) {
+        for (Segment before : view == null ? List.<Segment>of() : view.segments()) {
+            Segment next = before.next();
+            if (next != null
+                    && next.generation().equals(before.generation())
+                    && before.servedName().compareTo(servedName) < 0
+                    && servedName.compareTo(next.servedName()) < 0
+                    && transactionsThrough(before) == cluster.transactionsBefore(next)) {
+                return retention.start(next);
+            }
+        }
+        return null;
+    }
+
+    boolean wasEmptied() {
+        return emptied;
     }
 
     void kill(boolean withPower) {
@@ -157,44 +241,13 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
         }
     }
 
-    /** Never the oldest file or a manifest: to lose the one is a purge, and the other needs a backup. */
-    void tamper() {
-        List<Path> files = disk.files(DIR).stream()
-                .filter(path -> path.toString().matches(".*/binlog\\.\\d+(\\.idx|\\.link)?") && disk.size(path) > 0)
-                .toList();
-        if (files.isEmpty()) {
-            return;
-        }
-        Path path = scheduler.anyOf(files);
-        tampered.add(path);
-        acknowledged = GtidSet.EMPTY;
-        boolean closed = !path.equals(path(
-                process.store.view().current(), process.store.view().active().name()));
-        int place = scheduler.random.nextInt((int) disk.size(path));
-        if (place == IN_USE_FLAG_OFFSET) {
-            place--;
-        }
-        if (closed && scheduler.oneIn(3) && !path.endsWith("binlog.000001")) {
-            scheduler.count(Fault.LOST_FILE, host + " " + path);
-            disk.tamper(path, scheduler.oneIn(2) ? null : Arrays.copyOf(disk.bytes(path), place));
-        } else {
-            scheduler.count(Fault.FLIPPED_BIT, host + " " + path + ":" + place);
-            disk.flipBit(path, place);
-        }
-    }
-
     /** @param spared how many transactions every client and relay has, at least */
     void purge(long spared) {
-        List<Segment> segments = process.store.view().segments();
-        try {
-            if (segments.size() > 1
-                    && process.store.reader().index(segments.get(0)).logged().count() < spared) {
-                scheduler.count("purge on a relay", host + " " + segments.get(0));
-                RelayProcess running = process;
-                running.readers.execute(() -> purge(running.store, segments.get(1)));
-            }
-        } catch (IOException | FakeDisk.Killed e) {
-            scheduler.note(host + " could not plan a purge: " + e);
+        RelayProcess running = process;
+        List<Segment> segments = running.store.view().segments();
+        if (segments.size() > 1 && transactionsThrough(segments.get(0)) < spared) {
+            scheduler.count("purge on a relay", host + " " + segments.get(0));
+            running.readers.execute(() -> purge(running.store, segments.get(1)));
         }
     }
 
@@ -203,8 +256,43 @@ final class RelayMachine implements Network.Server, Scheduler.Actor {
         return host;
     }
 
-    static Path path(Generation generation, String name) {
-        return DIR.resolve("%04d/%s".formatted(generation.number(), name));
+    static Path path(Segment segment) {
+        return path(segment.generation(), segment.name());
+    }
+
+    private static Path path(Generation generation, String name) {
+        return DIR.resolve(Integer.toString(10_000 + generation.number()).substring(1))
+                .resolve(name);
+    }
+
+    private static boolean startsAlike(byte[] stored, ModelFile file, int length) {
+        return stored.length >= length
+                && file.events().headMap(length).entrySet().stream().allMatch(entry -> {
+                    int start = entry.getKey();
+                    byte[] event = entry.getValue();
+                    return Arrays.equals(stored, start, start + event.length, event, 0, event.length);
+                });
+    }
+
+    private void onChange(RelayProcess changed) {
+        StoreView now = changed.store.view();
+        if (changed != process || now.isEmpty()) {
+            return;
+        }
+        if (scenario.tampering() && (view == null || view.active() != now.active())) {
+            damage.backUp(now);
+        }
+        view = now;
+        retention.onChange(changed, now);
+        damage.onChange(now);
+    }
+
+    /** How many transactions of the history the source had logged by the end of what is stored of the file. */
+    private long transactionsThrough(Segment segment) {
+        return cluster.transactionsBefore(segment)
+                + cluster.fileOf(segment).transactions().stream()
+                        .filter(placed -> placed.end() <= segment.size() || segment.size() == 0)
+                        .count();
     }
 
     private void purge(BinlogStore store, Segment keep) {

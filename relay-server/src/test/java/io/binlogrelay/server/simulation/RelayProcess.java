@@ -42,6 +42,9 @@ final class RelayProcess {
     private static final Duration PATIENCE = Duration.ofSeconds(10);
     private static final Credentials LOGIN = new Credentials("repl", new Secret("unused"));
 
+    /** Nothing, a few small files, one block, and everything. */
+    private static final List<Integer> CACHE_SIZES = List.of(0, 30_000, 300_000, 1 << 30);
+
     final RelayMachine machine;
     final BinlogStore store;
     final Syncer syncer;
@@ -199,13 +202,12 @@ final class RelayProcess {
                 TIMEOUT,
                 Duration.ofSeconds(1));
         return new RelayConfig(
-                machine.serverId,
+                machine.serverId(),
                 RelayMachine.DIR,
                 scenario.midTransaction(),
                 PATIENCE,
-                // All or nothing: between the two, the cache's own dice would choose what stays.
-                scheduler.oneIn(2) ? 0 : 1 << 30,
-                false,
+                scheduler.anyOf(CACHE_SIZES),
+                scenario.syncBeforeServing(),
                 new RelayConfig.Listen(address, 100, 10, PATIENCE, PATIENCE, null, null),
                 address,
                 source,

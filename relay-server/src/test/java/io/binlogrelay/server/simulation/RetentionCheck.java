@@ -1,79 +1,117 @@
 package io.binlogrelay.server.simulation;
 
 import io.binlogrelay.protocol.testing.ModelFile;
-import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.storage.segment.Segment;
-import io.binlogrelay.storage.segment.ServedName;
+import io.binlogrelay.storage.segment.StoreView;
+import io.binlogrelay.storage.testing.FakeDisk;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Judges each file that one relay's retention removes, by what the model clients really hold. It also remembers how far
+ * Judges each file that one relay's retention removes, by what its clients and its child really hold. It also remembers how far
  * the removals have gone, which is what makes a refusal right or wrong.
  */
 final class RetentionCheck {
     /** A stored file, and how many transactions of the history its source had logged before it. */
     record FileStart(String servedName, int transactions) {}
 
-    /** The magic number and the model's Format_description. */
-    private static final long UNCOUNTED_BYTES_PER_FILE = 127;
-
     final RelayConfig.Retention limits;
 
     private final Scheduler scheduler;
     private final ModelCluster cluster;
-    private final List<ModelClient> clients;
+    private final List<Reader> readers;
+
+    /** What this process's retention has taken out of the view. Some of it may still be on the disk. */
+    private final List<Segment> removed = new ArrayList<>();
 
     private List<Segment> stored = List.of();
-    private @Nullable FileStart oldestKept;
+    private @Nullable Segment oldestKept;
     private int transactionsRemoved;
 
-    RetentionCheck(Scheduler scheduler, ModelCluster cluster, List<ModelClient> clients, RelayConfig.Retention limits) {
+    RetentionCheck(Scheduler scheduler, ModelCluster cluster, List<Reader> readers, RelayConfig.Retention limits) {
         this.scheduler = scheduler;
         this.cluster = cluster;
-        this.clients = clients;
+        this.readers = readers;
         this.limits = limits;
     }
 
-    void watch(RelayProcess process) {
-        stored = process.store.view().segments();
-        process.store.onChange(() -> {
-            List<Segment> before = stored;
-            stored = process.store.view().segments();
-            if (scheduler.isRunning(process.retentionThread)) {
-                for (int i = 0; i < before.size() - stored.size(); i++) {
-                    onRemoved(process, before.subList(i, before.size()));
-                }
-            }
-        });
+    void onStart(RelayMachine machine, StoreView view) {
+        removed.clear();
+        Segment before = oldestKept;
+        stored = view.segments();
+        noteOldest();
+        scheduler.require(
+                before == null || before == oldestKept || !machine.damage.isNone() || machine.wasEmptied(),
+                () -> machine + " had " + before + ", and after a restart it begins with " + oldestKept);
     }
 
-    /** Where the client can start afresh, if retention has removed what it needs; else null. */
+    void onChange(RelayProcess process, StoreView view) {
+        List<Segment> before = stored;
+        stored = view.segments();
+        if (scheduler.isRunning(process.retentionThread)) {
+            for (int i = 0; i < before.size() - stored.size(); i++) {
+                onRemoved(process, before.subList(i, before.size()));
+            }
+        }
+        if (before.size() != stored.size()) {
+            noteOldest();
+        }
+    }
+
+    /** Where the reader can start afresh, if the relay no longer has what it needs; else null. */
     @Nullable
-    FileStart afterCutOff(ModelClient client) {
-        return oldestKept != null && client.isBefore(new FileStart(oldestKept.servedName(), transactionsRemoved))
-                ? oldestKept
+    FileStart afterCutOff(Reader reader) {
+        return oldestKept != null && reader.isBefore(new FileStart(oldestKept.servedName(), transactionsRemoved))
+                ? start(oldestKept)
                 : null;
+    }
+
+    /** @param segment of this relay or of another in its chain */
+    boolean hasRemoved(Segment segment) {
+        return oldestKept != null && segment.servedName().compareTo(oldestKept.servedName()) < 0;
+    }
+
+    /** A file that this process's retention has removed from the view and not from the disk; null if there is none. */
+    @Nullable
+    Segment undeleted(FakeDisk disk) {
+        return removed.stream()
+                .filter(file -> disk.size(RelayMachine.path(file)) >= 0)
+                .findFirst()
+                .orElse(null);
+    }
+
+    /** A restart brings back the files that a failed deletion left, so the oldest file can also move back. */
+    private void noteOldest() {
+        if (!stored.isEmpty() && !hasRemoved(stored.get(0))) {
+            Segment oldest = stored.get(0);
+            transactionsRemoved = Math.max(transactionsRemoved, cluster.transactionsBefore(oldest));
+            if (oldestKept == null || !oldestKept.servedName().equals(oldest.servedName())) {
+                oldestKept = oldest;
+            }
+        }
     }
 
     /** @param files the one that has gone, and all after it */
     private void onRemoved(RelayProcess process, List<Segment> files) {
         Segment file = files.get(0);
         List<Segment> kept = files.subList(1, files.size());
-        FileStart start = start(kept.get(0));
-        transactionsRemoved = Math.max(transactionsRemoved, start.transactions());
-        // A restart brings back the files that a failed deletion left.
-        if (oldestKept == null || start.servedName().compareTo(oldestKept.servedName()) > 0) {
-            oldestKept = start;
-        }
+        transactionsRemoved = Math.max(transactionsRemoved, cluster.transactionsBefore(kept.get(0)));
+        // Space that is on its way back counts as free, or a failed delete would cost one file after another.
+        FakeDisk disk = process.machine.disk;
+        long freeBytes = disk.freeBytes(RelayMachine.DIR)
+                + removed.stream()
+                        .filter(each -> disk.size(RelayMachine.path(each)) >= 0)
+                        .mapToLong(each -> Math.min(each.size(), disk.size(RelayMachine.path(each))))
+                        .sum();
+        removed.add(file);
 
         String what = process.machine + " " + file.servedName();
         if (limits.maxBytes() != null && files.stream().mapToLong(Segment::size).sum() > limits.maxBytes()) {
             scheduler.count("removed for max_size", what);
-        } else if (limits.minFreeBytes() != null
-                && process.machine.disk.freeBytes(RelayMachine.DIR) < limits.minFreeBytes()) {
+        } else if (limits.minFreeBytes() != null && freeBytes < limits.minFreeBytes()) {
             scheduler.count("removed for min_free_disk", what);
         } else {
             scheduler.count("removed for max_age", what);
@@ -81,36 +119,29 @@ final class RetentionCheck {
                     limits.maxAge() != null
                             && scheduler.nanoTime() > limits.maxAge().toNanos(),
                     () -> "no limit asked for the removal of " + what);
-            for (ModelClient client : clients) {
+            for (Reader client : readers) {
                 DumpStatus dump = process.sessions.recentDump(client, limits.consumerGrace());
-                if (dump != null && !client.isBefore(reach(files)) && client.isBefore(reach(kept))) {
-                    scheduler.require(
-                            isKnownFault(files, dump),
-                            () -> "max_age removed " + what + ", which " + client.ledger
-                                    + " needs; the relay has its dump as " + dump);
-                    scheduler.count("KNOWN FAULT: max_age removed a file that was still in flight", what);
-                }
+                scheduler.require(
+                        dump == null
+                                || isCutOff(dump, file)
+                                || client.isBefore(reach(files))
+                                || !client.isBefore(after(file, kept)),
+                        () -> "max_age removed " + what + ", which " + client + " needs; the relay has its dump as "
+                                + dump);
             }
         }
     }
 
-    /**
-     * The one way in which retention is known to fail this check. To reckon what may still be in a consumer's socket,
-     * it takes the dump's position from its count of sent bytes. That falls short where the position has moved further
-     * than the count: over the repeats at the start of a generation, and over each file's Format_description.
-     */
-    private boolean isKnownFault(List<Segment> files, DumpStatus dump) {
-        Segment removed = files.get(0);
-        if (ServedName.parse(dump.file()).generation() > removed.generation().number()) {
-            return true;
-        }
+    /** The relay then has nothing to keep for it, although the reader may have gone on at another relay. */
+    private static boolean isCutOff(DumpStatus dump, Segment oldest) {
+        return !dump.file().isEmpty() && dump.file().compareTo(oldest.servedName()) < 0;
+    }
 
-        List<Segment> passed = files.stream()
-                .takeWhile(file -> !file.servedName().equals(dump.file()))
-                .toList();
-
-        long shortBytes = passed.stream().skip(1).mapToLong(Segment::size).sum() + dump.position() - dump.sentBytes();
-        return shortBytes >= 0 && shortBytes <= passed.size() * UNCOUNTED_BYTES_PER_FILE;
+    /** A client at the start of the file that a generation's last one rotates to needs nothing of that generation. */
+    private FileStart after(Segment gone, List<Segment> kept) {
+        ModelFile next = cluster.logOf(gone).after(cluster.fileOf(gone));
+        FileStart reach = reach(kept);
+        return next == null ? reach : new FileStart(gone.generation().servedName(next.name()), reach.transactions());
     }
 
     /** How far back these files go. A new source's first file may repeat transactions from before the oldest file. */
@@ -122,14 +153,7 @@ final class RetentionCheck {
         return new FileStart(files.get(0).servedName(), transactions);
     }
 
-    private FileStart start(Segment segment) {
-        ModelLog log = cluster.logOf(segment.generation().manifest().uuid());
-        int transactions = 0;
-        for (ModelFile file = log.file(ModelCluster.FIRST_FILE);
-                !file.name().equals(segment.name());
-                file = log.after(file)) {
-            transactions += file.transactions().size();
-        }
-        return new FileStart(segment.servedName(), transactions);
+    FileStart start(Segment segment) {
+        return new FileStart(segment.servedName(), cluster.transactionsBefore(segment));
     }
 }

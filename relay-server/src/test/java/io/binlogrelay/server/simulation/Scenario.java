@@ -5,13 +5,16 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * What a seed's world is like. It combines only faults that a relay can survive together: a damaged file cannot be
- * fetched from a source that has purged it or is gone, and without checksums a hole in an unsynced write cannot be seen.
+ * What a seed's world is like. Damage comes only with checksums: without them the relay cannot always see it.
  *
  * @param checksums every file has event checksums
  * @param floatingAddress one address follows the primary; else the relays have a list of candidates
- * @param tampering bits flip and files vanish in the data folders
- * @param retention the limits of each relay that has no relay below it: a relay that is cut off halts for good
+ * @param unlogged the source also executes transactions that it does not log. It then calls them purged, and nobody
+ *     who has not heard of them can get past a failover or a purge, so those are left out
+ * @param tampering bits flip, sectors go bad and files vanish in the data folders
+ * @param retention the limits of each relay that has no relay below it
+ * @param parentsHaveLimits the other relays have those limits too, and may cut off their children
+ * @param oneConnection each relay's account on MySQL has MAX_USER_CONNECTIONS 1
  * @param depth of the chain of relays
  * @param twin a second relay pulls from MySQL as well
  * @param largeEvery one in so many transactions spans several blocks
@@ -22,9 +25,13 @@ record Scenario(
         boolean failovers,
         boolean floatingAddress,
         boolean purges,
+        boolean unlogged,
         boolean tampering,
         RelayConfig.Retention retention,
+        boolean parentsHaveLimits,
         boolean semiSync,
+        boolean syncBeforeServing,
+        boolean oneConnection,
         int depth,
         boolean twin,
         RelayConfig.MidTransaction midTransaction,
@@ -34,20 +41,29 @@ record Scenario(
     static Scenario drawn(Scheduler dice) {
         boolean gtids = !dice.oneIn(6);
         boolean checksums = !dice.oneIn(5);
-        boolean tampering = checksums && dice.oneIn(4);
+        boolean unlogged = gtids && dice.oneIn(8);
         return new Scenario(
                 gtids,
                 checksums,
-                gtids && !tampering && !dice.oneIn(4),
+                gtids && !unlogged && !dice.oneIn(5),
                 dice.oneIn(2),
-                gtids && !tampering && dice.oneIn(2),
-                tampering,
-                !tampering && dice.oneIn(2) ? limits(dice) : KEEP_ALL,
+                gtids && !unlogged && dice.oneIn(2),
+                unlogged,
+                checksums && dice.oneIn(2),
+                dice.oneIn(2) ? limits(dice) : KEEP_ALL,
                 dice.oneIn(2),
+                dice.oneIn(2),
+                dice.oneIn(4),
+                dice.oneIn(8),
                 dice.random.nextInt(1, 4),
                 dice.oneIn(4),
                 dice.anyOf(List.of(RelayConfig.MidTransaction.values())),
-                dice.anyOf(List.of(25, 100, 1000)));
+                dice.anyOf(List.of(30, 200, 200, 2000, 2000, 2000)));
+    }
+
+    /** Whether each relay can always fetch each file again. */
+    boolean keepsEveryFile() {
+        return !failovers && !purges && !hasLimits();
     }
 
     boolean hasLimits() {
@@ -60,7 +76,7 @@ record Scenario(
         return new RelayConfig.Retention(
                 bySize ? dice.random.nextLong(20_000, 400_000) : null,
                 bySize && dice.oneIn(2) ? null : Duration.ofSeconds(dice.random.nextInt(1, 20)),
-                dice.oneIn(3) ? 20_000L : null,
+                dice.oneIn(2) ? 20_000L : null,
                 Duration.ofSeconds(dice.anyOf(List.of(2, 10, 60))));
     }
 }

@@ -49,10 +49,10 @@ final class SimulatedSessions implements Sessions {
 
     /** The client's dump that is open, or that ended within {@code grace}. Null if none, or if it has moved since. */
     @Nullable
-    DumpStatus recentDump(ModelClient client, Duration grace) {
-        Visit visit = newestByServerId.get((long) client.serverId);
+    DumpStatus recentDump(Reader client, Duration grace) {
+        Visit visit = newestByServerId.get(client.serverId());
         return visit != null
-                        && visit.acceptedNanos() > client.movedNanos
+                        && visit.acceptedNanos() > client.movedNanos()
                         && visit.closedNanos() > scheduler.nanoTime() - grace.toNanos()
                 ? visit.dump().get()
                 : null;

@@ -37,6 +37,14 @@ class SimulationTest {
             assertThat(tally.reached)
                     .as("what the runs reached")
                     .containsKeys(
+                            "Previous_gtids that omits a GTID",
+                            "file without Previous_gtids",
+                            "refused for a GTID that is not logged",
+                            "second connection refused",
+                            "file that cannot be fetched again",
+                            "restore from a backup",
+                            "child relay cut off",
+                            "removed for min_free_disk",
                             "purge on a relay",
                             "purge on a source",
                             "removed for max_age",
@@ -95,7 +103,7 @@ class SimulationTest {
     }
 
     private static Scheduler run(long seed, World world) {
-        LogCapture capture = new LogCapture(world.scheduler);
+        LogCapture capture = new LogCapture(world);
         try (capture) {
             world.run();
         } catch (RuntimeException | AssertionError e) {

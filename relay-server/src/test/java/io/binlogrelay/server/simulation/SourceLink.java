@@ -4,6 +4,8 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.login.Greeting;
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.client.StreamListener;
 import io.netty.buffer.ByteBuf;
@@ -30,6 +32,9 @@ final class SourceLink implements SourceConnection, Network.Receiver {
     private boolean closed;
     private boolean givenUp;
 
+    /** How many more bytes arrive before one with a flipped bit; negative if there is to be none. */
+    private long flipIn = -1;
+
     private SourceLink(Scheduler scheduler, RelayProcess process) {
         this.scheduler = scheduler;
         this.process = process;
@@ -37,6 +42,11 @@ final class SourceLink implements SourceConnection, Network.Receiver {
 
     static CompletableFuture<SourceConnection> connect(
             Scheduler scheduler, Network network, RelayProcess process, String host) {
+        if (network.server(host) instanceof ModelMysql mysql && mysql.isFullFor(process)) {
+            scheduler.count("second connection refused", process);
+            return CompletableFuture.failedFuture(new ServerErrorException(new ServerError(
+                    1226, "42000", "User 'repl' has exceeded the 'max_user_connections' resource (current value: 1)")));
+        }
         SourceLink link = new SourceLink(scheduler, process);
         link.connection = network.connect(process, host, link);
         if (link.connection == null) {
@@ -85,6 +95,11 @@ final class SourceLink implements SourceConnection, Network.Receiver {
         if (semiSync && request.position() > Position.FIRST_OFFSET) {
             acknowledge(request.file(), request.position());
         }
+        boolean wholeFile =
+                !request.blocking() && request.gtids() == null && request.position() == Position.FIRST_OFFSET;
+        if (wholeFile && process.machine.linkFlips && scheduler.oneIn(3)) {
+            flipIn = scheduler.upTo(20_000) - 1;
+        }
         stream = listener;
         connection.request(session -> session.dump(request, "binlog-relay"));
     }
@@ -111,6 +126,12 @@ final class SourceLink implements SourceConnection, Network.Receiver {
     /** As with a socket, bytes that have been read may reach the listener after a close. */
     @Override
     public void onBytes(byte[] bytes) {
+        if (flipIn >= 0 && flipIn < bytes.length) {
+            scheduler.count(Fault.FLIPPED_BIT_ON_A_LINK, connection);
+            // Never the lowest bit, which in a Format_description can be the one that no checksum covers.
+            bytes[(int) flipIn] ^= (byte) (2 << scheduler.random.nextInt(7));
+        }
+        flipIn -= bytes.length;
         process.sourceLoop.execute(() -> stream.onBytes(new Arrival(bytes)));
     }
 

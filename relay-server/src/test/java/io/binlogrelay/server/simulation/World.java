@@ -27,6 +27,8 @@ final class World {
     private final ModelCluster cluster;
     private final List<RelayMachine> relays = new ArrayList<>();
     private final List<ModelClient> clients = new ArrayList<>();
+    private final List<Reader> readers = new ArrayList<>();
+    private final List<Admin> admins = new ArrayList<>();
     private boolean calm;
 
     World(long seed) {
@@ -35,15 +37,13 @@ final class World {
         network = new Network(scheduler);
         cluster = new ModelCluster(scheduler, scenario, network);
 
-        List<String> mysql = scenario.floatingAddress()
-                ? List.of(ModelCluster.FLOATING_HOST)
-                : cluster.servers.stream().map(server -> server.host).toList();
+        RelayMachine parent = null;
         for (int number = 1; number <= scenario.depth(); number++) {
-            addRelay(number, number == 1 ? mysql : List.of("relay" + (number - 1)), number == scenario.depth());
+            parent = addRelay(number, parent, number == scenario.depth() || scenario.parentsHaveLimits());
         }
         List<RelayMachine> chain = List.copyOf(relays);
         if (scenario.twin()) {
-            addRelay(9, mysql, true);
+            addRelay(9, null, true);
         }
         for (ModelClient.Kind kind : ModelClient.Kind.values()) {
             boolean byGtid = kind == ModelClient.Kind.REPLICA_BY_GTID;
@@ -54,17 +54,40 @@ final class World {
                         new ModelClient(scheduler, scenario, network, cluster, reachable, kind, 100 + clients.size())));
             }
         }
+        readers.addAll(clients);
+        readers.addAll(relays);
+    }
+
+    /** The relay one of whose threads is taking a step. Null if there is none, as during a start. */
+    @Nullable
+    RelayMachine runningRelay() {
+        return relays.stream()
+                .filter(relay -> relay.process != null
+                        && relay.process.threads().stream().anyMatch(scheduler::isRunning))
+                .findFirst()
+                .orElse(null);
+    }
+
+    /** Whether the running relay has good cause to log the error. */
+    boolean excuses(String error) {
+        RelayMachine relay = runningRelay();
+        return relay != null && admins.get(relays.indexOf(relay)).excuses(error);
     }
 
     /** The scheduler has the failure, if there is one. */
     void run() {
-        repeat(600 * Scheduler.MILLISECOND, cluster::commit);
-        repeat(2 * Scheduler.SECOND, this::strike);
+        CacheDice.seed(scheduler.random.nextLong());
+        admins.forEach(Admin::keepWatch);
+        repeat(Scheduler.SECOND, cluster::commit);
+        repeat(Scheduler.SECOND, this::strike);
         scheduler.runFor(FAULTS_NANOS);
 
         scheduler.note("the faults end");
         calm = true;
-        relays.forEach(relay -> relay.faults.heal());
+        for (RelayMachine relay : relays) {
+            relay.faults.heal();
+            relay.linkFlips = false;
+        }
         clients.forEach(ModelClient::calmDown);
         cluster.catchUp();
         cluster.commit();
@@ -77,7 +100,7 @@ final class World {
             if (scheduler.failure() == null) {
                 relay.stop(true);
                 relay.step();
-                String lack = scenario.tampering() ? null : lack(relay);
+                String lack = relay.damage.isNone() ? lack(relay) : null;
                 if (lack != null) {
                     scheduler.fail(new AssertionError("after a power cut at rest, " + lack));
                 }
@@ -85,10 +108,13 @@ final class World {
         }
     }
 
-    private void addRelay(int number, List<String> sources, boolean leaf) {
+    private RelayMachine addRelay(int number, @Nullable RelayMachine parent, boolean hasLimits) {
         RetentionCheck retention =
-                new RetentionCheck(scheduler, cluster, clients, leaf ? scenario.retention() : Scenario.KEEP_ALL);
-        relays.add(new RelayMachine(scheduler, scenario, network, number, sources, retention));
+                new RetentionCheck(scheduler, cluster, readers, hasLimits ? scenario.retention() : Scenario.KEEP_ALL);
+        RelayMachine relay = new RelayMachine(scheduler, scenario, network, cluster, number, parent, retention);
+        relays.add(relay);
+        admins.add(new Admin(scheduler, scenario, relay));
+        return relay;
     }
 
     private void repeat(long maxPauseNanos, Runnable work) {
@@ -101,17 +127,21 @@ final class World {
     }
 
     private void strike() {
-        switch (scheduler.random.nextInt(16)) {
+        switch (scheduler.random.nextInt(24)) {
             case 0, 1 -> cluster.rotate();
             case 2 -> {
-                if (scenario.failovers() && scheduler.oneIn(2)) {
+                if (scenario.failovers() && scheduler.oneIn(3)) {
                     cluster.failOver();
-                } else if (scheduler.oneIn(2)) {
-                    cluster.restart();
+                } else if (scenario.unlogged() && scheduler.oneIn(2)) {
+                    cluster.executeUnlogged();
+                } else if (scheduler.oneIn(3)) {
+                    cluster.restart(safeOnRelays());
                 }
             }
-            case 3, 4, 5, 6 -> strikeConnection();
-            case 7, 8, 9 -> tidyOrTamper();
+            case 3 -> scheduler.anyOf(cluster.servers).disturbDumps();
+            case 4, 5, 6, 7, 8, 9, 10, 11 -> strikeConnection();
+            case 12, 13 -> purge();
+            case 14, 15, 16 -> tamper();
             default -> strike(scheduler.anyOf(relays));
         }
     }
@@ -137,7 +167,7 @@ final class World {
             relay.faults.killInsideDiskWork();
             return;
         }
-        switch (scheduler.random.nextInt(12)) {
+        switch (scheduler.random.nextInt(15)) {
             case 0 -> relay.kill(scheduler.oneIn(2));
             case 1, 2 -> relay.faults.killInsideDiskWork();
             case 3 -> relay.faults.failWrites();
@@ -152,29 +182,41 @@ final class World {
             }
             case 9 -> process.startSyncer();
             case 10 -> process.syncer.resetSource();
+            case 11, 12 -> relay.faults.failReads();
+            case 13 -> {
+                if (!process.store.view().isEmpty()) {
+                    relay.faults.pin(process.store.view().segments());
+                }
+            }
             default -> process.pauseSyncer(scheduler.upTo(Scheduler.SECOND));
         }
     }
 
-    private void tidyOrTamper() {
+    private void purge() {
         RelayMachine relay = scheduler.anyOf(relays);
-        if (relay.process == null || relay.process.store.view().isEmpty()) {
+        if (!scenario.purges()
+                || relay.process == null
+                || relay.process.store.view().isEmpty()) {
             return;
         }
-        long onRelays =
-                relays.stream().mapToLong(RelayMachine::safeTransactions).min().orElseThrow();
+        long onRelays = safeOnRelays();
         long onClients = clients.stream()
                 .mapToLong(client -> client.ledger.transactions)
                 .min()
                 .orElseThrow();
-        if (scenario.purges()) {
-            cluster.purge(onRelays);
-            // A client that retention has cut off may start afresh further back than it was.
-            if (!scenario.hasLimits()) {
-                relay.purge(Math.min(onRelays, onClients));
-            }
-        } else if (scenario.tampering() && !relay.process.writer.isBusy()) {
-            relay.tamper();
+        cluster.purge(onRelays);
+        relay.purge(Math.min(onRelays, onClients));
+    }
+
+    private long safeOnRelays() {
+        return relays.stream().mapToLong(RelayMachine::safeTransactions).min().orElseThrow();
+    }
+
+    private void tamper() {
+        RelayMachine relay = scheduler.anyOf(relays);
+        RelayProcess process = relay.process;
+        if (scenario.tampering() && process != null && !process.store.view().isEmpty() && !process.writer.isBusy()) {
+            relay.damage.inflict(process);
         }
     }
 
@@ -196,6 +238,9 @@ final class World {
     }
 
     private @Nullable String lack(ModelClient client) {
+        if (client.missesUnlogged()) {
+            return client + " has not been refused for lacking " + cluster.unlogged();
+        }
         return client.ledger.transactions == cluster.history.size() ? null : client.ledger + " lacks transactions";
     }
 
@@ -212,18 +257,22 @@ final class World {
     /** Reading every file also brings damage to light that no client has met. */
     private @Nullable String lack(RelayMachine relay) {
         StoreView view = relay.process.store.view();
-        ModelFile end = cluster.logOf(view.current().manifest().uuid()).active();
+        Segment undeleted = relay.retention.undeleted(relay.disk);
+        if (undeleted != null) {
+            return relay + " has not deleted " + undeleted + ", which retention removed";
+        }
+        ModelFile end = cluster.logOf(view.active()).active();
         if (!view.active().name().equals(end.name()) || view.active().size() != end.size()) {
             return relay + " ends at " + view.end() + ", its source at " + end + ":" + end.size();
         }
         for (Segment segment : view.segments()) {
-            ModelLog log = cluster.logOf(segment.generation().manifest().uuid());
+            ModelLog log = cluster.logOf(segment);
             ModelFile file = log.file(segment.name());
             byte[] source = file.bytes();
             boolean left =
                     segment.next() != null && !segment.next().generation().equals(segment.generation());
             // The source may have purged a file before the relay had its closing event.
-            boolean purged = !log.files().contains(file)
+            boolean purged = (!log.files().contains(file) || relay.ancestorHasRemoved(segment))
                     && file.transactions().stream().allMatch(placed -> placed.end() <= segment.size());
             boolean whole = !left && !purged;
             try {
