@@ -46,6 +46,13 @@ import org.slf4j.LoggerFactory;
 public final class StoreWriter {
     private static final Logger LOG = LoggerFactory.getLogger(StoreWriter.class);
 
+    /** Sees a file's Previous_gtids before the file is stored, and throws to keep it out. */
+    public interface HeadCheck {
+        HeadCheck NONE = head -> {};
+
+        void check(FileHead head) throws IOException;
+    }
+
     /**
      * The legal moves. To append or begin a file while Unsettled throws {@link IllegalStateException}. A source that
      * begins a file inside a transaction or a head causes a {@link BinlogFault}, unless a crash explains that.
@@ -79,6 +86,7 @@ public final class StoreWriter {
     private final Repairs repairs;
 
     private State state = new Unsettled();
+    private HeadCheck headCheck = HeadCheck.NONE;
     private @Nullable OutputFile output;
 
     /** A file whose creation failed. It must be deleted, or the next start would take it for the active one. */
@@ -112,6 +120,7 @@ public final class StoreWriter {
     public void settle() throws IOException {
         assert onOwnThread();
         state = new Unsettled();
+        headCheck = HeadCheck.NONE;
         closeOutput();
         if (unfinished != null) {
             disk.delete(unfinished);
@@ -187,10 +196,17 @@ public final class StoreWriter {
             scanner.feedHead(bytes);
             FileIndex head = scanner.hasHead() ? scanner.index() : null;
             if (head != null && head.head().hasPreviousGtids()) {
+                headCheck.check(head.head());
                 create(file, head);
             }
         }
         scanner.feed(bytes);
+    }
+
+    /** Holds until the next {@link #settle}. */
+    public void checkHeadsWith(HeadCheck check) {
+        assert onOwnThread();
+        headCheck = check;
     }
 
     /** The offset of the next byte in the file being appended to. */

@@ -175,6 +175,28 @@ class FileHeadsTest {
     }
 
     @Test
+    void aPendingGtidThatOnlyAPreviousGtidsHasEndsUpPurged() throws IOException {
+        Generation generation = mirror.follow(log).view().current();
+        mirror.store()
+                .writer()
+                .saveSource(generation.manifest().withPurged(BACKUP, "binlog.000003"), generation.variables());
+
+        assertThat(mirror.follow(log.claim(BACKUP)).view().pending()).isEqualTo(BACKUP);
+        assertThat(mirror.follow(log.rotate()).view().purged()).isEqualTo(BACKUP);
+    }
+
+    @Test
+    void withoutItsLinkAndItsFileAnOmittedGtidIsKnownFromTheIndexBeforeAnyRepair() throws IOException {
+        int before = log.active().size();
+        mirror.follow(log.rotateOmitting(commit())).close();
+        disk.tamper(path("binlog.000002.link"), null);
+        disk.tamper(
+                path("binlog.000001"), Arrays.copyOf(log.file("binlog.000001").bytes(), before));
+
+        assertThat(mirror.view().executed()).isEqualTo(log.executed());
+    }
+
+    @Test
     void aGtidThatAFileHoldsStopsCountingAsPurged() throws IOException {
         Generation generation = mirror.follow(log).view().current();
         mirror.store().writer().saveSource(generation.manifest().withUnlogged(commit()), generation.variables());

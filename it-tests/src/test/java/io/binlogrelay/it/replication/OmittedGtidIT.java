@@ -60,11 +60,14 @@ class OmittedGtidIT {
     void theGtidIsServedAndThenCountsAsPurged() {
         Relay relay = relay(source).start();
         other.followByGtid(relay.port());
+        relay.awaitCaughtUp(source);
+        String session = relay.status().get("Syncer_Session_Id");
         source.exec("XA START 'x'", "INSERT INTO omit.xa VALUES (1)", "XA END 'x'", "XA PREPARE 'x'");
         Omitted omitted = rotateDuring("XA COMMIT 'x'", 2);
 
         other.awaitEqual(source);
         Mirror.assertClosedFilesEqual(source, relay);
+        assertThat(relay.status().get("Syncer_Session_Id")).as("no reconnect").isEqualTo(session);
         assertThat(relay.gtidExecuted()).isEqualTo(source.gtidExecuted());
         assertThat(served(relay, omitted.before())).containsExactly(omitted.gtid());
         assertVerifies(relay, relay.dataDir().toString());
@@ -168,6 +171,47 @@ class OmittedGtidIT {
                 "the GTID to count as purged",
                 () -> relay.sql().value("SELECT @@GLOBAL.gtid_purged").equals(source.gtidExecuted()));
         assertRefused(relay, omitted);
+    }
+
+    @Test
+    void aGtidThatIsStillWaitingWhenItsFileIsPurgedIsNotSkipped() {
+        Relay lacking = relay(source).start();
+        lacking.awaitCaughtUp(source);
+        lacking.exec("STOP REPLICA");
+        Relay fresh = relay(source);
+        Omitted omitted = during(MYISAM_WRITE, () -> {
+            source.rotate();
+            purgeAllButNewest();
+            lacking.exec("START REPLICA");
+            lacking.awaitLog("has not finished");
+            fresh.start().awaitSyncer("streaming");
+        });
+
+        lacking.awaitSyncer("halted", "purged " + omitted.gtid());
+        assertRefused(fresh, omitted);
+    }
+
+    /** The dump is held up inside the first file, which the source deletes, and then goes on into the new second one. */
+    @Test
+    void aResetUnderADumpThatLagsIsNoOmission() {
+        source.exec("CREATE TABLE omit.big (body LONGBLOB)");
+        Relay relay = relay(source).set("source.read_timeout", "10m").start();
+        relay.awaitCaughtUp(source);
+        relay.signal("STOP");
+        try {
+            for (int i = 0; i < 12; i++) {
+                source.exec("INSERT INTO omit.big VALUES (REPEAT('x', 4000000))");
+            }
+            source.rotate();
+            source.exec("RESET BINARY LOGS AND GTIDS", MYISAM_WRITE);
+            source.rotate();
+            source.exec(MYISAM_WRITE);
+        } finally {
+            relay.signal("CONT");
+        }
+
+        relay.awaitSyncer("halted", "reset");
+        assertThat(relay.binlogNames()).containsExactly(Position.FIRST.file());
     }
 
     private Omitted rotateDuring(String statement, int rotations) {

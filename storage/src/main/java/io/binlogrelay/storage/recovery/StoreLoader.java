@@ -9,6 +9,7 @@ import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
+import io.binlogrelay.storage.index.IndexFile;
 import io.binlogrelay.storage.index.ReadFaults;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.segment.FileName;
@@ -175,7 +176,19 @@ public final class StoreLoader {
             return file;
         }
         FileIndex index = indexOf(before);
-        return file.omitting(index == null ? before.omitted() : index.logged().union(before.omitted()));
+        GtidSet logged = index == null ? before.omitted() : index.logged().union(before.omitted());
+        return file.omitting(logged.union(loggedBySavedIndex(before)));
+    }
+
+    /** It outlives damage to the file. Empty if there is none to be read. */
+    private GtidSet loggedBySavedIndex(FoundFile file) {
+        try {
+            byte[] bytes = disk.readAll(DataFolder.indexOf(folder.binlog(file)));
+            FileIndex saved = bytes == null ? null : IndexFile.decode(bytes);
+            return saved == null ? GtidSet.EMPTY : saved.logged();
+        } catch (IOException e) {
+            return GtidSet.EMPTY;
+        }
     }
 
     /**

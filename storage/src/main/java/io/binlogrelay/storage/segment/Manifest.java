@@ -85,10 +85,11 @@ public record Manifest(
      * @param closed the index of the file before, whose GTIDs are not unlogged whatever the origin says
      */
     public Manifest atNextFile(FileIndex closed, String file) {
-        Manifest held = new Manifest(uuid, serverId, version, unlogged.minus(closed.gtids()), handover, pending);
-        return pending != null && pending.file().equals(file)
-                ? held.withPurged(pending.gtids().minus(closed.logged()), null)
-                : held;
+        GtidSet held = closed.gtids();
+        Manifest next = new Manifest(uuid, serverId, version, unlogged.minus(held), handover);
+        return pending == null
+                ? next
+                : next.withPurged(pending.gtids().minus(held), pending.file().equals(file) ? null : pending.file());
     }
 
     public String encode() {

@@ -193,7 +193,9 @@ public final class StoreView {
     public GtidSet pending() {
         Manifest.Pending pending =
                 isEmpty() ? null : manifest(active().generation()).pending();
-        return pending == null ? GtidSet.EMPTY : pending.gtids().minus(executed());
+        return pending == null
+                ? GtidSet.EMPTY
+                : pending.gtids().minus(requireNonNull(activeIndex()).gtids());
     }
 
     private GtidSet unlogged() {

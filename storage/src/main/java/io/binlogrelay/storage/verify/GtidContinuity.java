@@ -119,6 +119,7 @@ final class GtidContinuity {
     private boolean mayComeFromThePast(FileIndex last, FileHead next) {
         return hasPast
                 && !endsAbruptly
+                && last.head().hasPreviousGtids()
                 && last.head().description().serverId() == next.description().serverId();
     }
 

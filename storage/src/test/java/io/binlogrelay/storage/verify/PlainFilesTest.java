@@ -92,6 +92,17 @@ class PlainFilesTest {
     }
 
     @Test
+    void aFileThatIsCutToItsFormatDescriptionIsAFault() throws IOException {
+        log.rotate().purgeOldest();
+        ModelFile middle = log.rotate().active();
+        commit(1);
+        List<Path> files = write(log.rotate().files());
+        Files.write(files.get(1), Arrays.copyOf(middle.bytes(), middle.events().higherKey(4)));
+
+        assertThat(verify(files).faults()).singleElement().asString().contains("differ in " + gtid(1));
+    }
+
+    @Test
     void filesOfFailedStartsAreNotes() throws IOException {
         commit(1);
         log.dieAtStart(false).dieAtStart(true).crash();

@@ -94,6 +94,9 @@ public final class StoreAppender implements DumpSink {
         writer.saveSource(
                 described.withPurged(now.unlogged().minus(logged), laterFile(active)),
                 source.facts().variables());
+        if (!origin.viaRelay()) {
+            writer.checkHeadsWith(new OmissionCheck(store));
+        }
         file = active.name();
         ackOwed = ackWanted;
         listener.onStreaming();

@@ -52,7 +52,14 @@ final class UnloggedGtids {
     /** @param origin the stored generation, as the server on that connection has just described it */
     CompletableFuture<Void> record(SourceConnection connection, Origin origin) {
         GtidSet unlogged = origin.manifest().unlogged();
-        return origin.viaRelay() ? save(unlogged.minus(store.view().executed())) : record(connection, unlogged);
+        if (!origin.viaRelay()) {
+            return record(connection, unlogged);
+        }
+        // Inherited GTIDs are executed, and may be unlogged all the same.
+        StoreView view = store.view();
+        FileIndex index = view.active().activeIndex();
+        GtidSet known = view.manifest(view.active().generation()).unlogged();
+        return save(index == null ? GtidSet.EMPTY : unlogged.minus(known).minus(index.logged()));
     }
 
     /**

@@ -25,8 +25,9 @@ final class AfterPurgeProof extends FileHeadProof {
      * @param forgotten stored GTIDs that the source lacks, or has given to later transactions
      * @param missed GTIDs that the relay lacks, and the source logged before its oldest file
      * @param purged GTIDs that the relay lacks, and the source has purged or never logged
+     * @param undecided GTIDs that the relay lacks, and the source is committing and may have logged in a purged file
      */
-    record Evidence(String oldestFile, GtidSet forgotten, GtidSet missed, GtidSet purged) {}
+    record Evidence(String oldestFile, GtidSet forgotten, GtidSet missed, GtidSet purged, GtidSet undecided) {}
 
     private final Origin origin;
     private final boolean byGtids;
@@ -80,6 +81,11 @@ final class AfterPurgeProof extends FileHeadProof {
                     Divergence.FILES_MISSING,
                     named,
                     situation + ": the source has purged " + lacking + ", which the relay lacks");
+        }
+        if (!followsByName && !evidence.undecided().isEmpty()) {
+            throw SyncFailure.unfit(situation + ". It has not finished " + evidence.undecided()
+                    + ", which may lie in a purged file. The relay waits until that has committed or rolled back;"
+                    + " @@gtid_owned on the source names the session");
         }
         store.writer().beginFile(named.file(), false);
     }

@@ -27,7 +27,11 @@ record EarlierFiles(SourceFacts facts, Origin origin) {
                 file.isEmpty() && !facts.files().isEmpty()
                         ? facts.files().get(0).file()
                         : file);
-        return (name != null && name.number() == 1) || committed().isEmpty();
+        return (name != null && name.number() == 1) || hasNothingInFiles();
+    }
+
+    boolean hasNothingInFiles() {
+        return committed().isEmpty() && facts.committing().isEmpty();
     }
 
     DumpPlan.Survey survey(String file, TrySyncOutcome cause) {
@@ -41,13 +45,13 @@ record EarlierFiles(SourceFacts facts, Origin origin) {
                 origin, "", stored, committed, facts.committing().minus(stored), cause);
     }
 
-    /** The GTIDs that the source cannot serve. Of a parent relay, only those that were in files. */
+    /** The GTIDs that the source cannot serve. Of a parent relay, without those that only later sources lacked. */
     GtidSet purged() {
         if (!origin.viaRelay()) {
             return facts.purged();
         }
         GtidSet purged = isInHistory() ? facts.purged() : GtidSet.EMPTY;
-        for (Origin each : facts.origins()) {
+        for (Origin each : laterOrigins()) {
             purged = purged.minus(each.manifest().unlogged());
         }
         return purged;
@@ -61,13 +65,17 @@ record EarlierFiles(SourceFacts facts, Origin origin) {
     AfterPurgeProof.Evidence compare(GtidSet logged, GtidSet stored, GtidSurvey.@Nullable Findings found) {
         GtidSet forgotten = isInHistory() ? logged.minus(facts.executed()).minus(facts.committing()) : GtidSet.EMPTY;
         GtidSet purged = purged().minus(stored);
-        return found == null
-                ? new AfterPurgeProof.Evidence("", forgotten, GtidSet.EMPTY, purged)
-                : new AfterPurgeProof.Evidence(
-                        found.file(),
-                        forgotten.union(logged.intersection(found.held())),
-                        found.stated().union(found.omitted()).minus(stored),
-                        purged.minus(found.held()));
+        if (found == null) {
+            return new AfterPurgeProof.Evidence("", forgotten, GtidSet.EMPTY, purged, GtidSet.EMPTY);
+        }
+        GtidSet earlier = found.stated().union(found.omitted());
+        GtidSet notEarlier = logged.minus(earlier).minus(facts.purged()).minus(facts.committing());
+        return new AfterPurgeProof.Evidence(
+                found.file(),
+                forgotten.union(notEarlier).union(logged.intersection(found.held())),
+                earlier.minus(stored),
+                purged.minus(found.held()),
+                found.undecided().minus(stored));
     }
 
     /** Null if the source has none. Without its list of files this goes by the number, and may name a purged one. */

@@ -11,6 +11,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.upstream.ingest.DumpError;
 import io.binlogrelay.server.upstream.ingest.DumpSink;
+import io.binlogrelay.storage.index.BinlogFault;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.zip.CRC32;
@@ -101,12 +102,16 @@ final class GtidSurvey implements DumpSink {
     }
 
     @Override
-    public void onEventEnd(boolean ackWanted) {
+    public void onEventEnd(boolean ackWanted) throws BinlogFault {
         if (checksum == Checksum.CRC32 && crc.getValue() != SOUND_CRC) {
-            throw new MalformedBinlogException("an event's checksum does not match its bytes");
+            throw fault("an event's checksum does not match its bytes");
         }
-        if (kept != null) {
-            read(EventView.of(kept.array()));
+        try {
+            if (kept != null) {
+                read(EventView.of(kept.array()));
+            }
+        } catch (MalformedBinlogException e) {
+            throw fault(String.valueOf(e.getMessage()));
         }
         kept = null;
         header.clear();
@@ -143,6 +148,12 @@ final class GtidSurvey implements DumpSink {
                 && (place < listed.size() - 1 || offset < listed.get(place).offset());
         return firstFile == null
                 || (beforeListedEnd && plan.stored() == null && !plan.origin().viaRelay());
+    }
+
+    /** A dump by GTID set skips events, so there only the event's own header says where it lies. */
+    private BinlogFault fault(String detail) {
+        EventView event = EventView.of(header.array());
+        return new BinlogFault(file, (plan.stored() == null ? offset : event.logPos()) - event.length(), detail);
     }
 
     private void keepIfItNamesGtids(EventView event) {

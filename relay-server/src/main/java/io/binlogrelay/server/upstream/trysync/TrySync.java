@@ -108,9 +108,13 @@ final class TrySync {
 
     private DumpPlan forcedGeneration() {
         Position end = facts.end();
-        String file = end != null && config.startAt().equals(SourceConfig.NEWEST)
-                ? ServedName.parse(end.file()).file()
-                : facts.newest().firstFile();
+        String file = facts.newest().firstFile();
+        if (config.startAt().equals(SourceConfig.NEWEST)) {
+            if (end == null) {
+                return needsFileList();
+            }
+            file = ServedName.parse(end.file()).file();
+        }
         DumpPlan plan = nextGeneration(facts.newest(), file, false);
         return plan instanceof DumpPlan.BeginGeneration begin ? surveyed(begin) : plan;
     }
@@ -130,9 +134,19 @@ final class TrySync {
             return earlier.survey(plan.file(), before);
         }
         GtidSurvey.Findings found = surveyed.findings();
-        return found == null
-                ? plan
-                : plan.withUnlogged(ServedName.parse(found.file()).file(), found.omitted());
+        if (found == null) {
+            return plan;
+        }
+        // A server gives out its own GTIDs as it logs them, and a dump sees them a moment later. One that two surveys
+        // in a row find under way and nowhere lies in an earlier file.
+        GtidSet own = found.undecided().from(origin.uuid());
+        GtidSurvey.Findings first = surveyed.cause() instanceof TrySyncOutcome.Surveyed one ? one.findings() : null;
+        if (first == null && !own.isEmpty()) {
+            return earlier.survey(plan.file(), before);
+        }
+        GtidSet waiting = first == null ? GtidSet.EMPTY : own.intersection(first.undecided());
+        return plan.withUnlogged(
+                ServedName.parse(found.file()).file(), found.omitted().union(waiting));
     }
 
     private TrySyncOutcome.@Nullable Surveyed surveyOf(Origin origin) {
@@ -156,7 +170,7 @@ final class TrySync {
     private DumpPlan afterPurge(Origin origin) {
         EarlierFiles earlier = new EarlierFiles(facts, origin);
         TrySyncOutcome.Surveyed surveyed = surveyOf(origin);
-        if (surveyed == null && !origin.viaRelay() && !facts.purged().containsAll(facts.executed())) {
+        if (surveyed == null && !origin.viaRelay() && !earlier.hasNothingInFiles()) {
             return earlier.survey(origin.firstFile(), before);
         }
         GtidSet logged = activeIndex()

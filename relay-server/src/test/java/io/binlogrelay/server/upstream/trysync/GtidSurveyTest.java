@@ -8,15 +8,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.binlogrelay.protocol.binlog.FormatDescription;
-import io.binlogrelay.protocol.binlog.MalformedBinlogException;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.upstream.source.Origin;
 import io.binlogrelay.server.upstream.source.ProbedSource;
 import io.binlogrelay.server.upstream.source.Source;
+import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
@@ -32,7 +33,7 @@ class GtidSurveyTest {
     private final ModelLog log = ProbedSource.logOfFive();
 
     @Test
-    void readsOnUntilAHeadShowsThatEarlierCommitsAreDone() {
+    void readsOnUntilAHeadShowsThatEarlierCommitsAreDone() throws IOException {
         log.rotateOmitting(gtids(1, "5")).commitRows(10);
         log.rotateOmitting(gtids(1, "5-6")).commitRows(10);
         log.rotate().commitRows(10);
@@ -44,7 +45,7 @@ class GtidSurveyTest {
     }
 
     @Test
-    void atTheEndWhatIsCommittedAndMissingLiesEarlierAndWhatIsUnderWayMay() {
+    void atTheEndWhatIsCommittedAndMissingLiesEarlierAndWhatIsUnderWayMay() throws IOException {
         log.rotateOmitting(gtids(1, "5")).commitRows(10);
 
         GtidSurvey.Findings found = survey(plan("binlog.000003", gtids(1, "6-7")), log);
@@ -54,7 +55,7 @@ class GtidSurveyTest {
     }
 
     @Test
-    void takesNeitherAnEarlyEofNorAChangedByteForAnAnswer() {
+    void takesNeitherAnEarlyEofNorAChangedByteForAnAnswer() throws IOException {
         ModelFile file = log.active();
         GtidSurvey survey =
                 new GtidSurvey(plan(file.name(), GtidSet.EMPTY), List.of(new Position(file.name(), file.size())));
@@ -66,7 +67,9 @@ class GtidSurveyTest {
         byte[] gtidEvent = file.events().get(file.headEnd()).clone();
         gtidEvent[4] ^= 0x40;
         survey.onBytes(ByteBuffer.wrap(gtidEvent));
-        assertThatThrownBy(() -> survey.onEventEnd(false)).isInstanceOf(MalformedBinlogException.class);
+        assertThatThrownBy(() -> survey.onEventEnd(false))
+                .isInstanceOf(BinlogFault.class)
+                .hasMessageStartingWith(file + " at offset " + file.headEnd());
     }
 
     @Test
@@ -124,6 +127,34 @@ class GtidSurveyTest {
                         plan -> assertThat(plan.file()).isEqualTo("new.000004"));
     }
 
+    @Test
+    void storedGtidsMustLieBeforeTheOldestFileWhereverElseTheSourceHasThem() {
+        Source restored = mysql("db1", 1)
+                .executed(gtids(1, "1-9"))
+                .purged(gtids(1, "1-3"))
+                .build();
+        var found =
+                new GtidSurvey.Findings("binlog.000009", gtids(1, "1-3"), GtidSet.EMPTY, gtids(3, "1"), GtidSet.EMPTY);
+
+        assertThat(new EarlierFiles(restored.facts(), mysqlOrigin(1))
+                        .compare(log.executed(), log.executed(), found)
+                        .forgotten())
+                .isEqualTo(gtids(1, "4-5"));
+    }
+
+    @Test
+    void whatAParentNeverFetchedIsAHoleForItsChild() {
+        Origin later =
+                new Origin(1, ProbedSource.manifest(1, null).withUnlogged(gtids(1, "1-7")), "binlog.000009", true);
+        Source parent =
+                ProbedSource.relay("parent", later).purged(gtids(1, "1-7")).build();
+
+        assertThat(new EarlierFiles(parent.facts(), later)
+                        .compare(log.executed(), log.executed(), null)
+                        .purged())
+                .isEqualTo(gtids(1, "6-7"));
+    }
+
     private static SyncFailure eof(ModelMirror mirror, Position listed) throws IOException {
         return new LastEventProof(mirror.store().reader(), mirror.view().active(), mysqlOrigin(1), List.of(listed))
                 .gotEof();
@@ -133,7 +164,7 @@ class GtidSurveyTest {
         return new DumpPlan.Survey(mysqlOrigin(1), file, null, log.executed(), committing, NONE);
     }
 
-    private static GtidSurvey.Findings survey(DumpPlan.Survey plan, ModelLog of) {
+    private static GtidSurvey.Findings survey(DumpPlan.Survey plan, ModelLog of) throws IOException {
         GtidSurvey survey = new GtidSurvey(
                 plan,
                 of.files().stream()
@@ -151,7 +182,7 @@ class GtidSurveyTest {
     }
 
     /** Each event comes in two pieces, split inside its header. */
-    private static void send(ModelFile file, int end, GtidSurvey survey) {
+    private static void send(ModelFile file, int end, GtidSurvey survey) throws IOException {
         survey.onFile(new Position(file.name(), 4));
         survey.onDescription(new FormatDescription(file.events().get(4).clone()));
         for (byte[] event : file.events().subMap(5, end).values()) {

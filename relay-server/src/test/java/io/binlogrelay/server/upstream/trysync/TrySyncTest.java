@@ -83,7 +83,7 @@ class TrySyncTest {
         TrySyncOutcome anew = new TrySyncOutcome.NewBinlog();
         Manifest afterBreak =
                 manifest(1, new Handover(END, GtidSet.EMPTY, false)).withUnlogged(STORED);
-        var nothingAmiss = new AfterPurgeProof.Evidence("", GtidSet.EMPTY, GtidSet.EMPTY, GtidSet.EMPTY);
+        var nothingAmiss = new AfterPurgeProof.Evidence("", GtidSet.EMPTY, GtidSet.EMPTY, GtidSet.EMPTY, GtidSet.EMPTY);
         return Stream.of(
                 arguments("a reconnect", same, PLAIN, NONE, new DumpPlan.Resume(FIRST)),
                 arguments("semi-sync, unproven", same, SEMI_SYNC, NONE, new DumpPlan.ProveOnly(FIRST)),
@@ -147,7 +147,7 @@ class TrySyncTest {
                         mysql("db1", 1).purged(STORED),
                         NEWEST,
                         forced,
-                        new BeginGeneration(FIRST, "", 2, afterBreak)));
+                        waits("GRANT REPLICATION CLIENT")));
     }
 
     static Stream<Arguments> anotherServer() {
