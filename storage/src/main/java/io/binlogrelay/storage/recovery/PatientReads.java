@@ -5,7 +5,6 @@ import io.binlogrelay.storage.local.DataFolder;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import org.jspecify.annotations.Nullable;
 
 /** Start-up gives up bytes that it cannot read, so it first makes sure that the error lasts. One thread only. */
 final class PatientReads {
@@ -28,7 +27,7 @@ final class PatientReads {
      * @throws UnreadableException if the read fails again and again while the format file can be read. If that fails too,
      *     the disk is at fault and not the file, and the exception is of another type
      */
-    <T extends @Nullable Object> T insist(Path path, UnreadableException.Read<T> read) throws IOException {
+    <T> T insist(Path path, UnreadableException.Read<T> read) throws IOException {
         Duration pause = FIRST_PAUSE;
         for (int tries = 1; ; tries++) {
             try {

@@ -26,6 +26,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -309,7 +310,8 @@ public final class StoreLoader {
         Path path = DataFolder.linkOf(folder.binlog(generation, name));
         byte[] bytes;
         try {
-            bytes = reads.insist(path, () -> disk.readAll(path));
+            bytes = reads.insist(path, () -> Optional.ofNullable(disk.readAll(path)))
+                    .orElse(null);
         } catch (UnreadableException e) {
             return null;
         }
