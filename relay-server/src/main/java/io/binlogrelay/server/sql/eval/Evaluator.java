@@ -15,6 +15,12 @@ import org.jspecify.annotations.Nullable;
 public final class Evaluator {
     private static final int STEPS_PER_NODE = 16;
 
+    /**
+     * A variable that stands alone is only copied. At this rate one statement can read gtid_executed and gtid_purged at
+     * their largest, as a child relay does.
+     */
+    private static final int COPIED_CHARS_PER_STEP = 3;
+
     private final Environment environment;
     private final EvaluationBudget budget = new EvaluationBudget();
 
@@ -39,6 +45,11 @@ public final class Evaluator {
     }
 
     public Value evaluate(Expression expression) {
+        if (expression instanceof SystemVariable) {
+            Value value = valueOf(expression, Row.NONE);
+            budget.spend(STEPS_PER_NODE + value.string().length() / COPIED_CHARS_PER_STEP);
+            return value;
+        }
         return evaluate(expression, Row.NONE);
     }
 
