@@ -205,6 +205,9 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
                 || (!scenario.gtids() && kind == Kind.REPLICA_BY_POSITION);
         Matcher cutShort = CUT_SHORT.matcher(message);
         RetentionCheck.FileStart afterCutOff = relay.retention.afterCutOff(this);
+        if (afterCutOff == null && kind == Kind.REPLICA_BY_GTID) {
+            afterCutOff = relay.retention.afterGap(this);
+        }
         RetentionCheck.FileStart fileAfterSkipped =
                 relay.afterSkipped(ledger.realPosition().file());
         if (message.contains("is inside transaction") && ledger.insideTransaction() && mayRefuseInside) {

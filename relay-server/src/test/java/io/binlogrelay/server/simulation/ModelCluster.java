@@ -64,6 +64,14 @@ final class ModelCluster {
         return transactionsBefore(logOf(segment), fileOf(segment));
     }
 
+    /** How many its server had logged by the end of what is stored of the file; all of it, if the size is unknown. */
+    long transactionsThrough(Segment segment) {
+        return transactionsBefore(segment)
+                + fileOf(segment).transactions().stream()
+                        .filter(placed -> placed.end() <= segment.size() || segment.size() == 0)
+                        .count();
+    }
+
     void commit() {
         if (primary.up && primary.applied == history.size()) {
             Gtid gtid = scenario.gtids() ? primary.log.nextGtid(scheduler.oneIn(10) ? "tag" : "") : null;

@@ -150,7 +150,8 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
         if (view == null) {
             return false;
         }
-        return view.segments().stream().allMatch(segment -> transactionsThrough(segment) < start.transactions());
+        return view.segments().stream()
+                .allMatch(segment -> cluster.transactionsThrough(segment) < start.transactions());
     }
 
     void onAcknowledged(ModelLog origin, String name, int offset) {
@@ -213,7 +214,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
                     && next.generation().equals(before.generation())
                     && before.servedName().compareTo(servedName) < 0
                     && servedName.compareTo(next.servedName()) < 0
-                    && transactionsThrough(before) == cluster.transactionsBefore(next)) {
+                    && cluster.transactionsThrough(before) == cluster.transactionsBefore(next)) {
                 return retention.start(next);
             }
         }
@@ -245,7 +246,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     void purge(long spared) {
         RelayProcess running = process;
         List<Segment> segments = running.store.view().segments();
-        if (segments.size() > 1 && transactionsThrough(segments.get(0)) < spared) {
+        if (segments.size() > 1 && cluster.transactionsThrough(segments.get(0)) < spared) {
             scheduler.count("purge on a relay", host + " " + segments.get(0));
             running.readers.execute(() -> purge(running.store, segments.get(1)));
         }
@@ -285,14 +286,6 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
         view = now;
         retention.onChange(changed, now);
         damage.onChange(now);
-    }
-
-    /** How many transactions of the history the source had logged by the end of what is stored of the file. */
-    private long transactionsThrough(Segment segment) {
-        return cluster.transactionsBefore(segment)
-                + cluster.fileOf(segment).transactions().stream()
-                        .filter(placed -> placed.end() <= segment.size() || segment.size() == 0)
-                        .count();
     }
 
     private void purge(BinlogStore store, Segment keep) {

@@ -31,6 +31,9 @@ final class RetentionCheck {
     private @Nullable Segment oldestKept;
     private int transactionsRemoved;
 
+    /** How far the removed files went. That can be beyond the oldest file's start, if that file begins with repeats. */
+    private long removedThrough;
+
     RetentionCheck(Scheduler scheduler, ModelCluster cluster, List<Reader> readers, RelayConfig.Retention limits) {
         this.scheduler = scheduler;
         this.cluster = cluster;
@@ -57,6 +60,9 @@ final class RetentionCheck {
             }
         }
         if (before.size() != stored.size()) {
+            for (Segment gone : before) {
+                removedThrough = Math.max(removedThrough, gone.isPurged() ? cluster.transactionsThrough(gone) : 0);
+            }
             noteOldest();
         }
     }
@@ -67,6 +73,23 @@ final class RetentionCheck {
         return oldestKept != null && reader.isBefore(new FileStart(oldestKept.servedName(), transactionsRemoved))
                 ? start(oldestKept)
                 : null;
+    }
+
+    /**
+     * A second failover can end a generation before it has repeated all that the removed files held. Returns where the
+     * reader can start afresh if it needs one of those transactions; else null.
+     */
+    @Nullable
+    FileStart afterGap(Reader reader) {
+        long held = 0;
+        for (Segment segment : stored) {
+            FileStart start = start(segment);
+            if (held < start.transactions() && start.transactions() <= removedThrough && reader.isBefore(start)) {
+                return start;
+            }
+            held = Math.max(held, cluster.transactionsThrough(segment));
+        }
+        return null;
     }
 
     /** @param segment of this relay or of another in its chain */
