@@ -2,9 +2,11 @@ package io.binlogrelay.it.failover;
 
 import static io.binlogrelay.it.failover.Alarms.SOURCE_IS_BEHIND;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.Ports;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.fixture.ReplicaStatus;
@@ -14,9 +16,12 @@ import io.binlogrelay.it.proxy.Trigger;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.EventType;
+import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
+import io.binlogrelay.it.wire.ServerException;
 import io.binlogrelay.it.workload.RowWriter;
 import java.io.IOException;
+import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -52,6 +57,25 @@ class LeftBehindIT {
 
         relay.awaitCaughtUp(promoted);
         assertThat(relay.globalStatus("Relay_repairs")).isZero();
+    }
+
+    @Test
+    void passThroughLeavesAnAddressThatNowLeadsToAServerWhichIsNotChosen() {
+        old.exec("CREATE DATABASE shop");
+        promoted.exec("CREATE DATABASE elsewhere", "SET GLOBAL read_only = ON");
+        FaultProxy link = lab.proxy(old);
+        Relay relay = Cluster.eager(lab.relay(link.port(), Ports.claim()))
+                .account(Login.ADMIN, Map.of("admin", true, "pass_through", true))
+                .start();
+
+        link.retarget(promoted.port());
+        link.cut();
+        relay.awaitSyncer("backoff", "read-only");
+        assertThatThrownBy(() -> relay.sql().column("SHOW DATABASES")).isInstanceOf(ServerException.class);
+
+        link.retarget(old.port());
+        relay.awaitSyncer("streaming");
+        assertThat(relay.sql().column("SHOW DATABASES")).contains("shop");
     }
 
     @Test

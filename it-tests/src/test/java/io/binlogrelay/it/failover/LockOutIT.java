@@ -14,6 +14,10 @@ import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.proxy.Trigger;
 import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.workload.RowWriter;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
@@ -75,6 +79,31 @@ class LockOutIT {
             String plugin = "rpl_semi_sync_" + role;
             source.exec("SET GLOBAL " + plugin + "_timeout = 3600000", "SET GLOBAL " + plugin + "_enabled = ON");
             endsItOnIdleConnections(source, plugin);
+        }
+    }
+
+    @Test
+    void soDoTheyWhenLoginsThatHangHaveFilledTheServer() throws IOException {
+        List<Socket> applications = new ArrayList<>();
+        try (Relay relay = acknowledger(SOURCE.port()).start()) {
+            relay.awaitCaughtUp(SOURCE);
+            Alarms.awaitIdleConnections(SOURCE, 2);
+            SOURCE.exec("SET GLOBAL max_connections = 10");
+            relay.exec("STOP REPLICA");
+            LAB.await("the dump to end", () -> SOURCE.dumpThreads() == 0);
+            CompletableFuture<Void> statement = createUser(SOURCE, "on_a_full_server");
+            for (int i = 0; i < 20; i++) {
+                applications.add(new Socket(InetAddress.getLoopbackAddress(), SOURCE.port()));
+            }
+
+            relay.exec("START REPLICA");
+
+            LAB.await("the statement to end", statement::isDone);
+        } finally {
+            SOURCE.exec(TURN_OFF, "SET GLOBAL max_connections = DEFAULT");
+            for (Socket application : applications) {
+                application.close();
+            }
         }
     }
 

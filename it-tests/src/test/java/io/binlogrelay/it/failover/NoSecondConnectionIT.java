@@ -6,6 +6,7 @@ import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
+import io.binlogrelay.it.fixture.Sql;
 import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
@@ -57,23 +58,49 @@ class NoSecondConnectionIT {
         }
     }
 
-    /** Resuming then takes two logins in a row, and commits wait meanwhile. */
+    /** Resuming then takes two logins in a row, and a gap risks the lock-out, so a rotation alone is no cause. */
     @Tag("soak")
     @Test
-    void soItDoesWithSemiSync() {
+    void withSemiSyncTheStreamGivesWayOnlyToANewGtidModeOrADamagedActiveFile() throws IOException {
         limitToOneConnection();
         SOURCE.exec(
                 "INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'",
                 "SET GLOBAL rpl_semi_sync_source_timeout = " + Lab.PATIENCE.toMillis(),
                 "SET GLOBAL rpl_semi_sync_source_enabled = ON");
-        try (Relay relay = LAB.relay(SOURCE).set("source.semi_sync", true).start()) {
+        try (Relay relay =
+                Cluster.eager(LAB.relay(SOURCE)).set("source.semi_sync", true).start()) {
+            assertKeepsItsStreamOverARotation(relay);
             turnGtidsOn(relay);
+            awaitGtidMode(relay, "ON");
+            assertKeepsItsStreamOverARotation(relay);
 
-            REPLICA.followByGtid(relay.port()).awaitEqual(SOURCE);
-            RowWriter.write(SOURCE, 3);
+            Position victim = SOURCE.position().plus(-40);
+            SOURCE.exec("CREATE TABLE writer.wide SELECT REPEAT('x', 6000000) AS filler");
+            Cluster.damage(relay, victim);
+            assertThat(DumpClient.fetch(relay.port(), Dump.from(Position.startOf(victim.file())))
+                            .errorMessage())
+                    .isEmpty();
+            LAB.await("the repair", () -> relay.globalStatus("Relay_repairs") == 1);
+
+            setGtidMode("ON_PERMISSIVE", "OFF_PERMISSIVE", "OFF");
+            RowWriter.write(SOURCE, 1);
+            awaitGtidMode(relay, "OFF");
             assertThat(SOURCE.globalStatus("Rpl_semi_sync_source_no_tx")).isZero();
         } finally {
             SOURCE.exec("SET GLOBAL rpl_semi_sync_source_enabled = OFF");
+        }
+    }
+
+    @Test
+    void anAccountWithALimitGetsNoIdleConnectionAndKeepsAStreamThatOthersCouldDisplace() {
+        SOURCE.exec(ACCOUNT + " WITH MAX_USER_CONNECTIONS 20");
+        try (Relay relay = Cluster.eager(LAB.relay(SOURCE)).start();
+                Sql otherUser = Sql.connect(SOURCE.port(), Login.SYNCER)) {
+            limitToOneConnection();
+            assertKeepsItsStreamOverARotation(relay);
+            assertThat(otherUser.rows("SHOW PROCESSLIST"))
+                    .as("the stream and the other user")
+                    .hasSize(2);
         }
     }
 
@@ -132,6 +159,23 @@ class NoSecondConnectionIT {
             relay.awaitCaughtUp(SOURCE);
             assertThat(relay.globalStatus("Relay_repairs")).isEqualTo(1);
         }
+    }
+
+    /** The relay decides before each further try at a second connection, which the source counts. */
+    private static void assertKeepsItsStreamOverARotation(Relay relay) {
+        String session = relay.awaitSyncer("streaming").get("Syncer_Session_Id");
+        SOURCE.rotate();
+        RowWriter.write(SOURCE, 1);
+        relay.awaitCaughtUp(SOURCE);
+        long refused = SOURCE.globalStatus("Aborted_connects");
+        LAB.await("more tries", () -> SOURCE.globalStatus("Aborted_connects") >= refused + 6);
+        assertThat(relay.status().get("Syncer_Session_Id")).isEqualTo(session);
+    }
+
+    private static void awaitGtidMode(Relay relay, String mode) {
+        LAB.await(
+                "gtid_mode " + mode,
+                () -> relay.sql().value("SELECT @@GLOBAL.gtid_mode").equals(mode));
     }
 
     private static void limitToOneConnection() {

@@ -47,7 +47,7 @@ final class SyncSession {
 
         void onSourceEnd(SourceEnd end);
 
-        /** A repair cannot get a connection beside the stream. Called for as long as that lasts. */
+        /** A repair can have no connection but the stream's. Called for as long as that lasts. */
         void onRepairShutOut();
 
         /** Whether this session is to fetch a damaged file instead of streaming. */
@@ -161,8 +161,11 @@ final class SyncSession {
         ifLive(() -> side.monitor().tick(now, levelNanos != null));
         ifLive(() -> side.ahead().tick(now, levelNanos));
         ifLive(() -> side.repairs().tick(now));
-        if (levelNanos != null && side.repairConnection().isShutOut()) {
-            ifLive(listener::onRepairShutOut);
+        if (side.repairConnection().isShutOut()) {
+            ifLive(listener::onShutOut);
+            if (levelNanos != null && finder.hasOnlyConnection()) {
+                ifLive(listener::onRepairShutOut);
+            }
         }
     }
 

@@ -28,6 +28,7 @@ import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -299,12 +300,16 @@ public final class Syncer implements SyncerControl {
             reporter.shutOut();
         }
 
-        /** While commits wait for the relay, a repair that may take minutes must not have the stream's connection. */
+        /**
+         * While commits wait for the relay, a repair that may take minutes must not have the stream's connection. The
+         * active file is the exception: a restart would cut it at the damage, and lose commits that were acknowledged.
+         */
         @Override
         public void onRepairShutOut() {
-            reporter.shutOut();
-            if (!SemiSyncWait.isPossible(config, store.view())
-                    && repairTurns.request(damagedFiles(), reporter.timeInState())) {
+            StoreView view = store.view();
+            boolean canWait =
+                    SemiSyncWait.isPossible(config, view) && !view.active().awaitsRepair();
+            if (!canWait && repairTurns.request(damagedFiles(), reporter.timeInState())) {
                 onOutdated("the account has no second connection, and a damaged file must be fetched again");
             }
         }

@@ -9,7 +9,6 @@ import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.ingest.IngestProgress;
 import io.binlogrelay.server.upstream.source.AheadCandidate;
-import io.binlogrelay.server.upstream.source.IdleConnections;
 import io.binlogrelay.server.upstream.source.SemiSyncObstacle;
 import io.binlogrelay.server.upstream.source.SemiSyncWait;
 import io.binlogrelay.server.upstream.source.SourceFacts;
@@ -192,10 +191,9 @@ final class SyncerReporter {
     }
 
     void shutOut() {
-        shutOut.raise(("The source allows %s no connection beside the stream. The relay has to interrupt the stream to"
-                        + " read settings or fetch a damaged file, and while commits wait for it, it does so only for a new"
-                        + " gtid_mode. Raise the account's MAX_USER_CONNECTIONS to %d")
-                .formatted(status.user(), IdleConnections.MIN_ACCOUNT_LIMIT));
+        shutOut.raise(("The source allows %s no connection beside the stream. The relay cannot read settings or fetch a"
+                        + " damaged file, or has to interrupt the stream for it. Raise the account's MAX_USER_CONNECTIONS")
+                .formatted(status.user()));
     }
 
     /** The relay may write nothing to the source, so it cannot keep the source from waiting. It can only say so. */

@@ -62,7 +62,7 @@ public final class SyncerWiring {
         PendingProbe pending = new PendingProbe(store, threads);
         BiFunction<SessionId, SyncSession.Listener, SyncSession> sessions = (id, listener) -> {
             SourceDialer dialer = new SourceDialer(id, connector, target.login(), probe, threads);
-            SourceFinder finder = new SourceFinder(dialer, idle, target.addresses(), config, store, threads);
+            SourceFinder finder = new SourceFinder(dialer, idle, target, config, store, threads);
             Function<Source, SideJobs> sideJobs = source -> {
                 Function<Duration, SideConnection> side = pauseAfterFailure -> new SideConnection(
                         id, dialer, source.endpoint(), pauseAfterFailure, threads, listener::onFailure);

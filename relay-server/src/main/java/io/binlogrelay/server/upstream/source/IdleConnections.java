@@ -28,7 +28,10 @@ public final class IdleConnections {
     /** A connection carries one dump, and resuming with semi-sync takes two: the proof, and then the stream. */
     private static final int WITH_SEMI_SYNC = 2;
 
-    /** An account that may have fewer connections than this could need all of them for dumps, its other users' too. */
+    /**
+     * An idle connection of an account with a limit could keep one of its other users out. Only semi-sync is worth that
+     * risk, and only if the limit is at least this.
+     */
     public static final int MIN_ACCOUNT_LIMIT = 10;
 
     /** Takes no lock on the source. Asked regularly, it also keeps wait_timeout and firewalls from ending the link. */
@@ -103,6 +106,20 @@ public final class IdleConnections {
         }
     }
 
+    /** Whether the account may have only that connection. Since it has logged in, the account then has no other. */
+    static CompletableFuture<Boolean> isAccountsOnly(SourceConnection connection) {
+        return connection.query(CHECK).thenApply(reply -> {
+            List<@Nullable String> row = firstRow(reply);
+            return row.size() == 2 && "1".equals(row.get(1));
+        });
+    }
+
+    private static List<@Nullable String> firstRow(Reply reply) {
+        return reply instanceof Reply.Rows answer && !answer.rows().isEmpty()
+                ? answer.rows().get(0)
+                : List.of();
+    }
+
     /** Begins a login if a connection is missing. Call only while the source streams. */
     void fill() {
         assert threads.inLoop();
@@ -135,14 +152,15 @@ public final class IdleConnections {
      * since SHOW VARIABLES waits for the same lock as a login does.
      *
      * @param taker is called on the loop, or never; returns whether it has taken the connection for good
+     * @return completes on the loop, once the offer has been made or has come to nothing
      */
-    void offer(Endpoint endpoint, Predicate<Source> taker) {
+    CompletableFuture<?> offer(Endpoint endpoint, Predicate<Source> taker) {
         Server to = server;
         if (to == null || !to.endpoint.equals(endpoint) || to.open.isEmpty()) {
-            return;
+            return CompletableFuture.completedFuture(null);
         }
         SourceConnection connection = to.open.get(0);
-        check(to, connection)
+        return check(to, connection)
                 .whenCompleteAsync(
                         (alive, failure) -> {
                             if (to.open.contains(connection) && (failure != null || taker.test(to.on(connection)))) {
@@ -189,16 +207,13 @@ public final class IdleConnections {
                 .query(CHECK)
                 .thenApplyAsync(
                         reply -> {
-                            List<@Nullable String> row = reply instanceof Reply.Rows answer
-                                            && !answer.rows().isEmpty()
-                                    ? answer.rows().get(0)
-                                    : List.of();
+                            List<@Nullable String> row = firstRow(reply);
                             if (row.size() != 2
                                     || !to.facts.newest().uuid().toString().equals(row.get(0))) {
                                 throw SyncFailure.unfit("it reached another server");
                             }
                             long limit = Long.parseLong(String.valueOf(row.get(1)));
-                            if (limit > 0 && limit < MIN_ACCOUNT_LIMIT) {
+                            if (limit > 0 && (limit < MIN_ACCOUNT_LIMIT || !config.semiSync())) {
                                 to.wanted = 0;
                                 throw SyncFailure.unfit("the account has few connections");
                             }

@@ -3,6 +3,7 @@ package io.binlogrelay.server.upstream.source;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.StoreView;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -83,7 +84,7 @@ public final class PendingProbe {
         stopWaiting(true);
     }
 
-    /** @param evenForGtidMode false if a change of gtid_mode would still get its probe */
+    /** @param evenForGtidMode false if the caller has yet to consider a change of gtid_mode, which may have just been noted */
     void stopWaiting(boolean evenForGtidMode) {
         List<Waiting> unanswered;
         synchronized (this) {
@@ -120,8 +121,15 @@ public final class PendingProbe {
         return waiting.getLast().read();
     }
 
-    private synchronized boolean hasNewGtids() {
+    /** Whether the saved gtid_mode gives new transactions no GTIDs, and yet some have come since it may have changed. */
+    synchronized boolean hasNewGtids() {
+        StoreView view = store.view();
         return executedBeforeChange != null
-                && !executedBeforeChange.containsAll(store.view().executed());
+                && view.active()
+                        .generation()
+                        .variables()
+                        .getOrDefault("gtid_mode", "OFF")
+                        .startsWith("OFF")
+                && !executedBeforeChange.containsAll(view.executed());
     }
 }

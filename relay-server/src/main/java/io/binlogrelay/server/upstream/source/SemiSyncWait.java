@@ -1,5 +1,7 @@
 package io.binlogrelay.server.upstream.source;
 
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.client.LoginStalledException;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.SourceConfig;
@@ -14,6 +16,8 @@ import java.util.Map;
  * that is not connected then cannot log in to send the acknowledgement that would end the wait.
  */
 public final class SemiSyncWait {
+    private static final int TOO_MANY_CONNECTIONS = 1040;
+
     private SemiSyncWait() {}
 
     /** Whether the source's commits may wait for this relay, going by the variables last saved. */
@@ -32,18 +36,29 @@ public final class SemiSyncWait {
         return failure.getCause() instanceof LoginStalledException;
     }
 
-    /** Names the lock-out and the way out, if a login has stalled at a source that may use semi-sync. */
+    /** On a busy server the logins that a lock-out stalls soon use up max_connections, and the rest are refused. */
+    static boolean isServerFull(SyncFailure failure) {
+        return failure.code() == TOO_MANY_CONNECTIONS;
+    }
+
+    /** Names the lock-out and the way out, if a login has failed that way at a source that may use semi-sync. */
     static SyncFailure explain(SyncFailure failure, Endpoint source, SourceConfig config, StoreView view) {
-        if (!isLockOut(failure) || !(config.semiSync() || SemiSyncObstacle.isEnabled(variables(view)))) {
+        if (!config.semiSync() && !SemiSyncObstacle.isEnabled(variables(view))) {
             return failure;
         }
-        return reworded(
-                source,
-                ("%s. The server takes connections but lets nobody in. That is the semi-sync lock-out if an account"
-                                + " statement such as CREATE USER is waiting there for an acknowledgement. It ends at the"
-                                + " semi-sync timeout, or when a session that is already open there runs %s; failing both,"
-                                + " kill mysqld and start it again")
-                        .formatted(failure.reason(), turnOff(view)));
+        String lockOut =
+                ("That is the semi-sync lock-out if an account statement such as CREATE USER is waiting there for an"
+                                + " acknowledgement. It ends at the semi-sync timeout, or when a session that is already open there"
+                                + " runs %s; failing both, kill mysqld and start it again")
+                        .formatted(turnOff(view));
+        if (isServerFull(failure)) {
+            String full = "Too many connections. The server may be full of logins that hang. " + lockOut;
+            return SyncFailure.ofLogin(
+                    source, "", new ServerErrorException(new ServerError(TOO_MANY_CONNECTIONS, "08004", full)));
+        }
+        return isLockOut(failure)
+                ? reworded(source, failure.reason() + ". The server takes connections but lets nobody in. " + lockOut)
+                : failure;
     }
 
     /** A stalled login, in other words. */

@@ -6,7 +6,9 @@ import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.Generation;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledFuture;
@@ -21,23 +23,25 @@ public final class SourceFinder {
 
     private final SourceDialer dialer;
     private final IdleConnections idle;
+    private final SourceTarget target;
     private final List<Endpoint> addresses;
     private final SourceConfig config;
     private final BinlogStore store;
     private final SyncerThreads threads;
     private boolean closed;
+    private boolean onlyConnection;
 
-    /** @param addresses the one last used comes first */
     public SourceFinder(
             SourceDialer dialer,
             IdleConnections idle,
-            List<Endpoint> addresses,
+            SourceTarget target,
             SourceConfig config,
             BinlogStore store,
             SyncerThreads threads) {
         this.dialer = dialer;
         this.idle = idle;
-        this.addresses = addresses;
+        this.target = target;
+        this.addresses = target.addresses();
         this.config = config;
         this.store = store;
         this.threads = threads;
@@ -45,9 +49,26 @@ public final class SourceFinder {
 
     /** @param onLogin runs each time a server has accepted the login */
     public CompletableFuture<Source> find(Runnable onLogin) {
-        return hasCandidates()
+        CompletableFuture<Source> found = hasCandidates()
                 ? choose(address -> dialOrTakeIdle(address, onLogin)).thenApply(SourceChoice.Follow::source)
                 : dialOrTakeIdle(addresses.get(0), onLogin);
+        return found.thenCompose(source -> source.facts().isRelay()
+                ? found
+                : IdleConnections.isAccountsOnly(source.connection())
+                        .thenApplyAsync(
+                                only -> {
+                                    onlyConnection = only;
+                                    return source;
+                                },
+                                threads.loop()));
+    }
+
+    /**
+     * Whether the connection that was found is the only one that its account has and may have. Giving it up then frees
+     * the place for the next session. At any other limit the account's other users could keep the relay out.
+     */
+    public boolean hasOnlyConnection() {
+        return onlyConnection;
     }
 
     /** Closes every connection of the session, those still being made included. */
@@ -111,17 +132,35 @@ public final class SourceFinder {
                 threads.loop().schedule(() -> idle.offer(endpoint, take), patienceNanos, TimeUnit.NANOSECONDS);
         dialing.whenComplete((source, failure) -> {
             impatient.cancel(false);
-            if (failure != null) {
-                Throwable cause = Completions.cause(failure);
-                result.completeExceptionally(
-                        cause instanceof SyncFailure known
-                                ? SemiSyncWait.explain(known, endpoint, config, store.view())
-                                : cause);
+            Throwable cause = failure == null ? null : Completions.cause(failure);
+            if (!closed && (cause == null ? !isOrigin(source) : isRefusal(cause))) {
+                target.refuse(endpoint);
+            }
+            if (cause instanceof SyncFailure known) {
+                boolean mayBeLocked = SemiSyncWait.isServerFull(known) && SemiSyncWait.isPossible(config, store.view());
+                CompletableFuture<?> offered =
+                        mayBeLocked ? idle.offer(endpoint, take) : CompletableFuture.completedFuture(null);
+                offered.whenComplete((done, dead) ->
+                        result.completeExceptionally(SemiSyncWait.explain(known, endpoint, config, store.view())));
+            } else if (cause != null) {
+                result.completeExceptionally(cause);
             } else if (!result.complete(source)) {
                 dialer.hangUp(source);
             }
         });
         return result;
+    }
+
+    private boolean isOrigin(Source source) {
+        Generation current = store.view().current();
+        return current != null && source.facts().originOf(current) != null;
+    }
+
+    /** Whether the probe has found a server that the relay will not follow, as opposed to not having reached one. */
+    private static boolean isRefusal(Throwable failure) {
+        return failure instanceof SyncFailure known
+                && EnumSet.of(SyncFailure.Kind.SOURCE_UNFIT, SyncFailure.Kind.LOOP, SyncFailure.Kind.UNUSABLE)
+                        .contains(known.kind());
     }
 
     private CompletableFuture<SourceChoice.Follow> choose(Function<Endpoint, CompletableFuture<Source>> dial) {

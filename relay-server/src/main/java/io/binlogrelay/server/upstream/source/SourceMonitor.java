@@ -10,6 +10,7 @@ import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.server.status.StandingWarning;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.StoreView;
 import java.util.UUID;
@@ -100,11 +101,14 @@ public final class SourceMonitor {
         assert threads.inLoop();
         if (side.isShutOut()) {
             listener.onShutOut();
-            if (needsTheStreamsConnection(now, isLevel)) {
+            boolean modeInDoubt = pending.gtidModeMayHaveChanged();
+            if (needsTheStreamsConnection(now, isLevel, modeInDoubt)) {
                 listener.onOutdated("the account has no second connection, and the source's settings must be read");
                 return;
             }
-            pending.stopWaiting(false);
+            if (!settings.hasConnection()) {
+                pending.stopWaiting(modeInDoubt);
+            }
         }
         if (side.isFree(now) && (isDue(now) || probeFailed || (pending.isRequested() && !settings.hasConnection()))) {
             probedNanos = now;
@@ -118,13 +122,29 @@ public final class SourceMonitor {
     }
 
     /**
-     * A session begins with a probe, so a new one reads what no second connection can. That is safe only because the
-     * account's limit is the obstacle: a stream that is given up at a server that is full, or has changed the password,
-     * might not come back. While commits wait for the relay, only a change of gtid_mode is worth the gap.
+     * A session begins with a probe, so a new one reads what no second connection can. That is safe only if the stream
+     * itself is what fills the account's limit: at a server that is full, or has changed the password, it might not come
+     * back. While commits wait for the relay, a gap risks the lock-out, so it takes a sign that gtid_mode has changed.
      */
-    private boolean needsTheStreamsConnection(long now, boolean isLevel) {
-        return pending.gtidModeMayHaveChanged()
-                || (isLevel && now - answeredNanos > idleNanos() && !SemiSyncWait.isPossible(config, store.view()));
+    private boolean needsTheStreamsConnection(long now, boolean isLevel, boolean gtidModeMayHaveChanged) {
+        if (!finder.hasOnlyConnection() || settings.hasConnection()) {
+            return false;
+        }
+        StoreView view = store.view();
+        boolean commitsWait = SemiSyncWait.isPossible(config, view);
+        boolean forGtidMode = gtidModeMayHaveChanged
+                && switch (view.active().generation().variables().getOrDefault("gtid_mode", "OFF")) {
+                    // A saved ON puts no client off, so it can stand until the stream contradicts it.
+                    case "ON" -> endsWithoutGtids(view);
+                    case "ON_PERMISSIVE" -> true;
+                    default -> !commitsWait || pending.hasNewGtids();
+                };
+        return forGtidMode || (isLevel && !commitsWait && now - answeredNanos > idleNanos());
+    }
+
+    private static boolean endsWithoutGtids(StoreView view) {
+        FileIndex index = view.active().activeIndex();
+        return index != null && index.last().summary().anonymous();
     }
 
     /** A lone MySQL source without semi-sync is spared new logins for as long as it writes. */

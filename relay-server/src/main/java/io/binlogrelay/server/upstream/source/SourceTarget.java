@@ -66,7 +66,13 @@ public final class SourceTarget {
         endpoint = chosen;
         if (isOrigin) {
             accepted = chosen;
-        } else if (chosen.equals(accepted)) {
+        }
+    }
+
+    /** The server at that address is not the origin, or is not fit to follow. */
+    void refuse(Endpoint address) {
+        assert threads.inLoop();
+        if (address.equals(accepted)) {
             accepted = null;
         }
     }

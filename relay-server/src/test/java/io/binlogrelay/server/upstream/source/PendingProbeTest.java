@@ -8,6 +8,7 @@ import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import io.netty.channel.embedded.EmbeddedChannel;
 import java.io.IOException;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.BeforeEach;
@@ -54,10 +55,17 @@ class PendingProbeTest {
         log.commitRows(100);
         mirror.follow(log);
         pending.stopWaiting();
+        saveGtidMode("ON_PERMISSIVE");
+        assertThat(pending.done()).as("a mode that logs GTIDs anyway").isCompleted();
+        saveGtidMode("OFF");
         assertThat(pending.done()).isCompletedExceptionally();
 
         pending.saved(threads.nanoTime());
         assertThat(pending.done()).isCompleted();
+    }
+
+    private void saveGtidMode(String mode) throws IOException {
+        mirror.store().writer().saveSource(mirror.view().active().generation().manifest(), Map.of("gtid_mode", mode));
     }
 
     /** Returns the time before. */
