@@ -39,9 +39,6 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     @Nullable
     StoreView view;
 
-    /** Whether bits may flip on its link while it fetches a file again. */
-    boolean linkFlips;
-
     private final long serverId;
     private final Scheduler scheduler;
     private final Scenario scenario;
@@ -52,6 +49,8 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     private long startNanos;
     private boolean powerCut;
     private boolean emptied;
+    private boolean linkFlips;
+    private boolean lastFetchFlipped;
     private @Nullable Runnable beforeStart;
     private GtidSet acknowledged = GtidSet.EMPTY;
     private long safeTransactions = -1;
@@ -177,6 +176,20 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
             safeTransactions = Math.max(safeTransactions, cluster.transactionsBefore(view.active()));
         }
         return safeTransactions;
+    }
+
+    /**
+     * Whether a bit is to flip in the file that it is about to fetch. Never in two fetches in a row: the relay takes the
+     * same fault at the same place for the source's.
+     */
+    boolean flipsNextFetch() {
+        lastFetchFlipped = linkFlips && !lastFetchFlipped && scheduler.oneIn(2);
+        return lastFetchFlipped;
+    }
+
+    void heal() {
+        faults.heal();
+        linkFlips = false;
     }
 
     /** An admin stops the relay, works on its folder, and starts it again. */

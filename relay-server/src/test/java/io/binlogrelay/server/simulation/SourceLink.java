@@ -97,7 +97,7 @@ final class SourceLink implements SourceConnection, Network.Receiver {
         }
         boolean wholeFile =
                 !request.blocking() && request.gtids() == null && request.position() == Position.FIRST_OFFSET;
-        if (wholeFile && process.machine.linkFlips && scheduler.oneIn(3)) {
+        if (wholeFile && process.machine.flipsNextFetch()) {
             flipIn = scheduler.upTo(20_000) - 1;
         }
         stream = listener;

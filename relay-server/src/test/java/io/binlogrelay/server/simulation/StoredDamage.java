@@ -37,6 +37,7 @@ final class StoredDamage {
     private final ModelCluster cluster;
     private final RelayMachine machine;
     private final FakeDisk disk;
+    private final boolean sectorsGoBad;
 
     private final Set<Path> harmed = new HashSet<>();
     private final Set<Path> unreadBadSectors = new HashSet<>();
@@ -51,6 +52,7 @@ final class StoredDamage {
         this.cluster = cluster;
         this.machine = machine;
         this.disk = machine.disk;
+        this.sectorsGoBad = !scheduler.oneIn(3);
     }
 
     /** Never touches a manifest, and never removes the oldest file, since that looks like a purge. */
@@ -67,15 +69,14 @@ final class StoredDamage {
         }
         Path path = scheduler.anyOf(files);
         int place = scheduler.random.nextInt((int) disk.size(path));
-        boolean badSector = scheduler.oneIn(3);
-        // A relay does not start if it can read the head of no file.
-        if (isOnlyRecord(view, path, place) && (badSector || !scenario.keepsEveryFile())) {
+        // A relay does not start if a read error is among its reasons to give up every file.
+        if (isOnlyRecord(view, path, place) && (sectorsGoBad || !scenario.keepsEveryFile())) {
             return;
         }
         harmed.add(path);
         boolean inner = path.compareTo(RelayMachine.path(view.segments().get(0))) > 0
                 && !path.equals(RelayMachine.path(view.active()));
-        if (badSector) {
+        if (sectorsGoBad && scheduler.oneIn(2)) {
             scheduler.note(machine + " has a bad sector at " + path + ":" + place);
             unreadBadSectors.add(path);
             disk.spoil(path, place);

@@ -84,10 +84,7 @@ final class World {
 
         scheduler.note("the faults end");
         calm = true;
-        for (RelayMachine relay : relays) {
-            relay.faults.heal();
-            relay.linkFlips = false;
-        }
+        relays.forEach(RelayMachine::heal);
         clients.forEach(ModelClient::calmDown);
         cluster.catchUp();
         cluster.commit();
