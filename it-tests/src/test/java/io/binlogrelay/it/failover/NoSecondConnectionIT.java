@@ -124,6 +124,8 @@ class NoSecondConnectionIT {
         try (Relay relay = Cluster.eager(LAB.relay(SOURCE)).start()) {
             String session = relay.status().get("Syncer_Session_Id");
             SOURCE.exec("SET sql_log_bin = 0", ACCOUNT + " ACCOUNT LOCK", "SET sql_log_bin = 1");
+            // A probe that logged in before the lock could still read the new mode.
+            relay.awaitLog("Account is locked");
             turnGtidsOn(relay);
 
             REPLICA.followByGtid(relay.port());
