@@ -76,18 +76,18 @@ final class RetentionCheck {
     }
 
     /**
-     * A second failover can end a generation before it has repeated all that the removed files held. Returns where the
-     * reader can start afresh if it needs one of those transactions; else null.
+     * A second failover can end a generation before it has repeated all that the removed files held. Returns what a
+     * client by GTID can start afresh with, if it needs one of those transactions; else null.
      */
     @Nullable
     FileStart afterGap(Reader reader) {
-        long held = 0;
+        long repeated = 0;
         for (Segment segment : stored) {
-            FileStart start = start(segment);
-            if (held < start.transactions() && start.transactions() <= removedThrough && reader.isBefore(start)) {
-                return start;
+            if (!segment.generation().equals(stored.get(0).generation())) {
+                FileStart start = new FileStart(segment.servedName(), (int) removedThrough);
+                return repeated < removedThrough && reader.isBefore(start) ? start : null;
             }
-            held = Math.max(held, cluster.transactionsThrough(segment));
+            repeated = cluster.transactionsThrough(segment);
         }
         return null;
     }
