@@ -4,8 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.binlog.TransactionHead;
-import io.binlogrelay.protocol.gtid.Gtid;
-import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.BinlogFault;
@@ -33,8 +31,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Appends to the store. One thread only.
@@ -44,8 +40,6 @@ import org.slf4j.LoggerFactory;
  * is the visible end at the last {@link #sync}. After any exception, {@link #settle} must succeed before appending.
  */
 public final class StoreWriter {
-    private static final Logger LOG = LoggerFactory.getLogger(StoreWriter.class);
-
     /** Sees a file's Previous_gtids before the file is stored, and throws to keep it out. */
     public interface HeadCheck {
         HeadCheck NONE = head -> {};
@@ -84,6 +78,7 @@ public final class StoreWriter {
     private final Catalog catalog;
     private final LocalSegmentReader reader;
     private final Repairs repairs;
+    private final GtidSuccession succession = new GtidSuccession();
 
     private State state = new Unsettled();
     private HeadCheck headCheck = HeadCheck.NONE;
@@ -97,9 +92,6 @@ public final class StoreWriter {
 
     /** Starts at 0, because a new process cannot tell how much of the file the last one had synced. */
     private long durableEnd;
-
-    /** The GTIDs of the transactions that {@link #drop} has left out. */
-    private GtidSet dropped = GtidSet.EMPTY;
 
     private boolean syncFailed;
     private volatile boolean syncsBeforePublishing;
@@ -178,7 +170,10 @@ public final class StoreWriter {
         }
         TransactionHead half = scanner().tornByCrash();
         if (half != null) {
-            drop(half);
+            // A replica rolls such a transaction back and goes on.
+            publish();
+            settle();
+            succession.dropped(active(), half);
         }
         begin(active().generation(), file, adjacent);
     }
@@ -299,21 +294,6 @@ public final class StoreWriter {
         awaitHead(generation, file, adjacent);
     }
 
-    /** A replica rolls such a transaction back and goes on, although the source counts its GTID as executed. */
-    private void drop(TransactionHead half) throws IOException {
-        publish();
-        settle();
-        Gtid gtid = half.gtid();
-        dropped = gtid == null ? dropped : dropped.union(GtidSet.of(gtid));
-        LOG.warn(
-                "The source's {} ends inside transaction {}, which a crash cut short. The relay leaves it out{}",
-                active(),
-                gtid == null ? "ANONYMOUS" : gtid,
-                gtid == null
-                        ? ""
-                        : ". Commit an empty transaction with that GTID on each replica before the file is purged");
-    }
-
     private void awaitHead(Generation generation, String file, boolean adjacent) throws BinlogFault {
         if (FileName.parse(file) == null) {
             throw new BinlogFault(
@@ -340,9 +320,10 @@ public final class StoreWriter {
             sync();
         }
         if (before != null && before.generation().equals(generation)) {
-            checkNothingUnseen(file, head.head());
-            saveSource(generation.manifest().atNextFile(visible(), file.name()), generation.variables());
-            link = SegmentLink.after(before, before.size(), file.name(), begun).omitting(omittedBy(head.head()));
+            saveSource(
+                    succession.manifestAt(before, file.name(), head.head(), file.adjacent()), generation.variables());
+            link = SegmentLink.after(before, before.size(), file.name(), begun)
+                    .omitting(GtidSuccession.omittedBy(head.head(), before));
         } else {
             disk.createFolder(folder.folder(generation));
             disk.syncFolder(folder.dir());
@@ -360,7 +341,7 @@ public final class StoreWriter {
         if (before != null) {
             // Before the file is shown as closed, or a reader would find no index and rebuild it from the disk.
             FileIndex last = visible();
-            warnOfGtidsUsedAgain(before, last);
+            GtidSuccession.warnOfGtidsUsedAgain(before, last);
             FileIndex sealed = last.sealed();
             reader.remember(before, new BlockData(sealed.last(), requireNonNull(last.lastBytes())));
             reader.put(before, sealed);
@@ -375,43 +356,6 @@ public final class StoreWriter {
         full.forEach(data -> events.write(data.bytes(), 0, data.block().length()));
         events.write(requireNonNull(head.lastBytes()), 0, head.last().length());
         return FileScan.withMagic(events.toByteArray(), events.size());
-    }
-
-    /** An omission is no hole: the GTIDs are in the files before, which the store has or has had. */
-    private GtidSet omittedBy(FileHead next) {
-        GtidSet omitted = visible().logged().minus(next.previousGtids());
-        SegmentLink last = active().link();
-        // Some are omitted for good, and then all links share one set.
-        return last != null && last.omitted().equals(omitted) ? last.omitted() : omitted;
-    }
-
-    /** A source that crashes while its Previous_gtids omits a GTID can forget that one, and give it out again. */
-    private static void warnOfGtidsUsedAgain(Segment file, FileIndex index) {
-        GtidSet again = index.head().previousGtids().intersection(index.gtids());
-        if (!again.isEmpty()) {
-            LOG.warn(
-                    "{} holds {}, which earlier files hold too: the source forgot them in a crash and used them again."
-                            + " Replicas skip the second transaction, so compare their data with the source's",
-                    file,
-                    again);
-        }
-    }
-
-    private void checkNothingUnseen(AwaitingHead file, FileHead head) throws IOException {
-        Generation generation = file.generation();
-        GtidSet unseen = head.previousGtids()
-                .minus(visible().logged())
-                .minus(file.adjacent() ? dropped : GtidSet.EMPTY)
-                .minus(generation.manifest().unlogged());
-        String name = generation.servedName(file.name());
-        if (!unseen.isEmpty() && !file.adjacent()) {
-            throw new BinlogFault(name, head.end(), "the source has purged " + unseen + ", which the relay lacks");
-        }
-        if (!unseen.isEmpty()) {
-            // No file lies between the two, so these GTIDs were added to the source by SET gtid_purged, or the
-            // Previous_gtids of the generation's first file omitted them.
-            saveSource(generation.manifest().withUnlogged(unseen), generation.variables());
-        }
     }
 
     private void writeBlock(Block block, byte[] bytes) throws IOException {
