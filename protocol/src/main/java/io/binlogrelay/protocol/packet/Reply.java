@@ -7,6 +7,13 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Reply {
     Ok OK = new Ok("", 0);
 
+    /** Empty if there is none, as after an error. */
+    default List<@Nullable String> firstRow() {
+        return this instanceof Rows answer && !answer.rows().isEmpty()
+                ? answer.rows().get(0)
+                : List.of();
+    }
+
     /** @param info shown by the mysql client under "Query OK" */
     record Ok(String info, int warnings) implements Reply {}
 

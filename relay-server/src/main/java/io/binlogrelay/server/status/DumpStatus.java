@@ -32,23 +32,6 @@ public record DumpStatus(
     /** How much of what was sent may not have arrived: Linux lets the two ends' socket buffers grow to 4 and 6 MiB. */
     public static final long MAX_IN_FLIGHT_BYTES = 10L << 20;
 
-    /** Of a dump that has skipped nothing. */
-    public DumpStatus(
-            long sessionId,
-            State state,
-            boolean byGtid,
-            long serverId,
-            @Nullable String uuid,
-            @Nullable String identity,
-            String file,
-            long position,
-            long sentBytes,
-            @Nullable Long lagBytes,
-            @Nullable Duration lag,
-            String note) {
-        this(sessionId, state, byGtid, serverId, uuid, identity, file, position, sentBytes, 0, lagBytes, lag, note);
-    }
-
     public enum State {
         STARTING,
         /** Asked for something that the relay does not have yet. */

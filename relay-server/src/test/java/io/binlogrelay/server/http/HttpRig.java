@@ -81,7 +81,7 @@ final class HttpRig implements AutoCloseable {
                 SessionStatus.Activity.DUMP,
                 NOW,
                 new SessionStatus.Registration(serverId, name, 3306),
-                new DumpStatus(id, state, true, serverId, null, null, "binlog.000001", 4, 0, lagBytes, lag, ""));
+                new DumpStatus(id, state, true, serverId, null, null, "binlog.000001", 4, 0, 0, lagBytes, lag, ""));
     }
 
     void connected(SessionStatus... all) {

@@ -91,6 +91,7 @@ class ConsumersFileTest {
                 "binlog.000001",
                 4,
                 0,
+                0,
                 null,
                 null,
                 ""));

@@ -218,12 +218,12 @@ class RetentionServiceTest {
 
     /** At a file's start, where it began. */
     private static DumpStatus dump(long sessionId, String identity, State state, String file) {
-        return new DumpStatus(sessionId, state, false, 7, null, identity, file, 4, 0, null, null, "");
+        return new DumpStatus(sessionId, state, false, 7, null, identity, file, 4, 0, 0, null, null, "");
     }
 
     /** At the start of the fourth file, having sent 100 bytes of the third. */
     private static DumpStatus justRotated(State state) {
-        return new DumpStatus(1, state, false, 7, null, "cdc", file(4), 4, 104, null, null, "");
+        return new DumpStatus(1, state, false, 7, null, "cdc", file(4), 4, 104, 0, null, null, "");
     }
 
     private static String file(int number) {

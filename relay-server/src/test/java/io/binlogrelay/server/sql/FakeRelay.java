@@ -92,7 +92,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
         DumpStatus dump = file == null
                 ? null
                 : new DumpStatus(
-                        id + 100, DumpStatus.State.CATCHING_UP, true, id, "u" + id, null, file, 4, 0, 50L, null, "");
+                        id + 100, DumpStatus.State.CATCHING_UP, true, id, "u" + id, null, file, 4, 0, 0, 50L, null, "");
         sessions.add(new SessionStatus(
                 id,
                 user,

@@ -1,6 +1,5 @@
 package io.binlogrelay.server.upstream.source;
 
-import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.client.SessionReset;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Credentials;
@@ -109,15 +108,9 @@ public final class IdleConnections {
     /** Whether the account may have only that connection. Since it has logged in, the account then has no other. */
     static CompletableFuture<Boolean> isAccountsOnly(SourceConnection connection) {
         return connection.query(CHECK).thenApply(reply -> {
-            List<@Nullable String> row = firstRow(reply);
+            List<@Nullable String> row = reply.firstRow();
             return row.size() == 2 && "1".equals(row.get(1));
         });
-    }
-
-    private static List<@Nullable String> firstRow(Reply reply) {
-        return reply instanceof Reply.Rows answer && !answer.rows().isEmpty()
-                ? answer.rows().get(0)
-                : List.of();
     }
 
     /** Begins a login if a connection is missing. Call only while the source streams. */
@@ -207,7 +200,7 @@ public final class IdleConnections {
                 .query(CHECK)
                 .thenApplyAsync(
                         reply -> {
-                            List<@Nullable String> row = firstRow(reply);
+                            List<@Nullable String> row = reply.firstRow();
                             if (row.size() != 2
                                     || !to.facts.newest().uuid().toString().equals(row.get(0))) {
                                 throw SyncFailure.unfit("it reached another server");

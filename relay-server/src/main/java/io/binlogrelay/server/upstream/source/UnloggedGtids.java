@@ -95,10 +95,7 @@ final class UnloggedGtids {
 
     /** Of the first row; empty if there is none, as after an error. */
     private static String cell(Reply reply, int column) {
-        List<@Nullable String> row =
-                reply instanceof Reply.Rows answer && !answer.rows().isEmpty()
-                        ? answer.rows().get(0)
-                        : List.of();
+        List<@Nullable String> row = reply.firstRow();
         return column < row.size() ? Objects.requireNonNullElse(row.get(column), "") : "";
     }
 }
