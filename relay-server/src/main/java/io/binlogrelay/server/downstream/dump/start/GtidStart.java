@@ -53,6 +53,10 @@ public final class GtidStart {
         while (newest > 0 && !has.containsAll(history.get(newest).manifest().inherited())) {
             newest--;
         }
+        StartDecision unrepeated = ifNotRepeated(view, history.get(newest), has);
+        if (unrepeated != null) {
+            return unrepeated;
+        }
         Segment segment = lookup.newestFileWithin(view.segments(history.get(newest)), has);
         chosen.accept(segment);
         Lookup.Found anonymous = skippedAnonymous.before(view, segment, has);
@@ -77,6 +81,32 @@ public final class GtidStart {
         DumpStart start = DumpStart.at(
                 segment, head, new Position(segment.servedName(), Position.FIRST_OFFSET), skipped || crossing);
         return skipped ? start.skippingTo(offset) : start;
+    }
+
+    /**
+     * Once the generation before is purged, a client can get what this one inherited only from its repeats. The first
+     * file's Previous_gtids does not show which those are, since it may omit some. Null if the client can be served.
+     */
+    private @Nullable StartDecision ifNotRepeated(StoreView view, Generation generation, GtidSet has)
+            throws IOException {
+        GtidSet lacking = generation.manifest().inherited().minus(has);
+        for (Segment file : view.segments(generation)) {
+            if (lacking.isEmpty()) {
+                break;
+            }
+            FileIndex index = lookup.wholeIndex(file);
+            lacking = lacking.minus(index.gtids());
+            GtidSet gone = lacking.intersection(index.logged());
+            if (!gone.isEmpty()) {
+                return Refusal.purged(has, gone);
+            }
+        }
+        if (lacking.isEmpty()) {
+            return null;
+        }
+        return generation.equals(view.current())
+                ? new StartDecision.Wait("the new source's first transactions are still arriving")
+                : Refusal.purged(has, lacking);
     }
 
     static @Nullable Refusal refusalIfMissing(GtidSet has, GtidSet unavailable) {

@@ -12,6 +12,7 @@ import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
 import java.util.Map;
+import java.util.Random;
 import java.util.UUID;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -41,6 +42,21 @@ class GtidStartTest {
                 .startsWith("1236: Cannot replicate because the source purged required binary logs")
                 .endsWith("the missing transactions are 'A:1'");
         assertThat(find(store, "A:1")).isEqualTo("Rotate(binlog.000002:4) FDE from 127");
+    }
+
+    @Test
+    void refusesAClientThatLacksAPurgedGtidWhichTheNewSourcesFirstFileOmits() throws IOException {
+        ModelLog old = Starts.twoFiles();
+        ModelLog successor = new ModelLog(2, new Random(2));
+        old.files().forEach(file -> file.transactions().forEach(placed -> successor.commit(placed.transaction())));
+        successor.rotateOmitting(Starts.gtids("A:2")).commitRows(100);
+        successor.rotate();
+        BinlogStore store =
+                new ModelMirror(new FakeDisk()).follow(old).follow(successor).store();
+        store.purgeBefore(store.view().segments(store.view().current()).get(0));
+
+        assertThat(find(store, "A:1")).endsWith("the missing transactions are 'A:2'");
+        assertThat(find(store, "A:1-2")).startsWith("Rotate(");
     }
 
     @Test
