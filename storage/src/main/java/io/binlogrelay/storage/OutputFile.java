@@ -56,6 +56,11 @@ final class OutputFile implements Closeable {
                 && Block.crcOf(bytes, bytes.length) == block.crc();
     }
 
+    void cutAt(long length) throws IOException {
+        file.truncate(length);
+        written = length;
+    }
+
     void sync() throws IOException {
         file.sync();
     }

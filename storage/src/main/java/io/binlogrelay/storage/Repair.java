@@ -110,7 +110,7 @@ public final class Repair implements Closeable {
      * @throws BinlogFault if the source's file is not the one that was stored
      */
     public OptionalLong check(@Nullable String nextFile) throws IOException {
-        FileIndex index = complete().sealed();
+        FileIndex index = complete(nextFile).sealed();
         if (proven) {
             return OptionalLong.empty();
         }
@@ -131,7 +131,7 @@ public final class Repair implements Closeable {
     public boolean install(@Nullable String nextFile) throws IOException {
         // Asked first: once the file is closed its size stands, and the copy is completed to that.
         boolean active = segment.next() == null;
-        FileIndex index = complete();
+        FileIndex index = complete(nextFile);
         if (active) {
             // No purge takes the active file, so the writer need not wait for one.
             return replace(index, nextFile);
@@ -174,7 +174,7 @@ public final class Repair implements Closeable {
     }
 
     /** Brings the copy up to the file's end, compares the two, and syncs. */
-    private FileIndex complete() throws IOException {
+    private FileIndex complete(@Nullable String nextFile) throws IOException {
         long size = segment.size();
         FileIndex known = knownIndex();
         if (known != null && wasActive && hasFirstSize()) {
@@ -186,11 +186,16 @@ public final class Repair implements Closeable {
         if (index != null) {
             output.extend(index);
         }
+        // The store leaves out a transaction that a crash left unfinished, and so does the copy.
+        boolean torn = nextFile != null && scanner.tornByCrash() != null;
         if (index == null
-                || index.end() != scanner.position()
+                || (index.end() != scanner.position() && !torn)
                 || (size > 0 && size != index.end())
                 || !agrees(known, index.sealed())) {
             throw new BinlogFault(segment.servedName(), scanner.position(), "the source's file is not the one stored");
+        }
+        if (torn) {
+            output.cutAt(index.end());
         }
         output.sync();
         return index;

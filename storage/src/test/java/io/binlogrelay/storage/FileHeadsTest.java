@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.gtid.GtidSource;
+import io.binlogrelay.protocol.testing.Draft;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.index.BinlogFault;
@@ -202,6 +203,23 @@ class FileHeadsTest {
         mirror.store().writer().saveSource(generation.manifest().withUnlogged(commit()), generation.variables());
 
         assertThat(mirror.follow(log.rotate()).view().purged()).isEqualTo(GtidSet.EMPTY);
+    }
+
+    @Test
+    void aFileThatEndsInsideATransactionIsRepairedWithoutItsSuccessorsLink() throws IOException {
+        log.commitRows(100);
+        ModelFile torn = log.active();
+        long wholeBytes = torn.size();
+        torn.add(Draft.gtid(null, Draft.TIME * 1_000_000), Draft.query("XA START 'x'"), Draft.tableMap(1));
+        mirror.follow(log.crash()).close();
+        disk.delete(ModelMirror.DIR.resolve("0001").resolve(log.active().name() + ".link"));
+        assertThat(mirror.segment(torn.name()).awaitsRepair()).isTrue();
+
+        mirror.follow(log);
+
+        assertThat(mirror.view().damaged()).isEmpty();
+        assertThat(disk.size(ModelMirror.DIR.resolve("0001").resolve(torn.name())))
+                .isEqualTo(wholeBytes);
     }
 
     @Test
