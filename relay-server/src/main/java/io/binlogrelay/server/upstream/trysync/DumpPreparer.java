@@ -88,7 +88,8 @@ public final class DumpPreparer {
                     appender(source, begin.origin(), listener));
         }
         if (plan instanceof DumpPlan.Survey planned) {
-            GtidSurvey survey = new GtidSurvey(planned, source.facts().files());
+            boolean inOrder = !"OFF".equals(source.facts().variables().get("binlog_order_commits"));
+            GtidSurvey survey = new GtidSurvey(planned, source.facts().files(), inOrder);
             String file = planned.file().isEmpty() ? "" : planned.origin().nameToAsk(planned.file());
             return new Prepared(
                     planned.stored() != null

@@ -39,6 +39,7 @@ final class GtidSurvey implements DumpSink {
 
     private final DumpPlan.Survey plan;
     private final List<Position> listed;
+    private final boolean commitsInOrder;
     private final ByteBuffer header = ByteBuffer.allocate(EventView.HEADER_BYTES);
     private final CRC32 crc = new CRC32();
     private final GtidSet.Builder held = new GtidSet.Builder();
@@ -56,10 +57,14 @@ final class GtidSurvey implements DumpSink {
     private GtidSet undecided = GtidSet.EMPTY;
     private boolean done;
 
-    /** @param listed the source's files and their sizes; empty if they are not known */
-    GtidSurvey(DumpPlan.Survey plan, List<Position> listed) {
+    /**
+     * @param listed the source's files and their sizes; empty if they are not known
+     * @param commitsInOrder false with binlog_order_commits=OFF. The survey must then read to the binlog's end
+     */
+    GtidSurvey(DumpPlan.Survey plan, List<Position> listed, boolean commitsInOrder) {
         this.plan = plan;
         this.listed = listed;
+        this.commitsInOrder = commitsInOrder;
     }
 
     TrySyncOutcome outcome() {
@@ -181,9 +186,9 @@ final class GtidSurvey implements DumpSink {
             GtidSet previous = event.previousGtids(checksum);
             GtidSet brought = held.build();
             omitted = omitted.union(previous.minus(brought));
-            // MySQL commits in the order of its binlog. So once one of ours is committed, all earlier ones are, and
+            // Where commits follow the binlog's order, all earlier ones are committed once one of ours is, and
             // any that are still left out are in its gtid_purged. A relay's gtid_purged does not have those.
-            done = !plan.origin().viaRelay() && previous.intersects(brought);
+            done = commitsInOrder && !plan.origin().viaRelay() && previous.intersects(brought);
         }
     }
 }

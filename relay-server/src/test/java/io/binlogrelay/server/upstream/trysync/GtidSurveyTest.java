@@ -45,6 +45,15 @@ class GtidSurveyTest {
     }
 
     @Test
+    void readsToTheEndIfACommitMayBeOvertaken() throws IOException {
+        log.rotateOmitting(gtids(1, "5")).commitRows(10);
+        log.rotateOmitting(gtids(1, "5")).commitRows(10);
+
+        assertThat(survey(plan("binlog.000003", GtidSet.EMPTY), log, false).omitted())
+                .isEqualTo(gtids(1, "5"));
+    }
+
+    @Test
     void atTheEndWhatIsCommittedAndMissingLiesEarlierAndWhatIsUnderWayMay() throws IOException {
         log.rotateOmitting(gtids(1, "5")).commitRows(10);
 
@@ -58,7 +67,7 @@ class GtidSurveyTest {
     void takesNeitherAnEarlyEofNorAChangedByteForAnAnswer() throws IOException {
         ModelFile file = log.active();
         GtidSurvey survey =
-                new GtidSurvey(plan(file.name(), GtidSet.EMPTY), List.of(new Position(file.name(), file.size())));
+                new GtidSurvey(plan(file.name(), GtidSet.EMPTY), List.of(new Position(file.name(), file.size())), true);
         send(file, file.headEnd(), survey);
 
         survey.onEnd(null);
@@ -165,11 +174,16 @@ class GtidSurveyTest {
     }
 
     private static GtidSurvey.Findings survey(DumpPlan.Survey plan, ModelLog of) throws IOException {
+        return survey(plan, of, true);
+    }
+
+    private static GtidSurvey.Findings survey(DumpPlan.Survey plan, ModelLog of, boolean inOrder) throws IOException {
         GtidSurvey survey = new GtidSurvey(
                 plan,
                 of.files().stream()
                         .map(file -> new Position(file.name(), file.size()))
-                        .toList());
+                        .toList(),
+                inOrder);
         ModelFile file = plan.file().isEmpty() ? of.files().get(0) : of.file(plan.file());
         for (; file != null && !survey.isDone(); file = of.after(file)) {
             send(file, file.size(), survey);
