@@ -61,7 +61,8 @@ class IdentityIT {
 
         ReplicaStatus stopped = REPLICA.followByGtid(RELAY.port()).awaitFailure();
 
-        assertThat(stopped.errors()).contains("1236", "the missing transactions are '" + IN_THE_BACKUP + "'");
+        // Another test adds to the source's gtid_purged, so more may follow.
+        assertThat(stopped.errors()).contains("1236", "the missing transactions are '" + IN_THE_BACKUP);
         assertThat(REPLICA.tables()).isEmpty();
         REPLICA.exec("SET GLOBAL gtid_purged = '" + SOURCE.sql().value("SELECT @@GLOBAL.gtid_purged") + "'");
         REPLICA.followByGtid(RELAY.port()).awaitEqual(SOURCE);
