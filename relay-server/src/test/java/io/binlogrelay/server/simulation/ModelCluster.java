@@ -122,6 +122,9 @@ final class ModelCluster {
         if (server.up) {
             boolean crash = scheduler.oneIn(2);
             scheduler.count(crash ? Fault.SOURCE_CRASH : Fault.SOURCE_RESTART, server);
+            if (crash && !scenario.gtids() && scheduler.oneIn(2)) {
+                server.tearTransaction();
+            }
             // After a failed start the server calls all its GTIDs purged, and nobody who lacks one gets past a
             // failover,
             // a purge or a first start.

@@ -7,15 +7,18 @@ import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.protocol.testing.Draft;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.ModelTransaction;
 import io.binlogrelay.server.simulation.Network.Session;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
@@ -32,6 +35,7 @@ final class ModelMysql implements Network.Server {
 
     final String host;
     final ModelLog log;
+    final Set<ModelFile> tornFiles = new HashSet<>();
     boolean up = true;
     boolean writable;
 
@@ -111,6 +115,13 @@ final class ModelMysql implements Network.Server {
                     .forEach(placed -> earlier.add(placed.transaction().gtid()));
         }
         return earlier.build().minus(log.file(name).previous());
+    }
+
+    /** The recovery of MySQL 5.7 keeps the first events of an XA transaction that a crash cut short. Call before that. */
+    void tearTransaction() {
+        scheduler.count("file that ends inside a transaction", this + " " + log.active());
+        tornFiles.add(log.active());
+        log.active().add(Draft.gtid(null, Draft.TIME * 1_000_000), Draft.query("XA START 'x'"), Draft.tableMap(1));
     }
 
     void finishCommits() {

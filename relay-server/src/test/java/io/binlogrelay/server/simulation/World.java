@@ -271,7 +271,9 @@ final class World {
             // The source may have purged a file before the relay had its closing event.
             boolean purged = (!log.files().contains(file) || relay.ancestorHasRemoved(segment))
                     && file.transactions().stream().allMatch(placed -> placed.end() <= segment.size());
-            boolean whole = !left && !purged;
+            boolean torn = cluster.servers.get(0).tornFiles.contains(file)
+                    && file.transactions().stream().allMatch(placed -> placed.end() <= segment.size());
+            boolean whole = !left && !purged && !torn;
             try {
                 byte[] stored = ModelMirror.read(relay.process.store, segment);
                 if (!Arrays.equals(stored, whole ? source : Arrays.copyOf(source, stored.length))) {
