@@ -86,7 +86,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
-              summary: bad cannot delete purged files, so its disk may fill up. Its log says why.
+              summary: bad cannot free the space of purged files, so its disk may fill up. Its log says why.
 
   - name: staying behind the source, but not a burst
     interval: 1m
