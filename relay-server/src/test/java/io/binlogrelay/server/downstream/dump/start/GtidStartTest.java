@@ -50,13 +50,15 @@ class GtidStartTest {
         ModelLog successor = new ModelLog(2, new Random(2));
         old.files().forEach(file -> file.transactions().forEach(placed -> successor.commit(placed.transaction())));
         successor.rotateOmitting(Starts.gtids("A:2")).commitRows(100);
-        successor.rotate();
-        BinlogStore store =
-                new ModelMirror(new FakeDisk()).follow(old).follow(successor).store();
-        store.purgeBefore(store.view().segments(store.view().current()).get(0));
+        ModelMirror mirror = new ModelMirror(new FakeDisk()).follow(old).follow(successor);
+        BinlogStore store = mirror.store();
+        store.purgeBefore(store.view().active());
 
-        assertThat(find(store, "A:1")).endsWith("the missing transactions are 'A:2'");
+        assertThat(find(store, "A:1")).as("the new source may yet repeat it").startsWith("wait: ");
         assertThat(find(store, "A:1-2")).startsWith("Rotate(");
+
+        mirror.follow(successor.rotate());
+        assertThat(find(store, "A:1")).endsWith("the missing transactions are 'A:2'");
     }
 
     @Test
