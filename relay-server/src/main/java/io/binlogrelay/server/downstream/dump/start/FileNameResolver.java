@@ -194,8 +194,8 @@ final class FileNameResolver {
         Segment last = own == null
                 ? null
                 : view.find(own.servedName(handover.previousEnd().file()));
-        // A manifest from an earlier release lacks the Rotate's name.
-        String rotatesTo = last == null
+        // The index of a damaged file may end before its Rotate, but a manifest from an earlier release lacks the name.
+        String rotatesTo = last == null || handover.rotatesTo() != null
                 ? handover.rotatesTo()
                 : contents.index(last).ending().rotatesTo();
         Position place = new Position(name.file(), asked.offset());
