@@ -16,7 +16,6 @@ import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.statemachine.MachineState;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import java.io.IOException;
@@ -273,8 +272,12 @@ final class ChannelConnection extends ChannelInboundHandlerAdapter implements So
 
     private void send(Consumer<ByteBuf> payload) {
         source.beginCommand();
-        channel.writeAndFlush(PacketWriter.frame(channel.alloc(), 0, payload))
-                .addListener(ChannelFutureListener.CLOSE_ON_FAILURE);
+        channel.writeAndFlush(PacketWriter.frame(channel.alloc(), 0, payload)).addListener(written -> {
+            // The cause may be the relay's own, such as a compression library that does not load.
+            if (written.cause() != null) {
+                fail(written.cause());
+            }
+        });
     }
 
     private void fail(Throwable cause) {
