@@ -1,5 +1,6 @@
 package io.binlogrelay.server.check;
 
+import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
@@ -57,8 +58,9 @@ public final class SourceCheck implements AutoCloseable {
         List<CheckResult> results = new ArrayList<>();
         Credentials login = config.source().login();
         try (SourceConnection source = client.connect(address, login).join()) {
-            SessionReset.run(source).join();
-            Map<String, String> variables = variables(source);
+            // MariaDB is asked nothing, as by the syncer.
+            boolean isMariaDb = ServerVersion.parse(source.greeting().version()).isMariaDb();
+            Map<String, String> variables = isMariaDb ? Map.of() : variables(source);
             // A proxy in front of the server may greet with a version of its own.
             String version = variables.getOrDefault("version", source.greeting().version());
             Optional<CheckResult> unsupported = SourceSettings.unsupported(version);
@@ -220,6 +222,7 @@ public final class SourceCheck implements AutoCloseable {
     }
 
     private static Map<String, String> variables(SourceConnection source) {
+        SessionReset.run(source).join();
         Reply.Rows rows = rows(source, "SHOW GLOBAL VARIABLES");
         List<String> names = column(rows, 0);
         List<String> values = column(rows, 1);
