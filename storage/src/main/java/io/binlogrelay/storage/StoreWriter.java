@@ -172,7 +172,9 @@ public final class StoreWriter {
         if (half != null) {
             // A replica rolls such a transaction back and goes on.
             publish();
+            HeadCheck ofThisSession = headCheck;
             settle();
+            headCheck = ofThisSession;
             succession.dropped(active(), half);
         }
         begin(active().generation(), file, adjacent);

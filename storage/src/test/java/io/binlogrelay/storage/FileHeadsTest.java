@@ -206,6 +206,22 @@ class FileHeadsTest {
     }
 
     @Test
+    void headsAreStillCheckedAfterAFileThatEndsInsideATransaction() throws IOException {
+        StoreWriter writer = mirror.follow(log).store().writer();
+        writer.checkHeadsWith(head -> {
+            throw new IOException("checked");
+        });
+        int end = log.active().size();
+        log.active().add(Draft.gtid(null, Draft.TIME * 1_000_000), Draft.query("XA START 'x'"));
+        writer.append(ByteBuffer.wrap(log.active().bytes()).position(end));
+        writer.beginFile(log.crash().active().name(), true);
+
+        assertThatThrownBy(() ->
+                        writer.append(ByteBuffer.wrap(log.active().bytes()).position(4)))
+                .hasMessage("checked");
+    }
+
+    @Test
     void aFileThatEndsInsideATransactionIsRepairedWithoutItsSuccessorsLink() throws IOException {
         log.commitRows(100);
         ModelFile torn = log.active();
