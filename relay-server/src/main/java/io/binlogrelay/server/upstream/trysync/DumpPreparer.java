@@ -88,7 +88,9 @@ public final class DumpPreparer {
                     appender(source, begin.origin(), listener));
         }
         if (plan instanceof DumpPlan.Survey planned) {
-            boolean inOrder = !"OFF".equals(source.facts().variables().get("binlog_order_commits"));
+            // A first start never reads the whole binlog, since the source could purge its oldest file each time.
+            boolean inOrder =
+                    view.isEmpty() || !"OFF".equals(source.facts().variables().get("binlog_order_commits"));
             GtidSurvey survey = new GtidSurvey(planned, source.facts().files(), inOrder);
             String file = planned.file().isEmpty() ? "" : planned.origin().nameToAsk(planned.file());
             return new Prepared(
