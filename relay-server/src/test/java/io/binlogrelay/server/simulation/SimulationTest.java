@@ -39,6 +39,7 @@ class SimulationTest {
                     .containsKeys(
                             "Previous_gtids that omits a GTID",
                             "file without Previous_gtids",
+                            "file that ends inside a transaction",
                             "refused for a GTID that is not logged",
                             "second connection refused",
                             "file that cannot be fetched again",

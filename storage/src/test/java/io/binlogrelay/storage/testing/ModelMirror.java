@@ -148,7 +148,10 @@ public final class ModelMirror implements Closeable {
         Manifest.Handover handover = view.isEmpty()
                 ? null
                 : new Manifest.Handover(
-                        new Position(view.active().name(), view.active().size()), has, true);
+                        new Position(view.active().name(), view.active().size()),
+                        has,
+                        true,
+                        view.active().activeIndex().ending().rotatesTo());
         store.writer()
                 .beginGeneration(
                         view.isEmpty() ? 1 : view.current().number() + 1,

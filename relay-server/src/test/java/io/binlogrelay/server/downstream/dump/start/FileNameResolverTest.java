@@ -3,6 +3,7 @@ package io.binlogrelay.server.downstream.dump.start;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.testing.FakeDisk;
@@ -83,6 +84,21 @@ class FileNameResolverTest {
 
         assertThat(resolve("replica", file, offset))
                 .contains("1236", asMysql, "left that source at binlog.000002:644", "Replicate by GTID");
+    }
+
+    @Test
+    void theEndOfAGenerationLeadsOnWhileItsLastFileIsDamaged() throws IOException {
+        ModelFile last = old.active();
+        int rotateAt = last.size();
+        StoreWriter writer = mirror.follow(old).store().writer();
+        old.rotate();
+        writer.append(ByteBuffer.wrap(last.bytes()).position(rotateAt));
+        writer.publish();
+        mirror.follow(Starts.successorOf(old)).close();
+        disk.flipBit(ModelMirror.DIR.resolve("0001/binlog.000002"), rotateAt - 10);
+        disk.delete(ModelMirror.DIR.resolve("0001/binlog.000002.idx"));
+
+        assertThat(resolve("replica", "binlog.000003", 4)).startsWith("GenerationEnd");
     }
 
     @Test
