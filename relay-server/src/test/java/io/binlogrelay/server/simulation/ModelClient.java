@@ -220,6 +220,10 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
             scheduler.count("position lost with an old source", ledger);
             kind = Kind.REPLICA_BY_GTID;
             movedNanos = scheduler.nanoTime();
+        } else if (kind != Kind.REPLICA_BY_GTID && PURGED.matcher(message).find() && isNumberedOtherwise()) {
+            scheduler.count("position from a relay that numbers its generations otherwise", ledger);
+            kind = Kind.REPLICA_BY_GTID;
+            movedNanos = scheduler.nanoTime();
         } else if (kind != Kind.REPLICA_BY_GTID
                 && cutShort.find()
                 && mayLack(ServedName.parse(cutShort.group(1)), GtidSet.parse(cutShort.group(2)))) {
@@ -259,6 +263,18 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
                 || cluster.servers.stream()
                         .filter(server -> server.log.uuid().toString().startsWith(lastFile.uuidPrefix()))
                         .anyMatch(server -> server.omitted(lastFile.file()).containsAll(gtid));
+    }
+
+    /** A child skips a generation that its parent has purged, if it lacks nothing of it. Their names differ from then on. */
+    private boolean isNumberedOtherwise() {
+        ServedName name = ServedName.parse(ledger.realPosition().file());
+        Generation same =
+                relay.process == null ? null : relay.process.store.view().generation(name.generation());
+        return scenario.depth() > 1
+                && (scenario.parentsHaveLimits() || scenario.purges())
+                && same != null
+                && name.uuidPrefix() != null
+                && !same.manifest().uuid().toString().startsWith(name.uuidPrefix());
     }
 
     /** It was sent an unsynced tail, a power cut took that from the relay, and the relay went on with another source. */
