@@ -1,6 +1,7 @@
 package io.binlogrelay.storage.segment;
 
 import java.util.HexFormat;
+import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -46,6 +47,11 @@ public record FileName(String base, long number) {
                 .replaceAll(
                         code -> Matcher.quoteReplacement(Character.toString(HexFormat.fromHexDigits(code.group(1)))));
         return parse(name) != null && onDisk(name).equals(entry) ? name : null;
+    }
+
+    /** The name with another number, padded as MySQL does. */
+    public String withNumber(long other) {
+        return String.format(Locale.ROOT, "%s.%06d", base, other);
     }
 
     public boolean isAfter(FileName other) {

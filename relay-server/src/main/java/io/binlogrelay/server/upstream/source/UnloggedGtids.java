@@ -1,5 +1,7 @@
 package io.binlogrelay.server.upstream.source;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.Reply;
@@ -7,6 +9,7 @@ import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.StoreView;
 import java.util.List;
@@ -65,7 +68,8 @@ final class UnloggedGtids {
     /**
      * gtid_purged also covers purged files, whose transactions may still be on their way to the relay, or lost to it.
      * So the source is asked, afterwards, for the last stored event. If that is there, no later file had been purged,
-     * and the binlog had not been reset.
+     * and the binlog had not been reset. A restart can also make MySQL call GTIDs purged that its files hold, before
+     * the relay has noticed that its stream is dead. A restart begins a file, so there must be no later one.
      */
     private CompletableFuture<Void> record(SourceConnection connection, GtidSet purged) {
         StoreView view = store.view();
@@ -74,13 +78,19 @@ final class UnloggedGtids {
         if (unseen.isEmpty() || index == null) {
             return CompletableFuture.completedFuture(null);
         }
-        String lastEvent = "SHOW BINLOG EVENTS IN '%s' FROM %d LIMIT 1"
-                .formatted(
-                        view.active().name().replace("'", "''"), index.ending().lastEventStart());
-        return side.then(connection.query(lastEvent), reply -> {
-            boolean isThere = cell(reply, END_LOG_POS).equals(Long.toString(index.end() % Position.WRAP));
-            return save(isThere ? unseen : GtidSet.EMPTY);
-        });
+        String active = view.active().name();
+        FileName name = requireNonNull(FileName.parse(active));
+        return side.then(
+                firstEvent(connection, name.withNumber(name.number() + 1), Position.FIRST_OFFSET),
+                next -> side.then(firstEvent(connection, active, index.ending().lastEventStart()), last -> {
+                    boolean isThere = cell(last, END_LOG_POS).equals(Long.toString(index.end() % Position.WRAP));
+                    return save(isThere && next.firstRow().isEmpty() ? unseen : GtidSet.EMPTY);
+                }));
+    }
+
+    private static CompletableFuture<Reply> firstEvent(SourceConnection connection, String file, long offset) {
+        return connection.query(
+                "SHOW BINLOG EVENTS IN '%s' FROM %d LIMIT 1".formatted(file.replace("'", "''"), offset));
     }
 
     private CompletableFuture<Void> save(GtidSet unlogged) {

@@ -9,7 +9,6 @@ import io.binlogrelay.server.upstream.source.SourceFacts;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Manifest;
 import java.util.List;
-import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -87,9 +86,7 @@ record EarlierFiles(SourceFacts facts, Origin origin) {
             return place == 0 ? null : listed.get(place - 1);
         }
         FileName name = FileName.parse(file);
-        return name == null || name.number() <= 1
-                ? null
-                : String.format(Locale.ROOT, "%s.%06d", name.base(), name.number() - 1);
+        return name == null || name.number() <= 1 ? null : name.withNumber(name.number() - 1);
     }
 
     /** The GTIDs that the origin's files must hold, as far as the probe shows. */
