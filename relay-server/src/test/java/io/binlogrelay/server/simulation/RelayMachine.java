@@ -14,7 +14,9 @@ import io.binlogrelay.storage.testing.FakeDisk;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A relay's host: its disk, what can go wrong there, and the process that is restarted after each death. */
@@ -51,6 +53,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     private boolean emptied;
     private boolean linkFlips;
     private boolean lastFetchFlipped;
+    private final Set<String> flippedLastTime = new HashSet<>();
     private @Nullable Runnable beforeStart;
     private GtidSet acknowledged = GtidSet.EMPTY;
     private long safeTransactions = -1;
@@ -179,11 +182,14 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     }
 
     /**
-     * Whether a bit is to flip in the file that it is about to fetch. Never in two fetches in a row: the relay takes the
-     * same fault at the same place for the source's.
+     * Whether a bit is to flip in the file that it is about to fetch. Never in two fetches in a row, nor twice
+     * running in one file: the relay takes the same fault at the same place for the source's.
      */
-    boolean flipsNextFetch() {
-        lastFetchFlipped = linkFlips && !lastFetchFlipped && scheduler.oneIn(2);
+    boolean flipsNextFetch(String file) {
+        lastFetchFlipped = linkFlips && !lastFetchFlipped && scheduler.oneIn(2) && flippedLastTime.add(file);
+        if (!lastFetchFlipped) {
+            flippedLastTime.remove(file);
+        }
         return lastFetchFlipped;
     }
 

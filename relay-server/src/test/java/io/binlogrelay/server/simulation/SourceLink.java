@@ -97,7 +97,7 @@ final class SourceLink implements SourceConnection, Network.Receiver {
         }
         boolean wholeFile =
                 !request.blocking() && request.gtids() == null && request.position() == Position.FIRST_OFFSET;
-        if (wholeFile && process.machine.flipsNextFetch()) {
+        if (wholeFile && process.machine.flipsNextFetch(request.file())) {
             flipIn = scheduler.upTo(20_000) - 1;
         }
         stream = listener;
