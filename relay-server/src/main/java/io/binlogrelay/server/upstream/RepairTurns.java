@@ -13,6 +13,7 @@ final class RepairTurns {
     private final long firstPauseNanos;
     private long pauseNanos;
     private long damagedAtLastTurn;
+    private long repairsAtLastTurn;
     private boolean due;
 
     RepairTurns(Duration firstPause) {
@@ -23,15 +24,17 @@ final class RepairTurns {
      * Returns whether the stream should end now, for the next session to be a repair's turn.
      *
      * @param damaged the number of files that await repair
+     * @param repairs how many have been fetched so far. A reader may find the next damage as soon as one is mended
      */
-    boolean request(long damaged, Duration streamed) {
-        boolean mendedNothing = damagedAtLastTurn > 0 && damaged >= damagedAtLastTurn;
+    boolean request(long damaged, long repairs, Duration streamed) {
+        boolean mendedNothing = damagedAtLastTurn > 0 && damaged >= damagedAtLastTurn && repairs == repairsAtLastTurn;
         long neededNanos = mendedNothing ? Math.min(2 * pauseNanos, MAX_PAUSE_NANOS) : firstPauseNanos;
         if (damaged == 0 || streamed.toNanos() < neededNanos) {
             return false;
         }
         pauseNanos = neededNanos;
         damagedAtLastTurn = damaged;
+        repairsAtLastTurn = repairs;
         due = true;
         return true;
     }

@@ -309,7 +309,8 @@ public final class Syncer implements SyncerControl {
             StoreView view = store.view();
             boolean canWait =
                     SemiSyncWait.isPossible(config, view) && !view.active().awaitsRepair();
-            if (!canWait && repairTurns.request(damagedFiles(), reporter.timeInState())) {
+            if (!canWait
+                    && repairTurns.request(damagedFiles(), counters.get(Counter.REPAIRS), reporter.timeInState())) {
                 onOutdated("the account has no second connection, and a damaged file must be fetched again");
             }
         }

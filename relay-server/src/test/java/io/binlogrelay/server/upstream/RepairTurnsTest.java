@@ -11,11 +11,20 @@ class RepairTurnsTest {
     private final RepairTurns turns = new RepairTurns(Duration.ofSeconds(10));
 
     @Test
+    void thePauseStaysShortWhileEachTurnMendsAFileAndTheNextIsFound() {
+        RepairTurns steady = new RepairTurns(Duration.ofSeconds(10));
+
+        for (int repairs = 0; repairs < 5; repairs++) {
+            assertThat(steady.request(1, repairs, Duration.ofSeconds(10))).isTrue();
+        }
+    }
+
+    @Test
     void aTurnGoesToOneSessionAndOnlyWhileAFileIsDamaged() {
-        assertThat(turns.request(0, Duration.ofHours(1))).isFalse();
+        assertThat(turns.request(0, 0, Duration.ofHours(1))).isFalse();
         assertThat(turns.take()).isFalse();
 
-        assertThat(turns.request(1, Duration.ofHours(1))).isTrue();
+        assertThat(turns.request(1, 0, Duration.ofHours(1))).isTrue();
         assertThat(List.of(turns.take(), turns.take())).containsExactly(true, false);
     }
 
@@ -30,7 +39,7 @@ class RepairTurnsTest {
 
     private int secondsUntilTurn(int damaged) {
         return IntStream.range(0, 3600)
-                .filter(seconds -> turns.request(damaged, Duration.ofSeconds(seconds)))
+                .filter(seconds -> turns.request(damaged, 0, Duration.ofSeconds(seconds)))
                 .findFirst()
                 .orElseThrow();
     }
