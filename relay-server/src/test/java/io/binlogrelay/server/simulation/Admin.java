@@ -61,12 +61,19 @@ final class Admin {
                                 && !relay.damage.canBeSupplied(view, segment)));
     }
 
-    /** With GTIDs a child can go on after a purged file, if it has all transactions that were in it. */
+    /**
+     * With GTIDs a child can go on after a purged file, if it has all transactions that were in it. It cannot tell an
+     * unlogged GTID that it has not heard of from one of those.
+     */
     private boolean isCutOff() {
         RelayMachine parent = relay.parent;
         return parent != null
                 && relay.view != null
                 && parent.retention.hasRemoved(relay.view.active())
-                && (!scenario.gtids() || parent.retention.afterCutOff(relay) != null);
+                && (!scenario.gtids()
+                        || parent.retention.afterCutOff(relay) != null
+                        || !relay.view
+                                .executed()
+                                .containsAll(parent.view.purged().from(ModelCluster.UNLOGGED.uuid())));
     }
 }
