@@ -98,9 +98,10 @@ class NoSecondConnectionIT {
                 Sql otherUser = Sql.connect(SOURCE.port(), Login.SYNCER)) {
             limitToOneConnection();
             assertKeepsItsStreamOverARotation(relay);
-            assertThat(otherUser.rows("SHOW PROCESSLIST"))
-                    .as("the stream and the other user")
-                    .hasSize(2);
+            // A login that is being refused shows for a moment too.
+            LAB.await(
+                    "only the stream and the other user",
+                    () -> otherUser.rows("SHOW PROCESSLIST").size() == 2);
         }
     }
 
