@@ -3,6 +3,7 @@ package io.binlogrelay.server.simulation;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Looks at a relay now and then, and does what its errors advise. It first makes sure that the error is right: a relay
@@ -61,6 +62,10 @@ final class Admin {
                                 && !relay.damage.canBeSupplied(view, segment)));
     }
 
+    private static boolean lacksUnlogged(StoreView child, @Nullable StoreView parent) {
+        return parent != null && !child.executed().containsAll(parent.purged().from(ModelCluster.UNLOGGED.uuid()));
+    }
+
     /**
      * With GTIDs a child can go on after a purged file, if it has all transactions that were in it. It cannot tell an
      * unlogged GTID that it has not heard of from one of those.
@@ -72,8 +77,6 @@ final class Admin {
                 && parent.retention.hasRemoved(relay.view.active())
                 && (!scenario.gtids()
                         || parent.retention.afterCutOff(relay) != null
-                        || !relay.view
-                                .executed()
-                                .containsAll(parent.view.purged().from(ModelCluster.UNLOGGED.uuid())));
+                        || lacksUnlogged(relay.view, parent.view));
     }
 }
