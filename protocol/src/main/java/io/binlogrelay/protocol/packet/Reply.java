@@ -8,8 +8,8 @@ public sealed interface Reply {
     Ok OK = new Ok("", 0);
 
     /** Empty if there is none, as after an error. */
-    default List<@Nullable String> firstRow() {
-        return this instanceof Rows answer && !answer.rows().isEmpty()
+    static List<@Nullable String> firstRow(Reply reply) {
+        return reply instanceof Rows answer && !answer.rows().isEmpty()
                 ? answer.rows().get(0)
                 : List.of();
     }

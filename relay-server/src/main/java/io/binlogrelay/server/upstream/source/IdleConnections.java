@@ -1,5 +1,6 @@
 package io.binlogrelay.server.upstream.source;
 
+import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.client.SessionReset;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Credentials;
@@ -108,7 +109,7 @@ public final class IdleConnections {
     /** Whether the account may have only that connection. Since it has logged in, the account then has no other. */
     static CompletableFuture<Boolean> isAccountsOnly(SourceConnection connection) {
         return connection.query(CHECK).thenApply(reply -> {
-            List<@Nullable String> row = reply.firstRow();
+            List<@Nullable String> row = Reply.firstRow(reply);
             return row.size() == 2 && "1".equals(row.get(1));
         });
     }
@@ -200,7 +201,7 @@ public final class IdleConnections {
                 .query(CHECK)
                 .thenApplyAsync(
                         reply -> {
-                            List<@Nullable String> row = reply.firstRow();
+                            List<@Nullable String> row = Reply.firstRow(reply);
                             if (row.size() != 2
                                     || !to.facts.newest().uuid().toString().equals(row.get(0))) {
                                 throw SyncFailure.unfit("it reached another server");

@@ -84,7 +84,7 @@ final class UnloggedGtids {
                 firstEvent(connection, name.withNumber(name.number() + 1), Position.FIRST_OFFSET),
                 next -> side.then(firstEvent(connection, active, index.ending().lastEventStart()), last -> {
                     boolean isThere = cell(last, END_LOG_POS).equals(Long.toString(index.end() % Position.WRAP));
-                    return save(isThere && next.firstRow().isEmpty() ? unseen : GtidSet.EMPTY);
+                    return save(isThere && Reply.firstRow(next).isEmpty() ? unseen : GtidSet.EMPTY);
                 }));
     }
 
@@ -105,7 +105,7 @@ final class UnloggedGtids {
 
     /** Of the first row; empty if there is none, as after an error. */
     private static String cell(Reply reply, int column) {
-        List<@Nullable String> row = reply.firstRow();
+        List<@Nullable String> row = Reply.firstRow(reply);
         return column < row.size() ? Objects.requireNonNullElse(row.get(column), "") : "";
     }
 }
