@@ -33,6 +33,7 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
 
     private static final Pattern CUT_SHORT =
             Pattern.compile("A second failover cut (\\S+) short.* has ([-0-9a-f]{36}(?::tag)?:\\d+)");
+    private static final String NUMBERED_OTHERWISE = "position from a relay that numbers its generations otherwise";
     private static final Pattern PURGED = Pattern.compile("purged|Could not find first log file name");
 
     final Ledger ledger;
@@ -138,6 +139,11 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
         if (scheduler.oneIn(4)) {
             ledger.rollBack();
         }
+        if (kind != Kind.REPLICA_BY_GTID && calm && isStoredUnderALowerNumber()) {
+            scheduler.count(NUMBERED_OTHERWISE, ledger);
+            ledger.rollBack();
+            kind = Kind.REPLICA_BY_GTID;
+        }
         boolean byGtid = kind == Kind.REPLICA_BY_GTID;
         ledger.beginDump(byGtid, kind != Kind.LIBRARY);
         DumpRequest request = byGtid
@@ -221,7 +227,7 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
             kind = Kind.REPLICA_BY_GTID;
             movedNanos = scheduler.nanoTime();
         } else if (kind != Kind.REPLICA_BY_GTID && PURGED.matcher(message).find() && isNumberedOtherwise()) {
-            scheduler.count("position from a relay that numbers its generations otherwise", ledger);
+            scheduler.count(NUMBERED_OTHERWISE, ledger);
             kind = Kind.REPLICA_BY_GTID;
             movedNanos = scheduler.nanoTime();
         } else if (kind != Kind.REPLICA_BY_GTID
@@ -270,11 +276,26 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
         ServedName name = ServedName.parse(ledger.realPosition().file());
         Generation same =
                 relay.process == null ? null : relay.process.store.view().generation(name.generation());
-        return scenario.depth() > 1
-                && (scenario.parentsHaveLimits() || scenario.purges())
+        return maySkipGenerations()
                 && same != null
                 && name.uuidPrefix() != null
                 && !same.manifest().uuid().toString().startsWith(name.uuidPrefix());
+    }
+
+    /** The same, where the child has no generation of that number yet. The client would wait for one for ever. */
+    private boolean isStoredUnderALowerNumber() {
+        ServedName name = ServedName.parse(ledger.realPosition().file());
+        Generation current = relay.view == null ? null : relay.view.current();
+        return maySkipGenerations()
+                && relay.parent != null
+                && current != null
+                && current.number() < name.generation()
+                && current.manifest().uuid().toString().startsWith(name.uuidPrefix())
+                && relay.view.executed().containsAll(ledger.executed);
+    }
+
+    private boolean maySkipGenerations() {
+        return scenario.depth() > 1 && (scenario.parentsHaveLimits() || scenario.purges());
     }
 
     /** It was sent an unsynced tail, a power cut took that from the relay, and the relay went on with another source. */
