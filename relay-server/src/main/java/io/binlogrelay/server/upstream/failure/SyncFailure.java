@@ -98,12 +98,16 @@ public final class SyncFailure extends RuntimeException {
         return requireNonNull(getMessage());
     }
 
-    /** Whether the source seems to have begun its binlog anew, in place of the stored one. */
+    /**
+     * Whether the source seems to have begun its binlog anew, in place of the stored one. A file that is begun in the same
+     * second as the stored one has the same Format_description, and differs only in its later bytes or its length.
+     */
     public boolean showsNewBinlog() {
         return signature instanceof DivergedAt at
-                && (at.how() == Divergence.OTHER_FILE
-                        || at.how() == Divergence.REFUSED
-                        || at.how() == Divergence.NUMBERED_ANEW);
+                && switch (at.how()) {
+                    case OTHER_FILE, OTHER_BYTES, ENDS_EARLY, REFUSED, NUMBERED_ANEW -> true;
+                    case OTHER_START, FILES_MISSING, BROKEN_BINLOG -> false;
+                };
     }
 
     /** Null unless the kind is DIVERGED or BUG. */

@@ -6,6 +6,7 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.EventType;
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.packet.MalformedPacketException;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
@@ -23,6 +24,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class SyncFailureTest {
@@ -52,6 +54,14 @@ class SyncFailureTest {
         assertThat(SyncFailure.ofStore(fault).reason())
                 .contains("the relay's limit", "clients at the source")
                 .doesNotContain(SyncFailure.FORCE_STATEMENT);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"OTHER_FILE", "OTHER_BYTES", "ENDS_EARLY", "REFUSED"})
+    void anyDifferenceInTheStoredFileMayBeANewBinlog(Divergence how) {
+        assertThat(SyncFailure.diverged(how, new Position("binlog.000002", 772), "it differs")
+                        .showsNewBinlog())
+                .isTrue();
     }
 
     @ParameterizedTest
