@@ -9,6 +9,9 @@ import java.util.regex.Pattern;
  * @param tag lower case; empty for none
  */
 public record GtidSource(UUID uuid, String tag) implements Comparable<GtidSource> {
+    /** A uuid as MySQL writes it, in either case. {@link UUID#fromString} alone also takes shorter forms. */
+    public static final Pattern UUID_TEXT = Pattern.compile("\\p{XDigit}{8}(?:-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
+
     private static final Pattern TAG = Pattern.compile("[a-z_][a-z0-9_]{0,31}");
 
     public GtidSource {

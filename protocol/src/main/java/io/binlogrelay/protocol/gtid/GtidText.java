@@ -7,7 +7,6 @@ import java.util.regex.Pattern;
 
 /** The text form of a GTID set: comma-separated uuids, each followed by intervals and tags after colons. */
 final class GtidText {
-    private static final Pattern UUID_TEXT = Pattern.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}");
     private static final Pattern INTERVAL = Pattern.compile("(\\d{1,19})(?:\\s*-\\s*(\\d{1,19}))?");
 
     private GtidText() {}
@@ -23,7 +22,7 @@ final class GtidText {
     }
 
     private static void parseEntry(String[] parts, GtidSet.Builder set) {
-        if (!UUID_TEXT.matcher(parts[0].strip()).matches()) {
+        if (!GtidSource.UUID_TEXT.matcher(parts[0].strip()).matches()) {
             throw new IllegalArgumentException("each entry of a GTID set starts with a server uuid");
         }
         GtidSource source = new GtidSource(UUID.fromString(parts[0].strip()), "");

@@ -24,7 +24,7 @@ sealed interface LocateTarget {
             return new Time(time(stripped));
         }
         Matcher gtid = Pattern.compile(
-                        "(\\p{XDigit}{8}(?:-\\p{XDigit}{4}){3}-\\p{XDigit}{12})(?::([a-zA-Z_]\\w{0,31}))?:([1-9]\\d{0,17})")
+                        "(" + GtidSource.UUID_TEXT.pattern() + ")(?::([a-zA-Z_]\\w{0,31}))?:([1-9]\\d{0,17})")
                 .matcher(stripped);
         if (!gtid.matches()) {
             throw new IllegalArgumentException(

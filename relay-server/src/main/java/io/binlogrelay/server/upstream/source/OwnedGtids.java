@@ -1,6 +1,7 @@
 package io.binlogrelay.server.upstream.source;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.gtid.GtidSource;
 import java.util.regex.Pattern;
 
 /**
@@ -14,14 +15,13 @@ import java.util.regex.Pattern;
  * the uuid's hyphens show where it begins.
  */
 final class OwnedGtids {
-    private static final Pattern UUID_TEXT = Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
     private static final Pattern THREAD = Pattern.compile("#\\d+");
 
     private OwnedGtids() {}
 
     /** @throws IllegalArgumentException if the text has another form */
     static GtidSet parse(String text) {
-        String separated = UUID_TEXT.matcher(text).replaceAll(",$0");
+        String separated = GtidSource.UUID_TEXT.matcher(text).replaceAll(",$0");
         return GtidSet.parse(THREAD.matcher(separated).replaceAll(""));
     }
 }
