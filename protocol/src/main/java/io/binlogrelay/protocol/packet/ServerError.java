@@ -16,6 +16,9 @@ public record ServerError(int code, String sqlState, String message) {
     /** The error that stops a replica for good. Never for a condition that may pass. */
     public static final int FATAL_BINLOG_ERROR = 1236;
 
+    /** An error after which a replica tries again. */
+    public static final int TOO_MANY_CONNECTIONS = 1040;
+
     /** The user or the password is wrong. */
     public static final int ACCESS_DENIED = 1045;
 
@@ -33,6 +36,10 @@ public record ServerError(int code, String sqlState, String message) {
     /** An error with MySQL's catch-all SQL state. */
     public static ServerError general(int code, String message) {
         return new ServerError(code, GENERAL_STATE, message);
+    }
+
+    public static ServerError tooManyConnections(String message) {
+        return new ServerError(TOO_MANY_CONNECTIONS, "08004", message);
     }
 
     /** @param payload a whole ERR payload, from its {@code ff} */

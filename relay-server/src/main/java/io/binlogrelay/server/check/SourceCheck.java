@@ -33,7 +33,6 @@ import java.util.concurrent.TimeUnit;
  * then end the dump of a running relay with the same id. Blocks, for no longer than the configured timeouts allow.
  */
 public final class SourceCheck implements AutoCloseable {
-    private static final int TOO_MANY_CONNECTIONS = 1040;
     private static final int SYNTAX_ERROR = 1064;
     private static final int HOST_NOT_ALLOWED = 1130;
     private static final int TOO_MANY_USER_CONNECTIONS = 1203;
@@ -203,7 +202,7 @@ public final class SourceCheck implements AutoCloseable {
             case ServerError.ACCESS_DENIED ->
                 "correct the user, password or ssl keys in the config, or make the account:\n" + create + grants
                         + "\nif the source is a relay, add an [[accounts]] block to its config instead";
-            case TOO_MANY_CONNECTIONS -> "try again; if the source is a relay, run status there";
+            case ServerError.TOO_MANY_CONNECTIONS -> "try again; if the source is a relay, run status there";
             case HOST_NOT_ALLOWED -> create + grants;
             case ServerError.HOST_BLOCKED ->
                 "stop what breaks off logins from this host, such as port checks or failed TLS handshakes; then:\n"

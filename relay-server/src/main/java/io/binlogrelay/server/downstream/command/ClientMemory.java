@@ -62,6 +62,6 @@ final class ClientMemory {
                 cause,
                 "Turning clients away with error 1040, because the " + cause + "; if they are real, raise "
                         + ClientLimits.HEAP);
-        return new ServerError(1040, "08004", "Too many connections: the relay's " + cause + "; try again later");
+        return ServerError.tooManyConnections("Too many connections: the relay's " + cause + "; try again later");
     }
 }

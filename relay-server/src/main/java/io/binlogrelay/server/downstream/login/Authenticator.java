@@ -73,7 +73,7 @@ final class Authenticator {
         }
         if (!account.admin() && !hasBinlog.getAsBoolean()) {
             counters.increment(Counter.REJECTED_CONNECTIONS);
-            return new Refused(tryLater("The relay has no binlog from its source yet; try again later"), 0);
+            return new Refused(ServerError.tooManyConnections("The relay has no binlog from its source yet; try again later"), 0);
         }
         return new Accepted(account);
     }
@@ -90,7 +90,7 @@ final class Authenticator {
                 ClientEvent.TURNED_AWAY,
                 setting,
                 "Turning clients away with error 1040; if they are real, raise " + setting);
-        return tryLater("Too many connections");
+        return ServerError.tooManyConnections("Too many connections");
     }
 
     void countConnection() {
@@ -124,11 +124,6 @@ final class Authenticator {
         counters.increment(Counter.FAILED_LOGINS);
         operatorLog.warn(ClientEvent.FAILED_LOGIN, address.getHostString() + " " + subject, message);
         return throttle.failed(address.getAddress());
-    }
-
-    /** 1040 is an error after which a replica tries again. */
-    private static ServerError tryLater(String message) {
-        return new ServerError(1040, "08004", message);
     }
 
     private static ServerError denied(Claim claim) {

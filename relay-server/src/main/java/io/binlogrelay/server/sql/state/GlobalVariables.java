@@ -1,5 +1,6 @@
 package io.binlogrelay.server.sql.state;
 
+import io.binlogrelay.protocol.packet.ServerError;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.login.ServerVersion;
@@ -128,7 +129,7 @@ public final class GlobalVariables {
         return syncer.settingsRead().exceptionally(failure -> {
             // A replica tries again after this error, and would stop for good if it were told an old gtid_mode.
             throw new SqlException(
-                    1040, "08004", String.valueOf(Completions.cause(failure).getMessage()));
+                    ServerError.tooManyConnections(String.valueOf(Completions.cause(failure).getMessage())));
         });
     }
 

@@ -18,6 +18,10 @@ public final class SqlException extends RuntimeException {
         this.sqlState = sqlState;
     }
 
+    public SqlException(ServerError error) {
+        this(error.code(), error.sqlState(), error.message());
+    }
+
     public static SqlException general(int code, String message) {
         return new SqlException(code, "HY000", message);
     }

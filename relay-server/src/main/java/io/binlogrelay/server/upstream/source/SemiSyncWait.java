@@ -16,8 +16,6 @@ import java.util.Map;
  * that is not connected then cannot log in to send the acknowledgement that would end the wait.
  */
 public final class SemiSyncWait {
-    private static final int TOO_MANY_CONNECTIONS = 1040;
-
     private SemiSyncWait() {}
 
     /** Whether the source's commits may wait for this relay, going by the variables last saved. */
@@ -38,7 +36,7 @@ public final class SemiSyncWait {
 
     /** On a busy server the logins that a lock-out stalls soon use up max_connections, and the rest are refused. */
     static boolean isServerFull(SyncFailure failure) {
-        return failure.code() == TOO_MANY_CONNECTIONS;
+        return failure.code() == ServerError.TOO_MANY_CONNECTIONS;
     }
 
     /** Names the lock-out and the way out, if a login has failed that way at a source that may use semi-sync. */
@@ -54,7 +52,7 @@ public final class SemiSyncWait {
         if (isServerFull(failure)) {
             String full = "Too many connections. The server may be full of logins that hang. " + lockOut;
             return SyncFailure.ofLogin(
-                    source, "", new ServerErrorException(new ServerError(TOO_MANY_CONNECTIONS, "08004", full)));
+                    source, "", new ServerErrorException(ServerError.tooManyConnections(full)));
         }
         return isLockOut(failure)
                 ? reworded(source, failure.reason() + ". The server takes connections but lets nobody in. " + lockOut)
