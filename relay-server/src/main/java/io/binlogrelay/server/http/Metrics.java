@@ -95,7 +95,7 @@ final class Metrics {
         gauge(
                 "store_damaged_files",
                 "Stored files with wrong or missing bytes",
-                store.segments().stream().filter(file -> file.damage() != null).count());
+                store.damaged().size());
         gauge("store_undeleted_bytes", "Size of the purged files whose disk space is not free yet", undeletedBytes);
         gauge("store_generation", "Rises with each change of source", generation == null ? null : generation.number());
         gauge(
