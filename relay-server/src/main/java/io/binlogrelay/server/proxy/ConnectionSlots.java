@@ -97,7 +97,8 @@ final class ConnectionSlots {
     }
 
     private ServerErrorException refusal(String reason) {
-        return new ServerErrorException(ServerError.tooManyConnections("The relay's %d connections to the source are in use (pass_through.max_connections), and %s; try again"
+        return new ServerErrorException(ServerError.tooManyConnections(
+                "The relay's %d connections to the source are in use (pass_through.max_connections), and %s; try again"
                         .formatted(limits.maxConnections(), reason)));
     }
 }

@@ -14,6 +14,7 @@ import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.server.upstream.failure.RetryPolicy;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.upstream.ingest.IngestProgress;
 import io.binlogrelay.server.upstream.source.AheadCandidate;
 import io.binlogrelay.server.upstream.source.IdleConnections;
 import io.binlogrelay.server.upstream.source.PendingProbe;
@@ -105,8 +106,12 @@ public final class Syncer implements SyncerControl {
 
     @Override
     public SyncerStatus status() {
+        return reporter.status(progress());
+    }
+
+    private @Nullable IngestProgress progress() {
         SyncSession current = session;
-        return reporter.status(current == null ? null : current.progress());
+        return current == null ? null : current.progress();
     }
 
     @Override
@@ -119,7 +124,7 @@ public final class Syncer implements SyncerControl {
      * has read the settings since the newest file began.
      */
     public boolean settingsAreCurrent() {
-        Duration lag = status().lag();
+        Duration lag = reporter.lag(progress());
         return lag != null && lag.compareTo(CURRENT_LAG) <= 0 && !pending.isRequested();
     }
 

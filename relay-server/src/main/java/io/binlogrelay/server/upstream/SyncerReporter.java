@@ -1,5 +1,6 @@
 package io.binlogrelay.server.upstream;
 
+import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.OperatorLog;
@@ -26,12 +27,23 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Holds the syncer's state, and tells the operator of it in the status and the log. Loop only, but for {@link #status}. */
+/** Holds the syncer's state, and tells the operator of it in the status and the log. Loop only, but for {@link #status} and {@link #lag}. */
 final class SyncerReporter {
     /** After this many silent heartbeat periods the last measured lag is no longer shown. */
     private static final int STALE_PERIODS = 3;
 
     private static final long MIN_PERIOD_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
+    /** The part of the status that changes only in {@link #enter}. The rest is measured when somebody asks. */
+    private record Entered(
+            SyncerState state,
+            String reason,
+            Instant since,
+            long sessionId,
+            Endpoint source,
+            String user,
+            int lastErrorCode,
+            List<UUID> relayChain) {}
 
     private final SourceConfig config;
     private final SourceTarget target;
@@ -41,7 +53,7 @@ final class SyncerReporter {
     private final OperatorLog operatorLog;
     private final StandingWarning retrying;
     private final StandingWarning shutOut;
-    private volatile SyncerStatus status;
+    private volatile Entered entered;
     private volatile AheadCandidate.@Nullable Finding ahead;
 
     /** Set while semi_sync is configured and the source does not wait for acknowledgements. It outlasts a session. */
@@ -72,40 +84,68 @@ final class SyncerReporter {
         this.operatorLog = operatorLog;
         this.retrying = new StandingWarning(operatorLog);
         this.shutOut = new StandingWarning(operatorLog);
-        this.status = describe(SyncerState.STOPPED, "starting", clock.instant());
+        this.entered = describe(SyncerState.STOPPED, "starting", clock.instant());
         if (target.isOverridden()) {
             operatorLog.info(
                     "CHANGE REPLICATION SOURCE TO outranks the config file: the source is %s@%s. RESET REPLICA ALL undoes that"
-                            .formatted(status.user(), status.source()));
+                            .formatted(entered.user(), entered.source()));
         }
     }
 
     /** @param progress of the live session, if it has any */
     SyncerStatus status(@Nullable IngestProgress progress) {
-        SyncerStatus measured = withProgress(status, progress);
+        Entered now = entered;
+        IngestProgress fresh = ifFresh(now, progress);
+        Duration lag = fresh == null ? null : fresh.lag();
+        boolean acknowledging = now.state() == SyncerState.STREAMING
+                && progress != null
+                && progress.semiSync()
+                && semiSyncObstacle == null;
+        boolean mayHoldCommits = mayHoldCommits(lag);
         AheadCandidate.Finding finding = ahead;
-        SyncerStatus shown = finding == null ? measured : measured.withSourceBehind(finding.advice());
-        return mayHoldCommits(measured) ? shown.withHeldCommits(SemiSyncWait.notice(store.get())) : shown;
+        // Having all that a source has says nothing of how old the relay's data is, if that source is itself behind.
+        boolean sourceIsBehind = finding != null;
+        String reason = now.reason()
+                + (finding == null ? "" : "; " + finding.advice())
+                + (mayHoldCommits ? ". " + SemiSyncWait.notice(store.get()) : "");
+        return new SyncerStatus(
+                now.state(),
+                reason,
+                now.since(),
+                now.sessionId(),
+                now.source(),
+                now.user(),
+                now.lastErrorCode(),
+                fresh == null || sourceIsBehind ? null : fresh.lagBytes(),
+                sourceIsBehind ? null : lag,
+                acknowledging,
+                now.relayChain(),
+                mayHoldCommits,
+                sourceIsBehind);
     }
 
-    private SyncerStatus withProgress(SyncerStatus base, @Nullable IngestProgress progress) {
-        if (progress == null || base.state() != SyncerState.STREAMING) {
-            return base;
-        }
-        boolean acknowledging = progress.semiSync() && semiSyncObstacle == null;
-        return threads.nanoTime() - progress.arrivedNanos() > staleNanos()
-                ? base.withProgress(null, null, acknowledging)
-                : base.withProgress(progress.lagBytes(), progress.lag(), acknowledging);
+    /** The lag that {@link #status} shows, without the cost of the rest. */
+    @Nullable
+    Duration lag(@Nullable IngestProgress progress) {
+        IngestProgress fresh = ifFresh(entered, progress);
+        return fresh == null || ahead != null ? null : fresh.lag();
+    }
+
+    /** Null unless the syncer is streaming and has heard from the source lately. */
+    private @Nullable IngestProgress ifFresh(Entered now, @Nullable IngestProgress progress) {
+        boolean isFresh = now.state() == SyncerState.STREAMING
+                && progress != null
+                && threads.nanoTime() - progress.arrivedNanos() <= staleNanos();
+        return isFresh ? progress : null;
     }
 
     /** A stuck disk and a silent link both show as an unknown lag. */
-    private boolean mayHoldCommits(SyncerStatus measured) {
+    private boolean mayHoldCommits(@Nullable Duration lag) {
         SyncFailure failure = lastFailure;
         if (config.semiSync() && failure != null && SemiSyncWait.isLockOut(failure)) {
             // Semi-sync may have been turned on since the variables were saved.
             return true;
         }
-        Duration lag = measured.lag();
         return SemiSyncWait.isPossible(config, store.get()) && (lag == null || lag.toNanos() > staleNanos());
     }
 
@@ -114,11 +154,11 @@ final class SyncerReporter {
     }
 
     SyncerState state() {
-        return status.state();
+        return entered.state();
     }
 
     Duration timeInState() {
-        return Duration.between(status.since(), clock.instant());
+        return Duration.between(entered.since(), clock.instant());
     }
 
     void forgetFailure() {
@@ -130,7 +170,7 @@ final class SyncerReporter {
         // If the chain stayed, a former parent that is now pointed at this relay would take that for a loop.
         relayChain = List.of();
         if (state() == SyncerState.STOPPED) {
-            enter(SyncerState.STOPPED, status.reason());
+            enter(SyncerState.STOPPED, entered.reason());
         }
     }
 
@@ -193,7 +233,7 @@ final class SyncerReporter {
     void shutOut() {
         shutOut.raise(("The source allows %s no connection beside the stream. The relay cannot read settings or fetch a"
                         + " damaged file, or has to interrupt the stream for it. Raise the account's MAX_USER_CONNECTIONS")
-                .formatted(status.user()));
+                .formatted(entered.user()));
     }
 
     /** The relay may write nothing to the source, so it cannot keep the source from waiting. It can only say so. */
@@ -233,25 +273,12 @@ final class SyncerReporter {
     /** Every change of state goes through here. */
     void enter(SyncerState state, String reason) {
         assert threads.inLoop();
-        status = describe(state().moveTo(state), reason, state == state() ? status.since() : clock.instant());
+        entered = describe(state().moveTo(state), reason, state == state() ? entered.since() : clock.instant());
     }
 
-    private SyncerStatus describe(SyncerState state, String reason, Instant since) {
+    private Entered describe(SyncerState state, String reason, Instant since) {
         int code = lastFailure == null ? 0 : lastFailure.code();
         String user = target.login().user();
-        return new SyncerStatus(
-                state,
-                reason,
-                since,
-                sessionNumber,
-                target.endpoint(),
-                user,
-                code,
-                null,
-                null,
-                false,
-                relayChain,
-                false,
-                false);
+        return new Entered(state, reason, since, sessionNumber, target.endpoint(), user, code, relayChain);
     }
 }

@@ -73,7 +73,8 @@ final class Authenticator {
         }
         if (!account.admin() && !hasBinlog.getAsBoolean()) {
             counters.increment(Counter.REJECTED_CONNECTIONS);
-            return new Refused(ServerError.tooManyConnections("The relay has no binlog from its source yet; try again later"), 0);
+            return new Refused(
+                    ServerError.tooManyConnections("The relay has no binlog from its source yet; try again later"), 0);
         }
         return new Accepted(account);
     }

@@ -1,9 +1,9 @@
 package io.binlogrelay.server.sql.state;
 
-import io.binlogrelay.protocol.packet.ServerError;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.login.ServerVersion;
+import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.sql.eval.GtidValues;
 import io.binlogrelay.server.sql.eval.Value;
@@ -128,8 +128,8 @@ public final class GlobalVariables {
     public CompletableFuture<Void> upToDate() {
         return syncer.settingsRead().exceptionally(failure -> {
             // A replica tries again after this error, and would stop for good if it were told an old gtid_mode.
-            throw new SqlException(
-                    ServerError.tooManyConnections(String.valueOf(Completions.cause(failure).getMessage())));
+            throw new SqlException(ServerError.tooManyConnections(
+                    String.valueOf(Completions.cause(failure).getMessage())));
         });
     }
 

@@ -51,8 +51,7 @@ public final class SemiSyncWait {
                         .formatted(turnOff(view));
         if (isServerFull(failure)) {
             String full = "Too many connections. The server may be full of logins that hang. " + lockOut;
-            return SyncFailure.ofLogin(
-                    source, "", new ServerErrorException(ServerError.tooManyConnections(full)));
+            return SyncFailure.ofLogin(source, "", new ServerErrorException(ServerError.tooManyConnections(full)));
         }
         return isLockOut(failure)
                 ? reworded(source, failure.reason() + ". The server takes connections but lets nobody in. " + lockOut)
