@@ -1,5 +1,7 @@
 package io.binlogrelay.storage;
 
+import static io.binlogrelay.storage.testing.ModelMirror.path;
+import io.binlogrelay.protocol.testing.LongHistory;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -91,7 +93,7 @@ class FileHeadsTest {
     }
 
     @Test
-    void aGenerationDoesNotBeginWithSuchAFile() throws IOException {
+    void aGenerationDoesNotBeginWithAFileWithoutPreviousGtids() throws IOException {
         log.dieAtStart(false).dieAtStart(true).crash().commitAny(1).purgeOldest();
 
         assertThat(mirror.follow(log).view().segments()).map(Segment::name).containsExactly("binlog.000004");
@@ -99,7 +101,7 @@ class FileHeadsTest {
 
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
-    void suchAFileIsFetchedAgainIfItIsLostOrIsLeftAsTheNewest(boolean stop) throws IOException {
+    void aFileWithoutPreviousGtidsIsFetchedAgainIfItIsLostOrIsLeftAsTheNewest(boolean stop) throws IOException {
         mirror.follow(log.dieAtStart(stop).crash().commitAny(1)).close();
         disk.tamper(path("binlog.000002"), null);
         mirror.follow(log);
@@ -228,20 +230,19 @@ class FileHeadsTest {
         long wholeBytes = torn.size();
         torn.add(Draft.gtid(null, Draft.TIME * 1_000_000), Draft.query("XA START 'x'"), Draft.tableMap(1));
         mirror.follow(log.crash()).close();
-        disk.delete(ModelMirror.DIR.resolve("0001").resolve(log.active().name() + ".link"));
+        disk.delete(path(log.active().name() + ".link"));
         assertThat(mirror.segment(torn.name()).awaitsRepair()).isTrue();
 
         mirror.follow(log);
 
         assertThat(mirror.view().damaged()).isEmpty();
-        assertThat(disk.size(ModelMirror.DIR.resolve("0001").resolve(torn.name())))
+        assertThat(disk.size(path(torn.name())))
                 .isEqualTo(wholeBytes);
     }
 
     @Test
     void followsAHistoryUpToTheLimitAndNamesItBeyond() throws IOException {
-        int most = (GtidSet.MAX_ENCODED_BYTES - 8) / 40;
-        ModelLog large = new ModelLog(1, new Random(1)).claim(uuids(most - 1));
+        ModelLog large = new ModelLog(1, new Random(1)).claim(LongHistory.of(7, LongHistory.MAX_UUIDS - 1));
         large.purgeOldest();
         large.commitRows(10);
         mirror.follow(large.rotate()).close();
@@ -253,7 +254,7 @@ class FileHeadsTest {
                     .isEqualTo(-1);
         }
         StoreWriter writer = mirror.follow(large).store().writer();
-        ModelFile over = new ModelFile("binlog.000004", 1, Checksum.CRC32, uuids(most + 1));
+        ModelFile over = new ModelFile("binlog.000004", 1, Checksum.CRC32, LongHistory.of(7, LongHistory.MAX_UUIDS + 1));
         writer.beginFile(over.name(), true);
         assertThatThrownBy(() -> writer.append(ByteBuffer.wrap(over.bytes(), 4, 200)))
                 .isInstanceOf(BinlogFault.class)
@@ -278,17 +279,5 @@ class FileHeadsTest {
         assertThat(Verifier.dataFolder(disk, ModelMirror.DIR, (file, done, total) -> {})
                         .faults())
                 .isEmpty();
-    }
-
-    private static GtidSet uuids(int count) {
-        GtidSet.Builder set = new GtidSet.Builder();
-        for (int i = 0; i < count; i++) {
-            set.add(new GtidSource(new UUID(7, i), ""), 1, 2);
-        }
-        return set.build();
-    }
-
-    private static Path path(String name) {
-        return ModelMirror.DIR.resolve("0001").resolve(name);
     }
 }

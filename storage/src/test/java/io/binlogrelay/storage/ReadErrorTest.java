@@ -1,5 +1,6 @@
 package io.binlogrelay.storage;
 
+import static io.binlogrelay.storage.testing.ModelMirror.path;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -326,9 +327,5 @@ class ReadErrorTest {
         for (Segment segment : mirror.view().segments()) {
             assertThat(mirror.read(segment)).isEqualTo(log.file(segment.name()).bytes());
         }
-    }
-
-    private static Path path(String name) {
-        return ModelMirror.DIR.resolve("0001").resolve(name);
     }
 }

@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The active file has a changed byte in its first block, which is no longer in memory. */
 class RepairsTest {
-    private static final Path FIRST = ModelMirror.DIR.resolve("0001/binlog.000001");
+    private static final Path FIRST = ModelMirror.path("binlog.000001");
 
     private final FakeDisk disk = new FakeDisk();
     private final ModelMirror mirror = new ModelMirror(disk);
@@ -88,7 +88,7 @@ class RepairsTest {
     }
 
     @Test
-    void nothingMoreIsAppendedOnceAFailedSyncHasLostBytes() throws IOException {
+    void theActiveFilesRepairComesFirstOnceAFailedSyncHasLostBytes() throws IOException {
         commit(6_000_000);
         disk.sabotage((operation, path) -> {
             throw new IOException("Input/output error");

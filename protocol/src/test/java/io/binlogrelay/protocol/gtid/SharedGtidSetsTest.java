@@ -1,5 +1,6 @@
 package io.binlogrelay.protocol.gtid;
 
+import io.binlogrelay.protocol.testing.LongHistory;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.ArrayList;
@@ -85,10 +86,6 @@ class SharedGtidSetsTest {
 
     /** The first uuid is the one that is written to. */
     private static GtidSet history(int family, long lastNumber) {
-        GtidSet.Builder set = new GtidSet.Builder();
-        for (int i = 0; i < UUIDS; i++) {
-            set.add(new GtidSource(new UUID(family, i), ""), 1, i == 0 ? lastNumber + 1 : 2);
-        }
-        return set.build();
+        return LongHistory.of(family, UUIDS).union(GtidSet.parse(new UUID(family, 0) + ":1-" + lastNumber));
     }
 }

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.downstream;
 
+import io.binlogrelay.protocol.testing.LongHistory;
 import static io.binlogrelay.server.downstream.ScriptedSql.echo;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -34,22 +35,22 @@ class ClientBudgetTest {
     @Test
     void aGtidSetThatDoesNotFitGets1040UntilAnotherIsGone() throws IOException {
         rig.gtidSetBytes = 150_000;
-        RawClient first = dump(gtids(1, 1000));
+        RawClient first = dump(LongHistory.of(1, 1000));
         await().until(() -> rig.dumpRequests.size() == 1);
 
-        assertThat(dump(gtids(2, 1000)).readError().code()).isEqualTo(1040);
+        assertThat(dump(LongHistory.of(2, 1000)).readError().code()).isEqualTo(1040);
         assertThat(rig.counters.get(Counter.REJECTED_CONNECTIONS)).isEqualTo(1);
         assertThat(rig.operatorLog.recent()).singleElement().asString().contains("GTID sets", "-Xmx");
 
         first.close();
         await().until(() -> rig.sessions.list().size() == 1);
-        dump(gtids(2, 1000));
+        dump(LongHistory.of(2, 1000));
         await().until(() -> rig.dumpRequests.size() == 2);
     }
 
     @Test
     void aDumpRequestMayBeLongerThanOtherCommands() throws IOException {
-        GtidSet longest = gtids(1, (GtidSet.MAX_ENCODED_BYTES - 8) / 40);
+        GtidSet longest = LongHistory.of(1, LongHistory.MAX_UUIDS);
 
         dump(longest);
 
@@ -107,13 +108,5 @@ class ClientBudgetTest {
         RawClient client = rig.loggedIn();
         client.send(RawClient.framed(0, new DumpRequest(0, 7, "", 4, has)::encode));
         return client;
-    }
-
-    private static GtidSet gtids(int family, int uuids) {
-        GtidSet.Builder set = new GtidSet.Builder();
-        for (int i = 0; i < uuids; i++) {
-            set.add(new GtidSource(new UUID(family, i), ""), 1, 2);
-        }
-        return set.build();
     }
 }

@@ -42,6 +42,7 @@ import org.awaitility.Awaitility;
 
 /** A real listener on loopback, with scripted SQL and a dump that writes only what a test gives it. */
 final class ListenerRig implements AutoCloseable {
+    private static final int MAX_SOCKETS = 2000;
     static final String PASSWORD = "pâssword";
 
     static {
@@ -59,7 +60,6 @@ final class ListenerRig implements AutoCloseable {
             new ArrayList<>(List.of(account("user", false, false), account("admin", true, false)));
     volatile boolean hasBinlog = true;
     int maxConnections = 1000;
-    int maxSockets = 2000;
     long gtidSetBytes = 1 << 30;
     long commandBytes = 1 << 30;
     int maxConcurrentLogins = 100;
@@ -101,13 +101,13 @@ final class ListenerRig implements AutoCloseable {
     }
 
     void start() throws IOException {
-        ClientLimits limits = new ClientLimits(maxConnections, maxSockets, 0, gtidSetBytes, commandBytes, null);
+        ClientLimits limits = new ClientLimits(maxConnections, MAX_SOCKETS, 0, gtidSetBytes, commandBytes, null);
         CommandService commands =
                 new CommandService(caller -> sql, this::startDump, passThrough, limits, counters, operatorLog);
         logins =
                 new LoginService(config(), limits, () -> "8.4.2-log", () -> hasBinlog, commands, counters, operatorLog);
         ids = new ConnectionIds(new LocalDisk(), dataDir, Runnable::run);
-        listener = Listener.start(group, group, config().listen().address(), maxSockets, sessions, ids, logins);
+        listener = Listener.start(group, group, config().listen().address(), MAX_SOCKETS, sessions, ids, logins);
     }
 
     RawClient connect() throws IOException {

@@ -48,7 +48,7 @@ class FreeSpaceEstimateTest {
 
     @Test
     void anotherProgramsPassingFilesDoNotWearDownWhatIsWithheld() {
-        spaceThatIsWithheld();
+        deleteAFileWhoseSpaceIsWithheld();
 
         for (int second = 20; second < 100; second += 2) {
             assertThat(expected(850, second)).isEqualTo(1050);
@@ -58,7 +58,7 @@ class FreeSpaceEstimateTest {
 
     @Test
     void laterDeletionsThatDoFreeSpaceLeaveWhatIsWithheldAsItIs() {
-        spaceThatIsWithheld();
+        deleteAFileWhoseSpaceIsWithheld();
         writtenBytes += 100;
         assertThat(expected(800, 20)).isEqualTo(1000);
         deletedBytes += 100;
@@ -88,7 +88,7 @@ class FreeSpaceEstimateTest {
         assertThat(space.withheldBytes()).isZero();
     }
 
-    private void spaceThatIsWithheld() {
+    private void deleteAFileWhoseSpaceIsWithheld() {
         expected(900, 0);
         deletedBytes += 200;
         expected(900, 0);

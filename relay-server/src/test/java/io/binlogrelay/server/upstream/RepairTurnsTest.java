@@ -12,10 +12,9 @@ class RepairTurnsTest {
 
     @Test
     void thePauseStaysShortWhileEachTurnMendsAFileAndTheNextIsFound() {
-        RepairTurns steady = new RepairTurns(Duration.ofSeconds(10));
 
         for (int repairs = 0; repairs < 5; repairs++) {
-            assertThat(steady.request(1, repairs, Duration.ofSeconds(10))).isTrue();
+            assertThat(turns.request(1, repairs, Duration.ofSeconds(10))).isTrue();
         }
     }
 

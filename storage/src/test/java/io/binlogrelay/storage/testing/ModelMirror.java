@@ -43,6 +43,11 @@ public final class ModelMirror implements Closeable {
         this.dir = dir;
     }
 
+    /** Where a file of the first generation lies in {@link #DIR}. */
+    public static Path path(String name) {
+        return DIR.resolve("0001").resolve(name);
+    }
+
     /** Opens it if need be. */
     public BinlogStore store() throws IOException {
         if (store == null) {

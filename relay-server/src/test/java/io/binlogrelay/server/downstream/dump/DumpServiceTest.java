@@ -131,7 +131,7 @@ class DumpServiceTest {
         mirror.follow(log).close();
         for (ModelFile lost : files.subList(1, 3)) {
             for (String suffix : List.of("", ".link", ".idx")) {
-                disk.delete(ModelMirror.DIR.resolve("0001").resolve(lost.name() + suffix));
+                disk.delete(ModelMirror.path(lost.name() + suffix));
             }
         }
         ModelMirror copy = new ModelMirror(disk);

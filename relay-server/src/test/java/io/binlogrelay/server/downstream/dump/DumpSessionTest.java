@@ -131,7 +131,7 @@ class DumpSessionTest {
     private DumpRig damagedAt(int... offsets) throws IOException {
         mirror.follow(log.rotate()).close();
         for (int offset : offsets) {
-            disk.flipBit(ModelMirror.DIR.resolve("0001").resolve(FIRST), offset);
+            disk.flipBit(ModelMirror.path(FIRST), offset);
         }
         mirror = new ModelMirror(disk);
         return new DumpRig(mirror.store());

@@ -31,7 +31,7 @@ class PowerCutAndFailoverTest {
     }
 
     @Test
-    void withoutItTheRelayNoLongerKnowsWhatTheClientHasAndSaysSo() throws IOException {
+    void withoutSyncBeforeServingTheRelayNoLongerKnowsWhatTheClientHasAndSaysSo() throws IOException {
         assertThat(resumeAfterBoth().received())
                 .contains("before the relay lost power. Replicate by GTID")
                 .doesNotContain("BEGIN");
@@ -44,7 +44,7 @@ class PowerCutAndFailoverTest {
         assertThat(before.received()).contains("BEGIN");
         String name = mirror.view().current().qualifiedName(FILE);
 
-        Path path = ModelMirror.DIR.resolve("0001").resolve(FILE);
+        Path path = ModelMirror.path(FILE);
         disk.tamper(path, disk.durableBytes(path));
         disk.restart();
         mirror.abandon();
