@@ -1,14 +1,13 @@
 package io.binlogrelay.storage;
 
 import static io.binlogrelay.storage.testing.ModelMirror.path;
-import io.binlogrelay.protocol.testing.LongHistory;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.gtid.GtidSet;
-import io.binlogrelay.protocol.gtid.GtidSource;
 import io.binlogrelay.protocol.testing.Draft;
+import io.binlogrelay.protocol.testing.LongHistory;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.index.BinlogFault;
@@ -20,10 +19,8 @@ import io.binlogrelay.storage.testing.ModelMirror;
 import io.binlogrelay.storage.verify.Verifier;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Random;
-import java.util.UUID;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -236,8 +233,7 @@ class FileHeadsTest {
         mirror.follow(log);
 
         assertThat(mirror.view().damaged()).isEmpty();
-        assertThat(disk.size(path(torn.name())))
-                .isEqualTo(wholeBytes);
+        assertThat(disk.size(path(torn.name()))).isEqualTo(wholeBytes);
     }
 
     @Test
@@ -254,7 +250,8 @@ class FileHeadsTest {
                     .isEqualTo(-1);
         }
         StoreWriter writer = mirror.follow(large).store().writer();
-        ModelFile over = new ModelFile("binlog.000004", 1, Checksum.CRC32, LongHistory.of(7, LongHistory.MAX_UUIDS + 1));
+        ModelFile over =
+                new ModelFile("binlog.000004", 1, Checksum.CRC32, LongHistory.of(7, LongHistory.MAX_UUIDS + 1));
         writer.beginFile(over.name(), true);
         assertThatThrownBy(() -> writer.append(ByteBuffer.wrap(over.bytes(), 4, 200)))
                 .isInstanceOf(BinlogFault.class)

@@ -2,10 +2,8 @@ package io.binlogrelay.it.failover;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Program;
 import io.binlogrelay.it.fixture.Relay;
-import io.binlogrelay.it.wire.Login;
 
 /** What monitoring sees of a relay. */
 final class Alarms {
@@ -24,18 +22,14 @@ final class Alarms {
     }
 
     static void awaitCleared(Relay relay, String alarm) {
-        relay.lab().await("no more " + alarm, () -> !isRaised(relay, alarm));
+        relay.lab().await("no more " + alarm, () -> shows(relay, alarm, 0));
     }
 
     static boolean isRaised(Relay relay, String alarm) {
-        return relay.http("/metrics").body().contains("\nbinlog_relay_syncer_" + alarm + " 1");
+        return shows(relay, alarm, 1);
     }
 
-    /** The connections that the source has of relays and that carry no dump. */
-    static void awaitIdleConnections(Mysql source, int count) {
-        String idle =
-                "SELECT COUNT(*) FROM information_schema.processlist WHERE command = 'Sleep' AND time > 0 AND user = '%s'"
-                        .formatted(Login.SYNCER.user());
-        source.lab().await(count + " idle connections", () -> source.sql().number(idle) >= count);
+    private static boolean shows(Relay relay, String alarm, int value) {
+        return relay.http("/metrics").body().contains("\nbinlog_relay_syncer_" + alarm + " " + value);
     }
 }

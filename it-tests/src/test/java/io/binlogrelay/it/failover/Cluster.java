@@ -12,11 +12,10 @@ import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.DumpResult;
 import io.binlogrelay.it.wire.Event;
+import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.wire.Transaction;
 import io.binlogrelay.it.workload.RowWriter;
-import java.io.IOException;
-import java.io.RandomAccessFile;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -112,13 +111,12 @@ final class Cluster implements BeforeEachCallback, AfterEachCallback, AfterAllCa
         link.cut();
     }
 
-    /** Overwrites a few stored bytes. */
-    static void damage(Relay relay, Position place) throws IOException {
-        try (RandomAccessFile file =
-                new RandomAccessFile(relay.binlog(place.file()).toFile(), "rw")) {
-            file.seek(place.offset());
-            file.writeLong(-1);
-        }
+    /** The connections that the source has of relays and that carry no dump. */
+    static void awaitIdleConnections(Mysql source, int count) {
+        String idle =
+                "SELECT COUNT(*) FROM information_schema.processlist WHERE command = 'Sleep' AND time > 0 AND user = '%s'"
+                        .formatted(Login.SYNCER.user());
+        source.lab().await(count + " idle connections", () -> source.sql().number(idle) >= count);
     }
 
     static void repoint(Relay relay, int port) {

@@ -4,6 +4,7 @@ import static io.binlogrelay.it.failover.Alarms.SOURCE_IS_BEHIND;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.binlogrelay.it.faults.Tamper;
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Ports;
@@ -18,14 +19,13 @@ import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
-import io.binlogrelay.it.wire.ServerException;
 import io.binlogrelay.it.workload.RowWriter;
 import java.io.IOException;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** The relay must not stay unawares with a source that has been replaced. {@code GroupReplicationIT} has a real group. */
+/** The relay must notice that its source has been replaced. {@code GroupReplicationIT} has a real group. */
 class LeftBehindIT {
     @AutoClose
     final Lab lab = new Lab();
@@ -43,7 +43,7 @@ class LeftBehindIT {
         Relay relay = Cluster.eager(lab.relay(link.port(), promoted.port())).set("source.read_timeout", "1h");
         relay.start().awaitCaughtUp(old);
         relay.stop();
-        Cluster.damage(relay, victim);
+        Tamper.flipByte(relay.binlog(victim.file()), victim.offset());
         relay.start().awaitSyncer("streaming");
         Trigger failed = link.cut(At.before(event -> event.is(EventType.QUERY)));
         Trigger hanging = link.stall(At.before(event -> event.is(EventType.XID)));
@@ -71,7 +71,7 @@ class LeftBehindIT {
         link.retarget(promoted.port());
         link.cut();
         relay.awaitSyncer("backoff", "read-only");
-        assertThatThrownBy(() -> relay.sql().column("SHOW DATABASES")).isInstanceOf(ServerException.class);
+        assertThatThrownBy(() -> relay.sql().column("SHOW DATABASES")).hasMessageContaining("1429");
 
         link.retarget(old.port());
         relay.awaitSyncer("streaming");

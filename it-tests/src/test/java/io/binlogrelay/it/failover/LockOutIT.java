@@ -60,14 +60,14 @@ class LockOutIT {
             Alarms.awaitRaised(relay, HOLDS_COMMITS);
 
             SOURCE.exec(TURN_OFF);
-            LAB.await("the statement to end", statement::isDone);
+            awaitSuccess(statement);
             relay.awaitCaughtUp(SOURCE);
             Alarms.awaitCleared(relay, HOLDS_COMMITS);
         }
     }
 
     @Test
-    void connectionsThatAreLoggedInEndItAfterAStopOrALostStream() {
+    void idleConnectionsEndItAfterAStopOrALostStream() {
         endsItOnIdleConnections(SOURCE, "rpl_semi_sync_source");
     }
 
@@ -83,11 +83,11 @@ class LockOutIT {
     }
 
     @Test
-    void soDoTheyWhenLoginsThatHangHaveFilledTheServer() throws IOException {
+    void idleConnectionsEndItWhenLoginsThatHangHaveFilledTheServer() throws IOException {
         List<Socket> applications = new ArrayList<>();
         try (Relay relay = acknowledger(SOURCE.port()).start()) {
             relay.awaitCaughtUp(SOURCE);
-            Alarms.awaitIdleConnections(SOURCE, 2);
+            Cluster.awaitIdleConnections(SOURCE, 2);
             SOURCE.exec("SET GLOBAL max_connections = 10");
             relay.exec("STOP REPLICA");
             LAB.await("the dump to end", () -> SOURCE.dumpThreads() == 0);
@@ -98,7 +98,7 @@ class LockOutIT {
 
             relay.exec("START REPLICA");
 
-            LAB.await("the statement to end", statement::isDone);
+            awaitSuccess(statement);
         } finally {
             SOURCE.exec(TURN_OFF, "SET GLOBAL max_connections = DEFAULT");
             for (Socket application : applications) {
@@ -151,21 +151,19 @@ class LockOutIT {
                         .set("source.read_timeout", "1h")
                         .start()) {
             relay.awaitCaughtUp(source);
-            Alarms.awaitIdleConnections(source, 2);
+            Cluster.awaitIdleConnections(source, 2);
             relay.exec("STOP REPLICA");
             CompletableFuture<Void> whileStopped = createUser(source, "while_stopped");
             assertThat(relay.status().get("Syncer_Reason")).contains("may be waiting for this relay");
 
             relay.exec("START REPLICA");
 
-            LAB.await("the statement to end", whileStopped::isDone);
-            Alarms.awaitIdleConnections(source, 2);
+            awaitSuccess(whileStopped);
+            Cluster.awaitIdleConnections(source, 2);
             long end = source.position().offset();
             Trigger lost = link.cut(At.before(event -> event.is(EventType.QUERY) && event.logPos() > end));
             Sql session = LAB.own(source.connect());
-            LAB.await(
-                    "the next one to end",
-                    CompletableFuture.runAsync(() -> session.exec("CREATE USER on_a_lost_stream"))::isDone);
+            awaitSuccess(CompletableFuture.runAsync(() -> session.exec("CREATE USER on_a_lost_stream")));
             lost.await();
             relay.awaitCaughtUp(source);
         }
@@ -174,6 +172,11 @@ class LockOutIT {
 
     private static Relay acknowledger(int... ports) {
         return LAB.relay(ports).set("source.semi_sync", true);
+    }
+
+    private static void awaitSuccess(CompletableFuture<Void> statement) {
+        LAB.await("the statement to end", statement::isDone);
+        assertThat(statement).isCompleted();
     }
 
     /** Returns once the statement waits. */

@@ -2,6 +2,7 @@ package io.binlogrelay.it.failover;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.it.faults.Tamper;
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
@@ -76,7 +77,7 @@ class NoSecondConnectionIT {
 
             Position victim = SOURCE.position().plus(-40);
             SOURCE.exec("CREATE TABLE writer.wide SELECT REPEAT('x', 6000000) AS filler");
-            Cluster.damage(relay, victim);
+            Tamper.flipByte(relay.binlog(victim.file()), victim.offset());
             assertThat(DumpClient.fetch(relay.port(), Dump.from(Position.startOf(victim.file())))
                             .errorMessage())
                     .isEmpty();
@@ -106,10 +107,10 @@ class NoSecondConnectionIT {
     }
 
     @Test
-    void withNoNewLoginItLearnsThatOnItsIdleConnection() {
+    void withNoNewLoginTheRelayLearnsOfGtidsOnItsIdleConnection() {
         try (FaultProxy link = LAB.proxy(SOURCE);
                 Relay relay = LAB.relay(link.port()).start()) {
-            Alarms.awaitIdleConnections(SOURCE, 1);
+            Cluster.awaitIdleConnections(SOURCE, 1);
             link.refuse();
             turnGtidsOn(relay);
 
@@ -120,7 +121,7 @@ class NoSecondConnectionIT {
 
     /** Giving up the stream would lose it for good here, so GTID clients have to wait. */
     @Test
-    void withNeitherItKeepsTheStreamAndRefusesNobodyForGood() {
+    void withNoLoginAndNoIdleConnectionTheRelayKeepsTheStreamAndRefusesNobodyForGood() {
         SOURCE.exec(ACCOUNT + " WITH MAX_USER_CONNECTIONS 5");
         try (Relay relay = Cluster.eager(LAB.relay(SOURCE)).start()) {
             String session = relay.status().get("Syncer_Session_Id");
@@ -152,7 +153,7 @@ class NoSecondConnectionIT {
         try (Relay relay = Cluster.eager(LAB.relay(SOURCE)).start()) {
             relay.awaitCaughtUp(SOURCE);
             relay.stop();
-            Cluster.damage(relay, victim);
+            Tamper.flipByte(relay.binlog(victim.file()), victim.offset());
             relay.start();
 
             assertThat(DumpClient.fetch(relay.port(), Dump.from(Position.FIRST)).transactions())

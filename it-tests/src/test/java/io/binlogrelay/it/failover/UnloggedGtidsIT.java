@@ -41,7 +41,7 @@ class UnloggedGtidsIT {
     }
 
     @Test
-    void soIsOneThatLacksWhatWasAddedToGtidPurgedButNotWhatIsStillOnItsWay() {
+    void aClientIsRefusedForWhatWasAddedToGtidPurgedButNotForWhatIsStillOnItsWay() {
         Mysql source = lab.source();
         FaultProxy link = lab.proxy(source);
         Relay relay = Cluster.eager(lab.relay(link.port())).start();

@@ -11,10 +11,10 @@ import java.util.function.Consumer;
 import java.util.zip.CRC32;
 
 /** Changes binlog files in place. */
-final class Tamper {
+public final class Tamper {
     private Tamper() {}
 
-    static void flipByte(Path file, long offset) throws IOException {
+    public static void flipByte(Path file, long offset) throws IOException {
         try (RandomAccessFile out = new RandomAccessFile(file.toFile(), "rw")) {
             out.seek(offset);
             int old = out.read();

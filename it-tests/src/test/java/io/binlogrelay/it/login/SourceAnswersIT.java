@@ -32,7 +32,7 @@ class SourceAnswersIT {
     @Tag("soak")
     @ParameterizedTest
     @EnumSource(names = "V8_4", mode = EnumSource.Mode.EXCLUDE)
-    void soItDoesWithTheOtherVersions(MysqlVersion version) {
+    void onEveryVersion(MysqlVersion version) {
         connectsWheneverADirectReplicaDoes(version);
     }
 

@@ -74,7 +74,9 @@ class SourceCountersIT {
         relay.launch().awaitListening();
         Set<String> decoys = new HashSet<>();
         for (int i = 0; decoys.size() < 3; i++) {
-            assertThat(i).as("users tried to meet all plugins but %s", decoys).isLessThan(100);
+            assertThat(i)
+                    .as("users tried, with only these plugins met: %s", decoys)
+                    .isLessThan(100);
             String user = "nobody" + i;
             relay.exec("CHANGE REPLICATION SOURCE TO SOURCE_USER = '" + user + "'");
             ReplicaStatus status = relay.awaitSyncer("backoff", user + " may log in");
@@ -185,7 +187,7 @@ class SourceCountersIT {
 
     private static long brokenOffLogins() {
         return source.sql()
-                .number("SELECT count_handshake_errors FROM performance_schema.host_cache" + " WHERE ip = '" + REMOTE
+                .number("SELECT count_handshake_errors FROM performance_schema.host_cache WHERE ip = '" + REMOTE
                         + "' AND host_validated = 'YES'");
     }
 

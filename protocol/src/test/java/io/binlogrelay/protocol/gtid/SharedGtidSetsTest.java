@@ -1,8 +1,8 @@
 package io.binlogrelay.protocol.gtid;
 
-import io.binlogrelay.protocol.testing.LongHistory;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.protocol.testing.LongHistory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;

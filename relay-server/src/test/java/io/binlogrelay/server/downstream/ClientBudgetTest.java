@@ -1,20 +1,18 @@
 package io.binlogrelay.server.downstream;
 
-import io.binlogrelay.protocol.testing.LongHistory;
 import static io.binlogrelay.server.downstream.ScriptedSql.echo;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
-import io.binlogrelay.protocol.gtid.GtidSource;
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.testing.LongHistory;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.status.Counter;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.UUID;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
