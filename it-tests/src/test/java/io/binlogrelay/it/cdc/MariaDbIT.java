@@ -46,8 +46,7 @@ class MariaDbIT {
         assertThat(relay.status().get("Syncer_State")).isEqualTo("halted");
         assertThat(relay.binlogNames()).isEmpty();
 
-        Program.Result check =
-                relay.cli("check", "--config", relay.writeConfig().toString());
+        Program.Result check = relay.cliWithConfig("check");
         assertThat(check.exitCode()).isOne();
         assertThat(check.out()).contains("the server is MariaDB");
 

@@ -120,7 +120,7 @@ final class Cluster implements BeforeEachCallback, AfterEachCallback, AfterAllCa
     }
 
     static void repoint(Relay relay, int port) {
-        relay.exec("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = " + port);
+        relay.repoint(port);
     }
 
     static List<String> generations(Relay relay) {

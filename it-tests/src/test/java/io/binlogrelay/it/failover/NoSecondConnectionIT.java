@@ -35,7 +35,7 @@ class NoSecondConnectionIT {
     void startWithoutGtids() {
         REPLICA.reset();
         if (SOURCE.hasGtids()) {
-            setGtidMode("ON_PERMISSIVE", "OFF_PERMISSIVE", "OFF");
+            SOURCE.setGtidMode("ON_PERMISSIVE", "OFF_PERMISSIVE", "OFF");
         }
         SOURCE.exec(
                 ACCOUNT + " WITH MAX_USER_CONNECTIONS 0 ACCOUNT UNLOCK",
@@ -83,7 +83,7 @@ class NoSecondConnectionIT {
                     .isEmpty();
             LAB.await("the repair", () -> relay.globalStatus("Relay_repairs") == 1);
 
-            setGtidMode("ON_PERMISSIVE", "OFF_PERMISSIVE", "OFF");
+            SOURCE.setGtidMode("ON_PERMISSIVE", "OFF_PERMISSIVE", "OFF");
             RowWriter.write(SOURCE, 1);
             awaitGtidMode(relay, "OFF");
             assertThat(SOURCE.globalStatus("Rpl_semi_sync_source_no_tx")).isZero();
@@ -187,14 +187,8 @@ class NoSecondConnectionIT {
     }
 
     private static void turnGtidsOn(Relay relay) {
-        setGtidMode("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON");
+        SOURCE.setGtidMode("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON");
         RowWriter.write(SOURCE, 3);
         relay.awaitCaughtUp(SOURCE);
-    }
-
-    private static void setGtidMode(String... steps) {
-        for (String mode : steps) {
-            SOURCE.exec("SET GLOBAL gtid_mode = " + mode);
-        }
     }
 }

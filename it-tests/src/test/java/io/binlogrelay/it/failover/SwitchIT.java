@@ -6,7 +6,6 @@ import static io.binlogrelay.it.failover.Cluster.generations;
 import static io.binlogrelay.it.failover.Cluster.gtids;
 import static io.binlogrelay.it.failover.Cluster.lose;
 import static io.binlogrelay.it.failover.Cluster.promote;
-import static io.binlogrelay.it.failover.Cluster.repoint;
 import static io.binlogrelay.it.failover.Cluster.servedName;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -92,7 +91,7 @@ class SwitchIT {
         relay.awaitCaughtUp(a);
         Position oldEnd = relay.position();
         promote(b, a);
-        repoint(relay, b.port());
+        relay.repoint(b.port());
         RowWriter.write(b, 2);
         relay.awaitCaughtUp(b);
         assertThat(b.position().file()).as("the names collide").isEqualTo(oldEnd.file());
@@ -119,13 +118,13 @@ class SwitchIT {
         Position oldEnd = relay.position();
 
         promote(b, a);
-        repoint(relay, b.port());
+        relay.repoint(b.port());
         RowWriter.write(b, 1);
         relay.awaitCaughtUp(b);
         demote(a, b);
         promote(a, b);
         Position onlyInThird = a.position();
-        repoint(relay, a.port());
+        relay.repoint(a.port());
         RowWriter.write(a, 1);
         relay.awaitCaughtUp(a);
 
@@ -157,7 +156,7 @@ class SwitchIT {
                 .heartbeat(Duration.ofMillis(500))
                 .dump(Dump.from(asked).blocking());
         later.readUntil(event -> event.is(EventType.HEARTBEAT));
-        repoint(relay, b.port());
+        relay.repoint(b.port());
 
         assertThat(gtids(later.readUntil(event -> event.is(EventType.XID)))).containsExactly(b.uuid() + ":1");
         early.awaitEqual(b);
@@ -172,7 +171,7 @@ class SwitchIT {
         parallel.awaitEqual(a);
         promote(b, a);
         assertThat(b.position().file()).isLessThan(a.position().file());
-        repoint(relay, b.port());
+        relay.repoint(b.port());
         CLUSTER.lab.await("the switch", () -> parallel.status().read().file().startsWith("zz-0002"));
 
         parallel.stopReplica();
@@ -201,7 +200,7 @@ class SwitchIT {
                 cuts.add(link.cut(afterPacketOfSwitch(packet + 1, packet)));
             }
             RowWriter.write(next, 2);
-            repoint(relay, next.port());
+            relay.repoint(next.port());
             cuts.forEach(Trigger::await);
             // Any earlier, and the new transactions could reach the relay through the old source.
             demote(primary, next);
@@ -229,7 +228,7 @@ class SwitchIT {
         String firstOwn = b.uuid() + ":1";
 
         Trigger beforeTheFile = toB.stall(At.before(event -> event.is(EventType.PREVIOUS_GTIDS)));
-        repoint(relay, toB.port());
+        relay.repoint(toB.port());
         beforeTheFile.await();
         assertThat(relay.position()).isEqualTo(oldEnd);
         relay.kill();
@@ -271,7 +270,7 @@ class SwitchIT {
         CLUSTER.byGtid.stopReplica();
         CLUSTER.byPosition.stopReplica();
         promote(b, a);
-        repoint(relay, b.port());
+        relay.repoint(b.port());
         RowWriter.write(b, 3);
         relay.awaitCaughtUp(b);
 
@@ -301,7 +300,7 @@ class SwitchIT {
         silent.followByGtid(a.port());
         promote(silent, a);
         relay.awaitCaughtUp(a);
-        repoint(relay, silent.port());
+        relay.repoint(silent.port());
         RowWriter.write(silent, 2);
         silent.rotate();
         RowWriter.write(silent, 2);
@@ -327,7 +326,7 @@ class SwitchIT {
         promote(b, a);
         b.rotate();
         RowWriter.write(b, 2);
-        repoint(relay, b.port());
+        relay.repoint(b.port());
         assertServesEachOnce(relay, b);
         CLUSTER.byPosition.startReplica();
         CLUSTER.awaitReplicas(b);
@@ -343,7 +342,7 @@ class SwitchIT {
         relay.awaitCaughtUp(a);
         Position oldEnd = relay.position();
         CLUSTER.lab.await("the standby", () -> b.gtidExecuted().contains(a.gtidExecuted()));
-        repoint(relay, b.port());
+        relay.repoint(b.port());
         CLUSTER.awaitReplicas(b);
         relay.awaitCaughtUp(b);
         assertThat(gtids(relay.port(), Dump.excluding("")))

@@ -38,7 +38,7 @@ class TimesAfterFailoverIT {
         standby.followByGtid(primary.port());
         Cluster.promote(standby, primary);
         standby.exec("CREATE DATABASE new_one");
-        Cluster.repoint(relay, standby.port());
+        relay.repoint(standby.port());
         relay.awaitCaughtUp(standby);
 
         assertThat(locate(relay, primaryLost).get("gtid").getAsString()).isEqualTo(standby.uuid() + ":1");

@@ -5,7 +5,6 @@ import static io.binlogrelay.it.failover.Cluster.demote;
 import static io.binlogrelay.it.failover.Cluster.generations;
 import static io.binlogrelay.it.failover.Cluster.gtids;
 import static io.binlogrelay.it.failover.Cluster.promote;
-import static io.binlogrelay.it.failover.Cluster.repoint;
 import static io.binlogrelay.it.failover.Cluster.servedName;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -54,7 +53,7 @@ class TreeIT {
 
         promote(b, a);
         demote(a, b);
-        repoint(top, b.port());
+        top.repoint(b.port());
         RowWriter.write(b, 3);
         b.rotate();
         RowWriter.write(b, 3);
@@ -65,7 +64,7 @@ class TreeIT {
         RowWriter.write(b, 3);
         top.awaitCaughtUp(b);
         promote(a, b);
-        repoint(top, a.port());
+        top.repoint(a.port());
         RowWriter.write(a, 3);
         middle.awaitCaughtUp(a);
         leaf.exec("START REPLICA");
@@ -107,7 +106,7 @@ class TreeIT {
         Relay top = CLUSTER.relay(a.port()).start();
         top.awaitCaughtUp(a);
         promote(b, a);
-        repoint(top, b.port());
+        top.repoint(b.port());
         RowWriter.write(b, 2);
         top.awaitCaughtUp(b);
         top.exec("STOP REPLICA");
@@ -128,18 +127,18 @@ class TreeIT {
         Relay child = CLUSTER.relay(top.port()).start();
         top.awaitCaughtUp(a);
         promote(b, a);
-        repoint(top, b.port());
+        top.repoint(b.port());
         RowWriter.write(b, 1);
         parent.awaitReady().awaitCaughtUp(b);
         parent.exec("STOP REPLICA");
         demote(a, b);
         promote(a, b);
-        repoint(top, a.port());
+        top.repoint(a.port());
         Position end =
                 new Position(servedName(3, a, "binlog.000001"), a.position().offset());
         CLUSTER.lab.await("the child to reach " + end, () -> child.position().equals(end));
 
-        repoint(child, parent.port());
+        child.repoint(parent.port());
         child.awaitSyncer("backoff", parent.address() + " has not reached");
         parent.exec("START REPLICA");
         RowWriter.write(a, 1);
@@ -152,12 +151,12 @@ class TreeIT {
         Relay first = CLUSTER.relay(a.port()).start();
         Relay second = CLUSTER.relay(first.port()).start();
         second.awaitSyncer("streaming");
-        repoint(first, second.port());
+        first.repoint(second.port());
         first.awaitSyncer("backoff", "that is a loop");
-        repoint(second, second.port());
+        second.repoint(second.port());
         second.awaitSyncer("backoff", "that is a loop");
 
-        repoint(second, a.port());
+        second.repoint(a.port());
         RowWriter.write(a, 3);
         assertServesEachOnce(first, a);
         assertThat(generations(first)).containsExactly("1");

@@ -51,11 +51,8 @@ class UnloggedGtidsIT {
         Trigger held = link.stall(At.before(event -> event.is(EventType.QUERY)));
         RowWriter.write(source, 3);
         held.await();
-        String newest = source.rotate();
-        lab.await("the purge", () -> {
-            source.exec("PURGE BINARY LOGS TO '" + newest + "'");
-            return source.binlogNames().size() == 1;
-        });
+        source.rotate();
+        source.purgeAllButNewest();
         int before = link.queries().size();
         lab.await(
                 "two readings",

@@ -125,8 +125,7 @@ class ManyClientsIT {
             assertThat(relay.log().lines())
                     .filteredOn(line -> line.contains("Turning clients away") && !line.contains("like it in the last"))
                     .hasSize(1);
-            assertThat(relay.cli("check", "--config", relay.writeConfig().toString())
-                            .toString())
+            assertThat(relay.cliWithConfig("check").toString())
                     .contains("the limit of 256 open files leaves room for", "LimitNOFILE");
         }
     }

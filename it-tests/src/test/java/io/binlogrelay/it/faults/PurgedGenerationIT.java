@@ -41,7 +41,7 @@ class PurgedGenerationIT {
         rotated.await();
         lab.await("the Rotate to be stored", () -> !relay.position().equals(beforeRotate));
 
-        relay.exec("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = " + standby.port());
+        relay.repoint(standby.port());
         Transaction first = commit(standby, "CREATE DATABASE after_the_failover");
         lab.await("the relay to have it", () -> relay.gtidExecuted().equals(standby.gtidExecuted()));
         relay.exec("PURGE BINARY LOGS TO '" + relay.position().file() + "'");

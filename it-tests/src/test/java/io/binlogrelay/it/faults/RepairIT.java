@@ -207,6 +207,6 @@ class RepairIT {
     }
 
     private int statusExitCode() {
-        return relay.cli("status", "--config", relay.writeConfig().toString()).exitCode();
+        return relay.cliWithConfig("status").exitCode();
     }
 }

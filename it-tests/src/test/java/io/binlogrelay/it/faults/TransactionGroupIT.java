@@ -50,7 +50,7 @@ class TransactionGroupIT extends FreshRelaySetup {
             cutAtEveryEvent("SET @n = #", "INSERT INTO d.myisam (n) VALUES (@n)");
 
             // MySQL puts two engines into one group only when it need not give that a GTID.
-            setGtidMode("ON_PERMISSIVE", "OFF_PERMISSIVE");
+            source.setGtidMode("ON_PERMISSIVE", "OFF_PERMISSIVE");
             source.exec("SET GLOBAL enforce_gtid_consistency = OFF");
             cutAtEveryEvent(
                     "BEGIN",
@@ -63,7 +63,7 @@ class TransactionGroupIT extends FreshRelaySetup {
             follower.assertHasAllOf(source);
         } finally {
             source.exec("SET binlog_format = ROW", "SET GLOBAL enforce_gtid_consistency = ON");
-            setGtidMode("ON_PERMISSIVE", "ON");
+            source.setGtidMode("ON_PERMISSIVE", "ON");
         }
     }
 
@@ -136,12 +136,6 @@ class TransactionGroupIT extends FreshRelaySetup {
 
     private Transaction insertRow() {
         return commit(source, "INSERT INTO d.innodb VALUES (1)");
-    }
-
-    private void setGtidMode(String... steps) {
-        for (String step : steps) {
-            source.exec("SET GLOBAL gtid_mode = " + step);
-        }
     }
 
     private String[] numbered(String[] statements, int round) {

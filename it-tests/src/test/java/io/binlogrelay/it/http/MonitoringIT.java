@@ -118,8 +118,7 @@ class MonitoringIT {
                         "consumers_max_lag_bytes", bytes -> assertThat(bytes).isGreaterThan(1 << 20));
         assertThat(status().getAsJsonObject("store").get("gtid_executed").getAsString())
                 .isEqualTo(source.gtidExecuted());
-        assertThat(relay.cli("status", "--config", relay.writeConfig().toString())
-                        .orFail())
+        assertThat(relay.cliWithConfig("status").orFail())
                 .containsSubsequence(
                         "streaming", source.position().file(), "replica@stuck", "blocked", "replica@level");
 
@@ -245,9 +244,7 @@ class MonitoringIT {
         assertThat(metrics())
                 .containsEntry("syncer_state{state=\"streaming\"}", 0.0)
                 .doesNotContainKeys("syncer_lag_bytes", "syncer_lag_seconds");
-        assertThat(relay.cli("status", "--config", relay.writeConfig().toString())
-                        .exitCode())
-                .isEqualTo(1);
+        assertThat(relay.cliWithConfig("status").exitCode()).isEqualTo(1);
     }
 
     /** Returns its port. */

@@ -72,8 +72,7 @@ class SourceAnswersIT {
                 "SET GLOBAL sql_select_limit = 0, GLOBAL wait_timeout = 1",
                 "SET GLOBAL init_connect = 'SET character_set_results = utf16, character_set_connection = utf16'");
         assertReconnects(source, relay);
-        Program.Result check =
-                relay.cli("check", "--config", relay.writeConfig().toString());
+        Program.Result check = relay.cliWithConfig("check");
         assertThat(check.orFail()).contains("log_bin is ON", "gtid_mode is ON");
     }
 

@@ -177,7 +177,7 @@ class SourceCountersIT {
     }
 
     private static String check(Relay relay) {
-        return relay.cli("check", "--config", relay.writeConfig().toString()).out();
+        return relay.cliWithConfig("check").out();
     }
 
     private static void assertNoLoginWasBrokenOff() {

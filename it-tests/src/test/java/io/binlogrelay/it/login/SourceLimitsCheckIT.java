@@ -40,6 +40,6 @@ class SourceLimitsCheckIT {
     }
 
     private static String check(Relay relay) {
-        return relay.cli("check", "--config", relay.writeConfig().toString()).orFail();
+        return relay.cliWithConfig("check").orFail();
     }
 }

@@ -73,18 +73,16 @@ class CommandLineIT {
         Relay second = lab.relay(Ports.claim());
 
         second.set("data_dir", relay.dataDir());
-        assertRefused(second.cli("serve", "--config", second.writeConfig().toString()), 1, "in use by another");
+        assertRefused(second.cliWithConfig("serve"), 1, "in use by another");
         second.set("data_dir", "data").set("listen.address", relay.address());
-        assertRefused(second.cli("serve", "--config", second.writeConfig().toString()), 1, relay.address());
+        assertRefused(second.cliWithConfig("serve"), 1, relay.address());
         second.set("http.address", "127.0.0.1:" + relay.httpPort());
-        assertRefused(
-                second.cli("status", "--config", second.writeConfig().toString()), 1, "server id " + relay.serverId());
+        assertRefused(second.cliWithConfig("status"), 1, "server id " + relay.serverId());
     }
 
     @Test
     void statusOfARelayThatIsDown() {
-        assertRefused(
-                relay.cli("status", "--config", relay.writeConfig().toString()), 1, "127.0.0.1:" + relay.httpPort());
+        assertRefused(relay.cliWithConfig("status"), 1, "127.0.0.1:" + relay.httpPort());
     }
 
     @Test
@@ -95,8 +93,7 @@ class CommandLineIT {
         int closedPort = Ports.claim();
         Relay candidates = lab.relay(closedPort, mariaDb.getLocalPort());
 
-        Program.Result result =
-                candidates.cli("check", "--config", candidates.writeConfig().toString());
+        Program.Result result = candidates.cliWithConfig("check");
 
         assertThat(result.exitCode()).isEqualTo(1);
         assertThat(result.out()).contains("cannot connect to 127.0.0.1:" + closedPort, "MariaDB", "2 faults");

@@ -229,7 +229,7 @@ class CommandsIT {
     }
 
     private static Program.Result check(Relay unstarted) {
-        return unstarted.cli("check", "--config", unstarted.writeConfig().toString());
+        return unstarted.cliWithConfig("check");
     }
 
     private static JsonObject json(String text) {

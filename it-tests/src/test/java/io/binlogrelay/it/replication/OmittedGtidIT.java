@@ -97,7 +97,7 @@ class OmittedGtidIT {
         Omitted omitted = rotateDuring(MYISAM_WRITE, 1);
         Relay newest = relay(source).set("source.start_at", "newest").start();
         newest.awaitSyncer("streaming");
-        purgeAllButNewest();
+        source.purgeAllButNewest();
         String withTheGtid = source.gtidExecuted();
         RowWriter.write(source, 1);
         Relay oldest = relay(source).start();
@@ -121,7 +121,7 @@ class OmittedGtidIT {
             having.exec("STOP REPLICA");
             source.rotate();
         });
-        purgeAllButNewest();
+        source.purgeAllButNewest();
         RowWriter.write(source, 1);
         lacking.exec("START REPLICA");
         having.exec("START REPLICA");
@@ -142,12 +142,12 @@ class OmittedGtidIT {
         source.rotate();
         Omitted omitted = rotateDuring(MYISAM_WRITE, 2);
 
-        repoint(relay);
+        relay.repoint(source.port());
         relay.awaitCaughtUp(source);
         assertThat(served(relay, omitted.before())).containsExactly(omitted.gtid());
 
-        purgeAllButNewest();
-        repoint(late);
+        source.purgeAllButNewest();
+        late.repoint(source.port());
         lab.await(
                 "the source to be refused",
                 () -> late.status().get("Syncer_Reason").contains("has purged " + omitted.gtid()));
@@ -161,7 +161,7 @@ class OmittedGtidIT {
         other.stopReplica();
         relay.awaitCaughtUp(other);
 
-        repoint(relay);
+        relay.repoint(source.port());
         relay.awaitCaughtUp(source);
         assertThat(served(relay, omitted.before())).containsExactly(omitted.gtid());
         List<String> names = relay.binlogNames();
@@ -181,7 +181,7 @@ class OmittedGtidIT {
         Relay fresh = relay(source);
         Omitted omitted = during(MYISAM_WRITE, () -> {
             source.rotate();
-            purgeAllButNewest();
+            source.purgeAllButNewest();
             lacking.exec("START REPLICA");
             lacking.awaitLog("has not finished");
             fresh.start().awaitSyncer("streaming");
@@ -243,21 +243,10 @@ class OmittedGtidIT {
                 source.sql().value("SELECT GTID_SUBTRACT(@@GLOBAL.gtid_executed, '" + before + "')"), before);
     }
 
-    private void purgeAllButNewest() {
-        lab.await("the dumps to leave the old files", () -> {
-            source.exec("PURGE BINARY LOGS TO '" + source.position().file() + "'");
-            return source.binlogNames().size() == 1;
-        });
-    }
-
     private Relay relay(Server from) {
         Relay relay = lab.relay(from).set("source.max_backoff", "200ms");
         relays.add(relay);
         return relay;
-    }
-
-    private void repoint(Relay relay) {
-        relay.exec("CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = " + source.port());
     }
 
     private static List<String> served(Server server, String has) {
