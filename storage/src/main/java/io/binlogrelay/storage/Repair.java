@@ -187,7 +187,7 @@ public final class Repair implements Closeable {
             output.extend(index);
         }
         // The store leaves out a transaction that a crash left unfinished, and so does the copy.
-        boolean torn = nextFile != null && scanner.tornByCrash() != null;
+        boolean torn = nextFile != null && scanner.tornByCrash() != null && (size > 0 || scanner.mayOutlastRecovery());
         if (index == null
                 || (index.end() != scanner.position() && !torn)
                 || (size > 0 && size != index.end())

@@ -10,25 +10,20 @@ import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
-import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.index.FileScanner;
 import io.binlogrelay.storage.index.ReadFaults;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.segment.BlockData;
 import io.binlogrelay.storage.segment.Catalog;
-import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentLink;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -64,14 +59,15 @@ public final class StoreWriter {
 
     private record Appending(FileScanner scanner) implements State {}
 
-    /**
-     * A new file, which is not made on disk until its Format_description and Previous_gtids have arrived.
-     *
-     * @param full the blocks that a large head has filled so far
-     */
-    private record AwaitingHead(
-            FileScanner scanner, Generation generation, String name, boolean adjacent, List<BlockData> full)
-            implements State {}
+    /** @param half what the file before ended in, and the writer has cut off */
+    private record AwaitingHead(NewFile file, @Nullable HalfTransaction half) implements State {}
+
+    /** @param unlessUnrecovered null if the source's crash recovery leaves such a half in its file */
+    private record HalfTransaction(
+            TransactionHead head, @Nullable BinlogFault unlessUnrecovered) {}
+
+    private static final String LEFT_UNFINISHED =
+            "the source went on to another file in the middle of a transaction or file head";
 
     private final DataFolder folder;
     private final Disk disk;
@@ -142,7 +138,7 @@ public final class StoreWriter {
     /** The bytes that follow start a new generation, which exists once that file's head is stored. */
     public void beginGeneration(int number, Manifest manifest, Map<String, String> variables, String file)
             throws IOException {
-        begin(new Generation(number, manifest, variables), file, false);
+        begin(new Generation(number, manifest, variables), file, false, null);
     }
 
     /**
@@ -157,27 +153,31 @@ public final class StoreWriter {
      */
     public void beginFile(String file, boolean adjacent) throws IOException {
         assert onOwnThread();
-        if (state instanceof AwaitingHead ended) {
+        if (state instanceof AwaitingHead awaiting) {
+            NewFile ended = awaiting.file();
             FileIndex index = ended.scanner().index();
-            if (index != null && !ended.adjacent()) {
-                awaitHead(ended.generation(), file, false);
-                return;
-            }
             if (index == null) {
                 throw ended.scanner().fault("the source went on to another file in the middle of a file head");
             }
+            noteHalf(awaiting, index.head());
+            if (!ended.adjacent() || ended.numberedAnew()) {
+                state = new AwaitingHead(new NewFile(catalog.view(), ended.generation(), file, ended.adjacent()), null);
+                return;
+            }
             create(ended, index);
         }
-        TransactionHead half = scanner().tornByCrash();
-        if (half != null) {
+        FileScanner scanner = scanner();
+        TransactionHead torn = scanner.tornByCrash();
+        HalfTransaction half = null;
+        if (torn != null) {
             // A replica rolls such a transaction back and goes on.
+            half = new HalfTransaction(torn, scanner.mayOutlastRecovery() ? null : scanner.fault(LEFT_UNFINISHED));
             publish();
             HeadCheck ofThisSession = headCheck;
             settle();
             headCheck = ofThisSession;
-            succession.dropped(active(), half);
         }
-        begin(active().generation(), file, adjacent);
+        begin(active().generation(), file, adjacent, half);
     }
 
     /**
@@ -187,17 +187,18 @@ public final class StoreWriter {
      */
     public void append(ByteBuffer bytes) throws IOException {
         assert onOwnThread();
-        FileScanner scanner = scanner();
-        // The file must exist before the scanner takes anything that follows its head.
-        if (state instanceof AwaitingHead file) {
+        // The file must exist before anything that follows its head is taken.
+        if (state instanceof AwaitingHead awaiting) {
+            FileScanner scanner = awaiting.file().scanner();
             scanner.feedHead(bytes);
             FileIndex head = scanner.hasHead() ? scanner.index() : null;
             if (head != null && head.head().hasPreviousGtids()) {
+                noteHalf(awaiting, head.head());
                 headCheck.check(head.head());
-                create(file, head);
+                create(awaiting.file(), head);
             }
         }
-        scanner.feed(bytes);
+        scanner().feed(bytes);
     }
 
     /** Holds until the next {@link #settle}. */
@@ -278,42 +279,42 @@ public final class StoreWriter {
         if (state instanceof Appending appending) {
             return appending.scanner();
         }
-        if (state instanceof AwaitingHead file) {
-            return file.scanner();
+        if (state instanceof AwaitingHead awaiting) {
+            return awaiting.file().scanner();
         }
         throw new IllegalStateException("the writer has not settled");
     }
 
-    private void begin(Generation generation, String file, boolean adjacent) throws IOException {
+    private void begin(Generation generation, String file, boolean adjacent, @Nullable HalfTransaction half)
+            throws IOException {
         assert onOwnThread();
         if (!(state instanceof Unsettled && catalog.view().isEmpty())) {
             FileScanner scanner = scanner();
             if (state instanceof AwaitingHead || scanner.position() != scanner.wholeEnd()) {
-                throw scanner.fault("the source went on to another file in the middle of a transaction or file head");
+                throw scanner.fault(LEFT_UNFINISHED);
             }
         }
         publish();
-        awaitHead(generation, file, adjacent);
+        state = new AwaitingHead(new NewFile(catalog.view(), generation, file, adjacent), half);
     }
 
-    private void awaitHead(Generation generation, String file, boolean adjacent) throws BinlogFault {
-        if (FileName.parse(file) == null) {
-            throw new BinlogFault(
-                    file,
-                    0,
-                    "a file name must be UTF-8 of limited length with no folder or control character, and end in a"
-                            + " number. Restart the source with another log_bin");
+    /**
+     * With --tc-heuristic-recover a server skips its binlog's recovery, begins a file, and ends before it has written a
+     * Previous_gtids there. Behind any other file, a half that recovery would have cut off is damage.
+     */
+    private void noteHalf(AwaitingHead awaiting, FileHead next) throws BinlogFault {
+        HalfTransaction half = awaiting.half();
+        if (half == null) {
+            return;
         }
-        String servedName = generation.servedName(file);
-        if (catalog.view().find(servedName) != null) {
-            throw new BinlogFault(servedName, 0, "the source went back to a file that is already stored");
+        if (half.unlessUnrecovered() != null && next.hasPreviousGtids()) {
+            throw half.unlessUnrecovered();
         }
-        state = new AwaitingHead(
-                new FileScanner(servedName, this::writeBlock), generation, file, adjacent, new ArrayList<>());
+        succession.dropped(active(), half.head());
     }
 
     /** In this order, a crash at any point leaves either the old active file or the new one, soundly linked. */
-    private void create(AwaitingHead file, FileIndex head) throws IOException {
+    private void create(NewFile file, FileIndex head) throws IOException {
         Generation generation = file.generation();
         Segment before = catalog.view().isEmpty() ? null : active();
         Instant begun = head.head().description().time();
@@ -322,8 +323,16 @@ public final class StoreWriter {
             sync();
         }
         if (before != null && before.generation().equals(generation)) {
-            saveSource(
-                    succession.manifestAt(before, file.name(), head.head(), file.adjacent()), generation.variables());
+            Manifest manifest = succession.manifestAt(before, file.name(), head.head(), file.adjacent());
+            if (file.numberedAnew()) {
+                int number = generation.number() + 1;
+                generation = new Generation(
+                        number, manifest.after(catalog.view().handoverTo(number, true)), generation.variables());
+            } else {
+                saveSource(manifest, generation.variables());
+            }
+        }
+        if (before != null && before.generation().equals(generation)) {
             link = SegmentLink.after(before, before.size(), file.name(), begun)
                     .omitting(GtidSuccession.omittedBy(head.head(), before));
         } else {
@@ -336,7 +345,7 @@ public final class StoreWriter {
         disk.replace(DataFolder.linkOf(path), link.encode());
         closeOutput();
         unfinished = path;
-        disk.replace(path, bytesOf(file.full(), head));
+        disk.replace(path, file.bytes(head));
         output = new OutputFile(disk, path, head.end());
         unfinished = null;
 
@@ -349,22 +358,11 @@ public final class StoreWriter {
             reader.put(before, sealed);
         }
         durableEnd = head.end();
-        state = new Appending(file.scanner());
+        state = new Appending(new FileScanner(generation.servedName(file.name()), this::writeBlock, head));
         catalog.began(generation, file.name(), link, head);
     }
 
-    private static byte[] bytesOf(List<BlockData> full, FileIndex head) {
-        ByteArrayOutputStream events = new ByteArrayOutputStream();
-        full.forEach(data -> events.write(data.bytes(), 0, data.block().length()));
-        events.write(requireNonNull(head.lastBytes()), 0, head.last().length());
-        return FileScan.withMagic(events.toByteArray(), events.size());
-    }
-
     private void writeBlock(Block block, byte[] bytes) throws IOException {
-        if (state instanceof AwaitingHead file) {
-            file.full().add(new BlockData(block, bytes));
-            return;
-        }
         requireNonNull(output).extend(block, bytes);
         reader.remember(active(), new BlockData(block, bytes));
     }

@@ -76,27 +76,6 @@ class HaltRemedyIT extends FreshRelaySetup {
         assertFollows(source);
     }
 
-    /** MySQL numbers from 1 again if no file of the base name is left. */
-    @Test
-    void aFileNameThatComesAgainIsSkipped() {
-        try (Mysql renamed = lab.source(MysqlVersion.V5_7, "--log-bin-index=binlog.index")) {
-            link.retarget(renamed.port());
-            renamed.exec("CREATE DATABASE d", "CREATE TABLE d.t (n INT)");
-            relay.start();
-            renamed.restart("--log-bin=other");
-            relay.awaitCaughtUp(renamed);
-            renamed.exec("PURGE BINARY LOGS TO 'other.000001'");
-            renamed.restart("--log-bin=binlog");
-            relay.awaitSyncer("halted", "already stored", SKIP_AHEAD, FORCE);
-
-            skipAhead(renamed);
-            relay.awaitSyncer("halted");
-            relay.exec(FORCE);
-
-            assertFollows(renamed);
-        }
-    }
-
     /** The relay has no history yet, so there is none to break. */
     @Test
     void aFirstFileThatTheRelayCannotReadIsSkipped() throws IOException {

@@ -67,6 +67,9 @@ public final class Syncer implements SyncerControl {
     private @Nullable Position endAtStart;
     private @Nullable ScheduledFuture<?> retry;
 
+    /** Set while the sessions are finding out whether the source's new binlog continues the store. */
+    private TrySyncOutcome.@Nullable NewBinlog newBinlog;
+
     /** The answer that an admin is waiting for after START REPLICA NEW GENERATION. */
     private @Nullable CompletableFuture<String> forcing;
 
@@ -196,6 +199,7 @@ public final class Syncer implements SyncerControl {
     private void restart(TrySyncOutcome before) {
         abandon("another command took over");
         retries.reset();
+        newBinlog = null;
         reporter.forgetFailure();
         pending.request();
         begin(before);
@@ -272,6 +276,7 @@ public final class Syncer implements SyncerControl {
         @Override
         public void onStreaming(SourceFacts facts) {
             Segment active = store.view().active();
+            newBinlog = null;
             target.use(target.endpoint(), true);
             pending.saved(facts.askedNanos());
             idle.openTo(target.endpoint(), target.login(), facts);
@@ -355,11 +360,18 @@ public final class Syncer implements SyncerControl {
                 // That one passes as soon as the source has noticed the end of the last session.
                 pending.stopWaiting();
             }
-            if (retries.mustHalt(failure, store.view().end(), threads.nanoTime())) {
+            boolean stuck = retries.mustHalt(failure, store.view().end(), threads.nanoTime());
+            if (stuck && newBinlog == null && failure.showsNewBinlog()) {
+                reporter.backingOff(failure);
+                newBinlog = new TrySyncOutcome.NewBinlog(failure);
+                begin(newBinlog);
+            } else if (stuck) {
                 reporter.halted(failure);
             } else {
+                // After any other failure the source may be away for long, and come back with its old binlog.
+                newBinlog = failure.kind() == SyncFailure.Kind.DIVERGED ? newBinlog : null;
                 reporter.backingOff(failure);
-                beginAfterPause(failure.showsNewBinlog() ? new TrySyncOutcome.NewBinlog() : TrySyncOutcome.NONE);
+                beginAfterPause(newBinlog != null ? newBinlog : TrySyncOutcome.NONE);
             }
         }
     }

@@ -33,7 +33,6 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
 
     private static final Pattern CUT_SHORT =
             Pattern.compile("A second failover cut (\\S+) short.* has ([-0-9a-f]{36}(?::tag)?:\\d+)");
-    private static final String NUMBERED_OTHERWISE = "position from a relay that numbers its generations otherwise";
     private static final Pattern PURGED = Pattern.compile("purged|Could not find first log file name");
 
     final Ledger ledger;
@@ -139,11 +138,6 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
         if (scheduler.oneIn(4)) {
             ledger.rollBack();
         }
-        if (kind != Kind.REPLICA_BY_GTID && calm && isStoredUnderALowerNumber()) {
-            scheduler.count(NUMBERED_OTHERWISE, ledger);
-            ledger.rollBack();
-            kind = Kind.REPLICA_BY_GTID;
-        }
         boolean byGtid = kind == Kind.REPLICA_BY_GTID;
         ledger.beginDump(byGtid, kind != Kind.LIBRARY);
         DumpRequest request = byGtid
@@ -226,10 +220,6 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
             scheduler.count("position lost with an old source", ledger);
             kind = Kind.REPLICA_BY_GTID;
             movedNanos = scheduler.nanoTime();
-        } else if (kind != Kind.REPLICA_BY_GTID && PURGED.matcher(message).find() && isNumberedOtherwise()) {
-            scheduler.count(NUMBERED_OTHERWISE, ledger);
-            kind = Kind.REPLICA_BY_GTID;
-            movedNanos = scheduler.nanoTime();
         } else if (kind != Kind.REPLICA_BY_GTID
                 && cutShort.find()
                 && mayLack(ServedName.parse(cutShort.group(1)), GtidSet.parse(cutShort.group(2)))) {
@@ -271,39 +261,12 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
                         .anyMatch(server -> server.omitted(lastFile.file()).containsAll(gtid));
     }
 
-    /** A child skips a generation that its parent has purged, if it lacks nothing of it. Their names differ from then on. */
-    private boolean isNumberedOtherwise() {
-        ServedName name = ServedName.parse(ledger.realPosition().file());
-        Generation same =
-                relay.process == null ? null : relay.process.store.view().generation(name.generation());
-        return maySkipGenerations()
-                && same != null
-                && name.uuidPrefix() != null
-                && !same.manifest().uuid().toString().startsWith(name.uuidPrefix());
-    }
-
-    /** The same, where the child has no generation of that number yet. The client would wait for one for ever. */
-    private boolean isStoredUnderALowerNumber() {
-        ServedName name = ServedName.parse(ledger.realPosition().file());
-        Generation current = relay.view == null ? null : relay.view.current();
-        return maySkipGenerations()
-                && relay.parent != null
-                && current != null
-                && current.number() < name.generation()
-                && current.manifest().uuid().toString().startsWith(name.uuidPrefix())
-                && relay.view.executed().containsAll(ledger.executed);
-    }
-
-    private boolean maySkipGenerations() {
-        return scenario.depth() > 1 && (scenario.parentsHaveLimits() || scenario.purges());
-    }
-
     /** It was sent an unsynced tail, a power cut took that from the relay, and the relay went on with another source. */
     private boolean isBeyondItsGeneration() {
         Position at = ledger.realPosition();
         ServedName name = ServedName.parse(at.file());
         Generation next =
-                relay.process == null ? null : relay.process.store.view().generation(name.generation() + 1);
+                relay.process == null ? null : relay.process.store.view().generationAfter(name.generation());
         if (next == null) {
             return false;
         }

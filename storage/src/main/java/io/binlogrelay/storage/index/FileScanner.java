@@ -160,9 +160,14 @@ public final class FileScanner {
         }
     }
 
-    /** The open transaction, if the bytes so far are what a crashed server's recovery may leave of it; else null. */
+    /** The open transaction, if the bytes so far end with a whole event of it, as after a crash they may; else null. */
     public @Nullable TransactionHead tornByCrash() {
-        return transaction != null && position() == eventEnd && tracker.mayOutlastCrash() ? transaction.head() : null;
+        return transaction != null && position() == eventEnd ? transaction.head() : null;
+    }
+
+    /** Whether a server's crash recovery leaves what has come of the open transaction in its file. */
+    public boolean mayOutlastRecovery() {
+        return tracker.mayOutlastCrash();
     }
 
     /** A fault at the current event, with the open transaction's GTID. */

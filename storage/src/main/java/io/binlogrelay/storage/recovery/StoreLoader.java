@@ -209,7 +209,7 @@ public final class StoreLoader {
             return link == null ? null : link.previousEnd();
         }
         Manifest.Handover handover = file.generation().manifest().handover();
-        boolean adjacent = file.generation().number() == before.generation().number() + 1
+        boolean adjacent = file.generation().follows(before.generation().number())
                 && (link == null ? startsGeneration(file) : link.previousEnd() == null);
         return handover != null && adjacent ? handover.previousEnd() : null;
     }

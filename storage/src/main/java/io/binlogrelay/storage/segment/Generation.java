@@ -26,6 +26,12 @@ public final class Generation {
         return manifest;
     }
 
+    /** Whether this generation began where the one with that number ended. */
+    public boolean follows(int before) {
+        Manifest.Handover handover = manifest.handover();
+        return handover != null && number - 1 - handover.skipped() == before;
+    }
+
     /** The source's global variables when last read, by lower-case name. The same map until they change. */
     public Map<String, String> variables() {
         return variables;
@@ -38,7 +44,7 @@ public final class Generation {
 
     /** A name that can mean no other generation's file. */
     public String qualifiedName(String file) {
-        return ServedName.qualified(number, manifest.uuid(), file).toString();
+        return ServedName.qualified(number, manifest.firstUuid(), file).toString();
     }
 
     /** The time of its last transaction. Null while it is the newest generation, or if its last file is unreadable. */

@@ -14,12 +14,15 @@ import org.jspecify.annotations.Nullable;
  * Whose files a generation holds, and how it follows the one before.
  *
  * @param uuid of the origin: the MySQL server that wrote the files, however many relays lie between
+ * @param firstUuid the origin's when the generation began, which qualified names are made of. It differs only if a
+ *     server without GTIDs got a new uuid and kept its binlog
  * @param unlogged GTIDs that the origin has and no file of this generation holds; they count as executed and purged
  * @param handover null in generation 1
  * @param pending null unless the relay has yet to see whether some GTIDs are unlogged
  */
 public record Manifest(
         UUID uuid,
+        UUID firstUuid,
         long serverId,
         String version,
         GtidSet unlogged,
@@ -38,19 +41,32 @@ public record Manifest(
      * @param continuous false after a break, in which an admin accepted a source that does not continue the history
      * @param rotatesTo the name in the Rotate that closes that last file; null if it has none, or if an earlier release
      *     wrote the manifest
+     * @param skipped how many numbers lie between the generation before and this one. A child relay leaves out those
+     *     that its parent has purged, so that both serve the same names
      */
     public record Handover(
             Position previousEnd,
             GtidSet inherited,
             boolean continuous,
-            @Nullable String rotatesTo) {
+            @Nullable String rotatesTo,
+            int skipped) {
         public Handover(Position previousEnd, GtidSet inherited, boolean continuous) {
-            this(previousEnd, inherited, continuous, null);
+            this(previousEnd, inherited, continuous, null, 0);
         }
     }
 
     public Manifest(UUID uuid, long serverId, String version, GtidSet unlogged, @Nullable Handover handover) {
-        this(uuid, serverId, version, unlogged, handover, null);
+        this(uuid, uuid, serverId, version, unlogged, handover, null);
+    }
+
+    /** For a new generation of the same origin, in which nothing is pending yet. */
+    public Manifest after(Handover from) {
+        return new Manifest(uuid, firstUuid, serverId, version, unlogged, from, null);
+    }
+
+    /** With what the origin says of itself now. */
+    public Manifest describedBy(Manifest now) {
+        return new Manifest(now.uuid, firstUuid, now.serverId, now.version, unlogged, handover, pending);
     }
 
     public GtidSet inherited() {
@@ -65,7 +81,7 @@ public record Manifest(
     /** GTIDs that are pending stay so. */
     public Manifest withUnlogged(GtidSet more) {
         GtidSet known = pending == null ? more : more.minus(pending.gtids());
-        return new Manifest(uuid, serverId, version, unlogged.union(known), handover, pending);
+        return with(unlogged.union(known), pending);
     }
 
     /**
@@ -75,8 +91,8 @@ public record Manifest(
     public Manifest withPurged(GtidSet gtids, @Nullable String laterFile) {
         GtidSet unseen = gtids.minus(unlogged);
         return laterFile == null || unseen.isEmpty()
-                ? new Manifest(uuid, serverId, version, unlogged.union(unseen), handover)
-                : new Manifest(uuid, serverId, version, unlogged, handover, new Pending(unseen, laterFile));
+                ? with(unlogged.union(unseen), null)
+                : with(unlogged, new Pending(unseen, laterFile));
     }
 
     /**
@@ -86,15 +102,22 @@ public record Manifest(
      */
     public Manifest atNextFile(FileIndex closed, String file) {
         GtidSet held = closed.gtids();
-        Manifest next = new Manifest(uuid, serverId, version, unlogged.minus(held), handover);
+        Manifest next = with(unlogged.minus(held), null);
         return pending == null
                 ? next
                 : next.withPurged(pending.gtids().minus(held), pending.file().equals(file) ? null : pending.file());
     }
 
+    private Manifest with(GtidSet newUnlogged, @Nullable Pending newPending) {
+        return new Manifest(uuid, firstUuid, serverId, version, newUnlogged, handover, newPending);
+    }
+
     public String encode() {
         Map<String, String> values = new HashMap<>();
-        values.put("uuid", uuid.toString());
+        values.put("uuid", firstUuid.toString());
+        if (!uuid.equals(firstUuid)) {
+            values.put("current_uuid", uuid.toString());
+        }
         values.put("server_id", Long.toString(serverId));
         values.put("version", version);
         values.put("unlogged_gtids", unlogged.toString());
@@ -110,6 +133,9 @@ public record Manifest(
             if (handover.rotatesTo() != null) {
                 values.put("previous_rotates_to", handover.rotatesTo());
             }
+            if (handover.skipped() > 0) {
+                values.put("skipped_generations", Integer.toString(handover.skipped()));
+            }
         }
         return PropertyText.format(values);
     }
@@ -120,6 +146,7 @@ public record Manifest(
         String previousFile = values.get("previous_file");
         String pendingUntil = values.get("pending_until");
         return new Manifest(
+                UUID.fromString(values.getOrDefault("current_uuid", required(values, "uuid"))),
                 UUID.fromString(required(values, "uuid")),
                 Long.parseLong(required(values, "server_id")),
                 required(values, "version"),
@@ -130,7 +157,8 @@ public record Manifest(
                                 new Position(previousFile, Long.parseLong(required(values, "previous_size"))),
                                 GtidSet.parse(required(values, "inherited_gtids")),
                                 Boolean.parseBoolean(required(values, "continuous")),
-                                values.get("previous_rotates_to")),
+                                values.get("previous_rotates_to"),
+                                Integer.parseInt(values.getOrDefault("skipped_generations", "0"))),
                 pendingUntil == null
                         ? null
                         : new Pending(GtidSet.parse(required(values, "pending_gtids")), pendingUntil));

@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record ServedName(int generation, @Nullable String uuidPrefix, String file) {
     public static final int MAX_GENERATION = 9999;
+    public static final String TOO_MANY_GENERATIONS =
+            "the store has had " + MAX_GENERATION + " generations. Start with a new data folder";
     private static final Pattern QUALIFIED = Pattern.compile("zz-(\\d{4})-([0-9a-f]{8})-(.+)");
 
     public static ServedName parse(String name) {

@@ -112,6 +112,24 @@ public final class StoreView {
                 .orElse(null);
     }
 
+    /** The generation that began where the one with that number ended; null if it has no file here. */
+    public @Nullable Generation generationAfter(int number) {
+        return generations().stream()
+                .filter(each -> each.follows(number))
+                .findFirst()
+                .orElse(null);
+    }
+
+    /** For a generation with that number, if it began now. The store must not be empty. */
+    public Manifest.Handover handoverTo(int number, boolean continuous) {
+        return new Manifest.Handover(
+                originEnd(),
+                continuous ? executed() : GtidSet.EMPTY,
+                continuous,
+                requireNonNull(activeIndex()).ending().rotatesTo(),
+                number - 1 - active().generation().number());
+    }
+
     /** By served name; generation 1 also answers to its qualified names. */
     public @Nullable Segment find(String name) {
         ServedName parsed = ServedName.parse(name);

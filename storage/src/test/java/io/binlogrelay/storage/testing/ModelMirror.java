@@ -2,7 +2,6 @@ package io.binlogrelay.storage.testing;
 
 import static java.util.Objects.requireNonNull;
 
-import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
@@ -150,13 +149,8 @@ public final class ModelMirror implements Closeable {
                         .filter(file -> has.containsAll(file.previous()))
                         .reduce((a, b) -> b)
                         .orElseThrow();
-        Manifest.Handover handover = view.isEmpty()
-                ? null
-                : new Manifest.Handover(
-                        new Position(view.active().name(), view.active().size()),
-                        has,
-                        true,
-                        view.active().activeIndex().ending().rotatesTo());
+        Manifest.Handover handover =
+                view.isEmpty() ? null : view.handoverTo(view.current().number() + 1, true);
         store.writer()
                 .beginGeneration(
                         view.isEmpty() ? 1 : view.current().number() + 1,

@@ -13,6 +13,10 @@ public enum Divergence {
     REFUSED,
     /** The active file is gone from the source, whose oldest file has a lower number. */
     NUMBERED_ANEW,
+    /** The active file is gone from the source, and its oldest file does not come after all stored GTIDs. */
+    GTIDS_ANEW,
+    /** The source has replaced its binlog, and a stored GTID is not the stored transaction there. */
+    OTHER_TRANSACTION,
     /** The active file is gone from the source, and nothing shows that the source's oldest file follows it. */
     FILES_MISSING,
     /** The store rejects the bytes: a checksum, the grammar of a transaction, or a Previous_gtids is wrong. */

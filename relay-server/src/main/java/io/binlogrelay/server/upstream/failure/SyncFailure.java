@@ -13,6 +13,7 @@ import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.netty.handler.codec.DecoderException;
 import java.io.IOException;
+import java.util.UUID;
 import java.util.concurrent.CancellationException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -105,9 +106,14 @@ public final class SyncFailure extends RuntimeException {
     public boolean showsNewBinlog() {
         return signature instanceof DivergedAt at
                 && switch (at.how()) {
-                    case OTHER_FILE, OTHER_BYTES, ENDS_EARLY, REFUSED, NUMBERED_ANEW -> true;
-                    case OTHER_START, FILES_MISSING, BROKEN_BINLOG -> false;
+                    case OTHER_FILE, OTHER_BYTES, ENDS_EARLY, REFUSED, NUMBERED_ANEW, GTIDS_ANEW -> true;
+                    case OTHER_START, FILES_MISSING, OTHER_TRANSACTION, BROKEN_BINLOG -> false;
                 };
+    }
+
+    /** The same failure, once it is known that trying again cannot help. */
+    public SyncFailure forGood() {
+        return new SyncFailure(Kind.UNUSABLE, code, reason());
     }
 
     /** Null unless the kind is DIVERGED or BUG. */
@@ -139,6 +145,13 @@ public final class SyncFailure extends RuntimeException {
 
     public static SyncFailure unusable(String causeAndRemedy) {
         return new SyncFailure(Kind.UNUSABLE, FATAL, causeAndRemedy);
+    }
+
+    /** To follow a server's name in a sentence. */
+    public static String anotherServer(UUID found, UUID stored) {
+        return "is another server (uuid %s) than the one whose binlog is stored (%s), and without gtid_mode=ON on both"
+                        .formatted(found, stored)
+                + " nothing shows where it goes on";
     }
 
     /** @param where the place in the source's binlog that showed it */

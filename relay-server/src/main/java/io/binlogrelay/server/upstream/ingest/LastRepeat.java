@@ -10,6 +10,7 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Notices that a new source has repeated all that it ever will. It had every inherited GTID when it took over. So one
@@ -19,27 +20,28 @@ import java.io.IOException;
 final class LastRepeat {
     private final BinlogStore store;
     private final SourceFacts facts;
-    private boolean passed;
+
+    /** A generation can begin within a session, when the source's file names begin anew. */
+    private @Nullable Generation passed;
 
     LastRepeat(BinlogStore store, SourceFacts facts) {
         this.store = store;
         this.facts = facts;
-        // A parent relay may itself be waiting for repeats. Its manifest says what it has found.
-        this.passed = facts.isRelay();
     }
 
     /** @param atSourceEnd whether the source has said that it has nothing more */
     void check(boolean atSourceEnd) throws IOException {
         StoreView view = store.view();
-        if (passed || !(atSourceEnd || hasReachedListedEnd(view.originEnd()))) {
+        Generation generation = view.active().generation();
+        // A parent relay may itself be waiting for repeats. Its manifest says what it has found.
+        if (facts.isRelay() || generation.equals(passed) || !(atSourceEnd || hasReachedListedEnd(view.originEnd()))) {
             return;
         }
-        Generation generation = view.active().generation();
         Manifest manifest = generation.manifest();
         GtidSet omitted = manifest.inherited()
                 .minus(requireNonNull(view.active().activeIndex()).logged());
         store.writer().saveSource(manifest.withUnlogged(omitted), generation.variables());
-        passed = true;
+        passed = generation;
     }
 
     private boolean hasReachedListedEnd(Position stored) {

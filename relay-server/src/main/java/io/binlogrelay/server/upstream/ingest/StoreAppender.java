@@ -89,10 +89,8 @@ public final class StoreAppender implements DumpSink {
         Manifest saved = active.generation().manifest();
         Manifest now = origin.manifest();
         GtidSet logged = store.reader().index(active).logged();
-        Manifest described =
-                new Manifest(saved.uuid(), now.serverId(), now.version(), saved.unlogged(), saved.handover());
         writer.saveSource(
-                described.withPurged(now.unlogged().minus(logged), laterFile(active)),
+                saved.describedBy(now).withPurged(now.unlogged().minus(logged), laterFile(active)),
                 source.facts().variables());
         if (!origin.viaRelay()) {
             writer.checkHeadsWith(new OmissionCheck(store));

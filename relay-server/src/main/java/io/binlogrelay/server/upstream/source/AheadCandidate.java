@@ -2,6 +2,7 @@ package io.binlogrelay.server.upstream.source;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.gtid.GtidSource;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
@@ -102,9 +103,7 @@ public final class AheadCandidate {
             return more;
         }
         String group = source.getOrDefault("group_replication_group_name", "");
-        return group.matches("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}")
-                ? more.from(UUID.fromString(group))
-                : GtidSet.EMPTY;
+        return GtidSource.UUID_TEXT.matcher(group).matches() ? more.from(UUID.fromString(group)) : GtidSet.EMPTY;
     }
 
     private CompletableFuture<Void> compare(List<Source> others) {

@@ -18,6 +18,8 @@ public record Origin(int generation, Manifest manifest, String firstFile, boolea
 
     /** The name to put into a dump request. A parent relay needs one that says which generation is meant. */
     public String nameToAsk(String file) {
-        return viaRelay ? ServedName.qualified(generation, uuid(), file).toString() : file;
+        return viaRelay
+                ? ServedName.qualified(generation, manifest.firstUuid(), file).toString()
+                : file;
     }
 }

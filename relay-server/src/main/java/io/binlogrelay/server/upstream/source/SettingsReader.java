@@ -106,8 +106,8 @@ public final class SettingsReader {
         CompletableFuture<Void> saving = side.runOnWriter(() -> {
             Manifest stored = store.view().active().generation().manifest();
             // Two connections probe, and the older answer may be the later to arrive.
-            if (facts.newest().uuid().equals(stored.uuid()) && facts.askedNanos() - savedNanos >= 0) {
-                store.writer().saveSource(stored, facts.variables());
+            if (facts.newest().uuid().equals(origin.uuid()) && facts.askedNanos() - savedNanos >= 0) {
+                store.writer().saveSource(stored.describedBy(origin.manifest()), facts.variables());
                 savedNanos = facts.askedNanos();
             }
         });

@@ -61,7 +61,12 @@ public record SourceFacts(
     public Origin originOf(Generation stored) {
         Origin found = null;
         for (Origin origin : origins) {
-            boolean sameServer = origin.uuid().equals(stored.manifest().uuid());
+            // A parent relay may have seen the server change its uuid before this relay has.
+            boolean sameServer = origin.uuid().equals(stored.manifest().uuid())
+                    || (origin.viaRelay()
+                            && origin.manifest()
+                                    .firstUuid()
+                                    .equals(stored.manifest().firstUuid()));
             if (sameServer && (found == null || found.generation() != stored.number())) {
                 found = origin;
             }

@@ -70,7 +70,7 @@ final class AfterPurgeProof extends FileHeadProof {
         // of that name.
         if (!evidence.forgotten().isEmpty()) {
             throw SyncFailure.diverged(
-                    Divergence.FILES_MISSING,
+                    Divergence.GTIDS_ANEW,
                     named,
                     situation + ". What it logged before that lacks " + evidence.forgotten()
                             + ", which the relay has: its binlog was reset, or restored from a backup");

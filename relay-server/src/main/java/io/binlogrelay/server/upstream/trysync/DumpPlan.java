@@ -46,6 +46,9 @@ sealed interface DumpPlan {
             TrySyncOutcome cause)
             implements DumpPlan {}
 
+    /** Run a {@link TransactionComparison} of those GTIDs as a one-shot dump. */
+    record Compare(Origin origin, GtidSet gtids) implements DumpPlan {}
+
     /** Fetch the damaged active file again with a one-shot dump. */
     record RepairActiveFile(Origin origin) implements DumpPlan {}
 

@@ -101,6 +101,16 @@ public final class DumpPreparer {
                     SourceDump.oneShot(new Position(file, Position.FIRST_OFFSET), planned.stored(), survey),
                     survey::outcome);
         }
+        if (plan instanceof DumpPlan.Compare compare) {
+            TransactionComparison comparison = new TransactionComparison(view, store.reader(), compare.gtids());
+            return new Prepared(
+                    "comparing the source's new binlog with the stored transactions",
+                    SourceDump.oneShot(
+                            new Position("", Position.FIRST_OFFSET),
+                            source.facts().executed().minus(compare.gtids()),
+                            comparison),
+                    () -> new TrySyncOutcome.SameTransactions(compare.origin().uuid()));
+        }
         if (plan instanceof DumpPlan.RepairActiveFile repair) {
             RepairCopy copy = repairer.copyOfActiveFile();
             return new Prepared(copy.purpose(), copy.from(repair.origin()), () -> TrySyncOutcome.NONE);
@@ -154,10 +164,10 @@ public final class DumpPreparer {
 
     /** Only generation 1 has plain names, so only the step from there can lead to a name that sorts lower. */
     private void warnIfNamesFall(StoreView view, DumpPlan.BeginGeneration plan) {
-        if (view.isEmpty() || plan.number() != 2) {
+        if (view.isEmpty() || view.active().generation().number() != 1) {
             return;
         }
-        String next = ServedName.qualified(plan.number(), plan.origin().uuid(), plan.file())
+        String next = ServedName.qualified(plan.number(), plan.manifest().firstUuid(), plan.file())
                 .toString();
         if (view.active().name().compareTo(next) > 0) {
             operatorLog.warn(("The new source's file names sort below %s. A position-based replica with parallel"

@@ -1,20 +1,12 @@
 package io.binlogrelay.server.upstream.trysync;
 
-import io.binlogrelay.protocol.binlog.Checksum;
-import io.binlogrelay.protocol.binlog.EventType;
-import io.binlogrelay.protocol.binlog.EventView;
-import io.binlogrelay.protocol.binlog.FormatDescription;
-import io.binlogrelay.protocol.binlog.MalformedBinlogException;
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.binlog.TransactionHead;
 import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.upstream.ingest.DumpError;
-import io.binlogrelay.server.upstream.ingest.DumpSink;
-import io.binlogrelay.storage.index.BinlogFault;
-import java.nio.ByteBuffer;
 import java.util.List;
-import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * tell: MySQL leaves out what was logged and not yet committed at the rotation. So this reads on, stores nothing, and
  * takes for earlier whatever the source has and the dump does not bring. Writer thread only.
  */
-final class GtidSurvey implements DumpSink {
+final class GtidSurvey extends GtidReader {
     /**
      * @param file the source's name for the file at which the dump started
      * @param stated by that file's Previous_gtids; empty if the survey ended before it
@@ -32,25 +24,11 @@ final class GtidSurvey implements DumpSink {
      */
     record Findings(String file, GtidSet stated, GtidSet omitted, GtidSet held, GtidSet undecided) {}
 
-    private static final int MAX_KEPT_BYTES = EventView.HEADER_BYTES + GtidSet.MAX_ENCODED_BYTES + 4;
-
-    /** The CRC-32 of any bytes that end with their own. */
-    private static final long SOUND_CRC = 0x2144_df1cL;
-
     private final DumpPlan.Survey plan;
     private final List<Position> listed;
     private final boolean commitsInOrder;
-    private final ByteBuffer header = ByteBuffer.allocate(EventView.HEADER_BYTES);
-    private final CRC32 crc = new CRC32();
     private final GtidSet.Builder held = new GtidSet.Builder();
-    private Checksum checksum = Checksum.NONE;
-
-    /** The current event, if it is one that names GTIDs. */
-    private @Nullable ByteBuffer kept;
-
     private @Nullable String firstFile;
-    private String file = "";
-    private long offset;
     private boolean inFirstFile = true;
     private GtidSet stated = GtidSet.EMPTY;
     private GtidSet omitted = GtidSet.EMPTY;
@@ -62,6 +40,7 @@ final class GtidSurvey implements DumpSink {
      * @param commitsInOrder false with binlog_order_commits=OFF. The survey must then read to the binlog's end
      */
     GtidSurvey(DumpPlan.Survey plan, List<Position> listed, boolean commitsInOrder) {
+        super(plan.stored() != null);
         this.plan = plan;
         this.listed = listed;
         this.commitsInOrder = commitsInOrder;
@@ -76,8 +55,7 @@ final class GtidSurvey implements DumpSink {
 
     @Override
     public void onFile(Position start) {
-        file = start.file();
-        offset = start.offset();
+        super.onFile(start);
         inFirstFile = firstFile == null;
         if (inFirstFile) {
             firstFile = start.file();
@@ -86,41 +64,31 @@ final class GtidSurvey implements DumpSink {
     }
 
     @Override
-    public void onDescription(FormatDescription description) {
-        checksum = description.checksum();
-        offset += description.asStored().length;
-    }
-
-    @Override
-    public void onBytes(ByteBuffer bytes) {
-        offset += bytes.remaining();
-        crc.update(bytes.duplicate());
-        while (header.hasRemaining() && bytes.hasRemaining()) {
-            header.put(bytes.get());
-            if (!header.hasRemaining()) {
-                keepIfItNamesGtids(EventView.of(header.array()));
-            }
-        }
-        if (kept != null) {
-            kept.put(bytes);
+    void onTransaction(TransactionHead head) {
+        Gtid gtid = head.gtid();
+        if (gtid != null) {
+            held.add(gtid);
         }
     }
 
     @Override
-    public void onEventEnd(boolean ackWanted) throws BinlogFault {
-        if (checksum == Checksum.CRC32 && crc.getValue() != SOUND_CRC) {
-            throw fault("an event's checksum does not match its bytes");
+    void onPreviousGtids(GtidSet previous) {
+        if (inFirstFile) {
+            stated = previous;
+            done = stated.containsAll(plan.committed()) && stated.containsAll(plan.committing());
+        } else {
+            GtidSet brought = held.build();
+            omitted = omitted.union(previous.minus(brought));
+            // Where commits follow the binlog's order, all earlier ones are committed once one of ours is, and
+            // any that are still left out are in its gtid_purged. A relay's gtid_purged does not have those.
+            done = commitsInOrder && !plan.origin().viaRelay() && previous.intersects(brought);
         }
-        try {
-            if (kept != null) {
-                read(EventView.of(kept.array()));
-            }
-        } catch (MalformedBinlogException e) {
-            throw fault(String.valueOf(e.getMessage()));
-        }
-        kept = null;
-        header.clear();
-        crc.reset();
+    }
+
+    /** The store names the limit when the stream gets here. */
+    @Override
+    void onTooLarge() {
+        done = true;
     }
 
     /**
@@ -148,47 +116,12 @@ final class GtidSurvey implements DumpSink {
      * the relay only looks further back than it had to.
      */
     private boolean isCutShort() {
-        int place = listed.stream().map(Position::file).toList().indexOf(file);
+        int place =
+                listed.stream().map(Position::file).toList().indexOf(reached().file());
         boolean beforeListedEnd = place >= 0
-                && (place < listed.size() - 1 || offset < listed.get(place).offset());
+                && (place < listed.size() - 1
+                        || reached().offset() < listed.get(place).offset());
         return firstFile == null
                 || (beforeListedEnd && plan.stored() == null && !plan.origin().viaRelay());
-    }
-
-    /** A dump by GTID set skips events, so there only the event's own header says where it lies. */
-    private BinlogFault fault(String detail) {
-        EventView event = EventView.of(header.array());
-        return new BinlogFault(file, (plan.stored() == null ? offset : event.logPos()) - event.length(), detail);
-    }
-
-    private void keepIfItNamesGtids(EventView event) {
-        if (event.type() != EventType.PREVIOUS_GTIDS && !EventType.beginsTransaction(event.type())) {
-            return;
-        }
-        if (event.length() > MAX_KEPT_BYTES) {
-            // The store names the limit when the stream gets here.
-            done = true;
-        } else {
-            kept = ByteBuffer.allocate((int) event.length()).put(header.array());
-        }
-    }
-
-    private void read(EventView event) {
-        if (event.type() != EventType.PREVIOUS_GTIDS) {
-            Gtid gtid = event.transactionHead().gtid();
-            if (gtid != null) {
-                held.add(gtid);
-            }
-        } else if (inFirstFile) {
-            stated = event.previousGtids(checksum);
-            done = stated.containsAll(plan.committed()) && stated.containsAll(plan.committing());
-        } else {
-            GtidSet previous = event.previousGtids(checksum);
-            GtidSet brought = held.build();
-            omitted = omitted.union(previous.minus(brought));
-            // Where commits follow the binlog's order, all earlier ones are committed once one of ours is, and
-            // any that are still left out are in its gtid_purged. A relay's gtid_purged does not have those.
-            done = commitsInOrder && !plan.origin().viaRelay() && previous.intersects(brought);
-        }
     }
 }

@@ -14,6 +14,7 @@ import io.binlogrelay.storage.segment.SegmentReader;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,8 +22,6 @@ import org.jspecify.annotations.Nullable;
  * unchanged, behind the same Format_description.
  */
 final class LastEventProof implements ResumeProof {
-    private static final String CAUSES = ": its binlog was reset or restored, or it lost the end in a crash";
-
     private final SegmentReader reader;
     private final Segment segment;
     private final FileIndex index;
@@ -74,7 +73,7 @@ final class LastEventProof implements ResumeProof {
             throw SyncFailure.diverged(
                     Divergence.OTHER_FILE,
                     start,
-                    "the source's " + segment.name() + " is another file than the stored one" + CAUSES);
+                    "the source's " + segment.name() + " is another file than the stored one" + causes());
         }
         described = true;
     }
@@ -109,7 +108,7 @@ final class LastEventProof implements ResumeProof {
         return SyncFailure.diverged(
                 Divergence.ENDS_EARLY,
                 start,
-                "the source's " + segment.name() + " ends before offset " + index.end() + CAUSES);
+                "the source's " + segment.name() + " ends before offset " + index.end() + causes());
     }
 
     /** KILL QUERY also ends a dump with EOF. */
@@ -124,7 +123,16 @@ final class LastEventProof implements ResumeProof {
             return new TrySyncOutcome.FileGone(origin.uuid());
         }
         throw SyncFailure.diverged(
-                Divergence.REFUSED, start, "the source cannot serve " + start + " (" + error.message() + ")" + CAUSES);
+                Divergence.REFUSED,
+                start,
+                "the source cannot serve " + start + " (" + error.message() + ")" + causes());
+    }
+
+    private String causes() {
+        UUID known = segment.generation().manifest().uuid();
+        return origin.viaRelay() || origin.uuid().equals(known)
+                ? ": its binlog was reset or restored, or it lost the end in a crash"
+                : ": it " + SyncFailure.anotherServer(origin.uuid(), known);
     }
 
     private SyncFailure differs() {
@@ -133,6 +141,6 @@ final class LastEventProof implements ResumeProof {
         return SyncFailure.diverged(
                 Divergence.OTHER_BYTES,
                 event,
-                "the source has other bytes than the relay in the event at " + event + CAUSES);
+                "the source has other bytes than the relay in the event at " + event + causes());
     }
 }

@@ -17,6 +17,7 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,6 +60,9 @@ final class TrySync {
 
     private DumpPlan plan() {
         Generation current = view.current();
+        if (cause instanceof TrySyncOutcome.NewBinlog anew) {
+            return inNewBinlog(current, anew);
+        }
         if (current == null) {
             return firstGeneration();
         }
@@ -69,8 +73,12 @@ final class TrySync {
             return relayIsBehind();
         }
         Origin origin = facts.originOf(current);
-        boolean begunAnew = cause instanceof TrySyncOutcome.NewBinlog && beginsWhereStoreEnds();
-        if (origin == null || begunAnew || cameBackLater(origin, current)) {
+        if (origin == null && !usesGtids() && mayHaveOnlyANewUuid()) {
+            origin = facts.newest();
+        }
+        if (origin == null
+                || cameBackLater(origin, current)
+                || cause.equals(new TrySyncOutcome.SameTransactions(origin.uuid()))) {
             return failover(current);
         }
         if (repairFirst) {
@@ -79,15 +87,35 @@ final class TrySync {
         return facts.isRelay() ? followRelay(origin) : resume(origin);
     }
 
+    /** A server whose auto.cnf was deleted still has the stored file. The proof shows whether this is such a one. */
+    private boolean mayHaveOnlyANewUuid() {
+        return !facts.isRelay() && !(cause instanceof TrySyncOutcome.FileGone);
+    }
+
     /**
-     * A server that was reset and then given its gtid_purged back is as good as a new source. Only the exact set shows
-     * that. With a smaller one, its files may give stored GTIDs to other transactions.
+     * A server that has replaced its binlog and has all stored GTIDs is as good as a new source, unless it has given
+     * some of them to other transactions. An admin vouches for those in its gtid_purged; the rest are compared.
      */
-    private boolean beginsWhereStoreEnds() {
-        return !facts.isRelay()
-                && usesGtids()
-                && !view.executed().isEmpty()
-                && facts.purged().equals(view.executed());
+    private DumpPlan inNewBinlog(@Nullable Generation current, TrySyncOutcome.NewBinlog anew) {
+        DumpPlan halt = new DumpPlan.Refuse(anew.failure().forGood());
+        if (current == null
+                || facts.isRelay()
+                || !usesGtids()
+                || view.executed().isEmpty()
+                || GtidGap.between(view.executed(), facts) != null) {
+            return halt;
+        }
+        GtidSet doubtful = view.executed().minus(facts.purged());
+        if (doubtful.isEmpty()) {
+            return failover(current);
+        }
+        // The server gives out its own GTIDs in rising order, and the relay purges the oldest. So if the server has
+        // given stored ones to new transactions, some that the relay still holds are among them.
+        UUID server = facts.newest().uuid();
+        GtidSet held = doubtful.minus(view.purged());
+        return held.from(server).isEmpty() && !doubtful.from(server).isEmpty()
+                ? halt
+                : new DumpPlan.Compare(facts.newest(), held);
     }
 
     private DumpPlan firstGeneration() {
@@ -217,25 +245,29 @@ final class TrySync {
                 && view.executed().containsAll(facts.executed());
     }
 
-    /** Whether the parent relay has purged this generation, and went to other servers before it came back to this one. */
+    /**
+     * Whether the parent relay has purged this generation, and has a later one of the same server. If that is its
+     * oldest, and began before this store's end, the two relays only number it differently.
+     */
     private boolean cameBackLater(Origin origin, Generation current) {
         Origin oldest = facts.origins().get(0);
-        return facts.isRelay() && oldest.generation() > current.number() && !origin.equals(oldest) && usesGtids();
+        return facts.isRelay()
+                && oldest.generation() > current.number()
+                && usesGtids()
+                && (!origin.equals(oldest)
+                        || (oldest.manifest().continuous()
+                                && oldest.manifest().inherited().containsAll(view.executed())));
     }
 
     /** Takes two sessions or more: one locates the file to start at, and the next streams from it. */
     private DumpPlan failover(Generation current) {
         Origin newest = facts.newest();
         if (!usesGtids()) {
-            return new DumpPlan.Refuse(
-                    SyncFailure.unusable(("%s is another server (uuid %s) than the one whose binlog is stored (%s), and"
-                                    + " without gtid_mode=ON on both nothing shows where it goes on. Point the relay back with"
-                                    + " CHANGE REPLICATION SOURCE TO, or accept a break in the history with %s")
-                            .formatted(
-                                    source.endpoint(),
-                                    newest.uuid(),
-                                    current.manifest().uuid(),
-                                    SyncFailure.FORCE_STATEMENT)));
+            return new DumpPlan.Refuse(SyncFailure.unusable(source.endpoint() + " "
+                    + SyncFailure.anotherServer(
+                            newest.uuid(), current.manifest().uuid())
+                    + ". Point the relay back with CHANGE REPLICATION SOURCE TO, or accept a break in the history with "
+                    + SyncFailure.FORCE_STATEMENT));
         }
         GtidGap gap = GtidGap.between(view.executed(), facts);
         if (gap != null) {
@@ -276,22 +308,13 @@ final class TrySync {
     }
 
     private DumpPlan nextGeneration(Origin origin, String file, boolean continuous) {
-        int number = view.active().generation().number() + 1;
+        // A parent relay's number is taken where it can be, so that both serve the same names.
+        int number = Math.max(view.active().generation().number() + 1, origin.generation());
         if (number > ServedName.MAX_GENERATION) {
-            return new DumpPlan.Refuse(SyncFailure.unusable(
-                    "the store has had " + ServedName.MAX_GENERATION + " generations. Start with a new data folder"));
+            return new DumpPlan.Refuse(SyncFailure.unusable(ServedName.TOO_MANY_GENERATIONS));
         }
-        Manifest offered = origin.manifest();
-        var handover = new Manifest.Handover(
-                view.originEnd(),
-                continuous ? view.executed() : GtidSet.EMPTY,
-                continuous,
-                activeIndex().ending().rotatesTo());
         return new DumpPlan.BeginGeneration(
-                origin,
-                file,
-                number,
-                new Manifest(offered.uuid(), offered.serverId(), offered.version(), offered.unlogged(), handover));
+                origin, file, number, origin.manifest().after(view.handoverTo(number, continuous)));
     }
 
     private FileIndex activeIndex() {

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.upstream.trysync;
 
+import io.binlogrelay.server.upstream.failure.SyncFailure;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -16,8 +17,15 @@ public sealed interface TrySyncOutcome {
     /** An admin has accepted a source that does not continue the stored history. */
     record Forced() implements TrySyncOutcome {}
 
-    /** The session failed because the source seems to have begun its binlog anew. */
-    record NewBinlog() implements TrySyncOutcome {}
+    /**
+     * Two sessions have failed in a way that shows that the source has begun its binlog anew.
+     *
+     * @param failure what the syncer halts with, unless the new binlog continues the store
+     */
+    record NewBinlog(SyncFailure failure) implements TrySyncOutcome {}
+
+    /** That server has begun its binlog anew, and the stored GTIDs in it stand for the stored transactions. */
+    record SameTransactions(UUID origin) implements TrySyncOutcome {}
 
     /** That server still has the stored bytes. */
     record Proven(UUID origin) implements TrySyncOutcome {}

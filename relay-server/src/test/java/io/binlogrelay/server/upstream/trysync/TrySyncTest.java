@@ -14,6 +14,7 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.upstream.failure.Divergence;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.source.Origin;
 import io.binlogrelay.server.upstream.source.ProbedSource;
@@ -80,7 +81,11 @@ class TrySyncTest {
         ProbedSource same = mysql("db1", 1).purged(STORED).endingAt("binlog.000004", 900);
         TrySyncOutcome gone = new TrySyncOutcome.FileGone(uuid(1));
         TrySyncOutcome forced = new TrySyncOutcome.Forced();
-        TrySyncOutcome anew = new TrySyncOutcome.NewBinlog();
+        TrySyncOutcome anew =
+                new TrySyncOutcome.NewBinlog(SyncFailure.diverged(Divergence.OTHER_FILE, END, "another file"));
+        Refused halts = new Refused(SyncFailure.Kind.UNUSABLE, "another file");
+        ProbedSource restored = mysql("db1", 1).purged(gtids(1, "1-2")).executed(STORED);
+        TrySyncOutcome compared = new TrySyncOutcome.SameTransactions(uuid(1));
         Manifest afterBreak =
                 manifest(1, new Handover(END, GtidSet.EMPTY, false)).withUnlogged(STORED);
         var nothingAmiss = new AfterPurgeProof.Evidence("", GtidSet.EMPTY, GtidSet.EMPTY, GtidSet.EMPTY, GtidSet.EMPTY);
@@ -130,10 +135,34 @@ class TrySyncTest {
                                 GtidSet.EMPTY,
                                 anew)),
                 arguments(
-                        "a new binlog that may use a GTID again",
+                        "a new binlog that lacks a stored GTID",
                         mysql("db1", 1).purged(gtids(1, "1-4")),
                         PLAIN,
                         anew,
+                        halts),
+                arguments(
+                        "a new binlog, no GTIDs",
+                        mysql("db1", 1).purged(STORED).with("gtid_mode", "OFF"),
+                        PLAIN,
+                        anew,
+                        halts),
+                arguments(
+                        "a new binlog that holds stored GTIDs",
+                        restored,
+                        PLAIN,
+                        anew,
+                        new DumpPlan.Compare(FIRST, gtids(1, "3-5"))),
+                arguments(
+                        "a new binlog that holds the stored transactions",
+                        restored,
+                        PLAIN,
+                        compared,
+                        new DumpPlan.Survey(FIRST, "", STORED, GtidSet.EMPTY, GtidSet.EMPTY, compared)),
+                arguments(
+                        "another server's binlog held them",
+                        restored,
+                        PLAIN,
+                        new TrySyncOutcome.SameTransactions(uuid(2)),
                         new DumpPlan.Resume(FIRST)),
                 arguments("forced", same, PLAIN, forced, new BeginGeneration(FIRST, "", 2, afterBreak)),
                 arguments(
@@ -153,6 +182,7 @@ class TrySyncTest {
     static Stream<Arguments> anotherServer() {
         ProbedSource fit = mysql("db2", 2).executed(gtids(1, "1-8")).purged(STORED);
         ProbedSource behind = mysql("db2", 2).executed(gtids(1, "1-3"));
+        ProbedSource withoutGtids = mysql("db2", 2).executed(STORED).with("gtid_mode", "ON_PERMISSIVE");
         TrySyncOutcome located = surveyed(2, NONE, "new.000004");
         DumpPlan locate = new DumpPlan.Survey(SECOND, "", STORED, gtids(1, "6-8"), GtidSet.EMPTY, NONE);
         TrySyncOutcome elsewhere = surveyed(3, NONE, "new.000004");
@@ -183,10 +213,16 @@ class TrySyncTest {
                         NONE,
                         waits("db2:3306 has purged " + uuid(1) + ":6, which the relay lacks")),
                 arguments(
-                        "no GTIDs",
-                        mysql("db2", 2).executed(STORED).with("gtid_mode", "ON_PERMISSIVE"),
+                        "no GTIDs, so only the stored file can show that it is the same server",
+                        withoutGtids,
                         PLAIN,
                         NONE,
+                        new DumpPlan.Resume(SECOND)),
+                arguments(
+                        "no GTIDs, and not the stored file",
+                        withoutGtids,
+                        PLAIN,
+                        new TrySyncOutcome.FileGone(uuid(2)),
                         new Refused(SyncFailure.Kind.UNUSABLE, "without gtid_mode=ON on both")),
                 arguments(
                         "forced",
@@ -206,7 +242,28 @@ class TrySyncTest {
         Origin broken = secondAtParent(END, GtidSet.EMPTY, false);
         Manifest continued = manifest(2, new Handover(END, STORED, true));
         Origin back = new Origin(3, manifest(1, new Handover(END, STORED, true)), "binlog.000009", true);
+        Origin fourth = new Origin(4, manifest(2, new Handover(END, STORED, true)), "new.000001", true);
+        Origin ownLater = new Origin(3, manifest(1, new Handover(END, gtids(1, "1-2"), true)), "binlog.000002", true);
         return Stream.of(
+                arguments(
+                        "it has purged all before its return to this server",
+                        relay("parent", back).executed(STORED),
+                        PLAIN,
+                        NONE,
+                        new DumpPlan.Survey(back, "", STORED, GtidSet.EMPTY, GtidSet.EMPTY, NONE)),
+                arguments(
+                        "it only numbers this generation otherwise",
+                        relay("parent", ownLater).executed(STORED).endingAt("zz-0003-11111111-binlog.000003", 200),
+                        PLAIN,
+                        NONE,
+                        new DumpPlan.Resume(ownLater)),
+                arguments(
+                        "it has purged two generations that had nothing new",
+                        relay("parent", fourth).executed(STORED),
+                        PLAIN,
+                        surveyed(2, NONE, "zz-0004-22222222-new.000001"),
+                        new BeginGeneration(
+                                fourth, "new.000001", 4, manifest(2, new Handover(END, STORED, true, null, 2)))),
                 arguments(
                         "it left this server, came back, and has purged the first stay",
                         relay("parent", here, back).executed(STORED),

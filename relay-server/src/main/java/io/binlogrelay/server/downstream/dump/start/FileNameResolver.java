@@ -82,7 +82,7 @@ final class FileNameResolver {
     /** The new source may have logged what such a client has read, but at offsets that say nothing of the old ones. */
     private static @Nullable Refusal refusalIfPastGeneration(StoreView view, Position asked) {
         ServedName name = ServedName.parse(asked.file());
-        Generation next = view.generation(name.generation() + 1);
+        Generation next = view.generationAfter(name.generation());
         if (next == null || !next.manifest().continuous()) {
             return null;
         }
@@ -185,7 +185,7 @@ final class FileNameResolver {
             throws IOException {
         ServedName name = ServedName.parse(asked.file());
         Generation own = view.generation(name.generation());
-        Generation next = view.generation(name.generation() + 1);
+        Generation next = view.generationAfter(name.generation());
         Manifest.Handover handover = next == null ? null : next.manifest().handover();
         if (next == null || handover == null || !handover.continuous()) {
             return null;

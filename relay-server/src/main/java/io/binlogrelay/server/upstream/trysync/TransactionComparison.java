@@ -1,0 +1,98 @@
+package io.binlogrelay.server.upstream.trysync;
+
+import io.binlogrelay.protocol.binlog.EventType;
+import io.binlogrelay.protocol.binlog.EventView;
+import io.binlogrelay.protocol.binlog.TransactionHead;
+import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.upstream.failure.Divergence;
+import io.binlogrelay.server.upstream.failure.SyncFailure;
+import io.binlogrelay.server.upstream.ingest.DumpError;
+import io.binlogrelay.storage.lookup.Lookup;
+import io.binlogrelay.storage.segment.EventCursor;
+import io.binlogrelay.storage.segment.SegmentReader;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Shows that a restored source has the stored transactions under the stored GTIDs. Their bytes differ once they have
+ * been applied again, but replication and mysqlbinlog both keep the time of the first commit. A new transaction that was
+ * given an old GTID has a new time. Writer thread only.
+ */
+final class TransactionComparison extends GtidReader {
+    private static final String CAUSE = ": its binlog was reset or restored";
+
+    private final StoreView view;
+    private final SegmentReader reader;
+    private GtidSet remaining;
+
+    /** Stands behind the stored GTID event that was compared last. The next one is usually the next to compare. */
+    private @Nullable EventCursor cursor;
+
+    /** @param gtids what the source's files and the store must both hold */
+    TransactionComparison(StoreView view, SegmentReader reader, GtidSet gtids) {
+        super(true);
+        this.view = view;
+        this.reader = reader;
+        this.remaining = gtids;
+    }
+
+    @Override
+    void onTransaction(TransactionHead theirs) throws IOException {
+        Gtid gtid = theirs.gtid();
+        if (gtid == null || !remaining.contains(gtid)) {
+            return;
+        }
+        TransactionHead ours = stored(gtid);
+        if (ours == null || ours.originalMicros() != theirs.originalMicros()) {
+            throw SyncFailure.diverged(
+                    Divergence.OTHER_TRANSACTION,
+                    eventStart(),
+                    "the source's " + gtid + " at " + eventStart() + " is not the stored transaction" + CAUSE);
+        }
+        remaining = remaining.minus(GtidSet.of(gtid));
+    }
+
+    @Override
+    public void onEnd(@Nullable ServerError error) {
+        if (error == null || DumpError.of(error) != DumpError.TEMPORARY) {
+            throw SyncFailure.diverged(
+                    Divergence.OTHER_TRANSACTION,
+                    reached(),
+                    "the source does not send " + remaining + ", which the relay has to compare with its own"
+                            + (error == null ? "" : " (" + error.message() + ")") + CAUSE);
+        }
+    }
+
+    @Override
+    public boolean isDone() {
+        return remaining.isEmpty();
+    }
+
+    private @Nullable TransactionHead stored(Gtid gtid) throws IOException {
+        TransactionHead next = nextStored();
+        if (next != null && gtid.equals(next.gtid())) {
+            return next;
+        }
+        List<Lookup.Found> places = new Lookup(reader).find(view, gtid);
+        if (places.isEmpty()) {
+            return null;
+        }
+        // An older copy may lie before a break in the history.
+        Lookup.Found newest = places.get(places.size() - 1);
+        cursor = reader.events(newest.segment(), newest.start());
+        return nextStored();
+    }
+
+    private @Nullable TransactionHead nextStored() throws IOException {
+        for (EventView event; cursor != null && (event = cursor.next()) != null; ) {
+            if (EventType.beginsTransaction(event.type())) {
+                return event.transactionHead();
+            }
+        }
+        return null;
+    }
+}
