@@ -9,6 +9,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
@@ -142,9 +143,27 @@ class StoreWriterTest {
         ModelFile.Placed placed = log.commitRows(10);
         append(log.active(), placed.start(), placed.end() - 31);
 
-        assertThatThrownBy(() -> writer.beginFile("binlog.000002", true))
+        assertThatThrownBy(() -> begin(log.executed(), true))
                 .hasMessageContainingAll(
                         "in the middle of a transaction", placed.transaction().toString());
+    }
+
+    @Test
+    void beginsAGenerationWhenAnEarlierBaseNameIsNumberedAnew() throws IOException {
+        mirror.follow(log.restart("other").commitAny(1));
+        Position end = mirror.view().originEnd();
+        ModelFile again = new ModelFile("binlog.000001", 1, Checksum.CRC32, log.executed());
+
+        writer.beginFile(again.name(), true);
+        append(again, 4, again.size());
+        mirror.close();
+
+        assertThat(mirror.view().damaged()).isEmpty();
+        assertThat(mirror.view().segments())
+                .extracting(Segment::servedName)
+                .containsExactly("binlog.000001", "other.000001", "zz-0002-11111111-binlog.000001");
+        assertThat(mirror.view().current().manifest().handover())
+                .isEqualTo(new Manifest.Handover(end, log.executed(), true));
     }
 
     @Test

@@ -119,10 +119,6 @@ final class Cluster implements BeforeEachCallback, AfterEachCallback, AfterAllCa
         source.lab().await(count + " idle connections", () -> source.sql().number(idle) >= count);
     }
 
-    static void repoint(Relay relay, int port) {
-        relay.repoint(port);
-    }
-
     static List<String> generations(Relay relay) {
         return relay.sql().column("SHOW RELAY GENERATIONS");
     }

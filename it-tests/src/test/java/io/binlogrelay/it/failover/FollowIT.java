@@ -6,7 +6,6 @@ import static io.binlogrelay.it.failover.Cluster.generations;
 import static io.binlogrelay.it.failover.Cluster.gtids;
 import static io.binlogrelay.it.failover.Cluster.lose;
 import static io.binlogrelay.it.failover.Cluster.promote;
-import static io.binlogrelay.it.failover.Cluster.repoint;
 import static io.binlogrelay.it.failover.Cluster.servedName;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -43,7 +42,7 @@ class FollowIT {
         CLUSTER.follow(relay.port());
         CLUSTER.awaitReplicas(a);
         promote(b, a);
-        repoint(relay, b.port());
+        relay.repoint(b.port());
         RowWriter.write(b, 3);
         CLUSTER.awaitReplicas(b);
 
@@ -186,7 +185,7 @@ class FollowIT {
         promote(b, a);
         RowWriter.write(a, 2);
         relay.awaitCaughtUp(a);
-        repoint(relay, b.port());
+        relay.repoint(b.port());
         relay.awaitSyncer("backoff", "lacks " + a.uuid() + ":6-7,");
         assertThat(generations(relay)).containsExactly("1");
 
@@ -208,7 +207,7 @@ class FollowIT {
         b.exec("PURGE BINARY LOGS TO '" + kept + "'");
         String backup = b.gtidExecuted();
         RowWriter.write(b, 1);
-        repoint(relay, b.port());
+        relay.repoint(b.port());
         relay.awaitSyncer("backoff", "has purged " + b.uuid() + ":1-2,", "START REPLICA NEW GENERATION");
         assertThat(generations(relay)).containsExactly("1");
 
@@ -234,12 +233,12 @@ class FollowIT {
         Relay relay = CLUSTER.relay(first.port()).start();
         relay.awaitSyncer("halted", "under another gtid_mode", "ON_PERMISSIVE");
 
-        repoint(relay, b.port());
+        relay.repoint(b.port());
         relay.awaitSyncer("halted", "another server", "gtid_mode=ON");
         assertThat(generations(relay)).containsExactly("1");
 
         first.exec("SET GLOBAL gtid_mode = ON_PERMISSIVE");
-        repoint(relay, first.port());
+        relay.repoint(first.port());
         relay.awaitCaughtUp(first);
         assertThat(gtids(relay.port(), Dump.from(Position.FIRST))).hasSize(5);
     }

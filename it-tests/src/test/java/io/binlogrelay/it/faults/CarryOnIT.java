@@ -8,7 +8,10 @@ import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.MysqlVersion;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
+import io.binlogrelay.it.proxy.FaultProxy;
+import io.binlogrelay.it.proxy.Trigger;
 import io.binlogrelay.it.wire.Event;
+import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
 import java.io.IOException;
@@ -107,6 +110,62 @@ class CarryOnIT {
         assertThat(relay.position().file()).endsWith("журнал\\.000003");
         assertThat(relay.log()).doesNotContain("ERROR");
         relay.cli("verify", relay.dataDir().toString()).orFail();
+    }
+
+    /** With gtid_mode=ON, MySQL refuses to send what it logged before. */
+    @Test
+    void aSourceStillHasFilesFromBeforeGtids() {
+        Mysql first = lab.source(Mysql.GTID_OFF);
+        Replica second = lab.replica(Mysql.GTID_OFF);
+        Replica direct = lab.replica();
+        Replica relayed = lab.replica();
+        for (Mysql server : List.of(first, second)) {
+            server.rotate();
+            server.exec("CREATE DATABASE old", "DROP DATABASE old", "SET GLOBAL enforce_gtid_consistency = ON");
+            server.setGtidMode("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON");
+        }
+        RowWriter.write(first, 2);
+
+        Relay relay = lab.relay(first).start();
+
+        direct.followByGtid(first.port()).awaitEqual(first);
+        relayed.followByGtid(relay.port()).awaitEqual(first);
+        assertThat(relay.binlogNames()).containsExactly(first.position().file());
+        relay.awaitLog("The source does not send binlog.000002");
+
+        // A GTID that is not committed yet may lie in an earlier file, so at a failover the relay looks back.
+
+        second.followByGtid(first.port()).awaitEqual(first);
+        second.stopReplica();
+
+        lab.own(second.connect()).exec("SET gtid_next = '11111111-1111-1111-1111-111111111111:1'");
+        RowWriter.write(second, 2);
+        direct.followByGtid(second.port());
+        relay.repoint(second.port());
+
+        direct.awaitEqual(second);
+        relayed.awaitEqual(second);
+    }
+
+    /** It looks like a binlog that was begun anew behind the stored GTIDs, but only once. */
+    @Test
+    void aByteChangesOnTheLinkDuringTheProof() {
+        Mysql source = lab.source(MysqlVersion.V5_7);
+        FaultProxy link = lab.proxy(source);
+        Relay relay = lab.relay(link.port()).start();
+        RowWriter.write(source, 1);
+        source.rotate();
+        relay.awaitCaughtUp(source);
+        relay.exec("STOP REPLICA");
+        source.purgeAllButNewest();
+
+        Trigger flip = link.flip(event -> event.is(EventType.PREVIOUS_GTIDS));
+        relay.exec("START REPLICA");
+        flip.await();
+
+        RowWriter.write(source, 1);
+        relay.awaitCaughtUp(source);
+        assertThat(relay.position()).isEqualTo(source.position());
     }
 
     @Test

@@ -15,7 +15,7 @@ import io.binlogrelay.it.wire.Event;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.wire.Transaction;
 import java.io.IOException;
-import java.util.List;
+import java.nio.file.Files;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -106,7 +106,8 @@ class HaltRemedyIT extends FreshRelaySetup {
         mirrorAndStop();
         insertRow(source);
         copyToStandby();
-        purge();
+        source.rotate();
+        source.purgeAllButNewest();
         relay.exec("START REPLICA");
         relay.awaitSyncer("halted", "purged", CHANGE_SOURCE);
 
@@ -188,9 +189,9 @@ class HaltRemedyIT extends FreshRelaySetup {
 
     @Test
     void filesOfAnotherGtidModeAreLeftOut() {
-        setGtidMode(source, "ON_PERMISSIVE", "OFF_PERMISSIVE");
+        source.setGtidMode("ON_PERMISSIVE", "OFF_PERMISSIVE");
         insertRow(source);
-        setGtidMode(source, "ON_PERMISSIVE", "ON");
+        source.setGtidMode("ON_PERMISSIVE", "ON");
         relay.start().awaitSyncer("halted", "another gtid_mode", "empty data folder and a later source.start_at");
 
         relay.stop();
@@ -204,7 +205,7 @@ class HaltRemedyIT extends FreshRelaySetup {
     void anotherServerWithoutGtidsIsAccepted() {
         copyToStandby();
         relay.start().awaitCaughtUp(source);
-        setGtidMode(standby, "ON_PERMISSIVE");
+        standby.setGtidMode("ON_PERMISSIVE");
         try {
             relay.exec(CHANGE_SOURCE + " SOURCE_PORT = " + standby.port());
             relay.awaitSyncer("halted", "is another server", FORCE);
@@ -213,8 +214,56 @@ class HaltRemedyIT extends FreshRelaySetup {
 
             assertFollows(standby);
         } finally {
-            setGtidMode(standby, "ON");
+            standby.setGtidMode("ON");
         }
+    }
+
+    @Test
+    void aNewestFileThatIsLostIsCutByARestart() throws IOException {
+        Transaction large = commit(source, "CREATE TABLE d.u (n INT) /* " + "x".repeat(600_000) + " */");
+        relay.start().awaitCaughtUp(source);
+        // A process that has written the newest blocks still has them in memory.
+        relay.restart().awaitSyncer("streaming");
+        relay.exec("STOP REPLICA");
+        Tamper.flipByte(relay.binlog(FIRST_FILE), large.start().offset() + 1000);
+        breakEvent(BinlogFile.events(source.binlog(FIRST_FILE)).get(3));
+        source.rotate();
+        relay.exec("START REPLICA");
+        relay.awaitSyncer("halted", "cannot supply the file again", "Restart the relay");
+
+        relay.restart();
+
+        assertFollows(source);
+    }
+
+    @Test
+    void theLastGenerationIsFollowedByANewDataFolder() throws IOException {
+        mirrorAndStop();
+        relay.stop();
+        Files.move(relay.dataDir().resolve("0001"), relay.dataDir().resolve("9999"));
+        copyToStandby();
+        link.retarget(standby.port());
+        relay.launch().awaitListening().awaitSyncer("halted", "9999 generations", "new data folder");
+
+        relay.stop();
+        Folders.delete(relay.dataDir());
+        relay.start();
+
+        assertFollows(standby);
+    }
+
+    /** A direct replica goes on with a transaction that its new source lacks. */
+    @Test
+    void aGtidThatTheNewSourceMustNotHaveIsAddedToItsGtidPurged() {
+        copyToStandby();
+        String errant = insertRow(source).gtid();
+        relay.start().awaitCaughtUp(source);
+        relay.repoint(standby.port());
+        relay.awaitSyncer("backoff", "lacks " + errant);
+
+        standby.exec("SET GLOBAL gtid_purged = '+" + errant + "'");
+
+        assertFollows(standby);
     }
 
     private void skipAhead(Mysql server) {
@@ -254,22 +303,11 @@ class HaltRemedyIT extends FreshRelaySetup {
         standby.exec("RESET REPLICA ALL");
     }
 
-    private void purge() {
-        lab.await("the dumps to let go of the old files", () -> {
-            source.exec("PURGE BINARY LOGS TO '" + source.rotate() + "'");
-            return source.binlogNames().size() == 1;
-        });
-    }
-
     private void breakEvent(Event event) throws IOException {
         Tamper.flipByte(source.binlog(event.file()), event.logPos() - 1);
     }
 
     private static Transaction insertRow(Mysql server) {
         return commit(server, "INSERT INTO d.t VALUES (1)");
-    }
-
-    private static void setGtidMode(Mysql server, String... steps) {
-        List.of(steps).forEach(step -> server.exec("SET GLOBAL gtid_mode = " + step));
     }
 }

@@ -11,7 +11,6 @@ import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.fixture.ReplicaStatus;
 import io.binlogrelay.it.fixture.Unchecked;
 import io.binlogrelay.it.wire.Position;
-import io.binlogrelay.it.wire.ServerException;
 import io.binlogrelay.it.workload.MixedWriters;
 import java.nio.file.Files;
 import java.util.ArrayList;
@@ -197,15 +196,7 @@ final class RotationRun {
     }
 
     private void killDumpThreads() {
-        String kill = random.nextBoolean() ? "KILL " : "KILL QUERY ";
-        for (String id : source.sql()
-                .column("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'")) {
-            try {
-                source.exec(kill + id);
-            } catch (ServerException endedMeanwhile) {
-                assertThat(endedMeanwhile).hasMessageContaining("Unknown thread id");
-            }
-        }
+        source.killDumps(random.nextBoolean() ? "KILL" : "KILL QUERY");
     }
 
     private void compare() {

@@ -19,9 +19,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -41,41 +43,43 @@ class SameHistoryIT {
 
     @Test
     void aSourceWithoutGtidsGetsANewUuid() throws IOException {
-        follow(MysqlVersion.V5_7, Mysql.GTID_OFF);
+        follow(MysqlVersion.V8_4, Mysql.GTID_OFF);
         String firstUuid = source.uuid();
 
-        source.stop();
         Files.delete(source.dataDir().resolve("auto.cnf"));
-        source.start();
+        restartSource();
 
         assertThat(source.uuid()).isNotEqualTo(firstUuid);
         assertAllCarryOn();
         assertThat(child.binlogNames()).isEqualTo(source.binlogNames());
 
-        // The store names the server by its new uuid from now on, so turning GTIDs on is no failover either.
-        source.restart("--gtid-mode=ON_PERMISSIVE", "--enforce-gtid-consistency=ON");
-        child.restart();
-        relay.restart();
-        assertAllCarryOn();
-        source.setGtidMode("ON");
-        child.awaitCaughtUp(source);
+        assertSound();
+
+        // The store knows the server by its new uuid from now on, so a reconnect with GTIDs on is no failover either.
+        direct.stopReplica();
+        relayed.stopReplica();
+        source.exec("SET GLOBAL enforce_gtid_consistency = ON");
+        source.setGtidMode("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON");
+        lab.await(
+                "the child to learn of it",
+                () -> child.sql().value("SELECT @@GLOBAL.gtid_mode").equals("ON"));
         relay.restart();
         RowWriter.write(source, 1);
         child.awaitCaughtUp(source);
         assertThat(child.binlogNames()).isEqualTo(source.binlogNames());
-        assertSound();
+        assertThat(child.sql().row("SHOW RELAY GENERATIONS").toString()).contains("current_uuid=" + source.uuid());
     }
 
     /** MySQL numbers from 1 again if no file of the base name is left. */
     @ParameterizedTest
     @ValueSource(strings = {"--gtid-mode=ON", Mysql.GTID_OFF})
     void logBinGoesBackToABaseNameThatTheRelayHolds(String gtidMode) {
-        follow(MysqlVersion.V5_7, gtidMode, "--log-bin-index=binlog.index");
-        source.restart("--log-bin=other");
+        follow(MysqlVersion.V8_4, gtidMode, "--log-bin-index=binlog.index");
+        restartSource("--log-bin=other");
         assertAllCarryOn();
         source.purgeAllButNewest();
 
-        source.restart("--log-bin=binlog");
+        restartSource("--log-bin=binlog");
 
         assertAllCarryOn();
         assertThat(child.position().file()).startsWith("zz-0002-").endsWith("-binlog.000002");
@@ -87,11 +91,11 @@ class SameHistoryIT {
     /** Each base name has an index file of its own, so the source finds its first files again and forgets the others. */
     @Test
     void logBinGoesBackToAnEarlierIndexFile() {
-        follow(MysqlVersion.V5_7);
-        source.restart("--log-bin=other");
+        follow(MysqlVersion.V8_4);
+        restartSource("--log-bin=other");
         assertAllCarryOn();
 
-        source.restart("--log-bin=binlog");
+        restartSource("--log-bin=binlog");
 
         assertAllCarryOn();
         assertSound();
@@ -151,11 +155,11 @@ class SameHistoryIT {
         assertThat(direct.tables()).isNotEqualTo(source.tables());
     }
 
-    /** The server skips the recovery that would have cut the half transaction off, and exits. */
+    /** The server skips the recovery that would have cut the half transaction off. MySQL 5.7 then uses GTIDs again. */
     @ParameterizedTest
-    @EnumSource(names = {"V5_7", "V8_4"})
-    void heuristicRecoveryLeavesHalfATransactionInItsFile(MysqlVersion version) throws IOException {
-        follow(version);
+    @CsvSource({"V5_7, --gtid-mode=OFF", "V8_4, --gtid-mode=ON"})
+    void heuristicRecoveryLeavesHalfATransactionInItsFile(MysqlVersion version, String gtidMode) throws IOException {
+        follow(version, gtidMode);
         source.exec("CREATE DATABASE d", "CREATE TABLE d.t (n INT)");
         direct.awaitEqual(source);
         relayed.awaitEqual(source);
@@ -170,20 +174,20 @@ class SameHistoryIT {
         source.start("--tc-heuristic-recover=OFF");
         source.exec("TRUNCATE d.t");
 
-        direct.startReplica();
+        // By GTID it would be refused, since the source now calls the half transaction purged.
+        direct.followByPosition(source.port(), torn.start());
         relay.exec("START REPLICA");
 
-        for (Replica replica : List.of(direct, relayed)) {
-            replica.exec("SET gtid_next = '" + torn.gtid() + "'", "BEGIN", "COMMIT", "SET gtid_next = AUTOMATIC");
-        }
         assertAllCarryOn();
-        relay.awaitLog("ends inside transaction " + torn.gtid());
+        relay.awaitLog(rows.file() + " ends inside transaction");
         relay.cli("verify", relay.dataDir().toString()).orFail();
     }
 
     private void follow(MysqlVersion version, String... options) {
         source = lab.source(version, options);
-        direct = lab.replica(version, options);
+        String[] logging = Stream.concat(Stream.of(options), Stream.of("--log-slave-updates"))
+                .toArray(String[]::new);
+        direct = lab.replica(version, logging);
         relayed = lab.replica(version, options);
         relay = lab.relay(source).set("source.max_backoff", "20ms").start();
         child = lab.relay(relay).set("source.max_backoff", "20ms").start();
@@ -196,15 +200,27 @@ class SameHistoryIT {
         assertAllCarryOn();
     }
 
+    /** MySQL takes eight seconds to shut down while it sends dumps. */
+    private void restartSource(String... options) {
+        relay.awaitCaughtUp(source);
+        relay.exec("STOP REPLICA");
+        direct.stopReplica();
+        source.killDumps("KILL");
+        source.restart(options);
+        direct.startReplica();
+        relay.exec("START REPLICA");
+    }
+
     private void assertAllCarryOn() {
         RowWriter.write(source, 1);
         source.rotate();
         RowWriter.write(source, 1);
-        direct.awaitEqual(source);
-        lab.await("the relayed replica to equal the direct one", () -> {
-            assertThat(relayed.status().errors()).isEmpty();
-            return relayed.tables().equals(direct.tables());
-        });
+        for (Replica replica : List.of(direct, relayed)) {
+            lab.await(replica.name() + " to have the source's rows", () -> {
+                assertThat(replica.status().failed()).as("%s", replica.status()).isFalse();
+                return replica.tables().equals(source.tables());
+            });
+        }
     }
 
     /** A client that reads the whole store gets each transaction once. */

@@ -7,8 +7,11 @@ import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.MysqlVersion;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
+import io.binlogrelay.it.proxy.At;
+import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.BinlogFile;
 import io.binlogrelay.it.wire.EventType;
+import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
 import java.io.IOException;
@@ -20,6 +23,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * A mysqld that is killed or gives up while it starts leaves a file without Previous_gtids. From the next start on it
@@ -81,6 +85,55 @@ class FailedStartIT {
         Relay late = lab.relay(source).set("source.start_at", oldest).start();
         late.awaitCaughtUp(source);
         assertThat(late.sql().value("SELECT @@GLOBAL.gtid_purged")).isEqualTo(history);
+    }
+
+    /**
+     * The source is lost while GTIDs that it calls purged are on their way. If the relay counted them as executed, it
+     * would not ask the next source for them.
+     */
+    @ParameterizedTest(name = "first start: {0}")
+    @ValueSource(booleans = {true, false})
+    void aFailoverBringsWhatTheOldSourceCalledPurgedAndHadNotSent(boolean firstStart) throws IOException {
+        Mysql source = lab.source(MysqlVersion.V5_7);
+        Replica standby = lab.replica(MysqlVersion.V5_7, "--log-slave-updates");
+        Replica relayed = lab.replica(MysqlVersion.V5_7);
+        FaultProxy link = lab.proxy(source);
+        // With a file named, the relay's first dump is the one that it stores.
+        Relay relay = lab.relay(link.port()).set("source.start_at", Position.FIRST.file());
+        RowWriter.write(source, 1);
+        Position sent = source.position();
+        String arrived = source.gtidExecuted();
+        if (!firstStart) {
+            source.exec(
+                    "SET sql_log_bin = 0",
+                    "REVOKE REPLICATION CLIENT ON *.* FROM " + Login.SYNCER.user(),
+                    "SET sql_log_bin = 1");
+            relay.start().awaitCaughtUp(source);
+            relay.exec("STOP REPLICA");
+        }
+        RowWriter.write(source, 2);
+        standby.followByGtid(source.port()).awaitEqual(source);
+        standby.stopReplica();
+        source.killDumps("KILL");
+        source.stop();
+        giveUpWhileStarting(source);
+        source.start();
+        link.stall(At.before(event -> event.is(EventType.GTID) && event.logPos() > sent.offset()));
+        if (firstStart) {
+            relay.start();
+        } else {
+            relay.exec("START REPLICA");
+        }
+        relay.awaitSyncer("streaming");
+        lab.await("the first transactions", () -> relay.position().equals(sent));
+        relayed.followByPosition(relay.port(), Position.FIRST);
+        assertThat(relay.gtidExecuted()).isEqualTo(arrived);
+
+        source.kill();
+        RowWriter.write(standby, 1);
+        relay.repoint(standby.port());
+
+        relayed.awaitEqual(standby);
     }
 
     /** MySQL 5.7 reads its uuid after it has begun the file. */

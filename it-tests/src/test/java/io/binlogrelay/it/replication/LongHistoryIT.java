@@ -37,6 +37,21 @@ class LongHistoryIT {
         follows(100_000);
     }
 
+    @Test
+    @Tag("soak")
+    void aHistoryPastTheLimitIsReplicatedDirectly() throws IOException {
+        Mysql source = lab.source();
+        Replica replica = lab.replica();
+        giveHistory(source, 105_000);
+        replica.exec("SET GLOBAL gtid_purged = '" + source.gtidExecuted() + "'");
+        lab.relay(source).launch().awaitListening().awaitSyncer("halted", "Point the relay's clients at the source");
+
+        replica.followByGtid(source.port());
+
+        RowWriter.write(source, 3);
+        replica.awaitEqual(source);
+    }
+
     private void follows(int uuids) throws IOException {
         Mysql source = lab.source();
         Replica replica = lab.replica();

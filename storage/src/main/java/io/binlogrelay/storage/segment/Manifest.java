@@ -33,7 +33,10 @@ public record Manifest(
      * restart can make MySQL call GTIDs purged that its files hold. Those that have not when the store gets to the
      * file, which was the origin's newest, are unlogged.
      */
-    public record Pending(GtidSet gtids, String file) {}
+    public record Pending(GtidSet gtids, String file) {
+        /** The origin's newest file is not known, so the syncer has to see that the store has got there. */
+        public static final String UNKNOWN_FILE = "";
+    }
 
     /**
      * @param previousEnd the last file of the generation before, and its final size
@@ -73,6 +76,10 @@ public record Manifest(
         return handover == null ? GtidSet.EMPTY : handover.inherited();
     }
 
+    public GtidSet pendingGtids() {
+        return pending == null ? GtidSet.EMPTY : pending.gtids();
+    }
+
     /** Whether clients may cross from the generation before into this one. */
     public boolean continuous() {
         return handover != null && handover.continuous();
@@ -80,13 +87,27 @@ public record Manifest(
 
     /** GTIDs that are pending stay so. */
     public Manifest withUnlogged(GtidSet more) {
-        GtidSet known = pending == null ? more : more.minus(pending.gtids());
-        return with(unlogged.union(known), pending);
+        return with(unlogged.union(more.minus(pendingGtids())), pending);
+    }
+
+    /** For a history that begins with a MySQL server's file, since its later files may hold what it calls purged. */
+    public Manifest withOnlyPending(GtidSet purged) {
+        return with(GtidSet.EMPTY, null).withPurged(purged, Pending.UNKNOWN_FILE);
+    }
+
+    /**
+     * With what a parent relay has found out so far.
+     *
+     * @param logged what this store's files show the origin to have logged
+     */
+    public Manifest withPurgedOf(Manifest parent, GtidSet logged) {
+        return withPurged(parent.unlogged.minus(logged), null)
+                .withPurged(parent.pendingGtids().minus(logged), Pending.UNKNOWN_FILE);
     }
 
     /**
      * @param gtids of the origin's gtid_purged, which the store has not seen in a file
-     * @param laterFile the origin's newest file; null if the store has got to that, or if it is not known
+     * @param laterFile the origin's newest file; null if the store has got to that
      */
     public Manifest withPurged(GtidSet gtids, @Nullable String laterFile) {
         GtidSet unseen = gtids.minus(unlogged);

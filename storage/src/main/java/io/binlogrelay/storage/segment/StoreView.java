@@ -209,11 +209,11 @@ public final class StoreView {
 
     /** The GTIDs that will either arrive or count as purged. A client that lacks one of these has to wait. */
     public GtidSet pending() {
-        Manifest.Pending pending =
-                isEmpty() ? null : manifest(active().generation()).pending();
-        return pending == null
+        return isEmpty()
                 ? GtidSet.EMPTY
-                : pending.gtids().minus(requireNonNull(activeIndex()).gtids());
+                : manifest(active().generation())
+                        .pendingGtids()
+                        .minus(requireNonNull(activeIndex()).gtids());
     }
 
     private GtidSet unlogged() {

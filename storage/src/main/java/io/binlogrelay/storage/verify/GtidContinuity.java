@@ -7,7 +7,6 @@ import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.FoundFile;
-import io.binlogrelay.storage.segment.Manifest;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -45,12 +44,11 @@ final class GtidContinuity {
     /** A file of a data folder, whose link and manifest say how its Previous_gtids differs from the files before. */
     void addStored(FoundFile file, FileIndex index) {
         GtidSet unlogged = file.generation().manifest().unlogged();
-        Manifest.Pending pending = file.generation().manifest().pending();
         GtidSet previous = index.head().previousGtids().union(file.omitted());
         GtidSet differing = previous.minus(logged)
                 .union(logged.minus(previous))
                 .minus(unlogged)
-                .minus(pending == null ? GtidSet.EMPTY : pending.gtids());
+                .minus(file.generation().manifest().pendingGtids());
         if (before != null && endsAbruptly && differing.count() == 1 && previous.containsAll(differing)) {
             notes.add("No file holds " + differing + ": the source crashed inside that transaction");
         } else if (before != null && !differing.isEmpty()) {

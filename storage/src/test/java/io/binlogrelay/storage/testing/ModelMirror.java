@@ -33,6 +33,8 @@ public final class ModelMirror implements Closeable {
     private final Map<String, Long> acknowledged = new HashMap<>();
     private BinlogStore store;
 
+    private int skipped;
+
     public ModelMirror(Disk disk) {
         this(disk, DIR);
     }
@@ -79,6 +81,12 @@ public final class ModelMirror implements Closeable {
             store.close();
         }
         store = null;
+    }
+
+    /** Each further generation leaves that many numbers out, as a child relay's may. */
+    public ModelMirror skipping(int numbers) {
+        skipped = numbers;
+        return this;
     }
 
     /** Repairs what is damaged and copies what is new. Another server's log begins a generation. */
@@ -142,6 +150,7 @@ public final class ModelMirror implements Closeable {
 
     private ModelFile beginGeneration(ModelLog log) throws IOException {
         StoreView view = view();
+        int number = view.isEmpty() ? 1 : view.current().number() + 1 + skipped;
         GtidSet has = view.executed();
         ModelFile first = view.isEmpty()
                 ? log.files().get(0)
@@ -149,11 +158,10 @@ public final class ModelMirror implements Closeable {
                         .filter(file -> has.containsAll(file.previous()))
                         .reduce((a, b) -> b)
                         .orElseThrow();
-        Manifest.Handover handover =
-                view.isEmpty() ? null : view.handoverTo(view.current().number() + 1, true);
+        Manifest.Handover handover = view.isEmpty() ? null : view.handoverTo(number, true);
         store.writer()
                 .beginGeneration(
-                        view.isEmpty() ? 1 : view.current().number() + 1,
+                        number,
                         new Manifest(log.uuid(), log.serverId(), "8.4.2", GtidSet.EMPTY, handover),
                         Map.of("gtid_mode", "ON"),
                         first.name());

@@ -28,6 +28,9 @@ public final class SyncFailure extends RuntimeException {
 
     public static final String FORCE_STATEMENT = "START REPLICA NEW GENERATION";
 
+    /** To follow a sentence that says how the source's binlog differs from the stored one. */
+    public static final String REPLACED = ": its binlog was reset or restored, or it lost the end in a crash";
+
     private static final String CHANGE_SOURCE =
             "Point it at a server that has this history with CHANGE REPLICATION SOURCE TO";
 

@@ -14,7 +14,6 @@ import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.segment.Generation;
-import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -48,7 +47,7 @@ public final class StoreAppender implements DumpSink {
     private final SyncerThreads threads;
     private final Counters counters;
     private final Listener listener;
-    private final LastRepeat lastRepeat;
+    private final AwaitedGtids awaited;
 
     /** The file that the source last named. */
     private String file = "";
@@ -74,7 +73,7 @@ public final class StoreAppender implements DumpSink {
         this.threads = threads;
         this.counters = counters;
         this.listener = listener;
-        this.lastRepeat = new LastRepeat(store, source.facts());
+        this.awaited = new AwaitedGtids(store, source.facts());
     }
 
     /**
@@ -85,17 +84,11 @@ public final class StoreAppender implements DumpSink {
      */
     public void begin(boolean ackWanted) throws IOException {
         assert threads.inWriter();
-        Segment active = store.view().active();
-        Manifest saved = active.generation().manifest();
-        Manifest now = origin.manifest();
-        GtidSet logged = store.reader().index(active).logged();
-        writer.saveSource(
-                saved.describedBy(now).withPurged(now.unlogged().minus(logged), laterFile(active)),
-                source.facts().variables());
+        writer.saveSource(awaited.atStart(origin), source.facts().variables());
         if (!origin.viaRelay()) {
             writer.checkHeadsWith(new OmissionCheck(store));
         }
-        file = active.name();
+        file = store.view().active().name();
         ackOwed = ackWanted;
         listener.onStreaming();
     }
@@ -160,7 +153,7 @@ public final class StoreAppender implements DumpSink {
         } else if (syncDue) {
             sync();
         }
-        lastRepeat.check(reachedSourceEnd);
+        awaited.check(reachedSourceEnd);
         listener.onProgress(lag.progress(arrivedNanos, semiSync));
         SourceEnd end = lag.takeSourceEnd();
         if (end != null) {
@@ -171,14 +164,6 @@ public final class StoreAppender implements DumpSink {
     @Override
     public boolean isDone() {
         return generationEnded;
-    }
-
-    /** The source's newest file, if its list shows that the stream has yet to get there. */
-    private @Nullable String laterFile(Segment active) {
-        List<String> listed =
-                source.facts().files().stream().map(Position::file).toList();
-        int place = listed.indexOf(active.name());
-        return origin.viaRelay() || place < 0 || place == listed.size() - 1 ? null : listed.get(listed.size() - 1);
     }
 
     /**

@@ -11,11 +11,14 @@ import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +29,9 @@ import org.jspecify.annotations.Nullable;
 final class UnloggedGtids {
     /** A column of SHOW BINLOG EVENTS. */
     private static final int END_LOG_POS = 4;
+
+    /** MySQL's ER_ERROR_WHEN_EXECUTING_COMMAND, with which SHOW BINLOG EVENTS answers an unknown name. */
+    private static final int NO_SUCH_FILE = 1220;
 
     private final BinlogStore store;
     private final SideConnection side;
@@ -54,15 +60,9 @@ final class UnloggedGtids {
 
     /** @param origin the stored generation, as the server on that connection has just described it */
     CompletableFuture<Void> record(SourceConnection connection, Origin origin) {
-        GtidSet unlogged = origin.manifest().unlogged();
-        if (!origin.viaRelay()) {
-            return record(connection, unlogged);
-        }
-        // Inherited GTIDs are executed, and may be unlogged all the same.
-        StoreView view = store.view();
-        FileIndex index = view.active().activeIndex();
-        GtidSet known = view.manifest(view.active().generation()).unlogged();
-        return save(index == null ? GtidSet.EMPTY : unlogged.minus(known).minus(index.logged()));
+        return origin.viaRelay()
+                ? save((saved, logged) -> saved.withPurgedOf(origin.manifest(), logged))
+                : record(connection, origin.manifest().unlogged());
     }
 
     /**
@@ -84,7 +84,11 @@ final class UnloggedGtids {
                 firstEvent(connection, name.withNumber(name.number() + 1), Position.FIRST_OFFSET),
                 next -> side.then(firstEvent(connection, active, index.ending().lastEventStart()), last -> {
                     boolean isThere = cell(last, END_LOG_POS).equals(Long.toString(index.end() % Position.WRAP));
-                    return save(isThere && Reply.firstRow(next).isEmpty() ? unseen : GtidSet.EMPTY);
+                    boolean isNewest = next instanceof Reply.Failed failed
+                            && failed.error().code() == NO_SUCH_FILE;
+                    return isThere && isNewest
+                            ? save((saved, logged) -> saved.withPurged(unseen, null))
+                            : CompletableFuture.completedFuture(null);
                 }));
     }
 
@@ -93,13 +97,13 @@ final class UnloggedGtids {
                 "SHOW BINLOG EVENTS IN '%s' FROM %d LIMIT 1".formatted(file.replace("'", "''"), offset));
     }
 
-    private CompletableFuture<Void> save(GtidSet unlogged) {
-        if (unlogged.isEmpty()) {
-            return CompletableFuture.completedFuture(null);
-        }
+    /** @param change gets the saved manifest, and the GTIDs that the origin had logged by the store's end */
+    private CompletableFuture<Void> save(BiFunction<Manifest, GtidSet, Manifest> change) {
         return side.runOnWriter(() -> {
-            Generation current = store.view().active().generation();
-            store.writer().saveSource(current.manifest().withUnlogged(unlogged), current.variables());
+            Segment active = store.view().active();
+            Generation current = active.generation();
+            GtidSet logged = requireNonNull(active.activeIndex()).logged();
+            store.writer().saveSource(change.apply(current.manifest(), logged), current.variables());
         });
     }
 

@@ -23,6 +23,10 @@ sealed interface DumpPlan {
 
     /** Stream from the start of that file into a new generation. */
     record BeginGeneration(Origin origin, String file, int number, Manifest manifest) implements DumpPlan {
+        BeginGeneration withOnlyPending(GtidSet purged) {
+            return new BeginGeneration(origin, file, number, manifest.withOnlyPending(purged));
+        }
+
         BeginGeneration withUnlogged(String firstFile, GtidSet more) {
             return new BeginGeneration(origin, firstFile, number, manifest.withUnlogged(more));
         }
@@ -45,6 +49,9 @@ sealed interface DumpPlan {
             GtidSet committing,
             TrySyncOutcome cause)
             implements DumpPlan {}
+
+    /** Run a {@link FirstTransaction} as a one-shot dump. */
+    record TryOldestFile() implements DumpPlan {}
 
     /** Run a {@link TransactionComparison} of those GTIDs as a one-shot dump. */
     record Compare(Origin origin, GtidSet gtids) implements DumpPlan {}

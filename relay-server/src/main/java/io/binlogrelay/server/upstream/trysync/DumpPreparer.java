@@ -94,12 +94,19 @@ public final class DumpPreparer {
             GtidSurvey survey = new GtidSurvey(planned, source.facts().files(), inOrder);
             String file = planned.file().isEmpty() ? "" : planned.origin().nameToAsk(planned.file());
             return new Prepared(
-                    planned.stored() != null
+                    planned.stored() != null && !view.isEmpty()
                             ? "finding where the new source " + source.endpoint() + " goes on"
                             : "finding which GTIDs the source logged before "
-                                    + (file.isEmpty() ? "its oldest file" : file),
+                                    + (file.isEmpty() ? "the first file to copy" : file),
                     SourceDump.oneShot(new Position(file, Position.FIRST_OFFSET), planned.stored(), survey),
                     survey::outcome);
+        }
+        if (plan instanceof DumpPlan.TryOldestFile) {
+            FirstTransaction first = new FirstTransaction(operatorLog);
+            return new Prepared(
+                    "finding out whether the source sends its oldest files",
+                    SourceDump.oneShot(new Position("", Position.FIRST_OFFSET), null, first),
+                    first::outcome);
         }
         if (plan instanceof DumpPlan.Compare compare) {
             TransactionComparison comparison = new TransactionComparison(view, store.reader(), compare.gtids());

@@ -16,7 +16,7 @@ import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
 /** Picks the events that name GTIDs out of a one-shot dump, checks every checksum, and stores nothing. Writer thread only. */
-abstract sealed class GtidReader implements DumpSink permits GtidSurvey, TransactionComparison {
+abstract sealed class GtidReader implements DumpSink permits FirstTransaction, GtidSurvey, TransactionComparison {
     private static final int MAX_KEPT_BYTES = EventView.HEADER_BYTES + GtidSet.MAX_ENCODED_BYTES + 4;
 
     /** The CRC-32 of any bytes that end with their own. */

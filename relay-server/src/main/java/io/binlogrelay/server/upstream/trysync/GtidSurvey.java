@@ -35,6 +35,9 @@ final class GtidSurvey extends GtidReader {
     private GtidSet undecided = GtidSet.EMPTY;
     private boolean done;
 
+    /** The source has begun the file that was asked for, and refused a transaction in it for its gtid_mode. */
+    private boolean withheld;
+
     /**
      * @param listed the source's files and their sizes; empty if they are not known
      * @param commitsInOrder false with binlog_order_commits=OFF. The survey must then read to the binlog's end
@@ -47,7 +50,7 @@ final class GtidSurvey extends GtidReader {
     }
 
     TrySyncOutcome outcome() {
-        Findings findings = firstFile == null
+        Findings findings = firstFile == null || withheld
                 ? null
                 : new Findings(firstFile, stated, omitted.minus(stated), held.build(), undecided);
         return new TrySyncOutcome.Surveyed(plan.origin().uuid(), plan.cause(), findings);
@@ -99,6 +102,11 @@ final class GtidSurvey extends GtidReader {
     public void onEnd(@Nullable ServerError error) {
         boolean retried = firstFile == null && plan.stored() != null;
         done = !retried && (error == null ? !isCutShort() : DumpError.of(error) != DumpError.TEMPORARY);
+
+        withheld = !plan.file().isEmpty()
+                && inFirstFile
+                && error != null
+                && DumpError.of(error) == DumpError.OTHER_GTID_MODE;
         if (done && error == null) {
             GtidSet brought = held.build();
             omitted = omitted.union(plan.committed().minus(brought));

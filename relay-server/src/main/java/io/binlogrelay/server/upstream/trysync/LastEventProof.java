@@ -7,6 +7,7 @@ import io.binlogrelay.server.upstream.failure.Divergence;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.ingest.DumpError;
 import io.binlogrelay.server.upstream.source.Origin;
+import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.BlockData;
 import io.binlogrelay.storage.segment.Segment;
@@ -85,7 +86,7 @@ final class LastEventProof implements ResumeProof {
         }
         while (bytes.hasRemaining()) {
             if (stored == null || position >= stored.block().end()) {
-                stored = reader.read(segment, index, position);
+                stored = readStored();
             }
             int count = (int) Math.min(bytes.remaining(), stored.block().end() - position);
             ByteBuffer expected = ByteBuffer.wrap(
@@ -128,10 +129,26 @@ final class LastEventProof implements ResumeProof {
                 "the source cannot serve " + start + " (" + error.message() + ")" + causes());
     }
 
+    /** Damage that a repair can mend is a passing fault: the next session fetches the file first. */
+    private BlockData readStored() throws IOException {
+        try {
+            return reader.read(segment, index, position);
+        } catch (BinlogFault e) {
+            Segment.Damage damage = segment.damage();
+            if (damage != null && damage.lost()) {
+                throw SyncFailure.unusable(
+                        "the end of the relay's newest file is damaged, and the source cannot supply the file again ("
+                                + e.getMessage()
+                                + "). Restart the relay: it then cuts the file at the damage, and fetches the rest");
+            }
+            throw e;
+        }
+    }
+
     private String causes() {
         UUID known = segment.generation().manifest().uuid();
         return origin.viaRelay() || origin.uuid().equals(known)
-                ? ": its binlog was reset or restored, or it lost the end in a crash"
+                ? SyncFailure.REPLACED
                 : ": it " + SyncFailure.anotherServer(origin.uuid(), known);
     }
 

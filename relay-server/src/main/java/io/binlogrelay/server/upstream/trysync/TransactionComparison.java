@@ -23,8 +23,6 @@ import org.jspecify.annotations.Nullable;
  * given an old GTID has a new time. Writer thread only.
  */
 final class TransactionComparison extends GtidReader {
-    private static final String CAUSE = ": its binlog was reset or restored";
-
     private final StoreView view;
     private final SegmentReader reader;
     private GtidSet remaining;
@@ -51,7 +49,8 @@ final class TransactionComparison extends GtidReader {
             throw SyncFailure.diverged(
                     Divergence.OTHER_TRANSACTION,
                     eventStart(),
-                    "the source's " + gtid + " at " + eventStart() + " is not the stored transaction" + CAUSE);
+                    "the source's " + gtid + " at " + eventStart() + " is not the stored transaction"
+                            + SyncFailure.REPLACED);
         }
         remaining = remaining.minus(GtidSet.of(gtid));
     }
@@ -63,7 +62,7 @@ final class TransactionComparison extends GtidReader {
                     Divergence.OTHER_TRANSACTION,
                     reached(),
                     "the source does not send " + remaining + ", which the relay has to compare with its own"
-                            + (error == null ? "" : " (" + error.message() + ")") + CAUSE);
+                            + (error == null ? "" : " (" + error.message() + ")") + SyncFailure.REPLACED);
         }
     }
 

@@ -122,6 +122,15 @@ final class TrySync {
         Origin origin = facts.origins().get(0);
         String file = origin.firstFile();
         String startAt = config.startAt();
+        // A change of gtid_mode begins a file.
+        boolean mayHaveFilesWithoutGtids = !facts.isRelay()
+                && "ON".equals(facts.variables().get("gtid_mode"))
+                && facts.files().size() != 1;
+        if (startAt.equals(SourceConfig.OLDEST)
+                && mayHaveFilesWithoutGtids
+                && !(cause instanceof TrySyncOutcome.OldestFile)) {
+            return new DumpPlan.TryOldestFile();
+        }
         if (!startAt.equals(SourceConfig.OLDEST)) {
             Position start = startAt.equals(SourceConfig.NEWEST) ? facts.end() : new Position(startAt, 0);
             if (start == null) {
@@ -151,15 +160,19 @@ final class TrySync {
      * For a generation that begins a history. What its first file's Previous_gtids omits must count as purged, or a
      * client that lacks it would skip it.
      */
-    private DumpPlan surveyed(DumpPlan.BeginGeneration plan) {
-        Origin origin = plan.origin();
+    private DumpPlan surveyed(DumpPlan.BeginGeneration unsurveyed) {
+        Origin origin = unsurveyed.origin();
+        DumpPlan.BeginGeneration plan = origin.viaRelay() ? unsurveyed : unsurveyed.withOnlyPending(facts.purged());
         EarlierFiles earlier = new EarlierFiles(facts, origin);
-        if (earlier.needNoSurvey(plan.file())) {
+        // No client can get the files from before GTIDs, so the relay begins where a new replica would.
+        boolean skipsOldest = cause.equals(new TrySyncOutcome.OldestFile(false));
+        if (!skipsOldest && earlier.needNoSurvey(plan.file())) {
             return plan.withUnlogged(plan.file(), earlier.purged());
         }
+        DumpPlan survey = skipsOldest ? earlier.locate(facts.purged(), before) : earlier.survey(plan.file(), before);
         TrySyncOutcome.Surveyed surveyed = surveyOf(origin);
         if (surveyed == null) {
-            return earlier.survey(plan.file(), before);
+            return survey;
         }
         GtidSurvey.Findings found = surveyed.findings();
         if (found == null) {
@@ -170,7 +183,7 @@ final class TrySync {
         GtidSet own = found.undecided().from(origin.uuid());
         GtidSurvey.Findings first = surveyed.cause() instanceof TrySyncOutcome.Surveyed one ? one.findings() : null;
         if (first == null && !own.isEmpty()) {
-            return earlier.survey(plan.file(), before);
+            return survey;
         }
         GtidSet waiting = first == null ? GtidSet.EMPTY : own.intersection(first.undecided());
         return plan.withUnlogged(

@@ -27,6 +27,9 @@ public sealed interface TrySyncOutcome {
     /** That server has begun its binlog anew, and the stored GTIDs in it stand for the stored transactions. */
     record SameTransactions(UUID origin) implements TrySyncOutcome {}
 
+    /** Whether the source sends the first transaction of its oldest files, or refuses it for its gtid_mode. */
+    record OldestFile(boolean isServed) implements TrySyncOutcome {}
+
     /** That server still has the stored bytes. */
     record Proven(UUID origin) implements TrySyncOutcome {}
 
@@ -37,7 +40,7 @@ public sealed interface TrySyncOutcome {
      * A {@link GtidSurvey} of that server has ended.
      *
      * @param cause the outcome that the survey was planned with
-     * @param findings null if the server refused the file
+     * @param findings null if the server refused the file, or a transaction in it
      */
     record Surveyed(UUID origin, TrySyncOutcome cause, GtidSurvey.@Nullable Findings findings)
             implements TrySyncOutcome {}

@@ -52,7 +52,15 @@ class TrySyncTest {
         Origin second = secondAtParent(END, STORED, true);
         ProbedSource parent = relay("parent", FIRST_AT_PARENT, second).endingAt(qualified("new.000009"), 200);
         return Stream.of(
-                arguments("oldest", mysql("db1", 1), new BeginGeneration(FIRST, "", 1, FIRST.manifest())),
+                arguments("oldest", mysql("db1", 1), new DumpPlan.TryOldestFile()),
+                arguments(
+                        "oldest",
+                        mysql("db1", 1).endingAt("binlog.000001", 500),
+                        new BeginGeneration(FIRST, "", 1, FIRST.manifest())),
+                arguments(
+                        "oldest",
+                        mysql("db1", 1).with("gtid_mode", "OFF"),
+                        new BeginGeneration(FIRST, "", 1, FIRST.manifest())),
                 arguments(
                         "newest",
                         mysql("db1", 1).endingAt("binlog.000007", 500),
@@ -87,7 +95,7 @@ class TrySyncTest {
         ProbedSource restored = mysql("db1", 1).purged(gtids(1, "1-2")).executed(STORED);
         TrySyncOutcome compared = new TrySyncOutcome.SameTransactions(uuid(1));
         Manifest afterBreak =
-                manifest(1, new Handover(END, GtidSet.EMPTY, false)).withUnlogged(STORED);
+                manifest(1, new Handover(END, GtidSet.EMPTY, false)).withOnlyPending(STORED);
         var nothingAmiss = new AfterPurgeProof.Evidence("", GtidSet.EMPTY, GtidSet.EMPTY, GtidSet.EMPTY, GtidSet.EMPTY);
         return Stream.of(
                 arguments("a reconnect", same, PLAIN, NONE, new DumpPlan.Resume(FIRST)),
@@ -265,7 +273,7 @@ class TrySyncTest {
                         new BeginGeneration(
                                 fourth, "new.000001", 4, manifest(2, new Handover(END, STORED, true, null, 2)))),
                 arguments(
-                        "it left this server, came back, and has purged the first stay",
+                        "it left this server, came back, and has purged its first generation",
                         relay("parent", here, back).executed(STORED),
                         PLAIN,
                         NONE,
@@ -344,7 +352,7 @@ class TrySyncTest {
     }
 
     @Test
-    void fetchesADamagedActiveFileFirstOnlyIfTheStreamCannotGoOn() throws IOException {
+    void plansTheRepairInPlaceOfTheStreamOnlyWhenAskedTo() throws IOException {
         StoreView view =
                 new ModelMirror(new FakeDisk()).follow(ProbedSource.logOfFive()).view();
         Source source = mysql("db1", 1).build();

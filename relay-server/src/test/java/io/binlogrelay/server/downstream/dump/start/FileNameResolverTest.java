@@ -54,6 +54,17 @@ class FileNameResolverTest {
         assertThat(resolve(client, file, offset)).isEqualTo(expected);
     }
 
+    @Test
+    void theEndOfAPurgedGenerationLeadsOnOverNumbersThatWereLeftOut() throws IOException {
+        mirror.follow(old).skipping(1).follow(Starts.successorOf(old));
+        mirror.store().purgeBefore(mirror.view().active());
+        mirror.close();
+
+        assertThat(resolve("replica", "binlog.000002", 644))
+                .isEqualTo("GenerationEnd[nextFirst=zz-0003-22222222-binlog.000001]");
+        assertThat(resolve("replica", "zz-0002-33333333-binlog.000002", 644)).startsWith("1236");
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             replica | 4   | Skipped[successor=binlog.000004]
