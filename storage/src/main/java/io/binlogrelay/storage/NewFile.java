@@ -33,11 +33,7 @@ final class NewFile {
     NewFile(StoreView view, Generation generation, String name, boolean adjacent) throws BinlogFault {
         FileName parsed = FileName.parse(name);
         if (parsed == null) {
-            throw new BinlogFault(
-                    name,
-                    0,
-                    "a file name must be UTF-8 of limited length with no folder or control character, and end in a"
-                            + " number. Restart the source with another log_bin");
+            throw new BinlogFault(name, 0, FileName.RULE);
         }
         this.generation = generation;
         this.name = name;

@@ -65,6 +65,7 @@ public final class Repairs {
         if (folder.disk().freeBytes(folder.dir()) < neededBytes) {
             throw new IOException("a second copy of " + segment + " needs " + neededBytes + " bytes of free disk");
         }
+        folder.saveBase(segment.generation(), segment.name());
         Path part = DataFolder.beside(folder.binlog(segment), ".part");
         AtomicLong partBytes = new AtomicLong();
         for (int number = 2; parts.putIfAbsent(part, partBytes) != null; number++) {

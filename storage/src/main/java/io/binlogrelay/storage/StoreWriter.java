@@ -341,6 +341,7 @@ public final class StoreWriter {
             folder.saveSource(generation, generation.manifest(), generation.variables());
             link = new SegmentLink(null, 0, begun);
         }
+        folder.saveBase(generation, file.name());
         Path path = folder.binlog(generation, file.name());
         disk.replace(DataFolder.linkOf(path), link.encode());
         closeOutput();

@@ -130,7 +130,7 @@ class StoreWriterTest {
                 "/etc/x.000002",
                 "binlog",
                 "binlog.000002.idx",
-                ".000002",
+                "a\nb.000002",
                 "",
                 "binlog.000001"
             })

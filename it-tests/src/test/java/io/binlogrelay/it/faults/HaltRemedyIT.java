@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Folders;
 import io.binlogrelay.it.fixture.Mysql;
-import io.binlogrelay.it.fixture.MysqlVersion;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.wire.BinlogFile;
 import io.binlogrelay.it.wire.Dump;
@@ -155,22 +154,6 @@ class HaltRemedyIT extends FreshRelaySetup {
         assertFollows(source);
         assertThat(DumpClient.fetch(relay.port(), Dump.excluding("")).transactions())
                 .hasSize(3);
-    }
-
-    @Test
-    void aBaseNameThatIsTooLongIsChanged() {
-        try (Mysql named = lab.source(MysqlVersion.V5_7)) {
-            link.retarget(named.port());
-            named.exec("CREATE DATABASE d", "CREATE TABLE d.t (n INT)");
-            relay.start().awaitCaughtUp(named);
-            named.restart("--log-bin=" + "x".repeat(231));
-            relay.awaitSyncer("halted", "Restart the source with another log_bin");
-
-            named.restart("--log-bin=short");
-            relay.exec("START REPLICA");
-
-            assertFollows(named);
-        }
     }
 
     @Test

@@ -1,7 +1,7 @@
 package io.binlogrelay.protocol.binlog;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.binlogrelay.protocol.packet.LosslessUtf8;
 import io.binlogrelay.protocol.packet.Fields;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -42,12 +42,12 @@ public final class ArtificialEvents {
 
     /** Holds only the low 32 bits of the offset. */
     public static byte[] heartbeat(long serverId, Position at, Checksum checksum) {
-        return event(0, EventType.HEARTBEAT, serverId, at.offset(), 0, at.file().getBytes(UTF_8), checksum);
+        return event(0, EventType.HEARTBEAT, serverId, at.offset(), 0, LosslessUtf8.encode(at.file()), checksum);
     }
 
     /** The body is a list of id, length, value. Id 1 is the file name, 2 is the offset, and 0 ends the list. */
     public static byte[] heartbeatV2(long serverId, Position at, Checksum checksum) {
-        byte[] name = at.file().getBytes(UTF_8);
+        byte[] name = LosslessUtf8.encode(at.file());
         ByteBuf offset = Unpooled.buffer(9);
         Fields.writeLenenc(offset, at.offset());
         ByteBuf body = Unpooled.buffer().writeByte(1);
@@ -61,7 +61,7 @@ public final class ArtificialEvents {
     }
 
     private static byte[] rotateBody(Position to) {
-        byte[] name = to.file().getBytes(UTF_8);
+        byte[] name = LosslessUtf8.encode(to.file());
         return ByteBuffer.allocate(8 + name.length)
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .putLong(to.offset())

@@ -2,6 +2,7 @@ package io.binlogrelay.protocol.binlog;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.binlogrelay.protocol.packet.LosslessUtf8;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -69,7 +70,8 @@ public record EventView(byte[] bytes, int start, int available) {
 
     /** Where a Rotate event points. Body: offset 8, name. */
     public Position rotateTarget(Checksum checksum) {
-        return new Position(text(HEADER_BYTES + 8, bodyEnd(checksum)), u64(HEADER_BYTES));
+        int length = bodyEnd(checksum) - HEADER_BYTES - 8;
+        return new Position(LosslessUtf8.decode(bytes, at(HEADER_BYTES + 8, length), length), u64(HEADER_BYTES));
     }
 
     /** The body of a Previous_gtids event. */

@@ -1,7 +1,7 @@
 package io.binlogrelay.protocol.command;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.binlogrelay.protocol.packet.LosslessUtf8;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.FieldReader;
 import io.binlogrelay.protocol.packet.MalformedPacketException;
@@ -55,7 +55,7 @@ public record DumpRequest(
 
     /** @throws IllegalArgumentException for a dump by a position that does not fit in 32 bits */
     public void encode(ByteBuf out) {
-        byte[] name = file.getBytes(UTF_8);
+        byte[] name = LosslessUtf8.encode(file);
         if (gtids == null) {
             if (position >>> 32 != 0) {
                 throw new IllegalArgumentException("a dump by position cannot start at " + position);
@@ -79,7 +79,7 @@ public record DumpRequest(
             throw new MalformedPacketException(
                     "a file name of " + sizeBytes + " bytes is over the limit of " + MAX_FILE_NAME_BYTES);
         }
-        String path = new FieldReader(in.bytes(sizeBytes)).terminatedText();
+        String path = LosslessUtf8.decode(in.bytes(sizeBytes)).split("\0", -1)[0];
         // A path that ends in a slash stays as it is: an empty name would mean "the oldest file".
         return path.endsWith("/") ? path : path.substring(path.lastIndexOf('/') + 1);
     }

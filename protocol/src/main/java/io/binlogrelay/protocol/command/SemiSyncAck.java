@@ -1,7 +1,7 @@
 package io.binlogrelay.protocol.command;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.binlogrelay.protocol.packet.LosslessUtf8;
 import io.netty.buffer.ByteBuf;
 
 /** Tells the source that its log is safe up to here: {@code ef | end offset 8 | file}, with sequence id 0. */
@@ -9,6 +9,6 @@ public record SemiSyncAck(String file, long offset) {
     private static final int MAGIC = 0xef;
 
     public void encode(ByteBuf out) {
-        out.writeByte(MAGIC).writeLongLE(offset).writeCharSequence(file, UTF_8);
+        out.writeByte(MAGIC).writeLongLE(offset).writeBytes(LosslessUtf8.encode(file));
     }
 }

@@ -91,7 +91,7 @@ public final class FieldReader {
             skip(1);
             return null;
         }
-        return lenencText();
+        return LosslessUtf8.decode(bytes(lenenc()));
     }
 
     /** Up to a NUL, which is skipped, or to the end: some peers leave the last NUL out. */

@@ -21,7 +21,7 @@ public final class Fields {
     }
 
     public static void writeLenencText(ByteBuf out, String text) {
-        byte[] bytes = text.getBytes(UTF_8);
+        byte[] bytes = LosslessUtf8.encode(text);
         writeLenenc(out, bytes.length);
         out.writeBytes(bytes);
     }

@@ -28,7 +28,7 @@ import picocli.CommandLine.Spec;
 final class VerifyCommand implements Callable<Integer> {
     /** What a wildcard matches besides binlog files: a server's index, and the side files of a relay's generation. */
     private static final Pattern SIDE_FILE =
-            Pattern.compile(".*\\.(index|idx|link|properties|variables|unreadable|cut-at-\\d+)");
+            Pattern.compile(".*\\.(index|idx|link|base|properties|variables|unreadable|cut-at-\\d+)");
 
     private record Fault(String file, long offset, String detail) {}
 

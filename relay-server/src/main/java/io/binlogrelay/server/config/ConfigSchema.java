@@ -1,5 +1,7 @@
 package io.binlogrelay.server.config;
 
+import io.binlogrelay.storage.segment.ServedName;
+import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.server.config.RelayConfig.Listen;
 import io.binlogrelay.server.config.RelayConfig.MidTransaction;
 import io.binlogrelay.server.config.RelayConfig.PassThrough;
@@ -34,8 +36,6 @@ final class ConfigSchema {
     private static final long DEFAULT_CACHE_BYTES = 256L << 20;
     /** Keeps every timeout within an int of milliseconds, which is what sockets take. */
     private static final Duration MAX_TIMEOUT = Duration.ofDays(24);
-
-    private static final Pattern BINLOG_NAME = Pattern.compile("[^/\\p{Cntrl}]{1,240}\\.\\d{6,10}");
 
     private static final Pattern BARE_M = Pattern.compile("[^a-zA-Z]*m");
 
@@ -149,7 +149,7 @@ final class ConfigSchema {
         if (word.equals(SourceConfig.OLDEST) || word.equals(SourceConfig.NEWEST)) {
             return word;
         }
-        if (!BINLOG_NAME.matcher(text.strip()).matches()) {
+        if (FileName.parse(ServedName.parse(text.strip()).file()) == null) {
             throw new IllegalArgumentException(
                     "must be \"oldest\", \"newest\" or a file name such as \"binlog.000042\"");
         }

@@ -1,7 +1,7 @@
 package io.binlogrelay.server.retention;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.binlogrelay.protocol.packet.LosslessUtf8;
 import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
@@ -107,14 +107,14 @@ final class RecentConsumers {
                         last.position().reachBackBytes(),
                         Math.max(0, Duration.between(last.seen(), now).toSeconds())))
                 .toList();
-        return JSON.toJson(saved).getBytes(UTF_8);
+        return LosslessUtf8.encode(JSON.toJson(saved));
     }
 
     /** Adds what {@link #encode} wrote, except for consumers that have been seen since. */
     synchronized void restore(byte[] encoded, Instant now) throws IOException {
         Saved[] all;
         try {
-            all = JSON.fromJson(new String(encoded, UTF_8), Saved[].class);
+            all = JSON.fromJson(LosslessUtf8.decode(encoded), Saved[].class);
         } catch (JsonParseException e) {
             throw new IOException("it is not the JSON that the relay writes", e);
         }

@@ -3,9 +3,9 @@ package io.binlogrelay.storage.local;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import java.util.ArrayList;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.UnreadableException;
-import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.FoundFile;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
@@ -28,6 +28,7 @@ public record DataFolder(Disk disk, Path dir) {
     private static final int FORMAT = 1;
     private static final String MANIFEST = "source.properties";
     private static final String VARIABLES = "source.variables";
+    private static final String BASE = ".base";
 
     public Path folder(int generation) {
         return dir.resolve(String.format(Locale.ROOT, "%04d", generation));
@@ -38,7 +39,7 @@ public record DataFolder(Disk disk, Path dir) {
     }
 
     public Path binlog(Generation generation, String name) {
-        return folder(generation).resolve(FileName.onDisk(name));
+        return folder(generation).resolve(DiskName.of(name));
     }
 
     public Path binlog(Segment segment) {
@@ -69,6 +70,53 @@ public record DataFolder(Disk disk, Path dir) {
                 .toList();
     }
 
+    /** The source's names of the binlogs in a generation's folder, in no order. */
+    public List<String> binlogNames(int generation) throws IOException {
+        Path folder = folder(generation);
+        List<String> names = new ArrayList<>();
+        for (String entry : disk.list(folder)) {
+            String abbreviation = DiskName.abbreviation(entry);
+            String name = abbreviation == null ? DiskName.binlogOf(entry, entry) : wholeName(folder, entry, abbreviation);
+            if (name != null) {
+                names.add(name);
+            }
+        }
+        return names;
+    }
+
+    /** Call this before a binlog is created. If its base is abbreviated on disk, a side file keeps the whole base. */
+    public void saveBase(Generation generation, String name) throws IOException {
+        String abbreviation = DiskName.abbreviation(DiskName.of(name));
+        if (abbreviation == null) {
+            return;
+        }
+        Path path = folder(generation).resolve(abbreviation + BASE);
+        String base = DiskName.escape(name.substring(0, name.lastIndexOf('.')));
+        if (!readBase(path).equals(base)) {
+            disk.replace(path, (base + "\n").getBytes(UTF_8));
+        }
+    }
+
+    /** Empty if the file is missing or unreadable. */
+    private String readBase(Path path) throws IOException {
+        try {
+            byte[] bytes = UnreadableException.readAll(disk, path);
+            return bytes == null ? "" : new String(bytes, UTF_8).replace("\n", "");
+        } catch (UnreadableException e) {
+            return "";
+        }
+    }
+
+    /** The hash in the abbreviation is the side file's checksum. */
+    private String wholeName(Path folder, String entry, String abbreviation) throws IOException {
+        Path path = folder.resolve(abbreviation + BASE);
+        String name = DiskName.binlogOf(entry, readBase(path) + entry.substring(abbreviation.length()));
+        if (name == null) {
+            throw new IOException(path + " is missing or damaged. Restore it from a backup, or use an empty data_dir");
+        }
+        return name;
+    }
+
     public Generation readGeneration(int number) throws IOException {
         Path folder = folder(number);
         try {
@@ -94,6 +142,11 @@ public record DataFolder(Disk disk, Path dir) {
         Path folder = folder(number);
         disk.delete(folder.resolve(MANIFEST));
         disk.delete(folder.resolve(VARIABLES));
+        for (String entry : disk.list(folder)) {
+            if (entry.endsWith(BASE)) {
+                disk.delete(folder.resolve(entry));
+            }
+        }
         if (disk.list(folder).isEmpty()) {
             disk.delete(folder);
         }

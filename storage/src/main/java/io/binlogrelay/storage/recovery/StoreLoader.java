@@ -25,7 +25,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -116,10 +115,7 @@ public final class StoreLoader {
     }
 
     private List<FoundFile> list(int number) throws IOException {
-        List<String> names = disk.list(folder.folder(number)).stream()
-                .map(FileName::fromDisk)
-                .filter(Objects::nonNull)
-                .toList();
+        List<String> names = folder.binlogNames(number);
         if (names.isEmpty()) {
             return List.of();
         }

@@ -2,6 +2,7 @@ package io.binlogrelay.storage.segment;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.util.regex.Pattern;
 import io.binlogrelay.storage.index.Block;
 import java.io.IOException;
 import java.io.StringReader;
@@ -16,6 +17,9 @@ import java.util.stream.Collectors;
 
 /** The form of the store's small side files: Java properties, sorted and without a date. */
 public final class PropertyText {
+    /** In a file name it stands for a byte that is not UTF-8. It has no UTF-8 form itself, so it is escaped. */
+    private static final Pattern LONE_SURROGATE = Pattern.compile("\\p{Cs}");
+
     private PropertyText() {}
 
     public static String format(Map<String, String> values) {
@@ -27,7 +31,8 @@ public final class PropertyText {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return text.toString().lines().skip(1).sorted().collect(Collectors.joining("\n", "", "\n"));
+        String lines = text.toString().lines().skip(1).sorted().collect(Collectors.joining("\n", "", "\n"));
+        return LONE_SURROGATE.matcher(lines).replaceAll(lone -> "\\\\u" + HexFormat.of().toHexDigits(lone.group().charAt(0)));
     }
 
     /** @throws IllegalArgumentException for a malformed escape */

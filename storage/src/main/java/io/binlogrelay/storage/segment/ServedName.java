@@ -16,7 +16,7 @@ public record ServedName(int generation, @Nullable String uuidPrefix, String fil
     public static final int MAX_GENERATION = 9999;
     public static final String TOO_MANY_GENERATIONS =
             "the store has had " + MAX_GENERATION + " generations. Start with a new data folder";
-    private static final Pattern QUALIFIED = Pattern.compile("zz-(\\d{4})-([0-9a-f]{8})-(.+)");
+    private static final Pattern QUALIFIED = Pattern.compile("zz-(\\d{4})-([0-9a-f]{8})-(.+)", Pattern.DOTALL);
 
     public static ServedName parse(String name) {
         Matcher parts = QUALIFIED.matcher(name);

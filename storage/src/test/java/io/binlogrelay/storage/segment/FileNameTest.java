@@ -2,51 +2,33 @@ package io.binlogrelay.storage.segment;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.protocol.binlog.Position;
+import java.time.Instant;
+import java.util.UUID;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class FileNameTest {
     @ParameterizedTest
-    @CsvSource(delimiter = '|', textBlock = """
-        binlog.000001        | binlog.000001
-        my $bin%.2147483647  | my $bin%.2147483647
-        bücher.1000000       | b\\x00fccher.1000000
-        a\\x0041.000001      | a\\x005cx0041.000001
-        😀.000001            | \\xd83d\\xde00.000001
-        """)
-    void everyNameThatMysqlNumbersHasOneAsciiFormOnDisk(String name, String entry) {
-        assertThat(FileName.onDisk(name)).isEqualTo(entry);
-        assertThat(FileName.fromDisk(entry)).isEqualTo(name);
-    }
-
-    @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "../a.000001",
-                "a/b.000001",
-                "..000001",
-                ".000001",
-                "a\n.000001",
-                "a\0.000001",
-                "�.000001",
-                "a.1",
-                "a.b"
-            })
-    void refusesFoldersControlCharactersAndNamesWithoutANumber(String name) {
+    @ValueSource(strings = {"../a.000001", "a/b.000001", "a\n.000001", "a\0.000001", "a.1", "a.b", ".", "..", ""})
+    void refusesFoldersLineFeedsAndNamesWithoutANumber(String name) {
         assertThat(FileName.parse(name)).isNull();
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"a\\x002fb.000001", "\\x0061.000001", "a\\b.000001", "ü.000001", "binlog.000001.idx"})
-    void otherEntriesOfAFolderAreNoBinlogs(String entry) {
-        assertThat(FileName.fromDisk(entry)).isNull();
+    @ValueSource(strings = {".000001", " a\t\r\u2028.000001", "b\udcfccher.000001", "\\\udcfc\ud83d\udc80.000001"})
+    void anOddNameSurvivesInALinkAndBehindAGenerationsPrefix(String name) {
+        SegmentLink link = new SegmentLink(new Position(name, 4), 0, Instant.EPOCH);
+        ServedName served = ServedName.qualified(2, new UUID(1, 1), name);
+
+        assertThat(SegmentLink.decode(link.encode())).isEqualTo(link);
+        assertThat(ServedName.parse(served.toString())).isEqualTo(served);
     }
 
     @Test
-    void theLimitCountsBytesOnDisk() {
-        assertThat(FileName.parse("x".repeat(230) + ".000001")).isNotNull();
-        assertThat(FileName.parse("x".repeat(225) + "ü.000001")).isNull();
+    void theLimitCountsCharacters() {
+        assertThat(FileName.parse("ü".repeat(255) + ".000001")).isNotNull();
+        assertThat(FileName.parse("x".repeat(256) + ".000001")).isNull();
     }
 }

@@ -3,6 +3,7 @@ package io.binlogrelay.server.sql.syntax;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.binlogrelay.protocol.packet.LosslessUtf8;
 import java.io.ByteArrayOutputStream;
 import java.util.Arrays;
 import java.util.List;
@@ -77,7 +78,7 @@ final class Tokenizer {
     /** The token without its quotes, escapes or at sign. */
     String text() {
         return switch (kind) {
-            case STRING, QUOTED_NAME -> new String(unquoted(), UTF_8);
+            case STRING, QUOTED_NAME -> LosslessUtf8.decode(unquoted());
             case USER_VARIABLE -> new String(sql, start + 1, end - start - 1, UTF_8);
             default -> new String(sql, start, end - start, UTF_8);
         };

@@ -47,10 +47,7 @@ final class AfterPurgeProof extends FileHeadProof {
         FileName theirs = FileName.parse(named.file());
         String situation = "the source no longer has " + active + ", and its oldest file is " + named.file();
         if (theirs == null) {
-            throw SyncFailure.diverged(
-                    Divergence.BROKEN_BINLOG,
-                    named,
-                    situation + ", a name that the relay cannot store. Restart the source with another log_bin");
+            throw SyncFailure.diverged(Divergence.BROKEN_BINLOG, named, situation + ", but " + FileName.RULE);
         }
         if (ours.isAfter(theirs)) {
             throw SyncFailure.diverged(

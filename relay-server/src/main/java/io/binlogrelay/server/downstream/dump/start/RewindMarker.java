@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * The prefix sorts above every served name, because a replica needs file names to rise.
  */
 record RewindMarker(Position transaction) {
-    private static final Pattern FORM = Pattern.compile("zzz-rewind-(\\d{1,18})-(.+)");
+    private static final Pattern FORM = Pattern.compile("zzz-rewind-(\\d{1,18})-(.+)", Pattern.DOTALL);
 
     static @Nullable RewindMarker parse(String name) {
         Matcher parts = FORM.matcher(name);
