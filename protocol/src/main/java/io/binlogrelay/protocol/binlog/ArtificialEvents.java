@@ -1,8 +1,7 @@
 package io.binlogrelay.protocol.binlog;
 
-
-import io.binlogrelay.protocol.packet.LosslessUtf8;
 import io.binlogrelay.protocol.packet.Fields;
+import io.binlogrelay.protocol.packet.LosslessUtf8;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;

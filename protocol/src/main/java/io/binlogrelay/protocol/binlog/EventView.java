@@ -2,8 +2,8 @@ package io.binlogrelay.protocol.binlog;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.binlogrelay.protocol.packet.LosslessUtf8;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.packet.LosslessUtf8;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;

@@ -1,9 +1,8 @@
 package io.binlogrelay.protocol.command;
 
-
-import io.binlogrelay.protocol.packet.LosslessUtf8;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.FieldReader;
+import io.binlogrelay.protocol.packet.LosslessUtf8;
 import io.binlogrelay.protocol.packet.MalformedPacketException;
 import io.binlogrelay.protocol.packet.Packet;
 import io.binlogrelay.protocol.packet.ServerError;

@@ -1,6 +1,5 @@
 package io.binlogrelay.protocol.command;
 
-
 import io.binlogrelay.protocol.packet.LosslessUtf8;
 import io.netty.buffer.ByteBuf;
 

@@ -1,13 +1,13 @@
 package io.binlogrelay.server.config;
 
-import io.binlogrelay.storage.segment.ServedName;
-import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.server.config.RelayConfig.Listen;
 import io.binlogrelay.server.config.RelayConfig.MidTransaction;
 import io.binlogrelay.server.config.RelayConfig.PassThrough;
 import io.binlogrelay.server.config.RelayConfig.Retention;
 import io.binlogrelay.server.config.SourceConfig.Compression;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
+import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.ServedName;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;

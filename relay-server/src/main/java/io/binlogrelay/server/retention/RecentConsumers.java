@@ -1,11 +1,10 @@
 package io.binlogrelay.server.retention;
 
-
-import io.binlogrelay.protocol.packet.LosslessUtf8;
 import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import com.google.gson.JsonParseException;
+import io.binlogrelay.protocol.packet.LosslessUtf8;
 import io.binlogrelay.server.status.DumpStatus;
 import java.io.IOException;
 import java.time.Duration;

@@ -3,7 +3,6 @@ package io.binlogrelay.storage.local;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import java.util.ArrayList;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.segment.FoundFile;
@@ -15,6 +14,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -76,7 +76,8 @@ public record DataFolder(Disk disk, Path dir) {
         List<String> names = new ArrayList<>();
         for (String entry : disk.list(folder)) {
             String abbreviation = DiskName.abbreviation(entry);
-            String name = abbreviation == null ? DiskName.binlogOf(entry, entry) : wholeName(folder, entry, abbreviation);
+            String name =
+                    abbreviation == null ? DiskName.binlogOf(entry, entry) : wholeName(folder, entry, abbreviation);
             if (name != null) {
                 names.add(name);
             }

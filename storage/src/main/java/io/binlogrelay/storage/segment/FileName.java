@@ -12,8 +12,9 @@ import org.jspecify.annotations.Nullable;
  */
 public record FileName(String base, long number) {
     /** Why {@link #parse} has refused a source's name, and what to do. */
-    public static final String RULE = "a file name must have a base of up to 255 characters with no folder or line feed,"
-            + " and end in a number. Restart the source with another log_bin, with no dot in its file name";
+    public static final String RULE =
+            "a file name must have a base of up to 255 characters with no folder or line feed,"
+                    + " and end in a number. Restart the source with another log_bin, with no dot in its file name";
 
     /**
      * No file system takes a longer name. MySQL lists its files one to a line, so it cannot find one with a line feed.

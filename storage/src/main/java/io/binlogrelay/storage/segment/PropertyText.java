@@ -2,7 +2,6 @@ package io.binlogrelay.storage.segment;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.regex.Pattern;
 import io.binlogrelay.storage.index.Block;
 import java.io.IOException;
 import java.io.StringReader;
@@ -13,6 +12,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.Map;
 import java.util.Properties;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** The form of the store's small side files: Java properties, sorted and without a date. */
@@ -32,7 +32,10 @@ public final class PropertyText {
             throw new UncheckedIOException(e);
         }
         String lines = text.toString().lines().skip(1).sorted().collect(Collectors.joining("\n", "", "\n"));
-        return LONE_SURROGATE.matcher(lines).replaceAll(lone -> "\\\\u" + HexFormat.of().toHexDigits(lone.group().charAt(0)));
+        return LONE_SURROGATE
+                .matcher(lines)
+                .replaceAll(lone ->
+                        "\\\\u" + HexFormat.of().toHexDigits(lone.group().charAt(0)));
     }
 
     /** @throws IllegalArgumentException for a malformed escape */

@@ -129,6 +129,12 @@ public final class SourceProbe {
             if (!parsed(() -> PropertyText.required(variables, "log_bin")).equals("ON")) {
                 throw SyncFailure.unfit("the source writes no binlog. Restart it with log_bin on");
             }
+            // MySQL lists its files one to a line. Its own error would lead to remedies that do not help.
+            String base = variables.getOrDefault("log_bin_basename", "");
+            if (base.lastIndexOf('\n') > base.lastIndexOf('/')) {
+                throw SyncFailure.unfit("the source cannot find its own binlog files, since their name has a line feed."
+                        + " Restart it with another log_bin and, if that is set, another log_bin_index");
+            }
             boolean isRelay = variables.containsKey(CHAIN);
             // gtid_owned is read before gtid_executed, so that a commit between the two is in one of them.
             var gtids = rows(
