@@ -8,9 +8,11 @@ import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.index.FileScanner;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.ByteArrayOutputStream;
+import java.util.stream.Stream;
 
 /**
  * A file that the source has named. It stays in memory until its Format_description and Previous_gtids have arrived, so
@@ -67,6 +69,10 @@ final class NewFile {
         return numberedAnew;
     }
 
+    boolean hasBaseOf(Segment other) {
+        return hasBase(other.name(), requireNonNull(FileName.parse(name)));
+    }
+
     FileScanner scanner() {
         return scanner;
     }
@@ -77,11 +83,21 @@ final class NewFile {
         return FileScan.withMagic(full.toByteArray(), full.size());
     }
 
-    /** When log_bin goes back to a base name of which the source has no file left, MySQL numbers from 1 again. */
+    /**
+     * When log_bin goes back to a base name of which the source has no file left, MySQL numbers from 1 again. The
+     * manifest remembers names that have been purged here, so that each relay of a tree gives the same answer. One that an
+     * earlier release wrote does not.
+     */
     private static boolean beginsAnEarlierBaseAnew(StoreView view, FileName name) {
-        return !requireNonNull(FileName.parse(view.active().name())).base().equals(name.base())
-                && view.segments(view.active().generation()).stream()
-                        .map(segment -> requireNonNull(FileName.parse(segment.name())))
-                        .anyMatch(stored -> stored.base().equals(name.base()) && !name.isAfter(stored));
+        Generation current = view.active().generation();
+        return !hasBase(view.active().name(), name)
+                && Stream.concat(
+                                current.manifest().formerFiles().stream(),
+                                view.segments(current).stream().map(Segment::name))
+                        .anyMatch(used -> hasBase(used, name) && !name.isAfter(requireNonNull(FileName.parse(used))));
+    }
+
+    private static boolean hasBase(String file, FileName other) {
+        return requireNonNull(FileName.parse(file)).base().equals(other.base());
     }
 }

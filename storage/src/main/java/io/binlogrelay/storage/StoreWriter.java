@@ -315,23 +315,13 @@ public final class StoreWriter {
 
     /** In this order, a crash at any point leaves either the old active file or the new one, soundly linked. */
     private void create(NewFile file, FileIndex head) throws IOException {
-        Generation generation = file.generation();
         Segment before = catalog.view().isEmpty() ? null : active();
-        Instant begun = head.head().description().time();
-        SegmentLink link;
         if (before != null) {
             sync();
         }
-        if (before != null && before.generation().equals(generation)) {
-            Manifest manifest = succession.manifestAt(before, file.name(), head.head(), file.adjacent());
-            if (file.numberedAnew()) {
-                int number = generation.number() + 1;
-                generation = new Generation(
-                        number, manifest.after(catalog.view().handoverTo(number, true)), generation.variables());
-            } else {
-                saveSource(manifest, generation.variables());
-            }
-        }
+        Generation generation = generationFor(file, head.head());
+        Instant begun = head.head().description().time();
+        SegmentLink link;
         if (before != null && before.generation().equals(generation)) {
             link = SegmentLink.after(before, before.size(), file.name(), begun)
                     .omitting(GtidSuccession.omittedBy(head.head(), before));
@@ -361,6 +351,21 @@ public final class StoreWriter {
         durableEnd = head.end();
         state = new Appending(new FileScanner(generation.servedName(file.name()), this::writeBlock, head));
         catalog.began(generation, file.name(), link, head);
+    }
+
+    /** If that is the current one, its manifest is first saved as it must be with that file. */
+    private Generation generationFor(NewFile file, FileHead head) throws IOException {
+        Generation named = file.generation();
+        if (!named.equals(catalog.view().current())) {
+            return named;
+        }
+        Manifest manifest = succession.manifestAt(active(), file.name(), head, file.adjacent());
+        if (file.numberedAnew()) {
+            int number = named.number() + 1;
+            return new Generation(number, manifest.after(catalog.view().handoverTo(number, true)), named.variables());
+        }
+        saveSource(file.hasBaseOf(active()) ? manifest : manifest.leaving(active().name()), named.variables());
+        return named;
     }
 
     private void writeBlock(Block block, byte[] bytes) throws IOException {

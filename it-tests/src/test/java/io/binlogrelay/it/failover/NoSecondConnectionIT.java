@@ -59,6 +59,26 @@ class NoSecondConnectionIT {
         }
     }
 
+    /** The dump of each failed proof stays on the source for a while, and the next login is refused meanwhile. */
+    @Test
+    void withOneConnectionTheRelayFollowsAResetThatKeptTheGtids() {
+        limitToOneConnection();
+        SOURCE.setGtidMode("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON");
+        RowWriter.write(SOURCE, 1);
+        try (Relay relay = Cluster.eager(LAB.relay(SOURCE)).start()) {
+            relay.awaitCaughtUp(SOURCE);
+            relay.exec("STOP REPLICA");
+            SOURCE.killDumps("KILL");
+            SOURCE.exec("RESET BINARY LOGS AND GTIDS", "SET GLOBAL gtid_purged = '" + relay.gtidExecuted() + "'");
+            RowWriter.write(SOURCE, 1);
+
+            relay.exec("START REPLICA");
+
+            relay.awaitCaughtUp(SOURCE);
+            assertThat(relay.gtidExecuted()).isEqualTo(SOURCE.gtidExecuted());
+        }
+    }
+
     /** Resuming then takes two logins in a row, and a gap risks the lock-out, so a rotation alone is no cause. */
     @Tag("soak")
     @Test

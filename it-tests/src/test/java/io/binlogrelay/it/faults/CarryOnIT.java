@@ -145,6 +145,13 @@ class CarryOnIT {
 
         direct.awaitEqual(second);
         relayed.awaitEqual(second);
+
+        // A generation that an admin begins leaves those files out too.
+        relay.exec("STOP REPLICA");
+        relay.repoint(first.port());
+        relay.exec("START REPLICA NEW GENERATION");
+        RowWriter.write(first, 1);
+        relay.awaitCaughtUp(first);
     }
 
     /** It looks like a binlog that was begun anew behind the stored GTIDs, but only once. */

@@ -78,11 +78,15 @@ class SameHistoryIT {
         restartSource("--log-bin=other");
         assertAllCarryOn();
         source.purgeAllButNewest();
+        // The child keeps the first files, and its parent does not.
+        child.awaitCaughtUp(source);
+        relay.exec("PURGE BINARY LOGS TO 'other.000002'");
 
         restartSource("--log-bin=binlog");
 
         assertAllCarryOn();
         assertThat(child.position().file()).startsWith("zz-0002-").endsWith("-binlog.000002");
+        assertThat(child.position()).isEqualTo(relay.position());
         relay.restart();
         assertAllCarryOn();
         assertSound();
@@ -109,7 +113,14 @@ class SameHistoryIT {
         String backup = source.gtidExecuted();
         source.exec("INSERT INTO d.t VALUES (1)");
         source.rotate();
-        source.exec("INSERT INTO d.t VALUES (2)", "INSERT INTO d.t VALUES (3)");
+        source.exec(
+                "BEGIN",
+                "INSERT INTO d.t VALUES (2)",
+                "SET timestamp = UNIX_TIMESTAMP() + 5",
+                "INSERT INTO d.t VALUES (3)",
+                "SET timestamp = UNIX_TIMESTAMP() + 5",
+                "COMMIT",
+                "SET timestamp = DEFAULT");
         direct.awaitEqual(source);
         relayed.awaitEqual(source);
         direct.stopReplica();
@@ -128,9 +139,10 @@ class SameHistoryIT {
     }
 
     /** A direct replica skips the new transaction with no error, although the last GTID is the right one again. */
-    @Test
-    void aRestoredSourceThatGaveAStoredGtidToANewTransactionHaltsTheRelay() throws IOException {
-        follow(MysqlVersion.V8_4);
+    @ParameterizedTest
+    @EnumSource(names = {"V5_7", "V8_4"})
+    void aRestoredSourceThatGaveAStoredGtidToANewTransactionHaltsTheRelay(MysqlVersion version) throws IOException {
+        follow(version);
         source.exec("CREATE DATABASE d", "CREATE TABLE d.t (n INT)");
         String backup = source.gtidExecuted();
         String lost = commit(source, "INSERT INTO d.t VALUES (1)").gtid();
@@ -140,8 +152,11 @@ class SameHistoryIT {
         direct.stopReplica();
         relay.exec("STOP REPLICA");
 
-        source.exec("TRUNCATE d.t", "RESET BINARY LOGS AND GTIDS", "SET GLOBAL gtid_purged = '" + backup + "'");
-        source.exec("INSERT INTO d.t VALUES (100)");
+        source.exec(
+                "TRUNCATE d.t",
+                version.dialect("RESET BINARY LOGS AND GTIDS"),
+                "SET GLOBAL gtid_purged = '" + backup + "'");
+        source.exec("SET timestamp = UNIX_TIMESTAMP() + 60", "INSERT INTO d.t VALUES (100)", "SET timestamp = DEFAULT");
         replayStoredFiles();
         assertThat(source.gtidExecuted()).isEqualTo(relay.gtidExecuted());
         relay.exec("START REPLICA");
@@ -153,6 +168,29 @@ class SameHistoryIT {
         direct.startReplica();
         lab.await("the direct replica to go on", () -> direct.gtidExecuted().equals(source.gtidExecuted()));
         assertThat(direct.tables()).isNotEqualTo(source.tables());
+    }
+
+    @Test
+    void aRestoredSourceThatTheRelayCannotCompareIsVouchedForByAPurge() throws IOException {
+        follow(MysqlVersion.V8_4);
+        String backup = source.gtidExecuted();
+        source.exec("CREATE DATABASE d");
+        source.rotate();
+        direct.awaitEqual(source);
+        child.awaitCaughtUp(source);
+        direct.stopReplica();
+        relay.exec("STOP REPLICA");
+        source.exec("DROP DATABASE d", "RESET BINARY LOGS AND GTIDS", "SET GLOBAL gtid_purged = '" + backup + "'");
+        replayStoredFiles();
+        relay.exec("PURGE BINARY LOGS TO '" + relay.position().file() + "'", "START REPLICA");
+        relay.awaitSyncer("halted", "cannot compare", "purge those files on the source");
+
+        source.rotate();
+        source.purgeAllButNewest();
+        relay.exec("START REPLICA");
+
+        direct.startReplica();
+        assertAllCarryOn();
     }
 
     /** The server skips the recovery that would have cut the half transaction off. MySQL 5.7 then uses GTIDs again. */

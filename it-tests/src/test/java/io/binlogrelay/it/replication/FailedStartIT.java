@@ -10,9 +10,12 @@ import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.proxy.At;
 import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.BinlogFile;
+import io.binlogrelay.it.wire.Dump;
+import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
+import io.binlogrelay.it.wire.Transaction;
 import io.binlogrelay.it.workload.RowWriter;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -98,8 +101,7 @@ class FailedStartIT {
         Replica standby = lab.replica(MysqlVersion.V5_7, "--log-slave-updates");
         Replica relayed = lab.replica(MysqlVersion.V5_7);
         FaultProxy link = lab.proxy(source);
-        // With a file named, the relay's first dump is the one that it stores.
-        Relay relay = lab.relay(link.port()).set("source.start_at", Position.FIRST.file());
+        Relay relay = lab.relay(link.port());
         RowWriter.write(source, 1);
         Position sent = source.position();
         String arrived = source.gtidExecuted();
@@ -118,7 +120,9 @@ class FailedStartIT {
         source.stop();
         giveUpWhileStarting(source);
         source.start();
-        link.stall(At.before(event -> event.is(EventType.GTID) && event.logPos() > sent.offset()));
+        // At a first start, the first dump only reads one transaction.
+        link.stall(At.before(
+                event -> link.dumps().size() > 1 && event.is(EventType.GTID) && event.logPos() > sent.offset()));
         if (firstStart) {
             relay.start();
         } else {
@@ -134,6 +138,33 @@ class FailedStartIT {
         relay.repoint(standby.port());
 
         relayed.awaitEqual(standby);
+    }
+
+    /** Without a failed start, what a source calls purged is not in its files, and a new source need not send it. */
+    @Test
+    void aRestoredSourceIsLostDuringTheFirstCopy() {
+        Replica standby = lab.replica();
+        Mysql source = lab.source();
+        standby.exec("CREATE DATABASE backup");
+        String backup = standby.gtidExecuted();
+        source.exec("SET GLOBAL gtid_purged = '" + backup + "'", "CREATE DATABASE a");
+        Position sent = source.position();
+        source.exec("CREATE DATABASE b");
+        source.rotate();
+        standby.followByGtid(source.port()).awaitEqual(source);
+        FaultProxy link = lab.proxy(source);
+        link.stall(At.before(
+                event -> link.dumps().size() > 1 && event.is(EventType.GTID) && event.logPos() > sent.offset()));
+        Relay relay = lab.relay(link.port()).start();
+        lab.await("the first transaction", () -> relay.position().equals(sent));
+        assertThat(relay.sql().value("SELECT @@GLOBAL.gtid_purged")).isEqualTo(backup);
+
+        relay.repoint(standby.port());
+
+        relay.awaitCaughtUp(standby);
+        assertThat(DumpClient.fetch(relay.port(), Dump.from(Position.FIRST)).transactions())
+                .extracting(Transaction::gtid)
+                .containsExactly(source.uuid() + ":1", source.uuid() + ":2");
     }
 
     /** MySQL 5.7 reads its uuid after it has begun the file. */

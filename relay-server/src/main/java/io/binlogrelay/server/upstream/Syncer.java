@@ -339,7 +339,10 @@ public final class Syncer implements SyncerControl {
         @Override
         public void onOutcome(TrySyncOutcome outcome) {
             // A forced generation may take a survey first, and the admin waits for the session after that.
-            CompletableFuture<String> stillForcing = outcome instanceof TrySyncOutcome.Surveyed ? forcing : null;
+            CompletableFuture<String> stillForcing =
+                    outcome instanceof TrySyncOutcome.Surveyed || outcome instanceof TrySyncOutcome.FirstFile
+                            ? forcing
+                            : null;
             if (stillForcing != null) {
                 forcing = null;
             }
@@ -356,10 +359,12 @@ public final class Syncer implements SyncerControl {
         @Override
         public void onFailure(SyncFailure failure) {
             endSession(failure.reason());
-            if (!SideConnection.isAccountLimit(failure)) {
-                // That one passes as soon as the source has noticed the end of the last session.
-                pending.stopWaiting();
+            if (SideConnection.isAccountLimit(failure)) {
+                // This passes as soon as the source has noticed the end of the last session, so it breaks no series.
+                backOff(failure);
+                return;
             }
+            pending.stopWaiting();
             boolean stuck = retries.mustHalt(failure, store.view().end(), threads.nanoTime());
             if (stuck && newBinlog == null && failure.showsNewBinlog()) {
                 reporter.backingOff(failure);
@@ -370,9 +375,13 @@ public final class Syncer implements SyncerControl {
             } else {
                 // After any other failure the source may be away for long, and come back with its old binlog.
                 newBinlog = failure.kind() == SyncFailure.Kind.DIVERGED ? newBinlog : null;
-                reporter.backingOff(failure);
-                beginAfterPause(newBinlog != null ? newBinlog : TrySyncOutcome.NONE);
+                backOff(failure);
             }
+        }
+
+        private void backOff(SyncFailure failure) {
+            reporter.backingOff(failure);
+            beginAfterPause(newBinlog != null ? newBinlog : TrySyncOutcome.NONE);
         }
     }
 }

@@ -5,7 +5,9 @@ import static io.binlogrelay.storage.segment.PropertyText.required;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.FileIndex;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param unlogged GTIDs that the origin has and no file of this generation holds; they count as executed and purged
  * @param handover null in generation 1
  * @param pending null unless the relay has yet to see whether some GTIDs are unlogged
+ * @param formerFiles the last file under each base name that the origin has left in this generation
  */
 public record Manifest(
         UUID uuid,
@@ -27,7 +30,8 @@ public record Manifest(
         String version,
         GtidSet unlogged,
         @Nullable Handover handover,
-        @Nullable Pending pending) {
+        @Nullable Pending pending,
+        List<String> formerFiles) {
     /**
      * GTIDs that the origin calls purged, and that the relay lacks while it is files behind. They may still arrive: a
      * restart can make MySQL call GTIDs purged that its files hold. Those that have not when the store gets to the
@@ -59,17 +63,26 @@ public record Manifest(
     }
 
     public Manifest(UUID uuid, long serverId, String version, GtidSet unlogged, @Nullable Handover handover) {
-        this(uuid, uuid, serverId, version, unlogged, handover, null);
+        this(uuid, uuid, serverId, version, unlogged, handover, null, List.of());
     }
 
-    /** For a new generation of the same origin, in which nothing is pending yet. */
-    public Manifest after(Handover from) {
-        return new Manifest(uuid, firstUuid, serverId, version, unlogged, from, null);
+    /** For a generation of the same origin that has no file yet. */
+    public Manifest after(@Nullable Handover from) {
+        return new Manifest(uuid, firstUuid, serverId, version, unlogged, from, pending, List.of());
+    }
+
+    /** The origin goes on from that file to one of another base name. */
+    public Manifest leaving(String file) {
+        String base = file.substring(0, file.lastIndexOf('.') + 1);
+        List<String> files = new ArrayList<>(formerFiles);
+        files.removeIf(each -> each.substring(0, each.lastIndexOf('.') + 1).equals(base));
+        files.add(file);
+        return new Manifest(uuid, firstUuid, serverId, version, unlogged, handover, pending, List.copyOf(files));
     }
 
     /** With what the origin says of itself now. */
     public Manifest describedBy(Manifest now) {
-        return new Manifest(now.uuid, firstUuid, now.serverId, now.version, unlogged, handover, pending);
+        return new Manifest(now.uuid, firstUuid, now.serverId, now.version, unlogged, handover, pending, formerFiles);
     }
 
     public GtidSet inherited() {
@@ -90,7 +103,7 @@ public record Manifest(
         return with(unlogged.union(more.minus(pendingGtids())), pending);
     }
 
-    /** For a history that begins with a MySQL server's file, since its later files may hold what it calls purged. */
+    /** For a history that begins with a file of a MySQL server whose files hold GTIDs that it calls purged. */
     public Manifest withOnlyPending(GtidSet purged) {
         return with(GtidSet.EMPTY, null).withPurged(purged, Pending.UNKNOWN_FILE);
     }
@@ -130,7 +143,7 @@ public record Manifest(
     }
 
     private Manifest with(GtidSet newUnlogged, @Nullable Pending newPending) {
-        return new Manifest(uuid, firstUuid, serverId, version, newUnlogged, handover, newPending);
+        return new Manifest(uuid, firstUuid, serverId, version, newUnlogged, handover, newPending, formerFiles);
     }
 
     public String encode() {
@@ -145,6 +158,9 @@ public record Manifest(
         if (pending != null) {
             values.put("pending_gtids", pending.gtids().toString());
             values.put("pending_until", pending.file());
+        }
+        if (!formerFiles.isEmpty()) {
+            values.put("former_files", String.join("/", formerFiles));
         }
         if (handover != null) {
             values.put("previous_file", handover.previousEnd().file());
@@ -165,6 +181,7 @@ public record Manifest(
     public static Manifest decode(String text) {
         Map<String, String> values = PropertyText.parse(text);
         String previousFile = values.get("previous_file");
+        String formerFiles = values.get("former_files");
         String pendingUntil = values.get("pending_until");
         return new Manifest(
                 UUID.fromString(values.getOrDefault("current_uuid", required(values, "uuid"))),
@@ -182,6 +199,7 @@ public record Manifest(
                                 Integer.parseInt(values.getOrDefault("skipped_generations", "0"))),
                 pendingUntil == null
                         ? null
-                        : new Pending(GtidSet.parse(required(values, "pending_gtids")), pendingUntil));
+                        : new Pending(GtidSet.parse(required(values, "pending_gtids")), pendingUntil),
+                formerFiles == null ? List.of() : List.of(formerFiles.split("/", -1)));
     }
 }

@@ -157,6 +157,17 @@ public final class SyncFailure extends RuntimeException {
                 + " nothing shows where it goes on";
     }
 
+    /** The source has replaced its binlog, and the relay cannot check that the new one has the stored transactions. */
+    public static SyncFailure cannotCompare(String why) {
+        return new SyncFailure(
+                Kind.UNUSABLE,
+                ServerError.FATAL_BINLOG_ERROR,
+                "the source's files hold stored GTIDs that the relay cannot compare with its own (" + why + ")"
+                        + REPLACED
+                        + ". If they are the same transactions, purge those files on the source and run START REPLICA; or accept a break in the history with "
+                        + FORCE_STATEMENT);
+    }
+
     /** @param where the place in the source's binlog that showed it */
     public static SyncFailure diverged(Divergence how, Position where, String cause) {
         String orElse =

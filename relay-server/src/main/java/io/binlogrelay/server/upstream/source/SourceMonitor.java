@@ -12,6 +12,7 @@ import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -82,6 +83,11 @@ public final class SourceMonitor {
         Generation current = view.current();
         Position end = atStart.end();
         if (current == null || end == null || atStart.isRelay() || atStart.originOf(current) == null) {
+            return null;
+        }
+        // A source whose newest file is one that the relay has left behind uses its file names again.
+        Segment newest = view.find(current.servedName(end.file()));
+        if (newest != null && !newest.equals(view.active())) {
             return null;
         }
         GtidSet logged = atStart.executed().union(atStart.committing()).union(view.executed());

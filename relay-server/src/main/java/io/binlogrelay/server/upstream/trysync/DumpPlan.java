@@ -50,8 +50,8 @@ sealed interface DumpPlan {
             TrySyncOutcome cause)
             implements DumpPlan {}
 
-    /** Run a {@link FirstTransaction} as a one-shot dump. */
-    record TryOldestFile() implements DumpPlan {}
+    /** Run a {@link FirstTransaction} as a one-shot dump, from that file; empty for the oldest. */
+    record TryFirstFile(String file, TrySyncOutcome cause) implements DumpPlan {}
 
     /** Run a {@link TransactionComparison} of those GTIDs as a one-shot dump. */
     record Compare(Origin origin, GtidSet gtids) implements DumpPlan {}

@@ -101,15 +101,16 @@ public final class DumpPreparer {
                     SourceDump.oneShot(new Position(file, Position.FIRST_OFFSET), planned.stored(), survey),
                     survey::outcome);
         }
-        if (plan instanceof DumpPlan.TryOldestFile) {
-            FirstTransaction first = new FirstTransaction(operatorLog);
+        if (plan instanceof DumpPlan.TryFirstFile planned) {
+            FirstTransaction first = new FirstTransaction(planned, operatorLog);
             return new Prepared(
-                    "finding out whether the source sends its oldest files",
-                    SourceDump.oneShot(new Position("", Position.FIRST_OFFSET), null, first),
+                    "reading the first transaction to copy",
+                    SourceDump.oneShot(new Position(planned.file(), Position.FIRST_OFFSET), null, first),
                     first::outcome);
         }
         if (plan instanceof DumpPlan.Compare compare) {
-            TransactionComparison comparison = new TransactionComparison(view, store.reader(), compare.gtids());
+            TransactionComparison comparison = new TransactionComparison(
+                    view, store.reader(), compare.gtids(), source.facts().end());
             return new Prepared(
                     "comparing the source's new binlog with the stored transactions",
                     SourceDump.oneShot(

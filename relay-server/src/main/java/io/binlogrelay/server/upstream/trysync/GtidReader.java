@@ -41,6 +41,9 @@ abstract sealed class GtidReader implements DumpSink permits FirstTransaction, G
 
     void onPreviousGtids(GtidSet previous) {}
 
+    /** Gets the header of each event that names no GTIDs. */
+    void onOtherEvent(EventView event) {}
+
     /** An event that names GTIDs is past the limit, and is left unread. */
     void onTooLarge() {}
 
@@ -79,6 +82,8 @@ abstract sealed class GtidReader implements DumpSink permits FirstTransaction, G
         try {
             if (kept != null) {
                 read(EventView.of(kept.array()));
+            } else if (!header.hasRemaining()) {
+                onOtherEvent(EventView.of(header.array()));
             }
         } catch (MalformedBinlogException e) {
             throw fault(String.valueOf(e.getMessage()));

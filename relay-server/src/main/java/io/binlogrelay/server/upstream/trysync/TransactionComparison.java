@@ -1,7 +1,10 @@
 package io.binlogrelay.server.upstream.trysync;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.binlog.TransactionHead;
 import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
@@ -9,6 +12,7 @@ import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.upstream.failure.Divergence;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.ingest.DumpError;
+import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.segment.EventCursor;
 import io.binlogrelay.storage.segment.SegmentReader;
@@ -23,19 +27,33 @@ import org.jspecify.annotations.Nullable;
  * given an old GTID has a new time. Writer thread only.
  */
 final class TransactionComparison extends GtidReader {
+    /**
+     * MySQL 5.7 logs no commit time. Its GTID event has the second of the last statement, which mysqlbinlog does not keep;
+     * the event after it has that of the first.
+     */
+    private record Opening(Gtid gtid, Position place, long storedSecond) {}
+
     private final StoreView view;
     private final SegmentReader reader;
+    private final @Nullable Position listedEnd;
     private GtidSet remaining;
+
+    /** The transaction whose next event has still to be compared. */
+    private @Nullable Opening opening;
 
     /** Stands behind the stored GTID event that was compared last. The next one is usually the next to compare. */
     private @Nullable EventCursor cursor;
 
-    /** @param gtids what the source's files and the store must both hold */
-    TransactionComparison(StoreView view, SegmentReader reader, GtidSet gtids) {
+    /**
+     * @param gtids what the source's files and the store must both hold
+     * @param listedEnd the end of the source's binlog; null if it is not known
+     */
+    TransactionComparison(StoreView view, SegmentReader reader, GtidSet gtids, @Nullable Position listedEnd) {
         super(true);
         this.view = view;
         this.reader = reader;
         this.remaining = gtids;
+        this.listedEnd = listedEnd;
     }
 
     @Override
@@ -44,20 +62,46 @@ final class TransactionComparison extends GtidReader {
         if (gtid == null || !remaining.contains(gtid)) {
             return;
         }
-        TransactionHead ours = stored(gtid);
-        if (ours == null || ours.originalMicros() != theirs.originalMicros()) {
+        try {
+            TransactionHead ours = stored(gtid);
+            if (ours != null && ours.wholeSeconds()) {
+                opening = new Opening(
+                        gtid,
+                        eventStart(),
+                        requireNonNull(requireNonNull(cursor).next()).timestamp());
+            } else {
+                judge(gtid, eventStart(), ours != null && ours.originalMicros() == theirs.originalMicros());
+            }
+        } catch (BinlogFault e) {
+            throw SyncFailure.cannotCompare("the relay's copy is damaged: " + e.getMessage());
+        }
+    }
+
+    @Override
+    void onOtherEvent(EventView event) {
+        if (opening != null) {
+            judge(opening.gtid(), opening.place(), opening.storedSecond() == event.timestamp());
+            opening = null;
+        }
+    }
+
+    private void judge(Gtid gtid, Position place, boolean isSame) {
+        if (!isSame) {
             throw SyncFailure.diverged(
                     Divergence.OTHER_TRANSACTION,
-                    eventStart(),
-                    "the source's " + gtid + " at " + eventStart() + " is not the stored transaction"
-                            + SyncFailure.REPLACED);
+                    place,
+                    "the source's " + gtid + " at " + place + " is not the stored transaction" + SyncFailure.REPLACED);
         }
         remaining = remaining.minus(GtidSet.of(gtid));
     }
 
     @Override
     public void onEnd(@Nullable ServerError error) {
-        if (error == null || DumpError.of(error) != DumpError.TEMPORARY) {
+        // KILL QUERY also ends a dump with EOF.
+        String file = reached().file();
+        boolean cutShort =
+                file.isEmpty() || (listedEnd != null && !listedEnd.file().equals(file));
+        if (error == null ? !cutShort : DumpError.of(error) != DumpError.TEMPORARY) {
             throw SyncFailure.diverged(
                     Divergence.OTHER_TRANSACTION,
                     reached(),

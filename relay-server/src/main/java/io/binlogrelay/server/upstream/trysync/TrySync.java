@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.upstream.failure.Divergence;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.source.GtidGap;
 import io.binlogrelay.server.upstream.source.Origin;
@@ -17,7 +18,6 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
-import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,8 +32,11 @@ final class TrySync {
     private final TrySyncOutcome before;
     private final boolean repairFirst;
 
-    /** The outcome that led to any surveys since. */
+    /** The outcome that led to any one-shot dumps since. */
     private final TrySyncOutcome cause;
+
+    /** Null unless one of those has read the first transaction. */
+    private final TrySyncOutcome.@Nullable FirstFile firstFile;
 
     private TrySync(StoreView view, Source source, SourceConfig config, TrySyncOutcome before, boolean repairFirst) {
         this.view = view;
@@ -46,7 +49,8 @@ final class TrySync {
         while (first instanceof TrySyncOutcome.Surveyed surveyed) {
             first = surveyed.cause();
         }
-        this.cause = first;
+        this.firstFile = first instanceof TrySyncOutcome.FirstFile read ? read : null;
+        this.cause = firstFile == null ? first : firstFile.cause();
     }
 
     static DumpPlan plan(StoreView view, Source source, SourceConfig config, TrySyncOutcome before) {
@@ -87,9 +91,12 @@ final class TrySync {
         return facts.isRelay() ? followRelay(origin) : resume(origin);
     }
 
-    /** A server whose auto.cnf was deleted still has the stored file. The proof shows whether this is such a one. */
+    /**
+     * A server whose auto.cnf was deleted still has the stored file, and the proof shows that. But so may a standby that
+     * was cloned from the source and has not logged all since, so the relay never picks such a one among candidates.
+     */
     private boolean mayHaveOnlyANewUuid() {
-        return !facts.isRelay() && !(cause instanceof TrySyncOutcome.FileGone);
+        return !facts.isRelay() && config.addresses().size() == 1 && !(cause instanceof TrySyncOutcome.FileGone);
     }
 
     /**
@@ -109,28 +116,18 @@ final class TrySync {
         if (doubtful.isEmpty()) {
             return failover(current);
         }
-        // The server gives out its own GTIDs in rising order, and the relay purges the oldest. So if the server has
-        // given stored ones to new transactions, some that the relay still holds are among them.
-        UUID server = facts.newest().uuid();
-        GtidSet held = doubtful.minus(view.purged());
-        return held.from(server).isEmpty() && !doubtful.from(server).isEmpty()
-                ? halt
-                : new DumpPlan.Compare(facts.newest(), held);
+        GtidSet unchecked =
+                doubtful.intersection(view.purged()).from(facts.newest().uuid());
+        if (!unchecked.isEmpty()) {
+            return new DumpPlan.Refuse(SyncFailure.cannotCompare("the relay has purged " + unchecked));
+        }
+        return new DumpPlan.Compare(facts.newest(), doubtful.minus(view.purged()));
     }
 
     private DumpPlan firstGeneration() {
         Origin origin = facts.origins().get(0);
         String file = origin.firstFile();
         String startAt = config.startAt();
-        // A change of gtid_mode begins a file.
-        boolean mayHaveFilesWithoutGtids = !facts.isRelay()
-                && "ON".equals(facts.variables().get("gtid_mode"))
-                && facts.files().size() != 1;
-        if (startAt.equals(SourceConfig.OLDEST)
-                && mayHaveFilesWithoutGtids
-                && !(cause instanceof TrySyncOutcome.OldestFile)) {
-            return new DumpPlan.TryOldestFile();
-        }
         if (!startAt.equals(SourceConfig.OLDEST)) {
             Position start = startAt.equals(SourceConfig.NEWEST) ? facts.end() : new Position(startAt, 0);
             if (start == null) {
@@ -140,7 +137,11 @@ final class TrySync {
             origin = requireNonNullElse(facts.originOf(name), origin);
             file = name.file();
         }
-        return surveyed(new DumpPlan.BeginGeneration(origin, file, origin.generation(), origin.manifest()));
+        return surveyed(new DumpPlan.BeginGeneration(
+                origin,
+                file,
+                origin.generation(),
+                origin.manifest().after(origin.manifest().handover())));
     }
 
     private DumpPlan forcedGeneration() {
@@ -162,10 +163,13 @@ final class TrySync {
      */
     private DumpPlan surveyed(DumpPlan.BeginGeneration unsurveyed) {
         Origin origin = unsurveyed.origin();
-        DumpPlan.BeginGeneration plan = origin.viaRelay() ? unsurveyed : unsurveyed.withOnlyPending(facts.purged());
-        EarlierFiles earlier = new EarlierFiles(facts, origin);
+        if (firstFile == null && needsFirstTransaction(unsurveyed.file())) {
+            return new DumpPlan.TryFirstFile(unsurveyed.file(), cause);
+        }
         // No client can get the files from before GTIDs, so the relay begins where a new replica would.
-        boolean skipsOldest = cause.equals(new TrySyncOutcome.OldestFile(false));
+        boolean skipsOldest = firstFile != null && firstFile.withheld();
+        DumpPlan.BeginGeneration plan = mayHoldPurgedGtids() ? unsurveyed.withOnlyPending(facts.purged()) : unsurveyed;
+        EarlierFiles earlier = new EarlierFiles(facts, origin);
         if (!skipsOldest && earlier.needNoSurvey(plan.file())) {
             return plan.withUnlogged(plan.file(), earlier.purged());
         }
@@ -178,16 +182,43 @@ final class TrySync {
         if (found == null) {
             return plan;
         }
+        if (!origin.viaRelay() && earlier.needNoSurvey(found.file())) {
+            return plan.withUnlogged(found.file(), earlier.purged());
+        }
         // A server gives out its own GTIDs as it logs them, and a dump sees them a moment later. One that two surveys
         // in a row find under way and nowhere lies in an earlier file.
         GtidSet own = found.undecided().from(origin.uuid());
         GtidSurvey.Findings first = surveyed.cause() instanceof TrySyncOutcome.Surveyed one ? one.findings() : null;
-        if (first == null && !own.isEmpty()) {
+        // Without the list of files, a survey that KILL QUERY has ended looks whole. So a second has to agree.
+        boolean unconfirmed = facts.files().isEmpty()
+                && !found.omitted().isEmpty()
+                && (first == null || !first.omitted().equals(found.omitted()));
+        if (unconfirmed || (first == null && !own.isEmpty())) {
             return survey;
         }
         GtidSet waiting = first == null ? GtidSet.EMPTY : own.intersection(first.undecided());
         return plan.withUnlogged(
                 ServedName.parse(found.file()).file(), found.omitted().union(waiting));
+    }
+
+    /** A change of gtid_mode begins a file and so does a failed start. So neither lies behind the newest file's start. */
+    private boolean needsFirstTransaction(String file) {
+        Position end = facts.end();
+        boolean isNewest = file.isEmpty()
+                ? facts.files().size() == 1
+                : end != null && end.file().equals(file);
+        return !facts.isRelay()
+                && "ON".equals(facts.variables().get("gtid_mode"))
+                && !isNewest
+                && (file.isEmpty() || !facts.purged().isEmpty());
+    }
+
+    /**
+     * After a failed start MySQL calls all that it had logged purged. If it sent no first transaction, or KILL QUERY
+     * ended the dump before that, the relay cannot rule this out.
+     */
+    private boolean mayHoldPurgedGtids() {
+        return firstFile != null && (firstFile.gtid() == null || facts.purged().contains(firstFile.gtid()));
     }
 
     private TrySyncOutcome.@Nullable Surveyed surveyOf(Origin origin) {
@@ -209,6 +240,14 @@ final class TrySync {
     }
 
     private DumpPlan afterPurge(Origin origin) {
+        // A name that seems to follow the store's end may then be one of a later generation.
+        if (!usesGtids() && origin.generation() > view.active().generation().number()) {
+            return new DumpPlan.Refuse(SyncFailure.diverged(
+                    Divergence.FILES_MISSING,
+                    view.originEnd(),
+                    "the source no longer has the generation of " + view.active()
+                            + "; without GTIDs nothing shows what lay between"));
+        }
         EarlierFiles earlier = new EarlierFiles(facts, origin);
         TrySyncOutcome.Surveyed surveyed = surveyOf(origin);
         if (surveyed == null && !origin.viaRelay() && !earlier.hasNothingInFiles()) {

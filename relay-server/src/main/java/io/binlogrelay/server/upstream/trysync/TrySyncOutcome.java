@@ -1,5 +1,6 @@
 package io.binlogrelay.server.upstream.trysync;
 
+import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -27,8 +28,17 @@ public sealed interface TrySyncOutcome {
     /** That server has begun its binlog anew, and the stored GTIDs in it stand for the stored transactions. */
     record SameTransactions(UUID origin) implements TrySyncOutcome {}
 
-    /** Whether the source sends the first transaction of its oldest files, or refuses it for its gtid_mode. */
-    record OldestFile(boolean isServed) implements TrySyncOutcome {}
+    /**
+     * A {@link FirstTransaction} has ended.
+     *
+     * @param cause the outcome that it was planned with
+     * @param withheld the source refuses that transaction for its gtid_mode
+     * @param gtid null if none came
+     */
+    record FirstFile(
+            TrySyncOutcome cause,
+            boolean withheld,
+            @Nullable Gtid gtid) implements TrySyncOutcome {}
 
     /** That server still has the stored bytes. */
     record Proven(UUID origin) implements TrySyncOutcome {}

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Builds what a probe would have found at a server, for the decisions that depend on nothing else. */
@@ -96,8 +97,12 @@ public final class ProbedSource {
     }
 
     public static SourceConfig config(String startAt, boolean semiSync) {
+        return config(startAt, semiSync, "db1");
+    }
+
+    public static SourceConfig config(String startAt, boolean semiSync, String... hosts) {
         return new SourceConfig(
-                List.of(new Endpoint("db1", 3306)),
+                Stream.of(hosts).map(host -> new Endpoint(host, 3306)).toList(),
                 new Credentials("repl", new Secret("unused")),
                 new SourceConfig.Tls(SourceConfig.SslMode.DISABLED, null, null, null),
                 SourceConfig.Compression.NONE,

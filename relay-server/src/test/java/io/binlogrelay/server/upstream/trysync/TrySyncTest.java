@@ -11,7 +11,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.gtid.GtidSource;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.upstream.failure.Divergence;
@@ -52,7 +54,7 @@ class TrySyncTest {
         Origin second = secondAtParent(END, STORED, true);
         ProbedSource parent = relay("parent", FIRST_AT_PARENT, second).endingAt(qualified("new.000009"), 200);
         return Stream.of(
-                arguments("oldest", mysql("db1", 1), new DumpPlan.TryOldestFile()),
+                arguments("oldest", mysql("db1", 1), new DumpPlan.TryFirstFile("", NONE)),
                 arguments(
                         "oldest",
                         mysql("db1", 1).endingAt("binlog.000001", 500),
@@ -95,7 +97,7 @@ class TrySyncTest {
         ProbedSource restored = mysql("db1", 1).purged(gtids(1, "1-2")).executed(STORED);
         TrySyncOutcome compared = new TrySyncOutcome.SameTransactions(uuid(1));
         Manifest afterBreak =
-                manifest(1, new Handover(END, GtidSet.EMPTY, false)).withOnlyPending(STORED);
+                manifest(1, new Handover(END, GtidSet.EMPTY, false)).withUnlogged(STORED);
         var nothingAmiss = new AfterPurgeProof.Evidence("", GtidSet.EMPTY, GtidSet.EMPTY, GtidSet.EMPTY, GtidSet.EMPTY);
         return Stream.of(
                 arguments("a reconnect", same, PLAIN, NONE, new DumpPlan.Resume(FIRST)),
@@ -236,7 +238,11 @@ class TrySyncTest {
                         "forced",
                         behind,
                         PLAIN,
-                        surveyed(2, new TrySyncOutcome.Forced(), "new.000004"),
+                        surveyed(
+                                2,
+                                new TrySyncOutcome.FirstFile(
+                                        new TrySyncOutcome.Forced(), false, new Gtid(new GtidSource(uuid(1), ""), 1)),
+                                "new.000004"),
                         new BeginGeneration(
                                 SECOND, "new.000004", 2, manifest(2, new Handover(END, GtidSet.EMPTY, false)))));
     }
@@ -259,6 +265,12 @@ class TrySyncTest {
                         PLAIN,
                         NONE,
                         new DumpPlan.Survey(back, "", STORED, GtidSet.EMPTY, GtidSet.EMPTY, NONE)),
+                arguments(
+                        "without GTIDs, it has purged this generation",
+                        relay("parent", back).with("gtid_mode", "OFF").endingAt("zz-0003-11111111-binlog.000009", 200),
+                        PLAIN,
+                        new TrySyncOutcome.FileGone(uuid(1)),
+                        new Refused(SyncFailure.Kind.DIVERGED, "no longer has the generation")),
                 arguments(
                         "it only numbers this generation otherwise",
                         relay("parent", ownLater).executed(STORED).endingAt("zz-0003-11111111-binlog.000003", 200),
@@ -334,6 +346,17 @@ class TrySyncTest {
                 new ModelMirror(new FakeDisk()).follow(ProbedSource.logOfFive()).view();
 
         assertPlan(TrySync.plan(view, source.build(), config, before), expected);
+    }
+
+    @Test
+    void amongCandidatesAnotherServerWithoutGtidsIsNeverTakenForTheSameOne() throws IOException {
+        StoreView view =
+                new ModelMirror(new FakeDisk()).follow(ProbedSource.logOfFive()).view();
+        Source clone = mysql("db2", 2).with("gtid_mode", "OFF").build();
+
+        assertPlan(
+                TrySync.plan(view, clone, ProbedSource.config(SourceConfig.OLDEST, false, "db1", "db2"), NONE),
+                new Refused(SyncFailure.Kind.UNUSABLE, "is another server"));
     }
 
     @Test

@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.ServedName;
@@ -60,13 +61,22 @@ public final class AheadOfRelay {
         // files.
         boolean lacking = isBeyond(asked, generation, source.end())
                 || (view.find(generation.servedName(source.end().file())) != null && mayFollowRename(asked, view));
-        if (!lacking) {
+        if (!lacking || isBehindStoredRotate(asked, generation, view)) {
             return null;
         }
         return asked.file().endsWith(source.end().file())
                 ? Refusal.pastEnd()
                 : Refusal.unknownFile("the source's newest file is "
                         + generation.servedName(source.end().file()));
+    }
+
+    /** Such a client is at the store's very end, and goes on from there even if a restored source lacks the file. */
+    private static boolean isBehindStoredRotate(Position asked, Generation generation, StoreView view) {
+        FileIndex index = view.active().activeIndex();
+        return index != null
+                && generation.equals(view.current())
+                && asked.offset() == Position.FIRST_OFFSET
+                && ServedName.parse(asked.file()).file().equals(index.ending().rotatesTo());
     }
 
     /** Only GTIDs of the source's own uuid count as extra: a client may have others from anywhere. */
