@@ -225,12 +225,11 @@ class FollowIT {
     void haltsWhereTheSourceWithholdsTransactionsWithoutGtidsAndDoesNotFailOverThem() {
         Mysql first = CLUSTER.untilTheTestEnds(CLUSTER.lab.source(Mysql.GTID_OFF));
         RowWriter.write(first, 3);
-        first.exec(
-                "SET GLOBAL enforce_gtid_consistency = ON",
-                "SET GLOBAL gtid_mode = OFF_PERMISSIVE",
-                "SET GLOBAL gtid_mode = ON_PERMISSIVE",
-                "SET GLOBAL gtid_mode = ON");
-        Relay relay = CLUSTER.relay(first.port()).start();
+        first.exec("SET GLOBAL enforce_gtid_consistency = ON");
+        first.setGtidMode("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON");
+        Relay relay = CLUSTER.relay(first.port())
+                .set("source.start_at", Position.FIRST.file())
+                .start();
         relay.awaitSyncer("halted", "under another gtid_mode", "ON_PERMISSIVE");
 
         relay.repoint(b.port());
