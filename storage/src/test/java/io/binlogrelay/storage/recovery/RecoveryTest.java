@@ -183,6 +183,23 @@ class RecoveryTest {
     }
 
     @Test
+    void keepsTheOrderOfFilesWhenABaseNameLosesItsOnlyLink() throws IOException {
+        mirror.follow(log.restart("zebra").rotate().restart("middle").restart("alpha"))
+                .close();
+        List<String> names = log.files().stream().map(ModelFile::name).toList();
+
+        for (String name : names) {
+            Path link = ModelMirror.DIR.resolve("0001/" + name + ".link");
+            byte[] good = disk.bytes(link);
+            disk.tamper(link, null);
+
+            assertThat(mirror.view().segments()).map(Segment::name).as(name).isEqualTo(names);
+            mirror.close();
+            disk.tamper(link, good);
+        }
+    }
+
+    @Test
     void rebuildsAnIndexThatIsMissingDamagedOrAnotherFiles() throws IOException {
         mirror.follow(log.rotate().commitAny(1).rotate()).close();
         byte[] good = disk.bytes(side(1, ".idx"));
