@@ -26,6 +26,7 @@ public final class RepairCopy implements DumpSink {
     private final boolean onWriter;
     private @Nullable Repair repair;
     private boolean done;
+    private volatile boolean fromMysql;
 
     /**
      * Any thread.
@@ -48,6 +49,7 @@ public final class RepairCopy implements DumpSink {
 
     /** The dump that fills this copy. Any thread. */
     public SourceDump from(Origin origin) {
+        fromMysql = !origin.viaRelay();
         return SourceDump.oneShot(new Position(origin.nameToAsk(segment.name()), Position.FIRST_OFFSET), null, this);
     }
 
@@ -81,7 +83,9 @@ public final class RepairCopy implements DumpSink {
         if (error == null && repair != null && repair.hasFirstSize()) {
             install(null);
         } else if (error == null) {
-            refused("the source's file is shorter");
+            // MySQL has a file after any closed one, so its dump ends inside that only for a KILL QUERY or a reset.
+            boolean mayBeKilled = fromMysql && segment.next() != null;
+            refused("the source's file is shorter", mayBeKilled ? Evidence.MAY_PASS : Evidence.MAY_BE_THE_LINK);
         } else if (DumpError.of(error) != DumpError.TEMPORARY) {
             refused("the source sent " + error);
         } else if (DumpError.isUnreadable(error)) {

@@ -110,7 +110,7 @@ public final class DumpPreparer {
         }
         if (plan instanceof DumpPlan.Compare compare) {
             TransactionComparison comparison = new TransactionComparison(
-                    view, store.reader(), compare.gtids(), source.facts().end());
+                    view, store.reader(), compare.gtids());
             return new Prepared(
                     "comparing the source's new binlog with the stored transactions",
                     SourceDump.oneShot(

@@ -28,7 +28,7 @@ final class LastEventProof implements ResumeProof {
     private final FileIndex index;
     private final Origin origin;
     private final Position start;
-    private final boolean listedWhole;
+    private final boolean mayBeWhole;
     private long position;
     private boolean described;
     private @Nullable BlockData stored;
@@ -40,7 +40,7 @@ final class LastEventProof implements ResumeProof {
         this.index = reader.index(segment);
         this.origin = origin;
         long end = index.end();
-        this.listedWhole = listed.stream().anyMatch(file -> file.file().equals(segment.name()) && file.offset() >= end);
+        this.mayBeWhole = listed.isEmpty() || listed.stream().anyMatch(file -> file.file().equals(segment.name()) && file.offset() >= end);
         long lastEvent = index.ending().lastEventStart();
         // A Format_description is sent at any start. So in a file that has nothing else, the proof starts behind it.
         if (lastEvent == Position.FIRST_OFFSET) {
@@ -112,10 +112,10 @@ final class LastEventProof implements ResumeProof {
                 "the source's " + segment.name() + " ends before offset " + index.end() + causes());
     }
 
-    /** KILL QUERY also ends a dump with EOF. */
+    /** KILL QUERY also ends a dump with EOF. A file that is really shorter shows that once the source logs more. */
     @Override
     public SyncFailure gotEof() {
-        return listedWhole ? SyncFailure.linkLost("the source ended the dump early") : endedEarly();
+        return mayBeWhole ? SyncFailure.linkLost("the source ended the dump early") : endedEarly();
     }
 
     @Override

@@ -13,6 +13,7 @@ import io.binlogrelay.server.upstream.failure.Divergence;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.ingest.DumpError;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.ReadFaults;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.segment.EventCursor;
 import io.binlogrelay.storage.segment.SegmentReader;
@@ -35,7 +36,6 @@ final class TransactionComparison extends GtidReader {
 
     private final StoreView view;
     private final SegmentReader reader;
-    private final @Nullable Position listedEnd;
     private GtidSet remaining;
 
     /** The transaction whose next event has still to be compared. */
@@ -44,16 +44,12 @@ final class TransactionComparison extends GtidReader {
     /** Stands behind the stored GTID event that was compared last. The next one is usually the next to compare. */
     private @Nullable EventCursor cursor;
 
-    /**
-     * @param gtids what the source's files and the store must both hold
-     * @param listedEnd the end of the source's binlog; null if it is not known
-     */
-    TransactionComparison(StoreView view, SegmentReader reader, GtidSet gtids, @Nullable Position listedEnd) {
+    /** @param gtids what the source's files and the store must both hold */
+    TransactionComparison(StoreView view, SegmentReader reader, GtidSet gtids) {
         super(true);
         this.view = view;
         this.reader = reader;
         this.remaining = gtids;
-        this.listedEnd = listedEnd;
     }
 
     @Override
@@ -64,16 +60,22 @@ final class TransactionComparison extends GtidReader {
         }
         try {
             TransactionHead ours = stored(gtid);
-            if (ours != null && ours.wholeSeconds()) {
+            if (ours == null) {
+                // The search passes over a file whose head cannot be read.
+                throw cannotCompareYet("the relay does not find its copy of " + gtid);
+            }
+            if (ours.wholeSeconds()) {
                 opening = new Opening(
                         gtid,
                         eventStart(),
                         requireNonNull(requireNonNull(cursor).next()).timestamp());
             } else {
-                judge(gtid, eventStart(), ours != null && ours.originalMicros() == theirs.originalMicros());
+                judge(gtid, eventStart(), ours.originalMicros() == theirs.originalMicros());
             }
         } catch (BinlogFault e) {
-            throw SyncFailure.cannotCompare("the relay's copy is damaged: " + e.getMessage());
+            throw ReadFaults.includes(e)
+                    ? cannotCompareYet(e.getMessage())
+                    : SyncFailure.cannotCompare("the relay's copy is damaged: " + e.getMessage());
         }
     }
 
@@ -97,22 +99,27 @@ final class TransactionComparison extends GtidReader {
 
     @Override
     public void onEnd(@Nullable ServerError error) {
-        // KILL QUERY also ends a dump with EOF.
-        String file = reached().file();
-        boolean cutShort =
-                file.isEmpty() || (listedEnd != null && !listedEnd.file().equals(file));
-        if (error == null ? !cutShort : DumpError.of(error) != DumpError.TEMPORARY) {
+        if (error == null) {
+            // KILL QUERY also ends a dump with EOF, and a dump by GTID set does not show how far it got.
+            throw cannotCompareYet("the dump ended before " + remaining);
+        }
+        if (DumpError.of(error) != DumpError.TEMPORARY) {
             throw SyncFailure.diverged(
                     Divergence.OTHER_TRANSACTION,
                     reached(),
-                    "the source does not send " + remaining + ", which the relay has to compare with its own"
-                            + (error == null ? "" : " (" + error.message() + ")") + SyncFailure.REPLACED);
+                    "the source does not send " + remaining + ", which the relay has to compare with its own ("
+                            + error.message() + ")" + SyncFailure.REPLACED);
         }
     }
 
     @Override
     public boolean isDone() {
         return remaining.isEmpty();
+    }
+
+    /** For a cause that may pass, so the syncer tries again. */
+    private static SyncFailure cannotCompareYet(String why) {
+        return SyncFailure.unfit(SyncFailure.cannotCompare(why).reason());
     }
 
     private @Nullable TransactionHead stored(Gtid gtid) throws IOException {

@@ -189,11 +189,7 @@ final class TrySync {
         // in a row find under way and nowhere lies in an earlier file.
         GtidSet own = found.undecided().from(origin.uuid());
         GtidSurvey.Findings first = surveyed.cause() instanceof TrySyncOutcome.Surveyed one ? one.findings() : null;
-        // Without the list of files, a survey that KILL QUERY has ended looks whole. So a second has to agree.
-        boolean unconfirmed = facts.files().isEmpty()
-                && !found.omitted().isEmpty()
-                && (first == null || !first.omitted().equals(found.omitted()));
-        if (unconfirmed || (first == null && !own.isEmpty())) {
+        if (isUnconfirmed(surveyed) || (first == null && !own.isEmpty())) {
             return survey;
         }
         GtidSet waiting = first == null ? GtidSet.EMPTY : own.intersection(first.undecided());
@@ -219,6 +215,16 @@ final class TrySync {
      */
     private boolean mayHoldPurgedGtids() {
         return firstFile != null && (firstFile.gtid() == null || facts.purged().contains(firstFile.gtid()));
+    }
+
+    /** Without the list of files, a survey that KILL QUERY has ended looks whole. So a second has to agree. */
+    private boolean isUnconfirmed(TrySyncOutcome.Surveyed surveyed) {
+        GtidSurvey.Findings found = surveyed.findings();
+        GtidSurvey.Findings first = surveyed.cause() instanceof TrySyncOutcome.Surveyed one ? one.findings() : null;
+        return facts.files().isEmpty()
+                && found != null
+                && !found.omitted().isEmpty()
+                && (first == null || !first.omitted().equals(found.omitted()));
     }
 
     private TrySyncOutcome.@Nullable Surveyed surveyOf(Origin origin) {
@@ -250,16 +256,25 @@ final class TrySync {
         }
         EarlierFiles earlier = new EarlierFiles(facts, origin);
         TrySyncOutcome.Surveyed surveyed = surveyOf(origin);
-        if (surveyed == null && !origin.viaRelay() && !earlier.hasNothingInFiles()) {
+        if (surveyed == null ? !origin.viaRelay() && !earlier.hasNothingInFiles() : isUnconfirmed(surveyed)) {
             return earlier.survey(origin.firstFile(), before);
         }
         GtidSet logged = activeIndex()
                 .logged()
                 .minus(view.manifest(view.active().generation()).unlogged());
-        return new DumpPlan.ResumeAfterPurge(
-                origin,
-                usesGtids(),
-                earlier.compare(logged, view.executed(), surveyed == null ? null : surveyed.findings()));
+        GtidSurvey.Findings found = surveyed == null ? null : surveyed.findings();
+        AfterPurgeProof.Evidence evidence = earlier.compare(logged, view.executed(), found);
+        // A new source may purge files that only repeat stored transactions. The relay lacks nothing then, but a client
+        // that starts in this generation would. So the generation ends here, as it does at a second failover.
+        Generation current = view.active().generation();
+        GtidSet skipped = (found == null ? facts.purged() : found.stated())
+                .minus(activeIndex().logged())
+                .minus(view.manifest(current).unlogged());
+        boolean skipsOnlyRepeats = !origin.viaRelay()
+                && !skipped.isEmpty()
+                && view.executed().containsAll(skipped)
+                && evidence.forgotten().isEmpty();
+        return skipsOnlyRepeats ? failover(current) : new DumpPlan.ResumeAfterPurge(origin, usesGtids(), evidence);
     }
 
     /** A child relay copies each of its parent's generations to its end, and then begins the parent's next one. */

@@ -18,6 +18,7 @@ import io.binlogrelay.server.upstream.source.Origin;
 import io.binlogrelay.server.upstream.source.ProbedSource;
 import io.binlogrelay.server.upstream.source.Source;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.segment.StoreView;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
@@ -82,11 +83,12 @@ class GtidSurveyTest {
     }
 
     @Test
-    void anEofDuringAProofIsADivergenceOnlyIfTheFileIsNotListedAsLongEnough() throws IOException {
+    void anEofDuringAProofIsADivergenceOnlyIfTheListShowsThatTheFileIsShorter() throws IOException {
         ModelMirror mirror = new ModelMirror(new FakeDisk()).follow(log);
         Position end = mirror.view().originEnd();
 
         assertThat(eof(mirror, end).reason()).contains("ended the dump early").doesNotContain("reset");
+        assertThat(eof(mirror).reason()).contains("ended the dump early");
         assertThat(eof(mirror, new Position(end.file(), end.offset() - 1)).reason())
                 .contains("reset");
     }
@@ -116,6 +118,37 @@ class GtidSurveyTest {
                 .isInstanceOfSatisfying(
                         SyncFailure.class,
                         failure -> assertThat(failure.reason()).contains("lacks " + gtids(1, "4-5"), "reset"));
+    }
+
+    @Test
+    void withoutTheListOfFilesASecondSurveyMustAgreeThatAPurgedFileHeldMore() throws IOException {
+        StoreView view = new ModelMirror(new FakeDisk()).follow(log).view();
+        Source source = mysql("db1", 1).executed(gtids(1, "1-7")).purged(log.executed()).build();
+        GtidSet none = GtidSet.EMPTY;
+        var found = new GtidSurvey.Findings("binlog.000004", log.executed(), gtids(1, "7"), gtids(1, "6"), none);
+        var once = new TrySyncOutcome.Surveyed(log.uuid(), new TrySyncOutcome.FileGone(log.uuid()), found);
+        var twice = new TrySyncOutcome.Surveyed(log.uuid(), once, found);
+
+        assertThat(TrySync.plan(view, source, CONFIG, once)).isInstanceOf(DumpPlan.Survey.class);
+        assertThat(TrySync.plan(view, source, CONFIG, twice)).isInstanceOf(DumpPlan.ResumeAfterPurge.class);
+    }
+
+    @Test
+    void aNewSourceThatPurgesOnlyRepeatsIsFollowedInAnotherGeneration() throws IOException {
+        StoreView view = new ModelMirror(new FakeDisk())
+                .follow(log)
+                .follow(new ModelLog(2, new Random(0)))
+                .view();
+        Source source = mysql("db2", 2).executed(gtids(1, "1-6")).purged(gtids(1, "1-3")).build();
+        GtidSet none = GtidSet.EMPTY;
+        var found = new GtidSurvey.Findings("binlog.000003", gtids(1, "1-3"), none, gtids(1, "4-6"), none);
+        var gone = new TrySyncOutcome.FileGone(ProbedSource.uuid(2));
+
+        assertThat(TrySync.plan(view, source, CONFIG, new TrySyncOutcome.Surveyed(gone.origin(), gone, found)))
+                .isInstanceOfSatisfying(DumpPlan.BeginGeneration.class, plan -> {
+                    assertThat(plan.number()).isEqualTo(3);
+                    assertThat(plan.manifest().continuous()).isTrue();
+                });
     }
 
     @Test
@@ -164,7 +197,7 @@ class GtidSurveyTest {
                 .isEqualTo(gtids(1, "6-7"));
     }
 
-    private static SyncFailure eof(ModelMirror mirror, Position listed) throws IOException {
+    private static SyncFailure eof(ModelMirror mirror, Position... listed) throws IOException {
         return new LastEventProof(mirror.store().reader(), mirror.view().active(), mysqlOrigin(1), List.of(listed))
                 .gotEof();
     }
