@@ -13,6 +13,11 @@ public final class ModelFile {
     /** A transaction and its place. */
     public record Placed(ModelTransaction transaction, int start, int end) {}
 
+    /** The last byte of a Format_description's server version, which is padding. */
+    private static final int VERSION_PADDING = 51;
+
+    private final int numbering;
+    private final int transactionsBefore;
     private final String name;
     private final long serverId;
     private final Checksum checksum;
@@ -23,16 +28,25 @@ public final class ModelFile {
     private int size = 4;
 
     public ModelFile(String name, long serverId, Checksum checksum, GtidSet previous) {
-        this(name, serverId, checksum, previous, true);
+        this(0, 0, name, serverId, checksum, previous, true);
     }
 
     /** @param stated false for a file that lacks the Previous_gtids event */
-    ModelFile(String name, long serverId, Checksum checksum, GtidSet previous, boolean stated) {
+    ModelFile(
+            int numbering,
+            int transactionsBefore,
+            String name,
+            long serverId,
+            Checksum checksum,
+            GtidSet previous,
+            boolean stated) {
+        this.numbering = numbering;
+        this.transactionsBefore = transactionsBefore;
         this.name = name;
         this.serverId = serverId;
         this.checksum = checksum;
         this.previous = previous;
-        add(Draft.description(checksum, Draft.TIME));
+        add(description(Draft.TIME));
         if (stated) {
             add(Draft.previousGtids(previous));
         }
@@ -54,6 +68,23 @@ public final class ModelFile {
         Placed placed = new Placed(transaction, start, size);
         transactions.add(placed);
         return placed;
+    }
+
+    /** Real files of one name differ in their time. The model has only one time, so they differ in a spare byte. */
+    public Draft description(long created) {
+        Draft description = Draft.description(checksum, created);
+        description.body()[VERSION_PADDING] = (byte) numbering;
+        return description;
+    }
+
+    /** How often its server had begun to use file names again before this file. */
+    public int numbering() {
+        return numbering;
+    }
+
+    /** How many transactions its server had executed before this file. */
+    public int transactionsBefore() {
+        return transactionsBefore;
     }
 
     public String name() {

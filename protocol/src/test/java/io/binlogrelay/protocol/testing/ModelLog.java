@@ -25,6 +25,8 @@ public final class ModelLog {
     private GtidSet onlyInTable = GtidSet.EMPTY;
     private String base = "binlog";
     private int purgedFiles;
+    private int numbering;
+    private int transactions;
 
     public ModelLog(int serverId, Random random) {
         this.uuid = new UUID(0x1111_1111_1111_1111L * serverId, serverId);
@@ -56,10 +58,24 @@ public final class ModelLog {
 
     /** Purged or not. */
     public ModelFile file(String name) {
+        return file(numbering, name);
+    }
+
+    /** @param inNumbering as in {@link ModelFile#numbering} */
+    public ModelFile file(int inNumbering, String name) {
         return files.stream()
-                .filter(file -> file.name().equals(name))
+                .filter(file -> file.numbering() == inNumbering && file.name().equals(name))
                 .findFirst()
                 .orElseThrow();
+    }
+
+    /** What earlier files hold, and this one's Previous_gtids lacks. */
+    public GtidSet omitted(ModelFile file) {
+        GtidSet.Builder earlier = new GtidSet.Builder();
+        files.subList(0, files.indexOf(file))
+                .forEach(each -> each.transactions()
+                        .forEach(placed -> earlier.add(placed.transaction().gtid())));
+        return earlier.build().minus(file.previous());
     }
 
     /** Null after the active file. */
@@ -75,6 +91,7 @@ public final class ModelLog {
         if (transaction.gtid() != null) {
             executed = executed.union(GtidSet.of(transaction.gtid()));
         }
+        transactions++;
         return active().add(transaction);
     }
 
@@ -103,8 +120,7 @@ public final class ModelLog {
     /** A rotation while those transactions are logged and not yet committed. Later files have them again. */
     public ModelLog rotateOmitting(GtidSet uncommitted) {
         active().add(Draft.rotate(nextName(), 4));
-        files.add(new ModelFile(nextName(), serverId, active().checksum(), stated().minus(uncommitted)));
-        return this;
+        return open(active().checksum(), stated().minus(uncommitted), true);
     }
 
     /**
@@ -114,7 +130,7 @@ public final class ModelLog {
      * @param stop whether the start gave up and wrote a Stop event, or was killed
      */
     public ModelLog dieAtStart(boolean stop) {
-        files.add(new ModelFile(nextName(), serverId, active().checksum(), GtidSet.EMPTY, false));
+        open(active().checksum(), GtidSet.EMPTY, false);
         if (stop) {
             active().add(Draft.of(EventType.STOP, 0));
         }
@@ -134,6 +150,24 @@ public final class ModelLog {
         return open(active().checksum());
     }
 
+    /** A clean restart with an earlier log_bin name, of which no file may be left. MySQL then numbers from 1 again. */
+    public ModelLog goBackTo(String earlierBase) {
+        numbering++;
+        return restart(earlierBase);
+    }
+
+    /** The server is loaded from a backup that holds those transactions. Its files are gone, and it begins at 1. */
+    public ModelLog restore(List<ModelTransaction> backup) {
+        GtidSet.Builder gtids = new GtidSet.Builder();
+        backup.forEach(transaction -> gtids.add(transaction.gtid()));
+        executed = gtids.build();
+        onlyInTable = executed;
+        transactions = backup.size();
+        purgedFiles = files.size();
+        numbering++;
+        return open(active().checksum());
+    }
+
     /** The file just stops, with neither Rotate nor Stop. */
     public ModelLog crash() {
         return open(active().checksum());
@@ -150,7 +184,11 @@ public final class ModelLog {
     }
 
     private ModelLog open(Checksum checksum) {
-        files.add(new ModelFile(nextName(), serverId, checksum, stated()));
+        return open(checksum, stated(), true);
+    }
+
+    private ModelLog open(Checksum checksum, GtidSet previous, boolean stated) {
+        files.add(new ModelFile(numbering, transactions, nextName(), serverId, checksum, previous, stated));
         return this;
     }
 
@@ -160,7 +198,7 @@ public final class ModelLog {
 
     private String nextName() {
         long earlier = files.stream()
-                .filter(file -> file.name().startsWith(base + "."))
+                .filter(file -> file.numbering() == numbering && file.name().startsWith(base + "."))
                 .count();
         return String.format(Locale.ROOT, "%s.%06d", base, earlier + 1);
     }

@@ -7,16 +7,18 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Looks at a relay now and then, and does what its errors advise. It first makes sure that the error is right: a relay
- * may need an admin only if it has lost a file for good, or if its parent can no longer give it what it lacks.
+ * may need an admin only if it has lost a file for good, or if its source can no longer give it what it lacks.
  */
 final class Admin {
     private final Scheduler scheduler;
     private final Scenario scenario;
+    private final ModelCluster cluster;
     private final RelayMachine relay;
 
-    Admin(Scheduler scheduler, Scenario scenario, RelayMachine relay) {
+    Admin(Scheduler scheduler, Scenario scenario, ModelCluster cluster, RelayMachine relay) {
         this.scheduler = scheduler;
         this.scenario = scenario;
+        this.cluster = cluster;
         this.relay = relay;
     }
 
@@ -47,9 +49,19 @@ final class Admin {
         } else if ((state == SyncerState.HALTED || state == SyncerState.BACKOFF) && isCutOff()) {
             scheduler.count("child relay cut off", relay);
             relay.restartAfter(relay::emptyDataFolder);
+        } else if (isRefusedByNewPrimary(process)) {
+            scheduler.count("new primary that calls needed GTIDs purged", relay);
+            cluster.failOverToLast();
         } else if (state == SyncerState.HALTED) {
             process.startSyncer();
         }
+    }
+
+    private boolean isRefusedByNewPrimary(RelayProcess process) {
+        return scenario.failovers()
+                && relay.parent == null
+                && process.syncer.status().reason().contains("Choose a source that has them")
+                && cluster.hasPurgedMoreThan(process.store.view().executed());
     }
 
     /** With one connection each try interrupts the stream, so the relay takes many minutes to give a file up. */

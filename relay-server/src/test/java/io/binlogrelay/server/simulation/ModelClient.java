@@ -10,12 +10,14 @@ import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.ServedName;
+import io.binlogrelay.storage.segment.StoreView;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import java.util.Comparator;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A replica or a CDC library. It reconnects for ever, to any of its relays, and may be refused only with good cause. */
@@ -213,7 +215,7 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
         if (message.contains("is inside transaction") && ledger.insideTransaction() && mayRefuseInside) {
             scheduler.count("refused inside a transaction", ledger);
             ledger.rollBack();
-        } else if (ambiguous.find() && scenario.failovers()) {
+        } else if (ambiguous.find() && scenario.hasGenerations()) {
             scheduler.count("ambiguous name", ledger);
             ledger.qualify(ambiguous.group(1));
         } else if (kind != Kind.REPLICA_BY_GTID && isBeyondItsGeneration()) {
@@ -258,31 +260,45 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
         return !ledger.executed.containsAll(gtid)
                 || cluster.servers.stream()
                         .filter(server -> server.log.uuid().toString().startsWith(lastFile.uuidPrefix()))
-                        .anyMatch(server -> server.omitted(lastFile.file()).containsAll(gtid));
+                        .anyMatch(server -> server.log
+                                .omitted(cluster.file(server.log, lastFile))
+                                .containsAll(gtid));
     }
 
-    /** It was sent an unsynced tail, a power cut took that from the relay, and the relay went on with another source. */
+    /** It was sent an unsynced tail, a power cut took that from the relay, and no source has that file any more. */
     private boolean isBeyondItsGeneration() {
         Position at = ledger.realPosition();
         ServedName name = ServedName.parse(at.file());
-        Generation next =
-                relay.process == null ? null : relay.process.store.view().generationAfter(name.generation());
-        if (next == null) {
+        Position end = relay.process == null ? null : finalEnd(relay.process.store.view(), name.generation());
+        if (end == null) {
             return false;
         }
-        Position end = next.manifest().handover().previousEnd();
         if (name.file().equals(end.file())) {
             return at.offset() > end.offset();
         }
         // Behind a stored Rotate, the start of the next file is the generation's very end, and must be served.
         boolean behindRotate = at.offset() == Position.FIRST_OFFSET
                 && cluster.servers.stream()
-                        .flatMap(server -> server.log.files().stream())
+                        .flatMap(server -> scenario.renumbers()
+                                ? Stream.of(cluster.file(server.log, name.generation(), end.file()))
+                                : server.log.files().stream())
                         .anyMatch(file -> file.name().equals(end.file())
                                 && file.size() == end.offset()
                                 && file.events().lastEntry().getValue()[4] == EventType.ROTATE
                                 && FileName.parse(name.file()).number()
                                         == FileName.parse(file.name()).number() + 1);
         return name.file().compareTo(end.file()) > 0 && !behindRotate;
+    }
+
+    /** Where the relay's copy of that generation ends; null if it may still grow. */
+    private @Nullable Position finalEnd(StoreView view, int generation) {
+        Generation next = view.generationAfter(generation);
+        if (next != null) {
+            return next.manifest().handover().previousEnd();
+        }
+        boolean replaced = scenario.renumbering() == Scenario.Renumbering.BY_RESTORE
+                && view.current().number() == generation
+                && !cluster.logOf(view.active()).files().contains(cluster.fileOf(view.active()));
+        return replaced ? view.originEnd() : null;
     }
 }

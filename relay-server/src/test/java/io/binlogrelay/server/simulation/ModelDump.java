@@ -73,9 +73,16 @@ final class ModelDump implements Scheduler.Actor {
             return;
         }
         int position = (int) request.position();
-        scheduler.require(
-                position == first.get().size() || first.get().events().containsKey(position),
-                () -> "a relay asked for " + first.get() + ":" + position + ", where no event starts");
+        if (position != first.get().size() && !first.get().events().containsKey(position)) {
+            scheduler.require(
+                    first.get().numbering() > 0,
+                    () -> "a relay asked for " + first.get() + ":" + position + ", where no event starts");
+            refuse(
+                    position > first.get().size()
+                            ? "Client requested source to start replication from position > file size"
+                            : "bogus data in log event");
+            return;
+        }
         enter(first.get(), position);
     }
 
@@ -142,7 +149,7 @@ final class ModelDump implements Scheduler.Actor {
         send(Draft.rotate(file.name(), position).withFlags(0x20).endingAt(0, log.serverId(), checksum), false);
         checksum = file.checksum();
         if (position > 4) {
-            send(Draft.description(checksum, 0).endingAt(0, log.serverId(), checksum), false);
+            send(file.description(0).endingAt(0, log.serverId(), checksum), false);
         }
     }
 

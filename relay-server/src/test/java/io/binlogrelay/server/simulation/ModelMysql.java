@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -38,6 +39,7 @@ final class ModelMysql implements Network.Server {
     final Set<ModelFile> tornFiles = new HashSet<>();
     boolean up = true;
     boolean writable;
+    UUID uuid;
 
     /** How many transactions of the history it has logged. */
     int applied;
@@ -63,6 +65,7 @@ final class ModelMysql implements Network.Server {
         this.failingDumps = new Spell(scheduler);
         this.host = "db" + serverId;
         this.log = new ModelLog(serverId, scheduler.random);
+        this.uuid = log.uuid();
     }
 
     @Override
@@ -105,16 +108,6 @@ final class ModelMysql implements Network.Server {
         if (!committing.isEmpty()) {
             committing.add(transaction.gtid());
         }
-    }
-
-    /** What earlier files hold, and this one's Previous_gtids lacks. */
-    GtidSet omitted(String name) {
-        GtidSet.Builder earlier = new GtidSet.Builder();
-        for (ModelFile file = log.file(ModelCluster.FIRST_FILE); !file.name().equals(name); file = log.after(file)) {
-            file.transactions()
-                    .forEach(placed -> earlier.add(placed.transaction().gtid()));
-        }
-        return earlier.build().minus(log.file(name).previous());
     }
 
     /** The recovery of MySQL 5.7 keeps the first events of an XA transaction that a crash cut short. Call before that. */
@@ -200,7 +193,7 @@ final class ModelMysql implements Network.Server {
         variables.put("log_bin", "ON");
         variables.put("version", "8.4.2");
         variables.put("server_id", Long.toString(log.serverId()));
-        variables.put("server_uuid", log.uuid().toString());
+        variables.put("server_uuid", uuid.toString());
         variables.put("gtid_mode", scenario.gtids() ? "ON" : "OFF");
         variables.put("read_only", writable ? "OFF" : "ON");
         variables.put("log_replica_updates", scenario.unlogged() ? "OFF" : "ON");
@@ -227,6 +220,9 @@ final class ModelMysql implements Network.Server {
             if (sql.startsWith("SET ")) {
                 ASSIGNMENT.matcher(sql).results().forEach(each -> userVariables.put(each.group(1), each.group(2)));
                 answer.accept(Reply.OK);
+            } else if (sql.equals("SHOW BINARY LOGS") && !scenario.listsFiles()) {
+                answer.accept(new Reply.Failed(new ServerError(
+                        1227, "42000", "Access denied; you need the REPLICATION CLIENT privilege for this operation")));
             } else if (sql.startsWith("SHOW BINLOG EVENTS ")) {
                 answer.accept(firstEvent(sql));
             } else {
@@ -237,8 +233,8 @@ final class ModelMysql implements Network.Server {
         @Override
         public void dump(DumpRequest request, String program) {
             dump = new ModelDump(scheduler, log, connection, request, userVariables, failingDumps);
-            String uuid = userVariables.get("replica_uuid");
-            ModelDump older = uuid == null ? null : dumpsByUuid.put(uuid, dump);
+            String replica = userVariables.get("replica_uuid");
+            ModelDump older = replica == null ? null : dumpsByUuid.put(replica, dump);
             if (older != null) {
                 older.refuse("A replica with the same server_uuid/server_id as this replica has connected");
             }

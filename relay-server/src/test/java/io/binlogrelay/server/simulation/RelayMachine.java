@@ -157,8 +157,9 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     }
 
     void onAcknowledged(ModelLog origin, String name, int offset) {
-        ModelFile file = origin.file(name);
-        Path path = path(process.store.view().current(), name);
+        Generation generation = process.store.view().current();
+        ModelFile file = cluster.file(origin, generation.number(), name);
+        Path path = path(generation, name);
         if (!damage.hasHit(path)) {
             scheduler.require(
                     startsAlike(disk.durableBytes(path), file, offset),

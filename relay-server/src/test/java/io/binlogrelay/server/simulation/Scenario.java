@@ -11,6 +11,10 @@ import java.util.List;
  * @param floatingAddress one address follows the primary; else the relays have a list of candidates
  * @param unlogged the source also executes transactions that it does not log. It then calls them purged, and nobody
  *     who has not heard of them can get past a failover or a purge, so those are left out
+ * @param failedStarts a source may fail to start at any time, even before the relays' first start, and then calls GTIDs
+ *     purged that they lack. In other runs it does so only where that cannot hold up a failover or a purge
+ * @param listsFiles each relay's account on MySQL has REPLICATION CLIENT
+ * @param renumbering how the only source comes to use file names again
  * @param tampering bits flip, sectors go bad and files vanish in the data folders
  * @param retention the limits of each relay that has no relay below it
  * @param parentsHaveLimits the other relays have those limits too, and may cut off their children
@@ -26,6 +30,9 @@ record Scenario(
         boolean floatingAddress,
         boolean purges,
         boolean unlogged,
+        boolean failedStarts,
+        boolean listsFiles,
+        Renumbering renumbering,
         boolean tampering,
         RelayConfig.Retention retention,
         boolean parentsHaveLimits,
@@ -36,21 +43,42 @@ record Scenario(
         boolean twin,
         RelayConfig.MidTransaction midTransaction,
         int largeEvery) {
+    enum Renumbering {
+        NEVER,
+        /**
+         * log_bin changes to another base name, and back. Retention is left out, since a relay knows a base name only by
+         * the files that it holds.
+         */
+        BY_LOG_BIN,
+        /**
+         * It is restored from a backup, and gets the later transactions back. Damage is left out, since the relay must
+         * read its own copies to compare them.
+         */
+        BY_RESTORE
+    }
+
     static final RelayConfig.Retention KEEP_ALL = new RelayConfig.Retention(null, null, null, Duration.ofSeconds(10));
 
     static Scenario drawn(Scheduler dice) {
         boolean gtids = !dice.oneIn(6);
         boolean checksums = !dice.oneIn(5);
         boolean unlogged = gtids && dice.oneIn(8);
+        Renumbering renumbering = unlogged || !dice.oneIn(4)
+                ? Renumbering.NEVER
+                : gtids && dice.oneIn(2) ? Renumbering.BY_RESTORE : Renumbering.BY_LOG_BIN;
+        boolean mayLoseFiles = gtids && !unlogged && renumbering == Renumbering.NEVER;
         return new Scenario(
                 gtids,
                 checksums,
-                gtids && !unlogged && !dice.oneIn(5),
+                mayLoseFiles && !dice.oneIn(5),
                 dice.oneIn(2),
-                gtids && !unlogged && dice.oneIn(2),
+                mayLoseFiles && dice.oneIn(2),
                 unlogged,
-                checksums && dice.oneIn(2),
-                dice.oneIn(2) ? limits(dice) : KEEP_ALL,
+                renumbering != Renumbering.BY_RESTORE && dice.oneIn(3),
+                !dice.oneIn(3),
+                renumbering,
+                checksums && renumbering != Renumbering.BY_RESTORE && dice.oneIn(2),
+                renumbering != Renumbering.BY_LOG_BIN && dice.oneIn(2) ? limits(dice) : KEEP_ALL,
                 dice.oneIn(2),
                 dice.oneIn(2),
                 dice.oneIn(4),
@@ -63,7 +91,15 @@ record Scenario(
 
     /** Whether each relay can always fetch each file again. */
     boolean keepsEveryFile() {
-        return !failovers && !purges && !hasLimits();
+        return !hasGenerations() && !purges && !hasLimits();
+    }
+
+    boolean hasGenerations() {
+        return failovers || renumbers();
+    }
+
+    boolean renumbers() {
+        return renumbering != Renumbering.NEVER;
     }
 
     boolean hasLimits() {

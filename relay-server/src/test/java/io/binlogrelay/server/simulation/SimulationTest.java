@@ -39,6 +39,10 @@ class SimulationTest {
                     .containsKeys(
                             "Previous_gtids that omits a GTID",
                             "file without Previous_gtids",
+                            "first start after a failed start",
+                            "log_bin goes back",
+                            "restored source",
+                            "new server_uuid",
                             "file that ends inside a transaction",
                             "refused for a GTID that is not logged",
                             "second connection refused",

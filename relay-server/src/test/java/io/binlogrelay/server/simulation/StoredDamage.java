@@ -27,7 +27,7 @@ final class StoredDamage {
     private static final int IN_USE_FLAG_OFFSET = 21;
 
     private static final int PAGE_BYTES = 4096;
-    private static final Pattern SIDE_FILE_OR_BINLOG = Pattern.compile("binlog\\.\\d+(\\.idx|\\.link)?");
+    private static final Pattern SIDE_FILE_OR_BINLOG = Pattern.compile("\\w+\\.\\d+(\\.idx|\\.link)?");
 
     /** The first bytes of a source's file. */
     private record Copy(ModelFile file, int size) {}

@@ -48,7 +48,7 @@ final class World {
         for (ModelClient.Kind kind : ModelClient.Kind.values()) {
             boolean byGtid = kind == ModelClient.Kind.REPLICA_BY_GTID;
             // After a failover, independent relays agree on GTIDs only.
-            List<RelayMachine> reachable = byGtid || !scenario.failovers() ? relays : chain;
+            List<RelayMachine> reachable = byGtid || !scenario.hasGenerations() ? relays : chain;
             for (int i = 0; i < 2 && (scenario.gtids() || !byGtid); i++) {
                 clients.add(scheduler.add(
                         new ModelClient(scheduler, scenario, network, cluster, reachable, kind, 100 + clients.size())));
@@ -106,11 +106,13 @@ final class World {
     }
 
     private RelayMachine addRelay(int number, @Nullable RelayMachine parent, boolean hasLimits) {
+        // The relay that meets a restored source must hold transactions to compare.
+        boolean keepsAll = !hasLimits || (parent == null && scenario.renumbers());
         RetentionCheck retention =
-                new RetentionCheck(scheduler, cluster, readers, hasLimits ? scenario.retention() : Scenario.KEEP_ALL);
+                new RetentionCheck(scheduler, cluster, readers, keepsAll ? Scenario.KEEP_ALL : scenario.retention());
         RelayMachine relay = new RelayMachine(scheduler, scenario, network, cluster, number, parent, retention);
         relays.add(relay);
-        admins.add(new Admin(scheduler, scenario, relay));
+        admins.add(new Admin(scheduler, scenario, cluster, relay));
         return relay;
     }
 
@@ -131,7 +133,9 @@ final class World {
                     cluster.failOver();
                 } else if (scenario.unlogged() && scheduler.oneIn(2)) {
                     cluster.executeUnlogged();
-                } else if (scheduler.oneIn(3)) {
+                } else if (scenario.renumbers() && scheduler.oneIn(2)) {
+                    renumber();
+                } else if (scenario.failedStarts() || scheduler.oneIn(3)) {
                     cluster.restart(safeOnRelays());
                 }
             }
@@ -205,6 +209,15 @@ final class World {
         relay.purge(Math.min(onRelays, onClients));
     }
 
+    private void renumber() {
+        int numbering = cluster.servers.get(0).log.active().numbering();
+        if (relays.stream()
+                .allMatch(relay -> relay.view != null
+                        && cluster.fileOf(relay.view.active()).numbering() == numbering)) {
+            cluster.renumber(safeOnRelays());
+        }
+    }
+
     private long safeOnRelays() {
         return relays.stream().mapToLong(RelayMachine::safeTransactions).min().orElseThrow();
     }
@@ -259,12 +272,12 @@ final class World {
             return relay + " has not deleted " + undeleted + ", which retention removed";
         }
         ModelFile end = cluster.logOf(view.active()).active();
-        if (!view.active().name().equals(end.name()) || view.active().size() != end.size()) {
+        if (cluster.fileOf(view.active()) != end || view.active().size() != end.size()) {
             return relay + " ends at " + view.end() + ", its source at " + end + ":" + end.size();
         }
         for (Segment segment : view.segments()) {
             ModelLog log = cluster.logOf(segment);
-            ModelFile file = log.file(segment.name());
+            ModelFile file = cluster.fileOf(segment);
             byte[] source = file.bytes();
             boolean left =
                     segment.next() != null && !segment.next().generation().equals(segment.generation());

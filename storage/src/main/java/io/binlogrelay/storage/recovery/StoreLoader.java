@@ -130,13 +130,21 @@ public final class StoreLoader {
                 seriesOfBase.put(parse(name).base(), link.series());
             }
         }
-        for (String base : names.stream().map(name -> parse(name).base()).distinct().sorted().toList()) {
+        for (String base : names.stream()
+                .map(name -> parse(name).base())
+                .distinct()
+                .sorted()
+                .toList()) {
             if (!seriesOfBase.containsKey(base)) {
                 seriesOfBase.put(base, likelySeries(base, names, links, seriesOfBase));
             }
         }
         return names.stream()
-                .map(name -> unchecked(generation, name, links.get(name), requireNonNull(seriesOfBase.get(parse(name).base()))))
+                .map(name -> unchecked(
+                        generation,
+                        name,
+                        links.get(name),
+                        requireNonNull(seriesOfBase.get(parse(name).base()))))
                 .sorted(Comparator.comparingInt(FoundFile::series)
                         .thenComparingLong(file -> parse(file.name()).number()))
                 .toList();
@@ -162,7 +170,10 @@ public final class StoreLoader {
                 return series;
             }
         }
-        return seriesOfBase.values().stream().mapToInt(series -> series + 1).max().orElse(0);
+        return seriesOfBase.values().stream()
+                .mapToInt(series -> series + 1)
+                .max()
+                .orElse(0);
     }
 
     private static FoundFile unchecked(

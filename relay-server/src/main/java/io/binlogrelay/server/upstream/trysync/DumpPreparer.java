@@ -109,8 +109,7 @@ public final class DumpPreparer {
                     first::outcome);
         }
         if (plan instanceof DumpPlan.Compare compare) {
-            TransactionComparison comparison = new TransactionComparison(
-                    view, store.reader(), compare.gtids());
+            TransactionComparison comparison = new TransactionComparison(view, store.reader(), compare.gtids());
             return new Prepared(
                     "comparing the source's new binlog with the stored transactions",
                     SourceDump.oneShot(

@@ -40,7 +40,8 @@ final class LastEventProof implements ResumeProof {
         this.index = reader.index(segment);
         this.origin = origin;
         long end = index.end();
-        this.mayBeWhole = listed.isEmpty() || listed.stream().anyMatch(file -> file.file().equals(segment.name()) && file.offset() >= end);
+        this.mayBeWhole = listed.isEmpty()
+                || listed.stream().anyMatch(file -> file.file().equals(segment.name()) && file.offset() >= end);
         long lastEvent = index.ending().lastEventStart();
         // A Format_description is sent at any start. So in a file that has nothing else, the proof starts behind it.
         if (lastEvent == Position.FIRST_OFFSET) {

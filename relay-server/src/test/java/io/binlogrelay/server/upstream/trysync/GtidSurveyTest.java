@@ -123,7 +123,8 @@ class GtidSurveyTest {
     @Test
     void withoutTheListOfFilesASecondSurveyMustAgreeThatAPurgedFileHeldMore() throws IOException {
         StoreView view = new ModelMirror(new FakeDisk()).follow(log).view();
-        Source source = mysql("db1", 1).executed(gtids(1, "1-7")).purged(log.executed()).build();
+        Source source =
+                mysql("db1", 1).executed(gtids(1, "1-7")).purged(log.executed()).build();
         GtidSet none = GtidSet.EMPTY;
         var found = new GtidSurvey.Findings("binlog.000004", log.executed(), gtids(1, "7"), gtids(1, "6"), none);
         var once = new TrySyncOutcome.Surveyed(log.uuid(), new TrySyncOutcome.FileGone(log.uuid()), found);
@@ -139,7 +140,10 @@ class GtidSurveyTest {
                 .follow(log)
                 .follow(new ModelLog(2, new Random(0)))
                 .view();
-        Source source = mysql("db2", 2).executed(gtids(1, "1-6")).purged(gtids(1, "1-3")).build();
+        Source source = mysql("db2", 2)
+                .executed(gtids(1, "1-6"))
+                .purged(gtids(1, "1-3"))
+                .build();
         GtidSet none = GtidSet.EMPTY;
         var found = new GtidSurvey.Findings("binlog.000003", gtids(1, "1-3"), none, gtids(1, "4-6"), none);
         var gone = new TrySyncOutcome.FileGone(ProbedSource.uuid(2));
