@@ -79,6 +79,17 @@ final class Admin {
     }
 
     /**
+     * The child has those transactions from an earlier source. But a client that starts in this generation would miss
+     * them, and another generation would have a name that belongs to the parent.
+     */
+    private boolean lacksRepeats(StoreView child, @Nullable StoreView parent) {
+        Segment oldest = parent == null ? null : parent.segments().get(0);
+        return oldest != null
+                && oldest.generation().number() == child.current().number()
+                && cluster.transactionsThrough(child.active()) < cluster.transactionsBefore(oldest);
+    }
+
+    /**
      * With GTIDs a child can go on after a purged file, if it has all transactions that were in it. It cannot tell an
      * unlogged GTID that it has not heard of from one of those.
      */
@@ -89,6 +100,7 @@ final class Admin {
                 && parent.retention.hasRemoved(relay.view.active())
                 && (!scenario.gtids()
                         || parent.retention.afterCutOff(relay) != null
-                        || lacksUnlogged(relay.view, parent.view));
+                        || lacksUnlogged(relay.view, parent.view)
+                        || lacksRepeats(relay.view, parent.view));
     }
 }
