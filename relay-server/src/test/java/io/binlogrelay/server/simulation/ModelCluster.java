@@ -242,6 +242,7 @@ final class ModelCluster {
     private void restore(int backup) {
         scheduler.count("restored source", primary + " to " + backup + " transactions of " + primary.applied);
         takeDown(primary, false);
+        primary.restored = primary.applied;
         primary.log.restore(history.subList(0, backup));
         for (ModelTransaction transaction : history.subList(backup, primary.applied)) {
             if (scheduler.oneIn(20)) {

@@ -44,6 +44,9 @@ final class ModelMysql implements Network.Server {
     /** How many transactions of the history it has logged. */
     int applied;
 
+    /** How many it had back after its last restore. None of those is still committing. */
+    int restored;
+
     /** Executed, and in no file. */
     GtidSet unlogged = GtidSet.EMPTY;
 
@@ -90,7 +93,7 @@ final class ModelMysql implements Network.Server {
     /** A rotation does not wait for an XA COMMIT or a MyISAM change, and leaves its GTID out of Previous_gtids. */
     void rotate() {
         List<ModelFile.Placed> logged = log.active().transactions();
-        if (committing.isEmpty() && !logged.isEmpty() && scenario.gtids() && scheduler.oneIn(3)) {
+        if (committing.isEmpty() && !logged.isEmpty() && applied > restored && scenario.gtids() && scheduler.oneIn(3)) {
             committing.add(logged.get(logged.size() - 1).transaction().gtid());
             scheduler.after(scheduler.upTo(8 * Scheduler.SECOND), this::finishCommits);
         }
