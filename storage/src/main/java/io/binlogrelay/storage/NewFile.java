@@ -8,11 +8,9 @@ import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.index.FileScanner;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
-import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.ByteArrayOutputStream;
-import java.util.stream.Stream;
 
 /**
  * A file that the source has named. It stays in memory until its Format_description and Previous_gtids have arrived, so
@@ -22,6 +20,7 @@ final class NewFile {
     private final Generation generation;
     private final String name;
     private final boolean adjacent;
+    private final boolean changesBase;
     private final boolean numberedAnew;
     private final FileScanner scanner;
 
@@ -40,7 +39,12 @@ final class NewFile {
         this.generation = generation;
         this.name = name;
         this.adjacent = adjacent;
-        this.numberedAnew = generation.equals(view.current()) && beginsAnEarlierBaseAnew(view, parsed);
+        this.changesBase = generation.equals(view.current())
+                && !parsed.base()
+                        .equals(requireNonNull(FileName.parse(view.active().name()))
+                                .base());
+        // When log_bin goes back to a base name of which the source has no file left, MySQL numbers from 1 again.
+        this.numberedAnew = changesBase && view.hasPassed(parsed);
         String servedName = generation.servedName(name);
         if (numberedAnew && generation.number() == ServedName.MAX_GENERATION) {
             throw new BinlogFault(servedName, 0, ServedName.TOO_MANY_GENERATIONS);
@@ -69,8 +73,9 @@ final class NewFile {
         return numberedAnew;
     }
 
-    boolean hasBaseOf(Segment other) {
-        return hasBase(other.name(), requireNonNull(FileName.parse(name)));
+    /** Whether the active file is of the same generation, and has another base name. */
+    boolean changesBase() {
+        return changesBase;
     }
 
     FileScanner scanner() {
@@ -81,23 +86,5 @@ final class NewFile {
     byte[] bytes(FileIndex head) {
         full.write(requireNonNull(head.lastBytes()), 0, head.last().length());
         return FileScan.withMagic(full.toByteArray(), full.size());
-    }
-
-    /**
-     * When log_bin goes back to a base name of which the source has no file left, MySQL numbers from 1 again. The
-     * manifest remembers names that have been purged here, so that each relay of a tree gives the same answer. One that an
-     * earlier release wrote does not.
-     */
-    private static boolean beginsAnEarlierBaseAnew(StoreView view, FileName name) {
-        Generation current = view.active().generation();
-        return !hasBase(view.active().name(), name)
-                && Stream.concat(
-                                current.manifest().formerFiles().stream(),
-                                view.segments(current).stream().map(Segment::name))
-                        .anyMatch(used -> hasBase(used, name) && !name.isAfter(requireNonNull(FileName.parse(used))));
-    }
-
-    private static boolean hasBase(String file, FileName other) {
-        return requireNonNull(FileName.parse(file)).base().equals(other.base());
     }
 }

@@ -364,7 +364,7 @@ public final class StoreWriter {
             int number = named.number() + 1;
             return new Generation(number, manifest.after(catalog.view().handoverTo(number, true)), named.variables());
         }
-        saveSource(file.hasBaseOf(active()) ? manifest : manifest.leaving(active().name()), named.variables());
+        saveSource(file.changesBase() ? manifest.leaving(active().name()) : manifest, named.variables());
         return named;
     }
 

@@ -30,6 +30,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Incident 9: bytes that change under the relay, in its own files or in the source's, and a source that is down. */
 class DamageIT extends FreshRelaySetup {
+    private static final int COMMIT_TIME_AT = 19 + 42;
+
     @BeforeEach
     void startAfresh() {
         relay.set("source.max_backoff", "100ms");
@@ -110,9 +112,12 @@ class DamageIT extends FreshRelaySetup {
         List<Transaction> stored = mirrorAndDisconnect();
         List<Event> last = stored.get(stored.size() - 1).events();
         Tamper.rewrite(source, last.get(last.size() - 1), xid -> xid.putLong(19, -1));
+        // Another transaction has another commit time too, in an event that the proof does not read.
+        Tamper.rewrite(source, last.get(0), gtid -> gtid.put(COMMIT_TIME_AT, (byte) ~gtid.get(COMMIT_TIME_AT)));
         RowWriter.write(source, 1);
 
-        assertThat(assertHaltsAndKeeps(stored)).contains("other bytes");
+        assertThat(assertHaltsAndKeeps(stored)).contains("is not the stored transaction");
+        assertThat(relay.log()).contains("other bytes");
     }
 
     @Test
@@ -145,7 +150,8 @@ class DamageIT extends FreshRelaySetup {
         source.start();
         RowWriter.write(source, 10);
         assertThat(source.binlogNames()).isEqualTo(relay.binlogNames());
-        assertThat(assertHaltsAndKeeps(stored)).contains("another file than the stored one");
+        assertThat(assertHaltsAndKeeps(stored)).contains("is not the stored transaction");
+        assertThat(relay.log()).contains("another file than the stored one");
     }
 
     private List<Transaction> mirrorAndDisconnect() {

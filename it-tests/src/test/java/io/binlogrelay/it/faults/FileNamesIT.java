@@ -93,6 +93,19 @@ class FileNamesIT {
         assertThat(child.position().file()).startsWith("zz-0002-").endsWith(base + ".000002");
     }
 
+    /** To learn of such GTIDs, the relay has to name the file in a statement. */
+    @Test
+    void aNameThatNeedsEscapingHidesNoUnloggedGtid() {
+        Mysql source = lab.source("--log-bin=a\\'b", "--sql-mode=NO_BACKSLASH_ESCAPES");
+        Relay relay = lab.relay(source).set("source.max_backoff", "20ms").start();
+        relay.awaitSyncer("streaming");
+        String unlogged = "11111111-1111-1111-1111-111111111111:1";
+
+        source.exec("SET GLOBAL gtid_purged = '+" + unlogged + "'");
+
+        lab.await("the relay to learn of it", () -> relay.gtidExecuted().equals(unlogged));
+    }
+
     /** MySQL drops the last extension, finds another, and writes each new file over the one called "a.b". */
     @Test
     void aNameThatGetsNoNumberIsChanged() {

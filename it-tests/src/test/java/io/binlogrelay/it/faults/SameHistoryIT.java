@@ -184,13 +184,38 @@ class SameHistoryIT {
         replayStoredFiles();
         relay.exec("PURGE BINARY LOGS TO '" + relay.position().file() + "'", "START REPLICA");
         relay.awaitSyncer("halted", "cannot compare", "purge those files on the source");
-
         source.rotate();
+        String next = commit(source, "CREATE DATABASE e").gtid();
+        relay.exec("START REPLICA");
+        relay.awaitSyncer("halted", "never a file that holds " + next);
+
         source.purgeAllButNewest();
         relay.exec("START REPLICA");
 
         direct.startReplica();
         assertAllCarryOn();
+    }
+
+    /** The source has files that the relay has purged. They lie before one that both have, so they are the old ones. */
+    @Test
+    void aSourceLosesTheEndOfItsBinlogAndGetsItBack() throws IOException {
+        follow(MysqlVersion.V8_4);
+        Transaction lost = commit(source, "CREATE DATABASE d");
+        direct.awaitEqual(source);
+        child.awaitCaughtUp(source);
+        direct.stopReplica();
+        relay.exec("STOP REPLICA", "PURGE BINARY LOGS TO '" + lost.start().file() + "'");
+        source.exec("SET sql_log_bin = 0", "DROP DATABASE d");
+        source.kill();
+        Tamper.truncate(source.binlog(lost.start().file()), lost.start().offset());
+        source.start();
+        replayStoredFiles();
+
+        direct.startReplica();
+        relay.exec("START REPLICA");
+
+        assertAllCarryOn();
+        assertThat(relay.position().file()).startsWith("zz-0002-");
     }
 
     /** The server skips the recovery that would have cut the half transaction off. MySQL 5.7 then uses GTIDs again. */

@@ -18,6 +18,8 @@ public final class SessionReset {
             // Lifts max_join_size, which SHOW VARIABLES can exceed.
             "sql_big_selects = 1",
             "max_execution_time = 0",
+            // A backslash in a file name is escaped, whatever NO_BACKSLASH_ESCAPES says elsewhere.
+            "sql_mode = 0",
             // SHOW VARIABLES would otherwise begin a transaction that lasts as long as the dump.
             "autocommit = 1",
             // UNIX_TIMESTAMP() gives this variable, if it is set, in place of the clock.

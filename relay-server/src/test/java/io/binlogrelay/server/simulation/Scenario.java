@@ -45,10 +45,7 @@ record Scenario(
         int largeEvery) {
     enum Renumbering {
         NEVER,
-        /**
-         * log_bin changes to another base name, and back. Retention is left out, since a relay knows a base name only by
-         * the files that it holds.
-         */
+        /** log_bin changes to another base name, and back. */
         BY_LOG_BIN,
         /**
          * It is restored from a backup, and gets the later transactions back. Damage is left out, since the relay must
@@ -78,7 +75,7 @@ record Scenario(
                 !dice.oneIn(3),
                 renumbering,
                 checksums && renumbering != Renumbering.BY_RESTORE && dice.oneIn(2),
-                renumbering != Renumbering.BY_LOG_BIN && dice.oneIn(2) ? limits(dice) : KEEP_ALL,
+                dice.oneIn(2) ? limits(dice) : KEEP_ALL,
                 dice.oneIn(2),
                 dice.oneIn(2),
                 dice.oneIn(4),

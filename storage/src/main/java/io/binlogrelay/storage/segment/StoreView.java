@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -73,6 +74,19 @@ public final class StoreView {
         return segments().stream()
                 .filter(segment -> segment.generation().equals(generation))
                 .toList();
+    }
+
+    /**
+     * Whether the current generation has had this name, or a later one with the same base. The manifest remembers the
+     * bases that the source has left, unless an earlier release wrote it. The store must not be empty.
+     */
+    public boolean hasPassed(FileName name) {
+        Generation current = active().generation();
+        return Stream.concat(
+                        manifest(current).formerFiles().stream(),
+                        segments(current).stream().map(Segment::name))
+                .map(used -> requireNonNull(FileName.parse(used)))
+                .anyMatch(used -> used.equals(name) || used.isAfter(name));
     }
 
     /** The generations that have a file, oldest first. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.MalformedPacketException;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
@@ -114,9 +115,9 @@ public final class SyncFailure extends RuntimeException {
                 };
     }
 
-    /** The same failure, once it is known that trying again cannot help. */
-    public SyncFailure forGood() {
-        return new SyncFailure(Kind.UNUSABLE, code, reason());
+    /** The same failure, once it is known that trying again cannot help, with that text at its end. */
+    public SyncFailure forGood(String more) {
+        return new SyncFailure(Kind.UNUSABLE, code, reason() + more);
     }
 
     /** Null unless the kind is DIVERGED or BUG. */
@@ -158,14 +159,17 @@ public final class SyncFailure extends RuntimeException {
     }
 
     /** The source has replaced its binlog, and the relay cannot check that the new one has the stored transactions. */
-    public static SyncFailure cannotCompare(String why) {
+    public static SyncFailure cannotCompare(String why, GtidSet onlyOnSource) {
         return new SyncFailure(
                 Kind.UNUSABLE,
                 ServerError.FATAL_BINLOG_ERROR,
                 "the source's files hold stored GTIDs that the relay cannot compare with its own (" + why + ")"
                         + REPLACED
-                        + ". If they are the same transactions, purge those files on the source and run START REPLICA; or accept a break in the history with "
-                        + FORCE_STATEMENT);
+                        + ". If they are the same transactions, purge those files on the source and run START REPLICA"
+                        + (onlyOnSource.isEmpty()
+                                ? ""
+                                : ", but never a file that holds " + onlyOnSource + ", which the relay lacks")
+                        + ". Or accept a break in the history with " + FORCE_STATEMENT);
     }
 
     /** @param where the place in the source's binlog that showed it */

@@ -93,8 +93,8 @@ final class UnloggedGtids {
     }
 
     private static CompletableFuture<Reply> firstEvent(SourceConnection connection, String file, long offset) {
-        return connection.query(
-                "SHOW BINLOG EVENTS IN '%s' FROM %d LIMIT 1".formatted(file.replace("'", "''"), offset));
+        return connection.query("SHOW BINLOG EVENTS IN '%s' FROM %d LIMIT 1"
+                .formatted(file.replace("\\", "\\\\").replace("'", "''"), offset));
     }
 
     /** @param change gets the saved manifest, and the GTIDs that the origin had logged by the store's end */

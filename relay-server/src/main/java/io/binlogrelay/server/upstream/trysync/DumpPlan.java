@@ -53,7 +53,7 @@ sealed interface DumpPlan {
     /** Run a {@link FirstTransaction} as a one-shot dump, from that file; empty for the oldest. */
     record TryFirstFile(String file, TrySyncOutcome cause) implements DumpPlan {}
 
-    /** Run a {@link TransactionComparison} of those GTIDs as a one-shot dump. */
+    /** Run a {@link TransactionComparison} as a one-shot dump, of the stored GTIDs that the source's files hold. */
     record Compare(Origin origin, GtidSet gtids) implements DumpPlan {}
 
     /** Fetch the damaged active file again with a one-shot dump. */

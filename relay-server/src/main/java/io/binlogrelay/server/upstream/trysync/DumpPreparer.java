@@ -18,6 +18,7 @@ import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.time.InstantSource;
+import java.util.UUID;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -109,13 +110,11 @@ public final class DumpPreparer {
                     first::outcome);
         }
         if (plan instanceof DumpPlan.Compare compare) {
-            TransactionComparison comparison = new TransactionComparison(view, store.reader(), compare.gtids());
+            TransactionComparison comparison =
+                    new TransactionComparison(view, store.reader(), source.facts(), compare.gtids());
             return new Prepared(
                     "comparing the source's new binlog with the stored transactions",
-                    SourceDump.oneShot(
-                            new Position("", Position.FIRST_OFFSET),
-                            source.facts().executed().minus(compare.gtids()),
-                            comparison),
+                    SourceDump.oneShot(new Position("", Position.FIRST_OFFSET), comparison.excluded(), comparison),
                     () -> new TrySyncOutcome.SameTransactions(compare.origin().uuid()));
         }
         if (plan instanceof DumpPlan.RepairActiveFile repair) {
@@ -144,6 +143,12 @@ public final class DumpPreparer {
 
     private Prepared proveLastEvent(Source source, Origin origin, @Nullable StoreAppender appender) throws IOException {
         StoreView view = store.view();
+        UUID stored = view.active().generation().manifest().uuid();
+        if (!origin.viaRelay() && !origin.uuid().equals(stored)) {
+            operatorLog.warn(
+                    "The source's uuid has changed from %s to %s. The relay goes on if it still has the stored file"
+                            .formatted(stored, origin.uuid()));
+        }
         return proving(
                 "proving that the source still has " + view.end(),
                 origin,

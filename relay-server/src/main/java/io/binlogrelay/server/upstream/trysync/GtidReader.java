@@ -54,7 +54,7 @@ abstract sealed class GtidReader implements DumpSink permits FirstTransaction, G
     }
 
     @Override
-    public final void onDescription(FormatDescription description) {
+    public void onDescription(FormatDescription description) throws IOException {
         checksum = description.checksum();
         offset += description.asStored().length;
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
+import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.binlog.TransactionHead;
 import io.binlogrelay.protocol.gtid.Gtid;
@@ -12,10 +13,12 @@ import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.upstream.failure.Divergence;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.ingest.DumpError;
+import io.binlogrelay.server.upstream.source.SourceFacts;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.ReadFaults;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.segment.EventCursor;
+import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
@@ -36,7 +39,17 @@ final class TransactionComparison extends GtidReader {
 
     private final StoreView view;
     private final SegmentReader reader;
+    private final SourceFacts facts;
     private GtidSet remaining;
+
+    /**
+     * The source's own GTIDs that its files hold and the relay has purged. They are the first that it would have given out
+     * again.
+     */
+    private GtidSet unchecked;
+
+    private boolean hasFirstHead;
+    private boolean inStoredFile;
 
     /** The transaction whose next event has still to be compared. */
     private @Nullable Opening opening;
@@ -44,12 +57,45 @@ final class TransactionComparison extends GtidReader {
     /** Stands behind the stored GTID event that was compared last. The next one is usually the next to compare. */
     private @Nullable EventCursor cursor;
 
-    /** @param gtids what the source's files and the store must both hold */
-    TransactionComparison(StoreView view, SegmentReader reader, GtidSet gtids) {
+    /** @param gtids the stored ones that the source's files hold */
+    TransactionComparison(StoreView view, SegmentReader reader, SourceFacts facts, GtidSet gtids) {
         super(true);
         this.view = view;
         this.reader = reader;
-        this.remaining = gtids;
+        this.facts = facts;
+        this.remaining = gtids.minus(view.purged());
+        this.unchecked = gtids.intersection(view.purged()).from(facts.newest().uuid());
+    }
+
+    /** The set for the dump request. Call before the dump begins. */
+    GtidSet excluded() {
+        return facts.executed().minus(remaining);
+    }
+
+    @Override
+    public void onDescription(FormatDescription description) throws IOException {
+        super.onDescription(description);
+        Segment stored = unchecked.isEmpty()
+                ? null
+                : view.find(view.active().generation().servedName(reached().file()));
+        inStoredFile = stored != null
+                && stored.damage() == null
+                && description.sameFileAs(reader.index(stored).head().description());
+    }
+
+    /** A source that still has a stored file has lost only what came later, so its earlier files need no comparing. */
+    @Override
+    void onPreviousGtids(GtidSet previous) {
+        GtidSet passed = remaining.intersection(previous);
+        if (!passed.isEmpty()) {
+            throw SyncFailure.diverged(
+                    Divergence.OTHER_TRANSACTION,
+                    eventStart(),
+                    "the source's files lack " + passed + ", which it counts as logged" + SyncFailure.REPLACED);
+        }
+        unchecked = inStoredFile ? unchecked.minus(previous) : unchecked;
+        hasFirstHead = true;
+        requireNoneUnchecked();
     }
 
     @Override
@@ -75,7 +121,7 @@ final class TransactionComparison extends GtidReader {
         } catch (BinlogFault e) {
             throw ReadFaults.includes(e)
                     ? cannotCompareYet(e.getMessage())
-                    : SyncFailure.cannotCompare("the relay's copy is damaged: " + e.getMessage());
+                    : cannotCompare("the relay's copy is damaged: " + e.getMessage());
         }
     }
 
@@ -95,6 +141,14 @@ final class TransactionComparison extends GtidReader {
                     "the source's " + gtid + " at " + place + " is not the stored transaction" + SyncFailure.REPLACED);
         }
         remaining = remaining.minus(GtidSet.of(gtid));
+        requireNoneUnchecked();
+    }
+
+    /** This comes last, so that no admin is asked to vouch for a source that the relay can show to be wrong. */
+    private void requireNoneUnchecked() {
+        if (remaining.isEmpty() && !unchecked.isEmpty()) {
+            throw cannotCompare("the relay has purged " + unchecked);
+        }
     }
 
     @Override
@@ -114,12 +168,16 @@ final class TransactionComparison extends GtidReader {
 
     @Override
     public boolean isDone() {
-        return remaining.isEmpty();
+        return hasFirstHead && remaining.isEmpty();
     }
 
     /** For a cause that may pass, so the syncer tries again. */
-    private static SyncFailure cannotCompareYet(String why) {
-        return SyncFailure.unfit(SyncFailure.cannotCompare(why).reason());
+    private SyncFailure cannotCompareYet(String why) {
+        return SyncFailure.unfit(cannotCompare(why).reason());
+    }
+
+    private SyncFailure cannotCompare(String why) {
+        return SyncFailure.cannotCompare(why, facts.executed().minus(view.executed()));
     }
 
     private @Nullable TransactionHead stored(Gtid gtid) throws IOException {

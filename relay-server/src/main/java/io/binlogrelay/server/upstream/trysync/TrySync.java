@@ -77,7 +77,7 @@ final class TrySync {
             return relayIsBehind();
         }
         Origin origin = facts.originOf(current);
-        if (origin == null && !usesGtids() && mayHaveOnlyANewUuid()) {
+        if (origin == null && !usesGtids() && mayHaveOnlyANewUuid(current)) {
             origin = facts.newest();
         }
         if (origin == null
@@ -92,11 +92,13 @@ final class TrySync {
     }
 
     /**
-     * A server whose auto.cnf was deleted still has the stored file, and the proof shows that. But so may a standby that
-     * was cloned from the source and has not logged all since, so the relay never picks such a one among candidates.
+     * A server whose auto.cnf was deleted still has the stored file, and the proof shows that. So may a standby that was
+     * cloned from the source and has not logged all since, but that one needs a server id of its own to replicate.
      */
-    private boolean mayHaveOnlyANewUuid() {
-        return !facts.isRelay() && config.addresses().size() == 1 && !(cause instanceof TrySyncOutcome.FileGone);
+    private boolean mayHaveOnlyANewUuid(Generation current) {
+        return !facts.isRelay()
+                && facts.newest().manifest().serverId() == current.manifest().serverId()
+                && !(cause instanceof TrySyncOutcome.FileGone);
     }
 
     /**
@@ -104,24 +106,18 @@ final class TrySync {
      * some of them to other transactions. An admin vouches for those in its gtid_purged; the rest are compared.
      */
     private DumpPlan inNewBinlog(@Nullable Generation current, TrySyncOutcome.NewBinlog anew) {
-        DumpPlan halt = new DumpPlan.Refuse(anew.failure().forGood());
         if (current == null
                 || facts.isRelay()
                 || !usesGtids()
-                || view.executed().isEmpty()
-                || GtidGap.between(view.executed(), facts) != null) {
-            return halt;
+                || view.executed().isEmpty()) {
+            return new DumpPlan.Refuse(anew.failure().forGood(""));
+        }
+        GtidGap gap = GtidGap.between(view.executed(), facts);
+        if (gap != null) {
+            return new DumpPlan.Refuse(anew.failure().forGood(". The source " + gap.reason()));
         }
         GtidSet doubtful = view.executed().minus(facts.purged());
-        if (doubtful.isEmpty()) {
-            return failover(current);
-        }
-        GtidSet unchecked =
-                doubtful.intersection(view.purged()).from(facts.newest().uuid());
-        if (!unchecked.isEmpty()) {
-            return new DumpPlan.Refuse(SyncFailure.cannotCompare("the relay has purged " + unchecked));
-        }
-        return new DumpPlan.Compare(facts.newest(), doubtful.minus(view.purged()));
+        return doubtful.isEmpty() ? failover(current) : new DumpPlan.Compare(facts.newest(), doubtful);
     }
 
     private DumpPlan firstGeneration() {

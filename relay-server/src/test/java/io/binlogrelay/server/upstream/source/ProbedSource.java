@@ -15,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.UUID;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Builds what a probe would have found at a server, for the decisions that depend on nothing else. */
@@ -33,12 +32,14 @@ public final class ProbedSource {
 
     /** A writable MySQL server with GTIDs on. */
     public static ProbedSource mysql(String host, int serverId) {
-        ProbedSource source = new ProbedSource(host);
-        source.origins.add(mysqlOrigin(serverId));
-        return source;
+        return of(host, mysqlOrigin(serverId));
     }
 
     public static ProbedSource relay(String host, Origin... generations) {
+        return of(host, generations);
+    }
+
+    public static ProbedSource of(String host, Origin... generations) {
         ProbedSource source = new ProbedSource(host);
         source.origins.addAll(List.of(generations));
         return source;
@@ -97,12 +98,8 @@ public final class ProbedSource {
     }
 
     public static SourceConfig config(String startAt, boolean semiSync) {
-        return config(startAt, semiSync, "db1");
-    }
-
-    public static SourceConfig config(String startAt, boolean semiSync, String... hosts) {
         return new SourceConfig(
-                Stream.of(hosts).map(host -> new Endpoint(host, 3306)).toList(),
+                List.of(new Endpoint("db1", 3306)),
                 new Credentials("repl", new Secret("unused")),
                 new SourceConfig.Tls(SourceConfig.SslMode.DISABLED, null, null, null),
                 SourceConfig.Compression.NONE,

@@ -43,7 +43,11 @@ class TransactionComparisonTest {
     private TransactionComparison comparison() throws IOException {
         ModelMirror mirror = new ModelMirror(disk);
         mirror.follow(log).close();
-        return new TransactionComparison(mirror.view(), mirror.store().reader(), log.executed());
+        return new TransactionComparison(
+                mirror.view(),
+                mirror.store().reader(),
+                ProbedSource.mysql("db1", 1).executed(log.executed()).build().facts(),
+                log.executed());
     }
 
     private static void assertTriedAgain(ThrowingCallable step, String cause) {

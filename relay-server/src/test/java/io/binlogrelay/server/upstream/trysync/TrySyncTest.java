@@ -192,7 +192,9 @@ class TrySyncTest {
     static Stream<Arguments> anotherServer() {
         ProbedSource fit = mysql("db2", 2).executed(gtids(1, "1-8")).purged(STORED);
         ProbedSource behind = mysql("db2", 2).executed(gtids(1, "1-3"));
-        ProbedSource withoutGtids = mysql("db2", 2).executed(STORED).with("gtid_mode", "ON_PERMISSIVE");
+        Origin renamed = new Origin(1, new Manifest(uuid(2), 1, "8.4.2", GtidSet.EMPTY, null), "", false);
+        ProbedSource withoutGtids =
+                ProbedSource.of("db1", renamed).executed(STORED).with("gtid_mode", "ON_PERMISSIVE");
         TrySyncOutcome located = surveyed(2, NONE, "new.000004");
         DumpPlan locate = new DumpPlan.Survey(SECOND, "", STORED, gtids(1, "6-8"), GtidSet.EMPTY, NONE);
         TrySyncOutcome elsewhere = surveyed(3, NONE, "new.000004");
@@ -227,7 +229,13 @@ class TrySyncTest {
                         withoutGtids,
                         PLAIN,
                         NONE,
-                        new DumpPlan.Resume(SECOND)),
+                        new DumpPlan.Resume(renamed)),
+                arguments(
+                        "no GTIDs, and a server id of its own",
+                        mysql("db2", 2).with("gtid_mode", "OFF"),
+                        PLAIN,
+                        NONE,
+                        new Refused(SyncFailure.Kind.UNUSABLE, "is another server")),
                 arguments(
                         "no GTIDs, and not the stored file",
                         withoutGtids,
@@ -346,17 +354,6 @@ class TrySyncTest {
                 new ModelMirror(new FakeDisk()).follow(ProbedSource.logOfFive()).view();
 
         assertPlan(TrySync.plan(view, source.build(), config, before), expected);
-    }
-
-    @Test
-    void amongCandidatesAnotherServerWithoutGtidsIsNeverTakenForTheSameOne() throws IOException {
-        StoreView view =
-                new ModelMirror(new FakeDisk()).follow(ProbedSource.logOfFive()).view();
-        Source clone = mysql("db2", 2).with("gtid_mode", "OFF").build();
-
-        assertPlan(
-                TrySync.plan(view, clone, ProbedSource.config(SourceConfig.OLDEST, false, "db1", "db2"), NONE),
-                new Refused(SyncFailure.Kind.UNUSABLE, "is another server"));
     }
 
     @Test

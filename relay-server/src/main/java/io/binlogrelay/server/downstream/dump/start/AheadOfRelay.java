@@ -86,7 +86,7 @@ public final class AheadOfRelay {
 
     /**
      * Whether the name may be that of a file still to come, although its base is not the active file's: the source may
-     * have restarted with another log_bin. A stored file with that base and a higher number shows that it is past.
+     * have restarted with another log_bin. A name that the generation has passed is not to come.
      */
     private static boolean mayFollowRename(Position asked, StoreView view) {
         Generation current = view.active().generation();
@@ -100,10 +100,7 @@ public final class AheadOfRelay {
                                 .base())) {
             return false;
         }
-        return FileNameResolver.damageBefore(view, name) == null
-                && view.segments(current).stream()
-                        .noneMatch(stored ->
-                                requireNonNull(FileName.parse(stored.name())).isAfter(file));
+        return FileNameResolver.damageBefore(view, name) == null && !view.hasPassed(file);
     }
 
     private static boolean isBeyond(Position asked, Generation generation, Position end) {
