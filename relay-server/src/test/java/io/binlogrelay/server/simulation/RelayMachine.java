@@ -188,7 +188,8 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
      */
     boolean flipsNextFetch(String file) {
         lastFetchFlipped = linkFlips && !lastFetchFlipped && scheduler.oneIn(2) && flippedLastTime.add(file);
-        if (!lastFetchFlipped) {
+        // Several dumps in a row read the oldest file, and nothing is stored in between.
+        if (!lastFetchFlipped && !file.isEmpty()) {
             flippedLastTime.remove(file);
         }
         return lastFetchFlipped;

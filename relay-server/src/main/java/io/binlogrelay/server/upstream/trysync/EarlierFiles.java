@@ -51,7 +51,9 @@ record EarlierFiles(SourceFacts facts, Origin origin) {
         }
         GtidSet purged = isInHistory() ? facts.purged() : GtidSet.EMPTY;
         for (Origin each : laterOrigins()) {
-            purged = purged.minus(each.manifest().unlogged());
+            // What a later source inherited and did not log again may still be purged here.
+            purged = purged.minus(
+                    each.manifest().unlogged().minus(each.manifest().inherited()));
         }
         return purged;
     }

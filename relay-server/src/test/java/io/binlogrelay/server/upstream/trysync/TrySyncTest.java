@@ -356,6 +356,22 @@ class TrySyncTest {
         assertPlan(TrySync.plan(view, source.build(), config, before), expected);
     }
 
+    /** After a failed start, a new source's files omit all that came before. */
+    @Test
+    void anEmptyChildCountsAsPurgedWhatALaterGenerationInheritedAndNeverLogged() throws IOException {
+        Origin second =
+                new Origin(2, manifest(2, new Handover(END, STORED, true)).withUnlogged(STORED), "new.000001", true);
+        Source parent = relay("parent", FIRST_AT_PARENT, second)
+                .executed(STORED)
+                .purged(gtids(1, "1-3"))
+                .build();
+
+        assertPlan(
+                TrySync.plan(new ModelMirror(new FakeDisk()).view(), parent, PLAIN, NONE),
+                new BeginGeneration(
+                        FIRST_AT_PARENT, "binlog.000001", 1, FIRST.manifest().withUnlogged(gtids(1, "1-3"))));
+    }
+
     @Test
     void waitsForAParentThatIsStillWithTheServerThatThisRelayHasLeft() throws IOException {
         ModelLog promoted = new ModelLog(2, new Random(0));

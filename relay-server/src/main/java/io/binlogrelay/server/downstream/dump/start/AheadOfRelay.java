@@ -70,13 +70,15 @@ public final class AheadOfRelay {
                         + generation.servedName(source.end().file()));
     }
 
-    /** Such a client is at the store's very end, and goes on from there even if a restored source lacks the file. */
+    /** Such a client is at the generation's very end, and goes on from there even if a restored source lacks the file. */
     private static boolean isBehindStoredRotate(Position asked, Generation generation, StoreView view) {
-        FileIndex index = view.active().activeIndex();
-        return index != null
-                && generation.equals(view.current())
-                && asked.offset() == Position.FIRST_OFFSET
-                && ServedName.parse(asked.file()).file().equals(index.ending().rotatesTo());
+        Generation next = view.generationAfter(generation.number());
+        FileIndex active = generation.equals(view.current()) ? view.active().activeIndex() : null;
+        String rotatesTo = next != null
+                ? requireNonNull(next.manifest().handover()).rotatesTo()
+                : active != null ? active.ending().rotatesTo() : null;
+        return asked.offset() == Position.FIRST_OFFSET
+                && ServedName.parse(asked.file()).file().equals(rotatesTo);
     }
 
     /** Only GTIDs of the source's own uuid count as extra: a client may have others from anywhere. */

@@ -91,6 +91,18 @@ class AheadOfRelayTest {
     }
 
     @Test
+    void aPurgedFileOfABaseThatTheSourceHasLeftIsNotWaitedFor() throws IOException {
+        mirror.follow(Starts.twoFiles().restart("mid"))
+                .store()
+                .purgeBefore(mirror.view().active());
+
+        assertThat(AheadOfRelay.check(Starts.request("binlog.000002", 4), mirror.view()))
+                .isNull();
+        assertThat(AheadOfRelay.check(Starts.request("binlog.000003", 4), mirror.view()))
+                .isNotNull();
+    }
+
+    @Test
     void everyRequestWaitsForAnEmptyStore() throws IOException {
         DumpRequest request = Starts.request("binlog.000009", 4);
 
