@@ -222,6 +222,10 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
             scheduler.count("position lost with an old source", ledger);
             kind = Kind.REPLICA_BY_GTID;
             movedNanos = scheduler.nanoTime();
+        } else if (kind != Kind.REPLICA_BY_GTID && PURGED.matcher(message).find() && isInGenerationLeftOut()) {
+            scheduler.count("position in a generation that a child relay left out", ledger);
+            kind = Kind.REPLICA_BY_GTID;
+            movedNanos = scheduler.nanoTime();
         } else if (kind != Kind.REPLICA_BY_GTID
                 && cutShort.find()
                 && mayLack(ServedName.parse(cutShort.group(1)), GtidSet.parse(cutShort.group(2)))) {
@@ -263,6 +267,15 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
                         .anyMatch(server -> server.log
                                 .omitted(cluster.file(server.log, lastFile))
                                 .containsAll(gtid));
+    }
+
+    /** It comes from another relay, and this one's parent had purged that generation before this one got to it. */
+    private boolean isInGenerationLeftOut() {
+        int number = ServedName.parse(ledger.realPosition().file()).generation();
+        return relay.view.generations().stream()
+                .anyMatch(later -> later.number() > number
+                        && later.manifest().handover() != null
+                        && later.number() - later.manifest().handover().skipped() <= number);
     }
 
     /** It was sent an unsynced tail, a power cut took that from the relay, and no source has that file any more. */

@@ -96,7 +96,7 @@ final class TrySync {
      * cloned from the source and has not logged all since, but that one needs a server id of its own to replicate.
      */
     private boolean mayHaveOnlyANewUuid(Generation current) {
-        return !facts.isRelay()
+        return (!facts.isRelay() || facts.newest().generation() == current.number())
                 && facts.newest().manifest().serverId() == current.manifest().serverId()
                 && !(cause instanceof TrySyncOutcome.FileGone);
     }

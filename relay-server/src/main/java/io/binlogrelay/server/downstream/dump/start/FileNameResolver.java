@@ -10,6 +10,7 @@ import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentLink;
 import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
@@ -201,10 +202,18 @@ final class FileNameResolver {
         Position place = new Position(name.file(), asked.offset());
         boolean atEnd = (last == null && place.equals(handover.previousEnd()))
                 || (place.offset() == Position.FIRST_OFFSET && place.file().equals(rotatesTo));
-        return atEnd
-                        && handover.inherited()
-                                .containsAll(contents.index(first).head().previousGtids())
-                ? first
-                : null;
+        return atEnd && nothingNewIsPurgedBefore(first, contents) ? first : null;
+    }
+
+    /** For a generation's oldest stored file. Without GTIDs, any file that came before it may have held transactions. */
+    private static boolean nothingNewIsPurgedBefore(Segment oldest, Contents contents) throws IOException {
+        Generation generation = oldest.generation();
+        SegmentLink link = oldest.link();
+        return ((link != null && link.previousEnd() == null)
+                        || "ON".equals(generation.variables().get("gtid_mode")))
+                && generation
+                        .manifest()
+                        .inherited()
+                        .containsAll(contents.index(oldest).head().previousGtids());
     }
 }

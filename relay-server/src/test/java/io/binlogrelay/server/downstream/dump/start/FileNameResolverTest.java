@@ -11,6 +11,8 @@ import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
+import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -52,6 +54,21 @@ class FileNameResolverTest {
         mirror.store().purgeBefore(mirror.view().active());
 
         assertThat(resolve(client, file, offset)).isEqualTo(expected);
+    }
+
+    @Test
+    void withoutGtidsTheEndOfAPurgedGenerationLeadsOnlyToTheNextOnesFirstFile() throws IOException {
+
+        ModelLog empty = new ModelLog(2, new Random(0)).rotate();
+        mirror.follow(old).follow(empty);
+        mirror.store().writer().saveSource(mirror.view().current().manifest(), Map.of("gtid_mode", "OFF"));
+        mirror.store()
+                .purgeBefore(mirror.view().segments(mirror.view().current()).get(0));
+        assertThat(resolve("replica", "binlog.000002", 644)).startsWith("GenerationEnd");
+
+        mirror.follow(empty.rotate()).store().purgeBefore(mirror.view().active());
+
+        assertThat(resolve("replica", "binlog.000002", 644)).startsWith("1236");
     }
 
     @Test
