@@ -70,7 +70,9 @@ final class StoredDamage {
         Path path = scheduler.anyOf(files);
         int place = scheduler.random.nextInt((int) disk.size(path));
         // A relay does not start if a read error is among its reasons to give up every file.
-        if (isOnlyRecord(view, path, place) && (sectorsGoBad || !scenario.keepsEveryFile())) {
+        // A restart forgets a newest file whose first page is bad. Only the source's files can make up for that.
+        boolean inNewestHead = path.equals(RelayMachine.path(view.active())) && place < PAGE_BYTES;
+        if (listsOmittedGtids(view, path) || (inNewestHead && (sectorsGoBad || !scenario.keepsEveryFile()))) {
             return;
         }
         harmed.add(path);
@@ -166,16 +168,12 @@ final class StoredDamage {
         });
     }
 
-    /**
-     * A restart forgets a newest file whose first page is bad, and the GTIDs that a Previous_gtids omits if the file's
-     * link is bad. Only the source's files can make up for that.
-     */
-    private static boolean isOnlyRecord(StoreView view, Path path, int place) {
-        return (path.equals(RelayMachine.path(view.active())) && place < PAGE_BYTES)
-                || view.segments().stream()
-                        .anyMatch(segment -> path.equals(DataFolder.linkOf(RelayMachine.path(segment)))
-                                && segment.link() != null
-                                && !segment.link().omitted().isEmpty());
+    /** With such a link and the file before it damaged, a restart forgets those GTIDs. */
+    private static boolean listsOmittedGtids(StoreView view, Path path) {
+        return view.segments().stream()
+                .anyMatch(segment -> path.equals(DataFolder.linkOf(RelayMachine.path(segment)))
+                        && segment.link() != null
+                        && !segment.link().omitted().isEmpty());
     }
 
     private void judgeLoss(StoreView view, Segment segment) {

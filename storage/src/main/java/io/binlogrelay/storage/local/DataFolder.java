@@ -188,6 +188,8 @@ public record DataFolder(Disk disk, Path dir) {
             if (disk.size(dir.resolve("seed")) <= 0) {
                 disk.replace(dir.resolve("seed"), (UUID.randomUUID() + "\n").getBytes(UTF_8));
             }
+            // A process that was killed may have left those two names unsynced.
+            disk.syncFolder(dir);
         } catch (IOException e) {
             lock.close();
             throw e;

@@ -73,6 +73,22 @@ class RecoveryTest {
     }
 
     @Test
+    void syncsTheFilesThatAKilledFirstStartLeft() throws IOException {
+        disk.sabotage((operation, path) -> {
+            if (operation.equals("syncFolder") && disk.size(ModelMirror.DIR.resolve("seed")) > 0) {
+                throw disk.kill();
+            }
+        });
+        assertThatThrownBy(mirror::store).isInstanceOf(FakeDisk.Killed.class);
+        disk.restart();
+        disk.sabotage((operation, path) -> {});
+
+        mirror.store();
+
+        assertThat(disk.durableBytes(ModelMirror.DIR.resolve("seed"))).isNotEmpty();
+    }
+
+    @Test
     void goesBackAFileWhenTheNewestHasNoHead() throws IOException {
         mirror.follow(log.rotate()).close();
 
