@@ -120,7 +120,7 @@ final class TransactionComparison extends GtidReader {
             }
         } catch (BinlogFault e) {
             throw ReadFaults.includes(e)
-                    ? cannotCompareYet(e.getMessage())
+                    ? cannotCompareYet(String.valueOf(e.getMessage()))
                     : cannotCompare("the relay's copy is damaged: " + e.getMessage());
         }
     }
