@@ -31,12 +31,8 @@ final class TrySync {
     private final SourceConfig config;
     private final TrySyncOutcome before;
     private final boolean repairFirst;
-
-    /** The outcome that led to any one-shot dumps since. */
+    private final EarlierSessions sessions;
     private final TrySyncOutcome cause;
-
-    /** Null unless one of those has read the first transaction. */
-    private final TrySyncOutcome.@Nullable FirstFile firstFile;
 
     private TrySync(StoreView view, Source source, SourceConfig config, TrySyncOutcome before, boolean repairFirst) {
         this.view = view;
@@ -45,12 +41,8 @@ final class TrySync {
         this.config = config;
         this.before = before;
         this.repairFirst = repairFirst;
-        TrySyncOutcome first = before;
-        while (first instanceof TrySyncOutcome.Surveyed surveyed) {
-            first = surveyed.cause();
-        }
-        this.firstFile = first instanceof TrySyncOutcome.FirstFile read ? read : null;
-        this.cause = firstFile == null ? first : firstFile.cause();
+        this.sessions = new EarlierSessions(before);
+        this.cause = sessions.cause();
     }
 
     static DumpPlan plan(StoreView view, Source source, SourceConfig config, TrySyncOutcome before) {
@@ -133,11 +125,12 @@ final class TrySync {
             origin = requireNonNullElse(facts.originOf(name), origin);
             file = name.file();
         }
-        return surveyed(new DumpPlan.BeginGeneration(
-                origin,
-                file,
-                origin.generation(),
-                origin.manifest().after(origin.manifest().handover())));
+        return new HistoryStart(facts, sessions)
+                .plan(new DumpPlan.BeginGeneration(
+                        origin,
+                        file,
+                        origin.generation(),
+                        origin.manifest().after(origin.manifest().handover())));
     }
 
     private DumpPlan forcedGeneration() {
@@ -150,84 +143,7 @@ final class TrySync {
             file = ServedName.parse(end.file()).file();
         }
         DumpPlan plan = nextGeneration(facts.newest(), file, false);
-        return plan instanceof DumpPlan.BeginGeneration begin ? surveyed(begin) : plan;
-    }
-
-    /**
-     * For a generation that begins a history. What its first file's Previous_gtids omits must count as purged, or a
-     * client that lacks it would skip it.
-     */
-    private DumpPlan surveyed(DumpPlan.BeginGeneration unsurveyed) {
-        Origin origin = unsurveyed.origin();
-        if (firstFile == null && needsFirstTransaction(unsurveyed.file())) {
-            return new DumpPlan.TryFirstFile(unsurveyed.file(), cause);
-        }
-        // No client can get the files from before GTIDs, so the relay begins where a new replica would.
-        boolean skipsOldest = firstFile != null && firstFile.withheld();
-        DumpPlan.BeginGeneration plan = mayHoldPurgedGtids() ? unsurveyed.withOnlyPending(facts.purged()) : unsurveyed;
-        EarlierFiles earlier = new EarlierFiles(facts, origin);
-        if (!skipsOldest && earlier.needNoSurvey(plan.file())) {
-            return plan.withUnlogged(plan.file(), earlier.purged());
-        }
-        DumpPlan survey = skipsOldest ? earlier.locate(facts.purged(), before) : earlier.survey(plan.file(), before);
-        TrySyncOutcome.Surveyed surveyed = surveyOf(origin);
-        if (surveyed == null) {
-            return survey;
-        }
-        GtidSurvey.Findings found = surveyed.findings();
-        if (found == null) {
-            return plan;
-        }
-        if (!origin.viaRelay() && earlier.needNoSurvey(found.file())) {
-            return plan.withUnlogged(found.file(), earlier.purged());
-        }
-        // A server gives out its own GTIDs as it logs them, and a dump sees them a moment later. One that two surveys
-        // in a row find under way and nowhere lies in an earlier file.
-        GtidSet own = found.undecided().from(origin.uuid());
-        GtidSurvey.Findings first = surveyed.cause() instanceof TrySyncOutcome.Surveyed one ? one.findings() : null;
-        if (isUnconfirmed(surveyed) || (first == null && !own.isEmpty())) {
-            return survey;
-        }
-        GtidSet waiting = first == null ? GtidSet.EMPTY : own.intersection(first.undecided());
-        return plan.withUnlogged(
-                ServedName.parse(found.file()).file(), found.omitted().union(waiting));
-    }
-
-    /** A change of gtid_mode begins a file and so does a failed start. So neither lies behind the newest file's start. */
-    private boolean needsFirstTransaction(String file) {
-        Position end = facts.end();
-        boolean isNewest = file.isEmpty()
-                ? facts.files().size() == 1
-                : end != null && end.file().equals(file);
-        return !facts.isRelay()
-                && "ON".equals(facts.variables().get("gtid_mode"))
-                && !isNewest
-                && (file.isEmpty() || !facts.purged().isEmpty());
-    }
-
-    /**
-     * After a failed start MySQL calls all that it had logged purged. If it sent no first transaction, or KILL QUERY
-     * ended the dump before that, the relay cannot rule this out.
-     */
-    private boolean mayHoldPurgedGtids() {
-        return firstFile != null && (firstFile.gtid() == null || facts.purged().contains(firstFile.gtid()));
-    }
-
-    /** Without the list of files, a survey that KILL QUERY has ended looks whole. So a second has to agree. */
-    private boolean isUnconfirmed(TrySyncOutcome.Surveyed surveyed) {
-        GtidSurvey.Findings found = surveyed.findings();
-        GtidSurvey.Findings first = surveyed.cause() instanceof TrySyncOutcome.Surveyed one ? one.findings() : null;
-        return facts.files().isEmpty()
-                && found != null
-                && !found.omitted().isEmpty()
-                && (first == null || !first.omitted().equals(found.omitted()));
-    }
-
-    private TrySyncOutcome.@Nullable Surveyed surveyOf(Origin origin) {
-        return before instanceof TrySyncOutcome.Surveyed surveyed
-                        && surveyed.origin().equals(origin.uuid())
-                ? surveyed
-                : null;
+        return plan instanceof DumpPlan.BeginGeneration begin ? new HistoryStart(facts, sessions).plan(begin) : plan;
     }
 
     private DumpPlan resume(Origin origin) {
@@ -251,8 +167,8 @@ final class TrySync {
                             + "; without GTIDs nothing shows what lay between"));
         }
         EarlierFiles earlier = new EarlierFiles(facts, origin);
-        TrySyncOutcome.Surveyed surveyed = surveyOf(origin);
-        if (surveyed == null ? !origin.viaRelay() && !earlier.hasNothingInFiles() : isUnconfirmed(surveyed)) {
+        TrySyncOutcome.Surveyed surveyed = sessions.surveyOf(origin);
+        if (surveyed == null ? !origin.viaRelay() && !earlier.hasNothingInFiles() : sessions.needsSecondSurvey(facts)) {
             return earlier.survey(origin.firstFile(), before);
         }
         GtidSet logged = activeIndex()
@@ -336,7 +252,7 @@ final class TrySync {
         if (gap != null) {
             return cannotTakeOver(gap);
         }
-        TrySyncOutcome.Surveyed surveyed = surveyOf(newest);
+        TrySyncOutcome.Surveyed surveyed = sessions.surveyOf(newest);
         return surveyed == null ? locate() : afterLocating(surveyed);
     }
 
@@ -347,9 +263,7 @@ final class TrySync {
     /** MySQL picks the file by its Previous_gtids alone, so a transaction that the relay lacks may lie further back. */
     private DumpPlan afterLocating(TrySyncOutcome.Surveyed surveyed) {
         boolean atOldest = surveyed.findings() == null;
-        GtidSurvey.Findings found = atOldest && surveyed.cause() instanceof TrySyncOutcome.Surveyed later
-                ? later.findings()
-                : surveyed.findings();
+        GtidSurvey.Findings found = atOldest ? sessions.findingsBeforeLast() : surveyed.findings();
         ServedName name = found == null ? null : ServedName.parse(found.file());
         Origin origin = name == null ? null : facts.originOf(name);
         if (found == null || name == null || origin == null) {
