@@ -107,7 +107,7 @@ final class World {
 
     private RelayMachine addRelay(int number, @Nullable RelayMachine parent, boolean hasLimits) {
         // The relay that meets a restored source must hold transactions to compare.
-        boolean keepsAll = !hasLimits || (parent == null && scenario.renumbers());
+        boolean keepsAll = !hasLimits || (parent == null && scenario.renumbering() == Scenario.Renumbering.BY_RESTORE);
         RetentionCheck retention =
                 new RetentionCheck(scheduler, cluster, readers, keepsAll ? Scenario.KEEP_ALL : scenario.retention());
         RelayMachine relay = new RelayMachine(scheduler, scenario, network, cluster, number, parent, retention);

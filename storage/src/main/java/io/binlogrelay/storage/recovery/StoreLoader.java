@@ -26,7 +26,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -122,58 +121,18 @@ public final class StoreLoader {
         }
         Generation generation = folder.readGeneration(number);
         Map<String, SegmentLink> links = new HashMap<>();
-        Map<String, Integer> seriesOfBase = new HashMap<>();
         for (String name : names) {
             SegmentLink link = readLink(generation, name);
             if (link != null) {
                 links.put(name, link);
-                seriesOfBase.put(parse(name).base(), link.series());
             }
         }
-        for (String base : names.stream()
-                .map(name -> parse(name).base())
-                .distinct()
-                .sorted()
-                .toList()) {
-            if (!seriesOfBase.containsKey(base)) {
-                seriesOfBase.put(base, likelySeries(base, names, links, seriesOfBase));
-            }
-        }
+        Map<String, Integer> series = FileSeries.of(names, links);
         return names.stream()
-                .map(name -> unchecked(
-                        generation,
-                        name,
-                        links.get(name),
-                        requireNonNull(seriesOfBase.get(parse(name).base()))))
+                .map(name -> unchecked(generation, name, links.get(name), requireNonNull(series.get(name))))
                 .sorted(Comparator.comparingInt(FoundFile::series)
                         .thenComparingLong(file -> parse(file.name()).number()))
                 .toList();
-    }
-
-    /**
-     * For a base name whose links are all lost. Its files come before a series that nothing else precedes, if the link
-     * at the start of that series names one of them or is lost too. Otherwise they are the newest.
-     */
-    private static int likelySeries(
-            String base, List<String> names, Map<String, SegmentLink> links, Map<String, Integer> seriesOfBase) {
-        for (Map.Entry<String, Integer> known : new TreeMap<>(seriesOfBase).entrySet()) {
-            SegmentLink first = links.get(names.stream()
-                    .filter(name -> parse(name).base().equals(known.getKey()))
-                    .min(Comparator.comparingLong(name -> parse(name).number()))
-                    .orElseThrow());
-            Position before = first == null ? null : first.previousEnd();
-            FileName named = before == null ? null : FileName.parse(before.file());
-            int series = known.getValue() - 1;
-            if (series >= 0
-                    && !seriesOfBase.containsValue(series)
-                    && (first == null || (named != null && named.base().equals(base)))) {
-                return series;
-            }
-        }
-        return seriesOfBase.values().stream()
-                .mapToInt(series -> series + 1)
-                .max()
-                .orElse(0);
     }
 
     private static FoundFile unchecked(

@@ -10,6 +10,7 @@ import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.RealBinlogs;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
@@ -213,6 +214,19 @@ class RecoveryTest {
             mirror.close();
             disk.tamper(link, good);
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"binlog.000001", "other.000001", "binlog.000002"})
+    void keepsTheOrderOfFilesWhenABaseNameIsUsedTwice(String withoutLink) throws IOException {
+        mirror.follow(log.restart("other").commitAny(1).restart("binlog").commitAny(1))
+                .close();
+        disk.tamper(DataFolder.linkOf(ModelMirror.path(withoutLink)), null);
+
+        assertThat(mirror.view().segments())
+                .extracting(Segment::name)
+                .containsExactly("binlog.000001", "other.000001", "binlog.000002");
+        assertThat(mirror.view().executed()).isEqualTo(log.executed());
     }
 
     @Test

@@ -108,7 +108,10 @@ final class TransactionComparison extends GtidReader {
             TransactionHead ours = stored(gtid);
             if (ours == null) {
                 // The search passes over a file whose head cannot be read.
-                throw cannotCompareYet("the relay does not find its copy of " + gtid);
+                Segment.Damage damage = firstDamage();
+                throw damage == null
+                        ? cannotCompareYet("the relay does not find its copy of " + gtid)
+                        : unreadable(damage.fault());
             }
             if (ours.wholeSeconds()) {
                 opening = new Opening(
@@ -119,9 +122,7 @@ final class TransactionComparison extends GtidReader {
                 judge(gtid, eventStart(), ours.originalMicros() == theirs.originalMicros());
             }
         } catch (BinlogFault e) {
-            throw ReadFaults.includes(e)
-                    ? cannotCompareYet(String.valueOf(e.getMessage()))
-                    : cannotCompare("the relay's copy is damaged: " + e.getMessage());
+            throw unreadable(e);
         }
     }
 
@@ -171,13 +172,30 @@ final class TransactionComparison extends GtidReader {
         return hasFirstHead && remaining.isEmpty();
     }
 
+    /** No repair can help, since the source no longer has the stored files. */
+    private SyncFailure unreadable(BinlogFault fault) {
+        return ReadFaults.includes(fault)
+                ? cannotCompareYet(fault.getMessage() + ". Check the relay's disk")
+                : cannotCompare("the relay's copy is damaged: " + fault.getMessage());
+    }
+
     /** For a cause that may pass, so the syncer tries again. */
-    private SyncFailure cannotCompareYet(String why) {
-        return SyncFailure.unfit(cannotCompare(why).reason());
+    private static SyncFailure cannotCompareYet(String why) {
+        return SyncFailure.unfit("the comparison of the source's new binlog with the stored one broke off: " + why);
     }
 
     private SyncFailure cannotCompare(String why) {
         return SyncFailure.cannotCompare(why, facts.executed().minus(view.executed()));
+    }
+
+    private Segment.@Nullable Damage firstDamage() {
+        for (Segment segment : view.segments()) {
+            Segment.Damage damage = segment.damage();
+            if (damage != null) {
+                return damage;
+            }
+        }
+        return null;
     }
 
     private @Nullable TransactionHead stored(Gtid gtid) throws IOException {

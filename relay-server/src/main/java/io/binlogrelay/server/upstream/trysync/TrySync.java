@@ -88,7 +88,11 @@ final class TrySync {
      * cloned from the source and has not logged all since, but that one needs a server id of its own to replicate.
      */
     private boolean mayHaveOnlyANewUuid(Generation current) {
-        return (!facts.isRelay() || facts.newest().generation() == current.number())
+        // A parent relay would make a request for a file that it lacks wait, and never refuse it.
+        boolean mayHaveFile = !facts.isRelay()
+                || facts.files().stream()
+                        .anyMatch(file -> file.file().equals(view.active().servedName()));
+        return mayHaveFile
                 && facts.newest().manifest().serverId() == current.manifest().serverId()
                 && !(cause instanceof TrySyncOutcome.FileGone);
     }

@@ -39,6 +39,20 @@ class TransactionComparisonTest {
         assertTriedAgain(() -> comparison.onTransaction(first.transactionHead()), "Input/output error");
     }
 
+    @Test
+    void haltsAtAStoredFileThatIsDamaged() throws IOException {
+        TransactionComparison comparison = comparison();
+        ModelFile file = log.files().get(0);
+        EventView first = EventView.of(file.events().get(file.headEnd()));
+        disk.flipBit(ModelMirror.path(file.name()), 30);
+
+        assertThatThrownBy(() -> comparison.onTransaction(first.transactionHead()))
+                .isInstanceOfSatisfying(SyncFailure.class, failure -> {
+                    assertThat(failure.kind()).isEqualTo(SyncFailure.Kind.UNUSABLE);
+                    assertThat(failure.reason()).contains("the relay's copy is damaged");
+                });
+    }
+
     /** The store is opened anew, so that its closed files are not in the cache. */
     private TransactionComparison comparison() throws IOException {
         ModelMirror mirror = new ModelMirror(disk);

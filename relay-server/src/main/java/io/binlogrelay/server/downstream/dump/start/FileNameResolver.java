@@ -3,6 +3,7 @@ package io.binlogrelay.server.downstream.dump.start;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
@@ -209,11 +210,10 @@ final class FileNameResolver {
     private static boolean nothingNewIsPurgedBefore(Segment oldest, Contents contents) throws IOException {
         Generation generation = oldest.generation();
         SegmentLink link = oldest.link();
-        return ((link != null && link.previousEnd() == null)
-                        || "ON".equals(generation.variables().get("gtid_mode")))
-                && generation
-                        .manifest()
-                        .inherited()
-                        .containsAll(contents.index(oldest).head().previousGtids());
+        GtidSet inherited = generation.manifest().inherited();
+        boolean hasGtids =
+                !inherited.isEmpty() && "ON".equals(generation.variables().get("gtid_mode"));
+        return (hasGtids || (link != null && link.previousEnd() == null))
+                && inherited.containsAll(contents.index(oldest).head().previousGtids());
     }
 }
