@@ -126,10 +126,7 @@ class SameHistoryIT {
         direct.stopReplica();
         relay.exec("STOP REPLICA");
 
-        source.exec(
-                "TRUNCATE d.t",
-                version.dialect("RESET BINARY LOGS AND GTIDS"),
-                "SET GLOBAL gtid_purged = '" + backup + "'");
+        restore(backup, "TRUNCATE d.t");
         replayStoredFiles();
         direct.startReplica();
         relay.exec("START REPLICA");
@@ -152,10 +149,7 @@ class SameHistoryIT {
         direct.stopReplica();
         relay.exec("STOP REPLICA");
 
-        source.exec(
-                "TRUNCATE d.t",
-                version.dialect("RESET BINARY LOGS AND GTIDS"),
-                "SET GLOBAL gtid_purged = '" + backup + "'");
+        restore(backup, "TRUNCATE d.t");
         source.exec("SET timestamp = UNIX_TIMESTAMP() + 60", "INSERT INTO d.t VALUES (100)", "SET timestamp = DEFAULT");
         replayStoredFiles();
         assertThat(source.gtidExecuted()).isEqualTo(relay.gtidExecuted());
@@ -180,7 +174,7 @@ class SameHistoryIT {
         child.awaitCaughtUp(source);
         direct.stopReplica();
         relay.exec("STOP REPLICA");
-        source.exec("DROP DATABASE d", "RESET BINARY LOGS AND GTIDS", "SET GLOBAL gtid_purged = '" + backup + "'");
+        restore(backup, "DROP DATABASE d");
         replayStoredFiles();
         relay.exec("PURGE BINARY LOGS TO '" + relay.position().file() + "'", "START REPLICA");
         relay.awaitSyncer("halted", "cannot compare", "purge those files on the source");
@@ -294,6 +288,14 @@ class SameHistoryIT {
             assertThat(each.log()).doesNotContain("ERROR");
             each.cli("verify", each.dataDir().toString()).orFail();
         }
+    }
+
+    /** @param undo takes the data back to where those GTIDs left it */
+    private void restore(String gtids, String undo) {
+        source.exec(
+                undo,
+                source.version().dialect("RESET BINARY LOGS AND GTIDS"),
+                "SET GLOBAL gtid_purged = '" + gtids + "'");
     }
 
     /** A point-in-time recovery from the relay's files. */

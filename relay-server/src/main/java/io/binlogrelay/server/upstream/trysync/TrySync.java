@@ -130,11 +130,20 @@ final class TrySync {
             file = name.file();
         }
         return new HistoryStart(facts, sessions)
-                .plan(new DumpPlan.BeginGeneration(
-                        origin,
-                        file,
-                        origin.generation(),
-                        origin.manifest().after(origin.manifest().handover())));
+                .plan(new DumpPlan.BeginGeneration(origin, file, origin.generation(), manifestToBeginWith(origin)));
+    }
+
+    /** Of a parent relay's former base names, this relay will never see those that the parent has purged. */
+    private Manifest manifestToBeginWith(Origin origin) {
+        Manifest manifest = origin.manifest().after(origin.manifest().handover());
+        for (String former : origin.manifest().formerFiles()) {
+            boolean isListed = facts.files().stream()
+                    .map(file -> ServedName.parse(file.file()))
+                    .anyMatch(name -> name.generation() == origin.generation()
+                            && name.file().equals(former));
+            manifest = isListed ? manifest : manifest.leaving(former);
+        }
+        return manifest;
     }
 
     private DumpPlan forcedGeneration() {

@@ -356,6 +356,17 @@ class TrySyncTest {
         assertPlan(TrySync.plan(view, source.build(), config, before), expected);
     }
 
+    @Test
+    void anEmptyChildTakesOverTheBaseNamesThatItsParentHasLeftAndPurged() throws IOException {
+        Manifest purged = manifest(1, null).leaving("first.000009");
+        Origin origin = new Origin(1, purged.leaving("second.000002"), "second.000002", true);
+        Source parent = relay("parent", origin).endingAt("second.000002", 500).build();
+
+        assertPlan(
+                TrySync.plan(new ModelMirror(new FakeDisk()).view(), parent, PLAIN, NONE),
+                new BeginGeneration(origin, "second.000002", 1, purged));
+    }
+
     /** After a failed start, a new source's files omit all that came before. */
     @Test
     void anEmptyChildCountsAsPurgedWhatALaterGenerationInheritedAndNeverLogged() throws IOException {
