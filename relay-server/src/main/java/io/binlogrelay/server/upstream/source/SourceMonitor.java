@@ -11,8 +11,8 @@ import io.binlogrelay.server.status.StandingWarning;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
-import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -86,8 +86,8 @@ public final class SourceMonitor {
             return null;
         }
         // A source whose newest file is one that the relay has left behind uses its file names again.
-        Segment newest = view.find(current.servedName(end.file()));
-        if (newest != null && !newest.equals(view.active())) {
+        FileName newest = FileName.parse(end.file());
+        if (newest != null && !end.file().equals(view.active().name()) && view.hasPassed(newest)) {
             return null;
         }
         GtidSet logged = atStart.executed().union(atStart.committing()).union(view.executed());
