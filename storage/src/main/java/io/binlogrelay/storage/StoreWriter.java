@@ -153,18 +153,11 @@ public final class StoreWriter {
      */
     public void beginFile(String file, boolean adjacent) throws IOException {
         assert onOwnThread();
+        endFile();
         if (state instanceof AwaitingHead awaiting) {
-            NewFile ended = awaiting.file();
-            FileIndex index = ended.scanner().index();
-            if (index == null) {
-                throw ended.scanner().fault("the source went on to another file in the middle of a file head");
-            }
-            noteHalf(awaiting, index.head());
-            if (!ended.adjacent() || ended.numberedAnew()) {
-                state = new AwaitingHead(new NewFile(catalog.view(), ended.generation(), file, ended.adjacent()), null);
-                return;
-            }
-            create(ended, index);
+            NewFile leftOut = awaiting.file();
+            state = new AwaitingHead(new NewFile(catalog.view(), leftOut.generation(), file, leftOut.adjacent()), null);
+            return;
         }
         FileScanner scanner = scanner();
         TransactionHead torn = scanner.tornByCrash();
@@ -178,6 +171,22 @@ public final class StoreWriter {
             headCheck = ofThisSession;
         }
         begin(active().generation(), file, adjacent, half);
+    }
+
+    /** The source has no more of the file. One that has ended with no Previous_gtids is stored now, if it can be. */
+    public void endFile() throws IOException {
+        assert onOwnThread();
+        if (state instanceof AwaitingHead awaiting) {
+            NewFile ended = awaiting.file();
+            FileIndex index = ended.scanner().index();
+            if (index == null) {
+                throw ended.scanner().fault("the source went on to another file in the middle of a file head");
+            }
+            noteHalf(awaiting, index.head());
+            if (ended.adjacent() && !ended.numberedAnew()) {
+                create(ended, index);
+            }
+        }
     }
 
     /**

@@ -166,6 +166,19 @@ class StoreWriterTest {
                 .isEqualTo(new Manifest.Handover(end, log.executed(), true));
     }
 
+    /** A parent relay's generation can end with such a file, so no next one shows that it is whole. */
+    @Test
+    void storesAFileWithoutPreviousGtidsWhenToldThatItHasEnded() throws IOException {
+        ModelFile died = log.dieAtStart(false).file("binlog.000002");
+        writer.beginFile(died.name(), true);
+        append(died, 4, died.size());
+        assertThat(mirror.view().active().name()).isEqualTo("binlog.000001");
+
+        writer.endFile();
+
+        assertThat(mirror.view().originEnd()).isEqualTo(new Position(died.name(), died.size()));
+    }
+
     @Test
     void refusesToJumpOverGtidsThatTheSourcePurged() {
         assertThatThrownBy(() -> begin(log.executed().union(BACKUP), false)).hasMessageContaining("purged " + BACKUP);

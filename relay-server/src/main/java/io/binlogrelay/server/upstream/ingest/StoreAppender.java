@@ -136,6 +136,9 @@ public final class StoreAppender implements DumpSink {
         }
         // A parent relay ends the dump where a generation ends. The next session's probe finds the next generation.
         generationEnded = error == null && origin.viaRelay();
+        if (generationEnded) {
+            writer.endFile();
+        }
     }
 
     @Override
