@@ -55,7 +55,7 @@ final class StoredDamage {
         this.sectorsGoBad = !scheduler.oneIn(3);
     }
 
-    /** Never touches a manifest, and never removes the oldest file, since that looks like a purge. */
+    /** Never touches a manifest, and never removes a generation's oldest file, since that can look like a purge. */
     void inflict(RelayProcess process) {
         StoreView view = process.store.view();
         List<Path> files = disk.files(RelayMachine.DIR).stream()
@@ -77,7 +77,10 @@ final class StoredDamage {
         }
         harmed.add(path);
         boolean inner = path.compareTo(RelayMachine.path(view.segments().get(0))) > 0
-                && !path.equals(RelayMachine.path(view.active()));
+                && !path.equals(RelayMachine.path(view.active()))
+                && view.generations().stream()
+                        .noneMatch(each -> path.equals(
+                                RelayMachine.path(view.segments(each).get(0))));
         if (sectorsGoBad && scheduler.oneIn(2)) {
             scheduler.note(machine + " has a bad sector at " + path + ":" + place);
             unreadBadSectors.add(path);

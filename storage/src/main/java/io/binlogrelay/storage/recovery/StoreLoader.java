@@ -208,6 +208,10 @@ public final class StoreLoader {
     /** For a file without a link: whether its Previous_gtids shows that no earlier file had a new transaction. */
     private boolean startsGeneration(FoundFile file) throws IOException {
         Manifest manifest = file.generation().manifest();
+        // Without GTIDs, a generation continues the one before only where the source has begun to number from 1 again.
+        if (manifest.continuous() && !"ON".equals(file.generation().variables().get("gtid_mode"))) {
+            return parse(file.name()).number() == 1;
+        }
         FileIndex index = indexOf(file);
         return index != null
                 && (!manifest.continuous()

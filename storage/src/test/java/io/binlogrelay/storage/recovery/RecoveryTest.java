@@ -175,6 +175,18 @@ class RecoveryTest {
     }
 
     @Test
+    void noticesThatTheFirstFileOfAGenerationWithoutGtidsIsMissing() throws IOException {
+        ModelLog next = new ModelLog(2, new Random(2));
+        mirror.follow(log).follow(next).follow(next.rotate());
+        mirror.store().writer().saveSource(mirror.view().current().manifest(), Map.of("gtid_mode", "OFF"));
+        mirror.close();
+        disk.tamper(ModelMirror.DIR.resolve("0002/binlog.000001"), null);
+        disk.tamper(ModelMirror.DIR.resolve("0002/binlog.000002.link"), null);
+
+        assertThat(damaged()).containsExactly(name(1));
+    }
+
+    @Test
     void takesALinkWithAnyChangedByteForMissing() throws IOException {
         mirror.follow(log.rotate().commitAny(1)).close();
 
