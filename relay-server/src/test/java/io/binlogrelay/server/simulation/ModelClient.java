@@ -208,7 +208,7 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
         Matcher cutShort = CUT_SHORT.matcher(message);
         RetentionCheck.FileStart afterCutOff = relay.retention.afterCutOff(this);
         if (afterCutOff == null && kind == Kind.REPLICA_BY_GTID) {
-            afterCutOff = relay.retention.afterGap(this);
+            afterCutOff = relay.retention.afterGap(this, relay.neverHad());
         }
         RetentionCheck.FileStart fileAfterSkipped =
                 relay.afterSkipped(ledger.realPosition().file());

@@ -214,6 +214,11 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
         safeTransactions = -1;
     }
 
+    /** A child that has begun anew lacks what was removed further up. */
+    long neverHad() {
+        return emptied && parent != null ? Math.max(parent.retention.removedThrough(), parent.neverHad()) : 0;
+    }
+
     boolean ancestorHasRemoved(Segment segment) {
         return parent != null && (parent.retention.hasRemoved(segment) || parent.ancestorHasRemoved(segment));
     }

@@ -78,18 +78,25 @@ final class RetentionCheck {
     /**
      * A second failover can end a generation before it has repeated all that the removed files held. Returns what a
      * client by GTID can start afresh with, if it needs one of those transactions; else null.
+     *
+     * @param neverHad how many transactions were removed upstream before this relay's store began
      */
     @Nullable
-    FileStart afterGap(Reader reader) {
+    FileStart afterGap(Reader reader, long neverHad) {
+        long gone = Math.max(removedThrough, neverHad);
         long repeated = 0;
         for (Segment segment : stored) {
             if (!segment.generation().equals(stored.get(0).generation())) {
-                FileStart start = new FileStart(segment.servedName(), (int) removedThrough);
-                return repeated < removedThrough && reader.isBefore(start) ? start : null;
+                FileStart start = new FileStart(segment.servedName(), (int) gone);
+                return repeated < gone && reader.isBefore(start) ? start : null;
             }
             repeated = cluster.transactionsThrough(segment);
         }
         return null;
+    }
+
+    long removedThrough() {
+        return removedThrough;
     }
 
     /** @param segment of this relay or of another in its chain */
