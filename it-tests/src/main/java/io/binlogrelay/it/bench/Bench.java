@@ -16,6 +16,7 @@ public final class Bench {
     private record Part(String name, String summary, Consumer<Rig> run) {}
 
     private static final List<Part> PARTS = List.of(
+            new Part("lone", "one stream reads files that nobody else reads", Lone::run),
             new Part("catch-up", "32 streams read the whole log, by position and by GTID", CatchUp::plain),
             new Part("tls", "the same over TLS", CatchUp::overTls),
             new Part("live", "one live stream, through up to three relays", Live::hops),

@@ -12,13 +12,11 @@ final class CatchUp {
     private static final int WARM_UP_ROUNDS = 3;
     private static final String BY_POSITION = Position.FIRST.toString();
 
-    private record Cost(double cpuPerGigabyte, double gigabytesPerSecond) {}
-
     private final Rig rig;
 
     private CatchUp(Rig rig) {
         this.rig = rig;
-        rig.fill(rig.scale.transactions());
+        rig.writeHistory(1, rig.scale.transactions());
     }
 
     static void plain(Rig rig) {
@@ -32,9 +30,9 @@ final class CatchUp {
                 part.contender(relay, Load.Link.PLAIN, Load.BY_GTID),
                 part.contender(rig.source, Load.Link.PLAIN, Load.BY_GTID),
                 part.limit()));
-        part.compare("32 streams by position", rounds.get(0), "mysqld", rounds.get(1), 0.25);
-        part.compare("32 streams by position", rounds.get(0), "limit", rounds.get(4), 1.25);
-        part.compare("32 streams by GTID", rounds.get(2), "mysqld", rounds.get(3), 0.2);
+        Cost.compare(rig.report, "32 streams by position", rounds.get(0), "mysqld", rounds.get(1), 0.2);
+        Cost.compare(rig.report, "32 streams by position", rounds.get(0), "limit", rounds.get(4), 1.25);
+        Cost.compare(rig.report, "32 streams by GTID", rounds.get(2), "mysqld", rounds.get(3), 0.2);
     }
 
     static void overTls(Rig rig) {
@@ -47,8 +45,8 @@ final class CatchUp {
                 part.contender(relay, Load.Link.TLS, BY_POSITION),
                 part.contender(fallBack, Load.Link.TLS, BY_POSITION),
                 part.contender(rig.source, Load.Link.TLS, BY_POSITION)));
-        part.compare("32 TLS streams", rounds.get(0), "mysqld", rounds.get(2), 1);
-        part.compare("32 TLS streams, JDK engine", rounds.get(1), "mysqld", rounds.get(2), 1);
+        Cost.compare(rig.report, "32 TLS streams", rounds.get(0), "mysqld", rounds.get(2), 1);
+        Cost.compare(rig.report, "32 TLS streams, JDK engine", rounds.get(1), "mysqld", rounds.get(2), 1);
     }
 
     /** Until the JIT is done, it costs more than the serving. */
@@ -56,14 +54,6 @@ final class CatchUp {
         for (int i = 0; i < WARM_UP_ROUNDS; i++) {
             measure(relay.pid(), relay.port(), link, start);
         }
-    }
-
-    private void compare(String work, Rounds<Cost> relay, String peerName, Rounds<Cost> peer, double target) {
-        Figure ours = relay.of(Cost::cpuPerGigabyte);
-        Figure theirs = peer.of(Cost::cpuPerGigabyte);
-        rig.report.row(work + ", CPU-s per GB", ours, peerName, theirs, Report.ratioAtMost(target, ours, theirs));
-        rig.report.row(
-                work + ", GB/s", relay.of(Cost::gigabytesPerSecond), peerName, peer.of(Cost::gigabytesPerSecond), "");
     }
 
     private Supplier<Cost> contender(Server server, Load.Link link, String start) {
@@ -76,12 +66,6 @@ final class CatchUp {
     }
 
     private Cost measure(long pid, int port, Load.Link link, String start) {
-        try (Load load = Load.once(rig.tools, port, link, STREAMS, start, rig.scale.transactions())) {
-            double cpuBefore = Usage.cpuSeconds(pid);
-            load.begin();
-            Load.Result result = load.result();
-            return new Cost(
-                    (Usage.cpuSeconds(pid) - cpuBefore) / result.gigabytes(), result.gigabytes() / result.seconds());
-        }
+        return Cost.of(pid, Load.once(rig.tools, port, link, STREAMS, start, rig.scale.transactions()));
     }
 }

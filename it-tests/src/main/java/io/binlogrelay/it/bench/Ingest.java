@@ -23,11 +23,9 @@ final class Ingest {
 
     private Ingest(Rig rig) {
         this.rig = rig;
-        rig.fillFiles(FILES, rig.scale.transactions());
+        rig.writeHistory(FILES, rig.scale.transactions());
         end = rig.source.position();
-        bytes = rig.source.binlogNames().stream()
-                .mapToLong(name -> rig.source.binlog(name).toFile().length())
-                .sum();
+        bytes = rig.logBytes();
     }
 
     static void run(Rig rig) {

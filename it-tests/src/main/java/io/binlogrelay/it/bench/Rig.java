@@ -5,6 +5,7 @@ import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Server;
 import io.binlogrelay.it.wire.DumpClient;
+import io.binlogrelay.it.wire.Position;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
@@ -14,6 +15,9 @@ import java.util.function.Supplier;
 final class Rig implements AutoCloseable {
     /** Five events, about 500 bytes. BLACKHOLE leaves the processor to what is measured. */
     static final String COMMIT = "INSERT INTO bench.t VALUES (1, REPEAT(SHA(RAND()), 5))";
+
+    /** 1 MB, so that no compressor finds a transaction twice in what it is given at once. */
+    private static final int SAMPLE_TRANSACTIONS = 2000;
 
     private static final long NANOS_PER_SECOND = 1_000_000_000;
 
@@ -33,8 +37,7 @@ final class Rig implements AutoCloseable {
                 "CREATE TABLE bench.t (id INT, text VARCHAR(255)) ENGINE = BLACKHOLE",
                 "CREATE PROCEDURE bench.fill(n INT) WHILE n > 0 DO " + COMMIT + "; SET n = n - 1; END WHILE",
                 "RESET BINARY LOGS AND GTIDS");
-        // The load client knows only the login for a password that the server has cached.
-        DumpClient.connect(source.port()).close();
+        cachePassword();
     }
 
     /** Commits at full speed. */
@@ -48,6 +51,33 @@ final class Rig implements AutoCloseable {
             fill(transactionsEach);
             source.rotate();
         }
+    }
+
+    /** Gives a source with an empty log that many closed files, by {@link History}. It restarts the source. */
+    void writeHistory(int files, int transactionsEach) {
+        fillFiles(1, SAMPLE_TRANSACTIONS);
+        History history = new History(source.binlog(Position.FIRST.file()));
+        source.exec("RESET BINARY LOGS AND GTIDS");
+        source.stop();
+        history.write(source.dataDir(), files, transactionsEach);
+        source.start();
+        cachePassword();
+    }
+
+    long logBytes() {
+        return source.binlogNames().stream()
+                .mapToLong(name -> source.binlog(name).toFile().length())
+                .sum();
+    }
+
+    /** A value for {@code cache_size}. */
+    String tenthOfTheLog() {
+        return Math.max(1, logBytes() / (10 << 20)) + "MiB";
+    }
+
+    /** The load clients know only the login for a password that the server has cached. */
+    void cachePassword() {
+        DumpClient.connect(source.port()).close();
     }
 
     /** Commits at an even pace. */

@@ -4,11 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Server;
-import io.binlogrelay.it.fixture.Unchecked;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Position;
-import java.nio.file.Files;
 import java.util.List;
 
 /** What readers at different places, in a store ten times the cache, do to a live stream. */
@@ -23,7 +21,7 @@ final class Scattered {
 
     private Scattered(Rig rig) {
         this.rig = rig;
-        rig.fillFiles(READERS, rig.scale.transactions() / 10);
+        rig.writeHistory(READERS, rig.scale.transactions() / 10);
         starts = rig.source.binlogNames().stream()
                 .limit(READERS)
                 .map(Position::startOf)
@@ -32,9 +30,7 @@ final class Scattered {
 
     static void run(Rig rig) {
         Scattered part = new Scattered(rig);
-        long storeBytes = READERS * Unchecked.get(() -> Files.size(rig.source.binlog(Position.FIRST.file())));
-        Relay relay =
-                rig.caughtUp(rig.relay(rig.source).set("cache_size", Math.max(1, storeBytes / (10 << 20)) + "MiB"));
+        Relay relay = rig.caughtUp(rig.relay(rig.source).set("cache_size", rig.tenthOfTheLog()));
         List<Relay> chain = List.of(relay);
         part.busy(relay);
         Live.warmUp(rig, relay);

@@ -4,7 +4,6 @@ import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Server;
 import io.binlogrelay.it.fixture.Unchecked;
 import io.binlogrelay.it.wire.Dump;
-import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.workload.Swarm;
 import io.binlogrelay.it.workload.Swarm.Manner;
 import java.io.IOException;
@@ -48,8 +47,7 @@ final class Storm {
         rig.source.exec(
                 "CREATE TABLE bench.wide SELECT REPEAT('x', 8000000) AS filler", "CREATE TABLE bench.storms (n INT)");
         rig.source.restart("--max-connections=10000", "--connect-timeout=" + LOGIN_TIMEOUT_SECONDS);
-        // The swarm knows only the login for a password that the server has cached.
-        DumpClient.connect(rig.source.port()).close();
+        rig.cachePassword();
     }
 
     private static Round round(Rig rig, Server server) {
