@@ -9,6 +9,7 @@ FROM eclipse-temurin:17-jre
 
 ADD binlog-relay-*.tar.gz /opt/
 RUN ln -s /opt/binlog-relay-*/bin/binlog-relay /usr/local/bin/ \
+    && binlog-relay prepare \
     && useradd --uid 10001 --user-group --home-dir /var/lib/binlog-relay binlog-relay \
     && install -d -m 700 -o binlog-relay -g binlog-relay /var/lib/binlog-relay
 

@@ -180,12 +180,13 @@ class ArchitectureTest {
                 .check(main);
     }
 
-    /** The check command runs without a relay, and so has threads of its own. */
+    /** The check command and the making of the class-data archive need no relay, and so have threads of their own. */
     @Test
     void onlyTheRelayMakesThreads() {
         noClasses()
                 .that()
-                .haveNameNotMatching(".*\\.(server\\.Relay|transport\\.Transport|check\\.SourceCheck)")
+                .haveNameNotMatching(
+                        ".*\\.(server\\.Relay|transport\\.Transport|check\\.SourceCheck|cli\\.(Rehearsal|BackgroundPrepare))")
                 .should()
                 .dependOnClassesThat()
                 .haveNameMatching(".*(ThreadFactory|\\.Executors|ThreadPoolExecutor|ForkJoinPool|DefaultEventExecutor)")

@@ -14,6 +14,11 @@ record Tools(Path load, Path limit, Path launcher) {
                 .orElseThrow(() -> new IllegalStateException("The tarball is missing. Run: mvn -DskipTests package"));
         Program.run("tar", "-xzf", tarball.toString(), "-C", folder.toString(), "--strip-components=1")
                 .orFail();
+        // As the .deb does. Otherwise the first relay would make the archive beside a measurement.
+        ProcessBuilder prepare =
+                new ProcessBuilder(folder.resolve("bin/binlog-relay").toString(), "prepare");
+        prepare.environment().put("JAVA_HOME", System.getProperty("java.home"));
+        System.err.print(Program.run(prepare).err());
         return new Tools(compile("load", folder), compile("limit", folder), folder.resolve("bin/binlog-relay"));
     }
 

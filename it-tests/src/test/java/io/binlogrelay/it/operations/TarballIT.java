@@ -92,7 +92,7 @@ class TarballIT {
         return Stream.concat(command.stream(), Stream.of(arguments)).toList();
     }
 
-    private static Path tarball() throws IOException {
+    static Path tarball() throws IOException {
         try (Stream<Path> built = Files.list(Folders.project().resolve("relay-server/target"))) {
             return built.filter(file -> file.toString().endsWith(".tar.gz"))
                     .max(Comparator.naturalOrder())

@@ -30,7 +30,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             CheckCommand.class,
             VerifyCommand.class,
             LocateCommand.class,
-            StatusCommand.class
+            StatusCommand.class,
+            PrepareCommand.class
         },
         exitCodeListHeading = "%nExit codes:%n",
         exitCodeList = {"0:fine", "1:a fault was found", "2:bad usage or config"})
@@ -38,6 +39,11 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] args) {
+        // Building picocli's model of the commands would take longer than all the rest.
+        if (args.length == 1 && (args[0].equals("--version") || args[0].equals("-V"))) {
+            System.out.println(Version.text());
+            return;
+        }
         // A failover may move the source's name. The JVM reads these once, before its first lookup.
         Security.setProperty("networkaddress.cache.ttl", "0");
         Security.setProperty("networkaddress.cache.negative.ttl", "0");
@@ -100,7 +106,7 @@ public final class Main {
     static final class Version implements IVersionProvider {
         static String text() {
             String version = Main.class.getPackage().getImplementationVersion();
-            return "binlog-relay " + Objects.requireNonNullElse(version, "(not packaged)");
+            return "binlog-relay ".concat(Objects.requireNonNullElse(version, "(not packaged)"));
         }
 
         @Override

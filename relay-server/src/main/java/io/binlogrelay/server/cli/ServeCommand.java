@@ -57,7 +57,9 @@ final class ServeCommand implements Callable<Integer> {
         log.info("Starting {}", Main.Version.text());
         warnOfOpenAccounts(running, log);
         HeapWatch heap = new HeapWatch();
-        try (Relay relay = Relay.start(running)) {
+        try (BackgroundPrepare prepare = new BackgroundPrepare(log);
+                Relay relay = Relay.start(running)) {
+            prepare.start();
             while (awaitOrder(orders, relay, heap) == Order.RELOAD) {
                 reload(relay, running, log);
             }
