@@ -73,20 +73,57 @@ public final class DumpStreamDecoder {
 
     /** Uses up {@code in}. Bytes after the end of the dump are ignored. */
     public void feed(ByteBuffer in) throws IOException {
-        while (state != State.ENDED && (packetLeft >= 0 || readPacketHeader(in))) {
-            if (state == State.LEAD && !readLead(in)) {
-                return;
-            }
-            int count = Math.min(packetLeft, in.remaining());
-            passOn(in, count);
-            if (packetLeft > 0) {
-                return;
-            }
-            packetLeft = -1;
-            if (!continues) {
-                endEvent();
-            }
+        boolean more = true;
+        while (more && state != State.ENDED) {
+            more = passOnWholeEvent(in) || readPacket(in);
         }
+    }
+
+    /**
+     * Nearly every event lies whole in the input, and is passed on in place, as one piece. Returns false, and takes
+     * nothing, for any other packet, a malformed one included.
+     */
+    private boolean passOnWholeEvent(ByteBuffer in) throws IOException {
+        boolean betweenEvents = state == State.LEAD && packetLeft < 0 && packetHeader.position() == 0;
+        int eventAt = in.position() + Packet.HEADER_BYTES + prefixBytes;
+        int limit = in.limit();
+        if (!betweenEvents || prefixBytes == 0 || !in.hasArray() || limit - eventAt < EventView.HEADER_BYTES) {
+            return false;
+        }
+        byte[] bytes = in.array();
+        int at = in.arrayOffset() + in.position();
+        int payloadBytes = (bytes[at] & 0xff) | (bytes[at + 1] & 0xff) << 8 | (bytes[at + 2] & 0xff) << 16;
+        int length = payloadBytes - prefixBytes;
+        EventView header = new EventView(bytes, in.arrayOffset() + eventAt, EventView.HEADER_BYTES);
+        if (bytes[at + Packet.HEADER_BYTES] != Packet.OK
+                || payloadBytes == Packet.MAX_PIECE_BYTES
+                || length < EventView.HEADER_BYTES
+                || length > limit - eventAt
+                || length != header.length()) {
+            return false;
+        }
+        boolean ackWanted = semiSync() && bytes[at + Packet.HEADER_BYTES + 2] == 1;
+        listener.onEventStart(header);
+        listener.onEventBytes(in.position(eventAt).limit(eventAt + length));
+        in.limit(limit).position(eventAt + length);
+        listener.onEventEnd(ackWanted);
+        return true;
+    }
+
+    /** Returns whether it got to the packet's end. */
+    private boolean readPacket(ByteBuffer in) throws IOException {
+        if ((packetLeft < 0 && !readPacketHeader(in)) || (state == State.LEAD && !readLead(in))) {
+            return false;
+        }
+        passOn(in, Math.min(packetLeft, in.remaining()));
+        if (packetLeft > 0) {
+            return false;
+        }
+        packetLeft = -1;
+        if (!continues) {
+            endEvent();
+        }
+        return true;
     }
 
     private boolean readPacketHeader(ByteBuffer in) {

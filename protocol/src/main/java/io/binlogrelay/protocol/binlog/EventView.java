@@ -92,19 +92,22 @@ public record EventView(byte[] bytes, int start, int available) {
     /** Whether a Query event's text starts with the given upper-case words, in any case. */
     public boolean queryStartsWith(String words, Checksum checksum) {
         int from = queryTextStart();
-        if (bodyEnd(checksum) - from < words.length()) {
-            return false;
-        }
+        return bodyEnd(checksum) - from >= words.length() && hasWords(from, words);
+    }
+
+    public boolean queryIs(String words, Checksum checksum) {
+        int from = queryTextStart();
+        return bodyEnd(checksum) - from == words.length() && hasWords(from, words);
+    }
+
+    private boolean hasWords(int from, String words) {
         for (int i = 0; i < words.length(); i++) {
-            if (Character.toUpperCase(u8(from + i)) != words.charAt(i)) {
+            int letter = u8(from + i);
+            if ((letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter) != words.charAt(i)) {
                 return false;
             }
         }
         return true;
-    }
-
-    public boolean queryIs(String words, Checksum checksum) {
-        return bodyEnd(checksum) - queryTextStart() == words.length() && queryStartsWith(words, checksum);
     }
 
     /** Query body: thread 4, time 4, database length 1, error 2, status length 2, status, database, 00, text. */

@@ -80,8 +80,12 @@ public final class TransactionTracker {
 
     private boolean endsWithoutBody(EventView event, Checksum checksum) {
         int type = event.type();
-        if (type == EventType.QUERY && opensBody(event, checksum)) {
-            state = event.queryIs("BEGIN", checksum) ? State.IN_BODY : State.IN_XA_BODY;
+        if (type == EventType.QUERY && event.queryIs("BEGIN", checksum)) {
+            state = State.IN_BODY;
+            return false;
+        }
+        if (type == EventType.QUERY && event.queryStartsWith("XA START", checksum)) {
+            state = State.IN_XA_BODY;
             return false;
         }
         if (type == EventType.QUERY || type == EventType.TRANSACTION_PAYLOAD) {
@@ -115,11 +119,13 @@ public final class TransactionTracker {
         if (event.type() != EventType.QUERY) {
             return event.type() == EventType.XID || event.type() == EventType.XA_PREPARE;
         }
+        if (event.queryIs("COMMIT", checksum)) {
+            return true;
+        }
         if (opensBody(event, checksum)) {
             throw new MalformedBinlogException("a second BEGIN stands inside an open transaction");
         }
-        return event.queryIs("COMMIT", checksum)
-                || event.queryStartsWith("XA ROLLBACK", checksum)
+        return event.queryStartsWith("XA ROLLBACK", checksum)
                 || (event.queryStartsWith("ROLLBACK", checksum) && !event.queryStartsWith("ROLLBACK TO ", checksum));
     }
 }

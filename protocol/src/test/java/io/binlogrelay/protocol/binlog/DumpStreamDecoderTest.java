@@ -96,10 +96,46 @@ class DumpStreamDecoderTest {
         assertRefused(new Wire().payload(longError), "neither an event");
     }
 
+    @Test
+    void passesOnEachWholeEventAfterTheFirstAsOnePiece() throws IOException {
+        List<byte[]> events = RealBinlogs.events("8.4/binlog.000001");
+        Sample sample = sample(events, true);
+        byte[] padded = new byte[7 + sample.bytes().length];
+        System.arraycopy(sample.bytes(), 0, padded, 7, sample.bytes().length);
+        Recorder recorder = new Recorder();
+
+        new DumpStreamDecoder(recorder, true)
+                .feed(ByteBuffer.wrap(padded).position(7).slice());
+
+        assertThat(recorder.heard).isEqualTo(sample.heard());
+        assertThat(recorder.pieces).isEqualTo(2 + events.size());
+    }
+
+    @Test
+    void hearsTheSameFromABufferWithoutAnArray() throws IOException {
+        Sample sample = sample(RealBinlogs.events("8.4/binlog.000001"), false);
+        Recorder recorder = new Recorder();
+
+        new DumpStreamDecoder(recorder, false)
+                .feed(ByteBuffer.wrap(sample.bytes()).asReadOnlyBuffer());
+
+        assertThat(recorder.heard).isEqualTo(sample.heard());
+    }
+
+    /** As the dump's first packet, and between two events, where the decoder first tries to take it whole. */
     private static void assertRefused(Wire wire, String message) {
-        assertThatThrownBy(() -> decode(wire.take(), false))
-                .isInstanceOf(MalformedBinlogException.class)
-                .hasMessageContaining(message);
+        byte[] bad = wire.take();
+        byte[] good = new Wire().event(ROTATE, 0).take();
+        byte[] between = ByteBuffer.allocate(bad.length + 2 * good.length)
+                .put(good)
+                .put(bad)
+                .put(good)
+                .array();
+        for (byte[] bytes : List.of(bad, between)) {
+            assertThatThrownBy(() -> decode(bytes, false))
+                    .isInstanceOf(MalformedBinlogException.class)
+                    .hasMessageContaining(message);
+        }
     }
 
     private static Sample sample(List<byte[]> events, boolean semiSync) {
@@ -132,6 +168,7 @@ class DumpStreamDecoderTest {
 
     private static final class Recorder implements DumpStreamDecoder.Listener {
         final List<String> heard = new ArrayList<>();
+        int pieces;
         private ByteBuffer event;
 
         @Override
@@ -141,6 +178,7 @@ class DumpStreamDecoderTest {
 
         @Override
         public void onEventBytes(ByteBuffer bytes) {
+            pieces++;
             event.put(bytes);
         }
 

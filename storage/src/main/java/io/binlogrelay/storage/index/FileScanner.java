@@ -184,13 +184,24 @@ public final class FileScanner {
     }
 
     private void readHeader(ByteBuffer in) throws IOException {
+        if (headerBytes == 0 && in.remaining() >= header.length && in.hasArray()) {
+            // Checked in place, so that one copy takes both the header and the body.
+            headerBytes = header.length;
+            beginEvent(new EventView(in.array(), in.arrayOffset() + in.position(), header.length));
+            return;
+        }
         int count = Math.min(in.remaining(), header.length - headerBytes);
         in.get(header, headerBytes, count);
         headerBytes += count;
-        if (headerBytes < header.length) {
-            return;
+        if (headerBytes == header.length) {
+            OpenBlock into = beginEvent(EventView.of(header));
+            System.arraycopy(header, 0, into.bytes, into.length, header.length);
+            advance(into, header.length);
         }
-        EventView event = EventView.of(header);
+    }
+
+    /** Checks the header, and returns the block in which the event starts. */
+    private OpenBlock beginEvent(EventView event) throws IOException {
         long length = event.length();
         if (length < header.length + crcBytes() || length > EventView.MAX_BYTES) {
             throw fault("an event claims " + length + " bytes");
@@ -209,8 +220,7 @@ public final class FileScanner {
         eventEnd = position + length;
         headerBytes = 0;
         eventBlock = block != null && length <= block.room() ? block : nextBlock();
-        System.arraycopy(header, 0, eventBlock.bytes, eventBlock.length, header.length);
-        advance(eventBlock, header.length);
+        return eventBlock;
     }
 
     private void expectInHead(EventView header) throws BinlogFault {
@@ -276,13 +286,14 @@ public final class FileScanner {
             int at = (int) (eventStart - first.start);
             EventView event = new EventView(first.bytes, at, first.length - at);
             if (crcBytes() > 0 && !large) {
-                digest(first.bytes, at, eventStart, event.available());
+                crc.update(first.bytes, at, event.available() - 4);
+                storedCrc = (int) event.u32(event.available() - 4);
             }
             endEvent(event, into);
         }
     }
 
-    /** Feeds part of the current event to the CRC. The event's last four bytes go to {@code storedCrc} instead. */
+    /** Feeds part of a large event to the CRC. The event's last four bytes go to {@code storedCrc} instead. */
     private void digest(byte[] bytes, int from, long fileOffset, int count) {
         int covered = (int) Math.max(0, Math.min(count, eventEnd - 4 - fileOffset));
         crc.update(bytes, from, covered);

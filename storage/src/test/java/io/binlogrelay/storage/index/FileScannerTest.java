@@ -42,6 +42,18 @@ class FileScannerTest {
     }
 
     @Test
+    void buildsTheSameIndexFromASliceAndFromABufferWithoutAnArray() throws IOException {
+        byte[] file = RealBinlogs.bytes("8.4/binlog.000001");
+        ByteBuffer slice = ByteBuffer.wrap(file).position(4).slice();
+
+        for (ByteBuffer bytes : List.of(slice.asReadOnlyBuffer(), slice)) {
+            FileScanner scanner = new FileScanner(NAME, FileScanner.BlockSink.DISCARD);
+            scanner.feed(bytes);
+            assertThat(encoded(scanner.index())).isEqualTo(encoded(scan(file).index()));
+        }
+    }
+
+    @Test
     void describesARealFile() throws IOException {
         FileIndex index = scan(RealBinlogs.bytes("8.4/binlog.000001")).index();
         FileIndex next = scan(RealBinlogs.bytes("8.4/binlog.000002")).index();
