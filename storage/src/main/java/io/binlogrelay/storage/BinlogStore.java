@@ -43,7 +43,9 @@ public final class BinlogStore implements Closeable {
         this.reader = new LocalSegmentReader(folder, lock != null, catalog);
         this.purger = new Purger(folder, reader);
         this.repairs = new Repairs(folder, catalog, reader, removalLock);
-        this.writer = lock == null ? null : new StoreWriter(folder, catalog, reader, repairs);
+        this.writer = lock == null
+                ? null
+                : new StoreWriter(folder, catalog, reader, repairs, new CheckpointWriter(folder, loaded.checkpoint()));
         if (!view().isEmpty()) {
             catalog.historyStartRead(reader.purgedBefore(view().historyStart()));
         }

@@ -150,11 +150,7 @@ public final class Repairs {
             return false;
         }
         FileIndex index = requireNonNull(active.activeIndex());
-        long lastEvent = index.ending().lastEventStart();
-        long proofStart = lastEvent < Position.WRAP
-                ? lastEvent
-                : index.blockAt(Position.WRAP - 1).eventStart();
-        return damage.fault().equals(stopsWriter) || !reads(active, index, proofStart);
+        return damage.fault().equals(stopsWriter) || !reads(active, index, index.proofStart());
     }
 
     /**

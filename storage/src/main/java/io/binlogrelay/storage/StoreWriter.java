@@ -74,6 +74,7 @@ public final class StoreWriter {
     private final Catalog catalog;
     private final LocalSegmentReader reader;
     private final Repairs repairs;
+    private final CheckpointWriter checkpoints;
     private final GtidSuccession succession = new GtidSuccession();
 
     private State state = new Unsettled();
@@ -92,12 +93,18 @@ public final class StoreWriter {
     private boolean syncFailed;
     private volatile boolean syncsBeforePublishing;
 
-    StoreWriter(DataFolder folder, Catalog catalog, LocalSegmentReader reader, Repairs repairs) {
+    StoreWriter(
+            DataFolder folder,
+            Catalog catalog,
+            LocalSegmentReader reader,
+            Repairs repairs,
+            CheckpointWriter checkpoints) {
         this.folder = folder;
         this.disk = folder.disk();
         this.catalog = catalog;
         this.reader = reader;
         this.repairs = repairs;
+        this.checkpoints = checkpoints;
     }
 
     /**
@@ -356,6 +363,7 @@ public final class StoreWriter {
             FileIndex sealed = last.sealed();
             reader.remember(before, new BlockData(sealed.last(), requireNonNull(last.lastBytes())));
             reader.put(before, sealed);
+            checkpoints.discard(before);
         }
         durableEnd = head.end();
         state = new Appending(new FileScanner(generation.servedName(file.name()), this::writeBlock, head));
@@ -398,6 +406,7 @@ public final class StoreWriter {
         }
         syncFailed = false;
         durableEnd = visible().end();
+        checkpoints.synced(active());
     }
 
     /**

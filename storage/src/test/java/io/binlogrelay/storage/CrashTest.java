@@ -98,6 +98,20 @@ class CrashTest {
 
     @ParameterizedTest
     @EnumSource
+    void checkpoints(Blow blow) throws IOException {
+        strikeEverywhere(
+                blow,
+                world -> {
+                    world.a.commitRows(1_100_000);
+                    world.mirror.follow(world.a.commitAny(2));
+                    world.a.commitRows(1_100_000);
+                    world.a.rotate();
+                },
+                world -> world.mirror.follow(world.a));
+    }
+
+    @ParameterizedTest
+    @EnumSource
     void newGeneration(Blow blow) throws IOException {
         strikeEverywhere(
                 blow,

@@ -1,5 +1,6 @@
 package io.binlogrelay.storage.index;
 
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import java.time.Instant;
 import java.util.List;
@@ -37,6 +38,14 @@ public record FileIndex(
 
     public long end() {
         return last.end();
+    }
+
+    /** Where the bytes start by which a source is proved: the last event that a dump can be asked to start at. */
+    public long proofStart() {
+        long lastEvent = ending.lastEventStart();
+        return lastEvent < Position.WRAP
+                ? lastEvent
+                : blockAt(Position.WRAP - 1).eventStart();
     }
 
     /** The GTIDs in this file. */

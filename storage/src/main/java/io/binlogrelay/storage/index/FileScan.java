@@ -37,7 +37,16 @@ public record FileScan(@Nullable FileIndex index, @Nullable BinlogFault fault, b
 
     public static FileScan of(Disk disk, Path path, String name, LongConsumer progress, FileScanner.BlockSink sink)
             throws IOException {
-        FileScanner scanner = new FileScanner(name, sink);
+        return scan(new FileScanner(name, sink), disk, path, name, progress);
+    }
+
+    /** Scans only what follows an index that is not sealed. */
+    public static FileScan after(FileIndex known, Disk disk, Path path, String name) throws IOException {
+        return scan(new FileScanner(name, FileScanner.BlockSink.DISCARD, known), disk, path, name, count -> {});
+    }
+
+    private static FileScan scan(FileScanner scanner, Disk disk, Path path, String name, LongConsumer progress)
+            throws IOException {
         try (Disk.File file = UnreadableException.check(path, () -> disk.openToRead(path))) {
             byte[] buffer = new byte[Block.MAX_BYTES];
             int count = UnreadableException.check(path, () -> file.read(0, buffer, 0, MAGIC.length));

@@ -29,10 +29,7 @@ public final class IndexFile {
         writeBytes(out, index.head().previousGtids().encode());
         out.writeLong(index.head().end());
         writeBytes(out, index.earlierGtids().encode());
-        out.writeLong(index.ending().lastEventStart());
-        out.writeLong(index.ending().transactionsEnd());
-        out.writeUTF(Objects.requireNonNullElse(index.ending().rotatesTo(), ""));
-        out.writeLong(index.ending().lastMicros());
+        writeEnding(out, index.ending());
         out.writeInt(index.blockCount());
         for (int i = 0; i < index.blockCount(); i++) {
             writeBlock(out, index.block(i));
@@ -58,11 +55,7 @@ public final class IndexFile {
     private static FileIndex read(DataInputStream in) throws IOException {
         FileHead head = new FileHead(new FormatDescription(readBytes(in)), readGtids(in), in.readLong());
         GtidSet earlierGtids = readGtids(in);
-        long lastEventStart = in.readLong();
-        long transactionsEnd = in.readLong();
-        String rotatesTo = in.readUTF();
-        var ending = new FileIndex.Ending(
-                lastEventStart, transactionsEnd, rotatesTo.isEmpty() ? null : rotatesTo, in.readLong());
+        FileIndex.Ending ending = readEnding(in);
         List<Block> earlier = new ArrayList<>();
         int count = in.readInt();
         Block last = readBlock(in, Position.FIRST_OFFSET);
@@ -73,7 +66,22 @@ public final class IndexFile {
         return new FileIndex(head, earlier, earlierGtids, last, null, ending);
     }
 
-    private static void writeBlock(DataOutputStream out, Block block) throws IOException {
+    static void writeEnding(DataOutputStream out, FileIndex.Ending ending) throws IOException {
+        out.writeLong(ending.lastEventStart());
+        out.writeLong(ending.transactionsEnd());
+        out.writeUTF(Objects.requireNonNullElse(ending.rotatesTo(), ""));
+        out.writeLong(ending.lastMicros());
+    }
+
+    static FileIndex.Ending readEnding(DataInputStream in) throws IOException {
+        long lastEventStart = in.readLong();
+        long transactionsEnd = in.readLong();
+        String rotatesTo = in.readUTF();
+        return new FileIndex.Ending(
+                lastEventStart, transactionsEnd, rotatesTo.isEmpty() ? null : rotatesTo, in.readLong());
+    }
+
+    static void writeBlock(DataOutputStream out, Block block) throws IOException {
         out.writeLong(block.start());
         out.writeLong(block.end());
         out.writeLong(block.eventStart());
@@ -85,7 +93,7 @@ public final class IndexFile {
         out.writeLong(block.summary().latestMicros());
     }
 
-    private static Block readBlock(DataInputStream in, long start) throws IOException {
+    static Block readBlock(DataInputStream in, long start) throws IOException {
         Block block = new Block(
                 in.readLong(),
                 in.readLong(),

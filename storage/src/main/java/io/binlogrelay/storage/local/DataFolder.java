@@ -58,6 +58,11 @@ public record DataFolder(Disk disk, Path dir) {
         return beside(binlog, ".idx");
     }
 
+    /** It ends like an index, so a release that does not keep it up to date removes it as a leftover when it starts. */
+    public static Path checkpointOf(Path binlog) {
+        return beside(binlog, ".active.idx");
+    }
+
     public static Path beside(Path binlog, String suffix) {
         return binlog.resolveSibling(binlog.getFileName() + suffix);
     }

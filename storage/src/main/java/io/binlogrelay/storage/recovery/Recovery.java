@@ -5,6 +5,7 @@ import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.index.Checkpoint;
 import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.segment.FoundFile;
@@ -53,6 +54,13 @@ public final class Recovery {
             Collections.addAll(
                     owned, folder.folder(file.generation()), DataFolder.linkOf(path), DataFolder.indexOf(path));
         }
+        Checkpoint checkpoint = loaded.checkpoint();
+        if (checkpoint != null) {
+            Path journal = DataFolder.checkpointOf(
+                    folder.binlog(loaded.files().get(loaded.files().size() - 1)));
+            trim(disk, journal, checkpoint.journalBytes());
+            owned.add(journal);
+        }
         for (int number : folder.generationNumbers()) {
             removeLeftovers(disk, folder.folder(number), owned);
             if (!owned.contains(folder.folder(number))) {
@@ -62,6 +70,21 @@ public final class Recovery {
                     LOG.warn("Could not remove {}, which holds no binlog: {}", folder.folder(number), e.toString());
                 }
             }
+        }
+    }
+
+    /** Later entries describe bytes that the binlog does not have, and other bytes may take their place. */
+    private static void trim(Disk disk, Path journal, int usedBytes) {
+        try {
+            if (disk.size(journal) > usedBytes) {
+                try (Disk.File file = disk.openToWrite(journal)) {
+                    file.truncate(usedBytes);
+                    file.sync();
+                }
+            }
+        } catch (IOException e) {
+            // The next entry cuts them off too, and none is used unless its last block matches the binlog.
+            LOG.warn("Could not shorten {}: {}", journal, e.toString());
         }
     }
 

@@ -7,6 +7,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.Checkpoint;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.index.IndexFile;
@@ -23,9 +24,11 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,7 +37,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <ol>
  *   <li>List each generation's files and links, and order them.
- *   <li>Scan the newest file up to its last whole transaction. If not even its head is sound, the file before is the
+ *   <li>Scan the newest file, from its checkpoint if it has one, up to its last whole transaction.
+ *       If not even its head is sound, the file before is the
  *       newest.
  *   <li>Check each other file's size against its successor's link, and list each missing file as damaged. These
  *       files are read only if that link is missing.
@@ -45,11 +49,13 @@ public final class StoreLoader {
      * @param files oldest first, with an entry for each missing file that a link names
      * @param dropped newest files without a sound head
      * @param activeScan of the last of {@code files}; null if there is none
+     * @param checkpoint at which that scan began; null if it read the whole file
      */
     public record Loaded(
             List<FoundFile> files,
             List<FoundFile> dropped,
-            @Nullable FileScan activeScan) {
+            @Nullable FileScan activeScan,
+            @Nullable Checkpoint checkpoint) {
         public @Nullable FileIndex activeIndex() {
             return activeScan == null ? null : activeScan.index();
         }
@@ -92,13 +98,16 @@ public final class StoreLoader {
         List<FoundFile> dropped = new ArrayList<>();
         List<BinlogFault> unreadable = new ArrayList<>();
         while (!found.isEmpty()) {
-            FileScan scan = scan(found.get(found.size() - 1));
+            FoundFile newest = found.get(found.size() - 1);
+            ResumedScan resumed = ResumedScan.of(disk, folder.binlog(newest), newest.servedName());
+            FileScan scan = resumed == null ? scan(newest) : resumed.scan();
             FileIndex index = scan.index();
             // A lone Format_description may be all that is left of a longer file, so that is fetched again too.
             if (index != null
                     && (index.head().hasPreviousGtids()
                             || index.end() > index.head().end())) {
-                return new Loaded(chain(found, index.end()), dropped, scan);
+                return new Loaded(
+                        chain(found, index.end()), dropped, scan, resumed == null ? null : resumed.checkpoint());
             }
             BinlogFault fault = scan.fault();
             if (fault != null && ReadFaults.includes(fault)) {
@@ -111,7 +120,7 @@ public final class StoreLoader {
                         + ". Check the disk, or use an empty data_dir");
             }
         }
-        return new Loaded(found, dropped, null);
+        return new Loaded(found, dropped, null, null);
     }
 
     private List<FoundFile> list(int number) throws IOException {
@@ -143,13 +152,17 @@ public final class StoreLoader {
 
     private List<FoundFile> chain(List<FoundFile> found, long activeEnd) throws IOException {
         List<FoundFile> files = new ArrayList<>();
+        Map<Generation, Set<String>> stored = new HashMap<>();
+        for (FoundFile file : found) {
+            stored.computeIfAbsent(file.generation(), first -> new HashSet<>()).add(file.name());
+        }
         FoundFile before = found.get(0);
         for (FoundFile file : found.subList(1, found.size())) {
             SegmentLink link = file.link();
             Position linked = link == null ? null : link.previousEnd();
             Position expected = linked != null ? linked : expectedBefore(before, file);
             Generation owner = linked != null ? file.generation() : before.generation();
-            if (expected != null && isHole(found, owner, expected)) {
+            if (expected != null && isHole(stored, owner, expected)) {
                 int series = owner.equals(before.generation()) ? before.series() : 0;
                 FoundFile hole = unchecked(owner, expected.file(), readLink(owner, expected.file()), series);
                 files.add(checkSize(before, hole));
@@ -186,11 +199,8 @@ public final class StoreLoader {
     /**
      * Whether the named file is missing. If it is stored elsewhere in the order, the link is wrong: that is no hole.
      */
-    private static boolean isHole(List<FoundFile> found, Generation owner, Position named) {
-        return FileName.parse(named.file()) != null
-                && found.stream()
-                        .noneMatch(each ->
-                                each.generation().equals(owner) && each.name().equals(named.file()));
+    private static boolean isHole(Map<Generation, Set<String>> stored, Generation owner, Position named) {
+        return !requireNonNull(stored.get(owner)).contains(named.file()) && FileName.parse(named.file()) != null;
     }
 
     /** The file before {@code file} and its size; null if nothing on disk says, or if its generation is not here. */

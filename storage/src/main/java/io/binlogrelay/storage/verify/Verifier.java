@@ -4,6 +4,7 @@ import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.index.Checkpoint;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
 import io.binlogrelay.storage.index.IndexFile;
@@ -16,6 +17,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongConsumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads every byte of a data folder or of plain binlog files, and reports what is wrong. It changes nothing. */
@@ -70,6 +72,10 @@ public final class Verifier {
             FileIndex index = disk.size(path) < 0 ? null : scan(path, name, last);
             if (index != null) {
                 compareWithSavedIndex(path, name, index.sealed());
+                Checkpoint checkpoint = loaded.checkpoint();
+                if (last && checkpoint != null) {
+                    compare(name, checkpoint.earlier(), index);
+                }
                 continuity.addStored(file, index);
             }
             if (index == null
@@ -173,8 +179,15 @@ public final class Verifier {
                 || !saved.head().description().sameFileAs(scanned.head().description())) {
             return;
         }
-        for (int i = 0; i < Math.min(saved.blockCount(), scanned.blockCount()); i++) {
-            Block block = saved.block(i);
+        compare(
+                name,
+                IntStream.range(0, saved.blockCount()).mapToObj(saved::block).toList(),
+                scanned);
+    }
+
+    private void compare(String name, List<Block> saved, FileIndex scanned) {
+        for (int i = 0; i < Math.min(saved.size(), scanned.blockCount()); i++) {
+            Block block = saved.get(i);
             if (block.crc() != scanned.block(i).crc()) {
                 faults.add(new BinlogFault(name, block.start(), "a byte has changed before offset " + block.end()));
             }
