@@ -1,12 +1,15 @@
-/* What the sockets alone cost: a server that frames one binlog file once, and then only writes those bytes from memory
- * to each client on 127.0.0.1 that sends it anything.
+/* What the sockets alone cost, for clients on 127.0.0.1.
  *
- *   limit PORT FILE */
+ *   limit PORT FILE            frames one binlog file once, and then only writes those bytes from memory to each client
+ *                              that sends it anything
+ *   limit PORT -f SOURCE_PORT  joins its first client to the source, and copies what the source sends to all later
+ *                              clients too. It parses and stores nothing. When the first leaves, it closes them all */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,15 +72,48 @@ static void serve(int poller, int fd, uint32_t events) {
     if (count > 0 && (sent[fd] += count) == packet_bytes) watch(poller, EPOLL_CTL_MOD, fd, EPOLLIN);
 }
 
+static struct sockaddr_in loopback(const char *port) {
+    return (struct sockaddr_in){
+        .sin_family = AF_INET, .sin_port = htons(atoi(port)), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+}
+
+static int new_socket(int flags) {
+    int fd = socket(AF_INET, SOCK_STREAM | flags, 0);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    return fd;
+}
+
+/* The writes block, and what the source sends meanwhile goes out in the next ones. */
+static void forward(int listener, struct sockaddr_in source_address) {
+    static uint8_t bytes[WRITE_BYTES];
+    int clients[MAX_CLIENTS], count = 0, source = new_socket(0);
+    poll(&(struct pollfd){listener, POLLIN, 0}, 1, -1);
+    require((clients[count++] = accept(listener, NULL, NULL)) >= 0, "accept");
+    require(!connect(source, (struct sockaddr *)&source_address, sizeof source_address), "connect");
+    for (ssize_t size = 1; size > 0;) {
+        struct pollfd ready[] = {{listener, POLLIN, 0}, {clients[0], POLLIN, 0}, {source, POLLIN, 0}};
+        poll(ready, 3, -1);
+        if (ready[1].revents) {
+            if ((size = read(clients[0], bytes, sizeof bytes)) > 0) send(source, bytes, size, MSG_NOSIGNAL);
+        } else if (ready[0].revents) {
+            require(count < MAX_CLIENTS && (clients[count++] = accept(listener, NULL, NULL)) >= 0, "accept");
+        } else if ((size = read(source, bytes, sizeof bytes)) > 0) {
+            for (int i = 0; i < count; i++) send(clients[i], bytes, size, MSG_NOSIGNAL);
+        }
+    }
+    while (count > 0) close(clients[--count]);
+    close(source);
+}
+
 int main(int argc, char **argv) {
     errno = EINVAL;
-    require(argc == 3, "usage: limit PORT FILE");
-    frame(argv[2]);
-    int listener = socket(AF_INET, SOCK_STREAM, 0), poller = epoll_create1(0);
-    struct sockaddr_in here = {
-        .sin_family = AF_INET, .sin_port = htons(atoi(argv[1])), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    int forwards = argc == 4 && !strcmp(argv[2], "-f");
+    require(argc == 3 || forwards, "usage: limit PORT FILE, or limit PORT -f SOURCE_PORT");
+    if (!forwards) frame(argv[2]);
+    int listener = new_socket(SOCK_NONBLOCK), poller = epoll_create1(0);
+    struct sockaddr_in here = loopback(argv[1]);
     require(!bind(listener, (struct sockaddr *)&here, sizeof here) && !listen(listener, MAX_CLIENTS), "listen");
+    while (forwards) forward(listener, loopback(argv[3]));
     watch(poller, EPOLL_CTL_ADD, listener, EPOLLIN);
     for (;;) {
         struct epoll_event ready[128];

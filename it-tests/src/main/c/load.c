@@ -1,20 +1,25 @@
 /* The benchmark's client: many binlog dumps from 127.0.0.1 on one thread. It is in C because it shares the machine
  * with the server that it measures.
  *
- *   load [-b] [-t] -p PORT -u USER -w PASSWORD -n STREAMS -m MODE -e TRANSACTIONS START...
+ *   load [-b | -f] [-t] [-c zlib|zstd] -p PORT -u USER -w PASSWORD -n STREAMS -m MODE -e TRANSACTIONS START...
  *
- *   -b      no login and no request, for limit.c
+ *   -b      no login, for limit.c
+ *   -f      only the first stream logs in, for limit.c as a forwarder
  *   -t      TLS 1.3 with AES-128-GCM
+ *   -c      the compressed protocol, as a MySQL replica speaks it; zstd at level 3
  *   START   FILE:OFFSET, or "gtid" for an empty GTID set; the streams take them in turn
  *   MODE    once:  read to the end of the log, which must come after exactly TRANSACTIONS
+ *           some:  read TRANSACTIONS, and no more
  *           live:  wait for TRANSACTIONS, and time each from its commit to the arrival of its last event
  *           cycle: read to the end, then again from the first START, until told to stop
  *
  * It prints "connected", waits for a line on its input, sends the requests, prints "streaming" when all are answered,
- * and prints its figures when done. The connections stay open until its input ends.
+ * and prints its figures when done: bytes of packets, bytes received, microseconds in all, and the delays' p50 and p99.
+ * The connections stay open until its input ends.
  *
  * Every stream checks sequence ids, lengths, that each event starts where the last one ended, that GTIDs count up by
- * one and that transactions are whole. Every 32nd also checks each event's CRC-32. A fault is exit code 1. */
+ * one and that transactions are whole. Every 32nd also checks each event's CRC-32. A fault is exit code 1. With
+ * compression the ids that count are those of the frames: libmysql ignores the ones inside, and mysqld repeats them. */
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <openssl/sha.h>
@@ -29,28 +34,34 @@
 #include <time.h>
 #include <unistd.h>
 #include <zlib.h>
+#include <zstd.h>
 
 enum { MAX_PACKET = 1024, READ_BYTES = 256 * 1024, CRC_EVERY = 32, SILENCE_MS = 60000 };
 enum { EVENT_HEADER = 19, ROTATE = 4, DESCRIPTION = 15, HEARTBEAT = 27, GTID = 33 };
-enum mode { ONCE, LIVE, CYCLE };
+enum { FRAME_HEADER = 7, MAX_FRAME = 1 << 24, ZSTD_LEVEL = 3 };
+enum mode { ONCE, SOME, LIVE, CYCLE };
+enum codec { NONE, ZLIB, ZSTD };
 
 struct stream {
     int fd;
     SSL *tls;
-    bool checks_crc, answered, done;
+    bool checks_crc, framed, answered, done;
     uint8_t sequence;
     uint32_t offset, transaction_end;
     int64_t gtid, commit_us, transactions;
     size_t held;
     uint8_t partial[MAX_PACKET];
+    size_t frame_bytes, frame_room;
+    uint8_t *frames; /* Received and not yet unpacked. */
 };
 
 static int port, stream_count, poller, unanswered, unfinished;
 static const char *user = "", *password = "";
-static bool bare;
+static bool bare, forwarded;
 static SSL_CTX *tls_context;
 static enum mode mode;
-static int64_t expected, received_bytes, now_us, sample_count;
+static enum codec codec;
+static int64_t expected, packet_bytes, received_bytes, now_us, sample_count;
 static int32_t *delays_us;
 
 static _Noreturn void fail(const char *format, ...) {
@@ -92,6 +103,10 @@ static void read_all(struct stream *s, uint8_t *into, size_t count) {
 }
 
 static void read_reply(struct stream *s, uint8_t *payload) {
+    if (s->framed) {
+        read_all(s, payload, FRAME_HEADER);
+        if (get(payload + 4, 3)) fail("a reply is compressed, so it is longer than an OK");
+    }
     read_all(s, payload, 4);
     size_t length = get(payload, 3);
     s->sequence = payload[3] + 1;
@@ -104,6 +119,12 @@ static void read_reply(struct stream *s, uint8_t *payload) {
 static void send_packet(struct stream *s, uint8_t *packet, const uint8_t *end) {
     ssize_t size = end - packet;
     put(put(packet, size - 4, 3), s->sequence++, 1);
+    uint8_t frame[FRAME_HEADER + MAX_PACKET];
+    if (s->framed) {
+        memcpy(put(put(put(frame, size, 3), packet[3], 1), 0, 3), packet, size);
+        packet = frame;
+        size += FRAME_HEADER;
+    }
     if ((s->tls ? SSL_write(s->tls, packet, size) : write(s->fd, packet, size)) != size) fail("a write failed");
 }
 
@@ -119,11 +140,22 @@ static uint8_t *put_scramble(uint8_t *at, const uint8_t *greeting) {
     return at + 32;
 }
 
+/* What a MySQL replica says of itself. Each text follows its length, and so does the whole. */
+static uint8_t *put_attributes(uint8_t *start) {
+    const char *texts[] = {"_client_name", "libmysql", "program_name", "mysqld", "_client_role", "binary_log_listener"};
+    uint8_t *at = start + 1;
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) at = put_text(put(at, strlen(texts[i]), 1), texts[i]) - 1;
+    *start = at - start - 1;
+    return at;
+}
+
 static void log_in(struct stream *s) {
+    enum { COMPRESS = 1 << 5, ATTRIBUTES = 1 << 20, COMPRESS_ZSTD = 1 << 26 };
     enum { PROTOCOL_41 = 1 << 9, TLS = 1 << 11, SECURE_CONNECTION = 1 << 15, PLUGIN_AUTH = 1 << 19, UTF8 = 45 };
     uint8_t reply[MAX_PACKET], packet[MAX_PACKET] = {0};
     read_reply(s, reply);
-    uint8_t *at = put(packet + 4, PROTOCOL_41 | SECURE_CONNECTION | PLUGIN_AUTH | (tls_context ? TLS : 0), 4);
+    uint32_t wishes = (tls_context ? TLS : 0) | (codec ? ATTRIBUTES | (codec == ZLIB ? COMPRESS : COMPRESS_ZSTD) : 0);
+    uint8_t *at = put(packet + 4, PROTOCOL_41 | SECURE_CONNECTION | PLUGIN_AUTH | wishes, 4);
     at = put(put(at, 1 << 24, 4), UTF8, 1) + 23;
     if (tls_context) {
         send_packet(s, packet, at);
@@ -132,10 +164,14 @@ static void log_in(struct stream *s) {
         if (SSL_connect(s->tls) != 1) fail("the TLS handshake failed");
     }
     at = put_scramble(put(put_text(at, user), 32, 1), reply);
-    send_packet(s, packet, put_text(at, "caching_sha2_password"));
+    at = put_text(at, "caching_sha2_password");
+    if (codec) at = put_attributes(at);
+    if (codec == ZSTD) at = put(at, ZSTD_LEVEL, 1);
+    send_packet(s, packet, at);
     read_reply(s, reply);
     if (reply[0] != 1 || reply[1] != 3) fail("the server has not cached the password; log in once with another client");
     read_reply(s, reply);
+    s->framed = codec != NONE;
     s->sequence = 0;
     send_packet(s, packet, put_text(put(packet + 4, 3, 1), "SET @master_binlog_checksum = 'CRC32'") - 1);
     read_reply(s, reply);
@@ -147,6 +183,7 @@ static void open_stream(struct stream *s, bool checks_crc) {
     if (connect(s->fd, (struct sockaddr *)&server, sizeof server)) fail("cannot connect (%m); is ulimit -n too low?");
     setsockopt(s->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     if (!bare) log_in(s);
+    bare |= forwarded;
     epoll_ctl(poller, EPOLL_CTL_ADD, s->fd, &(struct epoll_event){.events = EPOLLIN, .data.ptr = s});
 }
 
@@ -185,9 +222,8 @@ static void begin_transaction(struct stream *s, const uint8_t *body) {
 static void end_transaction(struct stream *s) {
     s->transaction_end = 0;
     s->transactions++;
-    if (mode != LIVE) return;
-    delays_us[sample_count++] = now_us - s->commit_us;
-    if (s->transactions == expected) finish(s);
+    if (mode == LIVE) delays_us[sample_count++] = now_us - s->commit_us;
+    if ((mode == LIVE || mode == SOME) && s->transactions == expected) finish(s);
 }
 
 /* event: time 4 | type 1 | server id 4 | size 4 | end offset 4 | flags 2 | body | CRC 4 */
@@ -211,18 +247,19 @@ static void on_event(struct stream *s, const uint8_t *event, uint32_t size) {
     if (end == s->transaction_end) end_transaction(s);
 }
 
-static void receive(struct stream *s) {
-    static uint8_t buffer[MAX_PACKET + READ_BYTES];
-    uint8_t *end = buffer + MAX_PACKET, *at = memcpy(end - s->held, s->partial, s->held);
-    size_t count = read_some(s, end, READ_BYTES);
+/* New bytes go in at MAX_PACKET, so that a stream's unfinished packet fits before them. */
+static uint8_t packets[MAX_PACKET + MAX_FRAME];
+
+static void on_packets(struct stream *s, size_t count) {
+    uint8_t *end = packets + MAX_PACKET, *at = memcpy(end - s->held, s->partial, s->held);
     end += count;
-    received_bytes += count;
+    packet_bytes += count;
     if (mode == LIVE) now_us = micros(CLOCK_REALTIME);
     while (!s->done && end - at >= 4) {
         uint32_t length = get(at, 4) & 0xffffff;
         if (length == 0 || length + 4 > MAX_PACKET) fail("a packet has %u bytes", length);
         if (end - at < length + 4) break;
-        if (at[3] != s->sequence++) fail("a packet is out of sequence at offset %u", s->offset);
+        if (!s->framed && at[3] != s->sequence++) fail("a packet is out of sequence at offset %u", s->offset);
         if (at[4] == 0) on_event(s, at + 5, length - 1);
         else if (at[4] == 0xfe) finish(s);
         else fail("the server says: %.*s", (int)length - 3, at + 7);
@@ -230,6 +267,47 @@ static void receive(struct stream *s) {
     }
     s->held = s->done ? 0 : end - at;
     memcpy(s->partial, at, s->held);
+}
+
+/* frame: size 3 | sequence id 1 | size unpacked 3, or 0 if it is not packed | bytes */
+static void on_frame(struct stream *s, const uint8_t *frame) {
+    static ZSTD_DCtx *zstd;
+    if (!zstd) zstd = ZSTD_createDCtx();
+    if (frame[3] != s->sequence++) fail("a frame is out of sequence at offset %u", s->offset);
+    const uint8_t *bytes = frame + FRAME_HEADER;
+    uint8_t *into = packets + MAX_PACKET;
+    size_t size = get(frame, 3), claimed = get(frame + 4, 3);
+    uLongf unpacked = claimed;
+    if (claimed == 0) memcpy(into, bytes, claimed = unpacked = size);
+    else if (codec == ZSTD) unpacked = ZSTD_decompressDCtx(zstd, into, claimed, bytes, size);
+    else if (uncompress(into, &unpacked, bytes, size) != Z_OK) unpacked = 0;
+    if (unpacked != claimed) fail("a frame does not unpack to %zu bytes at offset %u", claimed, s->offset);
+    on_packets(s, unpacked);
+}
+
+static void receive_frames(struct stream *s) {
+    if (s->frame_room - s->frame_bytes < READ_BYTES / 4) {
+        s->frames = realloc(s->frames, s->frame_room += READ_BYTES / 2);
+        if (!s->frames) fail("out of memory");
+    }
+    size_t count = read_some(s, s->frames + s->frame_bytes, s->frame_room - s->frame_bytes);
+    received_bytes += count;
+    uint8_t *at = s->frames, *end = at + s->frame_bytes + count;
+    while (!s->done && end - at >= FRAME_HEADER && (size_t)(end - at) >= FRAME_HEADER + get(at, 3)) {
+        on_frame(s, at);
+        at += FRAME_HEADER + get(at, 3);
+    }
+    memmove(s->frames, at, s->frame_bytes = end - at);
+}
+
+static void receive(struct stream *s) {
+    if (s->framed) {
+        receive_frames(s);
+        return;
+    }
+    size_t count = read_some(s, packets + MAX_PACKET, READ_BYTES);
+    received_bytes += count;
+    on_packets(s, count);
 }
 
 static void run(const char *first_start) {
@@ -246,6 +324,7 @@ static void run(const char *first_start) {
             if (s->done && mode == CYCLE) {
                 close(s->fd);
                 SSL_free(s->tls);
+                free(s->frames);
                 open_stream(s, s->checks_crc);
                 s->answered = true;
                 request(s, first_start);
@@ -269,16 +348,24 @@ static void use_tls(void) {
     SSL_CTX_set_default_read_buffer_len(tls_context, READ_BYTES);
 }
 
+static int index_in(const char *const *words, const char *word) {
+    for (int i = 0; words[i]; i++)
+        if (!strcmp(words[i], word)) return i;
+    fail("%s is unknown; the top of load.c shows the usage", word);
+}
+
 int main(int argc, char **argv) {
-    for (int option; (option = getopt(argc, argv, "btp:u:w:n:m:e:")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "bftc:p:u:w:n:m:e:")) != -1;) {
         switch (option) {
             case 'b': bare = true; break;
+            case 'f': forwarded = true; break;
+            case 'c': codec = index_in((const char *[]){"none", "zlib", "zstd", NULL}, optarg); break;
             case 't': use_tls(); break;
             case 'p': port = atoi(optarg); break;
             case 'u': user = optarg; break;
             case 'w': password = optarg; break;
             case 'n': stream_count = atoi(optarg); break;
-            case 'm': mode = !strcmp(optarg, "live") ? LIVE : !strcmp(optarg, "cycle") ? CYCLE : ONCE; break;
+            case 'm': mode = index_in((const char *[]){"once", "some", "live", "cycle", NULL}, optarg); break;
             case 'e': expected = atol(optarg); break;
             default: return 2;
         }
@@ -299,7 +386,8 @@ int main(int argc, char **argv) {
     run(argv[optind]);
     int64_t took_us = micros(CLOCK_MONOTONIC) - began_us;
     qsort(delays_us, sample_count, sizeof *delays_us, by_value);
-    printf("%ld %ld %d %d\n", received_bytes, took_us, delays_us[sample_count / 2], delays_us[sample_count * 99 / 100]);
+    int32_t p50_us = delays_us[sample_count / 2], p99_us = delays_us[sample_count * 99 / 100];
+    printf("%ld %ld %ld %d %d\n", packet_bytes, received_bytes, took_us, p50_us, p99_us);
     while (getchar() != EOF) {}
     return 0;
 }

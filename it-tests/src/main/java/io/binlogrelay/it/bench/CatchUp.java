@@ -13,14 +13,16 @@ final class CatchUp {
     private static final String BY_POSITION = Position.FIRST.toString();
 
     private final Rig rig;
+    private final int transactions;
 
-    private CatchUp(Rig rig) {
+    private CatchUp(Rig rig, int transactions) {
         this.rig = rig;
-        rig.writeHistory(1, rig.scale.transactions());
+        this.transactions = transactions;
+        rig.writeHistory(1, transactions);
     }
 
     static void plain(Rig rig) {
-        CatchUp part = new CatchUp(rig);
+        CatchUp part = new CatchUp(rig, rig.scale.transactions() / 2);
         Relay relay = rig.caughtUp(rig.relay(rig.source));
         part.warmUp(relay, Load.Link.PLAIN, BY_POSITION);
         part.warmUp(relay, Load.Link.PLAIN, Load.BY_GTID);
@@ -30,13 +32,14 @@ final class CatchUp {
                 part.contender(relay, Load.Link.PLAIN, Load.BY_GTID),
                 part.contender(rig.source, Load.Link.PLAIN, Load.BY_GTID),
                 part.limit()));
-        Cost.compare(rig.report, "32 streams by position", rounds.get(0), "mysqld", rounds.get(1), 0.2);
+        rig.report.headline(
+                Cost.compare(rig.report, "32 streams by position", rounds.get(0), "mysqld", rounds.get(1), 0.2));
         Cost.compare(rig.report, "32 streams by position", rounds.get(0), "limit", rounds.get(4), 1.25);
         Cost.compare(rig.report, "32 streams by GTID", rounds.get(2), "mysqld", rounds.get(3), 0.2);
     }
 
     static void overTls(Rig rig) {
-        CatchUp part = new CatchUp(rig);
+        CatchUp part = new CatchUp(rig, rig.scale.transactions() / 4);
         Relay relay = rig.caughtUp(rig.relay(rig.source));
         Relay fallBack = rig.caughtUp(rig.relay(rig.source).jvmFlags("-Dio.netty.handler.ssl.noOpenSsl=true"));
         part.warmUp(relay, Load.Link.TLS, BY_POSITION);
@@ -66,6 +69,6 @@ final class CatchUp {
     }
 
     private Cost measure(long pid, int port, Load.Link link, String start) {
-        return Cost.of(pid, Load.once(rig.tools, port, link, STREAMS, start, rig.scale.transactions()));
+        return Cost.of(pid, Load.once(rig.tools, port, link, STREAMS, start, transactions));
     }
 }

@@ -1,7 +1,7 @@
 package io.binlogrelay.it.bench;
 
-/** What it took a server to send the log. */
-record Cost(double cpuPerGigabyte, double gigabytesPerSecond) {
+/** What it took a server to send the log. Gigabytes are those of the packets, before any compression. */
+record Cost(double cpuPerGigabyte, double gigabytesPerSecond, double wirePercent) {
     /** Runs the load to its end, and closes it. */
     static Cost of(long serverPid, Load load) {
         try (load) {
@@ -9,16 +9,21 @@ record Cost(double cpuPerGigabyte, double gigabytesPerSecond) {
             load.begin();
             Load.Result result = load.result();
             double cpu = Usage.cpuSeconds(serverPid) - cpuBefore;
-            return new Cost(cpu / result.gigabytes(), result.gigabytes() / result.seconds());
+            return new Cost(
+                    cpu / result.gigabytes(),
+                    result.gigabytes() / result.seconds(),
+                    100 * result.wireGigabytes() / result.gigabytes());
         }
     }
 
-    static void compare(
+    /** Returns the row for the processor time. */
+    static Row compare(
             Report report, String work, Rounds<Cost> relay, String peerName, Rounds<Cost> peer, double target) {
         Figure ours = relay.of(Cost::cpuPerGigabyte);
         Figure theirs = peer.of(Cost::cpuPerGigabyte);
-        report.row(work + ", CPU-s per GB", ours, peerName, theirs, Report.ratioAtMost(target, ours, theirs));
+        Row cpu = report.rowAtMost(work + ", CPU-s per GB", ours, peerName, theirs, target);
         report.row(
                 work + ", GB/s", relay.of(Cost::gigabytesPerSecond), peerName, peer.of(Cost::gigabytesPerSecond), "");
+        return cpu;
     }
 }

@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import io.binlogrelay.it.fixture.Unchecked;
 import io.binlogrelay.it.wire.BinlogFile;
 import io.binlogrelay.it.wire.Event;
+import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.wire.Transaction;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -29,6 +30,9 @@ import java.util.zip.CRC32;
  * </pre>
  */
 final class History {
+    /** Nearly a block of the relay's index, so that each block ends a transaction, as those of small ones do. */
+    static final int FILLER_BYTES = 255 * 1024;
+
     private static final byte[] MAGIC = {(byte) 0xfe, 'b', 'i', 'n'};
     private static final int SIZE_AT = 9;
     private static final int END_AT = 13;
@@ -39,45 +43,71 @@ final class History {
     private static final int CRC_BYTES = 4;
     private static final int BUFFER_BYTES = 1 << 20;
 
+    /** Of a rows event that holds one value of zeros, all that follows is zero, up to the checksum. */
+    private static final int FILLER_HEAD_BYTES = 128;
+
+    /** @param sizeBytes fillers follow the transactions until the file has about this size; 0 for none */
+    record Contents(int transactions, long sizeBytes) {}
+
     private final byte[] description;
     private final byte[] noPreviousGtids;
     private final byte[] rotate;
     private final List<Transaction> sample;
+    private final Transaction filler;
 
-    /** @param sampleFile a server's first file, closed by a Rotate */
+    /** @param sampleFile a server's first file, closed by a Rotate. Its last transaction is the filler, a row of zeros */
     History(Path sampleFile) {
         List<Event> events = BinlogFile.events(sampleFile);
         description = events.get(0).bytes();
         noPreviousGtids = events.get(1).bytes();
         rotate = events.get(events.size() - 1).bytes();
-        sample = Transaction.split(events);
+        List<Transaction> transactions = Transaction.split(events);
+        sample = transactions.subList(0, transactions.size() - 1);
+        filler = transactions.get(sample.size());
     }
 
-    static String name(int number) {
-        return "binlog.%06d".formatted(number);
+    /** Of a log's first files. */
+    static List<Position> starts(int files) {
+        return IntStream.rangeClosed(1, files)
+                .mapToObj(number -> Position.startOf(name(number)))
+                .toList();
     }
 
     /** Replaces the log in the data folder of a stopped mysqld. */
-    void write(Path folder, int files, int transactionsEach) {
-        IntStream.rangeClosed(1, files)
-                .parallel()
-                .forEach(number -> Unchecked.run(() -> writeFile(folder, number, transactionsEach)));
+    void write(Path folder, List<Contents> files) {
+        IntStream.range(0, files.size()).parallel().forEach(i -> {
+            long before = files.stream().limit(i).mapToLong(this::gtidsIn).sum();
+            Unchecked.run(() -> writeFile(folder, i + 1, files.get(i), before));
+        });
         List<String> index =
-                IntStream.rangeClosed(1, files).mapToObj(i -> "./" + name(i)).toList();
+                starts(files.size()).stream().map(start -> "./" + start.file()).toList();
         Unchecked.run(() -> Files.write(folder.resolve("binlog.index"), index));
     }
 
-    private void writeFile(Path folder, int number, int transactions) throws IOException {
-        long before = (number - 1L) * transactions;
+    private static String name(int number) {
+        return "binlog.%06d".formatted(number);
+    }
+
+    private long gtidsIn(Contents file) {
+        long room = file.sizeBytes() - file.transactions() * bytesOf(sample.get(0));
+        return file.transactions() + Math.max(0, room / bytesOf(filler));
+    }
+
+    private static long bytesOf(Transaction transaction) {
+        return transaction.end().offset() - transaction.start().offset();
+    }
+
+    private void writeFile(Path folder, int number, Contents contents, long before) throws IOException {
         Path path = folder.resolve(name(number));
         Files.write(path, MAGIC);
-        try (FileChannel file = FileChannel.open(path, StandardOpenOption.APPEND)) {
-            Output out = new Output(file);
+        try (FileChannel file = FileChannel.open(path, StandardOpenOption.WRITE)) {
+            Output out = new Output(file.position(MAGIC.length));
             out.add(description);
             out.add(before == 0 ? noPreviousGtids : previousGtids(before));
-            for (int i = 0; i < transactions; i++) {
-                List<Event> events =
-                        sample.get((int) ((before + i) % sample.size())).events();
+            for (long i = 0, count = gtidsIn(contents); i < count; i++) {
+                Transaction model =
+                        i < contents.transactions() ? sample.get((int) ((before + i) % sample.size())) : filler;
+                List<Event> events = model.events();
                 out.add(numbered(events.get(0), before + i + 1, i + 1));
                 for (int k = 1; k < events.size(); k++) {
                     out.add(events.get(k).bytes());
@@ -123,7 +153,7 @@ final class History {
                 .put(model, 0, BODY_AT);
     }
 
-    /** Gives each event its size, end offset and checksum. */
+    /** Gives each event its size, end offset and checksum. The zeros of a filler become a hole in the file. */
     private static final class Output {
         private final FileChannel file;
         private final ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES).order(LITTLE_ENDIAN);
@@ -144,6 +174,11 @@ final class History {
             buffer.putInt(at + SIZE_AT, event.length).putInt(at + END_AT, end);
             crc.reset();
             crc.update(buffer.array(), at, event.length - CRC_BYTES);
+            if (event.length > FILLER_BYTES) {
+                buffer.position(at + FILLER_HEAD_BYTES);
+                flush();
+                file.position(end - CRC_BYTES);
+            }
             buffer.putInt((int) crc.getValue());
         }
 

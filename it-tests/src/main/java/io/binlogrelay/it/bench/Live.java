@@ -6,17 +6,23 @@ import io.binlogrelay.it.fixture.Unchecked;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 
 /** Streams that wait at the end of the log: how late a commit reaches them, and what they cost. */
 final class Live {
-    private static final int COMMITS_PER_SECOND = 200;
+    static final int COMMITS_PER_SECOND = 200;
+
     private static final int CROWD_COMMITS_PER_SECOND = 10;
     private static final int MAX_HOPS = 3;
     private static final int SETTLE_MILLIS = 1000;
 
     /** The CPU figures are shares of one core. */
     record Round(double p50Millis, double p99Millis, double sourceCpu, double serverCpu, double residentMib) {}
+
+    private record Sender(long pid, int port, Load.Link link) {
+        static Sender of(Server server) {
+            return new Sender(server.pid(), server.port(), Load.Link.PLAIN);
+        }
+    }
 
     private Live() {}
 
@@ -28,23 +34,42 @@ final class Live {
             chain.add((Relay) end);
         }
         warmUp(rig, end);
-        List<Rounds<Round>> byHops = rig.alternate(IntStream.rangeClosed(0, MAX_HOPS)
-                .<Supplier<Round>>mapToObj(hops -> () -> follow(rig, through(rig, chain, hops), 1))
-                .toList());
-        Figure direct = byHops.get(0).of(Round::p50Millis);
-        for (int hops = 1; hops <= MAX_HOPS; hops++) {
-            Figure relayed = byHops.get(hops).of(Round::p50Millis);
-            String target =
-                    hops > 1 ? "" : Report.verdict("at most 0.3 more", relayed.median() - direct.median() <= 0.3);
-            String measure = "One live stream through %d relay%s, p50 ms".formatted(hops, hops > 1 ? "s" : "");
-            rig.report.row(measure, relayed, "mysqld", direct, target);
+        List<Supplier<Round>> contenders = new ArrayList<>();
+        for (int hops = 0; hops <= MAX_HOPS; hops++) {
+            int length = hops;
+            // The longer chains give only a median, which needs fewer commits.
+            int commits = rig.scale.liveCommits() / (hops > 1 ? 4 : 1);
+            contenders.add(() -> follow(rig, Sender.of(through(rig, chain, length)), 1, commits, COMMITS_PER_SECOND));
         }
-        rig.report.row(
-                "One live stream through 1 relay, p99 ms",
-                byHops.get(1).of(Round::p99Millis),
-                "mysqld",
-                byHops.get(0).of(Round::p99Millis),
-                "");
+        contenders.add(limit(rig, chain, 1));
+        List<Rounds<Round>> rounds = rig.alternate(contenders);
+        Rounds<Round> mysqld = rounds.get(0);
+        Rounds<Round> relay = rounds.get(1);
+        Figure direct = mysqld.of(Round::p50Millis);
+        String work = "One live stream, ";
+        rig.report.headline(rig.report.rowAtMost(work + "p50 ms", relay.of(Round::p50Millis), "mysqld", direct, 2));
+        rig.report.headline(rig.report.rowAtMost(
+                work + "p99 ms", relay.of(Round::p99Millis), "mysqld", mysqld.of(Round::p99Millis), 2));
+        compareWithLimit(rig, work, relay, rounds.get(MAX_HOPS + 1));
+        for (int hops = 2; hops <= MAX_HOPS; hops++) {
+            String measure = "One live stream through %d relays, p50 ms".formatted(hops);
+            rig.report.row(measure, rounds.get(hops).of(Round::p50Millis), "mysqld", direct, "");
+        }
+    }
+
+    /** The same hop through limit.c, which only copies bytes. */
+    private static Supplier<Round> limit(Rig rig, List<Relay> chain, int streams) {
+        Limit limit = Limit.forwarding(rig.lab, rig.tools, rig.source);
+        Sender sender = new Sender(limit.pid(), limit.port(), Load.Link.FORWARDED);
+        return () -> {
+            through(rig, chain, 0);
+            return follow(rig, sender, streams, rig.scale.liveCommits(), COMMITS_PER_SECOND);
+        };
+    }
+
+    private static void compareWithLimit(Rig rig, String work, Rounds<Round> relay, Rounds<Round> limit) {
+        rig.report.row(work + "p50 ms", relay.of(Round::p50Millis), "limit", limit.of(Round::p50Millis), "");
+        rig.report.row(work + "p99 ms", relay.of(Round::p99Millis), "limit", limit.of(Round::p99Millis), "");
     }
 
     static void fanOut(Rig rig) {
@@ -57,7 +82,9 @@ final class Live {
         List<Rounds<Round>> rounds = rig.alternate(List.of(
                 () -> follow(rig, through(rig, chain, 1), streams),
                 () -> follow(rig, through(rig, chain, 0), streams),
-                () -> follow(rig, through(rig, chain, 0), 1)));
+                () -> follow(
+                        rig, Sender.of(through(rig, chain, 0)), 1, rig.scale.liveCommits() / 2, COMMITS_PER_SECOND),
+                limit(rig, chain, streams)));
         Rounds<Round> relay = rounds.get(0);
         Rounds<Round> mysqld = rounds.get(1);
         String work = "%,d live streams, ".formatted(streams);
@@ -65,7 +92,8 @@ final class Live {
         rig.report.row(work + "p50 ms", relay.of(Round::p50Millis), "mysqld", mysqld.of(Round::p50Millis), "");
         Figure p99 = relay.of(Round::p99Millis);
         Figure theirP99 = mysqld.of(Round::p99Millis);
-        rig.report.row(work + "p99 ms", p99, "mysqld", theirP99, Report.ratioAtMost(0.5, p99, theirP99));
+        rig.report.headline(rig.report.rowAtMost(work + "p99 ms", p99, "mysqld", theirP99, 1.0 / 3));
+        compareWithLimit(rig, work, relay, rounds.get(3));
         Figure kib = relay.of(round -> (round.residentMib() - relayIdleMib) * 1024 / streams);
         Figure theirKib = mysqld.of(round -> (round.residentMib() - sourceIdleMib) * 1024 / streams);
         rig.report.row(work + "resident KiB each", kib, "mysqld", theirKib, Report.below(32, kib));
@@ -95,17 +123,16 @@ final class Live {
     static void crowd(Rig rig) {
         int streams = rig.scale.crowd();
         int commits = rig.scale.liveCommits() * CROWD_COMMITS_PER_SECOND / COMMITS_PER_SECOND;
-        Relay relay = rig.caughtUp(rig.relay(rig.source));
-        // With a full cache, as in a relay that has been running for a while.
         int history = 3 * rig.scale.transactions();
-        rig.fill(history);
-        relay.awaitCaughtUp(rig.source);
-        try (Load load = Load.once(rig.tools, relay.port(), Load.Link.PLAIN, 1, Load.BY_GTID, history)) {
+        rig.writeHistory(1, history);
+        Relay relay = rig.caughtUp(rig.relay(rig.source));
+        // Streams that share the log fill the cache, as in a relay that has been running for a while.
+        try (Load load = Load.once(rig.tools, relay.port(), Load.Link.PLAIN, 4, Load.BY_GTID, history)) {
             load.begin();
             load.result();
         }
         Rounds<Round> rounds = rig.<Round>alternate(
-                        List.of(() -> follow(rig, relay, streams, commits, CROWD_COMMITS_PER_SECOND)))
+                        List.of(() -> follow(rig, Sender.of(relay), streams, commits, CROWD_COMMITS_PER_SECOND)))
                 .get(0);
         String work = "%,d live streams, ".formatted(streams);
         Figure peak = Figure.once(Usage.peakResidentMib(relay.pid()));
@@ -115,12 +142,12 @@ final class Live {
     }
 
     static void warmUp(Rig rig, Server server) {
-        follow(rig, server, 1, rig.scale.warmUpCommits(), 5000);
+        follow(rig, Sender.of(server), 1, rig.scale.warmUpCommits(), 5000);
         Unchecked.run(() -> Thread.sleep(SETTLE_MILLIS));
     }
 
     static Round follow(Rig rig, Server server, int streams) {
-        return follow(rig, server, streams, rig.scale.liveCommits(), COMMITS_PER_SECOND);
+        return follow(rig, Sender.of(server), streams, rig.scale.liveCommits(), COMMITS_PER_SECOND);
     }
 
     /** Returns the server that many hops from the source. The relays behind it stop pulling, so they cost nothing. */
@@ -134,10 +161,10 @@ final class Live {
         return hops == 0 ? rig.source : chain.get(hops - 1);
     }
 
-    private static Round follow(Rig rig, Server server, int streams, int commits, int perSecond) {
+    private static Round follow(Rig rig, Sender server, int streams, int commits, int perSecond) {
         Round round;
         long dumpsBefore = rig.source.dumpThreads();
-        try (Load load = Load.live(rig.tools, server, rig.source.position(), streams, commits)) {
+        try (Load load = Load.live(rig.tools, server.port(), server.link(), rig.source.position(), streams, commits)) {
             load.begin();
             double sourceCpu = Usage.cpuSeconds(rig.source.pid());
             double serverCpu = Usage.cpuSeconds(server.pid());

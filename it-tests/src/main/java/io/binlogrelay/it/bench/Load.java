@@ -20,8 +20,12 @@ final class Load implements AutoCloseable {
     enum Link {
         PLAIN(""),
         TLS("-t"),
+        ZLIB("-czlib"),
+        ZSTD("-czstd"),
         /** To limit.c, which has no login. */
-        BARE("-b");
+        BARE("-b"),
+        /** To limit.c as a forwarder. */
+        FORWARDED("-f");
 
         private final String option;
 
@@ -30,7 +34,7 @@ final class Load implements AutoCloseable {
         }
     }
 
-    record Result(double gigabytes, double seconds, double p50Millis, double p99Millis) {}
+    record Result(double gigabytes, double wireGigabytes, double seconds, double p50Millis, double p99Millis) {}
 
     private final Process process;
     private final BufferedReader output;
@@ -46,20 +50,33 @@ final class Load implements AutoCloseable {
         return new Load(command(tools, port, link, streams, "-monce", "-e" + transactions, start));
     }
 
+    /** One stream from each start, which will read that many transactions and no more. */
+    static Load some(Tools tools, Server server, List<Position> starts, int transactions) {
+        return new Load(
+                from(starts, command(tools, server.port(), Link.PLAIN, starts.size(), "-msome", "-e" + transactions)));
+    }
+
     /** Streams that will wait at the end of the log. */
     static Load live(Tools tools, Server server, Position end, int streams, int transactions) {
-        return new Load(
-                command(tools, server.port(), Link.PLAIN, streams, "-mlive", "-e" + transactions, end.toString()));
+        return live(tools, server.port(), Link.PLAIN, end, streams, transactions);
+    }
+
+    static Load live(Tools tools, int port, Link link, Position end, int streams, int transactions) {
+        return new Load(command(tools, port, link, streams, "-mlive", "-e" + transactions, end.toString()));
+    }
+
+    /** Streams that take the starts in turn, and will go round the log until {@link #signal}. */
+    static Load cycling(Tools tools, Server server, Link link, int streams, List<Position> starts) {
+        return new Load(from(starts, command(tools, server.port(), link, streams, "-mcycle")));
     }
 
     /**
-     * One stream from each start, which will go round the log until {@link #signal}. They stand for clients on other
-     * machines, so they take only processor time that nothing else wants.
+     * The same with one stream from each start. They stand for clients on other machines, so they take only processor
+     * time that nothing else wants.
      */
-    static Load cycling(Tools tools, Server server, List<Position> starts) {
+    static Load cyclingWhenIdle(Tools tools, Server server, List<Position> starts) {
         List<String> command = new ArrayList<>(List.of("chrt", "--idle", "0"));
-        command.addAll(command(tools, server.port(), Link.PLAIN, starts.size(), "-mcycle"));
-        starts.forEach(start -> command.add(start.toString()));
+        command.addAll(from(starts, command(tools, server.port(), Link.PLAIN, starts.size(), "-mcycle")));
         return new Load(command);
     }
 
@@ -77,10 +94,10 @@ final class Load implements AutoCloseable {
     }
 
     Result result() {
-        double[] numbers = Arrays.stream(expect("\\d+ \\d+ \\d+ \\d+").split(" ", -1))
+        double[] numbers = Arrays.stream(expect("\\d+( \\d+){4}").split(" ", -1))
                 .mapToDouble(Double::parseDouble)
                 .toArray();
-        return new Result(numbers[0] / 1e9, numbers[1] / 1e6, numbers[2] / 1e3, numbers[3] / 1e3);
+        return new Result(numbers[0] / 1e9, numbers[1] / 1e9, numbers[2] / 1e6, numbers[3] / 1e3, numbers[4] / 1e3);
     }
 
     @Override
@@ -98,6 +115,11 @@ final class Load implements AutoCloseable {
                 "-n" + streams);
         return Stream.concat(common, Stream.of(rest))
                 .filter(word -> !word.isEmpty())
+                .toList();
+    }
+
+    private static List<String> from(List<Position> starts, List<String> command) {
+        return Stream.concat(command.stream(), starts.stream().map(Position::toString))
                 .toList();
     }
 

@@ -27,7 +27,8 @@ final class Lone {
                 () -> read(rig, rig.source, BY_POSITION),
                 () -> read(rig, relay, Load.BY_GTID),
                 () -> read(rig, rig.source, Load.BY_GTID)));
-        Cost.compare(rig.report, "A lone reader by position", rounds.get(0), "mysqld", rounds.get(1), TARGET);
+        rig.report.headline(
+                Cost.compare(rig.report, "A lone reader by position", rounds.get(0), "mysqld", rounds.get(1), TARGET));
         Cost.compare(rig.report, "A lone reader by GTID", rounds.get(2), "mysqld", rounds.get(3), TARGET);
     }
 

@@ -7,18 +7,22 @@ import io.binlogrelay.it.fixture.Server;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Position;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 
 /** One part's servers: a source whose log holds only the benchmark's transactions, and whatever the part adds. */
 final class Rig implements AutoCloseable {
-    /** Five events, about 500 bytes. BLACKHOLE leaves the processor to what is measured. */
+    /** Five events. BLACKHOLE leaves the processor to what is measured. */
     static final String COMMIT = "INSERT INTO bench.t VALUES (1, REPEAT(SHA(RAND()), 5))";
+
+    static final int COMMIT_BYTES = 528;
 
     /** 1 MB, so that no compressor finds a transaction twice in what it is given at once. */
     private static final int SAMPLE_TRANSACTIONS = 2000;
 
+    private static final int QUICKER_THAN_A_RESTART = 10_000;
     private static final long NANOS_PER_SECOND = 1_000_000_000;
 
     final Lab lab = new Lab();
@@ -35,6 +39,7 @@ final class Rig implements AutoCloseable {
         source.exec(
                 "CREATE DATABASE bench",
                 "CREATE TABLE bench.t (id INT, text VARCHAR(255)) ENGINE = BLACKHOLE",
+                "CREATE TABLE bench.filler (zeros MEDIUMBLOB) ENGINE = BLACKHOLE",
                 "CREATE PROCEDURE bench.fill(n INT) WHILE n > 0 DO " + COMMIT + "; SET n = n - 1; END WHILE",
                 "RESET BINARY LOGS AND GTIDS");
         cachePassword();
@@ -53,13 +58,23 @@ final class Rig implements AutoCloseable {
         }
     }
 
-    /** Gives a source with an empty log that many closed files, by {@link History}. It restarts the source. */
+    /** Gives a source with an empty log that many closed files. It may restart the source. */
     void writeHistory(int files, int transactionsEach) {
-        fillFiles(1, SAMPLE_TRANSACTIONS);
+        if (files * transactionsEach <= QUICKER_THAN_A_RESTART) {
+            fillFiles(files, transactionsEach);
+        } else {
+            writeHistory(Collections.nCopies(files, new History.Contents(transactionsEach, 0)));
+        }
+    }
+
+    void writeHistory(List<History.Contents> files) {
+        fill(SAMPLE_TRANSACTIONS);
+        source.exec("INSERT INTO bench.filler VALUES (REPEAT(0x00, " + History.FILLER_BYTES + "))");
+        source.rotate();
         History history = new History(source.binlog(Position.FIRST.file()));
         source.exec("RESET BINARY LOGS AND GTIDS");
         source.stop();
-        history.write(source.dataDir(), files, transactionsEach);
+        history.write(source.dataDir(), files);
         source.start();
         cachePassword();
     }
@@ -96,6 +111,8 @@ final class Rig implements AutoCloseable {
     Relay relay(Server upstream) {
         return lab.relay(upstream)
                 .through(tools.launcher())
+                // The tiny sizes are over before the optimising compiler is of use, and it would double their time.
+                .jvmFlags(scale.isQuick() ? "-XX:TieredStopAtLevel=1" : "")
                 .jvmFlags(System.getenv().getOrDefault("BINLOG_RELAY_OPTS", ""))
                 .set("source.ssl_mode", "disabled");
     }
@@ -107,11 +124,14 @@ final class Rig implements AutoCloseable {
 
     /** Runs each contender once a round, so that a slow minute of the machine hits them all. */
     <T> List<Rounds<T>> alternate(List<Supplier<T>> contenders) {
+        return alternate(scale.rounds(), contenders);
+    }
 
+    <T> List<Rounds<T>> alternate(int rounds, List<Supplier<T>> contenders) {
         List<Rounds<T>> results = contenders.stream()
                 .map(each -> new Rounds<T>(new ArrayList<>()))
                 .toList();
-        for (int round = 0; round < scale.rounds(); round++) {
+        for (int round = 0; round < rounds; round++) {
             for (int i = 0; i < contenders.size(); i++) {
                 results.get(i).results().add(contenders.get(i).get());
             }

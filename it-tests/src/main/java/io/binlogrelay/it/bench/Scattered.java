@@ -22,17 +22,13 @@ final class Scattered {
     private Scattered(Rig rig) {
         this.rig = rig;
         rig.writeHistory(READERS, rig.scale.transactions() / 10);
-        starts = rig.source.binlogNames().stream()
-                .limit(READERS)
-                .map(Position::startOf)
-                .toList();
+        starts = History.starts(READERS);
     }
 
     static void run(Rig rig) {
         Scattered part = new Scattered(rig);
         Relay relay = rig.caughtUp(rig.relay(rig.source).set("cache_size", rig.tenthOfTheLog()));
         List<Relay> chain = List.of(relay);
-        part.busy(relay);
         Live.warmUp(rig, relay);
         part.busy(relay);
         List<Rounds<Busy>> rounds = rig.alternate(List.of(
@@ -45,20 +41,20 @@ final class Scattered {
         Figure busy = ours.of(Busy::p99Millis);
 
         String live = "A live stream beside 32 scattered readers, p99 ms";
-        rig.report.row(live, busy, "without them", quiet, Report.ratioAtMost(2, busy, quiet));
-        rig.report.row(live, busy, "mysqld", theirs.of(Busy::p99Millis), "");
-        rig.report.row(
-                "Those readers, CPU-s per GB",
+        rig.report.headline(rig.report.rowAtMost(
+                "32 scattered readers, CPU-s per GB",
                 ours.of(Busy::cpuPerGigabyte),
                 "mysqld",
                 theirs.of(Busy::cpuPerGigabyte),
-                "");
+                0.4));
         rig.report.row(
-                "Those readers, GB/s",
+                "32 scattered readers, GB/s",
                 ours.of(Busy::gigabytesPerSecond),
                 "mysqld",
                 theirs.of(Busy::gigabytesPerSecond),
                 "");
+        rig.report.headline(rig.report.rowAtMost(live, busy, "mysqld", theirs.of(Busy::p99Millis), 1));
+        rig.report.rowAtMost(live, busy, "without them", quiet, 2);
         Live.through(rig, chain, 1);
         long misses = part.tailMisses(relay);
         rig.report.row(
@@ -72,7 +68,7 @@ final class Scattered {
     }
 
     private Busy busy(Server server) {
-        try (Load readers = Load.cycling(rig.tools, server, starts)) {
+        try (Load readers = Load.cyclingWhenIdle(rig.tools, server, starts)) {
             double cpuBefore = Usage.cpuSeconds(server.pid());
             readers.begin();
             double p99Millis = Live.follow(rig, server, 1).p99Millis();

@@ -24,7 +24,9 @@ final class Storm {
                 List.of(rig.caughtUp(rig.relay(rig.source).set("listen.login_timeout", LOGIN_TIMEOUT_SECONDS + "s")));
         // Warms the relay up.
         round(rig, chain.get(0));
+        // A round takes mysqld so long, and the two are so far apart, that there are fewer of them.
         List<Rounds<Round>> rounds = rig.alternate(
+                (rig.scale.rounds() + 2) / 3,
                 List.of(() -> round(rig, Live.through(rig, chain, 1)), () -> round(rig, Live.through(rig, chain, 0))));
         Rounds<Round> relay = rounds.get(0);
         Rounds<Round> mysqld = rounds.get(1);

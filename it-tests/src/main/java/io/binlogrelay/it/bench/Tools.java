@@ -25,7 +25,7 @@ record Tools(Path load, Path limit, Path launcher) {
     private static Path compile(String name, Path folder) {
         Path source = Folders.project().resolve("it-tests/src/main/c/" + name + ".c");
         Path program = folder.resolve(name);
-        Program.run("gcc", "-O2", "-o", program.toString(), source.toString(), "-lssl", "-lcrypto", "-lz")
+        Program.run("gcc", "-O2", "-o", program.toString(), source.toString(), "-lssl", "-lcrypto", "-lz", "-lzstd")
                 .orFail();
         return program;
     }

@@ -37,6 +37,11 @@ final class Usage {
         return field(pid, "io", "rchar") / KIB / KIB;
     }
 
+    /** What the page cache did not have, including what the kernel read ahead. */
+    static double readFromDiskMib(long pid) {
+        return field(pid, "io", "read_bytes") / KIB / KIB;
+    }
+
     /** After a full collection. */
     static double liveHeapMib(long pid) {
         String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
