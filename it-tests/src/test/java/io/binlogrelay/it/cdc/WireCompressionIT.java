@@ -7,6 +7,8 @@ import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.wire.DumpClient;
+import io.binlogrelay.it.wire.Login;
+import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
@@ -24,14 +26,16 @@ class WireCompressionIT {
 
     private static Mysql source;
     private static Replica replica;
+    private static Position secondTransaction;
 
     @BeforeAll
     static void start() {
         source = LAB.source();
         replica = LAB.replica();
         Accounts.create(source, Accounts.READER_GRANTS);
+        source.exec("CREATE DATABASE shop");
+        secondTransaction = source.position();
         source.exec(
-                "CREATE DATABASE shop",
                 "CREATE TABLE shop.blobs (id INT PRIMARY KEY, b LONGBLOB)",
                 "INSERT INTO shop.blobs VALUES (1, REPEAT('x', " + BLOB_BYTES + ")), (2, RANDOM_BYTES(1000))");
     }
@@ -72,6 +76,45 @@ class WireCompressionIT {
             }
             assertThat(source.globalStatus("Bytes_sent") - sentBefore).isLessThan(BLOB_BYTES / 20);
         }
+    }
+
+    /** The replica and the child relay get frames that were made for others, with those others' sequence ids inside. */
+    @ParameterizedTest
+    @ValueSource(strings = {"zlib", "zstd"})
+    void realClientsTakeSharedFrames(String algorithm) {
+        source.exec("SET GLOBAL protocol_compression_algorithms = DEFAULT");
+        replica.reset();
+        try (Relay relay = LAB.relay(source).start()) {
+            relay.awaitCaughtUp(source);
+            String direct = decoded(source.port(), algorithm);
+            // The second reading has the chunks cached, and the third takes their frames.
+            for (int i = 0; i < 3; i++) {
+                assertThat(decoded(relay.port(), algorithm)).isEqualTo(direct);
+            }
+            replica.followByGtid(relay.port(), "SOURCE_COMPRESSION_ALGORITHMS='" + algorithm + "'");
+            try (Relay child =
+                    LAB.relay(relay).set("source.compression", algorithm).start()) {
+                RowWriter.write(source, 20);
+                replica.awaitEqual(source);
+                child.awaitCaughtUp(source);
+            }
+        }
+    }
+
+    /** It starts after the first transaction, so its sequence ids are not those of a client that starts before. */
+    private static String decoded(int port, String algorithm) {
+        return source.version()
+                .client(
+                        "mysqlbinlog",
+                        port,
+                        Login.REPLICA,
+                        "--read-from-remote-server",
+                        "--compression-algorithms=" + algorithm,
+                        "--verify-binlog-checksum",
+                        "--base64-output=decode-rows",
+                        "--start-position=" + secondTransaction.offset(),
+                        secondTransaction.file())
+                .orFail();
     }
 
     @Test

@@ -21,7 +21,9 @@ public record EventView(byte[] bytes, int start, int available) {
     /** A server's max_allowed_packet is at most 1 GiB; the rest is room for headers. */
     public static final int MAX_BYTES = (1 << 30) + (1 << 20);
 
-    static final int LENGTH_AT = 9;
+    public static final int TYPE_AT = 4;
+    public static final int LENGTH_AT = 9;
+
     static final int LOG_POS_AT = 13;
     static final int FLAGS_AT = 17;
     static final int ARTIFICIAL = 0x20;
@@ -38,7 +40,7 @@ public record EventView(byte[] bytes, int start, int available) {
     }
 
     public int type() {
-        return u8(4);
+        return u8(TYPE_AT);
     }
 
     public long serverId() {

@@ -10,6 +10,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * The client's answer to the greeting: MySQL's HandshakeResponse41.
@@ -32,6 +33,8 @@ public record LoginRequest(
         Map<String, String> attributes) {
     private static final int HEAD_BYTES = 32;
     private static final int MAX_PACKET_BYTES = 1 << 30;
+    private static final Set<String> PROGRAMS_THAT_IGNORE_INNER_IDS = Set.of("mysqld", "mysqlbinlog", "binlog-relay");
+    private static final Set<String> LIBRARIES_THAT_IGNORE_INNER_IDS = Set.of("libmysql", "libmariadb");
 
     public static boolean asksForTls(Packet packet) {
         return packet.payload().length == HEAD_BYTES
@@ -92,5 +95,14 @@ public record LoginRequest(
         if (Capabilities.has(capabilities, Capabilities.ZSTD)) {
             out.writeByte(Compressor.ZSTD_LEVEL);
         }
+    }
+
+    /**
+     * Whether the client is known not to look at the sequence ids of the packets inside a compressed frame. Others do,
+     * such as go-mysql and Rust's mysql_common.
+     */
+    public boolean ignoresInnerSequenceIds() {
+        return PROGRAMS_THAT_IGNORE_INNER_IDS.contains(attributes.getOrDefault("program_name", ""))
+                || LIBRARIES_THAT_IGNORE_INNER_IDS.contains(attributes.getOrDefault("_client_name", ""));
     }
 }

@@ -7,6 +7,8 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.handler.codec.ByteToMessageDecoder;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,11 +25,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class CompressionCodec extends ChannelDuplexHandler {
     private static final int HEADER_BYTES = 7;
-    private static final int MIN_PACKED_BYTES = 50;
     private static final int MAX_WRITTEN_FRAME_BYTES = 256 * 1024;
 
     private final Compressor compressor;
     private final int maxFrameBytes;
+    private final boolean peerIgnoresInnerIds;
     private ByteBuf unread = Unpooled.EMPTY_BUFFER;
     private int nextId;
     private int peerId;
@@ -37,6 +39,11 @@ public final class CompressionCodec extends ChannelDuplexHandler {
 
     /** @param maxFrameBytes limits a received frame, both packed and plain */
     public CompressionCodec(Compressor compressor, int maxFrameBytes) {
+        this(compressor, maxFrameBytes, false);
+    }
+
+    public CompressionCodec(Compressor compressor, int maxFrameBytes, boolean peerIgnoresInnerIds) {
+        this.peerIgnoresInnerIds = peerIgnoresInnerIds;
         this.compressor = compressor;
         this.maxFrameBytes = maxFrameBytes;
     }
@@ -51,34 +58,39 @@ public final class CompressionCodec extends ChannelDuplexHandler {
         nextId = peerId + 1;
     }
 
+    public Compressor compressor() {
+        return compressor;
+    }
+
+    /** Whether the packets inside a frame may have any sequence ids, so that one frame can serve several peers. */
+    public boolean peerIgnoresInnerIds() {
+        return peerIgnoresInnerIds;
+    }
+
+    /** @param message a buffer of packets, or a {@link CompressedFrame.Run} that was made with this algorithm */
     @Override
     public void write(ChannelHandlerContext context, Object message, ChannelPromise promise) {
-        ByteBuf plain = (ByteBuf) message;
-        ByteBuf frames = context.alloc().buffer();
+        CompressedFrame.Run run = message instanceof CompressedFrame.Run ready ? ready : pack((ByteBuf) message);
+        ByteBuf out = context.alloc().buffer(HEADER_BYTES * run.frames().size() + run.bodyBytes());
+        for (CompressedFrame frame : run.frames()) {
+            out.writeMediumLE(frame.body().length).writeByte(nextId++).writeMediumLE(frame.plainBytes());
+            out.writeBytes(frame.body());
+        }
+        context.write(out, promise);
+    }
+
+    private CompressedFrame.Run pack(ByteBuf plain) {
         try {
+            List<CompressedFrame> frames = new ArrayList<>();
             while (plain.isReadable()) {
                 byte[] piece = new byte[Math.min(plain.readableBytes(), MAX_WRITTEN_FRAME_BYTES)];
                 plain.readBytes(piece);
-                writeFrame(piece, frames);
+                frames.add(CompressedFrame.of(compressor, piece));
             }
-            context.write(frames.retain(), promise);
+            return new CompressedFrame.Run(frames);
         } finally {
             plain.release();
-            frames.release();
         }
-    }
-
-    private void writeFrame(byte[] plain, ByteBuf out) {
-        if (plain.length >= MIN_PACKED_BYTES) {
-            byte[] packed = new byte[compressor.roomFor(plain.length)];
-            int packedBytes = compressor.compress(plain, packed);
-            if (packedBytes < plain.length) {
-                out.writeMediumLE(packedBytes).writeByte(nextId++).writeMediumLE(plain.length);
-                out.writeBytes(packed, 0, packedBytes);
-                return;
-            }
-        }
-        out.writeMediumLE(plain.length).writeByte(nextId++).writeMediumLE(0).writeBytes(plain);
     }
 
     @Override

@@ -6,7 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.binlogrelay.protocol.Captured;
 import io.binlogrelay.protocol.packet.Capabilities;
 import io.binlogrelay.protocol.packet.Packet;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class LoginTest {
     @Test
@@ -26,6 +29,7 @@ class LoginTest {
 
         assertThat(request.user()).isEqualTo("s");
         assertThat(request.attributes()).containsEntry("program_name", "mysql");
+        assertThat(request.ignoresInnerSequenceIds()).isTrue();
         assertThat(AuthPlugin.CACHING_SHA2.accepts(request.proof(), "pw", greeting.nonce()))
                 .isTrue();
         assertThat(AuthPlugin.CACHING_SHA2.accepts(request.proof(), "pW", greeting.nonce()))
@@ -36,6 +40,20 @@ class LoginTest {
                 .isFalse();
         assertThat(new ClientAuthentication(greeting, "pw", false).answer(Captured.packet("sha2.accepted")))
                 .isNull();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "program_name, mysqld,              true",
+        "program_name, binlog-relay,        true",
+        "_client_name, libmariadb,          true",
+        "_client_name, rust-mysql-simple,   false",
+        "_client_role, binary_log_listener, false"
+    })
+    void onlyKnownClientsIgnoreInnerSequenceIds(String attribute, String value, boolean ignores) {
+        LoginRequest request = new LoginRequest(0, 0, "user", new byte[0], "", "", Map.of(attribute, value));
+
+        assertThat(request.ignoresInnerSequenceIds()).isEqualTo(ignores);
     }
 
     @Test

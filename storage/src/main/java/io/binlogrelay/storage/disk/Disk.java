@@ -2,6 +2,7 @@ package io.binlogrelay.storage.disk;
 
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
@@ -12,8 +13,12 @@ import org.jspecify.annotations.Nullable;
 public interface Disk {
     /** An open file. */
     interface File extends Closeable {
-        /** Returns how many bytes were read; fewer than asked only at the end of the file. */
-        int read(long position, byte[] into, int offset, int length) throws IOException;
+        /** Fills the rest of the buffer. Returns how many bytes were read; fewer only at the end of the file. */
+        int read(long position, ByteBuffer into) throws IOException;
+
+        default int read(long position, byte[] into, int offset, int length) throws IOException {
+            return read(position, ByteBuffer.wrap(into, offset, length));
+        }
 
         void write(long position, byte[] from, int offset, int length) throws IOException;
 

@@ -112,11 +112,11 @@ public final class LocalDisk implements Disk {
 
     private record ChannelFile(FileChannel channel) implements File {
         @Override
-        public int read(long position, byte[] into, int offset, int length) throws IOException {
-            ByteBuffer buffer = ByteBuffer.wrap(into, offset, length);
+        public int read(long position, ByteBuffer into) throws IOException {
+            int first = into.position();
             int count = 0;
-            while (count < length && channel.read(buffer, position + count) >= 0) {
-                count = buffer.position() - offset;
+            while (into.hasRemaining() && channel.read(into, position + count) >= 0) {
+                count = into.position() - first;
             }
             return count;
         }

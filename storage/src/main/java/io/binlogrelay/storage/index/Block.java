@@ -1,6 +1,7 @@
 package io.binlogrelay.storage.index;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
+import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
 
 /**
@@ -32,8 +33,13 @@ public record Block(
     }
 
     public static int crcOf(byte[] bytes, int length) {
+        return crcOf(ByteBuffer.wrap(bytes, 0, length));
+    }
+
+    /** Consumes the rest of the buffer. */
+    public static int crcOf(ByteBuffer bytes) {
         CRC32C crc = new CRC32C();
-        crc.update(bytes, 0, length);
+        crc.update(bytes);
         return (int) crc.getValue();
     }
 }

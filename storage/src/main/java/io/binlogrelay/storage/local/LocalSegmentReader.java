@@ -19,6 +19,7 @@ import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -39,7 +40,10 @@ import org.slf4j.LoggerFactory;
  */
 public final class LocalSegmentReader implements SegmentReader {
     private static final Logger LOG = LoggerFactory.getLogger(LocalSegmentReader.class);
-    private static final int MAX_INDEXED_BLOCKS = 64 * 1024;
+
+    /** About a sixteenth of the heap. With the default heap, those are the blocks of 60 files of 1 GiB. */
+    private static final long MAX_INDEXED_BLOCKS = Runtime.getRuntime().maxMemory() / 4096;
+
     private static final int RECENT_BLOCKS = 16;
 
     private record Recent(Segment segment, BlockData data) {}
@@ -125,13 +129,31 @@ public final class LocalSegmentReader implements SegmentReader {
         }
         Block block = index.blockAt(offset);
         byte[] bytes = new byte[block.length()];
-        int count = readAt(segment, block.start(), bytes);
-        if (count < bytes.length || Block.crcOf(bytes, count) != block.crc()) {
-            String detail =
-                    count < bytes.length ? "the file is cut short before offset " : "a byte has changed before offset ";
-            throw damaged(segment, repairs, new BinlogFault(segment.servedName(), block.start(), detail + block.end()));
+        try (OpenBinlog file = new OpenBinlog(segment)) {
+            file.readChecked(block, ByteBuffer.wrap(bytes));
         }
         return new BlockData(block, bytes);
+    }
+
+    @Override
+    public Blocks blocks(Segment segment, FileIndex index) {
+        OpenBinlog file = new OpenBinlog(segment);
+        return new Blocks() {
+            @Override
+            public void read(Block block, ByteBuffer into) throws IOException {
+                BlockData data = blockInMemory(segment, index, block.start());
+                if (data == null) {
+                    file.readChecked(block, into);
+                } else {
+                    into.clear().put(data.bytes(), 0, block.length()).flip();
+                }
+            }
+
+            @Override
+            public void close() {
+                file.close();
+            }
+        };
     }
 
     /** Reads a block's worth of the file without an index, only to see whether the disk can. */
@@ -244,17 +266,9 @@ public final class LocalSegmentReader implements SegmentReader {
         }
     }
 
-    private int readAt(Segment segment, long offset, byte[] into) throws IOException {
-        int repairs = segment.repairs();
-        Path path = folder.binlog(segment);
-        try {
-            return UnreadableException.check(path, () -> {
-                try (Disk.File file = disk.openToRead(path)) {
-                    return file.read(offset, into, 0, into.length);
-                }
-            });
-        } catch (IOException e) {
-            throw readFailed(segment, repairs, offset, e);
+    private void readAt(Segment segment, long offset, byte[] into) throws IOException {
+        try (OpenBinlog file = new OpenBinlog(segment)) {
+            file.read(offset, ByteBuffer.wrap(into));
         }
     }
 
@@ -275,5 +289,63 @@ public final class LocalSegmentReader implements SegmentReader {
             return damaged(segment, repairsBefore, ReadFaults.of(name, denied));
         }
         return failure;
+    }
+
+    /** A segment's file, opened by the first read and again after a read that failed. */
+    private final class OpenBinlog implements AutoCloseable {
+        private final Segment segment;
+        private final Path path;
+
+        /** From before the file is opened, so that a fault in a copy that has since been replaced marks nothing. */
+        private final int repairs;
+
+        private Disk.@Nullable File file;
+
+        OpenBinlog(Segment segment) {
+            this.segment = segment;
+            this.repairs = segment.repairs();
+            this.path = folder.binlog(segment);
+        }
+
+        void readChecked(Block block, ByteBuffer into) throws IOException {
+            boolean whole = read(block.start(), into.clear().limit(block.length())) == block.length();
+            if (!whole || Block.crcOf(into.rewind()) != block.crc()) {
+                String detail = whole ? "a byte has changed before offset " : "the file is cut short before offset ";
+                throw damaged(
+                        segment, repairs, new BinlogFault(segment.servedName(), block.start(), detail + block.end()));
+            }
+            into.rewind();
+        }
+
+        int read(long offset, ByteBuffer into) throws IOException {
+            try {
+                return UnreadableException.check(path, () -> tryToRead(offset, into.rewind()));
+            } catch (IOException e) {
+                throw readFailed(segment, repairs, offset, e);
+            }
+        }
+
+        private int tryToRead(long offset, ByteBuffer into) throws IOException {
+            try {
+                if (file == null) {
+                    file = disk.openToRead(path);
+                }
+                return file.read(offset, into);
+            } catch (IOException e) {
+                close();
+                throw e;
+            }
+        }
+
+        @Override
+        public void close() {
+            Disk.File open = file;
+            file = null;
+            try (open) {
+                // Nothing was written, so a failure to close loses nothing.
+            } catch (IOException e) {
+                LOG.debug("Could not close {}: {}", path, e.toString());
+            }
+        }
     }
 }

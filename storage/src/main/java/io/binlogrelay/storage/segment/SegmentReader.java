@@ -2,9 +2,11 @@ package io.binlogrelay.storage.segment;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +16,15 @@ import org.jspecify.annotations.Nullable;
  * wrong or missing, and a {@link PurgedException} if that is because it was purged.
  */
 public interface SegmentReader {
+    /** Reads blocks of one file, which it may keep open in between. For one thread. */
+    interface Blocks extends AutoCloseable {
+        /** Puts the checked block at the start of the buffer, and leaves the buffer's limit at the block's end. */
+        void read(Block block, ByteBuffer into) throws IOException;
+
+        @Override
+        default void close() {}
+    }
+
     /** For the active segment, {@link Segment#activeIndex}. A damaged file's index may cover only its sound start. */
     FileIndex index(Segment segment) throws IOException;
 
@@ -23,6 +34,13 @@ public interface SegmentReader {
 
     /** The block that holds the offset. An offset beyond the index is a fault: the rest of the file is missing. */
     BlockData read(Segment segment, FileIndex index, long offset) throws IOException;
+
+    /** As {@link #read}, for a caller that reads several blocks of the index through a buffer of its own. */
+    default Blocks blocks(Segment segment, FileIndex index) {
+        return (block, into) -> into.clear()
+                .put(read(segment, index, block.start()).bytes(), 0, block.length())
+                .flip();
+    }
 
     /** Never waits; null if {@link #read} would have to. */
     @Nullable

@@ -6,6 +6,7 @@ import io.binlogrelay.storage.disk.Disk;
 import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
 import java.nio.file.DirectoryNotEmptyException;
 import java.nio.file.FileSystemException;
@@ -383,14 +384,18 @@ public final class FakeDisk implements Disk {
         }
 
         @Override
-        public int read(long position, byte[] into, int offset, int length) throws IOException {
+        public int read(long position, ByteBuffer into) throws IOException {
+            int length = into.remaining();
             usable();
             readSaboteur.before("read", path);
             if (file.isSpoiled(position, length)) {
                 onObstacle.accept(Obstacle.BAD_SECTOR, path);
                 throw new IOException("Input/output error");
             }
-            return file.read(position, into, offset, length);
+            byte[] bytes = new byte[(int) Math.max(0, Math.min(length, file.size() - position))];
+            int count = file.read(position, bytes, 0, bytes.length);
+            into.put(bytes, 0, count);
+            return count;
         }
 
         @Override

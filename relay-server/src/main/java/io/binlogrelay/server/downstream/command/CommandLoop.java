@@ -2,6 +2,7 @@ package io.binlogrelay.server.downstream.command;
 
 import io.binlogrelay.protocol.command.CommandCode;
 import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.protocol.login.LoginRequest;
 import io.binlogrelay.protocol.packet.CompressionCodec;
 import io.binlogrelay.protocol.packet.Compressor;
 import io.binlogrelay.protocol.packet.MalformedPacketException;
@@ -103,7 +104,11 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
     private boolean turnPosted;
 
     private CommandLoop(
-            ClientConnection connection, PassThrough.Client client, Commands commands, ClientMemory memory) {
+            ClientConnection connection,
+            PassThrough.Client client,
+            LoginRequest login,
+            Commands commands,
+            ClientMemory memory) {
         this.connection = connection;
         this.channel = client.channel();
         this.sql = client.sql();
@@ -116,13 +121,18 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         // A frame may hold the largest command, with its headers.
         this.compression = compressor == null
                 ? null
-                : new CompressionCodec(compressor, maxBytesOf(CommandCode.BINLOG_DUMP_GTID) + 1024);
+                : new CompressionCodec(
+                        compressor, maxBytesOf(CommandCode.BINLOG_DUMP_GTID) + 1024, login.ignoresInnerSequenceIds());
     }
 
     /** Adds the loop, and compression if it was agreed, at the pipeline's end. */
     static void install(
-            ClientConnection connection, PassThrough.Client client, Commands commands, ClientMemory memory) {
-        CommandLoop loop = new CommandLoop(connection, client, commands, memory);
+            ClientConnection connection,
+            PassThrough.Client client,
+            LoginRequest login,
+            Commands commands,
+            ClientMemory memory) {
+        CommandLoop loop = new CommandLoop(connection, client, login, commands, memory);
         if (loop.compression != null) {
             client.channel().pipeline().addLast(loop.compression);
         }

@@ -43,6 +43,10 @@ public final class CommandService {
                 caller, sql.apply(caller), connection.channel(), login.capabilities(), login.collation());
         sendOk.accept(client.sql().status());
         CommandLoop.install(
-                connection, client, new Commands(connection, client, dumps, passThrough, memory, counters), memory);
+                connection,
+                client,
+                login,
+                new Commands(connection, client, dumps, passThrough, memory, counters),
+                memory);
     }
 }

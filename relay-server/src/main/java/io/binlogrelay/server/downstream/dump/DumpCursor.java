@@ -6,6 +6,8 @@ import io.binlogrelay.protocol.binlog.ArtificialEvents;
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.downstream.dump.chunk.Chunk;
+import io.binlogrelay.server.downstream.dump.chunk.ChunkReader;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.start.DumpStart;
 import io.binlogrelay.server.downstream.dump.start.FileNaming;
@@ -28,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class DumpCursor {
     private final DumpReads reads;
+    private final ChunkReader chunks;
     private final DumpPeer peer;
     private final FileNaming naming;
     private final DumpWriter writer;
@@ -54,10 +57,8 @@ final class DumpCursor {
     /** Set once the file's closing Rotate is sent: the client then stands at the start of that file. */
     private @Nullable String rotatedTo;
 
-    /** Results of disk reads, held only until used: the caches may have dropped them already. */
+    /** The result of a disk read, held only until used: the cache may have dropped it already. */
     private @Nullable FileIndex loadedIndex;
-
-    private @Nullable Chunk loadedChunk;
 
     /** In a damaged file: how far the large event at the cursor has been read, to see that all of it can be sent. */
     private long soundUpTo;
@@ -67,6 +68,7 @@ final class DumpCursor {
 
     DumpCursor(DumpReads reads, DumpPeer peer, DumpWriter writer, DumpStart start) {
         this.reads = reads;
+        this.chunks = reads.chunks().newReader();
         this.peer = peer;
         this.naming = FileNaming.of(peer);
         this.writer = writer;
@@ -106,7 +108,7 @@ final class DumpCursor {
     /** Lets go of the loaded index and chunk, so that a waiting session does not keep them in memory. */
     void release() {
         loadedIndex = null;
-        loadedChunk = null;
+        chunks.stopWaiting();
     }
 
     /** @throws RefusedException if the dump cannot go on */
@@ -129,21 +131,25 @@ final class DumpCursor {
         if (offset >= index.end()) {
             return atEnd();
         }
-        Chunk chunk = loadedChunk != null && loadedChunk.holds(file, offset)
-                ? loadedChunk
-                : reads.chunks().find(file, index, offset);
+        Chunk chunk = chunks.take(file, index, offset);
         if (chunk == null) {
-            return onDisk(() -> reads.chunks().load(file, index, offset), loaded -> loadedChunk = loaded);
+            return new CursorStep.NeedsDisk(() ->
+                    chunks.load(file, index, offset, writer.nextSequence()).thenApply(done -> () -> {}));
         }
-        long unchecked = Math.max(soundUpTo, chunk.end);
-        if (offset == chunk.start && unchecked < chunk.firstEventEnd() && !skipping && file.damage() != null) {
-            // Nothing can be sent inside an event, neither a heartbeat nor an error. A client that met the damage there
-            // would only see its connection close, and ask again for ever.
-            return onDisk(() -> reads.checkBlock(file, index, unchecked), end -> soundUpTo = end);
+        try {
+            long unchecked = Math.max(soundUpTo, chunk.end);
+            if (offset == chunk.start && unchecked < chunk.firstEventEnd() && !skipping && file.damage() != null) {
+                // Nothing can be sent inside an event, neither a heartbeat nor an error. A client that met the damage
+                // there would only see its connection close, and ask again for ever.
+                return onDisk(() -> reads.checkBlock(file, index, unchecked), end -> soundUpTo = end);
+            }
+            advance(index, chunk, maxBytes);
+        } finally {
+            chunks.giveBack(offset >= chunk.end);
         }
-        advance(index, chunk, maxBytes);
         if (offset >= chunk.end) {
             release();
+            chunks.readAhead(file, index, offset, writer.nextSequence());
         }
         return offset == file.size() && file.next() == null ? atEnd() : CursorStep.MORE;
     }
@@ -166,13 +172,13 @@ final class DumpCursor {
         long limit = Math.min(
                 Math.min(chunk.end, index.end()), skipTo > 0 ? index.head().end() : rotateAt);
         if (clientGtids != null) {
-            long runEnd = chunk.runEnd(offset, clientGtids, skipping);
+            long runEnd = clientGtids.runEnd(chunk, offset, skipping);
             if (runEnd == offset) {
                 if (chunk.gtidAt(offset) == null) {
                     throw new RefusedException(Refusal.anonymous(new Position(naming.of(segment), offset)));
                 }
                 skipping = !skipping;
-                runEnd = chunk.runEnd(offset, clientGtids, skipping);
+                runEnd = clientGtids.runEnd(chunk, offset, skipping);
             }
             limit = Math.min(limit, runEnd);
         }
@@ -181,7 +187,7 @@ final class DumpCursor {
             skip(limit - offset);
         } else {
             sendOwedHeartbeat();
-            limit = Math.min(limit, offset + maxBytes);
+            limit = writer.stepEnd(chunk, offset, limit, maxBytes);
             writer.stored(chunk, offset, limit);
         }
         offset = limit;

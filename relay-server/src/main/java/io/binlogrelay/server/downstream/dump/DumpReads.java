@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.downstream.dump.chunk.Chunks;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.start.GenerationCrossing;
 import io.binlogrelay.server.downstream.dump.start.GtidStart;
@@ -28,14 +29,14 @@ import org.jspecify.annotations.Nullable;
 final class DumpReads {
     private final BinlogStore store;
     private final SegmentReader reader;
-    private final ChunkCache chunks;
+    private final Chunks chunks;
     private final Executor disk;
     private final StartSearchQueue searches;
     private final GtidStart gtidStart;
     private final PositionStart positionStart;
     private final GenerationCrossing crossing;
 
-    DumpReads(BinlogStore store, ChunkCache chunks, Executor disk, RelayConfig.MidTransaction mode) {
+    DumpReads(BinlogStore store, Chunks chunks, Executor disk, RelayConfig.MidTransaction mode) {
         this.store = store;
         this.reader = store.reader();
         this.chunks = chunks;
@@ -50,7 +51,7 @@ final class DumpReads {
         return store.view();
     }
 
-    ChunkCache chunks() {
+    Chunks chunks() {
         return chunks;
     }
 

@@ -25,6 +25,9 @@ final class DumpScheduler {
     private static final long TICK_MILLIS = 100;
     private static final int STEPS_PER_TURN = 32;
 
+    /** A login takes several round trips, and each waits for the end of a turn. */
+    private static final long MAX_TURN_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
+
     /** Bounds memory: each finished disk read holds a chunk until this loop gets to it. */
     private static final int MAX_READS = 8;
 
@@ -148,7 +151,10 @@ final class DumpScheduler {
     }
 
     private void turn() {
-        for (int steps = 0; steps < STEPS_PER_TURN && !ready.isEmpty(); steps++) {
+        long began = nanoTime();
+        for (int steps = 0;
+                steps < STEPS_PER_TURN && !ready.isEmpty() && nanoTime() - began < MAX_TURN_NANOS;
+                steps++) {
             ready.remove().pump();
             wake(); // Live streams do not wait for the rest of the turn.
         }

@@ -4,6 +4,7 @@ import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.connection.Dumps;
+import io.binlogrelay.server.downstream.dump.chunk.Chunks;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
@@ -20,6 +21,7 @@ import io.binlogrelay.storage.segment.Generation;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.util.NetUtil;
+import io.netty.util.internal.PlatformDependent;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Map;
@@ -66,7 +68,13 @@ public final class DumpService implements Dumps {
             Consumer<DumpStatus> onEnd,
             Counters counters,
             OperatorLog operatorLog) {
-        ChunkCache chunks = new ChunkCache(store.reader(), disk, settings.cacheBytes(), counters);
+        Chunks chunks = new Chunks(
+                store.reader(),
+                disk,
+                settings.cacheBytes(),
+                PlatformDependent.maxDirectMemory(),
+                settings.clock(),
+                counters);
         this.settings = settings;
         this.reads = new DumpReads(store, chunks, disk, settings.midTransaction());
         this.sourceEnd = sourceEnd;

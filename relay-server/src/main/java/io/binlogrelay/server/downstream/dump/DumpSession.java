@@ -352,6 +352,10 @@ public final class DumpSession implements Dumps.Running {
         stall.release();
         if (next == DumpPhase.ENDED) {
             id.fence();
+            DumpCursor at = cursor;
+            if (at != null) {
+                at.release();
+            }
         }
     }
 }

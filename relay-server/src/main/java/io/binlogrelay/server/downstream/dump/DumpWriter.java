@@ -4,10 +4,14 @@ import io.binlogrelay.protocol.binlog.ArtificialEvents;
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.packet.CompressedFrame;
+import io.binlogrelay.protocol.packet.CompressionCodec;
 import io.binlogrelay.protocol.packet.Packet;
 import io.binlogrelay.protocol.packet.PacketWriter;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerStatus;
+import io.binlogrelay.server.downstream.dump.chunk.Chunk;
+import io.binlogrelay.server.downstream.dump.chunk.ChunkCompressor;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.start.DumpStart;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
@@ -18,6 +22,7 @@ import io.netty.channel.Channel;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes one session's packets: it numbers them, and makes up the events that are in no file. Nothing leaves before
@@ -31,6 +36,9 @@ final class DumpWriter {
     private final long relayServerId;
     private final Counters counters;
     private final boolean heartbeatV2;
+
+    /** Null on a connection without compression. */
+    private final @Nullable ChunkCompressor compressor;
 
     private int sequence = 1;
 
@@ -48,6 +56,8 @@ final class DumpWriter {
         this.relayServerId = relayServerId;
         this.heartbeatV2 = heartbeatV2;
         this.counters = counters;
+        CompressionCodec codec = channel.pipeline().get(CompressionCodec.class);
+        this.compressor = codec == null ? null : new ChunkCompressor(codec.compressor(), codec.peerIgnoresInnerIds());
         this.checksum = Objects.requireNonNullElse(peer.checksum(), Checksum.NONE);
     }
 
@@ -59,19 +69,32 @@ final class DumpWriter {
         return sentBytes.get();
     }
 
+    int nextSequence() {
+        return sequence;
+    }
+
     /** Whether the last write stopped inside an event. Nothing but the rest of that event may be sent then. */
     boolean insideEvent() {
         return insideEvent;
     }
 
-    /** One copy into one direct buffer, and one write: a slice per event costs ten times as much. */
+    /** Where a step should end that may send the chunk up to the limit, and about {@code maxBytes} of it. */
+    long stepEnd(Chunk chunk, long from, long limit, int maxBytes) {
+        return compressor == null ? Math.min(limit, from + maxBytes) : compressor.stepEnd(chunk, from, limit, maxBytes);
+    }
+
+    /** One buffer and one write: a slice per event costs ten times as much. */
     void stored(Chunk chunk, long from, long to) {
-        ByteBuf buffer = channel.alloc().directBuffer(chunk.framedBytes(from, to));
-        sequence = chunk.copyTo(buffer, from, to, sequence);
+        if (compressor == null) {
+            write(chunk.packets(channel.alloc(), from, to, sequence));
+        } else {
+            CompressedFrame.Run run = new CompressedFrame.Run(compressor.frames(chunk, from, to, sequence));
+            write(run, run.bodyBytes());
+        }
+        sequence += chunk.packetCount(from, to);
         insideEvent = !chunk.isBetweenEvents(to);
         sentBytes.addAndGet(to - from);
         counters.add(Counter.SENT_BYTES, to - from);
-        write(buffer);
     }
 
     void preamble(DumpStart.Preamble preamble) {
@@ -138,8 +161,12 @@ final class DumpWriter {
     }
 
     private void write(ByteBuf buffer) {
+        write(buffer, buffer.readableBytes());
+    }
+
+    private void write(Object message, int bytes) {
         assert channel.eventLoop().inEventLoop();
-        unflushedBytes += buffer.readableBytes();
-        channel.write(buffer, channel.voidPromise());
+        unflushedBytes += bytes;
+        channel.write(message, channel.voidPromise());
     }
 }

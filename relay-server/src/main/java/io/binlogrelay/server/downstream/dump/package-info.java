@@ -1,9 +1,10 @@
 /**
  * Streams the binlog to clients. {@link DumpService} makes a {@link DumpSession} for each request; start reading there.
- * The subpackage {@code start} decides where a dump begins, and {@code peer} describes its client.
+ * The subpackage {@code start} decides where a dump begins, {@code peer} describes its client, and {@code
+ * chunk} reads and frames the bytes.
  *
  * <p>An event's way: the {@link DumpScheduler} gives a session a turn, its {@link DumpCursor} takes the next
- * {@link Chunk} from {@link DumpReads}, and its {@link DumpWriter} copies that to the socket. Chunks are read, checked
+ * chunk, and its {@link DumpWriter} writes that to the socket. Chunks are read, checked
  * and framed once for all sessions, which add only their sequence ids.
  *
  * <p>A session runs on its channel's event loop. Disk reads run on the disk threads, and their results come back to

@@ -1,20 +1,24 @@
-package io.binlogrelay.server.downstream.dump;
+package io.binlogrelay.server.downstream.dump.chunk;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.Wire;
+import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileScanner;
 import io.binlogrelay.storage.segment.BlockData;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -52,7 +56,7 @@ class ChunkTest {
         long firstCut = file.events().floorKey(MIB_16 / 2) + Wire.PIECE - 1L;
 
         for (BlockData block : blocks) {
-            Chunk chunk = Chunk.frame(segment, block);
+            Chunk chunk = framedInPlace(block);
             for (long at = chunk.start; at < chunk.end; ) {
                 // Near the cut, each byte is a step of its own.
                 long far = at < firstCut - 4 ? firstCut - 4 : Long.MAX_VALUE;
@@ -87,10 +91,33 @@ class ChunkTest {
         assertSent(file);
     }
 
+    /** The page must hold a header and a table entry for each, and no event may overwrite the next as it moves. */
+    @Test
+    void framesABlockOfTheSmallestEvents() throws IOException {
+        int count = Block.MAX_BYTES / EventView.HEADER_BYTES;
+        ByteBuffer events = ByteBuffer.allocate(count * EventView.HEADER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        Wire wire = new Wire();
+        for (int at = 0; at < events.capacity(); at += EventView.HEADER_BYTES) {
+            events.putInt(at, at).putInt(at + EventView.LENGTH_AT, EventView.HEADER_BYTES);
+            wire.event(Arrays.copyOfRange(events.array(), at, at + EventView.HEADER_BYTES), 0);
+        }
+        Block block = new Block(0, events.capacity(), 0, EventView.HEADER_BYTES, 0, 0, null);
+
+        Chunk chunk = framedInPlace(new BlockData(block, events.array()));
+
+        assertThat(chunk.packetsOnHeap(0, chunk.end, 1)).isEqualTo(wire.take());
+    }
+
+    private Chunk framedInPlace(BlockData data) throws IOException {
+        Page page = Page.onHeap(Chunk.pageBytes(data.block().length()));
+        return Chunk.read(segment, data.block(), (block, into) -> into.put(data.bytes(), 0, block.length()), page, 0);
+    }
+
     private long send(Chunk chunk, long from, long to) {
-        int before = sent.writerIndex();
-        sequence = chunk.copyTo(sent, from, to, sequence);
-        assertThat(sent.writerIndex() - before).isEqualTo(chunk.framedBytes(from, to));
+        ByteBuf packets = chunk.packets(ByteBufAllocator.DEFAULT, from, to, sequence);
+        sent.writeBytes(packets);
+        packets.release();
+        sequence += chunk.packetCount(from, to);
         assertThat(chunk.isBetweenEvents(to))
                 .as("between events at %d", to)
                 .isEqualTo(log.active().events().containsKey((int) to)

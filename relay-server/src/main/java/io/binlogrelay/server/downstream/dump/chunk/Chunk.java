@@ -1,0 +1,195 @@
+package io.binlogrelay.server.downstream.dump.chunk;
+
+import io.binlogrelay.protocol.binlog.EventType;
+import io.binlogrelay.protocol.binlog.EventView;
+import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.segment.BlockData;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentReader;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One block of a file as MySQL packets. Sessions share it, and nothing in it changes but the sequence ids, which each
+ * session fills in for itself. Its memory is reused, so it is valid only from {@link ChunkReader#take} to {@link
+ * ChunkReader#giveBack}.
+ *
+ * <p>The active file's last block grows. {@link #extend} then makes a longer chunk in the same page. It writes only
+ * where this chunk never reads.
+ */
+public final class Chunk {
+    /** A socket that has a page on loan keeps all of it in memory, so a short range is copied instead. */
+    private static final int MIN_LENT_BYTES = Block.MAX_BYTES / 2;
+
+    public final long start;
+    public final long end;
+
+    final Segment segment;
+
+    private final Block block;
+    private final Page page;
+    private final PacketTable packets;
+    private final CompressedPieces compressed;
+    private final @Nullable Gtid lastGtid;
+
+    /** The id with which {@link #read} numbered the first packet; -1 once the ids are others. Only a borrower uses it. */
+    private int numberedFrom = -1;
+
+    private Chunk(Segment segment, Block block, Page page, PacketTable packets, CompressedPieces compressed) {
+        this.segment = segment;
+        this.block = block;
+        this.start = block.start();
+        this.end = block.end();
+        this.page = page;
+        this.packets = packets;
+        this.compressed = compressed;
+        this.lastGtid = lastTransaction() == end ? null : parseGtid(lastTransaction());
+    }
+
+    /** The size of a page that holds any block of that length. */
+    static int pageBytes(int blockBytes) {
+        return PacketTable.pageBytes(blockBytes);
+    }
+
+    /**
+     * Reads the block into the page, checks it, and frames it there.
+     *
+     * @param firstSequence the id that the dump will probably have reached by then. A right guess saves it a pass
+     */
+    static Chunk read(Segment segment, Block block, SegmentReader.Blocks file, Page page, int firstSequence)
+            throws IOException {
+        int at = PacketTable.roomForHeaders(block.length());
+        file.read(block, page.bytes.slice(at, block.length()));
+        PacketTable packets = new PacketTable(page.bytes, block, page.bytes, at, firstSequence);
+        Chunk chunk = new Chunk(segment, block, page, packets, new CompressedPieces());
+        chunk.numberedFrom = firstSequence & 0xff;
+        return chunk;
+    }
+
+    /** A chunk on the heap, with room to {@link #extend}. */
+    static Chunk frame(Segment segment, BlockData data) {
+        Page page = Page.onHeap(pageBytes(Block.MAX_BYTES));
+        PacketTable packets = new PacketTable(page.bytes, data.block(), PacketTable.source(data), 0, 0);
+        return new Chunk(segment, data.block(), page, packets, new CompressedPieces());
+    }
+
+    /** Call at most once on each chunk: a second call would overwrite the part of the page that the first result uses. */
+    Chunk extend(BlockData longer) {
+        return new Chunk(segment, longer.block(), page, new PacketTable(packets, longer), compressed);
+    }
+
+    boolean holds(Segment file, long offset) {
+        return segment.equals(file) && offset >= start && offset < end;
+    }
+
+    int packetCount() {
+        return packets.count();
+    }
+
+    Page page() {
+        return page;
+    }
+
+    CompressedPieces compressed() {
+        return compressed;
+    }
+
+    public Block.Summary summary() {
+        return block.summary();
+    }
+
+    /** The packets of the file range, numbered from {@code firstSequence}. The caller releases the buffer. */
+    public ByteBuf packets(ByteBufAllocator allocator, long from, long to, int firstSequence) {
+        int first = packets.placeOf(inBlock(from));
+        int bytes = packets.placeOf(inBlock(to)) - first;
+        ByteBuf loan = bytes >= MIN_LENT_BYTES ? page.lend(first, bytes) : null;
+        if (loan != null) {
+            if (from != start || numberedFrom != (firstSequence & 0xff)) {
+                // Another thread may be copying these ids just now, but it overwrites them all in its copy.
+                packets.number(page.bytes, 0, first, first + bytes, firstSequence);
+            }
+            numberedFrom = -1;
+            return loan;
+        }
+        ByteBuf copy = allocator.directBuffer(bytes);
+        // A view, because Netty's own setByte checks the reference count each time.
+        copyTo(copy.internalNioBuffer(0, bytes), first, bytes, firstSequence);
+        return copy.writerIndex(bytes);
+    }
+
+    /** As {@link #packets}, for a compressor. */
+    byte[] packetsOnHeap(long from, long to, int firstSequence) {
+        int first = packets.placeOf(inBlock(from));
+        byte[] copy = new byte[packets.placeOf(inBlock(to)) - first];
+        copyTo(ByteBuffer.wrap(copy), first, copy.length, firstSequence);
+        return copy;
+    }
+
+    /** How many sequence ids the file range takes. */
+    public int packetCount(long from, long to) {
+        return packets.firstFrom(packets.placeOf(inBlock(to))) - packets.firstFrom(packets.placeOf(inBlock(from)));
+    }
+
+    /** Whether an event ends at the offset, so that a heartbeat may follow. The offset is above {@code start}. */
+    public boolean isBetweenEvents(long offset) {
+        if (offset == end) {
+            return packets.lastEventEnd() == end;
+        }
+        int packet = packets.at(inBlock(offset));
+        return packets.beginsEvent(packet) && start + packets.offsetOf(packet) == offset;
+    }
+
+    /** Where the event that begins this chunk ends, which for a large one is in a later block; 0 if none begins it. */
+    public long firstEventEnd() {
+        return block.eventStart() == start ? block.eventEnd() : 0;
+    }
+
+    /** A copy of the event that starts at the offset; of a large one, as much as this chunk holds. */
+    public EventView eventAt(long offset) {
+        return EventView.of(packets.event(packets.at(inBlock(offset))));
+    }
+
+    /** Seconds since 1970 of the event that holds or precedes the offset; 0 if that began in another chunk. */
+    public long timestampAt(long offset) {
+        int packet = packets.at(inBlock(offset));
+        return packets.beginsEvent(packet) ? packets.timestamp(packet) : 0;
+    }
+
+    /** Where the first transaction from the offset on starts; {@code end} if none does in this chunk. */
+    public long nextTransaction(long offset) {
+        for (int packet = packets.at(inBlock(offset) - 1) + 1; packet < packets.count(); packet++) {
+            if (packets.beginsEvent(packet) && EventType.beginsTransaction(packets.type(packet))) {
+                return start + packets.offsetOf(packet);
+            }
+        }
+        return end;
+    }
+
+    /** Where the last transaction that starts in this chunk starts; {@code end} if none does. */
+    public long lastTransaction() {
+        return packets.lastTransaction() < 0 ? end : start + packets.lastTransaction();
+    }
+
+    /** The GTID of the transaction that starts at the offset; null if it is anonymous. */
+    public @Nullable Gtid gtidAt(long offset) {
+        // Every dump by GTID asks for the last one, and few ask for any other.
+        return offset == lastTransaction() ? lastGtid : parseGtid(offset);
+    }
+
+    private @Nullable Gtid parseGtid(long offset) {
+        return eventAt(offset).transactionHead().gtid();
+    }
+
+    private void copyTo(ByteBuffer into, int first, int bytes, int firstSequence) {
+        into.put(into.position(), page.bytes, first, bytes);
+        packets.number(into, into.position() - first, first, first + bytes, firstSequence);
+    }
+
+    private int inBlock(long offset) {
+        return (int) (offset - start);
+    }
+}

@@ -1,0 +1,62 @@
+package io.binlogrelay.server.downstream.dump.chunk;
+
+import io.binlogrelay.protocol.packet.CompressedFrame;
+import io.binlogrelay.protocol.packet.Compressor;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Compresses chunks for one dump.
+ *
+ * @param shares the client ignores the sequence ids inside a frame, so it can take a frame that was made for another
+ */
+public record ChunkCompressor(Compressor compressor, boolean shares) {
+    /**
+     * Where a step from the offset should end: at the limit, after the first piece that has yet to be compressed, or once
+     * the frames are about {@code maxBytes} long. So no step keeps the event loop for long.
+     */
+    public long stepEnd(Chunk chunk, long from, long limit, int maxBytes) {
+        long at = from;
+        for (int bytes = 0; at < limit && bytes < maxBytes; ) {
+            long to = pieceEnd(chunk, at, limit);
+            CompressedFrame frame = known(chunk, at, to);
+            if (frame == null) {
+                return to;
+            }
+            bytes += frame.body().length;
+            at = to;
+        }
+        return at;
+    }
+
+    /** The packets of the file range. Those that are compressed now are numbered as if from {@code firstSequence}. */
+    public List<CompressedFrame> frames(Chunk chunk, long from, long limit, int firstSequence) {
+        List<CompressedFrame> frames = new ArrayList<>();
+        for (long at = from; at < limit; ) {
+            long to = pieceEnd(chunk, at, limit);
+            CompressedFrame frame = known(chunk, at, to);
+            if (frame == null) {
+                int sequence = firstSequence + chunk.packetCount(from, at);
+                frame = CompressedFrame.of(compressor, chunk.packetsOnHeap(at, to, sequence));
+                if (shares) {
+                    chunk.compressed().keep(compressor, (int) (at - chunk.start), (int) (to - chunk.start), frame);
+                }
+            }
+            frames.add(frame);
+            at = to;
+        }
+        return frames;
+    }
+
+    private @Nullable CompressedFrame known(Chunk chunk, long from, long to) {
+        return shares
+                ? chunk.compressed().find(compressor, (int) (from - chunk.start), (int) (to - chunk.start))
+                : null;
+    }
+
+    private static long pieceEnd(Chunk chunk, long from, long limit) {
+        return Math.min(
+                limit, from + CompressedPieces.PIECE_BYTES - (from - chunk.start) % CompressedPieces.PIECE_BYTES);
+    }
+}

@@ -1,0 +1,102 @@
+package io.binlogrelay.server.downstream.dump.chunk;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.protocol.packet.CompressedFrame;
+import io.binlogrelay.protocol.packet.CompressionCodec;
+import io.binlogrelay.protocol.packet.Compressor;
+import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.BlockData;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.testing.FakeDisk;
+import io.binlogrelay.storage.testing.ModelMirror;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.channel.embedded.EmbeddedChannel;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class ChunkCompressorTest {
+    private final ChunkCompressor sharing = new ChunkCompressor(Compressor.ZSTD, true);
+    private Chunk chunk;
+
+    @BeforeEach
+    void frameABlock() throws IOException {
+        ModelLog log = new ModelLog(1, new Random(1));
+        while (log.active().size() < Block.MAX_BYTES - 1000) {
+            log.commitRows(20);
+        }
+        Segment file = new ModelMirror(new FakeDisk()).follow(log).view().active();
+        FileIndex index = file.activeIndex();
+        chunk = Chunk.frame(file, new BlockData(index.last(), index.lastBytes()));
+    }
+
+    @Test
+    void aDumpThatBeginsElsewhereSharesEveryFrameButItsFirst() {
+        List<CompressedFrame> first = sharing.frames(chunk, chunk.start, chunk.end, 1);
+
+        List<CompressedFrame> second = sharing.frames(chunk, chunk.nextTransaction(20_000), chunk.end, 77);
+
+        assertThat(second).hasSize(15);
+        assertThat(second.get(0).plainBytes()).isLessThan(first.get(1).plainBytes());
+        for (int i = 1; i < second.size(); i++) {
+            assertThat(second.get(i)).isSameAs(first.get(i + 1));
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aClientThatChecksInnerIdsGetsItsOwn(Compressor compressor) {
+        new ChunkCompressor(compressor, true).frames(chunk, chunk.start, chunk.end, 1);
+
+        List<CompressedFrame> frames = new ChunkCompressor(compressor, false).frames(chunk, chunk.start, chunk.end, 77);
+
+        assertThat(unpack(compressor, frames)).isEqualTo(chunk.packetsOnHeap(chunk.start, chunk.end, 77));
+    }
+
+    @Test
+    void aFrameOfOneAlgorithmIsNotGivenToTheOther() {
+        sharing.frames(chunk, chunk.start, chunk.end, 1);
+
+        List<CompressedFrame> zlib =
+                new ChunkCompressor(Compressor.ZLIB, true).frames(chunk, chunk.start, chunk.end, 1);
+
+        assertThat(unpack(Compressor.ZLIB, zlib)).isEqualTo(chunk.packetsOnHeap(chunk.start, chunk.end, 1));
+    }
+
+    @Test
+    void aStepCompressesOnePieceAtMost() {
+        long piece = CompressedPieces.PIECE_BYTES;
+        assertThat(stepEnd(sharing, Block.MAX_BYTES)).isEqualTo(chunk.start + piece);
+
+        sharing.frames(chunk, chunk.start, chunk.start + 3 * piece, 1);
+
+        assertThat(stepEnd(sharing, Block.MAX_BYTES)).isEqualTo(chunk.start + 4 * piece);
+        assertThat(stepEnd(sharing, 1)).isEqualTo(chunk.start + piece);
+        assertThat(stepEnd(new ChunkCompressor(Compressor.ZSTD, false), Block.MAX_BYTES))
+                .isEqualTo(chunk.start + piece);
+    }
+
+    private long stepEnd(ChunkCompressor compressor, int maxBytes) {
+        return compressor.stepEnd(chunk, chunk.start, chunk.end, maxBytes);
+    }
+
+    private static byte[] unpack(Compressor compressor, List<CompressedFrame> frames) {
+        EmbeddedChannel channel = new EmbeddedChannel(new CompressionCodec(compressor, 1 << 20));
+        channel.writeOutbound(new CompressedFrame.Run(frames));
+        channel.writeInbound(channel.<ByteBuf>readOutbound());
+        ByteArrayOutputStream plain = new ByteArrayOutputStream();
+        for (ByteBuf buffer; (buffer = channel.readInbound()) != null; buffer.release()) {
+            plain.writeBytes(ByteBufUtil.getBytes(buffer));
+        }
+        return plain.toByteArray();
+    }
+}
