@@ -36,7 +36,10 @@ final class Ingest {
             Figure ours = rounds.get(0).of(speed -> speed);
             Figure theirs = rounds.get(1).of(speed -> speed);
             String measure = sslMode.equals("required") ? "Ingest over TLS, MB/s" : "Ingest, MB/s";
-            rig.report.row(measure, ours, "mysqlbinlog", theirs, Report.ratioAtLeast(1, ours, theirs));
+            Row row = rig.report.row(measure, ours, "mysqlbinlog", theirs, Report.ratioAtLeast(1.5, ours, theirs));
+            if (sslMode.equals("disabled")) {
+                rig.report.headline(row);
+            }
         }
     }
 

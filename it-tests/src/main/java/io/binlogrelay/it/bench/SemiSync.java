@@ -49,14 +49,17 @@ final class SemiSync {
             Figure theirs = rounds.get(1).of(Round::commitsPerSecond);
             rig.report.row(work + "commits/s", ours, "mysqld", theirs, Report.ratioAtLeast(1, ours, theirs));
             part.compareLatency(work + "p50 ms", rounds, Round::p50Millis);
-            part.compareLatency(work + "p99 ms", rounds, Round::p99Millis);
+            Row p99 = part.compareLatency(work + "p99 ms", rounds, Round::p99Millis);
+            if (writers == 1) {
+                rig.report.headline(p99);
+            }
         }
     }
 
-    private void compareLatency(String measure, List<Rounds<Round>> rounds, ToDoubleFunction<Round> latency) {
+    private Row compareLatency(String measure, List<Rounds<Round>> rounds, ToDoubleFunction<Round> latency) {
         Figure ours = rounds.get(0).of(latency);
         Figure theirs = rounds.get(1).of(latency);
-        rig.report.row(measure, ours, "mysqld", theirs, Report.ratioAtMost(1, ours, theirs));
+        return rig.report.rowAtMost(measure, ours, "mysqld", theirs, 1);
     }
 
     private Round ackedBy(Server acker, String start, int writers) {
