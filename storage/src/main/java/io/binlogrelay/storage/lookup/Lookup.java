@@ -2,11 +2,9 @@ package io.binlogrelay.storage.lookup;
 
 import static java.util.Objects.requireNonNull;
 
-import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.binlog.TransactionHead;
-import io.binlogrelay.protocol.binlog.TransactionTracker;
 import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.Block;
@@ -25,9 +23,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds places by offset, GTID and time. It reads indexes and a block or two, never the history. Thread-safe. */
 public final class Lookup {
-    /** A generous limit for one statement: MySQL joins at most 61 tables, but triggers may add more. */
-    private static final int MAX_TABLE_MAPS = 4096;
-
     /** A transaction that was found. */
     public record Found(Segment segment, long start, TransactionHead head) {}
 
@@ -37,90 +32,9 @@ public final class Lookup {
         this.reader = reader;
     }
 
-    /** Reads the whole transaction if the offset is inside one. The offset is from 4 up to the file's size. */
+    /** As {@link Placements#place}, for a caller that asks once. */
     public Placement place(Segment segment, long offset) throws IOException {
-        FileIndex index = reader.index(segment);
-        if (offset == index.end()) {
-            return new Placement.Boundary();
-        }
-        Block block = reader.read(segment, index, offset).block();
-        EventCursor events = reader.events(segment, block.eventStart());
-        long boundary = block.transactionStart();
-        for (EventView event; (event = events.next()) != null && events.start() <= offset; ) {
-            if (EventType.beginsTransaction(event.type()) || EventType.framesFile(event.type())) {
-                boundary = events.start();
-            }
-        }
-        return boundary == offset ? new Placement.Boundary() : placeFrom(segment, boundary, offset);
-    }
-
-    private Placement placeFrom(Segment segment, long boundary, long offset) throws IOException {
-        EventCursor events = reader.events(segment, boundary);
-        TransactionTracker tracker = new TransactionTracker();
-        List<byte[]> tableMaps = new ArrayList<>();
-        long start = boundary;
-        Gtid gtid = null;
-        int typeAtOffset = -1;
-        int lastType = -1;
-        boolean onlyRows = true;
-        boolean changeBefore = false;
-        while (events.end() < offset || tracker.inTransaction()) {
-            EventView event = requireNonNull(events.next());
-            if (!tracker.inTransaction()) {
-                start = events.start();
-            }
-            lastType = event.type();
-            if (tracker.accept(event, events.checksum()) == TransactionTracker.Role.BEGINS) {
-                gtid = event.transactionHead().gtid();
-            }
-            boolean change = isChange(event, events.checksum());
-            onlyRows &= !change || EventType.isRows(lastType);
-            if (events.start() == offset) {
-                typeAtOffset = lastType;
-            } else if (events.start() < offset) {
-                changeBefore |= change;
-                followTableMaps(event, tableMaps, segment, events);
-            }
-        }
-        if (events.end() == offset) {
-            return new Placement.Boundary();
-        }
-        return typeAtOffset < 0
-                ? new Placement.InsideEvent(start, events.end())
-                : new Placement.InsideTransaction(
-                        start,
-                        events.end(),
-                        gtid,
-                        typeAtOffset == EventType.XID,
-                        onlyRows && lastType == EventType.XID,
-                        changeBefore,
-                        tableMaps);
-    }
-
-    private static boolean isChange(EventView event, Checksum checksum) {
-        return switch (event.type()) {
-            case EventType.GTID, EventType.ANONYMOUS_GTID, EventType.TAGGED_GTID -> false;
-            case EventType.TABLE_MAP, EventType.ROWS_QUERY, EventType.XID -> false;
-            case EventType.INTVAR, EventType.RAND, EventType.USER_VAR -> false;
-            case EventType.QUERY ->
-                !event.queryIs("BEGIN", checksum)
-                        && !event.queryStartsWith("SAVEPOINT ", checksum)
-                        && !event.queryIs("COMMIT", checksum);
-            default -> true;
-        };
-    }
-
-    private void followTableMaps(EventView event, List<byte[]> maps, Segment segment, EventCursor events)
-            throws IOException {
-        if (event.type() == EventType.TABLE_MAP) {
-            if (maps.size() == MAX_TABLE_MAPS || event.length() > event.available()) {
-                throw new IOException(
-                        "the table maps at " + segment + ":" + events.start() + " are too large to send again");
-            }
-            maps.add(event.copy());
-        } else if (EventType.isRows(event.type()) && event.endsStatement()) {
-            maps.clear();
-        }
+        return new Placements(reader).place(segment, offset);
     }
 
     /** The newest of one generation's files whose Previous_gtids lie within the set; the oldest if none does. */

@@ -85,11 +85,12 @@ final class DumpReads {
     CompletableFuture<Optional<StartDecision>> findStart(
             SessionId id, DumpPeer peer, StoreView view, Consumer<Segment> chosen) {
         DumpRequest request = peer.request();
-        return searches.submit(
-                id,
-                () -> GtidStart.answers(request)
-                        ? gtidStart.find(view, requireNonNull(request.gtids()), chosen)
-                        : positionStart.find(view, peer, chosen));
+        return GtidStart.answers(request)
+                ? searches.submit(id, () -> gtidStart.find(view, requireNonNull(request.gtids()), chosen))
+                : searches.submit(
+                        id,
+                        () -> positionStart.findBriefly(view, peer, chosen),
+                        () -> positionStart.find(view, peer, chosen));
     }
 
     CompletableFuture<StartDecision> crossByGtid(Segment last, Segment next, ClientGtids has) {

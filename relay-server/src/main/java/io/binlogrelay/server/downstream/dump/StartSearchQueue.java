@@ -1,76 +1,43 @@
 package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.server.session.SessionId;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.RejectedExecutionException;
 
 /**
- * Runs the searches for where dumps start. A search for a place inside a transaction reads that whole transaction, and
- * after an outage thousands of clients ask at once. So only a few run at a time, which leaves disk threads to the
- * running dumps, and those of fenced sessions are dropped. Thread-safe.
+ * Runs the searches for where dumps start. After an outage thousands of clients ask at once, so only a few searches
+ * run at a time, which leaves a disk thread to the running dumps, and those of fenced sessions are dropped.
+ *
+ * <p>Each search is first tried briefly. One that has to read a long transaction moves to a lane of its own, where it
+ * holds up no other kind. That lane runs one at a time, so that the next finds what the last has read. Thread-safe.
  */
 final class StartSearchQueue {
-    private static final int MAX_RUNNING = 2;
+    private static final int MAX_BRIEF = 2;
 
-    private final Executor disk;
-
-    /** At most one for each connection. A fenced session's search stays until its turn, and then reads nothing. */
-    private final Deque<Runnable> waiting = new ArrayDeque<>();
-
-    private int running;
+    private final SearchLane briefLane;
+    private final SearchLane longLane;
 
     StartSearchQueue(Executor disk) {
-        this.disk = disk;
+        briefLane = new SearchLane(disk, MAX_BRIEF);
+        longLane = new SearchLane(disk, 1);
     }
 
-    /** The result is empty if the session was fenced before the search had its turn. */
+    /** For a search that is always brief. The result is empty if the session was fenced before it had its turn. */
     <T> CompletableFuture<Optional<T>> submit(SessionId id, DiskJob<T> search) {
-        return DiskJob.submit(this::enqueue, () -> id.isLive() ? Optional.of(search.run()) : Optional.empty());
+        return unlessFenced(briefLane, id, () -> Optional.of(search.run()));
     }
 
-    private void enqueue(Runnable search) {
-        synchronized (this) {
-            if (running == MAX_RUNNING) {
-                waiting.add(search);
-                return;
-            }
-            running++;
-        }
-        try {
-            start(search);
-        } catch (RuntimeException | OutOfMemoryError e) {
-            startNext(); // Passes on the place that this search has taken.
-            throw e;
-        }
+    /** The same for a search that may be long: {@code full} runs only if {@code brief} has no answer. */
+    <T> CompletableFuture<Optional<T>> submit(SessionId id, DiskJob<Optional<T>> brief, DiskJob<T> full) {
+        return unlessFenced(briefLane, id, brief)
+                .thenCompose(found -> found.isPresent() || !id.isLive()
+                        ? CompletableFuture.completedFuture(found)
+                        : unlessFenced(longLane, id, () -> Optional.of(full.run())));
     }
 
-    private void start(Runnable search) {
-        disk.execute(() -> {
-            try {
-                search.run();
-            } finally {
-                startNext();
-            }
-        });
-    }
-
-    private void startNext() {
-        Runnable next;
-        synchronized (this) {
-            next = waiting.poll();
-            if (next == null) {
-                running--;
-                return;
-            }
-        }
-        try {
-            start(next);
-        } catch (RejectedExecutionException expected) {
-            // The relay is stopping, and has closed the clients.
-        }
+    private static <T> CompletableFuture<Optional<T>> unlessFenced(
+            SearchLane lane, SessionId id, DiskJob<Optional<T>> search) {
+        return DiskJob.submit(lane, () -> id.isLive() ? search.run() : Optional.empty());
     }
 }

@@ -39,6 +39,26 @@ class StartSearchQueueTest {
     }
 
     @Test
+    void longSearchesRunOneAtATimeAndAbandonedOnesNever() {
+        List<String> steps = new ArrayList<>();
+        List<SessionId> ids =
+                IntStream.range(0, 3).mapToObj(i -> new SessionFence().admit(i)).toList();
+        List<CompletableFuture<Optional<Boolean>>> results = IntStream.range(0, 3)
+                .mapToObj(i -> searches.<Boolean>submit(ids.get(i), Optional::empty, () -> {
+                    steps.add(i + " begins");
+                    runAll();
+                    ids.get(1).fence();
+                    return steps.add(i + " ends");
+                }))
+                .toList();
+
+        runAll();
+
+        assertThat(steps).containsExactly("0 begins", "0 ends", "2 begins", "2 ends");
+        assertThat(results).map(result -> result.getNow(null).isPresent()).containsExactly(true, false, true);
+    }
+
+    @Test
     void aFailedSearchGivesUpItsPlace() {
         for (int i = 0; i < 3; i++) {
             CompletableFuture<Optional<String>> result = searches.submit(new SessionFence().admit(i), () -> {
@@ -47,6 +67,12 @@ class StartSearchQueueTest {
             disk.remove().run();
 
             assertThat(result).isCompletedExceptionally();
+        }
+    }
+
+    private void runAll() {
+        while (!disk.isEmpty()) {
+            disk.remove().run();
         }
     }
 }

@@ -6,37 +6,58 @@ import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.lookup.LongReadException;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.lookup.Placement;
+import io.binlogrelay.storage.lookup.Placements;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Puts together the start of a dump by file and position. Instance methods wait for the disk. */
 public final class PositionStart {
     private final SegmentReader reader;
     private final Lookup lookup;
+    private final Placements placements;
     private final GenerationCrossing crossing;
     private final RelayConfig.MidTransaction mode;
 
     public PositionStart(SegmentReader reader, RelayConfig.MidTransaction mode) {
         this.reader = reader;
         this.lookup = new Lookup(reader);
+        this.placements = new Placements(reader);
         this.crossing = new GenerationCrossing(reader);
         this.mode = mode;
     }
 
     /** @param chosen is told the file as soon as it is known, so that retention spares it */
     public StartDecision find(StoreView view, DumpPeer peer, Consumer<Segment> chosen) throws IOException {
+        return find(view, peer, chosen, placements);
+    }
+
+    /** As {@link #find}, but empty if that would read a long transaction which no search has read before. */
+    public Optional<StartDecision> findBriefly(StoreView view, DumpPeer peer, Consumer<Segment> chosen)
+            throws IOException {
+        try {
+            return Optional.of(find(view, peer, chosen, placements.brief()));
+        } catch (LongReadException e) {
+            return Optional.empty();
+        }
+    }
+
+    private StartDecision find(StoreView view, DumpPeer peer, Consumer<Segment> chosen, Placements places)
+            throws IOException {
         Position asked = RewindMarker.requestedPlace(peer.request());
-        FileNameResolver.Resolution name = FileNameResolver.resolve(view, asked, peer, new StoredContents(reader));
+        FileNameResolver.Resolution name =
+                FileNameResolver.resolve(view, asked, peer, new StoredContents(reader, places));
         if (name instanceof FileNameResolver.Stored stored) {
             chosen.accept(stored.file());
-            return within(stored.file(), asked.offset(), peer);
+            return within(stored.file(), asked.offset(), peer, places);
         }
         if (name instanceof FileNameResolver.Skipped skipped) {
             Segment file = skipped.successor();
@@ -56,7 +77,7 @@ public final class PositionStart {
         return (Refusal) name;
     }
 
-    private StartDecision within(Segment file, long asked, DumpPeer peer) throws IOException {
+    private StartDecision within(Segment file, long asked, DumpPeer peer, Placements places) throws IOException {
         if (asked < Position.FIRST_OFFSET) {
             return Refusal.beforeStart();
         }
@@ -73,7 +94,7 @@ public final class PositionStart {
             // Two readings that start an event already make the request ambiguous. The rest are left out, because
             // each lookup may read a whole transaction.
             if (readings.stream().filter(OffsetReadings.Reading::startsEvent).count() < 2) {
-                readings.add(new OffsetReadings.Reading(offset, lookup.place(file, offset)));
+                readings.add(new OffsetReadings.Reading(offset, places.place(file, offset)));
             }
         }
         return decide(mode, peer, file, index.head(), readings);
@@ -129,7 +150,7 @@ public final class PositionStart {
         return there.followedBy(maps, where + "table maps sent again: " + maps.size());
     }
 
-    record StoredContents(SegmentReader reader) implements FileNameResolver.Contents {
+    record StoredContents(SegmentReader reader, Placements places) implements FileNameResolver.Contents {
         @Override
         public FileIndex index(Segment file) throws IOException {
             return reader.index(file);
@@ -137,7 +158,7 @@ public final class PositionStart {
 
         @Override
         public boolean isBoundary(Segment file, long offset) throws IOException {
-            return new Lookup(reader).place(file, offset) instanceof Placement.Boundary;
+            return places.place(file, offset) instanceof Placement.Boundary;
         }
     }
 }

@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.StoreWriter;
+import io.binlogrelay.storage.lookup.Placements;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
@@ -147,7 +148,8 @@ class FileNameResolverTest {
                 mirror.view(),
                 new Position(file, offset),
                 Starts.peer(client, Starts.request(file, offset)),
-                new PositionStart.StoredContents(mirror.store().reader()));
+                new PositionStart.StoredContents(
+                        mirror.store().reader(), new Placements(mirror.store().reader())));
         return resolution instanceof Refusal refusal ? Starts.describe(refusal) : resolution.toString();
     }
 }
