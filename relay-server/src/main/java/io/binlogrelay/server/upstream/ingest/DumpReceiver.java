@@ -182,6 +182,12 @@ public final class DumpReceiver implements StreamListener {
         classifier.arrivedAt(arrivedNanos);
         try {
             ByteBuf bytes = arrival.bytes();
+            if (bytes.hasArray()) {
+                // As TLS leaves them.
+                int from = bytes.arrayOffset() + bytes.readerIndex();
+                decoder.feed(ByteBuffer.wrap(bytes.array(), from, bytes.readableBytes()));
+                return;
+            }
             while (bytes.isReadable()) {
                 int count = Math.min(bytes.readableBytes(), piece.length);
                 bytes.readBytes(piece, 0, count);
