@@ -38,7 +38,7 @@ public final class RelayCore {
      * @param source the syncer's state and timers
      * @param writer every append and fsync; one task at a time, in order
      * @param repair fills the new copy of a damaged file; one task at a time, in order
-     * @param disk reads of the store for dumps
+     * @param disk reads of the store for dumps, and syncs ahead of the writer
      * @param sql statements that wait for the disk or are too long for an event loop
      */
     public record Threads(
@@ -72,6 +72,7 @@ public final class RelayCore {
         this.config = config;
         operatorLog = new OperatorLog(clock);
         store = BinlogStore.open(disk, config.dataDir());
+        store.writer().syncAheadOn(threads.disk());
         if (config.syncBeforeServing()) {
             store.writer().syncBeforePublishing();
         }

@@ -12,10 +12,12 @@ import io.binlogrelay.storage.segment.BlockData;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.concurrent.Executor;
 
 /** A binlog file being written. A full block is written at once, and a partial one when a transaction ends. */
 final class OutputFile implements Closeable {
     private final Disk.File file;
+    private final SyncAhead syncs;
     private long written;
 
     /** Keeps the first {@code length} bytes; 0 starts the file anew. */
@@ -30,6 +32,7 @@ final class OutputFile implements Closeable {
             file.close();
             throw e;
         }
+        syncs = new SyncAhead(file);
         written = Math.max(length, Position.FIRST_OFFSET);
     }
 
@@ -61,12 +64,21 @@ final class OutputFile implements Closeable {
         written = length;
     }
 
+    /** Call with each full block; see {@link SyncAhead}. */
+    void syncAhead(Block block, Executor executor) {
+        syncs.wrote(block.length(), executor);
+    }
+
+    boolean syncAheadFailed() {
+        return syncs.hasFailed();
+    }
+
     void sync() throws IOException {
-        file.sync();
+        syncs.sync();
     }
 
     @Override
     public void close() throws IOException {
-        file.close();
+        syncs.close();
     }
 }

@@ -25,6 +25,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Map;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -92,6 +93,7 @@ public final class StoreWriter {
 
     private boolean syncFailed;
     private volatile boolean syncsBeforePublishing;
+    private volatile @Nullable Executor syncsAheadOn;
 
     StoreWriter(
             DataFolder folder,
@@ -232,6 +234,9 @@ public final class StoreWriter {
     /** Shows readers every whole transaction appended so far. Also allowed after a {@link BinlogFault}. */
     public void publish() throws IOException {
         assert onOwnThread();
+        if (output != null && output.syncAheadFailed()) {
+            force(output); // It throws that failure, and first writes again what the kernel may have dropped.
+        }
         if (output != null
                 && state instanceof Appending appending
                 && appending.scanner().wholeEnd() > active().size()) {
@@ -251,6 +256,11 @@ public final class StoreWriter {
     /** From now on readers see only what a power cut would leave. Any thread. */
     public void syncBeforePublishing() {
         syncsBeforePublishing = true;
+    }
+
+    /** From now on the executor's threads sync a fast-growing file while it is being appended to. Any thread. */
+    public void syncAheadOn(Executor executor) {
+        syncsAheadOn = executor;
     }
 
     public boolean isDurable() {
@@ -387,6 +397,10 @@ public final class StoreWriter {
 
     private void writeBlock(Block block, byte[] bytes) throws IOException {
         requireNonNull(output).extend(block, bytes);
+        Executor executor = syncsAheadOn;
+        if (executor != null) {
+            output.syncAhead(block, executor);
+        }
         reader.remember(active(), new BlockData(block, bytes));
     }
 
@@ -432,7 +446,11 @@ public final class StoreWriter {
         OutputFile file = output;
         output = null;
         if (file != null) {
-            file.close();
+            try {
+                file.close();
+            } finally {
+                syncFailed |= file.syncAheadFailed();
+            }
         }
     }
 }
