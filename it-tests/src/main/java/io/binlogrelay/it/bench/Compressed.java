@@ -14,6 +14,7 @@ import java.util.function.Supplier;
 final class Compressed {
     private static final int FILES = 10;
     private static final int STREAMS = 32;
+    private static final int WARM_UP_PASSES = 12;
     private static final int LOGIN_PAUSE_MILLIS = 10;
     private static final int MIN_LOGINS = 5;
     private static final List<Load.Link> CODECS = List.of(Load.Link.ZSTD, Load.Link.ZLIB);
@@ -41,6 +42,10 @@ final class Compressed {
     }
 
     private void lone(Relay relay) {
+        // Until the JIT is done, it costs more than the serving.
+        for (int i = 0; i < WARM_UP_PASSES; i++) {
+            read(relay, Load.Link.ZSTD, 1, Position.FIRST, FILES * transactionsPerFile);
+        }
         List<Supplier<Cost>> contenders = new ArrayList<>();
         for (Load.Link codec : CODECS) {
             Supplier<Cost> ours = () -> read(relay, codec, 1, Position.FIRST, FILES * transactionsPerFile);
