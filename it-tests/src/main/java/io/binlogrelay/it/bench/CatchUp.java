@@ -15,14 +15,14 @@ final class CatchUp {
     private final Rig rig;
     private final int transactions;
 
-    private CatchUp(Rig rig, int transactions) {
+    private CatchUp(Rig rig) {
         this.rig = rig;
-        this.transactions = transactions;
+        transactions = rig.scale.transactions();
         rig.writeHistory(1, transactions);
     }
 
     static void plain(Rig rig) {
-        CatchUp part = new CatchUp(rig, rig.scale.transactions() / 2);
+        CatchUp part = new CatchUp(rig);
         Relay relay = rig.caughtUp(rig.relay(rig.source));
         part.warmUp(relay, Load.Link.PLAIN, BY_POSITION);
         part.warmUp(relay, Load.Link.PLAIN, Load.BY_GTID);
@@ -39,7 +39,7 @@ final class CatchUp {
     }
 
     static void overTls(Rig rig) {
-        CatchUp part = new CatchUp(rig, rig.scale.transactions() / 4);
+        CatchUp part = new CatchUp(rig);
         Relay relay = rig.caughtUp(rig.relay(rig.source));
         Relay fallBack = rig.caughtUp(rig.relay(rig.source).jvmFlags("-Dio.netty.handler.ssl.noOpenSsl=true"));
         part.warmUp(relay, Load.Link.TLS, BY_POSITION);

@@ -29,6 +29,7 @@ final class Scattered {
         Scattered part = new Scattered(rig);
         Relay relay = rig.caughtUp(rig.relay(rig.source).set("cache_size", rig.tenthOfTheLog()));
         List<Relay> chain = List.of(relay);
+        part.busy(relay);
         Live.warmUp(rig, relay);
         part.busy(relay);
         List<Rounds<Busy>> rounds = rig.alternate(List.of(
