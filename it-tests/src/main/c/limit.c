@@ -2,6 +2,8 @@
  *
  *   limit PORT FILE            frames one binlog file once, and then only writes those bytes from memory to each client
  *                              that sends it anything
+ *   limit PORT -r FILE...      reads, frames and writes closed files for one client at a time, on one thread and through
+ *                              buffers that stay in the processor's cache. It checks nothing
  *   limit PORT -f SOURCE_PORT  joins its first client to the source, and copies what the source sends to all later
  *                              clients too. It parses and stores nothing. When the first leaves, it closes them all */
 #define _GNU_SOURCE
@@ -21,6 +23,7 @@
 enum { WRITE_BYTES = 256 * 1024, MAX_CLIENTS = 1024, MAGIC_BYTES = 4, SIZE_AT = 9, FLAGS_AT = 17 };
 
 static uint8_t *packets;
+static uint32_t sequence;
 static size_t packet_bytes, sent[MAX_CLIENTS];
 
 static void require(int holds, const char *what) {
@@ -30,7 +33,6 @@ static void require(int holds, const char *what) {
 }
 
 static void add_packet(uint8_t marker, const uint8_t *body, uint32_t size) {
-    static uint32_t sequence;
     uint32_t header = (size + 1) | ++sequence << 24;
     memcpy(packets + packet_bytes, &header, 4);
     packets[packet_bytes + 4] = marker;
@@ -105,15 +107,45 @@ static void forward(int listener, struct sockaddr_in source_address) {
     close(source);
 }
 
+static void read_files(int listener, char **paths) {
+    static uint8_t block[WRITE_BYTES], framed[2 * WRITE_BYTES];
+    poll(&(struct pollfd){listener, POLLIN, 0}, 1, -1);
+    int client = accept(listener, NULL, NULL), asked = read(client, block, sizeof block) > 0;
+    packets = framed;
+    sequence = 0;
+    for (; asked && *paths; paths++) {
+        int file = open(*paths, O_RDONLY);
+        require(file >= 0, *paths);
+        ssize_t length, at;
+        for (off_t offset = MAGIC_BYTES; (length = pread(file, block, sizeof block, offset)) > 0; offset += at) {
+            uint32_t size;
+            for (packet_bytes = at = 0; at + SIZE_AT + 4 <= length; at += size) {
+                memcpy(&size, block + at + SIZE_AT, 4);
+                if (at + size > length) break;
+                add_packet(0, block + at, size);
+            }
+            require(at > 0, "an event is larger than a block");
+            send(client, packets, packet_bytes, MSG_NOSIGNAL);
+        }
+        close(file);
+    }
+    packet_bytes = 0;
+    add_packet(0xfe, (uint8_t[4]){0}, 4);
+    send(client, packets, packet_bytes, MSG_NOSIGNAL);
+    close(client);
+}
+
 int main(int argc, char **argv) {
     errno = EINVAL;
     int forwards = argc == 4 && !strcmp(argv[2], "-f");
-    require(argc == 3 || forwards, "usage: limit PORT FILE, or limit PORT -f SOURCE_PORT");
-    if (!forwards) frame(argv[2]);
+    int reads = argc >= 4 && !strcmp(argv[2], "-r");
+    require(argc == 3 || forwards || reads, "the top of limit.c shows the usage");
+    if (argc == 3) frame(argv[2]);
     int listener = new_socket(SOCK_NONBLOCK), poller = epoll_create1(0);
     struct sockaddr_in here = loopback(argv[1]);
     require(!bind(listener, (struct sockaddr *)&here, sizeof here) && !listen(listener, MAX_CLIENTS), "listen");
     while (forwards) forward(listener, loopback(argv[3]));
+    while (reads) read_files(listener, argv + 3);
     watch(poller, EPOLL_CTL_ADD, listener, EPOLLIN);
     for (;;) {
         struct epoll_event ready[128];

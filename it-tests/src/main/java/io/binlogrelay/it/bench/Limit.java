@@ -9,11 +9,20 @@ import java.net.Socket;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** A running limit.c. It ends with its lab. */
 record Limit(long pid, int port) {
     static Limit serving(Lab lab, Tools tools, Path binlog) {
         return start(lab, tools, binlog.toString());
+    }
+
+    static Limit reading(Lab lab, Tools tools, List<Path> closedBinlogs) {
+        return start(
+                lab,
+                tools,
+                Stream.concat(Stream.of("-r"), closedBinlogs.stream().map(Path::toString))
+                        .toArray(String[]::new));
     }
 
     /** For {@link Load.Link#FORWARDED}. */

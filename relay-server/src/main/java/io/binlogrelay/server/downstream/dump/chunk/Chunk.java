@@ -50,11 +50,6 @@ public final class Chunk {
         this.lastGtid = lastTransaction() == end ? null : parseGtid(lastTransaction());
     }
 
-    /** The size of a page that holds any block of that length. */
-    static int pageBytes(int blockBytes) {
-        return PacketTable.pageBytes(blockBytes);
-    }
-
     /**
      * Reads the block into the page, checks it, and frames it there.
      *
@@ -62,9 +57,9 @@ public final class Chunk {
      */
     static Chunk read(Segment segment, Block block, SegmentReader.Blocks file, Page page, int firstSequence)
             throws IOException {
-        int at = PacketTable.roomForHeaders(block.length());
+        int at = Framer.roomForHeaders(block.length());
         file.read(block, page.bytes.slice(at, block.length()));
-        PacketTable packets = new PacketTable(page.bytes, block, page.bytes, at, firstSequence);
+        PacketTable packets = Framer.inPlace(page.bytes, block, firstSequence);
         Chunk chunk = new Chunk(segment, block, page, packets, new CompressedPieces());
         chunk.numberedFrom = firstSequence & 0xff;
         return chunk;
@@ -72,14 +67,14 @@ public final class Chunk {
 
     /** A chunk on the heap, with room to {@link #extend}. */
     static Chunk frame(Segment segment, BlockData data) {
-        Page page = Page.onHeap(pageBytes(Block.MAX_BYTES));
-        PacketTable packets = new PacketTable(page.bytes, data.block(), PacketTable.source(data), 0, 0);
+        Page page = Page.onHeap(Framer.pageBytes(Block.MAX_BYTES));
+        PacketTable packets = Framer.into(page.bytes, data);
         return new Chunk(segment, data.block(), page, packets, new CompressedPieces());
     }
 
     /** Call at most once on each chunk: a second call would overwrite the part of the page that the first result uses. */
     Chunk extend(BlockData longer) {
-        return new Chunk(segment, longer.block(), page, new PacketTable(packets, longer), compressed);
+        return new Chunk(segment, longer.block(), page, Framer.extend(packets, longer), compressed);
     }
 
     boolean holds(Segment file, long offset) {

@@ -17,7 +17,7 @@ public final class ChunkReader {
     /** So many blocks are one job for a disk thread. The next job begins when the dump is within {@link #LEAD_BYTES}. */
     private static final int BLOCKS_PER_READ = 4;
 
-    private static final int LEAD_BYTES = 2 * Block.MAX_BYTES;
+    private static final int LEAD_BYTES = 3 * Block.MAX_BYTES;
 
     private final Chunks chunks;
     private final long dump;
@@ -30,6 +30,9 @@ public final class ChunkReader {
 
     private @Nullable Segment aheadIn;
     private long aheadTo;
+
+    /** One at a time, so that the dump knows with which sequence id the next must begin. */
+    private CompletableFuture<?> readingAhead = CompletableFuture.completedFuture(null);
 
     ChunkReader(Chunks chunks, long dump) {
         this.chunks = chunks;
@@ -95,6 +98,7 @@ public final class ChunkReader {
         }
         if (aheadTo >= index.end()
                 || aheadTo - offset > LEAD_BYTES
+                || !readingAhead.isDone()
                 || !chunks.cache.hasRoomToReadAhead(BLOCKS_PER_READ)) {
             return;
         }
@@ -112,6 +116,7 @@ public final class ChunkReader {
         }
         if (!entries.isEmpty()) {
             // A failure is left for the dump to meet when it gets there.
+            readingAhead = done;
             int packets =
                     packetsBetween(segment, index, offset, entries.get(0).block.start());
             chunks.read(segment, index, entries, nextSequence + packets, done);

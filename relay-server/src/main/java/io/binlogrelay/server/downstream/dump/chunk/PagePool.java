@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * its memory back each time a lone reader has sent all that was read. Thread-safe.
  */
 final class PagePool {
-    static final int PAGE_BYTES = Chunk.pageBytes(Block.MAX_BYTES);
+    static final int PAGE_BYTES = Framer.pageBytes(Block.MAX_BYTES);
 
     /** A smaller block would waste most of a page. */
     private static final int MIN_BLOCK_BYTES = Block.MAX_BYTES / 4;
@@ -27,7 +27,7 @@ final class PagePool {
 
     /** The most that {@link #take} uses for the block. */
     static int bytesFor(Block block) {
-        return block.length() < MIN_BLOCK_BYTES ? Chunk.pageBytes(block.length()) : PAGE_BYTES;
+        return block.length() < MIN_BLOCK_BYTES ? Framer.pageBytes(block.length()) : PAGE_BYTES;
     }
 
     /** The page is on the heap if the block is small, or the pool is used up. */
@@ -38,6 +38,6 @@ final class PagePool {
                 return new Page(used != null ? used : ByteBuffer.allocateDirect(PAGE_BYTES), free::push);
             }
         }
-        return Page.onHeap(Chunk.pageBytes(block.length()));
+        return Page.onHeap(Framer.pageBytes(block.length()));
     }
 }

@@ -35,6 +35,10 @@ class ChunkTest {
     private final Random random = new Random(1);
     private final ModelLog log = new ModelLog(1, random);
     private final ByteBuf sent = Unpooled.buffer();
+
+    /** The first blocks get direct pages, and the later ones pages on the heap. */
+    private final PagePool pages = new PagePool(70L * PagePool.PAGE_BYTES);
+
     private Segment segment;
     private int sequence = 1;
 
@@ -109,7 +113,7 @@ class ChunkTest {
     }
 
     private Chunk framedInPlace(BlockData data) throws IOException {
-        Page page = Page.onHeap(Chunk.pageBytes(data.block().length()));
+        Page page = pages.take(data.block());
         return Chunk.read(segment, data.block(), (block, into) -> into.put(data.bytes(), 0, block.length()), page, 0);
     }
 
