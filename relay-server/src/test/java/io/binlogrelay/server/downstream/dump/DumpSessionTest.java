@@ -61,6 +61,25 @@ class DumpSessionTest {
         assertThat(again.receivedWithin(1)).hasSizeLessThan(2000).contains(ERROR + "The relay's copy is damaged");
     }
 
+    @Test
+    void aLiveStreamGetsAllThatItLacksInOneWriteThoughAnotherHasFramedPartOfIt() throws IOException {
+        DumpRig rig = new DumpRig(mirror.follow(log.commitAny(1)).store());
+        Client early = rig.from(FIRST, 4);
+        Client late = rig.from(FIRST, 4);
+        early.received();
+        late.received();
+        log.commitRows(10);
+        mirror.follow(log);
+        early.received();
+        log.commitRows(10);
+        mirror.follow(log);
+
+        late.channel().runPendingTasks();
+
+        assertThat(late.channel().outboundMessages()).hasSize(1);
+        assertThat(late.received()).endsWith(early.received());
+    }
+
     /** A file's mark names only the first fault that was found in it. */
     @Test
     void aSecondFaultInsideALargeEventEndsInAnErrorToo() throws IOException {

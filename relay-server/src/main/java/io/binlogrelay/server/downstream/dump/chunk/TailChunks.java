@@ -31,11 +31,15 @@ final class TailChunks {
     @Nullable
     Chunk find(Segment segment, FileIndex index, long offset) {
         Chunk chunk = newest;
-        if (chunk != null && chunk.holds(segment, offset)) {
+        if (chunk != null && !chunk.holds(segment, offset)) {
+            chunk = null;
+        }
+        // One that ends before the index would cost each stream that is a few commits behind a second write.
+        if (chunk != null && chunk.end >= index.end()) {
             return chunk;
         }
         BlockData data = reader.blockInMemory(segment, index, offset);
-        return data == null ? null : frame(segment, data);
+        return data == null ? chunk : frame(segment, data);
     }
 
     private synchronized Chunk frame(Segment segment, BlockData data) {
