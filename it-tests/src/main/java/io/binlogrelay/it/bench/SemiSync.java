@@ -16,6 +16,9 @@ import java.util.stream.Stream;
 final class SemiSync {
     private static final List<Integer> WRITERS = List.of(1, 16);
 
+    /** A round of one writer must last seconds, or its p99 is a count of how often the machine happened to stall. */
+    private static final int LONE_COMMITS_FACTOR = 6;
+
     private record Round(double commitsPerSecond, double p50Millis, double p99Millis) {}
 
     private final Rig rig;
@@ -66,7 +69,7 @@ final class SemiSync {
         acker.exec(start);
         // This returns when the acker has caught up.
         rig.fill(1);
-        Round round = commit(writers, 2 * rig.scale.liveCommits() / writers);
+        Round round = commit(writers, (writers == 1 ? LONE_COMMITS_FACTOR : 2) * rig.scale.liveCommits() / writers);
         acker.exec("STOP REPLICA");
         String unacknowledged = rig.source
                 .sql()
