@@ -32,13 +32,16 @@ final class DumpScheduler {
     private static final int MAX_READS = 8;
 
     /**
-     * If waking the sessions at the tail takes longer than this, the next wake-up is put off for as long as this one
-     * took, up to a limit. A write costs the same for one commit as for several, so each write then carries more
-     * commits, and logins and sessions that catch up get their share of the loop.
+     * If waking the sessions at the tail takes longer than this, the next wake-up is put off, up to a limit. A write
+     * costs the same for one commit as for several, so each write then carries more commits, and logins and sessions
+     * that catch up get their share of the loop.
      */
     private static final long LONG_WAKE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
     private static final long MAX_REST_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+
+    /** A rest that nobody else has use for only adds to the delay, so it is this many times shorter than the wake-up. */
+    private static final int SHORT_REST_DIVISOR = 8;
 
     private final EventLoop loop;
     private final InstantSource clock;
@@ -53,6 +56,10 @@ final class DumpScheduler {
     private volatile boolean hasSessions;
     private boolean turnScheduled;
     private boolean resting;
+
+    /** Since the last wake-up a session has begun or has had to catch up. */
+    private boolean hadOtherWork;
+
     private int reads;
     private @Nullable ScheduledFuture<?> ticker;
 
@@ -86,6 +93,7 @@ final class DumpScheduler {
         assert inEventLoop();
         sessions.add(session);
         hasSessions = true;
+        hadOtherWork = true;
         if (ticker == null) {
             ticker = loop.schedule(this::tick, TICK_MILLIS, TimeUnit.MILLISECONDS);
         }
@@ -105,6 +113,7 @@ final class DumpScheduler {
     void takeTurn(DumpSession session) {
         assert inEventLoop();
         ready.add(session);
+        hadOtherWork = true;
         scheduleTurn();
     }
 
@@ -177,8 +186,10 @@ final class DumpScheduler {
         long took = nanoTime() - began;
         if (took > LONG_WAKE_NANOS) {
             resting = true;
-            loop.schedule(this::endRest, Math.min(took, MAX_REST_NANOS), TimeUnit.NANOSECONDS);
+            long restNanos = hadOtherWork ? took : took / SHORT_REST_DIVISOR;
+            loop.schedule(this::endRest, Math.min(restNanos, MAX_REST_NANOS), TimeUnit.NANOSECONDS);
         }
+        hadOtherWork = !ready.isEmpty() || reads > 0;
     }
 
     private void endRest() {
