@@ -13,18 +13,19 @@ import org.jspecify.annotations.Nullable;
  */
 public record ChunkCompressor(Compressor compressor, boolean shares) {
     /**
-     * Where a step from the offset should end: at the limit, after the first piece that has yet to be compressed, or once
-     * the frames are about {@code maxBytes} long. So no step keeps the event loop for long.
+     * Where a step from the offset should end: at the limit, once the frames may be about {@code maxBytes} long, or after
+     * as many pieces as can be compressed in a fraction of a millisecond. So no step keeps the event loop for long.
      */
     public long stepEnd(Chunk chunk, long from, long limit, int maxBytes) {
+        int piecesToCompress = compressor == Compressor.ZSTD ? 4 : 1;
         long at = from;
-        for (int bytes = 0; at < limit && bytes < maxBytes; ) {
+        for (long bytes = 0; at < limit && bytes < maxBytes && piecesToCompress > 0; ) {
             long to = pieceEnd(chunk, at, limit);
             CompressedFrame frame = known(chunk, at, to);
             if (frame == null) {
-                return to;
+                piecesToCompress--;
             }
-            bytes += frame.body().length;
+            bytes += frame == null ? to - at : frame.body().length;
             at = to;
         }
         return at;

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.downstream.dump.chunk;
 
+import java.util.concurrent.atomic.AtomicInteger;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.storage.index.Block;
@@ -24,6 +25,7 @@ public final class Chunks {
     private final SegmentReader store;
     private final Executor disk;
     private final PagePool pages;
+    private final AtomicInteger runningReads = new AtomicInteger();
     private final AtomicLong dumps = new AtomicLong();
 
     /** @param directBytes how much direct memory the process may have. Pages take half of it at most */
@@ -75,18 +77,34 @@ public final class Chunks {
             int firstSequence,
             CompletableFuture<Void> done) {
         int sequence = firstSequence;
+        runningReads.incrementAndGet();
         try (SegmentReader.Blocks file = store.blocks(segment, index)) {
             for (ChunkCache.Entry entry : entries) {
                 counters.increment(Counter.CACHE_MISSES);
                 Chunk chunk = readOne(segment, entry.block, file, sequence);
                 sequence += chunk.packetCount();
                 cache.fill(entry, chunk);
+                giveWay();
             }
         } catch (IOException | RuntimeException | OutOfMemoryError e) {
             fail(entries, done, e);
             return;
+        } finally {
+            runningReads.decrementAndGet();
         }
         done.complete(null);
+    }
+
+    /**
+     * Reads from the page cache never sleep. Several at once can fill every core, and each thread that handles a live
+     * commit would then wait for the end of their time slices, some milliseconds each. A lone read does not give way,
+     * because other processes on a busy machine would take its share.
+     */
+    @SuppressWarnings("ThreadPriorityCheck") // Only the delay depends on it.
+    private void giveWay() {
+        if (runningReads.get() > 1) {
+            Thread.yield();
+        }
     }
 
     private Chunk readOne(Segment segment, Block block, SegmentReader.Blocks file, int sequence) throws IOException {

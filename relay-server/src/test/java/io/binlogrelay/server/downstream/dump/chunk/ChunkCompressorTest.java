@@ -73,20 +73,19 @@ class ChunkCompressorTest {
     }
 
     @Test
-    void aStepCompressesOnePieceAtMost() {
-        long piece = CompressedPieces.PIECE_BYTES;
-        assertThat(stepEnd(sharing, Block.MAX_BYTES)).isEqualTo(chunk.start + piece);
+    void aStepCompressesOnlyAFewPieces() {
+        assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(4);
+        assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZLIB, true), Block.MAX_BYTES)).isEqualTo(1);
 
-        sharing.frames(chunk, chunk.start, chunk.start + 3 * piece, 1);
+        sharing.frames(chunk, chunk.start, chunk.start + 3 * CompressedPieces.PIECE_BYTES, 1);
 
-        assertThat(stepEnd(sharing, Block.MAX_BYTES)).isEqualTo(chunk.start + 4 * piece);
-        assertThat(stepEnd(sharing, 1)).isEqualTo(chunk.start + piece);
-        assertThat(stepEnd(new ChunkCompressor(Compressor.ZSTD, false), Block.MAX_BYTES))
-                .isEqualTo(chunk.start + piece);
+        assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(3 + 4);
+        assertThat(piecesInAStep(sharing, 1)).isEqualTo(1);
+        assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZSTD, false), Block.MAX_BYTES)).isEqualTo(4);
     }
 
-    private long stepEnd(ChunkCompressor compressor, int maxBytes) {
-        return compressor.stepEnd(chunk, chunk.start, chunk.end, maxBytes);
+    private long piecesInAStep(ChunkCompressor compressor, int maxBytes) {
+        return (compressor.stepEnd(chunk, chunk.start, chunk.end, maxBytes) - chunk.start) / CompressedPieces.PIECE_BYTES;
     }
 
     private static byte[] unpack(Compressor compressor, List<CompressedFrame> frames) {
