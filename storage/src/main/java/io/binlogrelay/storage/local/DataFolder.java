@@ -16,7 +16,6 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.UUID;
 
@@ -25,13 +24,17 @@ import java.util.UUID;
  * that belong to no binlog: the format, the lock, the seed, and each generation's description of its source.
  */
 public record DataFolder(Disk disk, Path dir) {
+    public static final String LINK = ".link";
+    public static final String INDEX = ".idx";
+
     private static final int FORMAT = 1;
     private static final String MANIFEST = "source.properties";
     private static final String VARIABLES = "source.variables";
     private static final String BASE = ".base";
 
     public Path folder(int generation) {
-        return dir.resolve(String.format(Locale.ROOT, "%04d", generation));
+        String digits = Integer.toString(generation);
+        return dir.resolve("0".repeat(Math.max(0, 4 - digits.length())).concat(digits));
     }
 
     public Path folder(Generation generation) {
@@ -50,12 +53,17 @@ public record DataFolder(Disk disk, Path dir) {
         return binlog(file.generation(), file.name());
     }
 
+    /** A binlog's entry in its generation's folder. */
+    public static String entryOf(String name) {
+        return DiskName.of(name);
+    }
+
     public static Path linkOf(Path binlog) {
-        return beside(binlog, ".link");
+        return beside(binlog, LINK);
     }
 
     public static Path indexOf(Path binlog) {
-        return beside(binlog, ".idx");
+        return beside(binlog, INDEX);
     }
 
     /** It ends like an index, so a release that does not keep it up to date removes it as a leftover when it starts. */
@@ -64,7 +72,7 @@ public record DataFolder(Disk disk, Path dir) {
     }
 
     public static Path beside(Path binlog, String suffix) {
-        return binlog.resolveSibling(binlog.getFileName() + suffix);
+        return binlog.getFileSystem().getPath(binlog.toString().concat(suffix));
     }
 
     public List<Integer> generationNumbers() throws IOException {

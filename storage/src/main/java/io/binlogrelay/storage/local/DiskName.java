@@ -38,6 +38,9 @@ final class DiskName {
 
     /** The base of a binlog's entry in a folder, if that is abbreviated; otherwise null. */
     static @Nullable String abbreviation(String entry) {
+        if (entry.indexOf('\\') < 0) {
+            return null;
+        }
         Matcher parts = ABBREVIATED.matcher(entry);
         return parts.matches() ? parts.group(1) : null;
     }
@@ -48,22 +51,35 @@ final class DiskName {
      * @param escaped the entry with its whole base
      */
     static @Nullable String binlogOf(String entry, String escaped) {
-        String name = ESCAPE.matcher(escaped)
-                .replaceAll(
-                        code -> Matcher.quoteReplacement(Character.toString(HexFormat.fromHexDigits(code.group(1)))));
+        String name = escaped.indexOf('\\') < 0
+                ? escaped
+                : ESCAPE.matcher(escaped)
+                        .replaceAll(code ->
+                                Matcher.quoteReplacement(Character.toString(HexFormat.fromHexDigits(code.group(1)))));
         return FileName.parse(name) != null && of(name).equals(entry) ? name : null;
     }
 
     static String escape(String name) {
+        int plain = 0;
+        while (plain < name.length() && !needsEscape(name.charAt(plain), plain)) {
+            plain++;
+        }
+        if (plain == name.length()) {
+            return name;
+        }
         StringBuilder escaped = new StringBuilder();
         for (int i = 0; i < name.length(); i++) {
             char each = name.charAt(i);
-            if (each < ' ' || each > '~' || each == '\\' || (each == '.' && i == 0)) {
+            if (needsEscape(each, i)) {
                 escaped.append("\\x").append(HexFormat.of().toHexDigits(each));
             } else {
                 escaped.append(each);
             }
         }
         return escaped.toString();
+    }
+
+    private static boolean needsEscape(char each, int index) {
+        return each < ' ' || each > '~' || each == '\\' || (each == '.' && index == 0);
     }
 }

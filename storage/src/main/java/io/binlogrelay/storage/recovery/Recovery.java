@@ -11,10 +11,12 @@ import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.segment.FoundFile;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -48,22 +50,21 @@ public final class Recovery {
                 setAside(disk, folder.binlog(active), active, e);
             }
         }
-        Set<Path> owned = new HashSet<>();
+        Map<Integer, Set<String>> owned = new HashMap<>();
         for (FoundFile file : loaded.files()) {
-            Path path = folder.binlog(file);
-            Collections.addAll(
-                    owned, folder.folder(file.generation()), DataFolder.linkOf(path), DataFolder.indexOf(path));
+            owned.computeIfAbsent(file.generation().number(), first -> new HashSet<>())
+                    .add(DataFolder.entryOf(file.name()));
         }
+        Path journal = null;
         Checkpoint checkpoint = loaded.checkpoint();
         if (checkpoint != null) {
-            Path journal = DataFolder.checkpointOf(
+            journal = DataFolder.checkpointOf(
                     folder.binlog(loaded.files().get(loaded.files().size() - 1)));
             trim(disk, journal, checkpoint.journalBytes());
-            owned.add(journal);
         }
         for (int number : folder.generationNumbers()) {
-            removeLeftovers(disk, folder.folder(number), owned);
-            if (!owned.contains(folder.folder(number))) {
+            removeLeftovers(disk, folder.folder(number), owned.getOrDefault(number, Set.of()), journal);
+            if (!owned.containsKey(number)) {
                 try {
                     folder.removeGeneration(number);
                 } catch (IOException e) {
@@ -177,11 +178,12 @@ public final class Recovery {
     }
 
     /** Removes the side files that an interrupted purge, repair, rotation or new generation left. */
-    private static void removeLeftovers(Disk disk, Path folder, Set<Path> owned) throws IOException {
+    private static void removeLeftovers(Disk disk, Path folder, Set<String> binlogs, @Nullable Path journal)
+            throws IOException {
         // The last process may have deleted a binlog unsynced. A power cut must not bring it back without its link.
         disk.syncFolder(folder);
         for (String name : disk.list(folder)) {
-            if (name.matches(".*\\.(idx|link|tmp|part)") && !owned.contains(folder.resolve(name))) {
+            if (isLeftover(name, binlogs) && !folder.resolve(name).equals(journal)) {
                 try {
                     disk.delete(folder.resolve(name));
                 } catch (IOException e) {
@@ -189,5 +191,12 @@ public final class Recovery {
                 }
             }
         }
+    }
+
+    private static boolean isLeftover(String entry, Set<String> binlogs) {
+        if (entry.endsWith(DataFolder.INDEX) || entry.endsWith(DataFolder.LINK)) {
+            return !binlogs.contains(entry.substring(0, entry.lastIndexOf('.')));
+        }
+        return entry.endsWith(".tmp") || entry.endsWith(".part");
     }
 }

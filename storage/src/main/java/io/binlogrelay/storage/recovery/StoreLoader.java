@@ -22,7 +22,6 @@ import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -65,6 +64,14 @@ public final class StoreLoader {
     private static final int MAX_UNREADABLE_NEWEST = 3;
 
     private record Scanned(Path path, FileScan scan) {}
+
+    /** In the order of a generation's files. */
+    private record Numbered(FoundFile file, int series, long number) implements Comparable<Numbered> {
+        @Override
+        public int compareTo(Numbered other) {
+            return series != other.series ? Integer.compare(series, other.series) : Long.compare(number, other.number);
+        }
+    }
 
     private final DataFolder folder;
     private final Disk disk;
@@ -137,11 +144,13 @@ public final class StoreLoader {
             }
         }
         Map<String, Integer> series = FileSeries.of(names, links);
-        return names.stream()
-                .map(name -> unchecked(generation, name, links.get(name), requireNonNull(series.get(name))))
-                .sorted(Comparator.comparingInt(FoundFile::series)
-                        .thenComparingLong(file -> parse(file.name()).number()))
-                .toList();
+        List<Numbered> files = new ArrayList<>(names.size());
+        for (String name : names) {
+            FoundFile file = unchecked(generation, name, links.get(name), requireNonNull(series.get(name)));
+            files.add(new Numbered(file, file.series(), parse(name).number()));
+        }
+        files.sort(null);
+        return files.stream().map(Numbered::file).toList();
     }
 
     private static FoundFile unchecked(
@@ -150,7 +159,7 @@ public final class StoreLoader {
         return new FoundFile(generation, name, link, series, FoundFile.UNKNOWN_SIZE, null);
     }
 
-    private List<FoundFile> chain(List<FoundFile> found, long activeEnd) throws IOException {
+    List<FoundFile> chain(List<FoundFile> found, long activeEnd) throws IOException {
         List<FoundFile> files = new ArrayList<>();
         Map<Generation, Set<String>> stored = new HashMap<>();
         for (FoundFile file : found) {

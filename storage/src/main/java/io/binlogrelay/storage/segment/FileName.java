@@ -1,8 +1,6 @@
 package io.binlogrelay.storage.segment;
 
 import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,12 +17,31 @@ public record FileName(String base, long number) {
     /**
      * No file system takes a longer name. MySQL lists its files one to a line, so it cannot find one with a line feed.
      */
-    private static final Pattern FORM = Pattern.compile("([^/\\x00\\n]{0,255})\\.(\\d{6,10})");
+    private static final int MAX_BASE_CHARS = 255;
 
-    /** Returns null for anything else. */
+    private static final int MIN_DIGITS = 6;
+    private static final int MAX_DIGITS = 10;
+
+    /** Returns null for anything else. Start-up calls this for every file, and a pattern would be most of its work. */
     public static @Nullable FileName parse(String name) {
-        Matcher parts = FORM.matcher(name);
-        return parts.matches() ? new FileName(parts.group(1), Long.parseLong(parts.group(2))) : null;
+        int dot = name.lastIndexOf('.');
+        int digits = name.length() - dot - 1;
+        if (dot < 0 || digits < MIN_DIGITS || digits > MAX_DIGITS) {
+            return null;
+        }
+        long number = 0;
+        for (int i = dot + 1; i < name.length(); i++) {
+            int digit = name.charAt(i) - '0';
+            if (digit < 0 || digit > 9) {
+                return null;
+            }
+            number = 10 * number + digit;
+        }
+        boolean legal = name.codePointCount(0, dot) <= MAX_BASE_CHARS
+                && name.indexOf('/') < 0
+                && name.indexOf(0) < 0
+                && name.indexOf('\n') < 0;
+        return legal ? new FileName(name.substring(0, dot), number) : null;
     }
 
     /** The name with another number, padded as MySQL does. */

@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** The form of the store's small side files: Java properties, sorted and without a date. */
 public final class PropertyText {
@@ -40,6 +41,10 @@ public final class PropertyText {
 
     /** @throws IllegalArgumentException for a malformed escape */
     public static Map<String, String> parse(String text) {
+        Map<String, String> plain = parsePlain(text);
+        if (plain != null) {
+            return plain;
+        }
         Properties properties = new Properties();
         try {
             properties.load(new StringReader(text));
@@ -49,6 +54,29 @@ public final class PropertyText {
         Map<String, String> values = new HashMap<>();
         properties.stringPropertyNames().forEach(key -> values.put(key, properties.getProperty(key)));
         return values;
+    }
+
+    /**
+     * Null unless every line is {@code key=value} with nothing that properties treat specially. Nearly every link is,
+     * and start-up reads one for each file, for which {@link Properties} would set up buffers of kilobytes.
+     */
+    private static @Nullable Map<String, String> parsePlain(String text) {
+        Map<String, String> values = new HashMap<>();
+        int lineStart = 0;
+        int equals = -1;
+        for (int i = 0; i < text.length(); i++) {
+            char each = text.charAt(i);
+            if (each == '\n' && equals >= 0) {
+                values.put(text.substring(lineStart, equals), text.substring(equals + 1, i));
+                lineStart = i + 1;
+                equals = -1;
+            } else if (each == '=' && equals < 0) {
+                equals = i;
+            } else if (each <= '#' || each == ':' || each == '\\') {
+                return null;
+            }
+        }
+        return lineStart == text.length() ? values : null;
     }
 
     /**

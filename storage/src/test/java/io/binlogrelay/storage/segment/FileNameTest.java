@@ -27,6 +27,13 @@ class FileNameTest {
     }
 
     @Test
+    void aNumberHasSixToTenAsciiDigits() {
+        assertThat(FileName.parse("a.b.9999999999")).isEqualTo(new FileName("a.b", 9_999_999_999L));
+        assertThat(new String[] {"a.12345", "a.12345678901", "a.-00001", "a.00000\u0661", "000001"})
+                .allSatisfy(name -> assertThat(FileName.parse(name)).isNull());
+    }
+
+    @Test
     void theLimitCountsCharacters() {
         assertThat(FileName.parse("ü".repeat(255) + ".000001")).isNotNull();
         assertThat(FileName.parse("x".repeat(256) + ".000001")).isNull();
