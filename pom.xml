@@ -116,6 +116,8 @@
           <configuration>
             <compilerArgs>
               <arg>-Xlint:all,-processing,-serial,-classfile,-path</arg>
+              <!-- Otherwise each kind of concatenation generates classes at its first use, which slows every start. -->
+              <arg>-XDstringConcat=inline</arg>
             </compilerArgs>
           </configuration>
         </plugin>

@@ -181,13 +181,13 @@ class ArchitectureTest {
                 .check(main);
     }
 
-    /** The check command and the making of the class-data archive need no relay, and so have threads of their own. */
+    /** The exceptions work without a relay or before there is one, and so have threads of their own. */
     @Test
     void onlyTheRelayMakesThreads() {
         noClasses()
                 .that()
                 .haveNameNotMatching(
-                        ".*\\.(server\\.Relay|transport\\.Transport|check\\.SourceCheck|cli\\.(Rehearsal|BackgroundPrepare))")
+                        ".*\\.(server\\.Relay|transport\\.Transport|check\\.SourceCheck|cli\\.(Rehearsal|Preload|BackgroundPrepare))")
                 .should()
                 .dependOnClassesThat()
                 .haveNameMatching(".*(ThreadFactory|\\.Executors|ThreadPoolExecutor|ForkJoinPool|DefaultEventExecutor)")

@@ -57,13 +57,18 @@ class ClassArchiveIT {
     }
 
     @Test
-    void holdsTheClassesOfAStartAndOfAStream() throws IOException {
+    void holdsTheClassesOfAStartAndOfStatus() throws IOException {
         Path loaded = LAB.folder("serve").resolve("classes");
         try (Relay relay = LAB.relay(LAB.source())
                 .through(home.resolve("bin/binlog-relay"))
                 .jvmFlags("-Xlog:class+load:file=" + loaded)
                 .start()) {
             relay.awaitSyncer("streaming");
+            ProcessBuilder status = launcher(home, Map.of("BINLOG_RELAY_OPTS", "-Xlog:class+load"), "status");
+            status.command().addAll(List.of("--config", relay.writeConfig().toString()));
+            assertThat(Program.run(status).orFail())
+                    .contains(".StatusSummary" + FROM_ARCHIVE)
+                    .doesNotContain("org.apache.logging", "io.netty.util.");
             relay.stop();
         }
 

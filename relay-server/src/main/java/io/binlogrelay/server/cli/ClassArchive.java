@@ -1,6 +1,6 @@
 package io.binlogrelay.server.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
@@ -61,7 +61,7 @@ record ClassArchive(Path file, boolean lowPriority) {
     }
 
     private Path dump(Path work) throws IOException, InterruptedException {
-        String classList = work.resolve("classes").toString();
+        Path classList = work.resolve("classes");
         Path draft = work.resolve("draft");
         java(
                 work,
@@ -72,6 +72,10 @@ record ClassArchive(Path file, boolean lowPriority) {
                 "-Djava.io.tmpdir=" + work,
                 Rehearsal.class.getName(),
                 work.toString());
+        // Java 17 cannot archive a lambda for one of picocli's Java 5 interfaces, and crashes if it is listed twice.
+        List<String> lines = new ArrayList<>(Files.readAllLines(classList, ISO_8859_1));
+        lines.removeIf(line -> line.startsWith("@lambda-proxy") && line.contains("picocli/"));
+        Files.write(classList, lines, ISO_8859_1);
         java(work, "-Xshare:dump", "-XX:SharedClassListFile=" + classList, "-XX:SharedArchiveFile=" + draft);
         return draft;
     }
@@ -93,7 +97,7 @@ record ClassArchive(Path file, boolean lowPriority) {
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         String jar =
                 Path.of(System.getProperty("java.class.path")).toAbsolutePath().toString();
-        command.addAll(List.of("-Xmx128m", "-XX:-UsePerfData", "-cp", jar));
+        command.addAll(List.of("-Xmx256m", "-XX:-UsePerfData", "-cp", jar));
         command.addAll(List.of(arguments));
         Path log = work.resolve("log");
         ProcessBuilder builder = new ProcessBuilder(command)
@@ -105,10 +109,8 @@ record ClassArchive(Path file, boolean lowPriority) {
         Process child = builder.start();
         try {
             if (!child.waitFor(STEP_LIMIT_MINUTES, TimeUnit.MINUTES) || child.exitValue() != 0) {
-                String lastLine = new String(Files.readAllBytes(log), UTF_8)
-                        .lines()
-                        .reduce("Java did not finish", (earlier, later) -> later);
-                throw new IOException("cannot make the class-data archive: " + lastLine);
+                Path kept = Files.move(log, file.resolveSibling("failed.log"), StandardCopyOption.REPLACE_EXISTING);
+                throw new IOException("cannot make the class-data archive; see " + kept);
             }
         } finally {
             child.destroyForcibly().onExit().join();

@@ -47,6 +47,9 @@ public final class Main {
         // A failover may move the source's name. The JVM reads these once, before its first lookup.
         Security.setProperty("networkaddress.cache.ttl", "0");
         Security.setProperty("networkaddress.cache.negative.ttl", "0");
+        if (args.length > 0 && args[0].equals("serve")) {
+            Preload.begin();
+        }
         PrintWriter out = new PrintWriter(new OutputStreamWriter(System.out, UTF_8), true);
         PrintWriter err = new PrintWriter(new OutputStreamWriter(System.err, UTF_8), true);
         System.exit(run(out, err, args));

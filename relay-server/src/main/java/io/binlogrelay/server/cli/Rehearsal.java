@@ -18,6 +18,7 @@ import java.io.StringWriter;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.ByteBuffer;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -56,25 +57,43 @@ final class Rehearsal {
     }
 
     private void run() throws IOException, ConfigException, InterruptedException {
+        Preload.begin();
+        Preload.awaitLogging();
         fillStore(folder.resolve("parent"));
         // Bound and not listening: the parent's source refuses, and no other program can be at that port.
         try (Socket noSource = boundSocket()) {
             int parentPort = freePort();
             Path parent = writeConfig("parent", 2, parentPort, noSource.getLocalPort());
-            Relay.start(ConfigFile.load(parent));
-            String child = writeConfig("child", 3, 0, parentPort).toString();
-            new Thread(() -> command("serve", "--config", child), "rehearsal").start();
-            long began = System.nanoTime();
-            String status;
-            while (!(status = command("status", "--config", child)).contains(LAST_GTID)) {
-                if (System.nanoTime() - began > LIMIT_NANOS) {
-                    throw new IOException("the files were not copied: " + status);
-                }
-                Thread.sleep(POLL_MS);
+            Relay relay = Relay.start(ConfigFile.load(parent));
+            try (relay) {
+                serveUntilCopied(writeConfig("child", 3, 0, parentPort).toString());
+                command("status", "--config", parent.toString());
+                command("--help");
             }
-            command("status", "--config", parent.toString());
-            command("--help");
         }
+    }
+
+    /** Stops the relay in order, so that no thread adds to the list of classes while the JVM exits. */
+    private void serveUntilCopied(String config) throws IOException, InterruptedException {
+        // Making a second key would take longer than all the rest.
+        Path dataDir = Files.createDirectory(folder.resolve("child"));
+        try (DirectoryStream<Path> keyFiles = Files.newDirectoryStream(folder.resolve("parent"), "*.pem")) {
+            for (Path file : keyFiles) {
+                Files.copy(file, dataDir.resolve(file.getFileName()));
+            }
+        }
+        Thread serve = new Thread(() -> command("serve", "--config", config), "rehearsal");
+        serve.start();
+        long began = System.nanoTime();
+        String status;
+        while (!(status = command("status", "--config", config)).contains(LAST_GTID)) {
+            if (System.nanoTime() - began > LIMIT_NANOS) {
+                throw new IOException("the files were not copied: " + status);
+            }
+            Thread.sleep(POLL_MS);
+        }
+        serve.interrupt();
+        serve.join();
     }
 
     private static void fillStore(Path dataDir) throws IOException {

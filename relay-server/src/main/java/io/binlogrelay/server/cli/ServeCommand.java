@@ -6,6 +6,7 @@ import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.RestartKeys;
+import io.binlogrelay.server.config.SourceConfig;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.BlockingDeque;
@@ -36,6 +37,10 @@ final class ServeCommand implements Callable<Integer> {
     @Override
     public Integer call() throws ConfigException, IOException, InterruptedException {
         RelayConfig running = ConfigFile.load(config.file());
+        Preload.awaitLogging();
+        if (running.source().tls().mode() != SourceConfig.SslMode.DISABLED) {
+            Preload.trustStore();
+        }
         try {
             serve(running);
         } finally {

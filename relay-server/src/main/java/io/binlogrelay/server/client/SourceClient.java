@@ -172,7 +172,7 @@ public final class SourceClient {
                     .group(options.eventLoop())
                     .channel(Transport.socketChannel())
                     .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int) shareMs)
-                    .option(ChannelOption.ALLOCATOR, Transport.allocator())
+                    .option(ChannelOption.ALLOCATOR, Transport.sourceAllocator())
                     .option(ChannelOption.TCP_NODELAY, true)
                     .option(ChannelOption.SO_KEEPALIVE, true)
                     .option(

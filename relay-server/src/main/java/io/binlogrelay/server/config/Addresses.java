@@ -13,6 +13,10 @@ final class Addresses {
             Pattern.compile("(?:\\[(?<v6>[^]]+)]|(?<name>[\\w.-]{1,253}))(?::(?<port>\\d{1,5}))?");
     private static final Pattern NETWORK = Pattern.compile("([^/]+)(?:/(\\d{1,3}))?");
     private static final Pattern ONLY_DIGITS_AND_DOTS = Pattern.compile("[\\d.]+");
+
+    /** NetUtil would do, but it starts the logging library, which takes longer than all the rest of the status command. */
+    private static final Pattern IPV4 = Pattern.compile("((25[0-5]|2[0-4]\\d|[01]?\\d?\\d)(\\.(?!$)|$)){4}");
+
     private static final int MAX_PORT = 65_535;
 
     private Addresses() {}
@@ -52,6 +56,7 @@ final class Addresses {
             return NetUtil.isValidIpV6Address(parts.group("v6"));
         }
         // The resolver would take a lone port, "3307", for the address 0.0.12.235.
-        return !ONLY_DIGITS_AND_DOTS.matcher(name).matches() || NetUtil.isValidIpV4Address(name);
+        return !ONLY_DIGITS_AND_DOTS.matcher(name).matches()
+                || IPV4.matcher(name).matches();
     }
 }

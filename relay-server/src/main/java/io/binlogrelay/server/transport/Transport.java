@@ -25,6 +25,15 @@ import java.util.Set;
  */
 public final class Transport {
     private static final boolean EPOLL = Epoll.isAvailable();
+    private static final ByteBufAllocator SOURCE_ALLOCATOR = new PooledByteBufAllocator(
+            /* preferDirect= */ true,
+            /* nHeapArena= */ 0,
+            PooledByteBufAllocator.defaultNumDirectArena(),
+            PooledByteBufAllocator.defaultPageSize(),
+            PooledByteBufAllocator.defaultMaxOrder(),
+            PooledByteBufAllocator.defaultSmallCacheSize(),
+            PooledByteBufAllocator.defaultNormalCacheSize(),
+            PooledByteBufAllocator.defaultUseCacheForAllThreads());
 
     private Transport() {}
 
@@ -35,6 +44,11 @@ public final class Transport {
     /** Catching up costs less processor time with this one than with Netty's default, the adaptive allocator. */
     public static ByteBufAllocator allocator() {
         return PooledByteBufAllocator.DEFAULT;
+    }
+
+    /** For links to the source. Only the little that the JDK's TLS sends there is on the heap, so that has no pool. */
+    public static ByteBufAllocator sourceAllocator() {
+        return SOURCE_ALLOCATOR;
     }
 
     /** The TLS implementation for a server with this key. BoringSSL is used only for RSA and EC keys. */

@@ -33,6 +33,11 @@ record AccountsAndTls(Map<String, Account> accounts, SslContext tls) {
                         .collect(Collectors.toUnmodifiableMap(a -> a.login().user(), Function.identity())),
                 SslContextBuilder.forServer(identity.key(), identity.chain())
                         .sslProvider(Transport.tlsProvider(identity.key()))
+                        // No client is asked for a certificate. Without any, Netty would read all that the JDK trusts.
+                        .trustManager(identity.chain())
+                        // Netty passes the key through a store in memory, and PKCS #12 would spend 0.1 s on encrypting
+                        // it.
+                        .keyStoreType("JKS")
                         .sessionCacheSize(TLS_SESSION_CACHE_SIZE)
                         .build());
     }
