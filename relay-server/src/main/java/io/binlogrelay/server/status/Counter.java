@@ -11,7 +11,7 @@ public enum Counter {
     FSYNCS("Times the active file was forced to disk"),
     FSYNC_NANOS("Time spent forcing the active file to disk"),
     REPAIRS("Damaged files fetched again"),
-    CACHE_HITS("Chunks found in the cache"),
+    CACHE_HITS("Chunks found in memory: the newest, and those read for another client"),
     CACHE_MISSES("Chunks read from disk"),
     CONNECTIONS("Client connections accepted"),
     REJECTED_CONNECTIONS("Client connections turned away with error 1040"),
