@@ -151,7 +151,8 @@ final class ChunkCache {
         if (finished && entry.holders == 0 && !entry.shared) {
             drop(entry, shelf);
         } else {
-            entry.bytes = PagePool.bytesFor(entry.block) + chunk.compressed().bytes();
+            entry.bytes =
+                    (long) PagePool.bytesFor(entry.block) + chunk.compressed().bytes();
             shelve(entry, finished && entry.shared ? cached : shelf);
             trim();
         }

@@ -18,6 +18,7 @@ import java.util.concurrent.ConcurrentLinkedDeque;
  * Writes a block's events into a page as packets, in the layout of {@link PacketTable}. It works on arrays: for events of
  * a hundred bytes, a ByteBuffer's checks cost more than copying the whole block out and back in.
  */
+@SuppressWarnings("ByteBufferBackingArray") // A page on the heap is the whole of its array.
 final class Framer {
     private static final VarHandle INT = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
 

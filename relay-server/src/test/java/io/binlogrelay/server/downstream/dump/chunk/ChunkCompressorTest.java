@@ -75,17 +75,20 @@ class ChunkCompressorTest {
     @Test
     void aStepCompressesOnlyAFewPieces() {
         assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(4);
-        assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZLIB, true), Block.MAX_BYTES)).isEqualTo(1);
+        assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZLIB, true), Block.MAX_BYTES))
+                .isEqualTo(1);
 
         sharing.frames(chunk, chunk.start, chunk.start + 3 * CompressedPieces.PIECE_BYTES, 1);
 
         assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(3 + 4);
         assertThat(piecesInAStep(sharing, 1)).isEqualTo(1);
-        assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZSTD, false), Block.MAX_BYTES)).isEqualTo(4);
+        assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZSTD, false), Block.MAX_BYTES))
+                .isEqualTo(4);
     }
 
     private long piecesInAStep(ChunkCompressor compressor, int maxBytes) {
-        return (compressor.stepEnd(chunk, chunk.start, chunk.end, maxBytes) - chunk.start) / CompressedPieces.PIECE_BYTES;
+        return (compressor.stepEnd(chunk, chunk.start, chunk.end, maxBytes) - chunk.start)
+                / CompressedPieces.PIECE_BYTES;
     }
 
     private static byte[] unpack(Compressor compressor, List<CompressedFrame> frames) {
