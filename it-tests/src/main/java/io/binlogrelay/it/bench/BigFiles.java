@@ -25,6 +25,7 @@ import java.util.zip.CRC32C;
  */
 final class BigFiles {
     private static final int FILES = 24;
+    private static final int WARM_UP_ROUNDS = 5;
     private static final double TARGET = 0.4;
     private static final long SPARE_BYTES = 1L << 30;
 
@@ -57,8 +58,9 @@ final class BigFiles {
 
     static void run(Rig rig) {
         BigFiles part = new BigFiles(rig);
-        part.many(part.relay);
-        part.many(part.relay);
+        for (int i = 0; i < WARM_UP_ROUNDS; i++) {
+            part.many(part.relay);
+        }
         List<Rounds<Round>> rounds = rig.alternate(List.of(
                 () -> part.many(part.relay),
                 () -> part.many(rig.source),
