@@ -44,20 +44,23 @@ final class Compressed {
     private void lone(Relay relay) {
         // Until the JIT is done, it costs more than the serving.
         for (int i = 0; i < WARM_UP_PASSES; i++) {
-            read(relay, Load.Link.ZSTD, 1, Position.FIRST, FILES * transactionsPerFile);
+            readAlone(relay, Load.Link.ZSTD);
         }
+        readAlone(relay, Load.Link.ZLIB);
         List<Supplier<Cost>> contenders = new ArrayList<>();
         for (Load.Link codec : CODECS) {
-            Supplier<Cost> ours = () -> read(relay, codec, 1, Position.FIRST, FILES * transactionsPerFile);
-            ours.get();
-            contenders.add(ours);
-            contenders.add(() -> read(rig.source, codec, 1, Position.FIRST, FILES * transactionsPerFile));
+            contenders.add(() -> readAlone(relay, codec));
+            contenders.add(() -> readAlone(rig.source, codec));
         }
         List<Rounds<Cost>> rounds = rig.alternate(contenders);
         for (int i = 0; i < CODECS.size(); i++) {
             String work = "A lone %s reader".formatted(name(CODECS.get(i)));
             compare(work, rounds.get(2 * i), rounds.get(2 * i + 1));
         }
+    }
+
+    private Cost readAlone(Server server, Load.Link codec) {
+        return read(server, codec, 1, Position.FIRST, FILES * transactionsPerFile);
     }
 
     /** Each round reads new transactions, so that the relay has to compress them once. */
@@ -100,13 +103,15 @@ final class Compressed {
     }
 
     private void logins(Relay relay) {
-        List<Supplier<Double>> contenders = new ArrayList<>(List.of(
+        // These warm the relay up.
+        loginMillisBeside(relay, Load.Link.PLAIN);
+        loginMillisBeside(relay, Load.Link.ZSTD);
+        List<Supplier<Double>> contenders = List.of(
                 () -> loginMillis(relay),
                 () -> loginMillisBeside(relay, Load.Link.PLAIN),
                 () -> loginMillisBeside(relay, Load.Link.ZSTD),
-                () -> loginMillisBeside(relay, Load.Link.ZLIB)));
-        contenders.subList(1, 3).forEach(Supplier::get);
-        contenders.add(() -> loginMillisBeside(rig.source, Load.Link.ZSTD));
+                () -> loginMillisBeside(relay, Load.Link.ZLIB),
+                () -> loginMillisBeside(rig.source, Load.Link.ZSTD));
         List<Figure> millis = rig.alternate(contenders).stream()
                 .map(rounds -> rounds.of(each -> each))
                 .toList();
