@@ -34,7 +34,12 @@ public final class Bench {
             new Part("storm", "5,000 clients that connect at once", Storm::run),
             new Part("ingest", "an empty relay beside mysqlbinlog --raw", Ingest::run),
             new Part("semi-sync", "commits that wait for the relay, or for a mysqld replica", SemiSync::run),
-            new Part("growth", "start-up, heap and GTID lookup with 100 and 1,000 files", Growth::run));
+            new Part("growth", "start-up, heap and GTID lookup with 100 and 1,000 files", Growth::run),
+            new Part(
+                    "start-up",
+                    "a restart after kill -9, also with 20,000 files or a full one; short commands",
+                    StartUp::run),
+            new Part("footprint", "the memory of a lightly loaded relay", Footprint::run));
 
     private Bench() {}
 

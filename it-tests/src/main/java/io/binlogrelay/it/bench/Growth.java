@@ -1,12 +1,7 @@
 package io.binlogrelay.it.bench;
 
-import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Relay;
-import io.binlogrelay.it.fixture.Unchecked;
-import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
-import io.binlogrelay.it.wire.Event;
-import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Random;
 import java.util.function.ToDoubleFunction;
@@ -15,7 +10,6 @@ import java.util.stream.IntStream;
 /** Whether start-up, heap and GTID lookup stay flat in a store with ten times the files and bytes. */
 final class Growth {
     private static final int LOOKUPS = 200;
-    private static final int POLL_MILLIS = 10;
     private static final double FLAT = 1.25;
 
     private record Round(double startSeconds, double startReadMib, double lookupMillis, double heapMib) {}
@@ -71,49 +65,27 @@ final class Growth {
     }
 
     private Round measure(Relay relay, int files) {
-        long launched = System.nanoTime();
-        relay.launch();
-        awaitPort(relay, launched);
-        lookUp(relay, files);
-        double startSeconds = (System.nanoTime() - launched) / 1e9;
-        double readMib = Usage.readMib(relay.pid());
+        Launch launch = Launch.of(rig.lab, relay, uuid, randomGtid(files));
         double[] millis = IntStream.range(0, LOOKUPS)
                 .mapToDouble(i -> lookUp(relay, files))
                 .sorted()
                 .toArray();
-        Round round = new Round(startSeconds, readMib, millis[LOOKUPS / 2], Usage.liveHeapMib(relay.pid()));
+        Round round =
+                new Round(launch.seconds(), launch.readMib(), millis[LOOKUPS / 2], Usage.liveHeapMib(relay.pid()));
         relay.stop();
         return round;
     }
 
-    /** {@link Lab#await} polls too slowly for this. */
-    private void awaitPort(Relay relay, long launched) {
-        while (true) {
-            try {
-                DumpClient.connect(relay.port()).close();
-                return;
-            } catch (UncheckedIOException e) {
-                if (System.nanoTime() - launched > Lab.PATIENCE.toNanos()) {
-                    throw rig.lab.failure(relay.name() + " does not listen: " + e);
-                }
-                Unchecked.run(() -> Thread.sleep(POLL_MILLIS));
-            }
-        }
+    private int randomGtid(int files) {
+        return 1 + random.nextInt(files * transactionsPerFile - 1);
     }
 
     /** Milliseconds from the request for a random GTID to its arrival. */
     private double lookUp(Relay relay, int files) {
-        int has = 1 + random.nextInt(files * transactionsPerFile - 1);
         try (DumpClient client = DumpClient.connect(relay.port())) {
             long began = System.nanoTime();
-            List<Event> events = client.dump(Dump.excluding(uuid + ":1-" + has))
-                    .readUntil(event -> event.type().startsTransaction());
-            double millis = (System.nanoTime() - began) / 1e6;
-            String first = events.get(events.size() - 1).gtid();
-            if (!first.equals(uuid + ":" + (has + 1))) {
-                throw rig.lab.failure("a client that has 1-" + has + " was sent " + first);
-            }
-            return millis;
+            Launch.readNext(rig.lab, client, uuid, randomGtid(files));
+            return (System.nanoTime() - began) / 1e6;
         }
     }
 }

@@ -28,6 +28,11 @@ final class Usage {
         return field(pid, "status", "VmRSS") / KIB;
     }
 
+    /** The resident memory that is no file's. */
+    static double anonymousMib(long pid) {
+        return field(pid, "status", "RssAnon") / KIB;
+    }
+
     static double peakResidentMib(long pid) {
         return field(pid, "status", "VmHWM") / KIB;
     }
