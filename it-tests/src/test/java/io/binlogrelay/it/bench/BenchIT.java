@@ -4,11 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.binlogrelay.it.fixture.Lab;
-import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.wire.BinlogFile;
 import io.binlogrelay.it.wire.Position;
-import io.binlogrelay.it.workload.RowWriter;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -20,6 +17,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import javax.xml.parsers.DocumentBuilderFactory;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -34,9 +32,14 @@ class BenchIT {
 
     private static Tools tools;
 
+    /** For the tests of the C programs. */
+    @AutoClose
+    private static Rig rig;
+
     @BeforeAll
     static void install() {
         tools = Tools.install(installed);
+        rig = new Rig(tools, Scale.QUICK, new Report(System.out));
     }
 
     @Test
@@ -98,43 +101,38 @@ class BenchIT {
 
     @Test
     void loadClientRejectsAChangedByteAndAMissingTransaction() throws IOException {
-        try (Lab lab = new Lab()) {
-            Mysql source = lab.source();
-            RowWriter.write(source, 3);
-            Path log = source.binlog(Position.FIRST.file());
-            int transactions = BinlogFile.transactions(log).size();
-            byte[] bytes = Files.readAllBytes(log);
-            bytes[bytes.length - 6] ^= 1;
-            Limit sound = Limit.serving(lab, tools, log);
-            Limit damaged =
-                    Limit.serving(lab, tools, Files.write(lab.folder("damaged").resolve("log"), bytes));
+        rig.fill(3);
+        Path log = rig.source.binlog(Position.FIRST.file());
+        int transactions = BinlogFile.transactions(log).size();
+        byte[] bytes = Files.readAllBytes(log);
+        bytes[bytes.length - 6] ^= 1;
+        Limit sound = Limit.serving(rig.lab, tools, log);
+        Limit damaged = Limit.serving(
+                rig.lab, tools, Files.write(rig.lab.folder("damaged").resolve("log"), bytes));
 
-            assertThat(read(sound, transactions).gigabytes()).isPositive();
-            assertThatThrownBy(() -> read(sound, transactions + 1)).hasMessageContaining("transactions came, not");
-            assertThatThrownBy(() -> read(damaged, transactions)).hasMessageContaining("fails its checksum");
-        }
+        assertThat(read(sound, transactions).gigabytes()).isPositive();
+        assertThatThrownBy(() -> read(sound, transactions + 1)).hasMessageContaining("transactions came, not");
+        assertThatThrownBy(() -> read(damaged, transactions)).hasMessageContaining("fails its checksum");
     }
 
     @Test
     void forwarderCopiesOneLiveStreamToEveryClientRoundAfterRound() {
-        try (Rig rig = new Rig(tools, Scale.QUICK, new Report(System.out))) {
-            Limit limit = Limit.forwarding(rig.lab, tools, rig.source);
-            for (int round = 0; round < 2; round++) {
-                Position from = rig.source.position();
-                try (Load load = Load.live(tools, limit.port(), Load.Link.FORWARDED, from, 10, 5)) {
-                    load.begin();
-                    rig.fill(5);
-                    assertThat(load.result().gigabytes() * 1e9)
-                            .isGreaterThan(10.0 * (rig.source.position().offset() - from.offset()));
-                }
+        Limit limit = Limit.forwarding(rig.lab, tools, rig.source);
+        for (int round = 0; round < 2; round++) {
+            Position from = rig.source.position();
+            try (Load load = Load.live(tools, limit.port(), Load.Link.FORWARDED, from, 10, 5)) {
+                load.begin();
+                rig.fill(5);
+                assertThat(load.result().gigabytes() * 1e9)
+                        .isGreaterThan(10.0 * (rig.source.position().offset() - from.offset()));
             }
         }
     }
 
     private static String rowsOf(Consumer<Rig> part) {
         ByteArrayOutputStream printed = new ByteArrayOutputStream();
-        try (Rig rig = new Rig(tools, Scale.QUICK, new Report(new PrintStream(printed, true, UTF_8)))) {
-            part.accept(rig);
+        try (Rig own = new Rig(tools, Scale.QUICK, new Report(new PrintStream(printed, true, UTF_8)))) {
+            part.accept(own);
         }
         return printed.toString(UTF_8);
     }
