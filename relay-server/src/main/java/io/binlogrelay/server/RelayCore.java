@@ -21,6 +21,7 @@ import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.Disk;
 import io.netty.util.concurrent.EventExecutor;
+import io.netty.util.internal.PlatformDependent;
 import java.io.IOException;
 import java.time.InstantSource;
 import java.util.UUID;
@@ -98,7 +99,12 @@ public final class RelayCore {
                 store, sessions, operatorLog, clock, disk, config.dataDir(), config.retention(), threads.retention());
         dumps = new DumpService(
                 new DumpService.Settings(
-                        config.serverId(), config.midTransaction(), config.parkTimeout(), config.cacheBytes(), clock),
+                        config.serverId(),
+                        config.midTransaction(),
+                        config.parkTimeout(),
+                        config.cacheBytes(),
+                        PlatformDependent.maxDirectMemory(),
+                        clock),
                 store,
                 threads.disk(),
                 syncer::sourceEnd,

@@ -78,7 +78,7 @@ class WireCompressionIT {
         }
     }
 
-    /** The replica and the child relay get frames that were made for others, with those others' sequence ids inside. */
+    /** Each gets frames that were made for another client, with that one's sequence ids inside. */
     @ParameterizedTest
     @ValueSource(strings = {"zlib", "zstd"})
     void realClientsTakeSharedFrames(String algorithm) {
@@ -86,11 +86,14 @@ class WireCompressionIT {
         replica.reset();
         try (Relay relay = LAB.relay(source).start()) {
             relay.awaitCaughtUp(source);
-            String direct = decoded(source.port(), algorithm);
-            // The second reading has the chunks cached, and the third takes their frames.
-            for (int i = 0; i < 3; i++) {
-                assertThat(decoded(relay.port(), algorithm)).isEqualTo(direct);
-            }
+            // The second reading has the chunks cached, and their frames kept.
+            decoded(relay.port(), algorithm, Position.FIRST);
+            decoded(relay.port(), algorithm, Position.FIRST);
+            long before = compressedBytes(relay);
+
+            // Starting later, it has other sequence ids.
+            assertThat(decoded(relay.port(), algorithm, secondTransaction))
+                    .isEqualTo(decoded(source.port(), algorithm, secondTransaction));
             replica.followByGtid(relay.port(), "SOURCE_COMPRESSION_ALGORITHMS='" + algorithm + "'");
             try (Relay child =
                     LAB.relay(relay).set("source.compression", algorithm).start()) {
@@ -98,11 +101,18 @@ class WireCompressionIT {
                 replica.awaitEqual(source);
                 child.awaitCaughtUp(source);
             }
+            assertThat(before).isGreaterThan(BLOB_BYTES);
+            assertThat(compressedBytes(relay) - before).isLessThan(BLOB_BYTES / 10);
         }
     }
 
-    /** It starts after the first transaction, so its sequence ids are not those of a client that starts before. */
-    private static String decoded(int port, String algorithm) {
+    private static long compressedBytes(Relay relay) {
+        return Long.parseLong(relay.sql()
+                .row("SHOW GLOBAL STATUS LIKE 'Relay_compressed_bytes'")
+                .get("Value"));
+    }
+
+    private static String decoded(int port, String algorithm, Position start) {
         return source.version()
                 .client(
                         "mysqlbinlog",
@@ -112,8 +122,8 @@ class WireCompressionIT {
                         "--compression-algorithms=" + algorithm,
                         "--verify-binlog-checksum",
                         "--base64-output=decode-rows",
-                        "--start-position=" + secondTransaction.offset(),
-                        secondTransaction.file())
+                        "--start-position=" + start.offset(),
+                        start.file())
                 .orFail();
     }
 

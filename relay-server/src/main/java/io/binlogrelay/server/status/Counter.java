@@ -13,6 +13,7 @@ public enum Counter {
     REPAIRS("Damaged files fetched again"),
     CACHE_HITS("Chunks found in memory: the newest, and those read for another client"),
     CACHE_MISSES("Chunks read from disk"),
+    COMPRESSED_BYTES("Binlog bytes compressed for clients; a frame that several get counts once"),
     CONNECTIONS("Client connections accepted"),
     REJECTED_CONNECTIONS("Client connections turned away with error 1040"),
     FAILED_LOGINS("Logins refused"),

@@ -41,8 +41,9 @@ import org.slf4j.LoggerFactory;
 public final class LocalSegmentReader implements SegmentReader {
     private static final Logger LOG = LoggerFactory.getLogger(LocalSegmentReader.class);
 
-    /** About a sixteenth of the heap. With the default heap, those are the blocks of 60 files of 1 GiB. */
-    private static final long MAX_INDEXED_BLOCKS = Runtime.getRuntime().maxMemory() / 4096;
+    /** About 16 MiB, or a sixteenth of a larger heap. With the default heap, those are the blocks of 60 files of 1 GiB. */
+    private static final long MAX_INDEXED_BLOCKS =
+            Math.max(64 * 1024, Runtime.getRuntime().maxMemory() / 4096);
 
     private static final int RECENT_BLOCKS = 16;
 

@@ -19,8 +19,11 @@ import java.util.List;
  * many clients off in the same one. Thread-safe.
  */
 public final class Placements {
-    /** A transaction is long if it is open at the start of the block that lies this far into it. */
-    private static final int LONG_BYTES = 4 * Block.MAX_BYTES;
+    /** The outline of a transaction above this size is kept. */
+    private static final int KEPT_BYTES = 1 << 20;
+
+    /** A smaller transaction is read in milliseconds, so a brief search does not leave it to wait behind gigabytes. */
+    private static final int LONG_BYTES = 8 << 20;
 
     /** A generous limit for one statement: MySQL joins at most 61 tables, but triggers may add more. */
     private static final int MAX_TABLE_MAPS = 4096;
@@ -81,20 +84,24 @@ public final class Placements {
     /** The cursor stays where it is if the outline was kept. */
     private Outline outlineAt(Segment segment, FileIndex index, EventCursor events) throws IOException {
         long start = events.end();
-        if (start + LONG_BYTES >= index.end()
-                || index.blockAt(start + LONG_BYTES).transactionStart() != start) {
+        if (!goesOnFor(index, start, KEPT_BYTES)) {
             return Outline.read(events, index);
         }
         KeptOutlines.Key key = new KeptOutlines.Key(segment.servedName(), segment.repairs(), start);
         Outline outline = kept.get(key);
         if (outline == null) {
-            if (brief) {
+            if (brief && goesOnFor(index, start, LONG_BYTES)) {
                 throw new LongReadException(segment + ":" + start);
             }
             outline = Outline.read(events, index);
             kept.put(key, outline);
         }
         return outline;
+    }
+
+    /** Whether the transaction is still open at the start of the block that lies so far into it. */
+    private static boolean goesOnFor(FileIndex index, long start, int bytes) {
+        return start + bytes < index.end() && index.blockAt(start + bytes).transactionStart() == start;
     }
 
     private Placement within(Segment segment, Outline outline, long offset) throws IOException {

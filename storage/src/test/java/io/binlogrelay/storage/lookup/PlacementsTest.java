@@ -97,9 +97,9 @@ class PlacementsTest {
 
     @Test
     void aBriefSearchGivesUpOnlyInsideALongTransactionThatIsUnread() throws IOException {
-        ModelFile.Placed first = commitBlocks(8);
-        ModelFile.Placed second = commitBlocks(8);
-        ModelFile.Placed small = commitBlocks(2);
+        ModelFile.Placed first = commitBlocks(34);
+        ModelFile.Placed second = commitBlocks(34);
+        ModelFile.Placed small = commitBlocks(30);
         Placements placements = open();
         Placements brief = placements.brief();
 

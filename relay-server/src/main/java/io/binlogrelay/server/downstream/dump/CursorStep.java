@@ -6,10 +6,14 @@ import java.util.function.Supplier;
 /** What became of one bounded piece of a cursor's work. */
 sealed interface CursorStep {
     CursorStep MORE = new More();
+    CursorStep MID_CHUNK = new MidChunk();
     CursorStep AT_END = new AtEnd();
     CursorStep FINISHED = new Finished();
 
     record More() implements CursorStep {}
+
+    /** There is more in the same chunk. */
+    record MidChunk() implements CursorStep {}
 
     /** Nothing to do until the store changes. */
     record AtEnd() implements CursorStep {}

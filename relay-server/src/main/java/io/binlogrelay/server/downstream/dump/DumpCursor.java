@@ -151,7 +151,10 @@ final class DumpCursor {
             release();
             chunks.readAhead(file, index, offset, writer.nextSequence());
         }
-        return offset == file.size() && file.next() == null ? atEnd() : CursorStep.MORE;
+        if (offset == file.size() && file.next() == null) {
+            return atEnd();
+        }
+        return offset < chunk.end ? CursorStep.MID_CHUNK : CursorStep.MORE;
     }
 
     private CursorStep atEnd() {

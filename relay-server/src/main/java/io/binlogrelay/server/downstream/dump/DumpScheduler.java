@@ -47,6 +47,8 @@ final class DumpScheduler {
     private final InstantSource clock;
     private final Set<DumpSession> sessions = new LinkedHashSet<>();
     private final Deque<DumpSession> ready = new ArrayDeque<>();
+    private final Deque<DumpSession> midChunk = new ArrayDeque<>();
+    private final Deque<Runnable> finishedReads = new ArrayDeque<>();
     private final Deque<Runnable> queuedReads = new ArrayDeque<>();
     private final AtomicBoolean storeChanged = new AtomicBoolean();
     private final Runnable wake = this::wake;
@@ -118,9 +120,20 @@ final class DumpScheduler {
     }
 
     /**
+     * The session goes on before the others. If hundreds took turns within their chunks, those would not all fit in
+     * memory, and each step would read its block again.
+     */
+    void finishChunk(DumpSession session) {
+        assert inEventLoop();
+        midChunk.push(session);
+        hadOtherWork = true;
+        scheduleTurn();
+    }
+
+    /**
      * Begins a disk read once few enough are under way.
      *
-     * @param then gets the outcome in a later task of this loop, also if {@code begin} throws
+     * @param then gets the outcome in a later turn, also if {@code begin} throws
      */
     <T> void read(Supplier<CompletableFuture<T>> begin, BiConsumer<@Nullable T, @Nullable Throwable> then) {
         assert inEventLoop();
@@ -137,8 +150,11 @@ final class DumpScheduler {
         }
         read.whenCompleteAsync(
                 (result, failure) -> {
-                    endRead();
-                    then.accept(result, failure);
+                    finishedReads.add(() -> {
+                        endRead();
+                        then.accept(result, failure);
+                    });
+                    scheduleTurn();
                 },
                 loop);
     }
@@ -161,15 +177,28 @@ final class DumpScheduler {
 
     private void turn() {
         long began = nanoTime();
-        for (int steps = 0;
-                steps < STEPS_PER_TURN && !ready.isEmpty() && nanoTime() - began < MAX_TURN_NANOS;
-                steps++) {
-            ready.remove().pump();
+        for (int steps = 0; steps < STEPS_PER_TURN && hasSteps() && nanoTime() - began < MAX_TURN_NANOS; steps++) {
+            step();
             wake(); // Live streams do not wait for the rest of the turn.
         }
         turnScheduled = false;
-        if (!ready.isEmpty()) {
+        if (hasSteps()) {
             scheduleTurn();
+        }
+    }
+
+    private boolean hasSteps() {
+        return !midChunk.isEmpty() || !finishedReads.isEmpty() || !ready.isEmpty();
+    }
+
+    /** Those that have a chunk in memory come first. They cannot starve the rest, since each chunk ends. */
+    private void step() {
+        if (!midChunk.isEmpty()) {
+            midChunk.pop().pump();
+        } else if (!finishedReads.isEmpty()) {
+            finishedReads.remove().run();
+        } else {
+            ready.remove().pump();
         }
     }
 
@@ -189,7 +218,7 @@ final class DumpScheduler {
             long restNanos = hadOtherWork ? took : took / SHORT_REST_DIVISOR;
             loop.schedule(this::endRest, Math.min(restNanos, MAX_REST_NANOS), TimeUnit.NANOSECONDS);
         }
-        hadOtherWork = !ready.isEmpty() || reads > 0;
+        hadOtherWork = hasSteps() || reads > 0;
     }
 
     private void endRest() {

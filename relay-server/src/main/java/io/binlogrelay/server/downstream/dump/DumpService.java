@@ -21,7 +21,6 @@ import io.binlogrelay.storage.segment.Generation;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.util.NetUtil;
-import io.netty.util.internal.PlatformDependent;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Map;
@@ -35,11 +34,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts dump sessions, and holds what they share. Thread-safe. */
 public final class DumpService implements Dumps {
+    /** @param directBytes how much direct memory the process may have */
     public record Settings(
             long serverId,
             RelayConfig.MidTransaction midTransaction,
             Duration parkTimeout,
             long cacheBytes,
+            long directBytes,
             InstantSource clock) {}
 
     private final Settings settings;
@@ -69,12 +70,7 @@ public final class DumpService implements Dumps {
             Counters counters,
             OperatorLog operatorLog) {
         Chunks chunks = new Chunks(
-                store.reader(),
-                disk,
-                settings.cacheBytes(),
-                PlatformDependent.maxDirectMemory(),
-                settings.clock(),
-                counters);
+                store.reader(), disk, settings.cacheBytes(), settings.directBytes(), settings.clock(), counters);
         this.settings = settings;
         this.reads = new DumpReads(store, chunks, disk, settings.midTransaction());
         this.sourceEnd = sourceEnd;
@@ -110,7 +106,7 @@ public final class DumpService implements Dumps {
         DumpScheduler scheduler =
                 schedulers.computeIfAbsent(channel.eventLoop(), loop -> new DumpScheduler(loop, settings.clock()));
         DumpWriter writer = new DumpWriter(channel, peer, settings.serverId(), wantsHeartbeatV2(request), counters);
-        StallBudget stall = new StallBudget(stalledBytes);
+        StallBudget stall = new StallBudget(stalledBytes, settings.directBytes());
         Parking parking =
                 new Parking(peer, reads, sourceEnd, settingsAreCurrent, settings.parkTimeout(), scheduler.nanoTime());
         counters.increment(Counter.DUMPS);
@@ -142,6 +138,11 @@ public final class DumpService implements Dumps {
     /** How many peer identities have a fence. */
     int fenceCount() {
         return fences.size();
+    }
+
+    /** See {@link Chunks#pagesInUse}. */
+    long pagesInUse() {
+        return reads.chunks().pagesInUse();
     }
 
     /** A 5.7 source ignores the flag, and some libraries set it to mean something else. */

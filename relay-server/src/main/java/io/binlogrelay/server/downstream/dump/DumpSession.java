@@ -231,6 +231,9 @@ public final class DumpSession implements Dumps.Running {
             enter(DumpPhase.WORKING);
             scheduler.read(
                     () -> id.isLive() ? read.begin().get() : CompletableFuture.completedFuture(() -> {}), this::resume);
+        } else if (step instanceof CursorStep.MidChunk) {
+            enter(DumpPhase.WORKING);
+            scheduler.finishChunk(this);
         } else {
             enter(DumpPhase.WORKING);
             scheduler.takeTurn(this);

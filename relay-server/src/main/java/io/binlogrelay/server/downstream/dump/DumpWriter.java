@@ -57,7 +57,8 @@ final class DumpWriter {
         this.heartbeatV2 = heartbeatV2;
         this.counters = counters;
         CompressionCodec codec = channel.pipeline().get(CompressionCodec.class);
-        this.compressor = codec == null ? null : new ChunkCompressor(codec.compressor(), codec.peerIgnoresInnerIds());
+        this.compressor =
+                codec == null ? null : new ChunkCompressor(codec.compressor(), codec.peerIgnoresInnerIds(), counters);
         this.checksum = Objects.requireNonNullElse(peer.checksum(), Checksum.NONE);
     }
 

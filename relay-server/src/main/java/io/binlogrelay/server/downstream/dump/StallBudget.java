@@ -10,19 +10,22 @@ import java.util.concurrent.atomic.AtomicLong;
  * instance. Event loop only.
  */
 final class StallBudget {
-    private static final long BUDGET_BYTES = 32 << 20;
+    private static final long MAX_BUDGET_BYTES = 32 << 20;
     private static final int MIN_STEP_BYTES = 8 * 1024;
 
     private final AtomicLong heldByAll;
+    private final long budgetBytes;
     private int heldBytes;
 
-    StallBudget(AtomicLong heldByAll) {
+    /** @param directBytes how much direct memory the process may have */
+    StallBudget(AtomicLong heldByAll, long directBytes) {
+        this.budgetBytes = Math.min(MAX_BUDGET_BYTES, directBytes / 4);
         this.heldByAll = heldByAll;
     }
 
     /** How many stored bytes the next step may send. */
     int stepBytes(long sentBytes) {
-        return heldByAll.get() < BUDGET_BYTES
+        return heldByAll.get() < budgetBytes
                 ? Block.MAX_BYTES
                 : (int) Math.min(Block.MAX_BYTES, Math.max(MIN_STEP_BYTES, sentBytes / 1024));
     }

@@ -33,7 +33,9 @@ class DumpSchedulerTest {
                     (result, failure) -> outcomes.add(failure));
         }
         scheduler.read(() -> CompletableFuture.completedFuture("read"), (result, failure) -> outcomes.add(result));
-        channel.runPendingTasks();
+        for (int turn = 0; turn < 30; turn++) {
+            channel.runPendingTasks();
+        }
 
         assertThat(outcomes).hasSize(21).containsOnly(error, "read").endsWith("read");
     }

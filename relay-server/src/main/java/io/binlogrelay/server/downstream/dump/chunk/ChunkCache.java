@@ -33,7 +33,7 @@ final class ChunkCache {
         final CompletableFuture<?> read;
 
         private final Key key;
-        final long firstDump;
+        final long firstDumpId;
         private volatile @Nullable Chunk chunk;
 
         /** Null once the entry is dropped. */
@@ -46,10 +46,10 @@ final class ChunkCache {
         private long bytes;
         private long usedMillis;
 
-        private Entry(Key key, Block block, long firstDump, CompletableFuture<?> read) {
+        private Entry(Key key, Block block, long firstDumpId, CompletableFuture<?> read) {
             this.key = key;
             this.block = block;
-            this.firstDump = firstDump;
+            this.firstDumpId = firstDumpId;
             this.read = read;
         }
 
@@ -89,8 +89,8 @@ final class ChunkCache {
     }
 
     /** The block's entry, which the caller now holds; null if there is none. */
-    synchronized @Nullable Entry hold(Segment segment, Block block, long dump) {
-        Entry entry = find(new Key(segment, block.start(), block.end()), dump);
+    synchronized @Nullable Entry hold(Segment segment, Block block, long dumpId) {
+        Entry entry = find(new Key(segment, block.start(), block.end()), dumpId);
         if (entry != null) {
             entry.holders++;
         }
@@ -101,15 +101,15 @@ final class ChunkCache {
      * Makes an entry for the block, unless it has one. The caller holds the new entry and must read the block, then call
      * {@link #fill} or {@link #abandon}, and then complete {@code read}.
      */
-    synchronized @Nullable Entry reserve(Segment segment, Block block, long dump, CompletableFuture<?> read) {
+    synchronized @Nullable Entry reserve(Segment segment, Block block, long dumpId, CompletableFuture<?> read) {
         Key key = new Key(segment, block.start(), block.end());
-        if (find(key, dump) != null) {
+        if (find(key, dumpId) != null) {
             return null;
         }
         Long before = dropped.remove(key);
-        Entry entry = new Entry(key, block, dump, read);
+        Entry entry = new Entry(key, block, dumpId, read);
         entry.bytes = PagePool.bytesFor(block);
-        entry.shared = before != null && before != dump;
+        entry.shared = before != null && before != dumpId;
         shelve(entry, unsent);
         return entry;
     }
@@ -158,12 +158,12 @@ final class ChunkCache {
         }
     }
 
-    private @Nullable Entry find(Key key, long dump) {
+    private @Nullable Entry find(Key key, long dumpId) {
         Entry entry = unsent.entries.get(key);
         if (entry == null) {
             return cached.entries.get(key);
         }
-        entry.shared |= entry.firstDump != dump;
+        entry.shared |= entry.firstDumpId != dumpId;
         return entry;
     }
 
@@ -183,15 +183,16 @@ final class ChunkCache {
         }
     }
 
-    private void trim() {
-        trim(cached, Long.MIN_VALUE);
-        trim(unsent, clock.millis() - UNUSED_MILLIS);
+    /** Unsent chunks may have the room that the cache leaves, since a dump in the middle of one will be back for it. */
+    synchronized void trim() {
+        trim(cached, cached.maxBytes, Long.MIN_VALUE);
+        trim(unsent, unsent.maxBytes + Math.max(0, cached.maxBytes - cached.bytes), clock.millis() - UNUSED_MILLIS);
     }
 
-    private void trim(Shelf shelf, long unusedSinceMillis) {
+    private void trim(Shelf shelf, long maxBytes, long unusedSinceMillis) {
         for (Iterator<Entry> oldestFirst = shelf.entries.values().iterator(); oldestFirst.hasNext(); ) {
             Entry entry = oldestFirst.next();
-            if (shelf.bytes <= shelf.maxBytes && entry.usedMillis >= unusedSinceMillis) {
+            if (shelf.bytes <= maxBytes && entry.usedMillis >= unusedSinceMillis) {
                 return;
             }
             if (entry.holders == 0) {
@@ -206,7 +207,7 @@ final class ChunkCache {
     private void drop(Entry entry, Shelf from) {
         requireNonNull(entry.chunk).page().disown();
         if (from == unsent) {
-            dropped.put(entry.key, entry.firstDump);
+            dropped.put(entry.key, entry.firstDumpId);
             if (dropped.size() > cached.maxBytes / PagePool.PAGE_BYTES) {
                 dropped.remove(dropped.keySet().iterator().next());
             }

@@ -2,6 +2,8 @@ package io.binlogrelay.server.downstream.dump.chunk;
 
 import io.binlogrelay.protocol.packet.CompressedFrame;
 import io.binlogrelay.protocol.packet.Compressor;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -11,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param shares the client ignores the sequence ids inside a frame, so it can take a frame that was made for another
  */
-public record ChunkCompressor(Compressor compressor, boolean shares) {
+public record ChunkCompressor(Compressor compressor, boolean shares, Counters counters) {
     /**
      * Where a step from the offset should end: at the limit, once the frames may be about {@code maxBytes} long, or after
      * as many pieces as can be compressed in a fraction of a millisecond. So no step keeps the event loop for long.
@@ -40,6 +42,7 @@ public record ChunkCompressor(Compressor compressor, boolean shares) {
             if (frame == null) {
                 int sequence = firstSequence + chunk.packetCount(from, at);
                 frame = CompressedFrame.of(compressor, chunk.packetsOnHeap(at, to, sequence));
+                counters.add(Counter.COMPRESSED_BYTES, to - at);
                 if (shares) {
                     chunk.compressed().keep(compressor, (int) (at - chunk.start), (int) (to - chunk.start), frame);
                 }

@@ -10,8 +10,9 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One dump's way to its chunks. It has the next blocks read while the dump sends this one. Between two steps a dump holds
- * no chunk, so a client that stops reading keeps none from being dropped. Event loop only; no method waits.
+ * One dump's way to its chunks. It has the next blocks read while the dump sends this one. A dump holds a chunk only
+ * during a step and while it waits for that chunk's read, so a client that stops reading keeps none from being dropped.
+ * Event loop only; no method waits.
  */
 public final class ChunkReader {
     /** So many blocks are one job for a disk thread. The next job begins when the dump is within {@link #LEAD_BYTES}. */
@@ -20,7 +21,7 @@ public final class ChunkReader {
     private static final int LEAD_BYTES = 3 * Block.MAX_BYTES;
 
     private final Chunks chunks;
-    private final long dump;
+    private final long dumpId;
 
     /** Held from {@link #take} to {@link #giveBack}. */
     private ChunkCache.@Nullable Entry taken;
@@ -34,9 +35,9 @@ public final class ChunkReader {
     /** One at a time, so that the dump knows with which sequence id the next must begin. */
     private CompletableFuture<?> readingAhead = CompletableFuture.completedFuture(null);
 
-    ChunkReader(Chunks chunks, long dump) {
+    ChunkReader(Chunks chunks, long dumpId) {
         this.chunks = chunks;
-        this.dump = dump;
+        this.dumpId = dumpId;
     }
 
     /**
@@ -69,8 +70,8 @@ public final class ChunkReader {
         stopWaiting();
         Block block = index.blockAt(offset);
         CompletableFuture<Void> done = new CompletableFuture<>();
-        ChunkCache.Entry mine = chunks.cache.reserve(segment, block, dump, done);
-        ChunkCache.Entry entry = chunks.cache.hold(segment, block, dump);
+        ChunkCache.Entry mine = chunks.cache.reserve(segment, block, dumpId, done);
+        ChunkCache.Entry entry = chunks.cache.hold(segment, block, dumpId);
         awaited = entry;
         if (mine != null) {
             chunks.read(segment, index, List.of(mine), nextSequence, done);
@@ -99,7 +100,7 @@ public final class ChunkReader {
         if (aheadTo >= index.end()
                 || aheadTo - offset > LEAD_BYTES
                 || !readingAhead.isDone()
-                || !chunks.cache.hasRoomToReadAhead(BLOCKS_PER_READ)) {
+                || !chunks.mayReadAhead(BLOCKS_PER_READ)) {
             return;
         }
         CompletableFuture<Void> done = new CompletableFuture<>();
@@ -108,7 +109,7 @@ public final class ChunkReader {
             Block block = index.blockAt(aheadTo);
             aheadTo = block.end();
             ChunkCache.Entry entry = chunks.isOnlyOnDisk(segment, index, block)
-                    ? chunks.cache.reserve(segment, block, dump, done)
+                    ? chunks.cache.reserve(segment, block, dumpId, done)
                     : null;
             if (entry != null) {
                 entries.add(entry);
@@ -124,7 +125,7 @@ public final class ChunkReader {
     }
 
     private @Nullable Chunk takeFromCache(Segment segment, FileIndex index, long offset) {
-        ChunkCache.Entry entry = chunks.cache.hold(segment, index.blockAt(offset), dump);
+        ChunkCache.Entry entry = chunks.cache.hold(segment, index.blockAt(offset), dumpId);
         if (entry == null) {
             return null;
         }
@@ -133,7 +134,7 @@ public final class ChunkReader {
             chunks.cache.letGo(entry, false);
             return null;
         }
-        if (entry.firstDump != dump) {
+        if (entry.firstDumpId != dumpId) {
             chunks.counters.increment(Counter.CACHE_HITS);
         }
         taken = entry;

@@ -1,6 +1,5 @@
 package io.binlogrelay.server.downstream.dump.chunk;
 
-import java.util.concurrent.atomic.AtomicInteger;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.storage.index.Block;
@@ -12,11 +11,18 @@ import java.time.InstantSource;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** What the {@link ChunkReader}s of all dumps share, and their reads of the disk. Thread-safe; no method waits. */
 public final class Chunks {
     private static final long MAX_UNSENT_BYTES = 128 << 20;
+
+    /** Direct memory that the sockets need however little there is. Pages may take half of the rest. */
+    private static final long SOCKET_BYTES = 32 << 20;
+
+    /** More would only queue on a slow disk, ahead of the searches for new dumps' starts. */
+    private static final int MAX_READS_TO_READ_AHEAD = 16;
 
     final TailChunks tail;
     final ChunkCache cache;
@@ -25,10 +31,11 @@ public final class Chunks {
     private final SegmentReader store;
     private final Executor disk;
     private final PagePool pages;
+    private final AtomicInteger unfinishedReads = new AtomicInteger();
     private final AtomicInteger runningReads = new AtomicInteger();
     private final AtomicLong dumps = new AtomicLong();
 
-    /** @param directBytes how much direct memory the process may have. Pages take half of it at most */
+    /** @param directBytes how much direct memory the process may have */
     public Chunks(
             SegmentReader store,
             Executor disk,
@@ -42,11 +49,21 @@ public final class Chunks {
         this.counters = counters;
         this.tail = new TailChunks(store);
         this.cache = new ChunkCache(cacheBytes, unsentBytes, clock);
-        this.pages = new PagePool(Math.min(cacheBytes + unsentBytes, directBytes / 2));
+        this.pages = new PagePool(Math.min(cacheBytes + unsentBytes, (directBytes - SOCKET_BYTES) / 2));
     }
 
     public ChunkReader newReader() {
         return new ChunkReader(this, dumps.incrementAndGet());
+    }
+
+    /** The direct pages that a chunk or a socket still has, once those that nobody has come for are dropped. */
+    public long pagesInUse() {
+        cache.trim();
+        return pages.inUse();
+    }
+
+    boolean mayReadAhead(int blocks) {
+        return unfinishedReads.get() < MAX_READS_TO_READ_AHEAD && cache.hasRoomToReadAhead(blocks);
     }
 
     boolean isOnlyOnDisk(Segment segment, FileIndex index, Block block) {
@@ -63,6 +80,7 @@ public final class Chunks {
             List<ChunkCache.Entry> entries,
             int firstSequence,
             CompletableFuture<Void> done) {
+        unfinishedReads.incrementAndGet();
         try {
             disk.execute(() -> readNow(segment, index, entries, firstSequence, done));
         } catch (RuntimeException | OutOfMemoryError e) {
@@ -92,6 +110,7 @@ public final class Chunks {
         } finally {
             runningReads.decrementAndGet();
         }
+        unfinishedReads.decrementAndGet();
         done.complete(null);
     }
 
@@ -119,6 +138,7 @@ public final class Chunks {
 
     private void fail(List<ChunkCache.Entry> entries, CompletableFuture<Void> done, Throwable failure) {
         entries.stream().filter(entry -> entry.chunk() == null).forEach(cache::abandon);
+        unfinishedReads.decrementAndGet();
         done.completeExceptionally(failure);
     }
 }

@@ -33,7 +33,10 @@ final class Page {
         return new Page(ByteBuffer.allocate(capacity), unused -> {});
     }
 
-    /** Releasing the result ends the loan. Null if the page is on the heap, or another socket has it. */
+    /**
+     * Releasing the result ends the loan. It is read-only, so that no handler can append to it or compact it. Null if the
+     * page is on the heap, or another socket has it.
+     */
     @Nullable
     ByteBuf lend(int from, int length) {
         return bytes.isDirect() && users.compareAndSet(OWNED, OWNED | LENT)

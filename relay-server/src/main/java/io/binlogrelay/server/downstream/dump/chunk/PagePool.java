@@ -5,6 +5,7 @@ import java.nio.ByteBuffer;
 import java.util.Deque;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Direct pages, each large enough for any block. They are made when first needed, and then kept: Netty's pool would give
@@ -20,6 +21,7 @@ final class PagePool {
     private final Deque<ByteBuffer> free = new ConcurrentLinkedDeque<>();
 
     private final AtomicLong pagesLeft;
+    private final AtomicLong inUse = new AtomicLong();
 
     PagePool(long maxBytes) {
         pagesLeft = new AtomicLong(maxBytes / PAGE_BYTES);
@@ -32,12 +34,34 @@ final class PagePool {
 
     /** The page is on the heap if the block is small, or the pool is used up. */
     Page take(Block block) {
-        if (block.length() >= MIN_BLOCK_BYTES) {
-            ByteBuffer used = free.poll();
-            if (used != null || pagesLeft.getAndDecrement() > 0) {
-                return new Page(used != null ? used : ByteBuffer.allocateDirect(PAGE_BYTES), free::push);
-            }
+        ByteBuffer direct = block.length() < MIN_BLOCK_BYTES ? null : usedOrNew();
+        if (direct == null) {
+            return Page.onHeap(Framer.pageBytes(block.length()));
         }
-        return Page.onHeap(Framer.pageBytes(block.length()));
+        inUse.incrementAndGet();
+        return new Page(direct, this::takeBack);
+    }
+
+    long inUse() {
+        return inUse.get();
+    }
+
+    private @Nullable ByteBuffer usedOrNew() {
+        ByteBuffer used = free.poll();
+        if (used != null || pagesLeft.getAndDecrement() <= 0) {
+            return used;
+        }
+        try {
+            return ByteBuffer.allocateDirect(PAGE_BYTES);
+        } catch (OutOfMemoryError e) {
+            // The sockets have taken the rest. They need it more, and each further try would stall a disk thread.
+            pagesLeft.set(0);
+            return null;
+        }
+    }
+
+    private void takeBack(ByteBuffer page) {
+        inUse.decrementAndGet();
+        free.push(page);
     }
 }

@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.packet.CompressedFrame;
 import io.binlogrelay.protocol.packet.CompressionCodec;
 import io.binlogrelay.protocol.packet.Compressor;
 import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.BlockData;
@@ -25,7 +26,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class ChunkCompressorTest {
-    private final ChunkCompressor sharing = new ChunkCompressor(Compressor.ZSTD, true);
+    private final ChunkCompressor sharing = new ChunkCompressor(Compressor.ZSTD, true, new Counters());
     private Chunk chunk;
 
     @BeforeEach
@@ -55,9 +56,10 @@ class ChunkCompressorTest {
     @ParameterizedTest
     @EnumSource
     void aClientThatChecksInnerIdsGetsItsOwn(Compressor compressor) {
-        new ChunkCompressor(compressor, true).frames(chunk, chunk.start, chunk.end, 1);
+        new ChunkCompressor(compressor, true, new Counters()).frames(chunk, chunk.start, chunk.end, 1);
 
-        List<CompressedFrame> frames = new ChunkCompressor(compressor, false).frames(chunk, chunk.start, chunk.end, 77);
+        List<CompressedFrame> frames =
+                new ChunkCompressor(compressor, false, new Counters()).frames(chunk, chunk.start, chunk.end, 77);
 
         assertThat(unpack(compressor, frames)).isEqualTo(chunk.packetsOnHeap(chunk.start, chunk.end, 77));
     }
@@ -67,7 +69,7 @@ class ChunkCompressorTest {
         sharing.frames(chunk, chunk.start, chunk.end, 1);
 
         List<CompressedFrame> zlib =
-                new ChunkCompressor(Compressor.ZLIB, true).frames(chunk, chunk.start, chunk.end, 1);
+                new ChunkCompressor(Compressor.ZLIB, true, new Counters()).frames(chunk, chunk.start, chunk.end, 1);
 
         assertThat(unpack(Compressor.ZLIB, zlib)).isEqualTo(chunk.packetsOnHeap(chunk.start, chunk.end, 1));
     }
@@ -75,14 +77,14 @@ class ChunkCompressorTest {
     @Test
     void aStepCompressesOnlyAFewPieces() {
         assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(4);
-        assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZLIB, true), Block.MAX_BYTES))
+        assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZLIB, true, new Counters()), Block.MAX_BYTES))
                 .isEqualTo(1);
 
         sharing.frames(chunk, chunk.start, chunk.start + 3 * CompressedPieces.PIECE_BYTES, 1);
 
         assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(3 + 4);
         assertThat(piecesInAStep(sharing, 1)).isEqualTo(1);
-        assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZSTD, false), Block.MAX_BYTES))
+        assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZSTD, false, new Counters()), Block.MAX_BYTES))
                 .isEqualTo(4);
     }
 

@@ -133,6 +133,7 @@ class ChunkReaderTest {
         Dump gone = new Dump(0);
         while (gone.offset == Position.FIRST_OFFSET) {
             gone.step(Block.MAX_BYTES);
+            gone.drainOne();
             runDiskJobs();
         }
         assertThat(new Dump(1).toTheEnd().loads).isGreaterThanOrEqualTo(BLOCKS);
