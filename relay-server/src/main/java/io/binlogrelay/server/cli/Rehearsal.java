@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.ByteBuffer;
@@ -85,12 +86,13 @@ final class Rehearsal {
         Thread serve = new Thread(() -> command("serve", "--config", config), "rehearsal");
         serve.start();
         long began = System.nanoTime();
-        String status;
-        while (!(status = command("status", "--config", config)).contains(LAST_GTID)) {
+        String status = "";
+        while (!status.contains(LAST_GTID)) {
             if (System.nanoTime() - began > LIMIT_NANOS) {
                 throw new IOException("the files were not copied: " + status);
             }
             Thread.sleep(POLL_MS);
+            status = command("status", "--config", config);
         }
         serve.interrupt();
         serve.join();
@@ -144,7 +146,7 @@ final class Rehearsal {
 
     private static Socket boundSocket() throws IOException {
         Socket socket = new Socket();
-        socket.bind(new InetSocketAddress(LOOPBACK, 0));
+        socket.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
         return socket;
     }
 
