@@ -70,7 +70,7 @@ final class StartUp {
         Supplier<Double> version = () -> millis(() -> relay.cli("--version"));
         Supplier<Double> status = () -> millis(() -> relay.cliWithConfig("status"));
         // The relay loads what it needs for a report at the first request.
-        status.get();
+        relay.cliWithConfig("status").orFail();
         List<Rounds<Double>> rounds = rig.alternate(3 * rig.scale.rounds(), List.of(version, status));
         Figure versionMs = rounds.get(0).of(each -> each);
         Figure statusMs = rounds.get(1).of(each -> each);
