@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermission;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -52,7 +53,7 @@ class ClassArchiveIT {
         String said = Program.run(launcher(home, Map.of(), "prepare")).orFail();
 
         assertThat(other.get().orFail()).isEqualTo(said);
-        assertThat(entries(home, "(?!lock).*")).hasSize(1);
+        assertThat(entries(home, "(?!lock).*")).hasSize(2);
         archive = entries(home, ".*\\.jsa").get(0);
     }
 
@@ -92,6 +93,21 @@ class ClassArchiveIT {
         Files.setLastModifiedTime(Files.write(jar, original), time);
 
         assertThat(usedForChanged).isFalse();
+        assertThat(usesArchive(Map.of())).isTrue();
+    }
+
+    @Test
+    void isNotUsedOnceDamagedAndIsMadeAgain() throws IOException {
+        byte[] damaged = Files.readAllBytes(archive);
+        Arrays.fill(damaged, damaged.length / 2, damaged.length / 2 + 65_536, (byte) 1);
+        Set<PosixFilePermission> mode = Files.getPosixFilePermissions(archive);
+        Files.delete(archive);
+        Files.setPosixFilePermissions(Files.write(archive, damaged), mode);
+        boolean used = usesArchive(Map.of());
+
+        Program.run(launcher(home, Map.of(), "prepare")).orFail();
+
+        assertThat(used).isFalse();
         assertThat(usesArchive(Map.of())).isTrue();
     }
 
@@ -169,6 +185,26 @@ class ClassArchiveIT {
             assertThat(makers).noneMatch(ProcessHandle::isAlive);
             assertThat(entries(fresh, "work-.*")).isEmpty();
             assertThat(relay.log()).doesNotContain("no faster");
+        }
+    }
+
+    /** As when both were killed for lack of memory, which would then happen at every start. */
+    @Test
+    void serveDoesNotTryAgainAfterItWasKilledWithItsMaker() throws IOException {
+        try (Relay relay = LAB.relay(Ports.claim())
+                .through(install("killed").resolve("bin/binlog-relay"))
+                .jvmFlags("-XX:MinHeapFreeRatio=60") // Above the launcher's own maximum, which must give way.
+                .launch()
+                .awaitListening()) {
+            ProcessHandle process = ProcessHandle.of(relay.pid()).orElseThrow();
+            LAB.await("a maker", () -> process.children().count() > 0);
+            List<ProcessHandle> makers = process.children().toList();
+            relay.kill();
+            makers.forEach(ProcessHandle::destroyForcibly);
+
+            relay.launch();
+
+            LAB.await("the advice", () -> relay.log().contains("after `binlog-relay prepare`"));
         }
     }
 

@@ -6,12 +6,14 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -27,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  */
 record ClassArchive(Path file, boolean lowPriority) {
     private static final String PROPERTY = "binlogrelay.classArchive";
+    private static final String SUM = ".sum";
     private static final String WORK = "work-";
     private static final Path NICE = Path.of("/usr/bin/nice");
     private static final int STEP_LIMIT_MINUTES = 5;
@@ -37,16 +40,26 @@ record ClassArchive(Path file, boolean lowPriority) {
         return path.isEmpty() ? null : new ClassArchive(Path.of(path).toAbsolutePath(), lowPriority);
     }
 
-    boolean exists() {
-        return Files.exists(file);
+    /** Whether the file is there and matches its checksum, which the launcher checks in the same way. */
+    boolean isSound() throws IOException {
+        return Files.exists(file)
+                && Files.exists(beside(SUM))
+                && Arrays.equals(Files.readAllBytes(beside(SUM)), cksum(file));
     }
 
-    /** Takes some seconds, and does nothing if the archive is there. An interrupt ends the child process too. */
+    Path beside(String suffix) {
+        return file.resolveSibling(file.getFileName() + suffix);
+    }
+
+    /** Takes some seconds, and does nothing if a sound archive is there. An interrupt ends the child process too. */
     void make() throws IOException, InterruptedException {
+        if (isSound()) {
+            return; // It may be in a folder that this user cannot write.
+        }
         Path folder = requireNonNull(file.getParent());
         try (FileChannel lock = FileChannel.open(folder.resolve("lock"), CREATE, WRITE)) {
             lock.lock();
-            if (exists()) {
+            if (isSound()) {
                 return;
             }
             removeOutdated(folder);
@@ -84,9 +97,21 @@ record ClassArchive(Path file, boolean lowPriority) {
         try (FileChannel content = FileChannel.open(draft)) {
             content.force(true);
         }
+        Path sum = Files.write(draft.resolveSibling("sum"), cksum(draft));
         // It holds nothing but the classes of the jar and of Java, and every user's commands start faster with it.
-        Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("r--r--r--"));
+        for (Path each : List.of(sum, draft)) {
+            Files.setPosixFilePermissions(each, PosixFilePermissions.fromString("r--r--r--"));
+        }
+        Files.move(sum, beside(SUM), StandardCopyOption.ATOMIC_MOVE);
         Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+    }
+
+    private static byte[] cksum(Path content) throws IOException {
+        Process cksum =
+                new ProcessBuilder("cksum").redirectInput(content.toFile()).start();
+        try (InputStream line = cksum.getInputStream()) {
+            return line.readAllBytes();
+        }
     }
 
     private void java(Path work, String... arguments) throws IOException, InterruptedException {
@@ -130,6 +155,7 @@ record ClassArchive(Path file, boolean lowPriority) {
             String name = String.valueOf(entry.getFileName());
             if (name.startsWith(WORK) || (name.endsWith(".jsa") && ++archives > 1)) {
                 delete(entry);
+                Files.deleteIfExists(entry.resolveSibling(name + SUM));
             }
         }
     }

@@ -21,7 +21,9 @@ final class PrepareCommand implements Callable<Integer> {
         ClassArchive archive = ClassArchive.ofLauncher(/* lowPriority= */ false);
         if (archive == null) {
             throw new IOException("there is no place for a class-data archive. Run bin/binlog-relay as the owner of its"
-                    + " lib folder, or set CACHE_DIRECTORY to a folder that only you can write");
+                    + " lib folder, or set CACHE_DIRECTORY to a folder that only you can write."
+                    + " The launcher also uses no archive outside Linux, if java is a wrapper script"
+                    + " and JAVA_HOME is unset, or if BINLOG_RELAY_OPTS has flags for class data");
         }
         archive.make();
         spec.commandLine().getOut().println("The class-data archive is " + archive.file());

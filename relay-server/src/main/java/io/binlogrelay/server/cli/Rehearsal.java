@@ -83,12 +83,12 @@ final class Rehearsal {
                 Files.copy(file, dataDir.resolve(file.getFileName()));
             }
         }
-        Thread serve = new Thread(() -> command("serve", "--config", config), "rehearsal");
+        Thread serve = new Thread(() -> System.err.print(command("serve", "--config", config)), "rehearsal");
         serve.start();
         long began = System.nanoTime();
         String status = "";
         while (!status.contains(LAST_GTID)) {
-            if (System.nanoTime() - began > LIMIT_NANOS) {
+            if (!serve.isAlive() || System.nanoTime() - began > LIMIT_NANOS) {
                 throw new IOException("the files were not copied: " + status);
             }
             Thread.sleep(POLL_MS);

@@ -31,6 +31,7 @@ public record TlsIdentity(List<X509Certificate> chain, PrivateKey key) {
     /** Takes PKCS #8 keys, and the older RSA and EC forms, which mysqld itself writes but Netty cannot read. */
     public static TlsIdentity read(Path certificateFile, Path keyFile) throws IOException {
         List<X509Certificate> chain = readCertificates(certificateFile);
+        requireChain(chain, certificateFile);
         PublicKey publicKey = chain.get(0).getPublicKey();
         Matcher pem = KEY.matcher(readText(keyFile));
         if (!pem.find()) {
@@ -86,6 +87,18 @@ public record TlsIdentity(List<X509Certificate> chain, PrivateKey key) {
                 Der.element(Der.INTEGER, new byte[1]),
                 Der.firstChild(publicKey.getEncoded()),
                 Der.element(Der.OCTET_STRING, bareKey));
+    }
+
+    /** A wrong intermediate would otherwise show only at the clients that verify the chain. */
+    private static void requireChain(List<X509Certificate> chain, Path file) throws IOException {
+        for (int i = 1; i < chain.size(); i++) {
+            X509Certificate issued = chain.get(i - 1);
+            if (!issued.getIssuerX500Principal().equals(chain.get(i).getSubjectX500Principal())) {
+                throw new IOException(
+                        "in " + file + ", the certificate after " + issued.getSubjectX500Principal()
+                                + " is not its issuer. Put the relay's certificate first, and each issuer after what it issued");
+            }
+        }
     }
 
     /** A wrong key would otherwise show only as failed handshakes. */

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.transport;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -65,6 +66,20 @@ class TlsIdentityTest {
         SelfSignedCertificate.readOrCreate(folder.resolve("again-cert.pem"), key);
 
         assertThat(Files.getPosixFilePermissions(key)).isEqualTo(PosixFilePermissions.fromString("rw-------"));
+    }
+
+    @Test
+    void refusesAChainWithAWrongIssuer() throws Exception {
+        String own = Files.readString(certificate);
+        byte[] renamed = new String(identity.chain().get(0).getEncoded(), ISO_8859_1)
+                .replace("binlog-relay", "somebody-new")
+                .getBytes(ISO_8859_1);
+        String stranger = "-----BEGIN CERTIFICATE-----\n"
+                + Base64.getMimeEncoder().encodeToString(renamed) + "\n-----END CERTIFICATE-----\n";
+        Path chain = Files.writeString(folder.resolve("chain.pem"), own + stranger);
+
+        assertThatThrownBy(() -> TlsIdentity.read(chain, folder.resolve("key.pem")))
+                .hasMessageContaining("chain.pem, the certificate after CN=binlog-relay is not its issuer");
     }
 
     @Test
