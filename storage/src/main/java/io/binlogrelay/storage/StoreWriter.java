@@ -248,7 +248,7 @@ public final class StoreWriter {
             }
             catalog.grew(index);
             if (syncs) {
-                durableEnd = index.end();
+                noteDurable();
             }
         }
     }
@@ -419,6 +419,11 @@ public final class StoreWriter {
             throw e;
         }
         syncFailed = false;
+        noteDurable();
+    }
+
+    /** All that readers see has been synced. */
+    private void noteDurable() {
         durableEnd = visible().end();
         checkpoints.synced(active());
     }

@@ -199,6 +199,18 @@ class CheckpointTest {
     }
 
     @Test
+    void coversTheLastBatchIfThatWasSyncedBeforeItWasServed() throws IOException {
+        StoreWriter writer = follow(2).store().writer();
+        writer.syncBeforePublishing();
+        int end = (int) writer.sync().offset();
+        commit(3);
+        writer.append(ByteBuffer.wrap(log.active().bytes()).position(end));
+        writer.publish();
+
+        assertThat(checkpointEnd()).isEqualTo(log.active().bytes().length);
+    }
+
+    @Test
     void goesWhenTheFileIsClosed() throws IOException {
         follow(2);
         Path journal = journal();
