@@ -2,6 +2,7 @@ package io.binlogrelay.storage;
 
 import static java.util.Objects.requireNonNull;
 
+import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.Checkpoint;
 import io.binlogrelay.storage.index.FileIndex;
@@ -27,6 +28,9 @@ final class CheckpointWriter {
     /** Of the last try, so that a failing disk is not asked at every commit. Not 0 while there may be a journal. */
     private int triedBlocks;
 
+    /** The active file's {@link Segment#repairs} when its journal began. */
+    private int seenRepairs;
+
     private boolean warned;
 
     /** @param found what start-up has used and left on the disk */
@@ -41,12 +45,16 @@ final class CheckpointWriter {
 
     /** All that readers see of the active file is durable. */
     void synced(Segment active) {
-        if (active.repairs() > 0) {
-            // Without event checksums the index may stem from the damaged copy. The next start scans the new one.
+        int repairs = active.repairs();
+        if (repairs != seenRepairs) {
             discard(active);
-            return;
+            seenRepairs = repairs;
         }
         FileIndex index = requireNonNull(active.activeIndex());
+        if (repairs > 0 && index.head().checksum() == Checksum.NONE) {
+            // Without event checksums the index may stem from the damaged copy. The next start scans the new one.
+            return;
+        }
         int fullBlocks = index.earlier().size();
         if (fullBlocks - triedBlocks < STEP_BLOCKS || active.damage() != null) {
             return;
@@ -78,6 +86,7 @@ final class CheckpointWriter {
         savedBlocks = 0;
         journalBytes = 0;
         triedBlocks = 0;
+        seenRepairs = 0;
         warned = false;
     }
 

@@ -211,6 +211,22 @@ class CheckpointTest {
     }
 
     @Test
+    void goesOnAfterARepairOfAFileWithEventChecksums() throws IOException {
+        follow(4).close();
+        disk.flipBit(binlog(), MIB);
+        assertThatThrownBy(() -> mirror.read(mirror.view().active())).isInstanceOf(BinlogFault.class);
+        mirror.follow(log);
+        assertThat(mirror.view().active().repairs()).isOne();
+        byte[] afterRepair = disk.bytes(journal());
+
+        follow(4).close();
+
+        assertThat(disk.bytes(journal())).startsWith(afterRepair);
+        assertThat(readsAtStart()).isLessThanOrEqualTo(14);
+        assertAsScanned();
+    }
+
+    @Test
     void goesWhenTheFileIsClosed() throws IOException {
         follow(2);
         Path journal = journal();
