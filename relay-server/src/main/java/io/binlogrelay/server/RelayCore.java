@@ -1,5 +1,6 @@
 package io.binlogrelay.server;
 
+import java.util.concurrent.TimeUnit;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.DumpService;
 import io.binlogrelay.server.retention.RetentionService;
@@ -39,7 +40,7 @@ public final class RelayCore {
      * @param source the syncer's state and timers
      * @param writer every append and fsync; one task at a time, in order
      * @param repair fills the new copy of a damaged file; one task at a time, in order
-     * @param disk reads of the store for dumps, and syncs ahead of the writer
+     * @param disk reads of the store for dumps and of what start-up skipped, and syncs ahead of the writer
      * @param sql statements that wait for the disk or are too long for an event loop
      */
     public record Threads(
@@ -50,6 +51,10 @@ public final class RelayCore {
             Executor disk,
             Executor sql) {}
 
+    /** Start-up and the clients that come back have the disk to themselves for this long. */
+    private static final int CHECK_PAUSE_SECONDS = 5;
+
+    private final Threads threads;
     private final Counters counters = new Counters();
     private final OperatorLog operatorLog;
     private final BinlogStore store;
@@ -71,6 +76,7 @@ public final class RelayCore {
             Sessions sessions)
             throws IOException {
         this.config = config;
+        this.threads = threads;
         operatorLog = new OperatorLog(clock);
         store = BinlogStore.open(disk, config.dataDir());
         store.writer().syncAheadOn(threads.disk());
@@ -125,6 +131,8 @@ public final class RelayCore {
 
     /** Completes once the syncer has begun its first session, whether or not the source is there. */
     public CompletableFuture<Void> start() {
+        store.checkSkippedBlocks(
+                task -> threads.source().schedule(task, CHECK_PAUSE_SECONDS, TimeUnit.SECONDS), threads.disk());
         retention.start();
         return syncer.start();
     }

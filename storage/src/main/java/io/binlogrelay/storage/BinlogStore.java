@@ -2,6 +2,9 @@ package io.binlogrelay.storage;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.concurrent.Executor;
+import io.binlogrelay.storage.recovery.SkippedBlocks;
+import io.binlogrelay.storage.index.Checkpoint;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.local.DataFolder;
@@ -35,6 +38,9 @@ public final class BinlogStore implements Closeable {
     private final Purger purger;
     private final Repairs repairs;
 
+    /** How many of the active file's first blocks start-up took from its checkpoint. */
+    private final int skippedBlocks;
+
     /** @param lock the folder's; null for a read-only store */
     private BinlogStore(DataFolder folder, @Nullable Closeable lock, StoreLoader.Loaded loaded) throws IOException {
         this.folder = folder;
@@ -43,9 +49,11 @@ public final class BinlogStore implements Closeable {
         this.reader = new LocalSegmentReader(folder, lock != null, catalog);
         this.purger = new Purger(folder, reader);
         this.repairs = new Repairs(folder, catalog, reader, removalLock);
+        Checkpoint checkpoint = loaded.checkpoint();
+        this.skippedBlocks = checkpoint == null ? 0 : checkpoint.earlier().size();
         this.writer = lock == null
                 ? null
-                : new StoreWriter(folder, catalog, reader, repairs, new CheckpointWriter(folder, loaded.checkpoint()));
+                : new StoreWriter(folder, catalog, reader, repairs, new CheckpointWriter(folder, checkpoint));
         if (!view().isEmpty()) {
             catalog.historyStartRead(reader.purgedBefore(view().historyStart()));
         }
@@ -91,6 +99,15 @@ public final class BinlogStore implements Closeable {
     public Repairs repairs() {
         requireNonNull(writer, "the store is read-only");
         return repairs;
+    }
+
+    /** Has the {@link SkippedBlocks} read in the background. Call it once, before the writer begins. Never waits. */
+    public void checkSkippedBlocks(Executor timer, Executor disk) {
+        if (skippedBlocks > 0) {
+            Segment active = view().active();
+            new SkippedBlocks(reader, active, requireNonNull(active.activeIndex()), skippedBlocks, timer, disk)
+                    .checkAfterPause();
+        }
     }
 
     public UUID relayUuid(long serverId) throws IOException {

@@ -94,6 +94,23 @@ class DamageIT extends FreshRelaySetup {
     }
 
     @Test
+    void aByteFlippedBeforeTheCheckpointIsFetchedAgainWithNoClientReading() throws IOException {
+        long victim = source.position().offset() + 1_000_000;
+        source.exec("CREATE TABLE writer.wide SELECT REPEAT('x', 6000000) AS filler", "DROP TABLE writer.wide");
+        relay.start().awaitCaughtUp(source);
+        lab.await("a checkpoint", () -> Files.exists(relay.binlog("binlog.000001.active.idx")));
+        relay.stop();
+        Tamper.flipByte(relay.binlog("binlog.000001"), victim);
+
+        relay.start();
+
+        awaitCounter(relay, "repairs", 1);
+        assertThat(relay.log()).contains("a byte has changed");
+        RowWriter.write(source, 1);
+        assertMirrors(relay, source);
+    }
+
+    @Test
     void aSourceThatWasResetHaltsTheSyncer() throws IOException {
         List<Transaction> stored = mirrorAndDisconnect();
         source.exec("RESET BINARY LOGS AND GTIDS");

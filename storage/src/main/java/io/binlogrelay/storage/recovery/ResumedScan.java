@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Of the bytes before that it reads the head, the last block, and those by which the source is proved. They must
  * match the checkpoint's CRCs, which shows that it is this file's, and that the relay can resume. The other blocks are
- * checked when they are read, like those of a closed file.
+ * left to {@link SkippedBlocks}.
  */
 record ResumedScan(Checkpoint checkpoint, FileScan scan) {
     /** Null at any doubt. The scan of the whole file then finds out what is wrong, and knows what to do about it. */
