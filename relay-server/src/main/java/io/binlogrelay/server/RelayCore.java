@@ -1,6 +1,5 @@
 package io.binlogrelay.server;
 
-import java.util.concurrent.TimeUnit;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.DumpService;
 import io.binlogrelay.server.retention.RetentionService;
@@ -28,6 +27,7 @@ import java.time.InstantSource;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 
 /**
  * The parts of a relay that need no socket, put together: store, syncer, retention, dump service and SQL. It makes no

@@ -2,15 +2,14 @@ package io.binlogrelay.storage;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.concurrent.Executor;
-import io.binlogrelay.storage.recovery.SkippedBlocks;
-import io.binlogrelay.storage.index.Checkpoint;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.index.Checkpoint;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.recovery.Recovery;
+import io.binlogrelay.storage.recovery.SkippedBlocks;
 import io.binlogrelay.storage.recovery.StoreLoader;
 import io.binlogrelay.storage.segment.Catalog;
 import io.binlogrelay.storage.segment.Segment;
@@ -21,6 +20,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 

@@ -54,9 +54,7 @@ final class OutputFile implements Closeable {
 
     /** Whether this file's bytes in the block's range match the block's CRC. */
     boolean holds(Block block) throws IOException {
-        byte[] bytes = new byte[block.length()];
-        return file.read(block.start(), bytes, 0, bytes.length) == bytes.length
-                && Block.crcOf(bytes, bytes.length) == block.crc();
+        return block.readFrom(file) != null;
     }
 
     void cutAt(long length) throws IOException {

@@ -1,8 +1,11 @@
 package io.binlogrelay.storage.index;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.storage.disk.Disk;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Up to {@link #MAX_BYTES} of a file. A block ends before the first event that would not fit, so an event is either
@@ -30,6 +33,14 @@ public record Block(
     /** The start of the first event that starts in or after this block. */
     public long firstEvent() {
         return eventStart == start ? start : eventEnd;
+    }
+
+    /** The file's bytes in this block's range; null unless they match the CRC. */
+    public byte @Nullable [] readFrom(Disk.File file) throws IOException {
+        byte[] bytes = new byte[length()];
+        return file.read(start, bytes, 0, bytes.length) == bytes.length && crcOf(bytes, bytes.length) == crc
+                ? bytes
+                : null;
     }
 
     public static int crcOf(byte[] bytes, int length) {

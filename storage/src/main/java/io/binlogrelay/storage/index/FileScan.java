@@ -37,15 +37,24 @@ public record FileScan(@Nullable FileIndex index, @Nullable BinlogFault fault, b
 
     public static FileScan of(Disk disk, Path path, String name, LongConsumer progress, FileScanner.BlockSink sink)
             throws IOException {
-        return scan(new FileScanner(name, sink), disk, path, name, progress);
+        return scan(new FileScanner(name, sink), disk, path, name, progress, Long.MAX_VALUE);
     }
 
     /** Scans only what follows an index that is not sealed. */
     public static FileScan after(FileIndex known, Disk disk, Path path, String name) throws IOException {
-        return scan(new FileScanner(name, FileScanner.BlockSink.DISCARD, known), disk, path, name, count -> {});
+        FileScanner scanner = new FileScanner(name, FileScanner.BlockSink.DISCARD, known);
+        return scan(scanner, disk, path, name, count -> {}, Long.MAX_VALUE);
     }
 
-    private static FileScan scan(FileScanner scanner, Disk disk, Path path, String name, LongConsumer progress)
+    /** Scans up to a fault that the bytes themselves may not show. An earlier fault takes its place. */
+    public static FileScan upTo(BinlogFault known, Disk disk, Path path, String name) throws IOException {
+        FileScanner scanner = new FileScanner(name, FileScanner.BlockSink.DISCARD);
+        FileScan scan = scan(scanner, disk, path, name, count -> {}, known.offset());
+        return scan.fault == null || scan.torn ? new FileScan(scan.index, known, false) : scan;
+    }
+
+    private static FileScan scan(
+            FileScanner scanner, Disk disk, Path path, String name, LongConsumer progress, long end)
             throws IOException {
         try (Disk.File file = UnreadableException.check(path, () -> disk.openToRead(path))) {
             byte[] buffer = new byte[Block.MAX_BYTES];
@@ -54,8 +63,8 @@ public record FileScan(@Nullable FileIndex index, @Nullable BinlogFault fault, b
             if (!Arrays.equals(buffer, 0, count, MAGIC, 0, count)) {
                 throw new BinlogFault(name, 0, "not a binlog file, or an encrypted one: the magic number is wrong");
             }
-            while ((count = readSound(file, path, scanner.position(), buffer)) > 0) {
-                scanner.feed(ByteBuffer.wrap(buffer, 0, count));
+            while (scanner.position() < end && (count = readSound(file, path, scanner.position(), buffer)) > 0) {
+                scanner.feed(ByteBuffer.wrap(buffer, 0, (int) Math.min(count, end - scanner.position())));
                 progress.accept(count);
             }
         } catch (BinlogFault fault) {

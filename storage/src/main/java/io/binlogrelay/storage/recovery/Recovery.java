@@ -31,6 +31,7 @@ public final class Recovery {
 
     public static void cleanUp(DataFolder folder, StoreLoader.Loaded loaded) throws IOException {
         Disk disk = folder.disk();
+        loaded.warnings().forEach(LOG::warn);
         for (FoundFile file : loaded.dropped()) {
             Path path = folder.binlog(file);
             if (mayHoldEvents(disk, path)) {

@@ -7,6 +7,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.Checkpoint;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
@@ -49,12 +50,14 @@ public final class StoreLoader {
      * @param dropped newest files without a sound head
      * @param activeScan of the last of {@code files}; null if there is none
      * @param checkpoint at which that scan began; null if it read the whole file
+     * @param warnings for the operator, one for each checkpoint that was set aside
      */
     public record Loaded(
             List<FoundFile> files,
             List<FoundFile> dropped,
             @Nullable FileScan activeScan,
-            @Nullable Checkpoint checkpoint) {
+            @Nullable Checkpoint checkpoint,
+            List<String> warnings) {
         public @Nullable FileIndex activeIndex() {
             return activeScan == null ? null : activeScan.index();
         }
@@ -80,6 +83,9 @@ public final class StoreLoader {
     /** A source that omits GTIDs for good has the same ones in every link, and one copy of them is enough. */
     private final Map<GtidSet, GtidSet> omittedSets = new HashMap<>();
 
+    /** Damage that only a checkpoint has shown. A scan of such a file ends there, as it would at a wrong event checksum. */
+    private final Map<Path, BinlogFault> changes = new HashMap<>();
+
     /** The file that was read last, which a missing link makes us ask for twice. */
     private @Nullable Scanned scanned;
 
@@ -104,9 +110,10 @@ public final class StoreLoader {
         }
         List<FoundFile> dropped = new ArrayList<>();
         List<BinlogFault> unreadable = new ArrayList<>();
+        List<String> warnings = new ArrayList<>();
         while (!found.isEmpty()) {
             FoundFile newest = found.get(found.size() - 1);
-            ResumedScan resumed = ResumedScan.of(disk, folder.binlog(newest), newest.servedName());
+            ResumedScan resumed = resume(newest, warnings);
             FileScan scan = resumed == null ? scan(newest) : resumed.scan();
             FileIndex index = scan.index();
             // A lone Format_description may be all that is left of a longer file, so that is fetched again too.
@@ -114,7 +121,11 @@ public final class StoreLoader {
                     && (index.head().hasPreviousGtids()
                             || index.end() > index.head().end())) {
                 return new Loaded(
-                        chain(found, index.end()), dropped, scan, resumed == null ? null : resumed.checkpoint());
+                        chain(found, index.end()),
+                        dropped,
+                        scan,
+                        resumed == null ? null : resumed.checkpoint(),
+                        warnings);
             }
             BinlogFault fault = scan.fault();
             if (fault != null && ReadFaults.includes(fault)) {
@@ -127,7 +138,23 @@ public final class StoreLoader {
                         + ". Check the disk, or use an empty data_dir");
             }
         }
-        return new Loaded(found, dropped, null, null);
+        return new Loaded(found, dropped, null, null, warnings);
+    }
+
+    /** Null if the file has to be scanned from its start. */
+    private @Nullable ResumedScan resume(FoundFile file, List<String> warnings) {
+        try {
+            return ResumedScan.of(disk, folder.binlog(file), file.servedName());
+        } catch (IOException e) {
+            warnings.add("The checkpoint of %s is set aside, and the file is scanned from its start: %s"
+                    .formatted(file.servedName(), e.getMessage()));
+            if (e instanceof ResumedScan.Changed changed) {
+                Block block = changed.block();
+                String detail = "a byte has changed before offset " + block.end();
+                changes.put(folder.binlog(file), new BinlogFault(file.servedName(), block.start(), detail));
+            }
+            return null;
+        }
     }
 
     private List<FoundFile> list(int number) throws IOException {
@@ -288,9 +315,9 @@ public final class StoreLoader {
     private FileScan scan(FoundFile file) throws IOException {
         Path path = folder.binlog(file);
         if (scanned == null || !scanned.path().equals(path)) {
-            FileScan scan = FileScan.of(disk, path, file.servedName(), count -> {});
+            FileScan scan = scanOnce(path, file.servedName());
             if (hasPassed(scan.fault(), path)) {
-                scan = FileScan.of(disk, path, file.servedName(), count -> {});
+                scan = scanOnce(path, file.servedName());
                 if (hasPassed(scan.fault(), path)) {
                     throw new IOException(path + " can be read at one moment and not at the next. Check the disk");
                 }
@@ -298,6 +325,11 @@ public final class StoreLoader {
             scanned = new Scanned(path, scan);
         }
         return scanned.scan();
+    }
+
+    private FileScan scanOnce(Path path, String name) throws IOException {
+        BinlogFault change = changes.get(path);
+        return change == null ? FileScan.of(disk, path, name, count -> {}) : FileScan.upTo(change, disk, path, name);
     }
 
     /** Whether the scan ended at a read error, and the disk can read that page now. */

@@ -17,7 +17,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongConsumer;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads every byte of a data folder or of plain binlog files, and reports what is wrong. It changes nothing. */
@@ -72,9 +71,8 @@ public final class Verifier {
             FileIndex index = disk.size(path) < 0 ? null : scan(path, name, last);
             if (index != null) {
                 compareWithSavedIndex(path, name, index.sealed());
-                Checkpoint checkpoint = loaded.checkpoint();
-                if (last && checkpoint != null) {
-                    compare(name, checkpoint.earlier(), index);
+                if (last && (loaded.checkpoint() != null || index.head().checksum() == Checksum.NONE)) {
+                    compareWithCheckpoint(path, name, index);
                 }
                 continuity.addStored(file, index);
             }
@@ -179,18 +177,43 @@ public final class Verifier {
                 || !saved.head().description().sameFileAs(scanned.head().description())) {
             return;
         }
-        compare(
-                name,
-                IntStream.range(0, saved.blockCount()).mapToObj(saved::block).toList(),
-                scanned);
-    }
-
-    private void compare(String name, List<Block> saved, FileIndex scanned) {
-        for (int i = 0; i < Math.min(saved.size(), scanned.blockCount()); i++) {
-            Block block = saved.get(i);
-            if (block.crc() != scanned.block(i).crc()) {
-                faults.add(new BinlogFault(name, block.start(), "a byte has changed before offset " + block.end()));
+        for (int i = 0; i < Math.min(saved.blockCount(), scanned.blockCount()); i++) {
+            if (saved.block(i).crc() != scanned.block(i).crc()) {
+                reportChange(name, saved.block(i));
             }
         }
+    }
+
+    /** The checkpoint is this file's if any of its blocks matches, even if start-up would set it aside. */
+    private void compareWithCheckpoint(Path binlog, String name, FileIndex scanned) throws IOException {
+        byte[] journal;
+        try {
+            journal = disk.readAll(DataFolder.checkpointOf(binlog));
+        } catch (IOException e) {
+            notes.add("The checkpoint of " + name + " cannot be read: " + e.getMessage());
+            return;
+        }
+        Checkpoint checkpoint = journal == null ? null : Checkpoint.newest(journal, disk.size(binlog));
+        if (checkpoint == null) {
+            return;
+        }
+        List<Block> saved = new ArrayList<>(checkpoint.earlier());
+        saved.add(checkpoint.last());
+        List<Block> changed = new ArrayList<>();
+        try (Disk.File file = disk.openToRead(binlog)) {
+            for (Block block : saved) {
+                // Only a block that the scan did not see as such is read again, like the last one, which has grown.
+                if (!block.equals(scanned.blockAt(block.start())) && block.readFrom(file) == null) {
+                    changed.add(block);
+                }
+            }
+        }
+        if (changed.size() < saved.size()) {
+            changed.forEach(block -> reportChange(name, block));
+        }
+    }
+
+    private void reportChange(String name, Block block) {
+        faults.add(new BinlogFault(name, block.start(), "a byte has changed before offset " + block.end()));
     }
 }

@@ -131,10 +131,11 @@ class CheckpointTest {
 
     @Test
     void removesTheJournalOfAnotherFileOfThatName() throws IOException {
+        log.rotate(Checksum.NONE);
         follow(3).close();
         byte[] stale = disk.bytes(journal());
         FakeDisk otherDisk = new FakeDisk();
-        ModelLog other = new ModelLog(1, new Random(1)).commitAny(1);
+        ModelLog other = new ModelLog(1, new Random(1)).rotate(Checksum.NONE).commitAny(1);
         for (int i = 0; i < 4; i++) {
             other.commitRows(MIB);
         }
@@ -142,6 +143,7 @@ class CheckpointTest {
         disk.tamper(binlog(), otherDisk.bytes(binlog()));
         disk.tamper(journal(), stale);
 
+        assertThat(verify()).isEmpty();
         assertAsScanned();
         assertThat(mirror.view().executed()).isEqualTo(other.executed());
         assertThat(disk.size(journal())).isNegative();
@@ -153,9 +155,7 @@ class CheckpointTest {
         follow(4).close();
         disk.flipBit(binlog(), MIB);
 
-        assertThat(Verifier.dataFolder(disk, ModelMirror.DIR, (file, done, total) -> {})
-                        .faults())
-                .hasSize(1);
+        assertThat(verify()).hasSize(1);
         assertThat(mirror.view().executed()).isEqualTo(log.executed());
         assertThatThrownBy(() -> mirror.read(mirror.view().active())).isInstanceOf(BinlogFault.class);
 
@@ -227,6 +227,37 @@ class CheckpointTest {
     }
 
     @Test
+    void fetchesAgainAChangedByteInItsLastBlockEvenWithoutEventChecksums() throws IOException {
+        log.rotate(Checksum.NONE);
+        follow(3).close();
+        Gtid gtid = log.nextGtid("");
+        ModelFile.Placed large = log.commit(new ModelTransaction(
+                gtid, List.of(Draft.gtid(gtid, 1), Draft.query("CREATE TABLE t" + "x".repeat(2 * MIB)))));
+        mirror.follow(log).store().writer().sync();
+        mirror.close();
+        assertThat(checkpointEnd()).isEqualTo(large.end());
+        disk.flipBit(binlog(), large.end() - 100);
+        assertThat(FileScan.of(disk, binlog(), "scanned", count -> {}).fault()).isNull();
+
+        assertThat(verify()).hasSize(1);
+        assertThat(mirror.view().active().size()).isEqualTo(large.start());
+        assertThat(mirror.follow(log).read(mirror.view().active()))
+                .isEqualTo(log.active().bytes());
+    }
+
+    @Test
+    void reportsAChangedByteInTheFirstBlockEvenWithoutEventChecksums() throws IOException {
+        log.rotate(Checksum.NONE).commitRows(MIB / 10);
+        follow(3).close();
+        assertThat(warningsAtStart()).isEmpty();
+        disk.flipBit(binlog(), 5000);
+        assertThat(FileScan.of(disk, binlog(), "scanned", count -> {}).fault()).isNull();
+
+        assertThat(verify()).singleElement().extracting(BinlogFault::offset).isEqualTo(4L);
+        assertThat(warningsAtStart()).singleElement().asString().contains("set aside", "from offset 4 to");
+    }
+
+    @Test
     void goesWhenTheFileIsClosed() throws IOException {
         follow(2);
         Path journal = journal();
@@ -264,6 +295,15 @@ class CheckpointTest {
         FileIndex scanned = FileScan.of(disk, binlog(), "scanned", count -> {}).index();
         FileIndex opened = mirror.view().active().activeIndex();
         assertThat(IndexFile.encode(opened.sealed())).isEqualTo(IndexFile.encode(scanned.sealed()));
+    }
+
+    private List<BinlogFault> verify() throws IOException {
+        return Verifier.dataFolder(disk, ModelMirror.DIR, (file, done, total) -> {})
+                .faults();
+    }
+
+    private List<String> warningsAtStart() throws IOException {
+        return new StoreLoader(new DataFolder(disk, ModelMirror.DIR)).load().warnings();
     }
 
     private long checkpointEnd() {
