@@ -1,12 +1,13 @@
 /* The benchmark's client: many binlog dumps from 127.0.0.1 on one thread. It is in C because it shares the machine
  * with the server that it measures.
  *
- *   load [-b | -f] [-t] [-c zlib|zstd] -p PORT -u USER -w PASSWORD -n STREAMS -m MODE -e TRANSACTIONS START...
+ *   load [-b | -f] [-t] [-c zlib|zstd] [-a] -p PORT -u USER -w PASSWORD -n STREAMS -m MODE -e TRANSACTIONS START...
  *
  *   -b      no login, for limit.c
  *   -f      only the first stream logs in, for limit.c as a forwarder
  *   -t      TLS 1.3 with AES-128-GCM
  *   -c      the compressed protocol, as a MySQL replica speaks it; zstd at level 3
+ *   -a      names no library and no program, so that a relay compresses for each stream separately
  *   START   FILE:OFFSET, or "gtid" for an empty GTID set; the streams take them in turn
  *   MODE    once:  read to the end of the log, which must come after exactly TRANSACTIONS
  *           some:  read TRANSACTIONS, and no more
@@ -57,7 +58,7 @@ struct stream {
 
 static int port, stream_count, poller, unanswered, unfinished;
 static const char *user = "", *password = "";
-static bool bare, forwarded;
+static bool anonymous, bare, forwarded;
 static SSL_CTX *tls_context;
 static enum mode mode;
 static enum codec codec;
@@ -144,7 +145,8 @@ static uint8_t *put_scramble(uint8_t *at, const uint8_t *greeting) {
 static uint8_t *put_attributes(uint8_t *start) {
     const char *texts[] = {"_client_name", "libmysql", "program_name", "mysqld", "_client_role", "binary_log_listener"};
     uint8_t *at = start + 1;
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) at = put_text(put(at, strlen(texts[i]), 1), texts[i]) - 1;
+    size_t count = anonymous ? 0 : sizeof texts / sizeof *texts;
+    for (size_t i = 0; i < count; i++) at = put_text(put(at, strlen(texts[i]), 1), texts[i]) - 1;
     *start = at - start - 1;
     return at;
 }
@@ -355,8 +357,9 @@ static int index_in(const char *const *words, const char *word) {
 }
 
 int main(int argc, char **argv) {
-    for (int option; (option = getopt(argc, argv, "bftc:p:u:w:n:m:e:")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "abftc:p:u:w:n:m:e:")) != -1;) {
         switch (option) {
+            case 'a': anonymous = true; break;
             case 'b': bare = true; break;
             case 'f': forwarded = true; break;
             case 'c': codec = index_in((const char *[]){"none", "zlib", "zstd", NULL}, optarg); break;

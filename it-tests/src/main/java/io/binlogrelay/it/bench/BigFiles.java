@@ -19,8 +19,8 @@ import java.util.List;
 import java.util.zip.CRC32C;
 
 /**
- * Readers of files of mysqld's default size, more of them than the relay's index cache holds, with and without the
- * page cache. What they read is ordinary transactions that lie on the disk. The rest of each file is rows of zeros,
+ * Readers of 24 files of mysqld's default size, with and without the page cache. Their indexes all fit in the relay's
+ * index cache. What they read is ordinary transactions that lie on the disk. The rest of each file is rows of zeros,
  * which are holes on the disk and give the index its real size.
  */
 final class BigFiles {
@@ -126,7 +126,6 @@ final class BigFiles {
     private Server cold(Server server, int files) {
         for (Position start : History.starts(files)) {
             evict(rig.source.binlog(start.file()));
-            evict(relay.binlog(start.file() + ".idx"));
         }
         return server;
     }

@@ -111,6 +111,7 @@ final class Compressed {
                 () -> loginMillisBeside(relay, Load.Link.PLAIN),
                 () -> loginMillisBeside(relay, Load.Link.ZSTD),
                 () -> loginMillisBeside(relay, Load.Link.ZLIB),
+                () -> loginMillisBeside(relay, Load.Link.ZLIB_UNSHARED),
                 () -> loginMillisBeside(rig.source, Load.Link.ZSTD));
         List<Figure> millis = rig.alternate(contenders).stream()
                 .map(rounds -> rounds.of(each -> each))
@@ -123,7 +124,8 @@ final class Compressed {
             rig.report.row(
                     work.formatted(name(CODECS.get(i))), ours, "plain ones", plain, Report.ratioAtMost(2, ours, plain));
         }
-        rig.report.rowAtMost(work.formatted("zstd"), millis.get(2), "mysqld", millis.get(4), 1);
+        rig.report.rowAtMost(work.formatted("unshared zlib"), millis.get(4), "plain ones", plain, 2);
+        rig.report.rowAtMost(work.formatted("zstd"), millis.get(2), "mysqld", millis.get(5), 1);
     }
 
     private int clients() {

@@ -44,7 +44,7 @@ final class Growth {
                 start,
                 peer,
                 rounds.get(1).of(Round::startSeconds),
-                Report.below(3, start));
+                Report.verdict("under 1.5", start.median() < 1.5));
         part.compare(work + "MiB read until then", rounds, peer, Round::startReadMib);
         part.compare(work + "GTID lookup p50 ms", rounds, peer, Round::lookupMillis);
         part.compare(work + "live heap MiB", rounds, peer, Round::heapMib);

@@ -22,6 +22,8 @@ final class Load implements AutoCloseable {
         TLS("-t"),
         ZLIB("-czlib"),
         ZSTD("-czstd"),
+        /** A client that is not known to take frames that were made for another. */
+        ZLIB_UNSHARED("-aczlib"),
         /** To limit.c, which has no login. */
         BARE("-b"),
         /** To limit.c as a forwarder. */

@@ -14,7 +14,7 @@ final class Scattered {
     private static final int READERS = 32;
     private static final int TAIL_TRANSACTIONS = 1000;
 
-    private record Busy(double p99Millis, double gigabytesPerSecond, double cpuPerGigabyte) {}
+    private record Busy(double p99Millis, double gigabytesPerSecond, double cpuPerGigabyte, double readPerSent) {}
 
     private final Rig rig;
     private final List<Position> starts;
@@ -54,6 +54,12 @@ final class Scattered {
                 "mysqld",
                 theirs.of(Busy::gigabytesPerSecond),
                 "");
+        rig.report.row(
+                "32 scattered readers, bytes read per byte sent",
+                ours.of(Busy::readPerSent),
+                "mysqld",
+                theirs.of(Busy::readPerSent),
+                "");
         rig.report.headline(rig.report.rowAtMost(live, busy, "mysqld", theirs.of(Busy::p99Millis), 1));
         rig.report.rowAtMost(live, busy, "without them", quiet, 2);
         Live.through(rig, chain, 1);
@@ -65,18 +71,24 @@ final class Scattered {
     }
 
     private Busy quiet(Server server) {
-        return new Busy(Live.follow(rig, server, 1).p99Millis(), 0, 0);
+        return new Busy(Live.follow(rig, server, 1).p99Millis(), 0, 0, 0);
     }
 
     private Busy busy(Server server) {
         try (Load readers = Load.cyclingWhenIdle(rig.tools, server, starts)) {
             double cpuBefore = Usage.cpuSeconds(server.pid());
+            double readBefore = Usage.readMib(server.pid());
             readers.begin();
             double p99Millis = Live.follow(rig, server, 1).p99Millis();
             readers.signal();
             Load.Result read = readers.result();
             double cpu = Usage.cpuSeconds(server.pid()) - cpuBefore;
-            return new Busy(p99Millis, read.gigabytes() / read.seconds(), cpu / read.gigabytes());
+            double readGigabytes = (Usage.readMib(server.pid()) - readBefore) * (1 << 20) / 1e9;
+            return new Busy(
+                    p99Millis,
+                    read.gigabytes() / read.seconds(),
+                    cpu / read.gigabytes(),
+                    readGigabytes / read.gigabytes());
         }
     }
 

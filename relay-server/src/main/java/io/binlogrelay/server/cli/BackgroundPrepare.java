@@ -36,7 +36,7 @@ final class BackgroundPrepare implements AutoCloseable {
         }
         try {
             TimeUnit.SECONDS.sleep(DELAY_SECONDS);
-            Path trying = archive.beside(".trying");
+            Path trying = archive.beside(ClassArchive.TRYING);
             if (memoryBytes() < MIN_MEMORY_BYTES || Files.exists(trying)) {
                 log.info("Starts would be faster after `binlog-relay prepare`. The relay does not run it by itself with"
                         + " under 1 GiB of memory, or when another try is under way or was killed");

@@ -28,6 +28,9 @@ import org.jspecify.annotations.Nullable;
  * next one removes. Makers take turns by a lock file.
  */
 record ClassArchive(Path file, boolean lowPriority) {
+    /** The suffix of a file that is there while a relay makes the archive, and stays if that relay is killed. */
+    static final String TRYING = ".trying";
+
     private static final String PROPERTY = "binlogrelay.classArchive";
     private static final String SUM = ".sum";
     private static final String WORK = "work-";
@@ -104,6 +107,7 @@ record ClassArchive(Path file, boolean lowPriority) {
         }
         Files.move(sum, beside(SUM), StandardCopyOption.ATOMIC_MOVE);
         Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        Files.deleteIfExists(beside(TRYING));
     }
 
     private static byte[] cksum(Path content) throws IOException {

@@ -47,7 +47,7 @@ final class DumpScheduler {
     private final InstantSource clock;
     private final Set<DumpSession> sessions = new LinkedHashSet<>();
     private final Deque<DumpSession> ready = new ArrayDeque<>();
-    private final Deque<DumpSession> midChunk = new ArrayDeque<>();
+    private final Deque<DumpSession> first = new ArrayDeque<>();
     private final Deque<Runnable> finishedReads = new ArrayDeque<>();
     private final Deque<Runnable> queuedReads = new ArrayDeque<>();
     private final AtomicBoolean storeChanged = new AtomicBoolean();
@@ -120,12 +120,12 @@ final class DumpScheduler {
     }
 
     /**
-     * The session goes on before the others. If hundreds took turns within their chunks, those would not all fit in
-     * memory, and each step would read its block again.
+     * The session goes on before the others. One in the middle of a chunk must: if hundreds took turns within their
+     * chunks, those would not all fit in memory, and each step would read its block again. So must a live stream.
      */
-    void finishChunk(DumpSession session) {
+    void goFirst(DumpSession session) {
         assert inEventLoop();
-        midChunk.push(session);
+        first.push(session);
         hadOtherWork = true;
         scheduleTurn();
     }
@@ -177,24 +177,27 @@ final class DumpScheduler {
 
     private void turn() {
         long began = nanoTime();
-        for (int steps = 0; steps < STEPS_PER_TURN && hasSteps() && nanoTime() - began < MAX_TURN_NANOS; steps++) {
-            step();
-            wake(); // Live streams do not wait for the rest of the turn.
-        }
-        turnScheduled = false;
-        if (hasSteps()) {
-            scheduleTurn();
+        try {
+            for (int steps = 0; steps < STEPS_PER_TURN && hasSteps() && nanoTime() - began < MAX_TURN_NANOS; steps++) {
+                step();
+                wake(); // Live streams do not wait for the rest of the turn.
+            }
+        } finally {
+            turnScheduled = false;
+            if (hasSteps()) {
+                scheduleTurn();
+            }
         }
     }
 
     private boolean hasSteps() {
-        return !midChunk.isEmpty() || !finishedReads.isEmpty() || !ready.isEmpty();
+        return !first.isEmpty() || !finishedReads.isEmpty() || !ready.isEmpty();
     }
 
-    /** Those that have a chunk in memory come first. They cannot starve the rest, since each chunk ends. */
+    /** The first two kinds cannot starve the third, since each session has only a few steps among them. */
     private void step() {
-        if (!midChunk.isEmpty()) {
-            midChunk.pop().pump();
+        if (!first.isEmpty()) {
+            first.pop().pump();
         } else if (!finishedReads.isEmpty()) {
             finishedReads.remove().run();
         } else {

@@ -41,6 +41,9 @@ public final class DumpSession implements Dumps.Running {
     /** So low that a client that stops reading leaves hardly more than one step queued. */
     private static final WriteBufferWaterMark WATER_MARK = new WriteBufferWaterMark(1024, 2048);
 
+    /** A live stream needs a few steps at a block's or a file's end. It does not queue for those behind catching up. */
+    private static final int LIVE_STEPS = 8;
+
     private final SessionId id;
     private final DumpPeer peer;
     private final DumpScheduler scheduler;
@@ -57,6 +60,7 @@ public final class DumpSession implements Dumps.Running {
     private volatile long waitingSinceNanos;
 
     private long lastSentNanos;
+    private int liveStepsLeft;
 
     DumpSession(
             SessionId id,
@@ -226,6 +230,7 @@ public final class DumpSession implements Dumps.Running {
             block(at, written);
         } else if (step instanceof CursorStep.AtEnd) {
             enter(DumpPhase.AT_TAIL);
+            liveStepsLeft = LIVE_STEPS;
             scheduler.waitAtTail(this);
         } else if (step instanceof CursorStep.NeedsDisk read) {
             enter(DumpPhase.WORKING);
@@ -233,7 +238,11 @@ public final class DumpSession implements Dumps.Running {
                     () -> id.isLive() ? read.begin().get() : CompletableFuture.completedFuture(() -> {}), this::resume);
         } else if (step instanceof CursorStep.MidChunk) {
             enter(DumpPhase.WORKING);
-            scheduler.finishChunk(this);
+            scheduler.goFirst(this);
+        } else if (liveStepsLeft > 0) {
+            liveStepsLeft--;
+            enter(DumpPhase.WORKING);
+            scheduler.goFirst(this);
         } else {
             enter(DumpPhase.WORKING);
             scheduler.takeTurn(this);

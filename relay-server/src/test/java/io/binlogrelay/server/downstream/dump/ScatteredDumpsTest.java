@@ -91,6 +91,45 @@ class ScatteredDumpsTest {
     }
 
     @Test
+    void aLiveStreamCrossesIntoTheNextFileWithoutWaitingForThem() throws IOException {
+        DumpService dumps = serve(Runnable::run);
+        EmbeddedChannel live = new EmbeddedChannel();
+        live.freezeTime();
+        ask(dumps, live, FILES, 1);
+        runTurns(live, 10);
+        List<Long> sentAtEachWrite = new ArrayList<>();
+        live.pipeline().addLast(discarding(), new ChannelOutboundHandlerAdapter() {
+            @Override
+            public void flush(ChannelHandlerContext context) {
+                sentAtEachWrite.add(counters.get(Counter.SENT_BYTES));
+            }
+        });
+        List<Channel> others = new ArrayList<>();
+        for (int file = 0; file < 5; file++) {
+            Channel channel = new EmbeddedChannel() {
+                @Override
+                public EventLoop eventLoop() {
+                    return live.eventLoop();
+                }
+            };
+            channel.pipeline().addLast(discarding());
+            others.add(channel);
+            ask(dumps, channel, file, 0);
+        }
+        runTurns(live, 2);
+
+        mirror.follow(log.rotate());
+        runTurns(live, 10);
+
+        // The Rotate is one change of the store. The next file is another, and takes two steps.
+        assertThat(sentAtEachWrite).hasSize(3);
+        assertThat(sentAtEachWrite.get(2) - sentAtEachWrite.get(1)).isLessThan(1000);
+        assertThat(counters.get(Counter.SENT_BYTES)).isGreaterThan(sentAtEachWrite.get(2) + Block.MAX_BYTES);
+        others.forEach(Channel::close);
+        live.finishAndReleaseAll();
+    }
+
+    @Test
     void everyPageComesBackWheneverDumpsAreClosedReplacedOrStalled() throws IOException {
         List<Runnable> diskJobs = new ArrayList<>();
         DumpService dumps = serve(diskJobs::add);
@@ -149,11 +188,22 @@ class ScatteredDumpsTest {
                 new DumpRequest(0, serverId, log.files().get(file).name(), 4, null));
     }
 
+    private static void runTurns(EmbeddedChannel channel, int turns) {
+        for (int turn = 0; turn < turns; turn++) {
+            channel.runPendingTasks();
+        }
+    }
+
     private static ChannelHandler discarding() {
         return new ChannelOutboundHandlerAdapter() {
             @Override
             public void write(ChannelHandlerContext context, Object message, ChannelPromise promise) {
                 ReferenceCountUtil.release(message);
+            }
+
+            @Override
+            public void flush(ChannelHandlerContext context) {
+                // An embedded channel would run its loop's tasks here, in the middle of a step.
             }
         };
     }
