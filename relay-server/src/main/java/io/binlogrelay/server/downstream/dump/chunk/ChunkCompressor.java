@@ -16,13 +16,13 @@ import org.jspecify.annotations.Nullable;
 public record ChunkCompressor(Compressor compressor, boolean shares, Counters counters) {
     /**
      * Where a step from the offset should end: at the limit, once the frames may be about {@code maxBytes} long, or after
-     * as many pieces as can be compressed in a fraction of a millisecond. So no step keeps the event loop for long.
+     * as many pieces as can be compressed in a fraction of a millisecond. Of an event that is larger than a block, all that is in the chunk is one piece.
      */
     public long stepEnd(Chunk chunk, long from, long limit, int maxBytes) {
         int piecesToCompress = compressor == Compressor.ZSTD ? 4 : 1;
         long at = from;
         for (long bytes = 0; at < limit && bytes < maxBytes && piecesToCompress > 0; ) {
-            long to = pieceEnd(chunk, at, limit);
+            long to = pieceEnd(chunk, at, Math.min(limit, at + Math.max(maxBytes, CompressedPieces.PIECE_BYTES)));
             CompressedFrame frame = known(chunk, at, to);
             if (frame == null) {
                 piecesToCompress--;
@@ -60,6 +60,11 @@ public record ChunkCompressor(Compressor compressor, boolean shares, Counters co
     }
 
     private static long pieceEnd(Chunk chunk, long from, long limit) {
+        if (from < chunk.largeEventEnd()) {
+            // libmysql copies all that it has of an event for each further frame, so small frames would take it
+            // minutes.
+            return Math.min(limit, chunk.largeEventEnd());
+        }
         return Math.min(
                 limit, from + CompressedPieces.PIECE_BYTES - (from - chunk.start) % CompressedPieces.PIECE_BYTES);
     }

@@ -5,8 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.binlogrelay.protocol.packet.CompressedFrame;
 import io.binlogrelay.protocol.packet.CompressionCodec;
 import io.binlogrelay.protocol.packet.Compressor;
+import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.BlockData;
@@ -86,6 +88,19 @@ class ChunkCompressorTest {
         assertThat(piecesInAStep(sharing, 1)).isEqualTo(1);
         assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZSTD, false, new Counters()), Block.MAX_BYTES))
                 .isEqualTo(4);
+    }
+
+    @Test
+    void aLargeEventGoesInLargeFramesUnlessStepsMustBeSmall() throws IOException {
+        ModelLog log = new ModelLog(1, new Random(1));
+        ModelFile.Placed large = log.commitRows(3 * Block.MAX_BYTES);
+        BinlogStore store = new ModelMirror(new FakeDisk()).follow(log).store();
+        Segment file = store.view().active();
+        chunk = Chunk.frame(file, store.reader().read(file, file.activeIndex(), large.start() + 2L * Block.MAX_BYTES));
+
+        assertThat(sharing.frames(chunk, chunk.start, chunk.end, 1)).hasSize(1);
+        assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(16);
+        assertThat(piecesInAStep(sharing, 8192)).isEqualTo(1);
     }
 
     private long piecesInAStep(ChunkCompressor compressor, int maxBytes) {
