@@ -9,12 +9,18 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** What clients of the compressed protocol cost the server, and what hundreds of them do to a login. */
 final class Compressed {
     private static final int FILES = 10;
     private static final int STREAMS = 32;
     private static final int WARM_UP_PASSES = 12;
+    private static final int PLAIN_PER_WARM_UP_PASS = 9;
+
+    /** One pass takes zstd a fifth of a second, of which one compilation or one stall of the machine would be half. */
+    private static final int ZSTD_PASSES_PER_ROUND = 8;
+
     private static final int LOGIN_PAUSE_MILLIS = 10;
     private static final int MIN_LOGINS = 5;
     private static final List<Load.Link> CODECS = List.of(Load.Link.ZSTD, Load.Link.ZLIB);
@@ -44,19 +50,29 @@ final class Compressed {
     private void lone(Relay relay) {
         // Until the JIT is done, it costs more than the serving.
         for (int i = 0; i < WARM_UP_PASSES; i++) {
+            // The code that runs once for each block needs gigabytes, which plain streams bring sooner.
+            for (int k = 0; k < PLAIN_PER_WARM_UP_PASS; k++) {
+                read(relay, Load.Link.PLAIN, 1, Position.FIRST, FILES * transactionsPerFile);
+            }
             readAlone(relay, Load.Link.ZSTD);
         }
         readAlone(relay, Load.Link.ZLIB);
         List<Supplier<Cost>> contenders = new ArrayList<>();
         for (Load.Link codec : CODECS) {
-            contenders.add(() -> readAlone(relay, codec));
-            contenders.add(() -> readAlone(rig.source, codec));
+            contenders.add(() -> loneRound(relay, codec));
+            contenders.add(() -> loneRound(rig.source, codec));
         }
         List<Rounds<Cost>> rounds = rig.alternate(contenders);
         for (int i = 0; i < CODECS.size(); i++) {
             String work = "A lone %s reader".formatted(name(CODECS.get(i)));
             compare(work, rounds.get(2 * i), rounds.get(2 * i + 1));
         }
+    }
+
+    private Cost loneRound(Server server, Load.Link codec) {
+        int passes = codec == Load.Link.ZSTD ? ZSTD_PASSES_PER_ROUND : 1;
+        return Cost.mean(
+                Stream.generate(() -> readAlone(server, codec)).limit(passes).toList());
     }
 
     private Cost readAlone(Server server, Load.Link codec) {

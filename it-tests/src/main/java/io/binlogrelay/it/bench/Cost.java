@@ -1,5 +1,9 @@
 package io.binlogrelay.it.bench;
 
+import static java.util.stream.Collectors.averagingDouble;
+
+import java.util.List;
+
 /** What it took a server to send the log. Gigabytes are those of the packets, before any compression. */
 record Cost(double cpuPerGigabyte, double gigabytesPerSecond, double wirePercent) {
     /** Runs the load to its end, and closes it. */
@@ -14,6 +18,14 @@ record Cost(double cpuPerGigabyte, double gigabytesPerSecond, double wirePercent
                     result.gigabytes() / result.seconds(),
                     100 * result.wireGigabytes() / result.gigabytes());
         }
+    }
+
+    /** Of passes over the same bytes. */
+    static Cost mean(List<Cost> passes) {
+        return new Cost(
+                passes.stream().collect(averagingDouble(Cost::cpuPerGigabyte)),
+                1 / passes.stream().collect(averagingDouble(pass -> 1 / pass.gigabytesPerSecond())),
+                passes.stream().collect(averagingDouble(Cost::wirePercent)));
     }
 
     /** Returns the row for the processor time. */

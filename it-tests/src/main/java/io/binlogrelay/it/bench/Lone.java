@@ -46,8 +46,7 @@ final class Lone {
         Figure least = rounds.get(4).of(Cost::cpuPerGigabyte);
         rig.report.row(
                 "A lone reader by position, CPU-s per GB", rounds.get(0).of(Cost::cpuPerGigabyte), "limit", least, "");
-        double mean =
-                warmUp.stream().mapToDouble(Cost::cpuPerGigabyte).average().orElseThrow();
+        double mean = Cost.mean(warmUp).cpuPerGigabyte();
         rig.report.row("Lone readers of a new relay, while the JIT compiles, CPU-s per GB", Figure.once(mean), "");
     }
 

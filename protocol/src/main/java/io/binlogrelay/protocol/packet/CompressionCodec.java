@@ -83,9 +83,8 @@ public final class CompressionCodec extends ChannelDuplexHandler {
         try {
             List<CompressedFrame> frames = new ArrayList<>();
             while (plain.isReadable()) {
-                byte[] piece = new byte[Math.min(plain.readableBytes(), MAX_WRITTEN_FRAME_BYTES)];
-                plain.readBytes(piece);
-                frames.add(CompressedFrame.of(compressor, piece));
+                int bytes = Math.min(plain.readableBytes(), MAX_WRITTEN_FRAME_BYTES);
+                frames.add(CompressedFrame.of(compressor, bytes, piece -> plain.readBytes(piece, 0, bytes)));
             }
             return new CompressedFrame.Run(frames);
         } finally {

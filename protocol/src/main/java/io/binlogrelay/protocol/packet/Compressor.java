@@ -16,10 +16,10 @@ import org.jspecify.annotations.Nullable;
 public enum Compressor {
     ZLIB {
         @Override
-        int compress(byte[] plain, byte[] packed) {
+        int compress(byte[] plain, int plainBytes, byte[] packed) {
             Deflater deflater = DEFLATER.get();
             deflater.reset();
-            deflater.setInput(plain);
+            deflater.setInput(plain, 0, plainBytes);
             deflater.finish();
             int sizeBytes = deflater.deflate(packed);
             return deflater.finished() ? sizeBytes : packed.length;
@@ -40,8 +40,8 @@ public enum Compressor {
     },
     ZSTD {
         @Override
-        int compress(byte[] plain, byte[] packed) {
-            return ZSTD_PACKER.get().compress(packed, plain);
+        int compress(byte[] plain, int plainBytes, byte[] packed) {
+            return ZSTD_PACKER.get().compressByteArray(packed, 0, packed.length, plain, 0, plainBytes);
         }
 
         @Override
@@ -77,13 +77,13 @@ public enum Compressor {
         return Capabilities.has(capabilities, Capabilities.ZSTD) ? ZSTD : null;
     }
 
-    /** How large the output array of {@link #compress} must be. */
+    /** How large the output array of {@link #compress} must be at least. */
     int roomFor(int plainBytes) {
         return plainBytes;
     }
 
     /** Returns the packed size. The output is of use only if that is below the plain size. */
-    abstract int compress(byte[] plain, byte[] packed);
+    abstract int compress(byte[] plain, int plainBytes, byte[] packed);
 
     /** Returns the plain size, or -1 if the input is damaged or does not fit. */
     abstract int decompress(byte[] packed, byte[] plain);

@@ -3,6 +3,8 @@ package io.binlogrelay.server.downstream.dump.chunk;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.protocol.packet.CompressedFrame;
+import io.binlogrelay.protocol.packet.Compressor;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.segment.BlockData;
 import io.binlogrelay.storage.segment.Segment;
@@ -116,12 +118,12 @@ public final class Chunk {
         return copy.writerIndex(bytes);
     }
 
-    /** As {@link #packets}, for a compressor. */
-    byte[] packetsOnHeap(long from, long to, int firstSequence) {
+    /** As {@link #packets}, in one frame. */
+    CompressedFrame compress(Compressor compressor, long from, long to, int firstSequence) {
         int first = packets.placeOf(inBlock(from));
-        byte[] copy = new byte[packets.placeOf(inBlock(to)) - first];
-        copyTo(ByteBuffer.wrap(copy), first, copy.length, firstSequence);
-        return copy;
+        int bytes = packets.placeOf(inBlock(to)) - first;
+        return CompressedFrame.of(
+                compressor, bytes, plain -> copyTo(ByteBuffer.wrap(plain), first, bytes, firstSequence));
     }
 
     /** How many sequence ids the file range takes. */

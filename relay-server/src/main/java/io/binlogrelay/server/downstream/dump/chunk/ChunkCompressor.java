@@ -41,7 +41,7 @@ public record ChunkCompressor(Compressor compressor, boolean shares, Counters co
             CompressedFrame frame = known(chunk, at, to);
             if (frame == null) {
                 int sequence = firstSequence + chunk.packetCount(from, at);
-                frame = CompressedFrame.of(compressor, chunk.packetsOnHeap(at, to, sequence));
+                frame = chunk.compress(compressor, at, to, sequence);
                 counters.add(Counter.COMPRESSED_BYTES, to - at);
                 if (shares) {
                     chunk.compressed().keep(compressor, (int) (at - chunk.start), (int) (to - chunk.start), frame);

@@ -16,6 +16,7 @@ import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.channel.embedded.EmbeddedChannel;
 import java.io.ByteArrayOutputStream;
@@ -63,7 +64,7 @@ class ChunkCompressorTest {
         List<CompressedFrame> frames =
                 new ChunkCompressor(compressor, false, new Counters()).frames(chunk, chunk.start, chunk.end, 77);
 
-        assertThat(unpack(compressor, frames)).isEqualTo(chunk.packetsOnHeap(chunk.start, chunk.end, 77));
+        assertThat(unpack(compressor, frames)).isEqualTo(plain(77));
     }
 
     @Test
@@ -73,7 +74,7 @@ class ChunkCompressorTest {
         List<CompressedFrame> zlib =
                 new ChunkCompressor(Compressor.ZLIB, true, new Counters()).frames(chunk, chunk.start, chunk.end, 1);
 
-        assertThat(unpack(Compressor.ZLIB, zlib)).isEqualTo(chunk.packetsOnHeap(chunk.start, chunk.end, 1));
+        assertThat(unpack(Compressor.ZLIB, zlib)).isEqualTo(plain(1));
     }
 
     @Test
@@ -101,6 +102,13 @@ class ChunkCompressorTest {
         assertThat(sharing.frames(chunk, chunk.start, chunk.end, 1)).hasSize(1);
         assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(16);
         assertThat(piecesInAStep(sharing, 8192)).isEqualTo(1);
+    }
+
+    private byte[] plain(int firstSequence) {
+        ByteBuf packets = chunk.packets(ByteBufAllocator.DEFAULT, chunk.start, chunk.end, firstSequence);
+        byte[] bytes = ByteBufUtil.getBytes(packets);
+        packets.release();
+        return bytes;
     }
 
     private long piecesInAStep(ChunkCompressor compressor, int maxBytes) {

@@ -109,7 +109,9 @@ class ChunkTest {
 
         Chunk chunk = framedInPlace(new BlockData(block, events.array()));
 
-        assertThat(chunk.packetsOnHeap(0, chunk.end, 1)).isEqualTo(wire.take());
+        ByteBuf packets = chunk.packets(ByteBufAllocator.DEFAULT, 0, chunk.end, 1);
+        assertThat(ByteBufUtil.getBytes(packets)).isEqualTo(wire.take());
+        packets.release();
     }
 
     private Chunk framedInPlace(BlockData data) throws IOException {
