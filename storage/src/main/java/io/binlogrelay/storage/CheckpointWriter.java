@@ -2,7 +2,6 @@ package io.binlogrelay.storage;
 
 import static java.util.Objects.requireNonNull;
 
-import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.Checkpoint;
 import io.binlogrelay.storage.index.FileIndex;
@@ -51,10 +50,6 @@ final class CheckpointWriter {
             seenRepairs = repairs;
         }
         FileIndex index = requireNonNull(active.activeIndex());
-        if (repairs > 0 && index.head().checksum() == Checksum.NONE) {
-            // Without event checksums the index may stem from the damaged copy. The next start scans the new one.
-            return;
-        }
         int fullBlocks = index.earlier().size();
         if (fullBlocks - triedBlocks < STEP_BLOCKS || active.damage() != null) {
             return;

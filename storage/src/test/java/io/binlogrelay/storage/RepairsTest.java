@@ -137,6 +137,28 @@ class RepairsTest {
         }
     }
 
+    /** The changed byte lies in the first block, or in the last one, which the index holds in memory. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void withoutChecksumsACopyAlsoReplacesAnIndexThatWasMadeFromChangedBytes(boolean inLastBlock) throws IOException {
+        ModelFile plain = log.rotate(Checksum.NONE).active();
+        log.commitRows(600_000);
+        log.commitRows(5000);
+        mirror.follow(log).close();
+        Path path = ModelMirror.path(plain.name());
+        disk.flipBit(path, inLastBlock ? plain.size() - 1000 : 1000);
+        Segment active = mirror.view().active();
+        assertThat(mirror.read(active)).as("start-up cannot see the change").isEqualTo(disk.bytes(path));
+        disk.flipBit(path, 300_000);
+        assertThatThrownBy(() -> mirror.read(active)).isInstanceOf(BinlogFault.class);
+
+        mirror.follow(log);
+
+        assertThat(mirror.read(active)).isEqualTo(plain.bytes());
+        mirror.follow(log.commitAny(1).rotate()).close();
+        assertThat(mirror.read(mirror.segment(plain.name()))).isEqualTo(plain.bytes());
+    }
+
     private Repair filled(Segment of, byte[] bytes) throws IOException {
         Repair copy = repairs.begin(of);
         copy.append(ByteBuffer.wrap(bytes).position(4));

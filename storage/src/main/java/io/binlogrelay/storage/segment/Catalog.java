@@ -165,15 +165,19 @@ public final class Catalog {
                 old.beforeHistory()));
     }
 
-    /** A whole copy with this index has replaced the file. Hold the removal lock. */
+    /**
+     * A whole copy with this index has replaced the file. For a closed file, hold the removal lock. For the active one,
+     * only the writer may call this, with an index that is not sealed.
+     */
     public void repaired(Segment segment, FileIndex index) {
-        GtidSet previous = segment.withHistory(index).head().previousGtids();
+        FileIndex copy = segment.withHistory(index);
+        GtidSet previous = copy.head().previousGtids();
         if (segment.endsGeneration()) {
             segment.generation().endsWith(index);
         }
         change(old -> old.with(
                 old.oldest(),
-                Map.of(segment, segment.state().repaired(index.end())),
+                Map.of(segment, segment.state().repaired(copy)),
                 segment.equals(old.historyStart()) ? previous : old.beforeHistory()));
     }
 

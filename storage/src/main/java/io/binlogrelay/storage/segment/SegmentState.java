@@ -63,9 +63,15 @@ record SegmentState(Stage stage, @Nullable SegmentLink link, int series, Segment
         return with(stage, new Segment.Damage(requireNonNull(damage).fault(), true), repairs);
     }
 
-    SegmentState repaired(long sizeBytes) {
+    /**
+     * The active file takes the copy's index. Without event checksums its own may have been made from changed bytes, and
+     * the sound copy would fail against that.
+     */
+    SegmentState repaired(FileIndex copy) {
+        long sizeBytes = copy.end();
         require(!isPurged() && (size() == 0 || size() == sizeBytes), "be repaired to " + sizeBytes + " bytes");
-        return with(stage instanceof Closed closed ? new Closed(sizeBytes, closed.next()) : stage, null, repairs + 1);
+        Stage mended = stage instanceof Closed closed ? new Closed(sizeBytes, closed.next()) : new Active(copy);
+        return with(mended, null, repairs + 1);
     }
 
     /** The disk has read a file that it could not read before. */

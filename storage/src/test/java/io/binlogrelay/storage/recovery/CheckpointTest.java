@@ -28,6 +28,7 @@ import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Start-up from the active file's checkpoint must come to what a scan of the whole file would, and read less. */
@@ -161,7 +162,6 @@ class CheckpointTest {
 
         mirror.follow(log);
         assertThat(mirror.read(mirror.view().active())).isEqualTo(log.active().bytes());
-        assertThat(disk.size(journal())).isNegative();
     }
 
     @Test
@@ -210,8 +210,10 @@ class CheckpointTest {
         assertThat(checkpointEnd()).isEqualTo(log.active().bytes().length);
     }
 
-    @Test
-    void goesOnAfterARepairOfAFileWithEventChecksums() throws IOException {
+    @ParameterizedTest
+    @EnumSource(Checksum.class)
+    void goesOnAfterARepair(Checksum checksum) throws IOException {
+        log.rotate(checksum);
         follow(4).close();
         disk.flipBit(binlog(), MIB);
         assertThatThrownBy(() -> mirror.read(mirror.view().active())).isInstanceOf(BinlogFault.class);

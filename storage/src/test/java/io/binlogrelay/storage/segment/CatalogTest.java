@@ -34,6 +34,7 @@ class CatalogTest {
     void refusesMovesThatAreNotListed() throws IOException {
         Segment newest = mirror.follow(log).view().active();
         FileIndex index = newest.activeIndex();
+        FileIndex ofAnotherSize = mirror.store().reader().index(mirror.segment("binlog.000001"));
         SegmentState active = newest.state();
         SegmentState closed = active.closed(newest);
         SegmentState purged = closed.damaged(FAULT).purged();
@@ -45,13 +46,13 @@ class CatalogTest {
                 () -> closed.grew(index),
                 () -> closed.closed(newest),
                 () -> closed.followedBy(newest),
-                () -> closed.repaired(index.end() + 1),
+                () -> closed.repaired(ofAnotherSize),
                 () -> closed.damaged(FAULT).damaged(FAULT),
                 () -> closed.damaged(FAULT).lost().lost(),
                 () -> closed.purged().damaged(FAULT),
                 purged::lost,
                 purged::purged,
-                () -> purged.repaired(index.end()));
+                () -> purged.repaired(index));
 
         assertThat(illegal).allSatisfy(move -> assertThatThrownBy(move::run).isInstanceOf(IllegalStateException.class));
     }
