@@ -51,9 +51,8 @@ public final class BinlogStore implements Closeable {
         this.repairs = new Repairs(folder, catalog, reader, removalLock);
         Checkpoint checkpoint = loaded.checkpoint();
         this.skippedBlocks = checkpoint == null ? 0 : checkpoint.earlier().size();
-        this.writer = lock == null
-                ? null
-                : new StoreWriter(folder, catalog, reader, repairs, new CheckpointWriter(folder, checkpoint));
+        Durability durability = new Durability(catalog, reader, repairs, new CheckpointWriter(folder, checkpoint));
+        this.writer = lock == null ? null : new StoreWriter(folder, catalog, reader, durability);
         if (!view().isEmpty()) {
             catalog.historyStartRead(reader.purgedBefore(view().historyStart()));
         }

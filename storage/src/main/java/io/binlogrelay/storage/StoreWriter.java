@@ -33,7 +33,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The active file has three ends. <em>Written</em> may lie inside a transaction. <em>Visible</em>, the last whole
  * transaction, is what {@link #publish} shows to readers; it never moves back while the process lives. <em>Durable</em>
- * is the visible end at the last {@link #sync}. After any exception, {@link #settle} must succeed before appending.
+ * is the visible end at the last {@link #sync}; {@link Durability} keeps it. After any exception, {@link #settle} must
+ * succeed before appending.
  */
 public final class StoreWriter {
     /** Sees a file's Previous_gtids before the file is stored, and throws to keep it out. */
@@ -74,8 +75,7 @@ public final class StoreWriter {
     private final Disk disk;
     private final Catalog catalog;
     private final LocalSegmentReader reader;
-    private final Repairs repairs;
-    private final CheckpointWriter checkpoints;
+    private final Durability durability;
     private final GtidSuccession succession = new GtidSuccession();
 
     private State state = new Unsettled();
@@ -88,25 +88,12 @@ public final class StoreWriter {
     /** The first thread that wrote. Set only where assertions are on. */
     private @Nullable Thread owner;
 
-    /** Starts at 0, because a new process cannot tell how much of the file the last one had synced. */
-    private long durableEnd;
-
-    private boolean syncFailed;
-    private volatile boolean syncsBeforePublishing;
-    private volatile @Nullable Executor syncsAheadOn;
-
-    StoreWriter(
-            DataFolder folder,
-            Catalog catalog,
-            LocalSegmentReader reader,
-            Repairs repairs,
-            CheckpointWriter checkpoints) {
+    StoreWriter(DataFolder folder, Catalog catalog, LocalSegmentReader reader, Durability durability) {
         this.folder = folder;
         this.disk = folder.disk();
         this.catalog = catalog;
         this.reader = reader;
-        this.repairs = repairs;
-        this.checkpoints = checkpoints;
+        this.durability = durability;
     }
 
     /**
@@ -135,10 +122,7 @@ public final class StoreWriter {
             catalog.damaged(active, active.repairs(), ReadFaults.of(active.servedName(), 0, e));
             throw e;
         }
-        if (syncFailed) {
-            rewriteUnsynced(output);
-        }
-        force(output);
+        durability.settle(output);
         // A process that was killed, or a repair that failed, may have left the file's name unsynced.
         disk.syncFolder(folder.folder(active.generation()));
         state = new Appending(new FileScanner(active.servedName(), this::writeBlock, visible));
@@ -234,46 +218,38 @@ public final class StoreWriter {
     /** Shows readers every whole transaction appended so far. Also allowed after a {@link BinlogFault}. */
     public void publish() throws IOException {
         assert onOwnThread();
-        if (output != null && output.syncAheadFailed()) {
-            force(output); // It throws that failure, and first writes again what the kernel may have dropped.
+        if (output == null) {
+            return;
         }
-        if (output != null
-                && state instanceof Appending appending
-                && appending.scanner().wholeEnd() > active().size()) {
+        durability.checkSyncAhead(output);
+        if (state instanceof Appending appending && appending.scanner().wholeEnd() > active().size()) {
             FileIndex index = requireNonNull(appending.scanner().index());
             output.extend(index);
-            boolean syncs = syncsBeforePublishing;
-            if (syncs) {
-                force(output);
-            }
-            catalog.grew(index);
-            if (syncs) {
-                noteDurable();
-            }
+            durability.publish(output, index);
         }
     }
 
     /** From now on readers see only what a power cut would leave. Any thread. */
     public void syncBeforePublishing() {
-        syncsBeforePublishing = true;
+        durability.syncBeforePublishing();
     }
 
     /** From now on the executor's threads sync a fast-growing file while it is being appended to. Any thread. */
     public void syncAheadOn(Executor executor) {
-        syncsAheadOn = executor;
+        durability.syncAheadOn(executor);
     }
 
     public boolean isDurable() {
         assert onOwnThread();
-        return catalog.view().isEmpty() || durableEnd == active().size();
+        return catalog.view().isEmpty() || durability.durableEnd() == active().size();
     }
 
     /** Makes the visible end durable and returns it, under the source's name for the file. */
     public Position sync() throws IOException {
         if (!isDurable()) {
-            force(requireNonNull(output));
+            durability.force(requireNonNull(output));
         }
-        return new Position(active().name(), durableEnd);
+        return new Position(active().name(), durability.durableEnd());
     }
 
     /** Saves what the current source says of itself, if that has changed. */
@@ -373,9 +349,8 @@ public final class StoreWriter {
             FileIndex sealed = last.sealed();
             reader.remember(before, new BlockData(sealed.last(), requireNonNull(last.lastBytes())));
             reader.put(before, sealed);
-            checkpoints.discard(before);
         }
-        durableEnd = head.end();
+        durability.beginFile(before, head.end());
         state = new Appending(new FileScanner(generation.servedName(file.name()), this::writeBlock, head));
         catalog.began(generation, file.name(), link, head);
     }
@@ -397,53 +372,8 @@ public final class StoreWriter {
 
     private void writeBlock(Block block, byte[] bytes) throws IOException {
         requireNonNull(output).extend(block, bytes);
-        Executor executor = syncsAheadOn;
-        if (executor != null) {
-            output.syncAhead(block, executor);
-        }
+        durability.wrote(output, block);
         reader.remember(active(), new BlockData(block, bytes));
-    }
-
-    private void force(OutputFile file) throws IOException {
-        try {
-            file.sync();
-        } catch (IOException e) {
-            syncFailed = true;
-            // Rewrite now, not only at the next settle: if this process dies, the next one will not know of the
-            // failure.
-            try {
-                rewriteUnsynced(file);
-            } catch (IOException again) {
-                e.addSuppressed(again);
-            }
-            throw e;
-        }
-        syncFailed = false;
-        noteDurable();
-    }
-
-    /** All that readers see has been synced. */
-    private void noteDurable() {
-        durableEnd = visible().end();
-        checkpoints.synced(active());
-    }
-
-    /**
-     * After a failed fsync the kernel may have dropped the pages, or kept them as if written; a second fsync succeeds
-     * either way. So every block since the last good one is checked and written again.
-     */
-    private void rewriteUnsynced(OutputFile file) throws IOException {
-        FileIndex visible = visible();
-        long offset = Math.max(durableEnd, Position.FIRST_OFFSET);
-        while (offset < visible.end()) {
-            try {
-                file.rewrite(reader.read(active(), visible, offset));
-            } catch (BinlogFault e) {
-                // The reader has marked the file as damaged. It must be fetched before anything more is acknowledged.
-                repairs.stopWriter();
-            }
-            offset = visible.blockAt(offset).end();
-        }
     }
 
     /** Any thread may call this once the writer's thread has stopped. */
@@ -451,11 +381,7 @@ public final class StoreWriter {
         OutputFile file = output;
         output = null;
         if (file != null) {
-            try {
-                file.close();
-            } finally {
-                syncFailed |= file.syncAheadFailed();
-            }
+            durability.close(file);
         }
     }
 }
