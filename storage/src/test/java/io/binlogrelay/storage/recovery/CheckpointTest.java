@@ -46,8 +46,7 @@ class CheckpointTest {
         disk.restart();
         mirror.abandon();
 
-        assertThat(readsAtStart()).isLessThanOrEqualTo(14);
-        assertAsScanned();
+        assertStartsFromCheckpoint();
     }
 
     @Test
@@ -57,8 +56,7 @@ class CheckpointTest {
         follow(8).close();
 
         assertThat(disk.bytes(journal())).startsWith(before);
-        assertThat(readsAtStart()).isLessThanOrEqualTo(14);
-        assertAsScanned();
+        assertStartsFromCheckpoint();
     }
 
     @Test
@@ -68,7 +66,7 @@ class CheckpointTest {
 
         assertThat(readsAtStart()).isGreaterThan(32);
         mirror.follow(log).close();
-        assertThat(readsAtStart()).isLessThanOrEqualTo(14);
+        assertStartsFromCheckpoint();
     }
 
     /** The first release removes every such name that is not a stored file's own index. */
@@ -147,7 +145,7 @@ class CheckpointTest {
         assertThat(verify()).isEmpty();
         assertAsScanned();
         assertThat(mirror.view().executed()).isEqualTo(other.executed());
-        assertThat(disk.size(journal())).isNegative();
+        assertNoJournal();
     }
 
     @Test
@@ -167,16 +165,11 @@ class CheckpointTest {
     @Test
     void cutsTheFileIfTheEventThatProvesTheSourceIsDamaged() throws IOException {
         follow(2);
-        Gtid gtid = log.nextGtid("");
-        ModelFile.Placed large = log.commit(new ModelTransaction(
-                gtid, List.of(Draft.gtid(gtid, 1), Draft.query("CREATE TABLE t" + "x".repeat(2 * MIB)))));
-        mirror.follow(log).store().writer().sync();
-        mirror.close();
-        assertThat(checkpointEnd()).isEqualTo(large.end());
+        ModelFile.Placed large = stopWithCheckpointAfterLargeEvent();
         disk.flipBit(binlog(), large.start() + MIB);
 
         assertThat(mirror.view().active().size()).isEqualTo(large.start());
-        assertThat(disk.size(journal())).isNegative();
+        assertNoJournal();
     }
 
     @Test
@@ -224,22 +217,15 @@ class CheckpointTest {
         follow(4).close();
 
         assertThat(disk.bytes(journal())).startsWith(afterRepair);
-        assertThat(readsAtStart()).isLessThanOrEqualTo(14);
-        assertAsScanned();
+        assertStartsFromCheckpoint();
     }
 
     @Test
     void fetchesAgainAChangedByteInItsLastBlockEvenWithoutEventChecksums() throws IOException {
         log.rotate(Checksum.NONE);
         follow(3).close();
-        Gtid gtid = log.nextGtid("");
-        ModelFile.Placed large = log.commit(new ModelTransaction(
-                gtid, List.of(Draft.gtid(gtid, 1), Draft.query("CREATE TABLE t" + "x".repeat(2 * MIB)))));
-        mirror.follow(log).store().writer().sync();
-        mirror.close();
-        assertThat(checkpointEnd()).isEqualTo(large.end());
-        disk.flipBit(binlog(), large.end() - 100);
-        assertThat(FileScan.of(disk, binlog(), "scanned", count -> {}).fault()).isNull();
+        ModelFile.Placed large = stopWithCheckpointAfterLargeEvent();
+        flipBitUnseenByAScan(large.end() - 100);
 
         assertThat(verify()).hasSize(1);
         assertThat(mirror.view().active().size()).isEqualTo(large.start());
@@ -252,8 +238,7 @@ class CheckpointTest {
         log.rotate(Checksum.NONE).commitRows(MIB / 10);
         follow(3).close();
         assertThat(warningsAtStart()).isEmpty();
-        disk.flipBit(binlog(), 5000);
-        assertThat(FileScan.of(disk, binlog(), "scanned", count -> {}).fault()).isNull();
+        flipBitUnseenByAScan(5000);
 
         assertThat(verify()).singleElement().extracting(BinlogFault::offset).isEqualTo(4L);
         assertThat(warningsAtStart()).singleElement().asString().contains("set aside", "from offset 4 to");
@@ -281,6 +266,21 @@ class CheckpointTest {
         }
     }
 
+    private ModelFile.Placed stopWithCheckpointAfterLargeEvent() throws IOException {
+        Gtid gtid = log.nextGtid("");
+        ModelFile.Placed large = log.commit(new ModelTransaction(
+                gtid, List.of(Draft.gtid(gtid, 1), Draft.query("CREATE TABLE t" + "x".repeat(2 * MIB)))));
+        mirror.follow(log).store().writer().sync();
+        mirror.close();
+        assertThat(checkpointEnd()).isEqualTo(large.end());
+        return large;
+    }
+
+    private void flipBitUnseenByAScan(int offset) throws IOException {
+        disk.flipBit(binlog(), offset);
+        assertThat(FileScan.of(disk, binlog(), "scanned", count -> {}).fault()).isNull();
+    }
+
     /** No read of the binlog is larger than a block. */
     private int readsAtStart() throws IOException {
         AtomicInteger reads = new AtomicInteger();
@@ -291,6 +291,15 @@ class CheckpointTest {
         });
         mirror.store();
         return reads.get();
+    }
+
+    private void assertStartsFromCheckpoint() throws IOException {
+        assertThat(readsAtStart()).isLessThanOrEqualTo(14);
+        assertAsScanned();
+    }
+
+    private void assertNoJournal() throws IOException {
+        assertThat(disk.size(journal())).isNegative();
     }
 
     private void assertAsScanned() throws IOException {
