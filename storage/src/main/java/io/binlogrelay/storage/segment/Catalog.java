@@ -69,7 +69,7 @@ public final class Catalog {
 
     /** At start-up, with {@link SegmentReader#purgedBefore} of {@link StoreView#historyStart}. */
     public void historyStartRead(GtidSet previousGtids) {
-        change(old -> old.with(old.oldest(), Map.of(), previousGtids));
+        change(old -> old.withBeforeHistory(previousGtids));
     }
 
     /** At start-up, with the whole index of a file that {@link Segment#endsGeneration}. */

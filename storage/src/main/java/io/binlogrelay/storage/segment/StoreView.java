@@ -265,6 +265,10 @@ public final class StoreView {
         return new StoreView(listing, manifests, state, beforeHistory);
     }
 
+    StoreView withBeforeHistory(GtidSet gtids) {
+        return new StoreView(listing, manifests, activeState, gtids);
+    }
+
     StoreView withManifest(Manifest current) {
         Map<Generation, Manifest> changed = new HashMap<>(manifests);
         changed.put(active().generation(), current);
