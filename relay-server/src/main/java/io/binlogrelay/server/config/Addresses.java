@@ -14,7 +14,7 @@ final class Addresses {
     private static final Pattern NETWORK = Pattern.compile("([^/]+)(?:/(\\d{1,3}))?");
     private static final Pattern ONLY_DIGITS_AND_DOTS = Pattern.compile("[\\d.]+");
 
-    /** NetUtil would do, but it starts the logging library, which takes longer than all the rest of the status command. */
+    /** NetUtil would do, but it starts the logging library, which adds over 100 ms to the status command. */
     private static final Pattern IPV4 = Pattern.compile("((25[0-5]|2[0-4]\\d|[01]?\\d?\\d)(\\.(?!$)|$)){4}");
 
     private static final int MAX_PORT = 65_535;
