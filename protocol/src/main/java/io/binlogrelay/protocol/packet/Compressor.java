@@ -62,8 +62,9 @@ public enum Compressor {
     /** MySQL's default. A client's own choice is not followed: high levels would stall an event loop. */
     public static final int ZSTD_LEVEL = 3;
 
-    private static final ThreadLocal<Deflater> DEFLATER =
-            ThreadLocal.withInitial(() -> new Deflater(Deflater.BEST_SPEED));
+    /** At zlib's default level, 6, as MySQL's. */
+    private static final ThreadLocal<Deflater> DEFLATER = ThreadLocal.withInitial(Deflater::new);
+
     private static final ThreadLocal<Inflater> INFLATER = ThreadLocal.withInitial(Inflater::new);
     private static final ThreadLocal<ZstdCompressCtx> ZSTD_PACKER =
             ThreadLocal.withInitial(() -> new ZstdCompressCtx().setLevel(ZSTD_LEVEL));
