@@ -5,6 +5,8 @@ import io.binlogrelay.it.fixture.Server;
 import io.binlogrelay.it.wire.Position;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** What a gigabyte costs the server when one stream reads files that nobody else reads. */
 final class Lone {
@@ -12,6 +14,9 @@ final class Lone {
 
     /** Much of the code runs once for each block, so the JIT is busy for the first 8 GB or so. */
     private static final int WARM_UP_ROUNDS = 10;
+
+    /** Of one round. One pass takes the relay only 20 ticks of processor time. */
+    private static final int PASSES = 3;
 
     private static final double TARGET = 0.4;
     private static final String BY_POSITION = Position.FIRST.toString();
@@ -35,11 +40,11 @@ final class Lone {
             warmUp.add(read(rig, relay, Load.BY_GTID));
         }
         List<Rounds<Cost>> rounds = rig.alternate(List.of(
-                () -> read(rig, relay, BY_POSITION),
-                () -> read(rig, rig.source, BY_POSITION),
-                () -> read(rig, relay, Load.BY_GTID),
-                () -> read(rig, rig.source, Load.BY_GTID),
-                () -> read(rig, limit.pid(), limit.port(), Load.Link.BARE, BY_POSITION)));
+                passes(() -> read(rig, relay, BY_POSITION)),
+                passes(() -> read(rig, rig.source, BY_POSITION)),
+                passes(() -> read(rig, relay, Load.BY_GTID)),
+                passes(() -> read(rig, rig.source, Load.BY_GTID)),
+                passes(() -> read(rig, limit.pid(), limit.port(), Load.Link.BARE, BY_POSITION))));
         rig.report.headline(
                 Cost.compare(rig.report, "A lone reader by position", rounds.get(0), "mysqld", rounds.get(1), TARGET));
         Cost.compare(rig.report, "A lone reader by GTID", rounds.get(2), "mysqld", rounds.get(3), TARGET);
@@ -48,6 +53,10 @@ final class Lone {
                 "A lone reader by position, CPU-s per GB", rounds.get(0).of(Cost::cpuPerGigabyte), "limit", least, "");
         double mean = Cost.mean(warmUp).cpuPerGigabyte();
         rig.report.row("Lone readers of a new relay, while the JIT compiles, CPU-s per GB", Figure.once(mean), "");
+    }
+
+    private static Supplier<Cost> passes(Supplier<Cost> pass) {
+        return () -> Cost.mean(Stream.generate(pass).limit(PASSES).toList());
     }
 
     private static Cost read(Rig rig, Server server, String start) {

@@ -14,6 +14,9 @@ final class Scattered {
     private static final int READERS = 32;
     private static final int TAIL_TRANSACTIONS = 1000;
 
+    /** Some of the code runs only once for each file or connection, so the JIT takes this long to finish with it. */
+    private static final int WARM_UP_ROUNDS = 4;
+
     private record Busy(double p99Millis, double gigabytesPerSecond, double cpuPerGigabyte, double readPerSent) {}
 
     private final Rig rig;
@@ -31,7 +34,9 @@ final class Scattered {
         List<Relay> chain = List.of(relay);
         part.busy(relay);
         Live.warmUp(rig, relay);
-        part.busy(relay);
+        for (int i = 0; i < WARM_UP_ROUNDS; i++) {
+            part.busy(relay);
+        }
         List<Rounds<Busy>> rounds = rig.alternate(List.of(
                 () -> part.quiet(Live.through(rig, chain, 1)),
                 () -> part.busy(relay),
