@@ -189,6 +189,17 @@
                     <include>darwin/**</include>
                   </includes>
                 </filter>
+                <filter>
+                  <!-- Native code only for Linux on x86-64 and Arm. Of its two licences we take Apache's. -->
+                  <artifact>net.java.dev.jna:jna</artifact>
+                  <includes>
+                    <include>**/*.class</include>
+                    <include>com/sun/jna/linux-x86-64/**</include>
+                    <include>com/sun/jna/linux-aarch64/**</include>
+                    <include>META-INF/LICENSE</include>
+                    <include>META-INF/AL2.0</include>
+                  </includes>
+                </filter>
               </filters>
               <transformers>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>

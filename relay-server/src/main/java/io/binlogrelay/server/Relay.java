@@ -136,7 +136,7 @@ public final class Relay implements AutoCloseable {
                 pool("disk", DISK_THREADS),
                 pool("sql", SQL_THREADS));
         SourceClient client = new SourceClient(sourceLoop, lookups, config.source());
-        core = new RelayCore(config, threads, clock, disk, client::connect, sessions);
+        core = new RelayCore(config, threads, clock, disk, client::connect, sessions, limits.dumpFiles());
 
         openHttpPort(core, limits);
         openMysqlPort(core, limits, threads.disk(), lookups);

@@ -66,14 +66,19 @@ public final class RelayCore {
 
     private volatile RelayConfig config;
 
-    /** Opens and recovers the store, which the caller closes. Nothing runs until {@link #start}. */
+    /**
+     * Opens and recovers the store, which the caller closes. Nothing runs until {@link #start}.
+     *
+     * @param dumpFiles how many dumps at a time may keep a file open
+     */
     public RelayCore(
             RelayConfig config,
             Threads threads,
             InstantSource clock,
             Disk disk,
             SourceConnector connector,
-            Sessions sessions)
+            Sessions sessions,
+            int dumpFiles)
             throws IOException {
         this.config = config;
         this.threads = threads;
@@ -110,6 +115,7 @@ public final class RelayCore {
                         config.parkTimeout(),
                         config.cacheBytes(),
                         PlatformDependent.maxDirectMemory(),
+                        dumpFiles,
                         clock),
                 store,
                 threads.disk(),

@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum kind { ELSEWHERE, BINLOG, REPAIR, OTHER_DATA };
@@ -86,6 +87,14 @@ int statvfs64(const char *path, struct statvfs64 *into) {
         into->f_bavail = (1 << 20) / into->f_frsize;
     }
     return result;
+}
+
+/* The relay calls this only with RWF_NOWAIT. Bytes that the disk cannot give are not in the page cache either. */
+ssize_t preadv2(int fd, const struct iovec *ranges, int count, off_t offset, int flags) {
+    if (meets_at("UNREADABLE", fd, "") || (kind_of(fd) == BINLOG && meets("STALLED_READS"))) {
+        return fail(EAGAIN);
+    }
+    return syscall(SYS_preadv2, fd, ranges, count, offset, 0, flags);
 }
 
 ssize_t pread64(int fd, void *bytes, size_t count, off64_t offset) {

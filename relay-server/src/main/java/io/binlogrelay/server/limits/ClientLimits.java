@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param connections on the MySQL port
  * @param sockets on the MySQL port: the connections, and those that are open only to be told 1040
+ * @param dumpFiles binlog files that dumps keep open while they catch up
  * @param gtidSetBytes for the sets of all running dumps
  * @param commandBytes for all unfinished commands, unread replies and session variables
  * @param shortfall null if {@code connections} is {@code listen.max_connections}
@@ -21,6 +22,7 @@ public record ClientLimits(
         int connections,
         int sockets,
         int httpConnections,
+        int dumpFiles,
         long gtidSetBytes,
         long commandBytes,
         @Nullable Shortfall shortfall) {
@@ -36,6 +38,7 @@ public record ClientLimits(
     private static final int MIN_CONNECTIONS = 8;
 
     private static final int MIN_HTTP_CONNECTIONS = 8;
+    private static final int MAX_DUMP_FILES = 64;
     private static final int SOCKETS_FOR_REFUSALS = 16;
     private static final int FILES_PER_EVENT_LOOP = 3;
     /** The source, accept and http loops. */
@@ -65,12 +68,14 @@ public record ClientLimits(
 
     static ClientLimits of(RelayConfig config, ProcessLimits process) {
         int http = (int) Math.max(MIN_HTTP_CONNECTIONS, Math.min(MAX_HTTP_CONNECTIONS, process.maxOpenFiles() / 16));
+        int dumpFiles = (int) Math.min(MAX_DUMP_FILES, process.maxOpenFiles() / 256);
         long reserved = process.openFiles()
                 + FILES_FOR_THE_RELAY
                 + (long) FILES_PER_EVENT_LOOP * (process.cores() + OTHER_EVENT_LOOPS)
                 + config.source().addresses().size() // Candidates are probed all at once.
                 + 2L * config.passThrough().maxConnections() // Each may need a second connection, for KILL.
                 + http
+                + dumpFiles
                 + SOCKETS_FOR_REFUSALS;
         long byFiles = Math.max(MIN_CONNECTIONS, process.maxOpenFiles() - reserved);
         long quarter = (process.heapBytes() - config.cacheBytes()) / 4;
@@ -84,7 +89,8 @@ public record ClientLimits(
                     ? new Shortfall("the limit of " + process.maxOpenFiles() + " open files" + room, OPEN_FILES)
                     : new Shortfall("the heap of " + Units.formatSize(process.heapBytes()) + room, HEAP);
         }
-        return new ClientLimits(connections, (int) byFiles + SOCKETS_FOR_REFUSALS, http, quarter, quarter, shortfall);
+        return new ClientLimits(
+                connections, (int) byFiles + SOCKETS_FOR_REFUSALS, http, dumpFiles, quarter, quarter, shortfall);
     }
 
     /** What an operator must raise to let more clients connect. */

@@ -101,7 +101,7 @@ final class ListenerRig implements AutoCloseable {
     }
 
     void start() throws IOException {
-        ClientLimits limits = new ClientLimits(maxConnections, MAX_SOCKETS, 0, gtidSetBytes, commandBytes, null);
+        ClientLimits limits = new ClientLimits(maxConnections, MAX_SOCKETS, 0, 0, gtidSetBytes, commandBytes, null);
         CommandService commands =
                 new CommandService(caller -> sql, this::startDump, passThrough, limits, counters, operatorLog);
         logins =

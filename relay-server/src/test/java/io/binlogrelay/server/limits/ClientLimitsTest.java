@@ -18,8 +18,8 @@ class ClientLimitsTest {
     @ParameterizedTest
     @CsvSource({
         "1024, 65536, 64, 20000, 256, listen.max_connections",
-        "1024,  1024,  8,   756,  64, open files",
-        "1024,   256,  2,    54,  16, open files",
+        "1024,  1024,  8,   752,  64, open files",
+        "1024,   256,  2,    53,  16, open files",
         "1024,    64,  2,     8,   8, open files",
         "  64, 65536,  2,  2048, 256, the heap"
     })

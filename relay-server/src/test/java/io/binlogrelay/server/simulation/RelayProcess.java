@@ -83,7 +83,8 @@ final class RelayProcess {
                 scheduler,
                 machine.disk,
                 (endpoint, login) -> SourceLink.connect(scheduler, network, this, endpoint.host()),
-                sessions);
+                sessions,
+                0); // These files are too short to be kept open.
         store = core.store();
         syncer = core.syncer();
         dumps = core.dumps();

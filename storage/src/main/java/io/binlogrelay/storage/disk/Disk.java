@@ -28,8 +28,26 @@ public interface Disk {
         void sync() throws IOException;
     }
 
+    /** A file that is open for reads that never wait for the disk. For one thread at a time. */
+    interface NoWaitFile extends AutoCloseable {
+        /**
+         * Fills the buffer from its position to its limit, and moves neither. False if any of the bytes is not in the
+         * operating system's memory, or the read fails for another reason. The buffer's content is then undefined.
+         */
+        boolean tryRead(long position, ByteBuffer into);
+
+        /** May wait. */
+        @Override
+        void close();
+    }
+
     /** @throws NoSuchFileException if it is not there */
     File openToRead(Path file) throws IOException;
+
+    /** May wait. Null if the system has no such reads, or the file cannot be opened. */
+    default @Nullable NoWaitFile openNoWait(Path file) {
+        return null;
+    }
 
     /** Creates the file if need be, and keeps its content. */
     File openToWrite(Path file) throws IOException;

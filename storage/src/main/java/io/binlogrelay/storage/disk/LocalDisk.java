@@ -34,6 +34,11 @@ public final class LocalDisk implements Disk {
     }
 
     @Override
+    public @Nullable NoWaitFile openNoWait(Path file) {
+        return LinuxNoWaitFile.open(file);
+    }
+
+    @Override
     public File openToWrite(Path file) throws IOException {
         return new ChannelFile(create(file));
     }

@@ -157,6 +157,11 @@ public final class LocalSegmentReader implements SegmentReader {
         };
     }
 
+    @Override
+    public @Nullable NoWaitBlocks noWaitBlocks(Segment segment, FileIndex index, long offset) {
+        return PageCacheBlocks.open(disk, folder.binlog(segment), offset, index.end());
+    }
+
     /** Reads a block's worth of the file without an index, only to see whether the disk can. */
     public void probe(Segment segment, long offset) throws IOException {
         readAt(segment, offset, new byte[Block.MAX_BYTES]);

@@ -25,6 +25,16 @@ public interface SegmentReader {
         default void close() {}
     }
 
+    /** Reads those blocks of one file that need no waiting for. For one thread at a time. */
+    interface NoWaitBlocks extends AutoCloseable {
+        /** Puts the checked block at the start of a direct buffer. False if it takes an ordinary read to get it. */
+        boolean tryRead(Block block, ByteBuffer into);
+
+        /** May wait. */
+        @Override
+        void close();
+    }
+
     /** For the active segment, {@link Segment#activeIndex}. A damaged file's index may cover only its sound start. */
     FileIndex index(Segment segment) throws IOException;
 
@@ -40,6 +50,11 @@ public interface SegmentReader {
         return (block, into) -> into.clear()
                 .put(read(segment, index, block.start()).bytes(), 0, block.length())
                 .flip();
+    }
+
+    /** May wait. Null unless the blocks from the offset on can probably be read without waiting. */
+    default @Nullable NoWaitBlocks noWaitBlocks(Segment segment, FileIndex index, long offset) {
+        return null;
     }
 
     /** Never waits; null if {@link #read} would have to. */

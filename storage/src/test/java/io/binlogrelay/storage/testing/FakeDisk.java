@@ -24,6 +24,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -70,6 +71,7 @@ public final class FakeDisk implements Disk {
     private long freeBytes = Long.MAX_VALUE;
     private boolean deletingFrees;
     private Duration paused = Duration.ZERO;
+    private LongPredicate inPageCache = offset -> false;
     private boolean killed;
     private int openFiles;
 
@@ -81,6 +83,11 @@ public final class FakeDisk implements Disk {
     /** It sees each "open" for reading, and each "read". */
     public void sabotageReads(Saboteur newSaboteur) {
         readSaboteur = newSaboteur;
+    }
+
+    /** Chooses, by where they start, the reads that need no waiting. At first none does. */
+    public void keepInPageCache(LongPredicate offsets) {
+        inPageCache = offsets;
     }
 
     /**
@@ -217,6 +224,13 @@ public final class FakeDisk implements Disk {
             throw new NoSuchFileException(path.toString());
         }
         return new Handle(file, path);
+    }
+
+    @Override
+    public @Nullable NoWaitFile openNoWait(Path path) {
+        alive();
+        FakeFile file = file(path);
+        return file == null ? null : new Handle(file, path);
     }
 
     @Override
@@ -372,7 +386,7 @@ public final class FakeDisk implements Disk {
         return path.getFileName().toString();
     }
 
-    private final class Handle implements File {
+    private final class Handle implements File, NoWaitFile {
         private final FakeFile file;
         private final Path path;
         private boolean closed;
@@ -396,6 +410,20 @@ public final class FakeDisk implements Disk {
             int count = file.read(position, bytes, 0, bytes.length);
             into.put(bytes, 0, count);
             return count;
+        }
+
+        @Override
+        public boolean tryRead(long position, ByteBuffer into) {
+            if (closed) {
+                throw new AssertionError(path + " is read after it was closed");
+            }
+            try {
+                return into.isDirect()
+                        && inPageCache.test(position)
+                        && read(position, into.slice()) == into.remaining();
+            } catch (IOException e) {
+                return false;
+            }
         }
 
         @Override

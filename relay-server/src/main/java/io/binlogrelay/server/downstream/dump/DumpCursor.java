@@ -111,6 +111,16 @@ final class DumpCursor {
         chunks.stopWaiting();
     }
 
+    /** Call about once a second. */
+    void closeUnusedFile() {
+        chunks.closeUnusedFile();
+    }
+
+    void close() {
+        release();
+        chunks.close();
+    }
+
     /** @throws RefusedException if the dump cannot go on */
     CursorStep step(int maxBytes) {
         Segment file = segment;
@@ -131,7 +141,7 @@ final class DumpCursor {
         if (offset >= index.end()) {
             return atEnd();
         }
-        Chunk chunk = chunks.take(file, index, offset);
+        Chunk chunk = chunks.take(file, index, offset, writer.nextSequence());
         if (chunk == null) {
             return new CursorStep.NeedsDisk(() ->
                     chunks.load(file, index, offset, writer.nextSequence()).thenApply(done -> () -> {}));

@@ -11,6 +11,7 @@ import io.binlogrelay.server.downstream.dump.start.GtidStart;
 import io.binlogrelay.server.downstream.dump.start.PositionStart;
 import io.binlogrelay.server.downstream.dump.start.StartDecision;
 import io.binlogrelay.server.session.SessionId;
+import io.binlogrelay.server.threads.DiskJob;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Segment;

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.downstream.dump;
 
+import io.binlogrelay.server.threads.GivingWay;
 import io.netty.channel.EventLoop;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class DumpScheduler {
     private static final long TICK_MILLIS = 100;
+    private static final long TICKS_PER_SECOND = 1000 / TICK_MILLIS;
     private static final int STEPS_PER_TURN = 32;
 
     /** A login takes several round trips, and each waits for the end of a turn. */
@@ -45,6 +47,7 @@ final class DumpScheduler {
 
     private final EventLoop loop;
     private final InstantSource clock;
+    private final GivingWay givingWay;
     private final Set<DumpSession> sessions = new LinkedHashSet<>();
     private final Deque<DumpSession> ready = new ArrayDeque<>();
     private final Deque<DumpSession> first = new ArrayDeque<>();
@@ -63,11 +66,13 @@ final class DumpScheduler {
     private boolean hadOtherWork;
 
     private int reads;
+    private long ticks;
     private @Nullable ScheduledFuture<?> ticker;
 
     DumpScheduler(EventLoop loop, InstantSource clock) {
         this.loop = loop;
         this.clock = clock;
+        this.givingWay = new GivingWay(loop.ticker()::nanoTime);
     }
 
     boolean inEventLoop() {
@@ -186,6 +191,7 @@ final class DumpScheduler {
             turnScheduled = false;
             if (hasSteps()) {
                 scheduleTurn();
+                givingWay.giveWay();
             }
         }
     }
@@ -231,7 +237,11 @@ final class DumpScheduler {
 
     private void tick() {
         long now = nanoTime();
-        List.copyOf(sessions).forEach(session -> session.tick(now));
+        List<DumpSession> all = List.copyOf(sessions);
+        all.forEach(session -> session.tick(now));
+        if (++ticks % TICKS_PER_SECOND == 0) {
+            all.forEach(DumpSession::closeUnusedFile);
+        }
         atTail.removeIf(session -> !session.isLive());
         ticker = sessions.isEmpty() ? null : loop.schedule(this::tick, TICK_MILLIS, TimeUnit.MILLISECONDS);
     }

@@ -34,13 +34,17 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts dump sessions, and holds what they share. Thread-safe. */
 public final class DumpService implements Dumps {
-    /** @param directBytes how much direct memory the process may have */
+    /**
+     * @param directBytes how much direct memory the process may have
+     * @param maxOpenFiles how many dumps at a time may keep a file open
+     */
     public record Settings(
             long serverId,
             RelayConfig.MidTransaction midTransaction,
             Duration parkTimeout,
             long cacheBytes,
             long directBytes,
+            int maxOpenFiles,
             InstantSource clock) {}
 
     private final Settings settings;
@@ -70,7 +74,13 @@ public final class DumpService implements Dumps {
             Counters counters,
             OperatorLog operatorLog) {
         Chunks chunks = new Chunks(
-                store.reader(), disk, settings.cacheBytes(), settings.directBytes(), settings.clock(), counters);
+                store.reader(),
+                disk,
+                settings.cacheBytes(),
+                settings.directBytes(),
+                settings.maxOpenFiles(),
+                settings.clock(),
+                counters);
         this.settings = settings;
         this.reads = new DumpReads(store, chunks, disk, settings.midTransaction());
         this.sourceEnd = sourceEnd;

@@ -186,6 +186,14 @@ public final class DumpSession implements Dumps.Running {
         });
     }
 
+    /** Call about once a second. */
+    void closeUnusedFile() {
+        DumpCursor at = cursor;
+        if (at != null) {
+            ifLive(at::closeUnusedFile);
+        }
+    }
+
     private void findStart() {
         StoreView view = reads.view();
         StartDecision gtidsOff = parking.ifGtidsOff();
@@ -236,17 +244,21 @@ public final class DumpSession implements Dumps.Running {
             enter(DumpPhase.WORKING);
             scheduler.read(
                     () -> id.isLive() ? read.begin().get() : CompletableFuture.completedFuture(() -> {}), this::resume);
-        } else if (step instanceof CursorStep.MidChunk) {
-            enter(DumpPhase.WORKING);
-            scheduler.goFirst(this);
-        } else if (liveStepsLeft > 0) {
-            liveStepsLeft--;
+        } else if (step instanceof CursorStep.MidChunk || takeLiveStep()) {
             enter(DumpPhase.WORKING);
             scheduler.goFirst(this);
         } else {
             enter(DumpPhase.WORKING);
             scheduler.takeTurn(this);
         }
+    }
+
+    private boolean takeLiveStep() {
+        if (liveStepsLeft == 0) {
+            return false;
+        }
+        liveStepsLeft--;
+        return true;
     }
 
     private void block(DumpCursor at, int written) {
@@ -366,7 +378,7 @@ public final class DumpSession implements Dumps.Running {
             id.fence();
             DumpCursor at = cursor;
             if (at != null) {
-                at.release();
+                at.close();
             }
         }
     }

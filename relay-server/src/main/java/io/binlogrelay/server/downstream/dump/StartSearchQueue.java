@@ -1,6 +1,7 @@
 package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.server.session.SessionId;
+import io.binlogrelay.server.threads.DiskJob;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;

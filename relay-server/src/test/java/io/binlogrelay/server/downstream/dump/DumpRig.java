@@ -55,7 +55,7 @@ public final class DumpRig {
     public DumpRig(BinlogStore store, Executor disk) {
         InstantSource clock = InstantSource.system();
         var settings = new DumpService.Settings(
-                9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, 1 << 30, clock);
+                9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, 1 << 30, 4, clock);
         dumps = new DumpService(
                 settings, store, disk, () -> null, () -> true, status -> {}, new Counters(), new OperatorLog(clock));
     }

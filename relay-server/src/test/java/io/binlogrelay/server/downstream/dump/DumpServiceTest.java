@@ -195,7 +195,7 @@ class DumpServiceTest {
     private DumpService serve(ModelMirror mirror) throws IOException {
         InstantSource clock = InstantSource.system();
         var settings = new DumpService.Settings(
-                9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, 1 << 30, clock);
+                9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, 1 << 30, 4, clock);
         return new DumpService(
                 settings, mirror.store(), diskThreads, () -> null, () -> true, status -> {}, counters, operatorLog);
     }

@@ -43,7 +43,8 @@ class ScatteredDumpsTest {
     private static final int BLOCKS_EACH = 3;
     private static final long DIRECT_BYTES = 48 << 20;
 
-    private final ModelMirror mirror = new ModelMirror(new FakeDisk());
+    private final FakeDisk fakeDisk = new FakeDisk();
+    private final ModelMirror mirror = new ModelMirror(fakeDisk);
     private final ModelLog log = new ModelLog(1, new Random(1));
     private final Counters counters = new Counters();
     private final Random random = new Random(2);
@@ -166,9 +167,50 @@ class ScatteredDumpsTest {
         assertThat(dumps.pagesInUse()).isZero();
     }
 
+    @Test
+    void aDumpThatStallsOrEndsClosesItsFile() throws IOException {
+        while (log.active().size() < 40 * Block.MAX_BYTES) {
+            log.commitRows(20_000);
+        }
+        mirror.follow(log.rotate()).close();
+        fakeDisk.keepInPageCache(offset -> true);
+        DumpService dumps = serve(Runnable::run);
+        int others = fakeDisk.openFiles();
+        EmbeddedChannel channel = new EmbeddedChannel();
+        channel.freezeTime();
+        channel.pipeline().addLast(new ChannelOutboundHandlerAdapter() {
+            @Override
+            public void flush(ChannelHandlerContext context) {
+                // The client takes nothing until the test says so.
+            }
+        });
+        ask(dumps, channel, FILES, 1);
+        takeSomeBlocks(channel);
+        assertThat(fakeDisk.openFiles()).isEqualTo(others + 1);
+
+        for (int tick = 0; tick < 20; tick++) {
+            channel.advanceTimeBy(100, TimeUnit.MILLISECONDS);
+            channel.runPendingTasks();
+        }
+        assertThat(fakeDisk.openFiles()).isEqualTo(others);
+
+        takeSomeBlocks(channel);
+        assertThat(fakeDisk.openFiles()).isEqualTo(others + 1);
+        channel.close();
+        channel.releaseOutbound();
+        assertThat(fakeDisk.openFiles()).isEqualTo(others);
+    }
+
+    private static void takeSomeBlocks(EmbeddedChannel channel) {
+        for (int i = 0; i < 3; i++) {
+            channel.unsafe().flush();
+            runTurns(channel, 5);
+        }
+    }
+
     private DumpService serve(Executor disk) throws IOException {
         var settings = new DumpService.Settings(
-                9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 0, DIRECT_BYTES, () -> now);
+                9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 0, DIRECT_BYTES, 4, () -> now);
         return new DumpService(
                 settings,
                 mirror.store(),

@@ -8,10 +8,8 @@ import io.binlogrelay.protocol.packet.Compressor;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.segment.BlockData;
 import io.binlogrelay.storage.segment.Segment;
-import io.binlogrelay.storage.segment.SegmentReader;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
-import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -31,14 +29,14 @@ public final class Chunk {
     public final long end;
 
     final Segment segment;
+    final Block block;
 
-    private final Block block;
     private final Page page;
     private final PacketTable packets;
     private final CompressedPieces compressed;
     private final @Nullable Gtid lastGtid;
 
-    /** The id with which {@link #read} numbered the first packet; -1 once the ids are others. Only a borrower uses it. */
+    /** The id with which {@link #frameInPlace} numbered the first packet; -1 once the ids are others. Only a borrower uses it. */
     private int numberedFrom = -1;
 
     private Chunk(Segment segment, Block block, Page page, PacketTable packets, CompressedPieces compressed) {
@@ -53,14 +51,11 @@ public final class Chunk {
     }
 
     /**
-     * Reads the block into the page, checks it, and frames it there.
+     * Frames a checked block that has been read into {@link Page#placeFor}.
      *
      * @param firstSequence the id that the dump will probably have reached by then. A right guess saves it a pass
      */
-    static Chunk read(Segment segment, Block block, SegmentReader.Blocks file, Page page, int firstSequence)
-            throws IOException {
-        int at = Framer.roomForHeaders(block.length());
-        file.read(block, page.bytes.slice(at, block.length()));
+    static Chunk frameInPlace(Segment segment, Block block, Page page, int firstSequence) {
         PacketTable packets = Framer.inPlace(page.bytes, block, firstSequence);
         Chunk chunk = new Chunk(segment, block, page, packets, new CompressedPieces());
         chunk.numberedFrom = firstSequence & 0xff;
@@ -134,7 +129,7 @@ public final class Chunk {
     /** Whether an event ends at the offset, so that a heartbeat may follow. The offset is above {@code start}. */
     public boolean isBetweenEvents(long offset) {
         if (offset == end) {
-            return packets.lastEventEnd() == end;
+            return block.eventEnd() <= end; // Only the event that fills a block can go on in the next.
         }
         int packet = packets.at(inBlock(offset));
         return packets.beginsEvent(packet) && start + packets.offsetOf(packet) == offset;

@@ -23,7 +23,14 @@ final class ChunkCache {
     /** The dump for which such a chunk was read has probably gone. */
     private static final long UNUSED_MILLIS = Duration.ofSeconds(10).toMillis();
 
-    private record Key(Segment segment, long start, long end) {}
+    private static final CompletableFuture<?> READ = CompletableFuture.completedFuture(null);
+
+    /** With the CRC, because a repair can change the bytes of a file whose events have no checksums. */
+    private record Key(Segment segment, long start, long end, int crc) {
+        Key(Segment segment, Block block) {
+            this(segment, block.start(), block.end(), block.crc());
+        }
+    }
 
     /** A chunk that is in memory or being read. It is not dropped, and its page not reused, while anyone holds it. */
     static final class Entry {
@@ -90,7 +97,7 @@ final class ChunkCache {
 
     /** The block's entry, which the caller now holds; null if there is none. */
     synchronized @Nullable Entry hold(Segment segment, Block block, long dumpId) {
-        Entry entry = find(new Key(segment, block.start(), block.end()), dumpId);
+        Entry entry = find(new Key(segment, block), dumpId);
         if (entry != null) {
             entry.holders++;
         }
@@ -102,7 +109,7 @@ final class ChunkCache {
      * {@link #fill} or {@link #abandon}, and then complete {@code read}.
      */
     synchronized @Nullable Entry reserve(Segment segment, Block block, long dumpId, CompletableFuture<?> read) {
-        Key key = new Key(segment, block.start(), block.end());
+        Key key = new Key(segment, block);
         if (find(key, dumpId) != null) {
             return null;
         }
@@ -114,9 +121,32 @@ final class ChunkCache {
         return entry;
     }
 
+    /**
+     * As {@link #hold}, but makes the entry if there is none. Its {@link Entry#read} is then the given one, and the caller
+     * must also do what follows a {@link #reserve}.
+     */
+    synchronized Entry holdOrReserve(Segment segment, Block block, long dumpId, CompletableFuture<?> read) {
+        reserve(segment, block, dumpId, read);
+        return requireNonNull(hold(segment, block, dumpId));
+    }
+
+    /**
+     * As {@link #hold}, for a block that the caller has read itself. If another dump has been quicker, the entry is that
+     * dump's, and the caller's chunk is dropped.
+     */
+    synchronized Entry add(Chunk chunk, long dumpId) {
+        Entry entry = reserve(chunk.segment, chunk.block, dumpId, READ);
+        if (entry != null) {
+            entry.chunk = chunk;
+            return entry;
+        }
+        chunk.page().disown();
+        return requireNonNull(hold(chunk.segment, chunk.block, dumpId));
+    }
+
     /** 0 unless the block has been read, and not yet sent. */
     synchronized int packetCount(Segment segment, Block block) {
-        Entry entry = unsent.entries.get(new Key(segment, block.start(), block.end()));
+        Entry entry = unsent.entries.get(new Key(segment, block));
         Chunk chunk = entry == null ? null : entry.chunk;
         return chunk == null ? 0 : chunk.packetCount();
     }

@@ -10,7 +10,8 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One dump's way to its chunks. It has the next blocks read while the dump sends this one. A dump holds a chunk only
+ * One dump's way to its chunks. It reads a block itself if that needs no waiting; otherwise it has a disk thread read the
+ * next blocks while the dump sends this one. A dump holds a chunk only
  * during a step and while it waits for that chunk's read, so a client that stops reading keeps none from being dropped.
  * Event loop only; no method waits.
  */
@@ -21,6 +22,7 @@ public final class ChunkReader {
     private static final int LEAD_BYTES = 3 * Block.MAX_BYTES;
 
     private final Chunks chunks;
+    private final NoWaitReads noWait;
     private final long dumpId;
 
     /** Held from {@link #take} to {@link #giveBack}. */
@@ -37,6 +39,7 @@ public final class ChunkReader {
 
     ChunkReader(Chunks chunks, long dumpId) {
         this.chunks = chunks;
+        this.noWait = new NoWaitReads(chunks.noWaitFiles);
         this.dumpId = dumpId;
     }
 
@@ -44,13 +47,13 @@ public final class ChunkReader {
      * The chunk that holds the offset, which is below the index's end. The caller must {@link #giveBack} a chunk before it
      * returns to the event loop. Null if the chunk needs a {@link #load}.
      */
-    public @Nullable Chunk take(Segment segment, FileIndex index, long offset) {
+    public @Nullable Chunk take(Segment segment, FileIndex index, long offset, int nextSequence) {
         assert taken == null;
         Chunk chunk = chunks.tail.find(segment, index, offset);
         if (chunk != null) {
             chunks.counters.increment(Counter.CACHE_HITS);
         } else {
-            chunk = takeFromCache(segment, index, offset);
+            chunk = takeStored(segment, index.blockAt(offset), nextSequence);
         }
         stopWaiting();
         return chunk;
@@ -65,21 +68,23 @@ public final class ChunkReader {
         }
     }
 
-    /** Completes when it is worth calling {@link #take} again. Dumps that want one chunk at once share one read. */
+    /** Completes when it is worth calling {@link #take} again. It either opens the file or reads the block. Dumps that want one chunk at once share one read. */
     public CompletableFuture<?> load(Segment segment, FileIndex index, long offset, int nextSequence) {
         stopWaiting();
+        if (noWait.isWorthOpening(segment, index, offset)) {
+            return noWait.open(segment, index, offset);
+        }
         Block block = index.blockAt(offset);
-        CompletableFuture<Void> done = new CompletableFuture<>();
-        ChunkCache.Entry mine = chunks.cache.reserve(segment, block, dumpId, done);
-        ChunkCache.Entry entry = chunks.cache.hold(segment, block, dumpId);
+        CompletableFuture<Object> done = new CompletableFuture<>();
+        ChunkCache.Entry entry = chunks.cache.holdOrReserve(segment, block, dumpId, done);
         awaited = entry;
-        if (mine != null) {
-            chunks.read(segment, index, List.of(mine), nextSequence, done);
+        if (entry.read.equals(done)) {
+            chunks.read(segment, index, List.of(entry), nextSequence, done);
             return done;
         }
         // That read may have failed at another block, or before a repair. The dump then comes back, and reads for
         // itself.
-        return entry == null ? CompletableFuture.completedFuture(null) : entry.read.exceptionally(failure -> null);
+        return entry.read.exceptionally(failure -> null);
     }
 
     /** Lets go of the chunk of the last {@link #load}. A chunk that is taken stays valid. */
@@ -97,13 +102,15 @@ public final class ChunkReader {
             aheadIn = segment;
             aheadTo = offset;
         }
-        if (aheadTo >= index.end()
+        if (noWait.isOpen(segment)
+                || noWait.isWorthOpening(segment, index, offset)
+                || aheadTo >= index.end()
                 || aheadTo - offset > LEAD_BYTES
                 || !readingAhead.isDone()
                 || !chunks.mayReadAhead(BLOCKS_PER_READ)) {
             return;
         }
-        CompletableFuture<Void> done = new CompletableFuture<>();
+        CompletableFuture<Object> done = new CompletableFuture<>();
         List<ChunkCache.Entry> entries = new ArrayList<>(BLOCKS_PER_READ);
         for (int i = 0; i < BLOCKS_PER_READ && aheadTo < index.end(); i++) {
             Block block = index.blockAt(aheadTo);
@@ -124,8 +131,23 @@ public final class ChunkReader {
         }
     }
 
-    private @Nullable Chunk takeFromCache(Segment segment, FileIndex index, long offset) {
-        ChunkCache.Entry entry = chunks.cache.hold(segment, index.blockAt(offset), dumpId);
+    /** Call about once a second. */
+    public void closeUnusedFile() {
+        noWait.closeIfUnused();
+    }
+
+    /** Call when the dump ends. */
+    public void close() {
+        stopWaiting();
+        noWait.close();
+    }
+
+    private @Nullable Chunk takeStored(Segment segment, Block block, int nextSequence) {
+        ChunkCache.Entry entry = chunks.cache.hold(segment, block, dumpId);
+        if (entry == null && noWait.isOpen(segment) && !PagePool.isSmall(block)) {
+            Chunk read = chunks.readNoWait(segment, block, noWait, nextSequence);
+            entry = read == null ? null : chunks.cache.add(read, dumpId);
+        }
         if (entry == null) {
             return null;
         }

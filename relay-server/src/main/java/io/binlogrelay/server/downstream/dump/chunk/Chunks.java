@@ -2,6 +2,8 @@ package io.binlogrelay.server.downstream.dump.chunk;
 
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.threads.DiskJob;
+import io.binlogrelay.server.threads.GivingWay;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Segment;
@@ -13,6 +15,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** What the {@link ChunkReader}s of all dumps share, and their reads of the disk. Thread-safe; no method waits. */
 public final class Chunks {
@@ -24,29 +27,38 @@ public final class Chunks {
     /** More would only queue on a slow disk, ahead of the searches for new dumps' starts. */
     private static final int MAX_READS_TO_READ_AHEAD = 16;
 
+    /** Of the disk threads, whose reads from the page cache never sleep. */
+    private static final ThreadLocal<GivingWay> GIVING_WAY =
+            ThreadLocal.withInitial(() -> new GivingWay(System::nanoTime));
+
     final TailChunks tail;
     final ChunkCache cache;
+    final NoWaitFiles noWaitFiles;
     final Counters counters;
 
     private final SegmentReader store;
     private final Executor disk;
     private final PagePool pages;
     private final AtomicInteger unfinishedReads = new AtomicInteger();
-    private final AtomicInteger runningReads = new AtomicInteger();
     private final AtomicLong dumps = new AtomicLong();
 
-    /** @param directBytes how much direct memory the process may have */
+    /**
+     * @param directBytes how much direct memory the process may have
+     * @param maxOpenFiles how many dumps at a time may keep a file open
+     */
     public Chunks(
             SegmentReader store,
             Executor disk,
             long cacheBytes,
             long directBytes,
+            int maxOpenFiles,
             InstantSource clock,
             Counters counters) {
         long unsentBytes = Math.min(MAX_UNSENT_BYTES, directBytes / 8);
         this.store = store;
         this.disk = disk;
         this.counters = counters;
+        this.noWaitFiles = new NoWaitFiles(store, disk, maxOpenFiles);
         this.tail = new TailChunks(store);
         this.cache = new ChunkCache(cacheBytes, unsentBytes, clock);
         this.pages = new PagePool(Math.min(cacheBytes + unsentBytes, (directBytes - SOCKET_BYTES) / 2));
@@ -70,6 +82,24 @@ public final class Chunks {
         return store.blockInMemory(segment, index, block.start()) == null;
     }
 
+    /** Reads the block on the calling thread, from the dump's open file. Null if that would have to wait. */
+    @Nullable
+    Chunk readNoWait(Segment segment, Block block, NoWaitReads file, int firstSequence) {
+        Page page = pages.take(block);
+        Chunk chunk = null;
+        try {
+            if (file.tryRead(block, page.placeFor(block))) {
+                counters.increment(Counter.CACHE_MISSES);
+                chunk = Chunk.frameInPlace(segment, block, page, firstSequence);
+            }
+            return chunk;
+        } finally {
+            if (chunk == null) {
+                page.disown();
+            }
+        }
+    }
+
     /**
      * Has one disk thread read the blocks of entries that the caller has reserved, and then complete {@code done}. The
      * first failure ends the reading, and is the outcome. Never throws.
@@ -79,66 +109,44 @@ public final class Chunks {
             FileIndex index,
             List<ChunkCache.Entry> entries,
             int firstSequence,
-            CompletableFuture<Void> done) {
+            CompletableFuture<Object> done) {
         unfinishedReads.incrementAndGet();
-        try {
-            disk.execute(() -> readNow(segment, index, entries, firstSequence, done));
-        } catch (RuntimeException | OutOfMemoryError e) {
-            fail(entries, done, e);
-        }
+        DiskJob.submit(disk, () -> readAll(segment, index, entries, firstSequence))
+                .whenComplete((result, failure) -> {
+                    unfinishedReads.decrementAndGet();
+                    if (failure == null) {
+                        done.complete(result);
+                    } else {
+                        entries.stream().filter(entry -> entry.chunk() == null).forEach(cache::abandon);
+                        done.completeExceptionally(failure);
+                    }
+                });
     }
 
-    private void readNow(
-            Segment segment,
-            FileIndex index,
-            List<ChunkCache.Entry> entries,
-            int firstSequence,
-            CompletableFuture<Void> done) {
+    /** Returns the sequence id that follows. */
+    private int readAll(Segment segment, FileIndex index, List<ChunkCache.Entry> entries, int firstSequence)
+            throws IOException {
         int sequence = firstSequence;
-        runningReads.incrementAndGet();
         try (SegmentReader.Blocks file = store.blocks(segment, index)) {
             for (ChunkCache.Entry entry : entries) {
                 counters.increment(Counter.CACHE_MISSES);
                 Chunk chunk = readOne(segment, entry.block, file, sequence);
                 sequence += chunk.packetCount();
                 cache.fill(entry, chunk);
-                giveWay();
+                GIVING_WAY.get().giveWay();
             }
-        } catch (IOException | RuntimeException | OutOfMemoryError e) {
-            fail(entries, done, e);
-            return;
-        } finally {
-            runningReads.decrementAndGet();
         }
-        unfinishedReads.decrementAndGet();
-        done.complete(null);
-    }
-
-    /**
-     * Reads from the page cache never sleep. Several at once can fill every core, and each thread that handles a live
-     * commit would then wait for the end of their time slices, some milliseconds each. A lone read does not give way,
-     * because other processes on a busy machine would take its share.
-     */
-    @SuppressWarnings("ThreadPriorityCheck") // Only the delay depends on it.
-    private void giveWay() {
-        if (runningReads.get() > 1) {
-            Thread.yield();
-        }
+        return sequence;
     }
 
     private Chunk readOne(Segment segment, Block block, SegmentReader.Blocks file, int sequence) throws IOException {
         Page page = pages.take(block);
         try {
-            return Chunk.read(segment, block, file, page, sequence);
+            file.read(block, page.placeFor(block));
+            return Chunk.frameInPlace(segment, block, page, sequence);
         } catch (IOException | RuntimeException | OutOfMemoryError e) {
             page.disown();
             throw e;
         }
-    }
-
-    private void fail(List<ChunkCache.Entry> entries, CompletableFuture<Void> done, Throwable failure) {
-        entries.stream().filter(entry -> entry.chunk() == null).forEach(cache::abandon);
-        unfinishedReads.decrementAndGet();
-        done.completeExceptionally(failure);
     }
 }

@@ -13,16 +13,8 @@ import java.nio.ByteBuffer;
  * @param length of all the packets
  * @param firstEvent the first packet that begins an event: 1 if packet 0 continues one from an earlier block, otherwise 0
  * @param lastTransaction the offset of the last transaction that starts here; -1 if none does
- * @param lastEventEnd where in the file the last event ends, which may be in a later block
  */
-record PacketTable(
-        ByteBuffer page,
-        int blockBytes,
-        int length,
-        int count,
-        int firstEvent,
-        int lastTransaction,
-        long lastEventEnd) {
+record PacketTable(ByteBuffer page, int blockBytes, int length, int count, int firstEvent, int lastTransaction) {
     /** The packet's header and the OK byte. */
     static final int EVENT_LEAD = Packet.HEADER_BYTES + 1;
 

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.downstream.dump.chunk;
 
+import io.binlogrelay.storage.index.Block;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.buffer.UnpooledDirectByteBuf;
@@ -31,6 +32,11 @@ final class Page {
 
     static Page onHeap(int capacity) {
         return new Page(ByteBuffer.allocate(capacity), unused -> {});
+    }
+
+    /** Where to read the block to, so that it can be framed in this page. */
+    ByteBuffer placeFor(Block block) {
+        return bytes.slice(Framer.placeOfBlock(bytes, block.length()), block.length());
     }
 
     /**

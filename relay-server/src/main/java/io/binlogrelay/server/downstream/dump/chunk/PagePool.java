@@ -27,14 +27,18 @@ final class PagePool {
         pagesLeft = new AtomicLong(maxBytes / PAGE_BYTES);
     }
 
+    static boolean isSmall(Block block) {
+        return block.length() < MIN_BLOCK_BYTES;
+    }
+
     /** The most that {@link #take} uses for the block. */
     static int bytesFor(Block block) {
-        return block.length() < MIN_BLOCK_BYTES ? Framer.pageBytes(block.length()) : PAGE_BYTES;
+        return isSmall(block) ? Framer.pageBytes(block.length()) : PAGE_BYTES;
     }
 
     /** The page is on the heap if the block is small, or the pool is used up. */
     Page take(Block block) {
-        ByteBuffer direct = block.length() < MIN_BLOCK_BYTES ? null : usedOrNew();
+        ByteBuffer direct = isSmall(block) ? null : usedOrNew();
         if (direct == null) {
             return Page.onHeap(Framer.pageBytes(block.length()));
         }

@@ -41,6 +41,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class ChunkReaderTest {
     private static final int BLOCKS = 24;
+    private static final int OPEN_FILES = 3;
+    private static final int TO_OPEN_AND_READ = 2;
     private static final long AMPLE = 1 << 30;
 
     private final FakeDisk disk = new FakeDisk();
@@ -57,14 +59,107 @@ class ChunkReaderTest {
     }
 
     @Test
-    void aLoneDumpWaitsOnlyForItsFirstBlockAndReadsEachOnce() throws IOException {
+    void aLoneDumpOfAFileOnTheDiskWaitsOnlyAtItsStartAndReadsEachBlockOnce() throws IOException {
         serve(1, AMPLE, AMPLE);
         Dump dump = new Dump(0).toTheEnd();
 
         dump.assertWhole();
-        assertThat(dump.loads).isEqualTo(1);
+        assertThat(dump.loads).isEqualTo(TO_OPEN_AND_READ);
         assertThat(reads()).isEqualTo(dump.index.blockCount());
         assertThat(counters.get(Counter.CACHE_HITS)).isZero();
+        assertThat(disk.openFiles()).isZero();
+    }
+
+    @Test
+    void aDumpReadsAFileInThePageCacheItselfThroughOnePage() throws IOException {
+        serve(1, AMPLE, AMPLE);
+        disk.keepInPageCache(offset -> true);
+        Dump dump = new Dump(0);
+        dump.step(Block.MAX_BYTES);
+        runDiskJobs();
+
+        while (!dump.isDone()) {
+            dump.step(Block.MAX_BYTES);
+            assertThat(diskJobs).isEmpty();
+            assertThat(chunks.pagesInUse()).isEqualTo(1);
+            dump.drainOne();
+        }
+
+        dump.assertWhole();
+        assertThat(reads()).isEqualTo(dump.index.blockCount());
+    }
+
+    @Test
+    void aBlockThatHasLeftThePageCacheCostsOnlyAFewReadsOnADiskThread() throws IOException {
+        serve(1, AMPLE, AMPLE);
+        Dump dump = new Dump(0);
+        long missing = dump.index.block(3).start();
+        List<Long> tried = new ArrayList<>();
+        disk.keepInPageCache(offset -> tried.add(offset) && offset != missing);
+
+        dump.toTheEnd().assertWhole();
+
+        assertThat(tried).containsOnlyOnce(missing).contains(dump.index.block(8).start());
+        assertThat(reads()).isEqualTo(dump.index.blockCount());
+    }
+
+    @Test
+    void aFileOnTheDiskIsProbedOnceAndNeverReadOnTheEventLoop() throws IOException {
+        serve(1, AMPLE, AMPLE);
+        List<Long> tried = new ArrayList<>();
+        Dump dump = new Dump(0);
+        // The search for the dump's start has left the first blocks there.
+        disk.keepInPageCache(offset -> tried.add(offset) && offset < 3 * Block.MAX_BYTES);
+
+        dump.toTheEnd().assertWhole();
+
+        assertThat(tried).hasSize(1);
+    }
+
+    @Test
+    void aDumpThatLosesTheRaceForABlockTakesTheOthersChunk() throws IOException {
+        serve(1, AMPLE, AMPLE);
+        Dump slow = new Dump(0);
+        Dump quick = new Dump(0);
+        disk.keepInPageCache(offset -> true);
+        List.of(slow, quick).forEach(dump -> dump.step(1000));
+        runDiskJobs();
+        disk.keepInPageCache(offset -> {
+            disk.keepInPageCache(any -> true);
+            quick.step(1000);
+            return true;
+        });
+
+        slow.step(1000);
+
+        assertThat(reads()).isEqualTo(2);
+        assertThat(chunks.pagesInUse()).isEqualTo(1);
+        slow.toTheEnd().assertWhole();
+        quick.toTheEnd().assertWhole();
+    }
+
+    @Test
+    void onlySoManyFilesAreOpenAndNoneThatIsNotRead() throws IOException {
+        serve(OPEN_FILES + 2, 0, AMPLE);
+        disk.keepInPageCache(offset -> true);
+        List<Dump> dumps =
+                IntStream.range(0, OPEN_FILES + 2).mapToObj(Dump::new).toList();
+        for (int round = 0; round < 3; round++) {
+            dumps.forEach(dump -> dump.step(Block.MAX_BYTES));
+            runDiskJobs();
+        }
+        assertThat(disk.openFiles()).isEqualTo(OPEN_FILES);
+
+        for (int second = 0; second < 2; second++) {
+            dumps.get(0).step(Block.MAX_BYTES);
+            dumps.forEach(dump -> dump.reader.closeUnusedFile());
+        }
+        runDiskJobs();
+        assertThat(disk.openFiles()).isEqualTo(1);
+
+        dumps.forEach(dump -> dump.toTheEnd().assertWhole());
+        dumps.forEach(dump -> dump.reader.close());
+        runDiskJobs();
         assertThat(disk.openFiles()).isZero();
     }
 
@@ -140,12 +235,14 @@ class ChunkReaderTest {
 
         now = now.plusSeconds(11);
 
-        assertThat(new Dump(2).toTheEnd().loads).isEqualTo(1);
+        assertThat(new Dump(2).toTheEnd().loads).isEqualTo(TO_OPEN_AND_READ);
     }
 
-    @Test
-    void aDamagedBlockThatIsReadAheadStopsTheDumpOnlyThere() throws IOException {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aDamagedBlockStopsTheDumpOnlyThere(boolean inPageCache) throws IOException {
         serve(1, AMPLE, AMPLE);
+        disk.keepInPageCache(offset -> inPageCache);
         Dump dump = new Dump(0);
         Block damaged = dump.index.block(7);
         disk.flipBit(ModelMirror.path(dump.file.name()), (int) damaged.start() + 1000);
@@ -163,14 +260,16 @@ class ChunkReaderTest {
     void noPageIsReusedOrRenumberedUnderADumpOrItsSocket(int cachePages) throws IOException {
         serve(2, (long) cachePages * PagePool.PAGE_BYTES, 8L * 8 * PagePool.PAGE_BYTES);
         Random random = new Random(cachePages);
+        disk.keepInPageCache(offset -> random.nextInt(8) > 0);
         List<Dump> dumps =
                 IntStream.range(0, 8).mapToObj(i -> new Dump(i % 2, i * 37)).toList();
 
         while (!dumps.stream().allMatch(Dump::isDone)) {
             Dump dump = dumps.get(random.nextInt(dumps.size()));
-            switch (random.nextInt(8)) {
+            switch (random.nextInt(9)) {
                 case 0 -> dump.drainOne();
                 case 1 -> dump.reader.stopWaiting();
+                case 4 -> dump.reader.closeUnusedFile();
                 case 2, 3 -> {
                     if (!diskJobs.isEmpty()) {
                         diskJobs.remove(random.nextInt(diskJobs.size())).run();
@@ -197,7 +296,8 @@ class ChunkReaderTest {
         }
         new ModelMirror(on, folder).follow(log).close();
         mirror = new ModelMirror(on, folder); // Opened anew, so that no block is in memory.
-        chunks = new Chunks(mirror.store().reader(), diskJobs::add, cacheBytes, directBytes, () -> now, counters);
+        chunks = new Chunks(
+                mirror.store().reader(), diskJobs::add, cacheBytes, directBytes, OPEN_FILES, () -> now, counters);
     }
 
     private void runDiskJobs() {
@@ -250,7 +350,7 @@ class ChunkReaderTest {
             CompletableFuture<?> ended = load;
             load = CompletableFuture.completedFuture(null);
             ended.join();
-            Chunk chunk = reader.take(file, index, offset);
+            Chunk chunk = reader.take(file, index, offset, sequence);
             if (chunk == null) {
                 loads++;
                 load = reader.load(file, index, offset, sequence);

@@ -1,7 +1,9 @@
 package io.binlogrelay.server.downstream.dump.chunk;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
@@ -26,6 +28,7 @@ import java.util.Random;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** However a file is divided into blocks and steps, the bytes sent are those of framing each event whole. */
@@ -95,28 +98,58 @@ class ChunkTest {
         assertSent(file);
     }
 
-    /** The page must hold a header and a table entry for each, and no event may overwrite the next as it moves. */
-    @Test
-    void framesABlockOfTheSmallestEvents() throws IOException {
-        int count = Block.MAX_BYTES / EventView.HEADER_BYTES;
-        ByteBuffer events = ByteBuffer.allocate(count * EventView.HEADER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
+    /**
+     * The page must hold a header and a table entry for each, and no event may overwrite the next as it moves. Below 80
+     * bytes, the headers use up the usual room partway through the block.
+     */
+    @ParameterizedTest
+    @CsvSource({"19, 19", "19, 64", "32, 33", "70, 90", "19, 5000", "100000, 131072"})
+    void framesABlockOfEventsOfAnySizeInEitherKindOfPage(int minBytes, int maxBytes) {
+        byte[] bytes = new byte[Block.MAX_BYTES];
+        random.nextBytes(bytes);
+        ByteBuffer events = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
         Wire wire = new Wire();
-        for (int at = 0; at < events.capacity(); at += EventView.HEADER_BYTES) {
-            events.putInt(at, at).putInt(at + EventView.LENGTH_AT, EventView.HEADER_BYTES);
-            wire.event(Arrays.copyOfRange(events.array(), at, at + EventView.HEADER_BYTES), 0);
+        int end = 0;
+        for (int size; end + (size = random.nextInt(minBytes, maxBytes + 1)) <= bytes.length; end += size) {
+            events.put(end + EventView.TYPE_AT, (byte) EventType.QUERY).putInt(end + EventView.LENGTH_AT, size);
+            wire.event(Arrays.copyOfRange(bytes, end, end + size), 0);
         }
-        Block block = new Block(0, events.capacity(), 0, EventView.HEADER_BYTES, 0, 0, null);
+        byte[] expected = wire.take();
+        Block block = new Block(0, end, 0, events.getInt(EventView.LENGTH_AT), 0, 0, null);
 
-        Chunk chunk = framedInPlace(new BlockData(block, events.array()));
+        for (Page page : List.of(pages.take(block), Page.onHeap(Framer.pageBytes(end)))) {
+            page.placeFor(block).put(bytes, 0, end);
+            Chunk chunk = Chunk.frameInPlace(segment, block, page, 1);
 
-        ByteBuf packets = chunk.packets(ByteBufAllocator.DEFAULT, 0, chunk.end, 1);
-        assertThat(ByteBufUtil.getBytes(packets)).isEqualTo(wire.take());
-        packets.release();
+            ByteBuf packets = chunk.packets(ByteBufAllocator.DEFAULT, 0, chunk.end, 1);
+            assertThat(Arrays.mismatch(ByteBufUtil.getBytes(packets), expected)).isEqualTo(-1);
+            packets.release();
+        }
     }
 
-    private Chunk framedInPlace(BlockData data) throws IOException {
+    /** A block with such a length passes no CRC. But the framing uses Unsafe, and must not depend on that. */
+    @ParameterizedTest
+    @ValueSource(ints = {Integer.MIN_VALUE, -19, -1, 0, 1, 18, Block.MAX_BYTES, Integer.MAX_VALUE})
+    void aWrongLengthTakesTheFramingNoFurtherThanItsPage(int eventBytes) {
+        int margin = 1 << 20;
+        ByteBuffer memory = ByteBuffer.allocateDirect(margin + PagePool.PAGE_BYTES + margin);
+        Page page = new Page(memory.slice(margin, PagePool.PAGE_BYTES), unused -> {});
+        Block block = new Block(0, Block.MAX_BYTES, 0, 100, 0, 0, null);
+        ByteBuffer events = page.placeFor(block).order(ByteOrder.LITTLE_ENDIAN);
+        events.putInt(EventView.LENGTH_AT, 100).putInt(100 + EventView.LENGTH_AT, eventBytes);
+
+        Throwable thrown = catchThrowable(() -> Chunk.frameInPlace(segment, block, page, 1));
+
+        assertThat(thrown == null || thrown instanceof IndexOutOfBoundsException)
+                .isTrue();
+        assertThat(memory.slice(0, margin)).isEqualTo(ByteBuffer.allocate(margin));
+        assertThat(memory.slice(margin + PagePool.PAGE_BYTES, margin)).isEqualTo(ByteBuffer.allocate(margin));
+    }
+
+    private Chunk framedInPlace(BlockData data) {
         Page page = pages.take(data.block());
-        return Chunk.read(segment, data.block(), (block, into) -> into.put(data.bytes(), 0, block.length()), page, 0);
+        page.placeFor(data.block()).put(data.bytes(), 0, data.block().length());
+        return Chunk.frameInPlace(segment, data.block(), page, 0);
     }
 
     private long send(Chunk chunk, long from, long to) {
