@@ -16,12 +16,18 @@ import org.jspecify.annotations.Nullable;
 final class TailChunks {
     private static final int MAX_CHUNKS = 18;
 
+    /**
+     * The store only appends to a buffer, so a chunk stands for as long as the store uses that very one. A repair brings
+     * new buffers, and without event checksums it may bring other bytes for the same offsets.
+     */
+    private record Framed(Chunk chunk, BlockData from) {}
+
     private final SegmentReader reader;
 
     /** Newest last. Guarded by this; only framing happens under the lock. */
-    private final List<Chunk> chunks = new ArrayList<>();
+    private final List<Framed> chunks = new ArrayList<>();
 
-    private volatile @Nullable Chunk newest;
+    private volatile @Nullable Framed newest;
 
     TailChunks(SegmentReader reader) {
         this.reader = reader;
@@ -30,40 +36,42 @@ final class TailChunks {
     /** The chunk that holds the offset, which is below the index's end; null if its block is only on the disk. */
     @Nullable
     Chunk find(Segment segment, FileIndex index, long offset) {
-        Chunk chunk = newest;
-        if (chunk != null && !chunk.holds(segment, offset)) {
-            chunk = null;
-        }
+        Framed known = newest;
         // One that ends before the index would cost each stream that is a few commits behind a second write.
-        if (chunk != null && chunk.end >= index.end()) {
-            return chunk;
+        if (known != null
+                && known.from().bytes() == index.lastBytes()
+                && known.chunk().holds(segment, offset)
+                && known.chunk().end >= index.end()) {
+            return known.chunk();
         }
         BlockData data = reader.blockInMemory(segment, index, offset);
-        return data == null ? chunk : frame(segment, data);
+        return data == null ? null : frame(segment, data);
     }
 
     private synchronized Chunk frame(Segment segment, BlockData data) {
         for (int i = chunks.size() - 1; i >= 0; i--) {
-            Chunk known = chunks.get(i);
-            if (known.holds(segment, data.block().start())) {
-                if (known.end < data.block().end()) {
-                    chunks.set(i, noteNewest(known.extend(data)));
+            Framed known = chunks.get(i);
+            if (known.from().bytes() == data.bytes()
+                    && known.chunk().holds(segment, data.block().start())) {
+                if (known.chunk().end < data.block().end()) {
+                    chunks.set(i, noteNewest(new Framed(known.chunk().extend(data), data)));
                 }
-                return chunks.get(i);
+                return chunks.get(i).chunk();
             }
         }
         if (chunks.size() == MAX_CHUNKS) {
             chunks.remove(0);
         }
-        Chunk chunk = noteNewest(Chunk.frame(segment, data));
-        chunks.add(chunk);
-        return chunk;
+        Framed framed = noteNewest(new Framed(Chunk.frame(segment, data), data));
+        chunks.add(framed);
+        return framed.chunk();
     }
 
-    private Chunk noteNewest(Chunk chunk) {
-        if (chunk.end >= chunk.segment.size() && chunk.segment.next() == null) {
-            newest = chunk;
+    private Framed noteNewest(Framed framed) {
+        Segment segment = framed.chunk().segment;
+        if (framed.chunk().end >= segment.size() && segment.next() == null) {
+            newest = framed;
         }
-        return chunk;
+        return framed;
     }
 }
