@@ -55,6 +55,9 @@ public final class Repair implements Closeable {
     /** Whether checksums have shown that the link changed no byte. */
     private boolean proven;
 
+    /** Of the copy's blocks that the known index lacks or has otherwise. The others may grow in number between two copies. */
+    private long digest;
+
     Repair(
             DataFolder folder,
             Catalog catalog,
@@ -110,15 +113,8 @@ public final class Repair implements Closeable {
      * @throws BinlogFault if the source's file is not the one that was stored
      */
     public OptionalLong check(@Nullable String nextFile) throws IOException {
-        FileIndex index = complete(nextFile).sealed();
-        if (proven) {
-            return OptionalLong.empty();
-        }
-        long digest = Objects.hashCode(nextFile);
-        for (int i = 0; i < index.blockCount(); i++) {
-            digest = 31 * digest + index.block(i).crc();
-        }
-        return OptionalLong.of(digest);
+        complete(nextFile);
+        return proven ? OptionalLong.empty() : OptionalLong.of(31 * digest + Objects.hashCode(nextFile));
     }
 
     /**
@@ -226,6 +222,7 @@ public final class Repair implements Closeable {
     private boolean agrees(@Nullable FileIndex stored, FileIndex fetched) throws IOException {
         boolean checksums = fetched.head().checksum() != Checksum.NONE;
         proven = checksums;
+        digest = digestOfOtherBlocks(fetched, stored == null ? null : stored.sealed());
         if (stored == null) {
             return true;
         }
@@ -239,6 +236,16 @@ public final class Repair implements Closeable {
         // nothing.
         return known.head().description().sameFileAs(fetched.head().description())
                 && (sameBlocks || known.head().checksum() == Checksum.NONE);
+    }
+
+    private static long digestOfOtherBlocks(FileIndex fetched, @Nullable FileIndex known) {
+        long digest = 0;
+        for (int i = 0; i < fetched.blockCount(); i++) {
+            if (known == null || i >= known.blockCount() || !known.block(i).equals(fetched.block(i))) {
+                digest = 31 * (31 * digest + i + 1) + fetched.block(i).crc();
+            }
+        }
+        return digest;
     }
 
     /** No link gave this file's size or successor. The source has now shown both, so write the successor's link. */

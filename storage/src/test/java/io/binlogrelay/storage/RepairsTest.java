@@ -7,6 +7,7 @@ import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
@@ -151,12 +152,45 @@ class RepairsTest {
         assertThat(mirror.read(active)).as("start-up cannot see the change").isEqualTo(disk.bytes(path));
         disk.flipBit(path, 300_000);
         assertThatThrownBy(() -> mirror.read(active)).isInstanceOf(BinlogFault.class);
+        FileIndex old = active.activeIndex();
 
         mirror.follow(log);
 
         assertThat(mirror.read(active)).isEqualTo(plain.bytes());
+        if (!inLastBlock) {
+            assertThatThrownBy(() -> mirror.store().reader().read(active, old, 1000))
+                    .isInstanceOf(BinlogFault.class);
+            assertThat(active.damage())
+                    .as("a reader with the old index marks nothing")
+                    .isNull();
+        }
         mirror.follow(log.commitAny(1).rotate()).close();
         assertThat(mirror.read(mirror.segment(plain.name()))).isEqualTo(plain.bytes());
+    }
+
+    @Test
+    void withoutChecksumsTwoCopiesOfAGrowingFileCanAgree() throws IOException {
+        ModelFile plain = log.rotate(Checksum.NONE).active();
+        log.commitRows(600_000);
+        mirror.follow(log).close();
+        disk.flipBit(ModelMirror.path(plain.name()), 1000); // Start-up makes the index from this.
+        Segment active = mirror.view().active();
+        repairs = mirror.store().repairs();
+        OptionalLong first = digestOf(active, plain.bytes());
+
+        log.commitRows(400_000);
+        mirror.follow(log);
+        byte[] changed = plain.bytes();
+        changed[400_000] ^= 1;
+
+        assertThat(first).isPresent().isEqualTo(digestOf(active, plain.bytes()));
+        assertThat(first).isNotEqualTo(digestOf(active, changed));
+    }
+
+    private OptionalLong digestOf(Segment of, byte[] bytes) throws IOException {
+        try (Repair copy = filled(of, bytes)) {
+            return copy.check(null);
+        }
     }
 
     private Repair filled(Segment of, byte[] bytes) throws IOException {

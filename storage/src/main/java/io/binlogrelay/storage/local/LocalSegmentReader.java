@@ -317,10 +317,18 @@ public final class LocalSegmentReader implements SegmentReader {
             boolean whole = read(block.start(), into.clear().limit(block.length())) == block.length();
             if (!whole || Block.crcOf(into.rewind()) != block.crc()) {
                 String detail = whole ? "a byte has changed before offset " : "the file is cut short before offset ";
-                throw damaged(
-                        segment, repairs, new BinlogFault(segment.servedName(), block.start(), detail + block.end()));
+                BinlogFault fault = new BinlogFault(segment.servedName(), block.start(), detail + block.end());
+                throw isFromBeforeARepair(block) ? fault : damaged(segment, repairs, fault);
             }
             into.rewind();
+        }
+
+        /** Without event checksums, the old index may have been made from changed bytes. */
+        private boolean isFromBeforeARepair(Block block) {
+            FileIndex current = repairs > 0 ? indexInMemory(segment) : null;
+            return current != null
+                    && block.start() < current.end()
+                    && !current.blockAt(block.start()).equals(block);
         }
 
         int read(long offset, ByteBuffer into) throws IOException {
