@@ -24,6 +24,8 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The launcher's class-data archive. Making one takes seconds, so the tests share it and undo what they change. */
 @Execution(ExecutionMode.SAME_THREAD)
@@ -206,6 +208,20 @@ class ClassArchiveIT {
 
             LAB.await("the advice", () -> relay.log().contains("after `binlog-relay prepare`"));
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "BINLOG_RELAY_OPTS, -XX:+UseContainerSupport -XX:MaxGCPauseMillis=50, G1",
+        "BINLOG_RELAY_OPTS, -XX:+UseParallelGC,                               Parallel",
+        "_JAVA_OPTIONS,     -XX:+UseSerialGC,                                 Serial"
+    })
+    void serveUsesG1EvenOnOneCoreUnlessAnotherCollectorIsNamed(String variable, String flags, String collector) {
+        ProcessBuilder help =
+                launcher(home, Map.of(variable, flags + " -XX:ActiveProcessorCount=1 -Xlog:gc -Xshare:auto"), "serve");
+        help.command().add("--help");
+
+        assertThat(Program.run(help).orFail()).contains("Using " + collector);
     }
 
     /** Runs {@code --version}, which must print its one line and nothing else either way. */
