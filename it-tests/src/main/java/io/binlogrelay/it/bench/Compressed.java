@@ -92,7 +92,7 @@ final class Compressed {
             contenders.add(() -> read(rig.source, codec, STREAMS, fresh, transactionsPerFile));
         }
         List<Rounds<Cost>> rounds = rig.alternate(contenders);
-        rig.report.headline(compare("32 zstd streams", rounds.get(0), rounds.get(1)));
+        compare("32 zstd streams", rounds.get(0), rounds.get(1));
         compare("32 zlib streams", rounds.get(2), rounds.get(3));
     }
 
@@ -107,15 +107,14 @@ final class Compressed {
                 server.pid(), Load.once(rig.tools, server.port(), codec, streams, start.toString(), transactions));
     }
 
-    private Row compare(String work, Rounds<Cost> relay, Rounds<Cost> mysqld) {
-        Row cpu = Cost.compare(rig.report, work, relay, "mysqld", mysqld, 1);
+    private void compare(String work, Rounds<Cost> relay, Rounds<Cost> mysqld) {
+        Cost.compare(rig.report, work, relay, "mysqld", mysqld, 1);
         rig.report.row(
                 work + ", % of the bytes on the wire",
                 relay.of(Cost::wirePercent),
                 "mysqld",
                 mysqld.of(Cost::wirePercent),
                 "");
-        return cpu;
     }
 
     private void logins(Relay relay) {

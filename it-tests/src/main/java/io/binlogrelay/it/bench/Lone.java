@@ -47,7 +47,8 @@ final class Lone {
                 passes(() -> read(rig, limit.pid(), limit.port(), Load.Link.BARE, BY_POSITION))));
         rig.report.headline(
                 Cost.compare(rig.report, "A lone reader by position", rounds.get(0), "mysqld", rounds.get(1), TARGET));
-        Cost.compare(rig.report, "A lone reader by GTID", rounds.get(2), "mysqld", rounds.get(3), TARGET);
+        rig.report.headline(
+                Cost.compare(rig.report, "A lone reader by GTID", rounds.get(2), "mysqld", rounds.get(3), TARGET));
         Figure least = rounds.get(4).of(Cost::cpuPerGigabyte);
         rig.report.row(
                 "A lone reader by position, CPU-s per GB", rounds.get(0).of(Cost::cpuPerGigabyte), "limit", least, "");

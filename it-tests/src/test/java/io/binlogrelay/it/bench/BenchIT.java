@@ -55,7 +55,7 @@ class BenchIT {
                 .containsPattern("\\| lone \\| \\d+ \\|");
         assertThat(Headlines.read(folder).rows())
                 .extracting(Row::measure)
-                .containsExactly("A lone reader by position, CPU-s per GB");
+                .containsExactly("A lone reader by position, CPU-s per GB", "A lone reader by GTID, CPU-s per GB");
     }
 
     /** They mostly wait for servers to start and stop, so they run at once. */
