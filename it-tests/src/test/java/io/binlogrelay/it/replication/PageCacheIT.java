@@ -59,6 +59,14 @@ class PageCacheIT {
                 .isEqualTo(expected);
         assertThat(readBy(relay, "disk") - diskBefore).isGreaterThan(fromTheFile);
         assertThat(readBy(relay, "client") - before).isLessThan(100_000);
+
+        relay.stop();
+        relay.jvmFlags("-Djna.tmpdir=/dev/null/unusable").start();
+        assertThat(Transaction.split(
+                        DumpClient.fetch(relay.port(), Dump.from(start)).events()))
+                .isEqualTo(expected);
+        relay.awaitLog("JNA could not be loaded: /dev/null/unusable is not writable");
+        assertThat(relay.log()).doesNotContain("Exception");
     }
 
     /** The bytes that read calls have returned to the threads whose names begin so. */

@@ -3,6 +3,8 @@ package io.binlogrelay.storage.disk;
 import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Platform;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import org.slf4j.LoggerFactory;
 
 /** The calls of Linux's C library that Java lacks. Their constants are the same on x86-64 and 64-bit Arm. */
@@ -31,12 +33,25 @@ final class LibC {
         System.getProperties().putIfAbsent("jna.tmpdir", System.getProperty("java.io.tmpdir"));
         System.getProperties().putIfAbsent("jna.platform.library.path", "");
         try {
+            Path folder = Path.of(System.getProperty("jna.tmpdir"));
+            if (!Files.isWritable(folder)) {
+                // JNA would print a stack trace of its own.
+                return doWithout(folder + " is not writable");
+            }
             Native.register(LibC.class, NativeLibrary.getProcess());
             return true;
-        } catch (LinkageError e) {
-            LoggerFactory.getLogger(LibC.class)
-                    .info("Clients that catch up will take more processor time, for lack of preadv2: {}", e.toString());
-            return false;
+        } catch (RuntimeException | Error e) {
+            // JNA throws plain Errors too. If one left this class unusable, dumps would wait for it for ever.
+            return doWithout(e.toString());
         }
+    }
+
+    private static boolean doWithout(String why) {
+        LoggerFactory.getLogger(LibC.class)
+                .info(
+                        "Clients that catch up will take more processor time, because JNA could not be loaded: {}."
+                                + " If the cause is the temporary folder, name another with -Djna.tmpdir",
+                        why);
+        return false;
     }
 }

@@ -38,10 +38,13 @@ final class LinuxNoWaitFile implements Disk.NoWaitFile {
         }
         range.setLong(0, Pointer.nativeValue(Native.getDirectBufferPointer(into)) + into.position());
         range.setLong(Long.BYTES, into.remaining());
-        long count = LibC.preadv2(descriptor, Pointer.nativeValue(range), 1, position, LibC.RWF_NOWAIT);
-        Reference.reachabilityFence(range);
-        Reference.reachabilityFence(into);
-        return count == into.remaining();
+        try {
+            return LibC.preadv2(descriptor, Pointer.nativeValue(range), 1, position, LibC.RWF_NOWAIT)
+                    == into.remaining();
+        } finally {
+            Reference.reachabilityFence(range);
+            Reference.reachabilityFence(into);
+        }
     }
 
     @Override

@@ -28,9 +28,11 @@ record PageCacheBlocks(Disk.NoWaitFile file) implements SegmentReader.NoWaitBloc
             return null;
         }
         // At most halfway, since a file's end is often all that is in memory.
-        if (!file.tryRead(from + Math.min(PROBE_DISTANCE, (to - from) / 2), PROBED)) {
-            file.close();
-            return null;
+        for (long ahead = Math.min(PROBE_DISTANCE, (to - from) / 2); ahead >= Block.MAX_BYTES; ahead /= 2) {
+            if (!file.tryRead(from + ahead, PROBED)) {
+                file.close();
+                return null;
+            }
         }
         return new PageCacheBlocks(file);
     }

@@ -14,6 +14,7 @@ import io.binlogrelay.server.downstream.dump.start.FileNaming;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
 import io.binlogrelay.server.downstream.dump.start.StartDecision;
 import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
@@ -200,8 +201,7 @@ final class DumpCursor {
             skip(limit - offset);
         } else {
             sendOwedHeartbeat();
-            limit = writer.stepEnd(chunk, offset, limit, maxBytes);
-            writer.stored(chunk, offset, limit);
+            limit = writer.stored(chunk, offset, limit, maxBytes);
         }
         offset = limit;
         if (skipTo > 0 && offset == index.head().end()) {
@@ -220,7 +220,9 @@ final class DumpCursor {
         sendOwedHeartbeat();
         String name = naming.of(segment.generation(), rotatesTo);
         if (name.equals(rotatesTo)) {
-            writer.stored(chunk, offset, chunk.end);
+            for (long at = offset; at < chunk.end; ) {
+                at = writer.stored(chunk, at, chunk.end, Block.MAX_BYTES);
+            }
         } else {
             writer.event(ArtificialEvents.redirected(
                     chunk.eventAt(offset), new Position(name, Position.FIRST_OFFSET), checksum));

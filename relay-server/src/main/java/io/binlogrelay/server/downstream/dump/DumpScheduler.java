@@ -200,7 +200,7 @@ final class DumpScheduler {
         return !first.isEmpty() || !finishedReads.isEmpty() || !ready.isEmpty();
     }
 
-    /** The first two kinds cannot starve the third, since each session has only a few steps among them. */
+    /** The first two kinds starve the third only while live streams alone need all of the loop. */
     private void step() {
         if (!first.isEmpty()) {
             first.pop().pump();

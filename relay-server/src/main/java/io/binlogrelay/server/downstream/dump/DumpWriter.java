@@ -79,23 +79,26 @@ final class DumpWriter {
         return insideEvent;
     }
 
-    /** Where a step should end that may send the chunk up to the limit, and about {@code maxBytes} of it. */
-    long stepEnd(Chunk chunk, long from, long limit, int maxBytes) {
-        return compressor == null ? Math.min(limit, from + maxBytes) : compressor.stepEnd(chunk, from, limit, maxBytes);
-    }
-
-    /** One buffer and one write: a slice per event costs ten times as much. */
-    void stored(Chunk chunk, long from, long to) {
+    /**
+     * Writes the chunk from the offset on, about {@code maxBytes} of it and at most to the limit, and returns where it
+     * stopped. It is one buffer and one write: a slice per event costs ten times as much.
+     */
+    long stored(Chunk chunk, long from, long limit, int maxBytes) {
+        long to;
         if (compressor == null) {
+            to = Math.min(limit, from + maxBytes);
             write(chunk.packets(channel.alloc(), from, to, sequence));
         } else {
-            CompressedFrame.Run run = new CompressedFrame.Run(compressor.frames(chunk, from, to, sequence));
+            ChunkCompressor.Step step = compressor.step(chunk, from, limit, maxBytes, sequence);
+            to = step.end();
+            CompressedFrame.Run run = new CompressedFrame.Run(step.frames());
             write(run, run.bodyBytes());
         }
         sequence += chunk.packetCount(from, to);
         insideEvent = !chunk.isBetweenEvents(to);
         sentBytes.addAndGet(to - from);
         counters.add(Counter.SENT_BYTES, to - from);
+        return to;
     }
 
     void preamble(DumpStart.Preamble preamble) {

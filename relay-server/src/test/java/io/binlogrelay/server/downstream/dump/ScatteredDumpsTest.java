@@ -202,8 +202,9 @@ class ScatteredDumpsTest {
     }
 
     private static void takeSomeBlocks(EmbeddedChannel channel) {
-        for (int i = 0; i < 3; i++) {
+        for (int i = 0; i < 8; i++) {
             channel.unsafe().flush();
+            channel.releaseOutbound();
             runTurns(channel, 5);
         }
     }

@@ -140,11 +140,6 @@ public final class Chunk {
         return block.eventStart() == start ? block.eventEnd() : 0;
     }
 
-    /** Where this chunk's part of an event that is larger than a block ends; {@code start} if it has no such part. */
-    long largeEventEnd() {
-        return block.eventEnd() - block.eventStart() > Block.MAX_BYTES ? Math.min(end, block.eventEnd()) : start;
-    }
-
     /** A copy of the event that starts at the offset; of a large one, as much as this chunk holds. */
     public EventView eventAt(long offset) {
         return EventView.of(packets.event(packets.at(inBlock(offset))));

@@ -78,7 +78,7 @@ public final class ChunkReader {
         CompletableFuture<Object> done = new CompletableFuture<>();
         ChunkCache.Entry entry = chunks.cache.holdOrReserve(segment, block, dumpId, done);
         awaited = entry;
-        if (entry.read.equals(done)) {
+        if (entry.read == done) {
             chunks.read(segment, index, List.of(entry), nextSequence, done);
             return done;
         }
@@ -102,7 +102,7 @@ public final class ChunkReader {
             aheadIn = segment;
             aheadTo = offset;
         }
-        if (noWait.isOpen(segment)
+        if ((noWait.isOpen(segment) && chunks.hasFreePage())
                 || noWait.isWorthOpening(segment, index, offset)
                 || aheadTo >= index.end()
                 || aheadTo - offset > LEAD_BYTES
@@ -144,7 +144,7 @@ public final class ChunkReader {
 
     private @Nullable Chunk takeStored(Segment segment, Block block, int nextSequence) {
         ChunkCache.Entry entry = chunks.cache.hold(segment, block, dumpId);
-        if (entry == null && noWait.isOpen(segment) && !PagePool.isSmall(block)) {
+        if (entry == null && noWait.isOpen(segment)) {
             Chunk read = chunks.readNoWait(segment, block, noWait, nextSequence);
             entry = read == null ? null : chunks.cache.add(read, dumpId);
         }

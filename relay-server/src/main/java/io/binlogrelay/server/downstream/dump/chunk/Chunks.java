@@ -9,6 +9,7 @@ import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -82,20 +83,35 @@ public final class Chunks {
         return store.blockInMemory(segment, index, block.start()) == null;
     }
 
+    boolean hasFreePage() {
+        return pages.hasFree();
+    }
+
     /** Reads the block on the calling thread, from the dump's open file. Null if that would have to wait. */
     @Nullable
     Chunk readNoWait(Segment segment, Block block, NoWaitReads file, int firstSequence) {
-        Page page = pages.take(block);
-        Chunk chunk = null;
+        Page direct = pages.takeFree();
+        if (direct == null) {
+            return null;
+        }
+        boolean kept = false;
         try {
-            if (file.tryRead(block, page.placeFor(block))) {
-                counters.increment(Counter.CACHE_MISSES);
-                chunk = Chunk.frameInPlace(segment, block, page, firstSequence);
+            ByteBuffer bytes = direct.placeFor(block);
+            if (!file.tryRead(block, bytes)) {
+                return null;
             }
+            counters.increment(Counter.CACHE_MISSES);
+            if (PagePool.isSmall(block)) {
+                Page small = pages.take(block);
+                small.placeFor(block).put(bytes.rewind());
+                return Chunk.frameInPlace(segment, block, small, firstSequence);
+            }
+            Chunk chunk = Chunk.frameInPlace(segment, block, direct, firstSequence);
+            kept = true;
             return chunk;
         } finally {
-            if (chunk == null) {
-                page.disown();
+            if (!kept) {
+                direct.disown();
             }
         }
     }
@@ -129,11 +145,11 @@ public final class Chunks {
         int sequence = firstSequence;
         try (SegmentReader.Blocks file = store.blocks(segment, index)) {
             for (ChunkCache.Entry entry : entries) {
+                GIVING_WAY.get().giveWay();
                 counters.increment(Counter.CACHE_MISSES);
                 Chunk chunk = readOne(segment, entry.block, file, sequence);
                 sequence += chunk.packetCount();
                 cache.fill(entry, chunk);
-                GIVING_WAY.get().giveWay();
             }
         }
         return sequence;

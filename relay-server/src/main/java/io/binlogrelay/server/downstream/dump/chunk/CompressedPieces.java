@@ -8,9 +8,9 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The frames into which dumps have compressed one chunk, for other dumps to send as well. Outside large events, a frame ends at the latest at
- * the next multiple of {@link #PIECE_BYTES} from the chunk's start, so dumps that began in different places soon want
- * the same ones. For each piece and algorithm, the frame made last is kept. Thread-safe.
+ * The frames into which dumps have compressed one chunk, for other dumps to send as well. Outside large events, a frame
+ * ends at the latest at the next multiple of {@link #PIECE_BYTES} from the chunk's start, so dumps that began in
+ * different places soon want the same ones. For each piece and algorithm, the frame made last is kept. Thread-safe.
  */
 final class CompressedPieces {
     /** As much as MySQL compresses at a time, and little enough to compress on an event loop. */

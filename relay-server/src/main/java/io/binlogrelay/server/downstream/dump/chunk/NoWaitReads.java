@@ -17,7 +17,7 @@ final class NoWaitReads {
     /** Less is a single job for a disk thread, and to open and close the file are two. */
     private static final long MIN_BYTES_LEFT = 4L * Block.MAX_BYTES;
 
-    /** After a try to open the file that failed, the disk threads read this much before the next. */
+    /** After a try that gave no block, the disk threads read this much before the next. */
     private static final long RETRY_BYTES = 64 << 20;
 
     private final NoWaitFiles files;
@@ -31,6 +31,9 @@ final class NoWaitReads {
     private @Nullable CompletableFuture<@Nullable NoWaitBlocks> opened;
 
     private boolean usedLately;
+
+    /** Since the file was opened. */
+    private boolean hasRead;
 
     NoWaitReads(NoWaitFiles files) {
         this.files = files;
@@ -48,6 +51,7 @@ final class NoWaitReads {
         segment = file;
         retryAt = offset + RETRY_BYTES;
         usedLately = true;
+        hasRead = false;
         opened = files.open(file, index, offset);
         return opened;
     }
@@ -61,11 +65,12 @@ final class NoWaitReads {
         NoWaitBlocks blocks = blocks();
         if (blocks != null && blocks.tryRead(block, into)) {
             usedLately = true;
+            hasRead = true;
             return true;
         }
         close();
-        // The kernel may have dropped only a page or two. The next try finds out.
-        retryAt = block.end();
+        // After reads that worked, the kernel may have dropped only a page or two. The next try finds out.
+        retryAt = block.end() + (hasRead ? 0 : RETRY_BYTES);
         return false;
     }
 

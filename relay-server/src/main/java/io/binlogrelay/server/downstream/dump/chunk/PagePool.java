@@ -39,11 +39,18 @@ final class PagePool {
     /** The page is on the heap if the block is small, or the pool is used up. */
     Page take(Block block) {
         ByteBuffer direct = isSmall(block) ? null : usedOrNew();
-        if (direct == null) {
-            return Page.onHeap(Framer.pageBytes(block.length()));
-        }
-        inUse.incrementAndGet();
-        return new Page(direct, this::takeBack);
+        return direct == null ? Page.onHeap(Framer.pageBytes(block.length())) : pageOf(direct);
+    }
+
+    /** For an event loop, which must not make a direct page: at the limit of direct memory that takes half a second. */
+    @Nullable
+    Page takeFree() {
+        ByteBuffer direct = free.poll();
+        return direct == null ? null : pageOf(direct);
+    }
+
+    boolean hasFree() {
+        return !free.isEmpty();
     }
 
     long inUse() {
@@ -62,6 +69,11 @@ final class PagePool {
             pagesLeft.set(0);
             return null;
         }
+    }
+
+    private Page pageOf(ByteBuffer direct) {
+        inUse.incrementAndGet();
+        return new Page(direct, this::takeBack);
     }
 
     private void takeBack(ByteBuffer page) {

@@ -5,7 +5,6 @@ import static io.binlogrelay.server.downstream.dump.chunk.PacketTable.EVENT_LEAD
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.netty.util.internal.PlatformDependent;
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 
@@ -35,7 +34,7 @@ final class UnsafeFraming {
     /**
      * Frames events from where the framer stands, and leaves it at the first that it cannot take.
      *
-     * @param page one that this {@link #worksOn}
+     * @param page one that this {@link #worksOn}. The caller goes on using it, which keeps its memory from being freed
      */
     static void frameWholeEvents(Framer framer, ByteBuffer page, int placeOfBlock, int blockBytes, int firstSequence) {
         int tableAt = PacketTable.entry(page.capacity(), Framer.maxPackets(blockBytes) - 1);
@@ -73,6 +72,5 @@ final class UnsafeFraming {
         framer.offset = offset;
         framer.length = place;
         framer.count = packet;
-        Reference.reachabilityFence(page);
     }
 }

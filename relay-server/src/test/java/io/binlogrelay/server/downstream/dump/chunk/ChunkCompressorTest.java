@@ -21,11 +21,13 @@ import io.netty.buffer.ByteBufUtil;
 import io.netty.channel.embedded.EmbeddedChannel;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class ChunkCompressorTest {
@@ -45,9 +47,9 @@ class ChunkCompressorTest {
 
     @Test
     void aDumpThatBeginsElsewhereSharesEveryFrameButItsFirst() {
-        List<CompressedFrame> first = sharing.frames(chunk, chunk.start, chunk.end, 1);
+        List<CompressedFrame> first = frames(sharing, chunk.start, chunk.end, 1);
 
-        List<CompressedFrame> second = sharing.frames(chunk, chunk.nextTransaction(20_000), chunk.end, 77);
+        List<CompressedFrame> second = frames(sharing, chunk.nextTransaction(20_000), chunk.end, 77);
 
         assertThat(second).hasSize(15);
         assertThat(second.get(0).plainBytes()).isLessThan(first.get(1).plainBytes());
@@ -59,49 +61,62 @@ class ChunkCompressorTest {
     @ParameterizedTest
     @EnumSource
     void aClientThatChecksInnerIdsGetsItsOwn(Compressor compressor) {
-        new ChunkCompressor(compressor, true, new Counters()).frames(chunk, chunk.start, chunk.end, 1);
+        frames(new ChunkCompressor(compressor, true, new Counters()), chunk.start, chunk.end, 1);
 
         List<CompressedFrame> frames =
-                new ChunkCompressor(compressor, false, new Counters()).frames(chunk, chunk.start, chunk.end, 77);
+                frames(new ChunkCompressor(compressor, false, new Counters()), chunk.start, chunk.end, 77);
 
         assertThat(unpack(compressor, frames)).isEqualTo(plain(77));
     }
 
     @Test
     void aFrameOfOneAlgorithmIsNotGivenToTheOther() {
-        sharing.frames(chunk, chunk.start, chunk.end, 1);
+        frames(sharing, chunk.start, chunk.end, 1);
 
         List<CompressedFrame> zlib =
-                new ChunkCompressor(Compressor.ZLIB, true, new Counters()).frames(chunk, chunk.start, chunk.end, 1);
+                frames(new ChunkCompressor(Compressor.ZLIB, true, new Counters()), chunk.start, chunk.end, 1);
 
         assertThat(unpack(Compressor.ZLIB, zlib)).isEqualTo(plain(1));
     }
 
     @Test
     void aStepCompressesOnlyAFewPieces() {
-        assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(4);
         assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZLIB, true, new Counters()), Block.MAX_BYTES))
                 .isEqualTo(1);
+        assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(4);
 
-        sharing.frames(chunk, chunk.start, chunk.start + 3 * CompressedPieces.PIECE_BYTES, 1);
-
-        assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(3 + 4);
+        assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(4 + 4);
         assertThat(piecesInAStep(sharing, 1)).isEqualTo(1);
         assertThat(piecesInAStep(new ChunkCompressor(Compressor.ZSTD, false, new Counters()), Block.MAX_BYTES))
                 .isEqualTo(4);
     }
 
-    @Test
-    void aLargeEventGoesInLargeFramesUnlessStepsMustBeSmall() throws IOException {
+    @ParameterizedTest
+    @CsvSource({"9, true, 262144, 16", "9, true, 1, 1", "9, false, 262144, 1", "7, true, 262144, 1"})
+    void onlyAVeryLargeEventGoesInLargeFramesAndOnlyToClientsThatShare(
+            int blocks, boolean shares, int maxBytes, int pieces) throws IOException {
         ModelLog log = new ModelLog(1, new Random(1));
-        ModelFile.Placed large = log.commitRows(3 * Block.MAX_BYTES);
+        ModelFile.Placed large = log.commitRows(blocks * Block.MAX_BYTES);
         BinlogStore store = new ModelMirror(new FakeDisk()).follow(log).store();
         Segment file = store.view().active();
         chunk = Chunk.frame(file, store.reader().read(file, file.activeIndex(), large.start() + 2L * Block.MAX_BYTES));
 
-        assertThat(sharing.frames(chunk, chunk.start, chunk.end, 1)).hasSize(1);
-        assertThat(piecesInAStep(sharing, Block.MAX_BYTES)).isEqualTo(16);
-        assertThat(piecesInAStep(sharing, 8192)).isEqualTo(1);
+        ChunkCompressor.Step step = new ChunkCompressor(Compressor.ZLIB, shares, new Counters())
+                .step(chunk, chunk.start, chunk.end, maxBytes, 1);
+
+        assertThat(step.frames()).hasSize(1);
+        assertThat(step.end() - chunk.start).isEqualTo((long) pieces * CompressedPieces.PIECE_BYTES);
+    }
+
+    private List<CompressedFrame> frames(ChunkCompressor compressor, long from, long to, int firstSequence) {
+        List<CompressedFrame> frames = new ArrayList<>();
+        for (long at = from; at < to; ) {
+            ChunkCompressor.Step step =
+                    compressor.step(chunk, at, to, Block.MAX_BYTES, firstSequence + chunk.packetCount(from, at));
+            frames.addAll(step.frames());
+            at = step.end();
+        }
+        return frames;
     }
 
     private byte[] plain(int firstSequence) {
@@ -112,7 +127,7 @@ class ChunkCompressorTest {
     }
 
     private long piecesInAStep(ChunkCompressor compressor, int maxBytes) {
-        return (compressor.stepEnd(chunk, chunk.start, chunk.end, maxBytes) - chunk.start)
+        return (compressor.step(chunk, chunk.start, chunk.end, maxBytes, 1).end() - chunk.start)
                 / CompressedPieces.PIECE_BYTES;
     }
 

@@ -70,18 +70,27 @@ class ChunkReaderTest {
         assertThat(disk.openFiles()).isZero();
     }
 
-    @Test
-    void aDumpReadsAFileInThePageCacheItselfThroughOnePage() throws IOException {
+    /** With the larger rows, every other block is small, and gets a page on the heap. */
+    @ParameterizedTest
+    @ValueSource(ints = {1000, 270_000})
+    void aDumpReadsAFileInThePageCacheItselfThroughOnePage(int rowBytes) throws IOException {
+        while (log.active().size() < BLOCKS * Block.MAX_BYTES) {
+            log.commitRows(rowBytes);
+        }
         serve(1, AMPLE, AMPLE);
         disk.keepInPageCache(offset -> true);
         Dump dump = new Dump(0);
-        dump.step(Block.MAX_BYTES);
-        runDiskJobs();
+        // Only a disk thread makes pages.
+        while (dump.offset < 6 * Block.MAX_BYTES) {
+            dump.step(Block.MAX_BYTES);
+            runDiskJobs();
+            dump.drainOne();
+        }
 
         while (!dump.isDone()) {
             dump.step(Block.MAX_BYTES);
             assertThat(diskJobs).isEmpty();
-            assertThat(chunks.pagesInUse()).isEqualTo(1);
+            assertThat(chunks.pagesInUse()).isLessThanOrEqualTo(1);
             dump.drainOne();
         }
 
@@ -90,35 +99,85 @@ class ChunkReaderTest {
     }
 
     @Test
-    void aBlockThatHasLeftThePageCacheCostsOnlyAFewReadsOnADiskThread() throws IOException {
+    void aBlockThatHasLeftThePageCacheIsTheOnlyOneForADiskThread() throws IOException {
         serve(1, AMPLE, AMPLE);
         Dump dump = new Dump(0);
-        long missing = dump.index.block(3).start();
+        long missing = dump.index.block(10).start();
         List<Long> tried = new ArrayList<>();
         disk.keepInPageCache(offset -> tried.add(offset) && offset != missing);
 
         dump.toTheEnd().assertWhole();
 
-        assertThat(tried).containsOnlyOnce(missing).contains(dump.index.block(8).start());
+        assertThat(tried)
+                .containsOnlyOnce(missing)
+                .contains(dump.index.block(11).start());
         assertThat(reads()).isEqualTo(dump.index.blockCount());
     }
 
+    /** The search for a dump's start leaves the first blocks in the page cache, and the writer the last ones. */
     @Test
-    void aFileOnTheDiskIsProbedOnceAndNeverReadOnTheEventLoop() throws IOException {
+    void aFileWithOnlyItsEndsInThePageCacheIsReadAheadAndNeverOnTheEventLoop() throws IOException {
         serve(1, AMPLE, AMPLE);
         List<Long> tried = new ArrayList<>();
         Dump dump = new Dump(0);
-        // The search for the dump's start has left the first blocks there.
-        disk.keepInPageCache(offset -> tried.add(offset) && offset < 3 * Block.MAX_BYTES);
+        disk.keepInPageCache(
+                offset -> tried.add(offset) && (offset < 2 * Block.MAX_BYTES || offset > 10 * Block.MAX_BYTES));
 
         dump.toTheEnd().assertWhole();
 
-        assertThat(tried).hasSize(1);
+        assertThat(tried)
+                .hasSize(2)
+                .allMatch(offset -> dump.index.blockAt(offset).start() != offset);
+        assertThat(dump.loads).isEqualTo(TO_OPEN_AND_READ);
+    }
+
+    @Test
+    void aFileThatPassesTheProbeAndGivesNoBlockIsNotOpenedForEachOne() throws IOException {
+        serve(1, AMPLE, AMPLE);
+        Dump dump = new Dump(0);
+        disk.keepInPageCache(offset -> dump.index.blockAt(offset).start() != offset);
+
+        dump.toTheEnd().assertWhole();
+
+        assertThat(dump.loads).isLessThanOrEqualTo(TO_OPEN_AND_READ + 1);
+    }
+
+    @Test
+    void withNoDirectPagesBlocksAreReadAheadThoughTheyAreInThePageCache() throws IOException {
+        serve(1, AMPLE, 32 << 20);
+        disk.keepInPageCache(offset -> true);
+
+        Dump dump = new Dump(0).toTheEnd();
+
+        dump.assertWhole();
+        assertThat(dump.loads).isEqualTo(TO_OPEN_AND_READ);
+    }
+
+    @Test
+    void aFileThatIsRepairedWhileItIsOpenGivesTheNewBytes() throws IOException {
+        serve(1, AMPLE, AMPLE);
+        disk.keepInPageCache(offset -> true);
+        Dump dump = new Dump(0);
+        while (dump.offset < 8 * Block.MAX_BYTES) {
+            dump.step(Block.MAX_BYTES);
+            runDiskJobs();
+            dump.drainOne();
+        }
+        disk.flipBit(ModelMirror.path(dump.file.name()), 12 * Block.MAX_BYTES);
+        assertThatThrownBy(() -> mirror.read(dump.file)).isInstanceOf(BinlogFault.class);
+
+        mirror.follow(log);
+
+        dump.toTheEnd().assertWhole();
+        assertThat(dump.file.repairs()).isOne();
+        assertThat(dump.file.damage()).isNull();
     }
 
     @Test
     void aDumpThatLosesTheRaceForABlockTakesTheOthersChunk() throws IOException {
-        serve(1, AMPLE, AMPLE);
+        serve(2, AMPLE, AMPLE);
+        new Dump(1).discardAll(); // This leaves free pages.
+        long before = reads();
         Dump slow = new Dump(0);
         Dump quick = new Dump(0);
         disk.keepInPageCache(offset -> true);
@@ -132,7 +191,7 @@ class ChunkReaderTest {
 
         slow.step(1000);
 
-        assertThat(reads()).isEqualTo(2);
+        assertThat(reads() - before).isEqualTo(2);
         assertThat(chunks.pagesInUse()).isEqualTo(1);
         slow.toTheEnd().assertWhole();
         quick.toTheEnd().assertWhole();
@@ -141,17 +200,22 @@ class ChunkReaderTest {
     @Test
     void onlySoManyFilesAreOpenAndNoneThatIsNotRead() throws IOException {
         serve(OPEN_FILES + 2, 0, AMPLE);
+        new Dump(0).discardAll(); // This leaves free pages.
         disk.keepInPageCache(offset -> true);
         List<Dump> dumps =
                 IntStream.range(0, OPEN_FILES + 2).mapToObj(Dump::new).toList();
         for (int round = 0; round < 3; round++) {
             dumps.forEach(dump -> dump.step(Block.MAX_BYTES));
             runDiskJobs();
+            dumps.forEach(Dump::drainOne);
         }
         assertThat(disk.openFiles()).isEqualTo(OPEN_FILES);
 
         for (int second = 0; second < 2; second++) {
-            dumps.get(0).step(Block.MAX_BYTES);
+            for (int block = 0; block < 6; block++) {
+                dumps.get(0).step(Block.MAX_BYTES);
+                dumps.get(0).drainOne();
+            }
             dumps.forEach(dump -> dump.reader.closeUnusedFile());
         }
         runDiskJobs();

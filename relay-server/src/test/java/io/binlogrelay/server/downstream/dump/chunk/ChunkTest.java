@@ -129,21 +129,26 @@ class ChunkTest {
 
     /** A block with such a length passes no CRC. But the framing uses Unsafe, and must not depend on that. */
     @ParameterizedTest
-    @ValueSource(ints = {Integer.MIN_VALUE, -19, -1, 0, 1, 18, Block.MAX_BYTES, Integer.MAX_VALUE})
+    @ValueSource(ints = {Integer.MIN_VALUE, -500_000, -1, 0, 1, 18, 200_000, 800_000, Integer.MAX_VALUE})
     void aWrongLengthTakesTheFramingNoFurtherThanItsPage(int eventBytes) {
-        int margin = 1 << 20;
-        ByteBuffer memory = ByteBuffer.allocateDirect(margin + PagePool.PAGE_BYTES + margin);
-        Page page = new Page(memory.slice(margin, PagePool.PAGE_BYTES), unused -> {});
-        Block block = new Block(0, Block.MAX_BYTES, 0, 100, 0, 0, null);
+        byte[] margin = new byte[1 << 20];
+        random.nextBytes(margin);
+        ByteBuffer memory = ByteBuffer.allocateDirect(2 * margin.length + PagePool.PAGE_BYTES)
+                .put(0, margin)
+                .put(margin.length + PagePool.PAGE_BYTES, margin);
+        Page page = new Page(memory.slice(margin.length, PagePool.PAGE_BYTES), unused -> {});
+        int first = Block.MAX_BYTES - 1000;
+        Block block = new Block(0, Block.MAX_BYTES, 0, first, 0, 0, null);
         ByteBuffer events = page.placeFor(block).order(ByteOrder.LITTLE_ENDIAN);
-        events.putInt(EventView.LENGTH_AT, 100).putInt(100 + EventView.LENGTH_AT, eventBytes);
+        events.putInt(EventView.LENGTH_AT, first).putInt(first + EventView.LENGTH_AT, eventBytes);
 
         Throwable thrown = catchThrowable(() -> Chunk.frameInPlace(segment, block, page, 1));
 
         assertThat(thrown == null || thrown instanceof IndexOutOfBoundsException)
                 .isTrue();
-        assertThat(memory.slice(0, margin)).isEqualTo(ByteBuffer.allocate(margin));
-        assertThat(memory.slice(margin + PagePool.PAGE_BYTES, margin)).isEqualTo(ByteBuffer.allocate(margin));
+        assertThat(memory.slice(0, margin.length)).isEqualTo(ByteBuffer.wrap(margin));
+        assertThat(memory.slice(margin.length + PagePool.PAGE_BYTES, margin.length))
+                .isEqualTo(ByteBuffer.wrap(margin));
     }
 
     private Chunk framedInPlace(BlockData data) {
