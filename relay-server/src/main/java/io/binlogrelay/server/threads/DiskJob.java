@@ -3,14 +3,13 @@ package io.binlogrelay.server.threads;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import org.jspecify.annotations.Nullable;
 
 /** Work that may wait for the disk, and so runs off the event loops. */
-public interface DiskJob<T extends @Nullable Object> {
+public interface DiskJob<T> {
     T run() throws IOException;
 
     /** Never throws: if the executor does not take the job, the result fails. */
-    static <T extends @Nullable Object> CompletableFuture<T> submit(Executor disk, DiskJob<T> job) {
+    static <T> CompletableFuture<T> submit(Executor disk, DiskJob<T> job) {
         CompletableFuture<T> result = new CompletableFuture<>();
         try {
             disk.execute(() -> {

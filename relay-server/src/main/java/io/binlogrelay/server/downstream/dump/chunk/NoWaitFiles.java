@@ -5,10 +5,10 @@ import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
 import io.binlogrelay.storage.segment.SegmentReader.NoWaitBlocks;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Opens and closes the files of all {@link NoWaitReads}, up to a limit. A disk thread does both: even a close can take
@@ -29,14 +29,15 @@ final class NoWaitFiles {
         return places.availablePermits() > 0;
     }
 
-    /** Never fails. The result is null if the disk threads must do the reading. */
-    CompletableFuture<@Nullable NoWaitBlocks> open(Segment segment, FileIndex index, long offset) {
+    /** Never fails. The result is empty if the disk threads must do the reading. */
+    CompletableFuture<Optional<NoWaitBlocks>> open(Segment segment, FileIndex index, long offset) {
         if (!places.tryAcquire()) {
-            return CompletableFuture.completedFuture(null);
+            return CompletableFuture.completedFuture(Optional.empty());
         }
-        return DiskJob.<@Nullable NoWaitBlocks>submit(disk, () -> store.noWaitBlocks(segment, index, offset))
-                .handle((blocks, failure) -> {
-                    if (blocks == null) {
+        return DiskJob.submit(disk, () -> Optional.ofNullable(store.noWaitBlocks(segment, index, offset)))
+                .exceptionally(failure -> Optional.empty())
+                .thenApply(blocks -> {
+                    if (blocks.isEmpty()) {
                         places.release();
                     }
                     return blocks;
@@ -44,14 +45,10 @@ final class NoWaitFiles {
     }
 
     /** The caller must not read from it again. */
-    void close(CompletableFuture<@Nullable NoWaitBlocks> opened) {
-        opened.thenAcceptAsync(
-                blocks -> {
-                    if (blocks != null) {
-                        blocks.close();
-                        places.release();
-                    }
-                },
-                disk);
+    void close(CompletableFuture<Optional<NoWaitBlocks>> opened) {
+        opened.thenAccept(result -> result.ifPresent(blocks -> disk.execute(() -> {
+            blocks.close();
+            places.release();
+        })));
     }
 }

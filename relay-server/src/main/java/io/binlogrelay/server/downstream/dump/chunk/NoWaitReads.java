@@ -5,6 +5,7 @@ import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader.NoWaitBlocks;
 import java.nio.ByteBuffer;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -27,8 +28,8 @@ final class NoWaitReads {
 
     private long retryAt;
 
-    /** Null while no file is open or being opened. Its result is null if the try has failed. */
-    private @Nullable CompletableFuture<@Nullable NoWaitBlocks> opened;
+    /** Null while no file is open or being opened. Its result is empty if the try has failed. */
+    private @Nullable CompletableFuture<Optional<NoWaitBlocks>> opened;
 
     private boolean usedLately;
 
@@ -91,6 +92,6 @@ final class NoWaitReads {
     }
 
     private @Nullable NoWaitBlocks blocks() {
-        return opened == null ? null : opened.getNow(null);
+        return opened == null ? null : opened.getNow(Optional.empty()).orElse(null);
     }
 }
