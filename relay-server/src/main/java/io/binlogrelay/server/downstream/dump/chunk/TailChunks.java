@@ -37,15 +37,19 @@ final class TailChunks {
     @Nullable
     Chunk find(Segment segment, FileIndex index, long offset) {
         Framed known = newest;
+        if (known != null && !known.chunk().holds(segment, offset)) {
+            known = null;
+        }
         // One that ends before the index would cost each stream that is a few commits behind a second write.
-        if (known != null
-                && known.from().bytes() == index.lastBytes()
-                && known.chunk().holds(segment, offset)
-                && known.chunk().end >= index.end()) {
+        if (known != null && known.from().bytes() == index.lastBytes() && known.chunk().end >= index.end()) {
             return known.chunk();
         }
         BlockData data = reader.blockInMemory(segment, index, offset);
-        return data == null ? null : frame(segment, data);
+        if (data != null) {
+            return frame(segment, data);
+        }
+        // A failed fsync can spoil the rest of this block on the disk. What came before it can still be served.
+        return known != null && segment.repairs() == 0 ? known.chunk() : null;
     }
 
     private synchronized Chunk frame(Segment segment, BlockData data) {
