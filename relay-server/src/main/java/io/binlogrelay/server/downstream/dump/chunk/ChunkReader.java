@@ -10,10 +10,9 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One dump's way to its chunks. It reads a block itself if that needs no waiting; otherwise it has a disk thread read the
- * next blocks while the dump sends this one. A dump holds a chunk only
- * during a step and while it waits for that chunk's read, so a client that stops reading keeps none from being dropped.
- * Event loop only; no method waits.
+ * One dump's way to its chunks. It reads a block itself if that needs no waiting; otherwise it has a disk thread read
+ * the next blocks while the dump sends this one. A dump holds a chunk only during a step and while it waits for that
+ * chunk's read, so a client that stops reading keeps none from being dropped. Event loop only; no method waits.
  */
 public final class ChunkReader {
     /** So many blocks are one job for a disk thread. The next job begins when the dump is within {@link #LEAD_BYTES}. */
@@ -68,7 +67,10 @@ public final class ChunkReader {
         }
     }
 
-    /** Completes when it is worth calling {@link #take} again. It either opens the file or reads the block. Dumps that want one chunk at once share one read. */
+    /**
+     * Either opens the file or reads the block, and completes when it is worth calling {@link #take} again. Dumps that
+     * wait for one chunk at once share one read.
+     */
     public CompletableFuture<?> load(Segment segment, FileIndex index, long offset, int nextSequence) {
         stopWaiting();
         if (noWait.isWorthOpening(segment, index, offset)) {

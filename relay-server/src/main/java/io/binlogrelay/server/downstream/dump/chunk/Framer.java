@@ -41,9 +41,9 @@ final class Framer {
     }
 
     /**
-     * Where in its page a block must lie to be framed there. Each event then moves toward the front. That is a sixth faster
-     * over a short distance, which the core's first cache spans, so there may be room only for the headers of events of 80
-     * bytes.
+     * Where in its page a block must lie to be framed there. Each event then moves toward the front, which is a sixth
+     * faster over a distance that fits in the core's first cache. So this may leave room only for the headers of events
+     * that average 80 bytes or more; {@link #inPlace} makes more if it runs out.
      */
     static int placeOfBlock(ByteBuffer page, int blockBytes) {
         return UnsafeFraming.worksOn(page) ? blockBytes / 16 + UnsafeFraming.STEP_BYTES : roomForHeaders(blockBytes);
