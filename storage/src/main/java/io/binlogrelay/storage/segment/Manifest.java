@@ -50,15 +50,22 @@ public record Manifest(
      *     wrote the manifest
      * @param skipped how many numbers lie between the generation before and this one. A child relay leaves out those
      *     that its parent has purged, so that both serve the same names
+     * @param copied this is a parent relay's handover, and the store began after it. The generation may then have had
+     *     files before the first that was stored
      */
     public record Handover(
             Position previousEnd,
             GtidSet inherited,
             boolean continuous,
             @Nullable String rotatesTo,
-            int skipped) {
+            int skipped,
+            boolean copied) {
         public Handover(Position previousEnd, GtidSet inherited, boolean continuous) {
-            this(previousEnd, inherited, continuous, null, 0);
+            this(previousEnd, inherited, continuous, null, 0, false);
+        }
+
+        public Handover asCopied() {
+            return new Handover(previousEnd, inherited, continuous, rotatesTo, skipped, true);
         }
     }
 
@@ -173,6 +180,9 @@ public record Manifest(
             if (handover.skipped() > 0) {
                 values.put("skipped_generations", Integer.toString(handover.skipped()));
             }
+            if (handover.copied()) {
+                values.put("handover_copied", "true");
+            }
         }
         return PropertyText.format(values);
     }
@@ -196,7 +206,8 @@ public record Manifest(
                                 GtidSet.parse(required(values, "inherited_gtids")),
                                 Boolean.parseBoolean(required(values, "continuous")),
                                 values.get("previous_rotates_to"),
-                                Integer.parseInt(values.getOrDefault("skipped_generations", "0"))),
+                                Integer.parseInt(values.getOrDefault("skipped_generations", "0")),
+                                Boolean.parseBoolean(values.get("handover_copied"))),
                 pendingUntil == null
                         ? null
                         : new Pending(GtidSet.parse(required(values, "pending_gtids")), pendingUntil),

@@ -141,7 +141,8 @@ public final class StoreView {
                 continuous ? executed() : GtidSet.EMPTY,
                 continuous,
                 requireNonNull(activeIndex()).ending().rotatesTo(),
-                number - 1 - active().generation().number());
+                number - 1 - active().generation().number(),
+                false);
     }
 
     /** By served name; generation 1 also answers to its qualified names. */

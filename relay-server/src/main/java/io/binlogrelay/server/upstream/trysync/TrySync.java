@@ -135,7 +135,8 @@ final class TrySync {
 
     /** Of a parent relay's former base names, this relay will never see those that the parent has purged. */
     private Manifest manifestToBeginWith(Origin origin) {
-        Manifest manifest = origin.manifest().after(origin.manifest().handover());
+        Manifest.Handover handover = origin.manifest().handover();
+        Manifest manifest = origin.manifest().after(handover == null ? null : handover.asCopied());
         for (String former : origin.manifest().formerFiles()) {
             boolean isListed = facts.files().stream()
                     .map(file -> ServedName.parse(file.file()))

@@ -291,7 +291,7 @@ class TrySyncTest {
                         PLAIN,
                         surveyed(2, NONE, "zz-0004-22222222-new.000001"),
                         new BeginGeneration(
-                                fourth, "new.000001", 4, manifest(2, new Handover(END, STORED, true, null, 2)))),
+                                fourth, "new.000001", 4, manifest(2, new Handover(END, STORED, true, null, 2, false)))),
                 arguments(
                         "it left this server, came back, and has purged its first generation",
                         relay("parent", here, back).executed(STORED),
@@ -365,6 +365,17 @@ class TrySyncTest {
         assertPlan(
                 TrySync.plan(new ModelMirror(new FakeDisk()).view(), parent, PLAIN, NONE),
                 new BeginGeneration(origin, "second.000002", 1, purged));
+    }
+
+    @Test
+    void anEmptyChildThatBeginsInALaterGenerationNotesThatItHasOnlyCopiedTheHandover() throws IOException {
+        Handover handover = new Handover(END, GtidSet.EMPTY, true);
+        Origin second = new Origin(2, manifest(2, handover), "new.000002", true);
+        Source parent = relay("parent", second).with("gtid_mode", "OFF").build();
+
+        assertPlan(
+                TrySync.plan(new ModelMirror(new FakeDisk()).view(), parent, PLAIN, NONE),
+                new BeginGeneration(second, "new.000002", 2, manifest(2, handover.asCopied())));
     }
 
     /** After a failed start, a new source's files omit all that came before. */

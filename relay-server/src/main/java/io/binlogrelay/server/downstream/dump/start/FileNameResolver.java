@@ -203,17 +203,19 @@ final class FileNameResolver {
         Position place = new Position(name.file(), asked.offset());
         boolean atEnd = (last == null && place.equals(handover.previousEnd()))
                 || (place.offset() == Position.FIRST_OFFSET && place.file().equals(rotatesTo));
-        return atEnd && nothingNewIsPurgedBefore(first, contents) ? first : null;
+        return atEnd && nothingNewIsPurgedBefore(first, handover, contents) ? first : null;
     }
 
     /** For a generation's oldest stored file. Without GTIDs, any file that came before it may have held transactions. */
-    private static boolean nothingNewIsPurgedBefore(Segment oldest, Contents contents) throws IOException {
+    private static boolean nothingNewIsPurgedBefore(Segment oldest, Manifest.Handover handover, Contents contents)
+            throws IOException {
         Generation generation = oldest.generation();
         SegmentLink link = oldest.link();
-        GtidSet inherited = generation.manifest().inherited();
+        GtidSet inherited = handover.inherited();
+        boolean isFirst = link != null && link.previousEnd() == null && !handover.copied();
         boolean hasGtids =
                 !inherited.isEmpty() && "ON".equals(generation.variables().get("gtid_mode"));
-        return (hasGtids || (link != null && link.previousEnd() == null))
+        return (hasGtids || isFirst)
                 && inherited.containsAll(contents.index(oldest).head().previousGtids());
     }
 }

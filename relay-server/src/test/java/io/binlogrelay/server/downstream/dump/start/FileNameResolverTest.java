@@ -3,10 +3,12 @@ package io.binlogrelay.server.downstream.dump.start;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.lookup.Placements;
+import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
@@ -70,6 +72,24 @@ class FileNameResolverTest {
         mirror.follow(empty.rotate()).store().purgeBefore(mirror.view().active());
 
         assertThat(resolve("replica", "binlog.000002", 644)).startsWith("1236");
+    }
+
+    /** Its parent may have purged the generation's first files. */
+    @Test
+    void withoutGtidsAChildThatBeganInAGenerationTakesNobodyOverFromTheOneBefore() throws IOException {
+        Manifest.Handover handover = new Manifest.Handover(new Position("binlog.000002", 644), GtidSet.EMPTY, true);
+        ModelLog later = new ModelLog(2, new Random(0));
+        Manifest manifest = new Manifest(later.uuid(), later.serverId(), "8.4.2", GtidSet.EMPTY, handover.asCopied());
+        StoreWriter writer = mirror.store().writer();
+        writer.beginGeneration(
+                2, manifest, Map.of("gtid_mode", "OFF"), later.active().name());
+        writer.append(ByteBuffer.wrap(later.active().bytes()).position(4));
+        mirror.close();
+
+        assertThat(resolve("replica", "binlog.000002", 644)).startsWith("1236");
+
+        mirror.store().writer().saveSource(manifest.after(handover), Map.of("gtid_mode", "OFF"));
+        assertThat(resolve("replica", "binlog.000002", 644)).startsWith("GenerationEnd");
     }
 
     @Test
