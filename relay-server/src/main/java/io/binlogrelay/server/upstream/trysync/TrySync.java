@@ -218,7 +218,11 @@ final class TrySync {
         }
         Origin next = facts.origins().get(place + 1);
         Manifest.Handover handover = requireNonNull(next.manifest().handover());
-        if (compareEndTo(handover.previousEnd()) < 0) {
+        int order = compareEndTo(handover.previousEnd());
+        // If the parent has purged this generation, that end is a later one's, and to lie behind it means nothing.
+        boolean mayBeAnothersEnd =
+                !usesGtids() && origin.generation() > view.active().generation().number();
+        if (order < 0 || (order > 0 && mayBeAnothersEnd)) {
             return resume(origin);
         }
         // If this relay has just what the parent had at the handover, the parent's own check of it holds here too.

@@ -266,7 +266,18 @@ class TrySyncTest {
         Origin back = new Origin(3, manifest(1, new Handover(END, STORED, true)), "binlog.000009", true);
         Origin fourth = new Origin(4, manifest(2, new Handover(END, STORED, true)), "new.000001", true);
         Origin ownLater = new Origin(3, manifest(1, new Handover(END, gtids(1, "1-2"), true)), "binlog.000002", true);
+        Origin afterShorter = new Origin(
+                4,
+                manifest(2, new Handover(new Position("binlog.000001", 158), GtidSet.EMPTY, false)),
+                "new.000001",
+                true);
         return Stream.of(
+                arguments(
+                        "without GTIDs, it has purged this generation, and the next one ended at a lower name",
+                        relay("parent", back, afterShorter).with("gtid_mode", "OFF"),
+                        PLAIN,
+                        NONE,
+                        new DumpPlan.Resume(back)),
                 arguments(
                         "it has purged all before its return to this server",
                         relay("parent", back).executed(STORED),

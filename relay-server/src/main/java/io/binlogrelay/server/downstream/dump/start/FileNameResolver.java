@@ -212,9 +212,14 @@ final class FileNameResolver {
         Generation generation = oldest.generation();
         SegmentLink link = oldest.link();
         GtidSet inherited = handover.inherited();
-        boolean isFirst = link != null && link.previousEnd() == null && !handover.copied();
-        boolean hasGtids =
-                !inherited.isEmpty() && "ON".equals(generation.variables().get("gtid_mode"));
+        boolean gtidsOn = "ON".equals(generation.variables().get("gtid_mode"));
+        boolean hasGtids = gtidsOn && !inherited.isEmpty();
+        // An earlier release did not mark a copied handover. But a source that never had GTIDs continues a generation
+        // only by numbering its files from 1 again.
+        boolean numberFits = gtidsOn
+                || !inherited.isEmpty()
+                || requireNonNull(FileName.parse(oldest.name())).number() == 1;
+        boolean isFirst = link != null && link.previousEnd() == null && !handover.copied() && numberFits;
         return (hasGtids || isFirst)
                 && inherited.containsAll(contents.index(oldest).head().previousGtids());
     }

@@ -75,21 +75,22 @@ class FileNameResolverTest {
     }
 
     /** Its parent may have purged the generation's first files. */
-    @Test
-    void withoutGtidsAChildThatBeganInAGenerationTakesNobodyOverFromTheOneBefore() throws IOException {
+    @ParameterizedTest
+    @CsvSource({"binlog.000001, GenerationEnd", "binlog.000007, 1236"})
+    void withoutGtidsAChildThatBeganInAGenerationTakesNobodyOverFromTheOneBefore(String first, String ifUnmarked)
+            throws IOException {
         Manifest.Handover handover = new Manifest.Handover(new Position("binlog.000002", 644), GtidSet.EMPTY, true);
         ModelLog later = new ModelLog(2, new Random(0));
         Manifest manifest = new Manifest(later.uuid(), later.serverId(), "8.4.2", GtidSet.EMPTY, handover.asCopied());
         StoreWriter writer = mirror.store().writer();
-        writer.beginGeneration(
-                2, manifest, Map.of("gtid_mode", "OFF"), later.active().name());
+        writer.beginGeneration(2, manifest, Map.of("gtid_mode", "OFF"), first);
         writer.append(ByteBuffer.wrap(later.active().bytes()).position(4));
         mirror.close();
 
         assertThat(resolve("replica", "binlog.000002", 644)).startsWith("1236");
 
         mirror.store().writer().saveSource(manifest.after(handover), Map.of("gtid_mode", "OFF"));
-        assertThat(resolve("replica", "binlog.000002", 644)).startsWith("GenerationEnd");
+        assertThat(resolve("replica", "binlog.000002", 644)).startsWith(ifUnmarked);
     }
 
     @Test
