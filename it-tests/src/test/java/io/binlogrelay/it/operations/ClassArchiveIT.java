@@ -212,7 +212,7 @@ class ClassArchiveIT {
 
     @ParameterizedTest
     @CsvSource({
-        "BINLOG_RELAY_OPTS, -XX:+UseContainerSupport -XX:MaxGCPauseMillis=50, G1",
+        "BINLOG_RELAY_OPTS, -XX:-UseGCOverheadLimit -XX:MaxGCPauseMillis=50,  G1",
         "BINLOG_RELAY_OPTS, -XX:+UseParallelGC,                               Parallel",
         "_JAVA_OPTIONS,     -XX:+UseSerialGC,                                 Serial"
     })
