@@ -14,7 +14,7 @@ import java.util.List;
  * @param shares the client ignores the sequence ids inside a frame, so it can take a frame that was made for another
  */
 public record ChunkCompressor(Compressor compressor, boolean shares, Counters counters) {
-    /** Up to this size, libmysql's copying in {@link #pieceEnd} takes it less than a tenth of a second. */
+    /** Up to this size, libmysql's copying in {@link #pieceEnd} should take under 0.1 s: it is quadratic, and took 8 s for 20 MB. */
     private static final long LARGE_EVENT_BYTES = 2 << 20;
 
     /** The frames of one step, which hold the file up to {@code end}. */
