@@ -222,11 +222,11 @@ public final class Repair implements Closeable {
     private boolean agrees(@Nullable FileIndex stored, FileIndex fetched) throws IOException {
         boolean checksums = fetched.head().checksum() != Checksum.NONE;
         proven = checksums;
-        digest = digestOfOtherBlocks(fetched, stored == null ? null : stored.sealed());
-        if (stored == null) {
+        FileIndex known = stored == null ? null : stored.sealed();
+        digest = checksums ? 0 : digestOfOtherBlocks(fetched, known);
+        if (known == null) {
             return true;
         }
-        FileIndex known = stored.sealed();
         boolean sameBlocks = known.blockCount() <= fetched.blockCount()
                 && known.earlier()
                         .equals(fetched.earlier().subList(0, known.earlier().size()))

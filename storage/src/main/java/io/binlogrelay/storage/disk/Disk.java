@@ -45,9 +45,8 @@ public interface Disk {
     File openToRead(Path file) throws IOException;
 
     /** May wait. Null if the system has no such reads, or the file cannot be opened. */
-    default @Nullable NoWaitFile openNoWait(Path file) {
-        return null;
-    }
+    @Nullable
+    NoWaitFile openNoWait(Path file);
 
     /** Creates the file if need be, and keeps its content. */
     File openToWrite(Path file) throws IOException;

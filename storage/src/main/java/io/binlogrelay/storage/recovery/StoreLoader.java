@@ -255,7 +255,7 @@ public final class StoreLoader {
     private boolean startsGeneration(FoundFile file) throws IOException {
         Manifest manifest = file.generation().manifest();
         // Without GTIDs, a generation continues the one before only where the source has begun to number from 1 again.
-        if (manifest.continuous() && !"ON".equals(file.generation().variables().get("gtid_mode"))) {
+        if (manifest.continuous() && !file.generation().hasGtidModeOn()) {
             return parse(file.name()).number() == 1;
         }
         FileIndex index = indexOf(file);

@@ -37,6 +37,11 @@ public final class Generation {
         return variables;
     }
 
+    /** Whether the source's {@code gtid_mode} was {@code ON} when its variables were last read. */
+    public boolean hasGtidModeOn() {
+        return "ON".equals(variables().get("gtid_mode"));
+    }
+
     /** The name under which clients see one of the source's files. */
     public String servedName(String file) {
         return number == 1 ? file : qualifiedName(file);

@@ -118,7 +118,7 @@ final class DumpCursor {
     }
 
     void close() {
-        release();
+        loadedIndex = null;
         chunks.close();
     }
 

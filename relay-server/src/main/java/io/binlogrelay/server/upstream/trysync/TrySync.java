@@ -173,7 +173,7 @@ final class TrySync {
 
     private DumpPlan afterPurge(Origin origin) {
         // A name that seems to follow the store's end may then be one of a later generation.
-        if (!usesGtids() && origin.generation() > view.active().generation().number()) {
+        if (mayBeALaterGeneration(origin)) {
             return new DumpPlan.Refuse(SyncFailure.diverged(
                     Divergence.FILES_MISSING,
                     view.originEnd(),
@@ -220,9 +220,7 @@ final class TrySync {
         Manifest.Handover handover = requireNonNull(next.manifest().handover());
         int order = compareEndTo(handover.previousEnd());
         // If the parent has purged this generation, that end is a later one's, and to lie behind it means nothing.
-        boolean mayBeAnothersEnd =
-                !usesGtids() && origin.generation() > view.active().generation().number();
-        if (order < 0 || (order > 0 && mayBeAnothersEnd)) {
+        if (order < 0 || (order > 0 && mayBeALaterGeneration(origin))) {
             return resume(origin);
         }
         // If this relay has just what the parent had at the handover, the parent's own check of it holds here too.
@@ -316,9 +314,14 @@ final class TrySync {
         return requireNonNull(view.active().activeIndex());
     }
 
+    /** Without GTIDs, a higher number at a parent relay may be another name for this generation, or a later one. */
+    private boolean mayBeALaterGeneration(Origin origin) {
+        return !usesGtids() && origin.generation() > view.active().generation().number();
+    }
+
     private boolean usesGtids() {
         return "ON".equals(facts.variables().get("gtid_mode"))
-                && "ON".equals(view.active().generation().variables().get("gtid_mode"));
+                && view.active().generation().hasGtidModeOn();
     }
 
     /** Negative if the store ends before that place of the same origin. */

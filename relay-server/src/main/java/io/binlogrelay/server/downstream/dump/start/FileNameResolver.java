@@ -212,7 +212,7 @@ final class FileNameResolver {
         Generation generation = oldest.generation();
         SegmentLink link = oldest.link();
         GtidSet inherited = handover.inherited();
-        boolean gtidsOn = "ON".equals(generation.variables().get("gtid_mode"));
+        boolean gtidsOn = generation.hasGtidModeOn();
         boolean hasGtids = gtidsOn && !inherited.isEmpty();
         // An earlier release did not mark a copied handover. But a source that never had GTIDs continues a generation
         // only by numbering its files from 1 again.

@@ -81,11 +81,7 @@ class ChunkReaderTest {
         disk.keepInPageCache(offset -> true);
         Dump dump = new Dump(0);
         // Only a disk thread makes pages.
-        while (dump.offset < 6 * Block.MAX_BYTES) {
-            dump.step(Block.MAX_BYTES);
-            runDiskJobs();
-            dump.drainOne();
-        }
+        dump.upTo(6 * Block.MAX_BYTES);
 
         while (!dump.isDone()) {
             dump.step(Block.MAX_BYTES);
@@ -158,11 +154,7 @@ class ChunkReaderTest {
         serve(1, AMPLE, AMPLE);
         disk.keepInPageCache(offset -> true);
         Dump dump = new Dump(0);
-        while (dump.offset < 8 * Block.MAX_BYTES) {
-            dump.step(Block.MAX_BYTES);
-            runDiskJobs();
-            dump.drainOne();
-        }
+        dump.upTo(8 * Block.MAX_BYTES);
         disk.flipBit(ModelMirror.path(dump.file.name()), 12 * Block.MAX_BYTES);
         assertThatThrownBy(() -> mirror.read(dump.file)).isInstanceOf(BinlogFault.class);
 
@@ -431,7 +423,11 @@ class ChunkReaderTest {
         }
 
         Dump toTheEnd() {
-            while (!isDone()) {
+            return upTo(index.end());
+        }
+
+        Dump upTo(long end) {
+            while (offset < end) {
                 step(Block.MAX_BYTES);
                 runDiskJobs();
                 drainOne();
