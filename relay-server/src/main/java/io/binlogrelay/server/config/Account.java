@@ -1,5 +1,6 @@
 package io.binlogrelay.server.config;
 
+import io.binlogrelay.server.access.Access;
 import io.netty.handler.ipfilter.IpSubnetFilterRule;
 import java.util.List;
 
@@ -15,4 +16,5 @@ public record Account(
         boolean passThrough,
         boolean requireTls,
         List<IpSubnetFilterRule> allowedNetworks,
-        Credentials onSource) {}
+        Credentials onSource,
+        Access access) {}

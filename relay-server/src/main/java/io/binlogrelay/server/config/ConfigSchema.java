@@ -170,7 +170,8 @@ final class ConfigSchema {
                     entry.flag("pass_through"),
                     entry.flag("require_tls"),
                     entry.list("allowed_networks", Addresses::network),
-                    loginOnSource(entry, login)));
+                    loginOnSource(entry, login),
+                    AccessSchema.read(entry)));
         }
         return List.copyOf(accounts);
     }

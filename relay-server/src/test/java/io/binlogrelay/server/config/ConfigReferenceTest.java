@@ -34,7 +34,19 @@ class ConfigReferenceTest {
 
     /** One of these suits each key, and differs from its default. */
     private static final List<String> OTHER_VALUES = List.of(
-            "77", "true", "'7s'", "'7MiB'", "'refuse'", "'required'", "'zstd'", "'newest'", "['10.0.0.7']", "'pem'");
+            "77",
+            "true",
+            "false",
+            "'7s'",
+            "'7MiB'",
+            "'refuse'",
+            "'required'",
+            "'zstd'",
+            "'newest'",
+            "['10.0.0.7']",
+            "'pem'",
+            "['shop.*']",
+            "'withhold'");
 
     private record Row(String key, String defaultValue, boolean reloads) {}
 
@@ -96,7 +108,8 @@ class ConfigReferenceTest {
         Files.writeString(folder.resolve("source.password"), "a\n");
         Files.writeString(folder.resolve("replica.password"), "b\n");
         String sample = Files.readString(SAMPLE);
-        String examples = "password|tls_|ssl_ca|ssl_cert|ssl_key|allowed_networks|source_|min_free_disk";
+        String examples =
+                "password|tls_|ssl_ca|ssl_cert|ssl_key|allowed_networks|tables|exclude_tables|source_|min_free_disk";
         String uncommented = sample.replaceAll("(?m)^#(?!" + examples + ")(?=\\w)", "");
 
         assertThat(uncommented).isNotEqualTo(sample);
@@ -110,7 +123,10 @@ class ConfigReferenceTest {
             Map<String, String> edited = new HashMap<>(base);
             edited.put(key, value);
             try {
-                return load(write(edited));
+                RelayConfig loaded = load(write(edited));
+                if (!loaded.equals(load(write(base)))) {
+                    return loaded;
+                }
             } catch (ConfigException e) {
                 refusals.addAll(e.errors());
             }

@@ -1,6 +1,7 @@
 package io.binlogrelay.server.downstream;
 
 import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Account;
@@ -85,7 +86,7 @@ final class ListenerRig implements AutoCloseable {
         List<IpSubnetFilterRule> rules = Stream.of(networks)
                 .map(network -> new IpSubnetFilterRule(network, IpFilterRuleType.ACCEPT))
                 .toList();
-        return new Account(login, admin, false, requireTls, rules, login);
+        return new Account(login, admin, false, requireTls, rules, login, Access.EVERYTHING);
     }
 
     RelayConfig config() {

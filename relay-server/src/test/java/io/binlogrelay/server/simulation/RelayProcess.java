@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.RelayCore;
+import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
@@ -125,7 +126,7 @@ final class RelayProcess {
         long acceptedNanos = scheduler.nanoTime();
         SqlSession state = sql.open(new Caller(
                 id,
-                new Account(LOGIN, false, false, false, List.of(), LOGIN),
+                new Account(LOGIN, false, false, false, List.of(), LOGIN, Access.EVERYTHING),
                 new InetSocketAddress(InetAddress.getLoopbackAddress(), 1),
                 "",
                 "",

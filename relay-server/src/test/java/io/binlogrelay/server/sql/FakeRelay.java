@@ -1,6 +1,7 @@
 package io.binlogrelay.server.sql;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
@@ -122,7 +123,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
 
     private static Account account(String user, boolean admin, boolean passThrough) {
         Credentials login = new Credentials(user, new Secret("hunter2"));
-        return new Account(login, admin, passThrough, false, List.of(), login);
+        return new Account(login, admin, passThrough, false, List.of(), login, Access.EVERYTHING);
     }
 
     private static RelayConfig config() {
