@@ -3,7 +3,9 @@ package io.binlogrelay.server;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.server.audit.AuditTrail;
 import io.binlogrelay.server.client.SourceClient;
+import io.binlogrelay.server.config.AuditFormat;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.Listener;
 import io.binlogrelay.server.downstream.command.CommandService;
@@ -123,6 +125,7 @@ public final class Relay implements AutoCloseable {
     private void open(RelayConfig config) throws IOException {
         ClientLimits limits = ClientLimits.of(config);
         Executor lookups = lookupPool();
+        Executor auditThread = pool("audit", 1);
         onStop(running -> running.store().close());
         Executor writer = pool("writer", 1);
         Executor repair = pool("repair", 1);
@@ -138,8 +141,14 @@ public final class Relay implements AutoCloseable {
         SourceClient client = new SourceClient(sourceLoop, lookups, config.source());
         core = new RelayCore(config, threads, clock, disk, client::connect, sessions, limits.dumpFiles());
 
+        AuditTrail audit = new AuditTrail(
+                AuditFormat.TEXT,
+                clock,
+                auditThread,
+                LoggerFactory.getLogger(AuditTrail.LOGGER)::info,
+                core.counters());
         openHttpPort(core, limits);
-        openMysqlPort(core, limits, threads.disk(), lookups);
+        openMysqlPort(core, limits, audit, threads.disk(), lookups);
 
         Position end = core.store().view().end();
         operatorLog()
@@ -178,7 +187,8 @@ public final class Relay implements AutoCloseable {
                 .listen(config.http(), info, readiness, status);
     }
 
-    private void openMysqlPort(RelayCore core, ClientLimits limits, Executor diskThreads, Executor lookups)
+    private void openMysqlPort(
+            RelayCore core, ClientLimits limits, AuditTrail audit, Executor diskThreads, Executor lookups)
             throws IOException {
         RelayConfig config = core.config();
         EventLoopGroup clientLoops = loops("client", Runtime.getRuntime().availableProcessors());
@@ -195,7 +205,8 @@ public final class Relay implements AutoCloseable {
                 new CommandService(
                         core.sql()::open, core.dumps(), proxy::open, limits, core.counters(), core.operatorLog()),
                 core.counters(),
-                core.operatorLog());
+                core.operatorLog(),
+                audit);
         ConnectionIds ids = new ConnectionIds(disk, config.dataDir(), diskThreads);
         own(Listener.start(
                 loops("accept", 1), clientLoops, config.listen().address(), limits.sockets(), sessions, ids, logins));

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.sql;
 
+import io.binlogrelay.server.audit.ClientAudit;
 import io.binlogrelay.server.config.Account;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
@@ -17,4 +18,5 @@ public record Caller(
         String tlsVersion,
         String tlsCipher,
         boolean multiStatements,
-        @Nullable String database) {}
+        @Nullable String database,
+        ClientAudit audit) {}

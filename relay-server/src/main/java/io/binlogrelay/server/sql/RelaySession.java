@@ -43,6 +43,7 @@ final class RelaySession implements SqlSession {
     private final InstantSource clock;
     private final Executor blocking;
     private final SessionState state;
+    private final StatementAudit audit;
     private final LocalSetCommands localSets = new LocalSetCommands();
     private boolean multiStatements;
     private boolean sourceOpen;
@@ -60,6 +61,7 @@ final class RelaySession implements SqlSession {
         this.sourceBacked = sourceBacked;
         this.clock = clock;
         this.blocking = blocking;
+        this.audit = new StatementAudit(caller.audit());
         this.multiStatements = caller.multiStatements();
         this.state = new SessionState(
                 caller.connectionId(),
@@ -82,7 +84,7 @@ final class RelaySession implements SqlSession {
     }
 
     private CompletableFuture<Outcome> run(byte[] sql, List<Statement> statements, Scope scope) {
-        return state.account().passThrough() ? route(sql, statements, scope) : runLocally(statements, scope);
+        return state.account().passThrough() ? route(sql, statements, scope) : runLocally(sql, statements, scope);
     }
 
     /**
@@ -141,15 +143,17 @@ final class RelaySession implements SqlSession {
             CompletableFuture<Outcome> outcome = sql.length <= MAX_INLINE_BYTES
                     ? work.get()
                     : CompletableFuture.supplyAsync(work, blocking).thenCompose(stage -> stage);
-            return outcome.exceptionally(this::failed);
+            return outcome.exceptionally(failure -> failed(sql, failure));
         } catch (RuntimeException e) {
-            return completedFuture(failed(e));
+            return completedFuture(failed(sql, e));
         }
     }
 
-    private Outcome failed(Throwable failure) {
+    private Outcome failed(byte[] sql, Throwable failure) {
         sourceAnsweredLast = false;
-        return Outcome.Local.of(LocalStatements.failed(failure, state));
+        Reply reply = LocalStatements.failed(failure, state);
+        audit.failed(sql, reply);
+        return Outcome.Local.of(reply);
     }
 
     private Dialect dialect(Scope scope) {
@@ -177,12 +181,15 @@ final class RelaySession implements SqlSession {
         return statements;
     }
 
-    private CompletableFuture<Outcome> runLocally(List<Statement> statements, Scope scope) {
+    private CompletableFuture<Outcome> runLocally(byte[] sql, List<Statement> statements, Scope scope) {
         if (statements.size() > MAX_LOCAL_STATEMENTS) {
             throw SqlException.overLimit("statements in one command", MAX_LOCAL_STATEMENTS);
         }
         sourceAnsweredLast = false;
-        return local.runAll(statements, scope).thenApply(Outcome.Local::new);
+        return local.runAll(statements, scope).thenApply(replies -> {
+            audit.answered(sql, statements, replies, scope);
+            return new Outcome.Local(replies);
+        });
     }
 
     /** All statements of a command go to the relay or all to the source: only the client's own bytes are forwarded. */
@@ -190,7 +197,7 @@ final class RelaySession implements SqlSession {
         Statement first = statements.get(0);
         boolean single = statements.size() == 1;
         if (single && first instanceof Statement.ShowWarnings && !sourceAnsweredLast) {
-            return runLocally(statements, scope);
+            return runLocally(sql, statements, scope);
         }
         Router router = new Router(globals, scope, sourceOpen);
         Set<Route> routes = statements.stream().map(router::route).collect(Collectors.toSet());
@@ -200,12 +207,12 @@ final class RelaySession implements SqlSession {
             return completedFuture(sourceBacked.ask(first, scope, sourceOpen));
         }
         if (routes.equals(Set.of(Route.RELAY))) {
-            return runLocally(statements, scope);
+            return runLocally(sql, statements, scope);
         }
         boolean sets = statements.stream().anyMatch(Statement.SetVariables.class::isInstance);
         if (!routes.contains(Route.SOURCE) && !routes.contains(Route.RELAY_ASKING)) {
             if (!sets) {
-                return runLocally(statements, scope);
+                return runLocally(sql, statements, scope);
             }
             if (single && first instanceof Statement.SetVariables set && localSets.hasRoomFor(sql)) {
                 return runAndKeep(sql, set, scope);

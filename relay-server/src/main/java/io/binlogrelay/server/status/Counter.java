@@ -25,7 +25,8 @@ public enum Counter {
     DUPLICATE_DUMPS("Repeated dump requests on one connection, ignored"),
     REALIGNED_DUMPS("Dumps that asked for a position inside a transaction and were served"),
     PARKED_DUMPS("Dumps that had to wait for the relay to catch up"),
-    REFUSED_DUMPS("Dumps ended with error 1236");
+    REFUSED_DUMPS("Dumps ended with error 1236"),
+    LOST_AUDIT_LINES("Lines of the audit trail dropped because its output had stalled");
 
     private final String help;
 

@@ -2,6 +2,7 @@ package io.binlogrelay.server.downstream;
 
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.server.access.Access;
+import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Account;
@@ -54,6 +55,7 @@ final class ListenerRig implements AutoCloseable {
     final ConnectionRegistry sessions = new ConnectionRegistry();
     final Counters counters = new Counters();
     final OperatorLog operatorLog = new OperatorLog(InstantSource.system());
+    final RecordedAudit audit = new RecordedAudit();
     final ScriptedSql sql = new ScriptedSql();
     final List<DumpRequest> dumpRequests = new CopyOnWriteArrayList<>();
     final CompletableFuture<Channel> dumpChannel = new CompletableFuture<>();
@@ -105,8 +107,8 @@ final class ListenerRig implements AutoCloseable {
         ClientLimits limits = new ClientLimits(maxConnections, MAX_SOCKETS, 0, 0, gtidSetBytes, commandBytes, null);
         CommandService commands =
                 new CommandService(caller -> sql, this::startDump, passThrough, limits, counters, operatorLog);
-        logins =
-                new LoginService(config(), limits, () -> "8.4.2-log", () -> hasBinlog, commands, counters, operatorLog);
+        logins = new LoginService(
+                config(), limits, () -> "8.4.2-log", () -> hasBinlog, commands, counters, operatorLog, audit.trail());
         ids = new ConnectionIds(new LocalDisk(), dataDir, Runnable::run);
         listener = Listener.start(group, group, config().listen().address(), MAX_SOCKETS, sessions, ids, logins);
     }

@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.RelayCore;
 import io.binlogrelay.server.access.Access;
+import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
@@ -131,7 +132,8 @@ final class RelayProcess {
                 "",
                 "",
                 false,
-                null));
+                null,
+                RecordedAudit.unread()));
         SimulatedChannel channel = new SimulatedChannel(connection);
         channel.pipeline().addLast(new ChannelInboundHandlerAdapter() {
             @Override
@@ -155,7 +157,8 @@ final class RelayProcess {
 
             @Override
             public void dump(DumpRequest request, String program) {
-                DumpCaller client = new DumpCaller(id, LOGIN.user(), "-", program, state::userVariable, PATIENCE);
+                DumpCaller client = new DumpCaller(
+                        id, LOGIN.user(), "-", program, state::userVariable, PATIENCE, RecordedAudit.unread());
                 next(last.thenRunAsync(
                         () -> {
                             if (channel.isOpen()) {

@@ -2,6 +2,7 @@ package io.binlogrelay.server.sql;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.access.Access;
+import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
@@ -68,6 +69,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
     Executor blocking = Runnable::run;
     int eventsPerFile = 5;
 
+    final RecordedAudit audit = new RecordedAudit();
     private final SqlEngine engine = new SqlEngine(
             new GlobalVariables(FakeRelay::config, RELAY_UUID, this, this),
             new ShowStatements(
@@ -80,7 +82,15 @@ final class FakeRelay implements Binlogs, SyncerControl {
 
     Client connect(Account account) {
         InetSocketAddress address = new InetSocketAddress("127.0.0.1", 5000);
-        return new Client(engine.open(new Caller(CONNECTION_ID, account, address, "TLSv1.3", "AES", true, null)));
+        return new Client(engine.open(new Caller(
+                CONNECTION_ID,
+                account,
+                address,
+                "TLSv1.3",
+                "AES",
+                true,
+                null,
+                audit.client(account.login().user()))));
     }
 
     void setVariable(String name, String value) {

@@ -1,7 +1,9 @@
 package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.server.audit.DumpAudit;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
+import io.binlogrelay.server.downstream.dump.start.DumpStart;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
 import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.ClientEvent;
@@ -15,7 +17,7 @@ import java.time.InstantSource;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Describes one session to the operator and to retention: its status, its counts and its log lines. Thread-safe. */
+/** Describes one session to the operator and to retention: its status, its counts, its log lines and its audit lines. {@link #status} may be called on any thread, and the rest on the event loop. */
 final class DumpReport {
     private final SessionId id;
     private final DumpPeer peer;
@@ -23,6 +25,7 @@ final class DumpReport {
     private final InstantSource clock;
     private final Counters counters;
     private final OperatorLog operatorLog;
+    private final DumpAudit audit;
 
     private volatile @Nullable Segment startFile;
     private volatile String note = "";
@@ -40,6 +43,7 @@ final class DumpReport {
         this.clock = clock;
         this.counters = counters;
         this.operatorLog = operatorLog;
+        this.audit = new DumpAudit(peer.caller().audit(), peer.request(), peer.uuid());
     }
 
     /** Null until the search for the start has chosen a file. */
@@ -52,8 +56,9 @@ final class DumpReport {
         startFile = file;
     }
 
-    /** @param alignment what was done about a start inside a transaction; null for any other start */
-    void started(@Nullable String alignment) {
+    void started(DumpStart start) {
+        audit.started(start.firstPlace());
+        String alignment = start.alignment();
         note = Objects.requireNonNullElse(alignment, "");
         if (alignment != null) {
             counters.increment(Counter.REALIGNED_DUMPS);
@@ -78,8 +83,18 @@ final class DumpReport {
         counters.increment(Counter.DUPLICATE_DUMPS);
     }
 
+    /** For an end that is no refusal, or that has a name of its own in the audit trail. */
+    void ends(DumpAudit.Ending cause) {
+        audit.ends(cause, null);
+    }
+
+    void closed(DumpStatus last) {
+        audit.closed(new Position(last.file(), last.position()), last.sentBytes());
+    }
+
     void refused(Refusal refusal) {
         String reason = refusal.message();
+        audit.ends(refusal.fatal() ? DumpAudit.Ending.ERROR : DumpAudit.Ending.CLOSED, reason);
         if (refusal.fatal()) {
             counters.increment(Counter.REFUSED_DUMPS);
             operatorLog.warn(ClientEvent.REFUSED_DUMP, subject(reason), "Refused " + peer + ": " + reason);

@@ -102,7 +102,8 @@ public final class DumpService implements Dumps {
                         address,
                         program,
                         sql::userVariable,
-                        sql.netWriteTimeout()),
+                        sql.netWriteTimeout(),
+                        caller.audit()),
                 request);
     }
 
@@ -135,7 +136,7 @@ public final class DumpService implements Dumps {
         }
         channel.closeFuture().addListener(closed -> {
             fences.forget(session);
-            onEnd.accept(session.status());
+            onEnd.accept(session.closed());
         });
         if (admitted.outdated()) {
             session.refuse(Refusal.temporary("it has since connected again"));

@@ -3,6 +3,7 @@ package io.binlogrelay.server.downstream.dump;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.server.audit.DumpAudit;
 import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.start.AheadOfRelay;
@@ -110,6 +111,13 @@ public final class DumpSession implements Dumps.Running {
         return id.isLive();
     }
 
+    /** Call once, when the connection has closed. Returns the last status. */
+    DumpStatus closed() {
+        DumpStatus last = status();
+        report.closed(last);
+        return last;
+    }
+
     void begin() {
         scheduler.add(this);
         channel.config().setWriteBufferWaterMark(WATER_MARK);
@@ -144,6 +152,7 @@ public final class DumpSession implements Dumps.Running {
     void closeAsReplaced() {
         channel.eventLoop().execute(() -> {
             if (phase != DumpPhase.ENDED) {
+                report.ends(DumpAudit.Ending.REPLACED);
                 close(Refusal.duplicate());
             }
         });
@@ -168,6 +177,7 @@ public final class DumpSession implements Dumps.Running {
         if (phase == DumpPhase.BLOCKED || phase == DumpPhase.ENDED) {
             Duration timeout = peer.caller().writeTimeout();
             if (now - waitingSinceNanos > timeout.toNanos()) {
+                report.ends(DumpAudit.Ending.WRITE_TIMEOUT);
                 report.refused(Refusal.temporary("it took no bytes for " + timeout.toSeconds() + " s"));
                 // Closing a TLS connection takes a while, and this must happen only once.
                 enter(DumpPhase.ENDED);
@@ -215,7 +225,7 @@ public final class DumpSession implements Dumps.Running {
             park(wait.reason());
         } else if (decision instanceof DumpStart start) {
             cursor = new DumpCursor(reads, peer, writer, start);
-            report.started(start.alignment());
+            report.started(start);
             LOG.debug("Dump {} for {} starts at {}:{}", id, peer, start.segment(), start.offset());
         }
     }
@@ -232,6 +242,7 @@ public final class DumpSession implements Dumps.Running {
         }
         if (step instanceof CursorStep.Finished
                 || (step instanceof CursorStep.AtEnd && !peer.request().blocking())) {
+            report.ends(DumpAudit.Ending.FINISHED);
             writer.eof();
             closeAfterWrites();
         } else if (!channel.isWritable()) {

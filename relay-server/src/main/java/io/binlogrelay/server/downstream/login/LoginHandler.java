@@ -13,6 +13,9 @@ import io.binlogrelay.protocol.packet.PacketWriter;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ReplyWriter;
 import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.audit.AuditEvent;
+import io.binlogrelay.server.audit.AuditTrail;
+import io.binlogrelay.server.audit.ClientAudit;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
@@ -65,6 +68,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
     private final Supplier<String> sourceVersion;
     private final CommandService commands;
     private final Duration timeout;
+    private final AuditTrail trail;
     private final PacketBuffer received = new PacketBuffer();
     private LoginStage stage = new Waiting();
     private int nextSequence;
@@ -76,13 +80,15 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
             Authenticator authenticator,
             Supplier<String> sourceVersion,
             CommandService commands,
-            Duration timeout) {
+            Duration timeout,
+            AuditTrail trail) {
         this.connection = connection;
         this.channel = connection.channel();
         this.admission = admission;
         this.authenticator = authenticator;
         this.sourceVersion = sourceVersion;
         this.commands = commands;
+        this.trail = trail;
         this.timeout = timeout;
     }
 
@@ -236,9 +242,16 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
                 tls == null ? "" : tls.getProtocol(),
                 tls == null ? "" : tls.getCipherSuite(),
                 Capabilities.has(request.capabilities(), Capabilities.MULTI_STATEMENTS),
-                request.database().isEmpty() ? null : request.database());
+                request.database().isEmpty() ? null : request.database(),
+                new ClientAudit(
+                        trail,
+                        connection.id(),
+                        request.user(),
+                        connection.address(),
+                        tls == null ? "" : tls.getProtocol()));
         String program = request.attributes().getOrDefault("program_name", "");
         connection.loggedIn(caller, program.substring(0, Math.min(program.length(), MAX_NAME_CHARS)));
+        caller.audit().record(AuditEvent.LOGIN, line -> line.with("program", connection.program()));
         commands.begin(connection, caller, request, status -> sendOk(request, bySha2Proof, status));
         channel.pipeline().context(this).fireChannelRead(received.takeAll());
         channel.pipeline().remove(this);

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.downstream.login;
 
+import io.binlogrelay.server.audit.AuditTrail;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
@@ -18,6 +19,7 @@ public final class LoginService {
     private final Supplier<String> sourceVersion;
     private final CommandService commands;
     private final Duration timeout;
+    private final AuditTrail audit;
 
     /**
      * Blocks to read or create the certificate, so the data folder must exist and be locked by this process. Event
@@ -34,7 +36,8 @@ public final class LoginService {
             BooleanSupplier hasBinlog,
             CommandService commands,
             Counters counters,
-            OperatorLog operatorLog)
+            OperatorLog operatorLog,
+            AuditTrail audit)
             throws IOException {
         RelayConfig.Listen listen = config.listen();
         this.admission = new Admission(limits.connections(), listen.maxConcurrentLogins(), System::nanoTime);
@@ -42,6 +45,7 @@ public final class LoginService {
                 AccountsAndTls.load(config), limits.connectionsLimitedBy(), hasBinlog, counters, operatorLog);
         this.sourceVersion = sourceVersion;
         this.commands = commands;
+        this.audit = audit;
         this.timeout = listen.loginTimeout();
     }
 
@@ -50,7 +54,8 @@ public final class LoginService {
         connection
                 .channel()
                 .pipeline()
-                .addLast(new LoginHandler(connection, admission, authenticator, sourceVersion, commands, timeout));
+                .addLast(new LoginHandler(
+                        connection, admission, authenticator, sourceVersion, commands, timeout, audit));
     }
 
     /**

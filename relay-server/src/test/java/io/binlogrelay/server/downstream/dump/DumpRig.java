@@ -3,6 +3,7 @@ package io.binlogrelay.server.downstream.dump;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.status.Counters;
@@ -71,7 +72,8 @@ public final class DumpRig {
     Client ask(long connectionId, DumpRequest request) {
         Map<String, String> variables =
                 Map.of("source_binlog_checksum", "CRC32", "source_heartbeat_period", "1000000000");
-        var caller = new DumpCaller(connectionId, "cdc", "127.0.0.1:1", "", variables::get, Duration.ofMinutes(1));
+        var caller = new DumpCaller(
+                connectionId, "cdc", "127.0.0.1:1", "", variables::get, Duration.ofMinutes(1), RecordedAudit.unread());
         EmbeddedChannel channel = new EmbeddedChannel();
         channel.freezeTime();
         return new Client(channel, dumps.start(channel, caller, request));

@@ -7,6 +7,7 @@ import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.ModelTransaction;
+import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.status.Counter;
@@ -204,7 +205,14 @@ class DumpServiceTest {
         Map<String, String> variables = Map.of("source_binlog_checksum", "CRC32", "replica_uuid", "one-replica");
         return dumps.start(
                 channel,
-                new DumpCaller(connectionId, "replica", "127.0.0.1:1", "mysqld", variables::get, Duration.ofMinutes(1)),
+                new DumpCaller(
+                        connectionId,
+                        "replica",
+                        "127.0.0.1:1",
+                        "mysqld",
+                        variables::get,
+                        Duration.ofMinutes(1),
+                        RecordedAudit.unread()),
                 new DumpRequest(0, 2, file, Position.FIRST_OFFSET, null));
     }
 

@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.packet.CompressionCodec;
 import io.binlogrelay.protocol.packet.Compressor;
 import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.status.Counter;
@@ -227,7 +228,14 @@ class ScatteredDumpsTest {
         Map<String, String> variables = Map.of("source_binlog_checksum", "CRC32");
         dumps.start(
                 channel,
-                new DumpCaller(++connections, "cdc", "127.0.0.1:1", "", variables::get, Duration.ofMinutes(1)),
+                new DumpCaller(
+                        ++connections,
+                        "cdc",
+                        "127.0.0.1:1",
+                        "",
+                        variables::get,
+                        Duration.ofMinutes(1),
+                        RecordedAudit.unread()),
                 new DumpRequest(0, serverId, log.files().get(file).name(), 4, null));
     }
 

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.downstream.dump.peer;
 
+import io.binlogrelay.server.audit.ClientAudit;
 import java.time.Duration;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -16,4 +17,5 @@ public record DumpCaller(
         String address,
         String program,
         Function<String, @Nullable String> userVariable,
-        Duration writeTimeout) {}
+        Duration writeTimeout,
+        ClientAudit audit) {}

@@ -66,6 +66,12 @@ public record DumpStart(
         return new DumpStart(segment, marker.transaction().offset(), preamble, 0, false, alignment);
     }
 
+    /** Where the range that the client reads begins, by the file's served name. */
+    public Position firstPlace() {
+        Position announced = preamble.rewindTo != null ? preamble.rewindTo : preamble.rotateTo;
+        return new Position(segment.servedName(), skipTo > 0 ? skipTo : announced.offset());
+    }
+
     DumpStart followedBy(List<byte[]> events, String newAlignment) {
         Preamble longer = new Preamble(
                 preamble.rotateTo, preamble.description, preamble.descriptionEvent, preamble.rewindTo, events);

@@ -4,6 +4,7 @@ import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import java.time.Duration;
@@ -30,7 +31,10 @@ final class Starts {
     static DumpPeer peer(String kind, DumpRequest request) {
         Map<String, String> variables = kind.equals("relay") ? Map.of("binlog_relay_mirror", "1") : Map.of();
         String program = kind.equals("replica") ? "mysqld" : "";
-        return DumpPeer.of(new DumpCaller(1, "user", "127.0.0.1:1", program, variables::get, Duration.ZERO), request);
+        return DumpPeer.of(
+                new DumpCaller(
+                        1, "user", "127.0.0.1:1", program, variables::get, Duration.ZERO, RecordedAudit.unread()),
+                request);
     }
 
     static DumpRequest request(String file, long offset) {

@@ -1,0 +1,108 @@
+package io.binlogrelay.server.audit;
+
+import io.binlogrelay.server.config.AuditFormat;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Consumer;
+
+/**
+ * Numbers the lines, and has one thread write them in that order. Thread-safe; no caller waits for the output.
+ *
+ * <p>The main log's queue drops lines uncounted, and a storm of logins would push the syncer's out of it. So the trail
+ * has a queue of its own. If the output stalls until that is full, serving goes on and lines are lost, but never
+ * silently: their numbers are missing, a counter has them, and a line says how many they were.
+ */
+public final class AuditTrail {
+
+    /** The name of the Log4j logger. */
+    public static final String LOGGER = "audit";
+
+    /** About 40,000 lines: the logins and dumps of 10,000 clients that all connect again. */
+    static final long MAX_WAITING_BYTES = 48L << 20;
+
+    private static final int LOSS_REPORT_SECONDS = 1;
+
+    private final InstantSource clock;
+    private final Executor writer;
+    private final Consumer<String> output;
+    private final Counters counters;
+    private final long maxWaitingBytes;
+
+    private volatile AuditFormat format;
+
+    // Guarded by this.
+    private long lastNumber;
+    private long waitingBytes;
+    private long unreportedLosses;
+    private Instant nextLossReport = Instant.MIN;
+
+    /**
+     * @param writer runs one task at a time, in order
+     * @param output may block
+     */
+    public AuditTrail(
+            AuditFormat format, InstantSource clock, Executor writer, Consumer<String> output, Counters counters) {
+        this.format = format;
+        this.clock = clock;
+        this.writer = writer;
+        this.output = output;
+        this.counters = counters;
+        this.maxWaitingBytes = Math.min(MAX_WAITING_BYTES, Runtime.getRuntime().maxMemory() / 16);
+    }
+
+    public void useFormat(AuditFormat reloaded) {
+        format = reloaded;
+    }
+
+    public synchronized void record(AuditLine line) {
+        long number = ++lastNumber;
+        // Those who have no password get half of the room, so they cannot crowd out the lines of those who have.
+        long room = line.event().isOpenToAnyone() ? maxWaitingBytes / 2 : maxWaitingBytes;
+        if (waitingBytes + line.heapBytes() > room) {
+            lose();
+            return;
+        }
+        Instant time = clock.instant();
+        waitingBytes += line.heapBytes();
+        try {
+            writer.execute(() -> write(line, time, number));
+        } catch (RejectedExecutionException stopped) {
+            waitingBytes -= line.heapBytes();
+            lose();
+        }
+    }
+
+    private void lose() {
+        unreportedLosses++;
+        counters.increment(Counter.LOST_AUDIT_LINES);
+    }
+
+    private void write(AuditLine line, Instant time, long number) {
+        long losses;
+        try {
+            output.accept(line.render(format, time, number));
+        } finally {
+            losses = written(line);
+        }
+        if (losses > 0) {
+            output.accept(
+                    new AuditLine(AuditEvent.LINES_LOST).with("lines", losses).render(format, clock.instant(), 0));
+        }
+    }
+
+    /** Returns the losses to report now. A line is lost only while others wait, so the last of those reports it. */
+    private synchronized long written(AuditLine line) {
+        waitingBytes -= line.heapBytes();
+        long losses = unreportedLosses;
+        if (losses == 0 || (waitingBytes > 0 && clock.instant().isBefore(nextLossReport))) {
+            return 0;
+        }
+        unreportedLosses = 0;
+        nextLossReport = clock.instant().plusSeconds(LOSS_REPORT_SECONDS);
+        return losses;
+    }
+}

@@ -1,0 +1,53 @@
+package io.binlogrelay.server.audit;
+
+import io.netty.util.NetUtil;
+import java.net.InetSocketAddress;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Writes the lines of one connection to the MySQL port. Each says who the client is. Thread-safe. */
+public final class ClientAudit {
+
+    private final AuditTrail trail;
+    private final long connectionId;
+    private final @Nullable String account;
+    private final InetSocketAddress address;
+    private final String tlsVersion;
+
+    private volatile DumpAudit.Ending closeCause = DumpAudit.Ending.DISCONNECTED;
+
+    /**
+     * @param account as the client gave it; null if it has given none
+     * @param tlsVersion empty without TLS
+     */
+    public ClientAudit(
+            AuditTrail trail,
+            long connectionId,
+            @Nullable String account,
+            InetSocketAddress address,
+            String tlsVersion) {
+        this.trail = trail;
+        this.connectionId = connectionId;
+        this.account = account;
+        this.address = address;
+        this.tlsVersion = tlsVersion;
+    }
+
+    /** @param details adds the fields of this kind of line */
+    public void record(AuditEvent event, UnaryOperator<AuditLine> details) {
+        trail.record(details.apply(new AuditLine(event)
+                .with("connection", connectionId)
+                .with("account", account)
+                .with("address", NetUtil.toSocketAddressString(address))
+                .with("tls", tlsVersion.isEmpty() ? "none" : tlsVersion)));
+    }
+
+    /** Call before closing the connection from outside its dump, which would take that for the client's doing. */
+    public void willClose(DumpAudit.Ending cause) {
+        closeCause = cause;
+    }
+
+    DumpAudit.Ending closeCause() {
+        return closeCause;
+    }
+}
