@@ -13,8 +13,8 @@ import java.util.List;
  * nothing until a token's text is asked for. It accepts any input. Comments are skipped; the inside of a versioned
  * comment is read as SQL if the dialect's version is high enough.
  */
-final class Tokenizer {
-    enum Kind {
+public final class Tokenizer {
+    public enum Kind {
         WORD,
         NUMBER,
         STRING,
@@ -30,7 +30,7 @@ final class Tokenizer {
     private static final List<String> LONG_SYMBOLS = List.of("@@", ":=", "<=", ">=", "<>", "!=");
 
     private final byte[] sql;
-    private final Dialect dialect;
+    private Dialect dialect;
     private Kind kind = Kind.END;
     private int start;
     private int end;
@@ -38,22 +38,22 @@ final class Tokenizer {
     private boolean inVersionedComment;
 
     /** The current token is the first one at or after {@code offset}. */
-    Tokenizer(byte[] sql, int offset, Dialect dialect) {
+    public Tokenizer(byte[] sql, int offset, Dialect dialect) {
         this.sql = sql;
         this.dialect = dialect;
         this.end = offset;
         advance();
     }
 
-    Kind kind() {
+    public Kind kind() {
         return kind;
     }
 
-    int start() {
+    public int start() {
         return start;
     }
 
-    int end() {
+    public int end() {
         return end;
     }
 
@@ -62,7 +62,7 @@ final class Tokenizer {
     }
 
     /** Whether this is the given symbol, or the given upper-case keyword in any case. */
-    boolean is(String expected) {
+    public boolean is(String expected) {
         if ((kind != Kind.WORD && kind != Kind.SYMBOL) || end - start != expected.length()) {
             return false;
         }
@@ -90,7 +90,7 @@ final class Tokenizer {
     }
 
     /** The content of a string or quoted name. */
-    byte[] unquoted() {
+    public byte[] unquoted() {
         int quote = at(start);
         ByteArrayOutputStream content = new ByteArrayOutputStream(end - start);
         int i = start + 1;
@@ -118,7 +118,7 @@ final class Tokenizer {
         content.write(known < 0 ? escaped : "\0\b\n\r\t\032".charAt(known));
     }
 
-    void advance() {
+    public void advance() {
         previousEnd = end;
         boolean commentsClosed = skipBlanksAndComments();
         start = end;
@@ -136,6 +136,17 @@ final class Tokenizer {
         } else {
             kind = readSymbol();
         }
+    }
+
+    /** Reads the current token again, and all that follow, in another dialect. */
+    public void switchTo(Dialect other) {
+        int before = previousEnd;
+        dialect = other;
+        if (kind != Kind.UNCLOSED || start < end) {
+            end = start;
+            advance();
+        }
+        previousEnd = before;
     }
 
     private boolean skipBlanksAndComments() {
