@@ -5,19 +5,22 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.audit.AuditTrail;
 import io.binlogrelay.server.client.SourceClient;
-import io.binlogrelay.server.config.AuditFormat;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.Listener;
 import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.connection.ConnectionIds;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
 import io.binlogrelay.server.downstream.login.LoginService;
+import io.binlogrelay.server.http.HttpAccess;
+import io.binlogrelay.server.http.HttpGate;
 import io.binlogrelay.server.http.HttpPort;
 import io.binlogrelay.server.http.Readiness;
 import io.binlogrelay.server.http.RelayInfo;
 import io.binlogrelay.server.http.RelayStatus;
+import io.binlogrelay.server.http.StatusToken;
 import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.proxy.ProxyService;
+import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.transport.Transport;
 import io.binlogrelay.storage.disk.Disk;
@@ -66,13 +69,17 @@ public final class Relay implements AutoCloseable {
 
     private final InstantSource clock = InstantSource.system();
     private final ConnectionRegistry sessions = new ConnectionRegistry();
+    private final StatusToken statusToken = new StatusToken();
     private final Disk disk = new LocalDisk();
 
     private final List<EventExecutor> eventLoops = new ArrayList<>();
 
     private volatile boolean listening;
     private @Nullable RelayCore core;
-    private @Nullable LoginService logins;
+    private @Nullable HttpGate httpGate;
+
+    /** Volatile, because the HTTP port opens first and asks it who uses an old password. */
+    private volatile @Nullable LoginService logins;
 
     private Relay() {}
 
@@ -88,10 +95,13 @@ public final class Relay implements AutoCloseable {
         }
     }
 
-    /** Applies the edited accounts, certificate and retention limits: all of them, or on a failure none. */
+    /** Applies the edited accounts, certificates, HTTP login and retention limits: all of them, or on a failure none. */
     public void reload(RelayConfig edited) throws IOException {
         RelayConfig merged = requireNonNull(core).config().reloadedFrom(edited);
+        HttpAccess http = HttpAccess.load(merged.http());
         requireNonNull(logins).reload(merged);
+        saveStatusToken(merged);
+        requireNonNull(httpGate).replace(http);
         core.reload(merged);
     }
 
@@ -142,12 +152,12 @@ public final class Relay implements AutoCloseable {
         core = new RelayCore(config, threads, clock, disk, client::connect, sessions, limits.dumpFiles());
 
         AuditTrail audit = new AuditTrail(
-                AuditFormat.TEXT,
+                config.auditFormat(),
                 clock,
                 auditThread,
                 LoggerFactory.getLogger(AuditTrail.LOGGER)::info,
                 core.counters());
-        openHttpPort(core, limits);
+        openHttpPort(core, limits, audit);
         openMysqlPort(core, limits, audit, threads.disk(), lookups);
 
         Position end = core.store().view().end();
@@ -159,7 +169,11 @@ public final class Relay implements AutoCloseable {
                                 core.uuid(),
                                 Transport.name(),
                                 end == null ? "is empty" : "ends at " + end));
-        operatorLog().info("The status page is at http://" + config.http() + "/");
+        operatorLog()
+                .info("The status page is at %s://%s/"
+                        .formatted(
+                                config.http().tlsCertificate() == null ? "http" : "https",
+                                config.http().address()));
         ClientLimits.Shortfall shortfall = limits.shortfall();
         if (shortfall != null) {
             operatorLog().warn("Further clients will get error 1040: " + shortfall.cause() + "; " + shortfall.remedy());
@@ -167,7 +181,7 @@ public final class Relay implements AutoCloseable {
         core.start().join();
     }
 
-    private void openHttpPort(RelayCore core, ClientLimits limits) throws IOException {
+    private void openHttpPort(RelayCore core, ClientLimits limits, AuditTrail audit) throws IOException {
         RelayConfig config = core.config();
         RelayInfo info =
                 new RelayInfo(config.serverId(), core.uuid(), config.listen().address(), clock.instant());
@@ -181,10 +195,29 @@ public final class Relay implements AutoCloseable {
                 core.retention().unfreedBytes(),
                 core.syncer().status(),
                 core.counters().snapshot(),
-                core.operatorLog().recent());
+                core.operatorLog().recent(),
+                oldPasswordUses());
+        httpGate = new HttpGate(HttpAccess.load(config.http()), statusToken, audit, core.counters());
+        saveStatusToken(config);
         EventExecutor reportThread = thread("http-report");
         new HttpPort(loops("http", 1).next(), reportThread, limits.httpConnections())
-                .listen(config.http(), info, readiness, status);
+                .listen(config.http().address(), httpGate, info, readiness, status);
+    }
+
+    private List<OldPasswordUse> oldPasswordUses() {
+        LoginService open = logins;
+        return open == null ? List.of() : open.oldPasswordUses();
+    }
+
+    /** A failure stops nothing: a relay whose disk is full must still serve what it has. */
+    private void saveStatusToken(RelayConfig config) {
+        if (config.http().login() != null) {
+            try {
+                statusToken.save(disk, config.dataDir());
+            } catch (IOException e) {
+                operatorLog().warn("The status command cannot log in until a reload has saved its token: " + e);
+            }
+        }
     }
 
     private void openMysqlPort(

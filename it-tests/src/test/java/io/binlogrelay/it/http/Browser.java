@@ -71,6 +71,13 @@ final class Browser implements AutoCloseable {
         awaitText("#live", "live");
     }
 
+    /** Loads a page whatever its certificate, and waits for its first figures. */
+    void openUnverified(String url) {
+        call("Security.setIgnoreCertificateErrors", Map.of("ignore", true));
+        call("Page.navigate", Map.of("url", url));
+        awaitText("#live", "live");
+    }
+
     void resize(int width, int height) {
         call(
                 "Emulation.setDeviceMetricsOverride",

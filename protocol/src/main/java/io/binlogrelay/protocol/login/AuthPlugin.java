@@ -52,21 +52,39 @@ public enum AuthPlugin {
             return new byte[0];
         }
         MessageDigest digest = newDigest();
-        byte[] proof = digest.digest(password.getBytes(UTF_8));
-        byte[] twice = digest.digest(proof);
-        digest.update(this == NATIVE ? nonce : twice);
-        byte[] mask = digest.digest(this == NATIVE ? twice : nonce);
-        for (int i = 0; i < proof.length; i++) {
-            proof[i] ^= mask[i];
-        }
-        return proof;
+        byte[] once = digest.digest(password.getBytes(UTF_8));
+        return masked(once, digest.digest(once), nonce);
     }
 
-    /** Compares in constant time, so that timing does not show which byte is wrong. */
-    public boolean accepts(byte[] proof, String password, byte[] nonce) {
+    /** All that a server needs in order to check proofs: the password, hashed twice. */
+    public byte[] hash(String password) {
+        MessageDigest digest = newDigest();
+        return digest.digest(digest.digest(password.getBytes(UTF_8)));
+    }
+
+    /**
+     * Compares in constant time, so that timing does not show which byte is wrong.
+     *
+     * @param hash from {@link #hash}
+     */
+    public boolean accepts(byte[] proof, byte[] hash, byte[] nonce) {
         // MySQL's client sends one NUL for an empty password under caching_sha2_password.
-        byte[] given = proof.length == 1 && proof[0] == 0 ? new byte[0] : proof;
-        return MessageDigest.isEqual(proof(password, nonce), given);
+        if (proof.length == 0 || (proof.length == 1 && proof[0] == 0)) {
+            return MessageDigest.isEqual(hash(""), hash);
+        }
+        return proof.length == hash.length
+                && MessageDigest.isEqual(newDigest().digest(masked(proof, hash, nonce)), hash);
+    }
+
+    /** Turns the password's single hash into the proof, and the proof back into that. */
+    private byte[] masked(byte[] value, byte[] hash, byte[] nonce) {
+        MessageDigest digest = newDigest();
+        digest.update(this == NATIVE ? nonce : hash);
+        byte[] result = digest.digest(this == NATIVE ? hash : nonce);
+        for (int i = 0; i < result.length; i++) {
+            result[i] ^= value[i];
+        }
+        return result;
     }
 
     private MessageDigest newDigest() {

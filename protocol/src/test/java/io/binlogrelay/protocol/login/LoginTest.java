@@ -30,13 +30,15 @@ class LoginTest {
         assertThat(request.user()).isEqualTo("s");
         assertThat(request.attributes()).containsEntry("program_name", "mysql");
         assertThat(request.ignoresInnerSequenceIds()).isTrue();
-        assertThat(AuthPlugin.CACHING_SHA2.accepts(request.proof(), "pw", greeting.nonce()))
+        assertThat(AuthPlugin.CACHING_SHA2.accepts(
+                        request.proof(), AuthPlugin.CACHING_SHA2.hash("pw"), greeting.nonce()))
                 .isTrue();
-        assertThat(AuthPlugin.CACHING_SHA2.accepts(request.proof(), "pW", greeting.nonce()))
+        assertThat(AuthPlugin.CACHING_SHA2.accepts(
+                        request.proof(), AuthPlugin.CACHING_SHA2.hash("pW"), greeting.nonce()))
                 .isFalse();
-        assertThat(AuthPlugin.CACHING_SHA2.accepts(request.proof(), "", greeting.nonce()))
+        assertThat(AuthPlugin.CACHING_SHA2.accepts(request.proof(), AuthPlugin.CACHING_SHA2.hash(""), greeting.nonce()))
                 .isFalse();
-        assertThat(AuthPlugin.CACHING_SHA2.accepts(new byte[0], "pw", greeting.nonce()))
+        assertThat(AuthPlugin.CACHING_SHA2.accepts(new byte[0], AuthPlugin.CACHING_SHA2.hash("pw"), greeting.nonce()))
                 .isFalse();
         assertThat(new ClientAuthentication(greeting, "pw", false).answer(Captured.packet("sha2.accepted")))
                 .isNull();

@@ -6,6 +6,7 @@ import java.util.Locale;
 public enum AuditEvent {
     LOGIN,
     LOGIN_REFUSED,
+    HTTP_LOGIN_REFUSED,
     STATEMENT_REFUSED,
     ADMIN_STATEMENT,
     /** SHOW BINLOG EVENTS. */
@@ -17,7 +18,7 @@ public enum AuditEvent {
 
     /** Whether someone without a password can cause it. */
     boolean isOpenToAnyone() {
-        return this == LOGIN_REFUSED;
+        return this == LOGIN_REFUSED || this == HTTP_LOGIN_REFUSED;
     }
 
     @Override

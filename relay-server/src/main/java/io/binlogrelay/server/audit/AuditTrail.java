@@ -26,13 +26,12 @@ public final class AuditTrail {
 
     private static final int LOSS_REPORT_SECONDS = 1;
 
+    private final AuditFormat format;
     private final InstantSource clock;
     private final Executor writer;
     private final Consumer<String> output;
     private final Counters counters;
     private final long maxWaitingBytes;
-
-    private volatile AuditFormat format;
 
     // Guarded by this.
     private long lastNumber;
@@ -52,10 +51,6 @@ public final class AuditTrail {
         this.output = output;
         this.counters = counters;
         this.maxWaitingBytes = Math.min(MAX_WAITING_BYTES, Runtime.getRuntime().maxMemory() / 16);
-    }
-
-    public void useFormat(AuditFormat reloaded) {
-        format = reloaded;
     }
 
     public synchronized void record(AuditLine line) {

@@ -3,12 +3,15 @@ package io.binlogrelay.server.check;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.server.config.Account;
+import io.binlogrelay.server.config.HttpConfig;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.transport.TlsIdentity;
 import io.binlogrelay.server.upstream.source.SourceOverride;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFileAttributes;
@@ -39,13 +42,18 @@ public final class LocalCheck {
         Path certificate = config.listen().tlsCertificate();
         Path key = config.listen().tlsKey();
         if (certificate != null && key != null) {
-            results.add(certificate(certificate, key));
+            results.add(certificate(certificate, key, "listen"));
         }
+        Path clientCa = config.listen().tlsCa();
+        if (clientCa != null) {
+            results.add(clientCa(clientCa));
+        }
+        results.addAll(httpPort(config.http()));
         if (config.accounts().isEmpty()) {
             results.add(CheckResult.warning("nobody can log in to the relay", "add an [[accounts]] block"));
         }
         for (Account account : config.accounts()) {
-            if (account.login().password().reveal().isEmpty()) {
+            if (account.login().needsNoSecret()) {
                 results.add(
                         CheckResult.warning("account " + account.login().user() + " has an empty password", "set one"));
             }
@@ -116,7 +124,28 @@ public final class LocalCheck {
         return "'" + path.toString().replace("'", "'\\''") + "'";
     }
 
-    private static CheckResult certificate(Path certificate, Path key) {
+    private static CheckResult clientCa(Path file) {
+        try {
+            TlsIdentity.readCertificates(file);
+            return CheckResult.ok("client certificates are checked against " + file);
+        } catch (IOException e) {
+            return CheckResult.fault(String.valueOf(e.getMessage()), "correct listen.tls_ca");
+        }
+    }
+
+    private static List<CheckResult> httpPort(HttpConfig http) {
+        if (http.tlsCertificate() != null && http.tlsKey() != null) {
+            return List.of(certificate(http.tlsCertificate(), http.tlsKey(), "http"));
+        }
+        InetAddress address = new InetSocketAddress(http.address().host(), 0).getAddress();
+        return http.login() == null || (address != null && address.isLoopbackAddress())
+                ? List.of()
+                : List.of(CheckResult.warning(
+                        "the HTTP port's password crosses the network in the clear",
+                        "set tls_cert and tls_key under [http]"));
+    }
+
+    private static CheckResult certificate(Path certificate, Path key, String section) {
         try {
             Instant expiry = TlsIdentity.read(certificate, key)
                     .chain()
@@ -127,7 +156,8 @@ public final class LocalCheck {
                     ? CheckResult.ok(certificate + " fits its key and is valid until " + expiry)
                     : CheckResult.warning(certificate + " expired at " + expiry, "renew it, then send SIGHUP");
         } catch (IOException e) {
-            return CheckResult.fault(String.valueOf(e.getMessage()), "correct listen.tls_cert and listen.tls_key");
+            return CheckResult.fault(
+                    String.valueOf(e.getMessage()), "correct %1$s.tls_cert and %1$s.tls_key".formatted(section));
         }
     }
 }

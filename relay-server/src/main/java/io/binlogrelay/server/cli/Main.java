@@ -31,6 +31,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             VerifyCommand.class,
             LocateCommand.class,
             StatusCommand.class,
+            HashPasswordCommand.class,
             PrepareCommand.class
         },
         exitCodeListHeading = "%nExit codes:%n",

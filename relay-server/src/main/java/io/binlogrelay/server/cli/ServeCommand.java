@@ -2,6 +2,7 @@ package io.binlogrelay.server.cli;
 
 import io.binlogrelay.server.Relay;
 import io.binlogrelay.server.config.Account;
+import io.binlogrelay.server.config.AccountLogin;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.RelayConfig;
@@ -96,7 +97,7 @@ final class ServeCommand implements Callable<Integer> {
     private static void warnOfOpenAccounts(RelayConfig config, Logger log) {
         config.accounts().stream()
                 .map(Account::login)
-                .filter(login -> login.password().reveal().isEmpty())
+                .filter(AccountLogin::needsNoSecret)
                 .forEach(login -> log.warn("Account {} has an empty password", login.user()));
     }
 
@@ -118,8 +119,8 @@ final class ServeCommand implements Callable<Integer> {
     }
 
     /**
-     * SIGHUP gives its sender no answer, so the refusal is shown by the status command and the status page. Those need
-     * no login, so the cause goes only to the log.
+     * SIGHUP gives its sender no answer, so the refusal is shown by the status command and the status page. Those may
+     * need no login, so the cause goes only to the log.
      */
     private static void refuse(Relay relay, String cause, Logger log) {
         log.error("Cannot reload: {}", cause);

@@ -1,17 +1,11 @@
 package io.binlogrelay.server.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.gson.JsonParseException;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.Endpoint;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.PrintWriter;
-import java.net.HttpURLConnection;
-import java.net.Proxy;
-import java.net.URL;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
@@ -29,8 +23,6 @@ import picocli.CommandLine.Spec;
                     + " another candidate, or has a damaged file or one that it cannot delete."
         })
 final class StatusCommand implements Callable<Integer> {
-    private static final int TIMEOUT_MS = 10_000;
-    private static final int MAX_DOCUMENT_BYTES = 256 << 20;
 
     @Spec
     private CommandSpec spec = CommandSpec.create();
@@ -45,7 +37,7 @@ final class StatusCommand implements Callable<Integer> {
     public Integer call() throws ConfigException, IOException {
         ConfigFile.Contact contact = ConfigFile.contact(config.file());
         Endpoint address = reachable(contact.http());
-        String document = fetch(address);
+        String document = StatusRequest.fetch(config.file(), contact, address);
         StatusSummary summary = parse(document, address);
         // If this config's relay could not start because another has its port, the other's status must not pass for it.
         if (summary.relay().serverId() != contact.serverId()) {
@@ -68,27 +60,6 @@ final class StatusCommand implements Callable<Integer> {
             case "::" -> new Endpoint("::1", listening.port());
             default -> listening;
         };
-    }
-
-    private static String fetch(Endpoint address) throws IOException {
-        URL url = new URL("http", address.host(), address.port(), "/status.json");
-        HttpURLConnection connection = (HttpURLConnection) url.openConnection(Proxy.NO_PROXY);
-        connection.setConnectTimeout(TIMEOUT_MS);
-        connection.setReadTimeout(TIMEOUT_MS);
-        connection.setInstanceFollowRedirects(false);
-        try {
-            if (connection.getResponseCode() != HttpURLConnection.HTTP_OK) {
-                throw new IOException("HTTP status " + connection.getResponseCode());
-            }
-            try (InputStream body = connection.getInputStream()) {
-                return new String(body.readNBytes(MAX_DOCUMENT_BYTES), UTF_8);
-            }
-        } catch (IOException e) {
-            throw new IOException(
-                    "no status from " + url + " (" + e.getMessage() + "). Is the relay running with this config?", e);
-        } finally {
-            connection.disconnect();
-        }
     }
 
     static StatusSummary parse(String document, Endpoint address) throws IOException {

@@ -18,6 +18,7 @@ record StatusSummary(
         Syncer syncer,
         Store store,
         List<Consumer> consumers,
+        @Nullable List<OldPassword> oldPasswords,
         List<Event> events) {
     private static final int MAX_CONSUMERS = 20;
     private static final int MAX_EVENTS = 5;
@@ -53,6 +54,14 @@ record StatusSummary(
             @Nullable Double lagSeconds,
             String note) {}
 
+    record OldPassword(
+            String user,
+            String name,
+            String program,
+            @Nullable Long connectionId,
+            String loggedIn,
+            boolean accepted) {}
+
     record Event(String time, String level, String message) {}
 
     boolean isHealthy() {
@@ -72,6 +81,9 @@ record StatusSummary(
         if (consumers.size() > MAX_CONSUMERS) {
             out.println("These are the slowest; --json lists the other " + (consumers.size() - MAX_CONSUMERS) + ".");
         }
+        if (oldPasswords != null && !oldPasswords.isEmpty()) {
+            printOldPasswords(oldPasswords, out);
+        }
         List<List<String>> warnings = events.stream()
                 .filter(event -> !event.level().equals("info"))
                 .limit(MAX_EVENTS)
@@ -80,6 +92,26 @@ record StatusSummary(
         if (!warnings.isEmpty()) {
             out.println();
             Terminal.table(warnings).forEach(out::println);
+        }
+    }
+
+    private void printOldPasswords(List<OldPassword> clients, PrintWriter out) {
+        List<List<String>> rows = new ArrayList<>();
+        rows.add(List.of("ID", "USES AN OLD PASSWORD", "PROGRAM", "LOGGED IN", "NOTE"));
+        clients.stream()
+                .limit(MAX_CONSUMERS)
+                .forEach(client -> rows.add(List.of(
+                        client.connectionId() == null
+                                ? "-"
+                                : client.connectionId().toString(),
+                        client.user() + "@" + client.name(),
+                        client.program(),
+                        since(client.loggedIn()) + " ago",
+                        client.accepted() ? "" : "its next login will fail")));
+        out.println();
+        Terminal.table(rows).forEach(out::println);
+        if (clients.size() > MAX_CONSUMERS) {
+            out.println("--json lists the other " + (clients.size() - MAX_CONSUMERS) + ".");
         }
     }
 

@@ -8,10 +8,10 @@ import java.util.List;
  * Someone who may log in to the relay.
  *
  * @param allowedNetworks empty for anywhere
- * @param onSource how pass-through statements log in to the source; {@code login} unless configured
+ * @param onSource how pass-through statements log in to the source; with the account's own user and password unless configured
  */
 public record Account(
-        Credentials login,
+        AccountLogin login,
         boolean admin,
         boolean passThrough,
         boolean requireTls,

@@ -6,10 +6,12 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.tomlj.Toml;
 import org.tomlj.TomlParseError;
 import org.tomlj.TomlParseResult;
@@ -29,18 +31,50 @@ public final class ConfigFile {
         RelayConfig config = read(file, schema::read);
         Set<Path> files =
                 new TreeSet<>(schema.passwords().files(file.toAbsolutePath().normalize()));
-        Stream.of(config.listen().tlsKey(), config.source().tls().key())
+        Stream.of(
+                        config.listen().tlsKey(),
+                        config.http().tlsKey(),
+                        config.source().tls().key())
                 .filter(Objects::nonNull)
                 .forEach(files::add);
         return files;
     }
 
-    /** Which relay a config is for, and where to ask for its status. */
-    public record Contact(long serverId, Endpoint http) {}
+    /**
+     * Which relay a config is for, and how to ask for its status.
+     *
+     * @param tlsCertificate null for plain HTTP
+     * @param tokenFile null if the port asks for no login
+     */
+    public record Contact(
+            long serverId,
+            Endpoint http,
+            @Nullable Path tlsCertificate,
+            @Nullable Path tokenFile) {}
 
     /** Reads no password file or variable, so it works for a user who cannot read the service's secrets. */
     public static Contact contact(Path file) throws ConfigException {
-        return read(file, root -> new Contact(ConfigSchema.serverId(root), ConfigSchema.http(root)));
+        return read(file, root -> {
+            Section http = root.section("http");
+            return new Contact(
+                    ConfigSchema.serverId(root),
+                    ConfigSchema.httpAddress(http),
+                    http.path("tls_cert").orElse(null),
+                    root.path("data_dir")
+                            .filter(folder -> http.has("user"))
+                            .map(folder -> folder.resolve(HttpConfig.TOKEN_FILE))
+                            .orElse(null));
+        });
+    }
+
+    /** Reads no other secret. Empty if the config has no password for the HTTP port, or only its hash. */
+    public static Optional<Credentials> httpLogin(Path file) throws ConfigException {
+        return read(file, root -> {
+            Section http = root.section("http");
+            return schema().passwords()
+                    .optional(http, "password")
+                    .flatMap(password -> http.text("user", user -> new Credentials(user, password)));
+        });
     }
 
     private static ConfigSchema schema() {

@@ -16,6 +16,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -50,6 +51,7 @@ final class ConfigSchema {
     RelayConfig read(Section root) {
         long serverId = serverId(root);
         root.require("data_dir", "name the folder for the binlog files");
+        Section listen = root.section("listen");
         RelayConfig config = new RelayConfig(
                 serverId,
                 root.path("data_dir").orElse(Path.of("")),
@@ -57,13 +59,15 @@ final class ConfigSchema {
                 timeout(root, "park_timeout", "10m"),
                 root.quantity("cache_size", this::cacheBytes).orElse(Math.min(DEFAULT_CACHE_BYTES, heapBytes / 4)),
                 root.flag("sync_before_serving"),
-                listen(root.section("listen")),
-                http(root),
+                listen(listen),
+                http(root.section("http")),
                 source(root.section("source")),
-                accounts(root.sections("accounts")),
+                accounts(root.sections("accounts"), listen.has("tls_ca")),
                 retention(root.section("retention")),
-                passThrough(root.section("pass_through")));
-        if (config.http().port() != 0 && config.http().equals(config.listen().address())) {
+                passThrough(root.section("pass_through")),
+                root.section("audit").choice("format", AuditFormat.TEXT));
+        Endpoint http = config.http().address();
+        if (http.port() != 0 && http.equals(config.listen().address())) {
             root.refuse("http", "http.address and listen.address are the same; give each its own port");
         }
         root.refuseUnknownKeys();
@@ -80,8 +84,26 @@ final class ConfigSchema {
                 .orElse(0L);
     }
 
-    static Endpoint http(Section root) {
-        return localAddress(root.section("http"), HTTP_PORT);
+    static Endpoint httpAddress(Section http) {
+        return localAddress(http, HTTP_PORT);
+    }
+
+    private HttpConfig http(Section http) {
+        requireTogether(http, "tls_cert", "tls_key");
+        return new HttpConfig(
+                httpAddress(http), readableFile(http, "tls_cert"), readableFile(http, "tls_key"), httpLogin(http));
+    }
+
+    private HttpConfig.@Nullable Login httpLogin(Section http) {
+        if (!http.has("user") && passwords.optionalToCheck(http, "password").isEmpty()) {
+            return null;
+        }
+        String user = user(http);
+        if (user.contains(":")) {
+            http.refuse("user", "must hold no colon, which ends the name in a Basic login");
+        }
+        return new HttpConfig.Login(
+                user, passwords.requiredToCheck(http, "password").hash());
     }
 
     private long cacheBytes(String text) {
@@ -102,7 +124,8 @@ final class ConfigSchema {
                 timeout(listen, "login_timeout", "10s"),
                 timeout(listen, "write_timeout", "60s"),
                 readableFile(listen, "tls_cert"),
-                readableFile(listen, "tls_key"));
+                readableFile(listen, "tls_key"),
+                readableFile(listen, "tls_ca"));
     }
 
     private SourceConfig source(Section source) {
@@ -156,40 +179,62 @@ final class ConfigSchema {
         return text.strip();
     }
 
-    private List<Account> accounts(List<Section> entries) {
+    private List<Account> accounts(List<Section> entries, boolean hasClientCa) {
         Set<String> users = new HashSet<>();
         List<Account> accounts = new ArrayList<>();
         for (Section entry : entries) {
-            Credentials login = login(entry);
+            Passwords.Checked password = passwords.requiredToCheck(entry, "password");
+            AccountLogin login = new AccountLogin(
+                    user(entry),
+                    password.hash(),
+                    passwords
+                            .optionalToCheck(entry, "old_password")
+                            .map(Passwords.Checked::hash)
+                            .orElse(null),
+                    entry.text("require_subject", Subject::parse).orElse(null));
+            if (login.subject() != null && !hasClientCa) {
+                entry.refuse("require_subject", "needs tls_ca under [listen], the CA that issues client certificates");
+            }
+            boolean passThrough = entry.flag("pass_through");
             if (!login.user().isEmpty() && !users.add(login.user())) {
                 entry.refuse("user", "an earlier account has the same name");
             }
             accounts.add(new Account(
                     login,
                     entry.flag("admin"),
-                    entry.flag("pass_through"),
+                    passThrough,
                     entry.flag("require_tls"),
                     entry.list("allowed_networks", Addresses::network),
-                    loginOnSource(entry, login),
+                    loginOnSource(entry, login.user(), password.plain(), passThrough),
                     AccessSchema.read(entry)));
         }
         return List.copyOf(accounts);
     }
 
     private Credentials login(Section section) {
-        String user = section.require("user", "name the user that logs in")
-                .text("user", ConfigSchema::userName)
-                .orElse("");
-        return new Credentials(user, passwords.required(section, "password"));
+        return new Credentials(user(section), passwords.required(section, "password"));
     }
 
-    private Credentials loginOnSource(Section account, Credentials own) {
+    private static String user(Section section) {
+        return section.require("user", "name the user that logs in")
+                .text("user", ConfigSchema::userName)
+                .orElse("");
+    }
+
+    /** @param own the account's password; null if the config has only its hash */
+    private Credentials loginOnSource(Section account, String user, @Nullable Secret own, boolean passThrough) {
         // A different source_user needs its own password; the account's is never sent for it.
         Secret password = account.has("source_user")
                 ? passwords.required(account, "source_password")
-                : passwords.optional(account, "source_password").orElse(own.password());
+                : passwords.optional(account, "source_password").orElse(own);
+        if (password == null && passThrough) {
+            account.refuse(
+                    "pass_through",
+                    "cannot log in to the source with a password_hash; set source_password_file or source_password_env");
+        }
         return new Credentials(
-                account.text("source_user", ConfigSchema::userName).orElse(own.user()), password);
+                account.text("source_user", ConfigSchema::userName).orElse(user),
+                Objects.requireNonNullElse(password, new Secret("")));
     }
 
     private static String userName(String text) {

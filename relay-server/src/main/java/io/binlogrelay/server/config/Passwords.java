@@ -8,8 +8,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Reads a password that is given in one of three ways: {@code KEY}, {@code KEY_file} or {@code KEY_env}. */
+/**
+ * Reads a password that is given in one of three ways: {@code KEY}, {@code KEY_file} or {@code KEY_env}. One that the
+ * relay only checks, and never sends, may also be given as {@code KEY_hash}.
+ */
 final class Passwords {
     private static final Pattern CONVENTIONAL_VARIABLE = Pattern.compile("[A-Z_][A-Z0-9_]*");
     private static final Pattern FINAL_LINE_BREAKS = Pattern.compile("[\r\n]+\\z");
@@ -49,6 +53,35 @@ final class Passwords {
                 .or(() -> section.path(fileKey).map(file -> fromFile(section, fileKey, file)))
                 .or(() -> section.text(envKey, this::fromEnvironment))
                 .or(() -> Optional.of(UNREAD));
+    }
+
+    /** @param plain null if only the hash is given */
+    record Checked(PasswordHash hash, @Nullable Secret plain) {}
+
+    Checked requiredToCheck(Section section, String key) {
+        return optionalToCheck(section, key).orElseGet(() -> {
+            section.require(key, "set %1$s, %1$s_file, %1$s_env or %1$s_hash".formatted(key));
+            return checked(UNREAD);
+        });
+    }
+
+    Optional<Checked> optionalToCheck(Section section, String key) {
+        String hashKey = key + "_hash";
+        Optional<Secret> plain = optional(section, key);
+        if (!section.has(hashKey)) {
+            return plain.map(Passwords::checked);
+        }
+        if (plain.isPresent()) {
+            section.refuse(hashKey, "conflicts with %1$s, %1$s_file and %1$s_env; keep only one".formatted(key));
+        }
+        anyInline = true; // A hash gives a weak password away, so it counts as a secret.
+        return section.text(hashKey, PasswordHash::parse)
+                .map(hash -> new Checked(hash, null))
+                .or(() -> Optional.of(checked(UNREAD)));
+    }
+
+    private static Checked checked(Secret password) {
+        return new Checked(PasswordHash.of(password.reveal()), password);
     }
 
     /** Where the passwords read so far are written down. */

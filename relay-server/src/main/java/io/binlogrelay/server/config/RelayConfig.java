@@ -14,11 +14,12 @@ public record RelayConfig(
         long cacheBytes,
         boolean syncBeforeServing,
         Listen listen,
-        Endpoint http,
+        HttpConfig http,
         SourceConfig source,
         List<Account> accounts,
         Retention retention,
-        PassThrough passThrough) {
+        PassThrough passThrough,
+        AuditFormat auditFormat) {
 
     /** This config with the parts of {@code edited} that a running relay can take over. */
     public RelayConfig reloadedFrom(RelayConfig edited) {
@@ -29,7 +30,8 @@ public record RelayConfig(
                 listen.loginTimeout,
                 listen.writeTimeout,
                 edited.listen.tlsCertificate,
-                edited.listen.tlsKey);
+                edited.listen.tlsKey,
+                edited.listen.tlsCa);
         return new RelayConfig(
                 serverId,
                 dataDir,
@@ -38,11 +40,12 @@ public record RelayConfig(
                 cacheBytes,
                 syncBeforeServing,
                 withCertificate,
-                http,
+                new HttpConfig(http.address(), edited.http.tlsCertificate(), edited.http.tlsKey(), edited.http.login()),
                 source,
                 edited.accounts,
                 edited.retention,
-                passThrough);
+                passThrough,
+                auditFormat);
     }
 
     /** What to do with a dump request that points inside a transaction. */
@@ -55,6 +58,7 @@ public record RelayConfig(
     /**
      * @param maxConcurrentLogins connections beyond this many are not greeted until a login ends
      * @param writeTimeout how long a client may take no bytes, unless it set net_write_timeout
+     * @param tlsCa the issuers of client certificates; null if clients are asked for none
      */
     public record Listen(
             Endpoint address,
@@ -63,7 +67,8 @@ public record RelayConfig(
             Duration loginTimeout,
             Duration writeTimeout,
             @Nullable Path tlsCertificate,
-            @Nullable Path tlsKey) {}
+            @Nullable Path tlsKey,
+            @Nullable Path tlsCa) {}
 
     /** A null limit is off. */
     public record Retention(

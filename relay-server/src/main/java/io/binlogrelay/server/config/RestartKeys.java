@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** The keys whose change needs a restart: all but the accounts, the listener's certificate and retention. */
+/** The keys whose change needs a restart: all but the accounts, the ports' certificates, the HTTP login and retention. */
 public final class RestartKeys {
     private record Key(String name, Function<RelayConfig, Object> value) {}
 
@@ -20,7 +20,7 @@ public final class RestartKeys {
             new Key("listen.max_concurrent_logins", c -> c.listen().maxConcurrentLogins()),
             new Key("listen.login_timeout", c -> c.listen().loginTimeout()),
             new Key("listen.write_timeout", c -> c.listen().writeTimeout()),
-            new Key("http.address", RelayConfig::http),
+            new Key("http.address", c -> c.http().address()),
             new Key("source.addresses", c -> c.source().addresses()),
             new Key("source.user", c -> c.source().login().user()),
             new Key("source.password", c -> c.source().login().password()),
@@ -37,7 +37,8 @@ public final class RestartKeys {
             new Key("source.max_backoff", c -> c.source().maxBackoff()),
             new Key("pass_through.max_connections", c -> c.passThrough().maxConnections()),
             new Key("pass_through.max_queued", c -> c.passThrough().maxQueued()),
-            new Key("pass_through.queue_timeout", c -> c.passThrough().queueTimeout()));
+            new Key("pass_through.queue_timeout", c -> c.passThrough().queueTimeout()),
+            new Key("audit.format", RelayConfig::auditFormat));
 
     private RestartKeys() {}
 

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.downstream;
 
+import io.binlogrelay.server.audit.DumpAudit;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.downstream.connection.ConnectionIds;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
@@ -85,8 +86,9 @@ public final class Listener implements AutoCloseable {
     public void close() {
         port.close().awaitUninterruptibly(CLOSE_TIMEOUT_MS);
         long deadlineNanos = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(CLOSE_TIMEOUT_MS);
-        List<ChannelFuture> closing =
-                connections.channels().stream().map(Channel::close).toList();
+        List<ChannelFuture> closing = connections.connections().stream()
+                .map(connection -> connection.close(DumpAudit.Ending.SHUTDOWN))
+                .toList();
         for (ChannelFuture closed : closing) {
             closed.awaitUninterruptibly(deadlineNanos - System.nanoTime(), TimeUnit.NANOSECONDS);
         }

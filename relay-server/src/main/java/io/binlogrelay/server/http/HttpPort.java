@@ -45,7 +45,11 @@ public final class HttpPort {
      * @throws IOException with a message for the operator
      */
     public InetSocketAddress listen(
-            Endpoint endpoint, RelayInfo relay, Supplier<Readiness> readiness, Supplier<RelayStatus> status)
+            Endpoint endpoint,
+            HttpGate gate,
+            RelayInfo relay,
+            Supplier<Readiness> readiness,
+            Supplier<RelayStatus> status)
             throws IOException {
         InetSocketAddress address = new InetSocketAddress(endpoint.host(), endpoint.port());
         if (address.isUnresolved()) {
@@ -53,7 +57,7 @@ public final class HttpPort {
         }
 
         StatusHistory history = new StatusHistory(status, reportThread, System::nanoTime);
-        Routes routes = new Routes(relay, readiness, status, history, reportThread);
+        Routes routes = new Routes(gate, relay, readiness, status, history, reportThread);
         HttpConnections connections = new HttpConnections(limits);
         ChannelFuture bound = new ServerBootstrap()
                 .group(loop)
@@ -63,6 +67,7 @@ public final class HttpPort {
                 .childHandler(new ChannelInitializer<SocketChannel>() {
                     @Override
                     protected void initChannel(SocketChannel channel) {
+                        gate.offerTls(channel);
                         HttpRequestHandler.begin(channel, routes, connections, limits);
                     }
                 })

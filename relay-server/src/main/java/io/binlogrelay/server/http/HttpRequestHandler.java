@@ -19,6 +19,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import javax.net.ssl.SSLException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -65,7 +66,7 @@ final class HttpRequestHandler extends SimpleChannelInboundHandler<HttpObject> {
             deadline.cancel(false);
             deadline = closeAfter(limits.replyTimeout());
             boolean headOnly = request.method().equals(HttpMethod.HEAD);
-            routes.answer(request).thenAcceptAsync(reply -> send(reply, headOnly), channel.eventLoop());
+            routes.answer(request, channel).thenAcceptAsync(reply -> send(reply, headOnly), channel.eventLoop());
         }
     }
 
@@ -84,8 +85,8 @@ final class HttpRequestHandler extends SimpleChannelInboundHandler<HttpObject> {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        // Load balancers end each check with a reset.
-        if (!(cause instanceof IOException)) {
+        // Load balancers end each check with a reset, and a browser ends a handshake over a certificate that it doubts.
+        if (!(cause instanceof IOException) && !(cause.getCause() instanceof SSLException)) {
             LOG.warn("Closing the HTTP connection from {}", channel.remoteAddress(), cause);
         }
         channel.close();

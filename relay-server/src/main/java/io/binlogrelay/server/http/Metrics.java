@@ -55,6 +55,10 @@ final class Metrics {
         scrape.addSyncer(status.syncer(), status.time());
         scrape.addStore(status.store(), status.undeletedBytes());
         scrape.addSessions(status.sessions());
+        scrape.gauge(
+                "old_password_clients",
+                "Clients that logged in with a password other than the current one",
+                status.oldPasswords().size());
         scrape.addCounters(status);
         JVM.scrape().forEach(scrape.metrics::add);
         PrometheusTextFormatWriter.create().write(out, new MetricSnapshots(scrape.metrics));

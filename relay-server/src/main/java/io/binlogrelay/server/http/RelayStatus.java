@@ -1,6 +1,7 @@
 package io.binlogrelay.server.http;
 
 import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SyncerStatus;
@@ -24,7 +25,8 @@ public record RelayStatus(
         long undeletedBytes,
         SyncerStatus syncer,
         Map<Counter, Long> counters,
-        List<OperatorLog.Entry> events) {
+        List<OperatorLog.Entry> events,
+        List<OldPasswordUse> oldPasswords) {
     long count(Counter counter) {
         return counters.getOrDefault(counter, 0L);
     }

@@ -3,6 +3,7 @@ package io.binlogrelay.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpMethod;
@@ -27,6 +28,9 @@ final class Routes {
     /** OPTIONS is what HAProxy's check sends unless told otherwise. */
     private static final Set<HttpMethod> METHODS = Set.of(HttpMethod.GET, HttpMethod.HEAD, HttpMethod.OPTIONS);
 
+    /** These need neither TLS nor a login. */
+    private static final Set<String> OPEN_PATHS = Set.of("/healthz", "/readyz");
+
     private static final Pattern ACCEPTS_GZIP = Pattern.compile("(?i)\\bgzip\\b(?!\\s*;\\s*q=0(\\.0*)?\\s*(,|$))");
 
     private interface Route {
@@ -34,14 +38,17 @@ final class Routes {
     }
 
     private final Map<String, Route> byPath = new LinkedHashMap<>();
+    private final HttpGate gate;
     private final EventExecutor reportThread;
 
     Routes(
+            HttpGate gate,
             RelayInfo relay,
             Supplier<Readiness> readiness,
             Supplier<RelayStatus> status,
             StatusHistory history,
             EventExecutor reportThread) {
+        this.gate = gate;
         this.reportThread = reportThread;
         byPath.put("/", page(StatusPage.load()));
         byPath.put(
@@ -55,7 +62,7 @@ final class Routes {
         byPath.put("/readyz", request -> readiness(readiness.get()));
     }
 
-    CompletableFuture<HttpReply> answer(HttpRequest request) {
+    CompletableFuture<HttpReply> answer(HttpRequest request, Channel channel) {
         if (request.decoderResult().isFailure()) {
             return completedFuture(unreadable(request.decoderResult().cause()));
         }
@@ -64,7 +71,12 @@ final class Routes {
                     HttpReply.text(HttpResponseStatus.METHOD_NOT_ALLOWED, "this port is read-only; use GET")
                             .with(HttpHeaderNames.ALLOW, "GET, HEAD, OPTIONS"));
         }
-        Route route = byPath.get(new QueryStringDecoder(request.uri()).rawPath());
+        String path = new QueryStringDecoder(request.uri()).rawPath();
+        CompletableFuture<HttpReply> refusal = OPEN_PATHS.contains(path) ? null : gate.refusal(request, channel);
+        if (refusal != null) {
+            return refusal;
+        }
+        Route route = byPath.get(path);
         return route == null
                 ? text(HttpResponseStatus.NOT_FOUND, "no such path; there are " + String.join(" ", byPath.keySet()))
                 : route.answer(request);

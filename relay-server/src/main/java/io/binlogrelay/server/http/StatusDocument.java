@@ -9,6 +9,7 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.storage.segment.Generation;
@@ -22,6 +23,7 @@ import java.io.OutputStreamWriter;
 import java.io.Writer;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -39,6 +41,7 @@ record StatusDocument(
         Store store,
         int connections,
         List<ConsumerRow> consumers,
+        List<OldPasswordRow> oldPasswords,
         Map<String, Long> counters,
         List<Event> events,
         List<StatusHistory.Sample> history) {
@@ -100,10 +103,20 @@ record StatusDocument(
             @Nullable Double lagSeconds,
             String note) {}
 
+    record OldPasswordRow(
+            String user,
+            String name,
+            String host,
+            String program,
+            @Nullable Long connectionId,
+            String loggedIn,
+            boolean accepted) {}
+
     record Event(String time, String level, String message) {}
 
     static StatusDocument of(RelayInfo relay, RelayStatus status, List<StatusHistory.Sample> history) {
         List<SessionStatus> sessions = status.sessions();
+        List<ConsumerStatus> consumers = ConsumerStatus.slowestFirst(sessions);
         StoreView view = status.store();
         Map<String, Long> counters = new LinkedHashMap<>();
         for (Counter counter : Counter.values()) {
@@ -122,9 +135,8 @@ record StatusDocument(
                 origin(view.current()),
                 store(view, status.undeletedBytes()),
                 sessions.size(),
-                ConsumerStatus.slowestFirst(sessions).stream()
-                        .map(StatusDocument::row)
-                        .toList(),
+                consumers.stream().map(StatusDocument::row).toList(),
+                oldPasswords(status.oldPasswords(), consumers),
                 counters,
                 status.events().stream()
                         .map(entry -> new Event(format(entry.time()), label(entry.level()), entry.message()))
@@ -201,6 +213,21 @@ record StatusDocument(
                         damage.fault().detail(),
                         damage.fault().offset(),
                         damage.lost() ? "the source cannot supply it again" : "to be fetched again");
+    }
+
+    private static List<OldPasswordRow> oldPasswords(List<OldPasswordUse> uses, List<ConsumerStatus> consumers) {
+        Map<Long, String> names = new HashMap<>();
+        consumers.forEach(consumer -> names.put(consumer.session().connectionId(), consumer.name()));
+        return uses.stream()
+                .map(use -> new OldPasswordRow(
+                        use.user(),
+                        names.getOrDefault(use.connectionId(), use.host()),
+                        use.host(),
+                        use.program(),
+                        use.connectionId(),
+                        format(use.loggedIn()),
+                        use.accepted()))
+                .toList();
     }
 
     private static ConsumerRow row(ConsumerStatus consumer) {

@@ -2,6 +2,7 @@
 
 const REFRESH_MS = 2000;
 const TIMEOUT_MS = 10_000;
+const MAX_NAMED = 10;
 const SYNCER_TONES = {streaming: 'good', backoff: 'warn', stopped: 'warn', halted: 'bad'};
 const LEVEL_TONES = {info: 'idle', warn: 'warn', error: 'bad'};
 
@@ -17,7 +18,7 @@ let latest = null;
 let paused = false;
 let answering = true;
 
-function showNotices({syncer, store, ready}) {
+function showNotices({syncer, store, ready, old_passwords}) {
   const notices = [];
   if (syncer.state !== 'streaming') {
     const effect = ready
@@ -35,6 +36,14 @@ function showNotices({syncer, store, ready}) {
   }
   if (store.undeleted_bytes) {
     notices.push(['warn', `${size(store.undeleted_bytes)} of purged files cannot be deleted. The events say why.`]);
+  }
+  for (const accepted of [false, true]) {
+    const clients = old_passwords.filter(client => client.accepted === accepted);
+    if (!clients.length) continue;
+    const names = clients.slice(0, MAX_NAMED).map(client => `${client.user}@${client.name}`).join(', ');
+    const what = accepted ? 'an old password' : 'a password that no longer works';
+    const more = clients.length > MAX_NAMED ? ', and those in status.json' : '';
+    notices.push([accepted ? 'warn' : 'bad', `${plural(clients.length, 'client')} logged in with ${what}: ${names}${more}.`]);
   }
   repeat($('notices'), notices, () => element('p'), (node, [tone, text]) => put(node, text, `notice ${tone}`));
 }
@@ -135,7 +144,9 @@ function showLiveness() {
 
 async function fetchStatus() {
   try {
-    const response = await fetch('status.json', {signal: AbortSignal.timeout(TIMEOUT_MS)});
+    // If the page's own address holds a login, fetch refuses one that is relative to it.
+    const url = new URL('status.json', location.origin + location.pathname);
+    const response = await fetch(url, {signal: AbortSignal.timeout(TIMEOUT_MS)});
     return response.ok ? await response.json() : null;
   } catch {
     return null;

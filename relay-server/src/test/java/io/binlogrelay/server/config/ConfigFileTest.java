@@ -208,11 +208,54 @@ class ConfigFileTest {
     }
 
     @Test
+    void aHashStandsForItsPasswordAndIsNeverShown() throws Exception {
+        String hash = PasswordHash.of("a").text();
+        String keys = "[http]\nuser = 'p'\npassword%1$s\n[[accounts]]\nuser = 'u'\npassword%1$s\nold_password%1$s\n";
+
+        RelayConfig hashed = load(MINIMAL + keys.formatted("_hash = '" + hash + "'"));
+        RelayConfig plain = load(MINIMAL + keys.formatted(" = 'a'"));
+
+        assertThat(hashed.accounts().get(0).login())
+                .isEqualTo(plain.accounts().get(0).login());
+        assertThat(hashed.http()).isEqualTo(plain.http());
+        assertThat(hashed.toString()).doesNotContain(hash.substring(20, 30));
+    }
+
+    @Test
+    void reportsMistakesInCredentialsWithTheirLines() {
+        assertThat(errors(MINIMAL + """
+                        [http]
+                        password = "a"
+                        [[accounts]]
+                        user = "a"
+                        password_hash = "*2470C0C06DEE42FD1618BB99005ADCA2EC9D1E19"
+                        require_subject = "/CN=a"
+                        [[accounts]]
+                        user = "b"
+                        password_hash = "%1$s"
+                        pass_through = true
+                        old_password = "a"
+                        old_password_hash = "%1$s"
+                        require_subject = "replica1"
+                        """.formatted(PasswordHash.of("a").text())))
+                .satisfiesExactly(
+                        error -> assertThat(error).contains("http.user: missing"),
+                        error -> assertThat(error)
+                                .contains("password_hash: must be", "hash-password")
+                                .doesNotContain("2470"),
+                        error -> assertThat(error).contains("require_subject: needs tls_ca"),
+                        error -> assertThat(error).contains("pass_through: cannot log in", "source_password_file"),
+                        error -> assertThat(error).contains("old_password_hash: conflicts"),
+                        error -> assertThat(error).contains("require_subject: must be"));
+    }
+
+    @Test
     void theHttpAddressNeedsNoSecrets() throws Exception {
         Path file =
                 write(MINIMAL.replace(PASSWORD_LINE, "password_file = \"absent\"") + "[http]\naddress = \"[::1]:80\"");
 
-        assertThat(ConfigFile.contact(file)).isEqualTo(new ConfigFile.Contact(9001, new Endpoint("::1", 80)));
+        assertThat(ConfigFile.contact(file))
+                .isEqualTo(new ConfigFile.Contact(9001, new Endpoint("::1", 80), null, null));
     }
 
     private String sourcePassword(String line) throws Exception {

@@ -46,7 +46,9 @@ class ConfigReferenceTest {
             "['10.0.0.7']",
             "'pem'",
             "['shop.*']",
-            "'withhold'");
+            "'withhold'",
+            "'json'",
+            "'CN=a'");
 
     private record Row(String key, String defaultValue, boolean reloads) {}
 
@@ -85,15 +87,24 @@ class ConfigReferenceTest {
         Files.writeString(folder.resolve("pem"), "one line");
         Files.writeString(folder.resolve("old-pem"), "another line");
         Map<String, String> base = new HashMap<>(REQUIRED);
-        Stream.of("listen.tls_cert", "listen.tls_key", "source.ssl_cert", "source.ssl_key")
+        Stream.of(
+                        "listen.tls_cert",
+                        "listen.tls_key",
+                        "listen.tls_ca",
+                        "http.tls_cert",
+                        "http.tls_key",
+                        "source.ssl_cert",
+                        "source.ssl_key")
                 .forEach(key -> base.put(key, "'old-pem'"));
         base.put("source.ssl_mode", "'preferred'"); // Left out, it would change with ssl_ca.
         base.put("accounts.source_password", "'c'");
+        base.put("http.user", "'d'");
+        base.put("http.password", "'e'");
         RelayConfig running = load(write(base));
 
         for (Row row : rows()) {
-            // The three ways to give a password set one value.
-            String setting = row.key().replaceFirst("(?<=password)_(file|env)$", "");
+            // All ways to give a password set one value.
+            String setting = row.key().replaceFirst("(?<=password)_(file|env|hash)$", "");
             RelayConfig edited = withAnotherValue(base, setting);
 
             assertThat(edited).as(setting).isNotEqualTo(running);
@@ -109,7 +120,7 @@ class ConfigReferenceTest {
         Files.writeString(folder.resolve("replica.password"), "b\n");
         String sample = Files.readString(SAMPLE);
         String examples =
-                "password|tls_|ssl_ca|ssl_cert|ssl_key|allowed_networks|tables|exclude_tables|source_|min_free_disk";
+                "user|password|old_password|require_subject|tls_|ssl_ca|ssl_cert|ssl_key|allowed_networks|tables|exclude_tables|source_|min_free_disk";
         String uncommented = sample.replaceAll("(?m)^#(?!" + examples + ")(?=\\w)", "");
 
         assertThat(uncommented).isNotEqualTo(sample);

@@ -232,7 +232,7 @@ class CommandLoopTest {
     }
 
     private Channel serverSide() {
-        return rig.sessions.channels().get(0);
+        return rig.sessions.connections().get(0).channel();
     }
 
     /** A source that answers only when its statement is killed. */

@@ -6,6 +6,8 @@ import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Account;
+import io.binlogrelay.server.config.AccountLogin;
+import io.binlogrelay.server.config.AuditFormat;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
@@ -69,6 +71,7 @@ final class ListenerRig implements AutoCloseable {
     Duration loginTimeout = Duration.ofHours(1);
     Path certificate;
     Path key;
+    Path clientCa;
     Function<PassThrough.Client, PassThrough> passThrough = client -> {
         throw new AssertionError("the test expects no pass-through");
     };
@@ -88,7 +91,7 @@ final class ListenerRig implements AutoCloseable {
         List<IpSubnetFilterRule> rules = Stream.of(networks)
                 .map(network -> new IpSubnetFilterRule(network, IpFilterRuleType.ACCEPT))
                 .toList();
-        return new Account(login, admin, false, requireTls, rules, login, Access.EVERYTHING);
+        return new Account(AccountLogin.of(login), admin, false, requireTls, rules, login, Access.EVERYTHING);
     }
 
     RelayConfig config() {
@@ -99,8 +102,22 @@ final class ListenerRig implements AutoCloseable {
                 loginTimeout,
                 loginTimeout,
                 certificate,
-                key);
-        return new RelayConfig(1, dataDir, null, null, 0, false, listen, null, null, List.copyOf(accounts), null, null);
+                key,
+                clientCa);
+        return new RelayConfig(
+                1,
+                dataDir,
+                null,
+                null,
+                0,
+                false,
+                listen,
+                null,
+                null,
+                List.copyOf(accounts),
+                null,
+                null,
+                AuditFormat.TEXT);
     }
 
     void start() throws IOException {

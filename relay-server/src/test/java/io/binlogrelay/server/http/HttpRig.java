@@ -3,6 +3,7 @@ package io.binlogrelay.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
@@ -36,6 +37,9 @@ final class HttpRig implements AutoCloseable {
     private static final Instant NOW = Instant.parse("2026-03-01T12:00:00Z");
 
     final Counters counters = new Counters();
+    final RecordedAudit audit = new RecordedAudit();
+    final StatusToken token = new StatusToken();
+    final HttpGate gate = new HttpGate(new HttpAccess(null, null), token, audit.trail(), counters);
     volatile Supplier<List<SessionStatus>> sessions = List::of;
     volatile boolean listening = true;
     volatile @Nullable Duration syncerLag;
@@ -57,6 +61,7 @@ final class HttpRig implements AutoCloseable {
         return new HttpPort(loop.next(), reportThread, limits)
                 .listen(
                         new Endpoint("127.0.0.1", port),
+                        gate,
                         new RelayInfo(9001, new UUID(1, 1), new Endpoint("127.0.0.1", 3307), NOW),
                         this::readiness,
                         this::status);
@@ -64,7 +69,7 @@ final class HttpRig implements AutoCloseable {
 
     RelayStatus status() {
         return new RelayStatus(
-                NOW, readiness(), sessions.get(), store.view(), 0, syncer(), counters.snapshot(), List.of());
+                NOW, readiness(), sessions.get(), store.view(), 0, syncer(), counters.snapshot(), List.of(), List.of());
     }
 
     /** As many seconds behind as bytes. */

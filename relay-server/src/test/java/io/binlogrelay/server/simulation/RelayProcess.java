@@ -8,8 +8,11 @@ import io.binlogrelay.server.RelayCore;
 import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.Account;
+import io.binlogrelay.server.config.AccountLogin;
+import io.binlogrelay.server.config.AuditFormat;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.HttpConfig;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
@@ -127,7 +130,7 @@ final class RelayProcess {
         long acceptedNanos = scheduler.nanoTime();
         SqlSession state = sql.open(new Caller(
                 id,
-                new Account(LOGIN, false, false, false, List.of(), LOGIN, Access.EVERYTHING),
+                new Account(AccountLogin.of(LOGIN), false, false, false, List.of(), LOGIN, Access.EVERYTHING),
                 new InetSocketAddress(InetAddress.getLoopbackAddress(), 1),
                 "",
                 "",
@@ -213,11 +216,12 @@ final class RelayProcess {
                 PATIENCE,
                 scheduler.anyOf(CACHE_SIZES),
                 scenario.syncBeforeServing(),
-                new RelayConfig.Listen(address, 100, 10, PATIENCE, PATIENCE, null, null),
-                address,
+                new RelayConfig.Listen(address, 100, 10, PATIENCE, PATIENCE, null, null, null),
+                HttpConfig.open(address),
                 source,
                 List.of(),
                 machine.retention.limits,
-                new RelayConfig.PassThrough(1, 1, PATIENCE));
+                new RelayConfig.PassThrough(1, 1, PATIENCE),
+                AuditFormat.TEXT);
     }
 }

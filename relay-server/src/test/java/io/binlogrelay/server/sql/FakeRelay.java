@@ -4,8 +4,11 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.Account;
+import io.binlogrelay.server.config.AccountLogin;
+import io.binlogrelay.server.config.AuditFormat;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.HttpConfig;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
@@ -133,7 +136,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
 
     private static Account account(String user, boolean admin, boolean passThrough) {
         Credentials login = new Credentials(user, new Secret("hunter2"));
-        return new Account(login, admin, passThrough, false, List.of(), login, Access.EVERYTHING);
+        return new Account(AccountLogin.of(login), admin, passThrough, false, List.of(), login, Access.EVERYTHING);
     }
 
     private static RelayConfig config() {
@@ -147,11 +150,11 @@ final class FakeRelay implements Binlogs, SyncerControl {
                 minute,
                 0,
                 false,
-                new RelayConfig.Listen(address, 100, 10, minute, minute, null, null),
-                address,
+                new RelayConfig.Listen(address, 100, 10, minute, minute, null, null, null),
+                HttpConfig.open(address),
                 new SourceConfig(
                         List.of(address),
-                        READER.login(),
+                        READER.onSource(),
                         tls,
                         Compression.NONE,
                         false,
@@ -162,7 +165,8 @@ final class FakeRelay implements Binlogs, SyncerControl {
                         minute),
                 List.of(READER, ADMIN, CDC),
                 new RelayConfig.Retention(null, null, null, minute),
-                new RelayConfig.PassThrough(1, 1, minute));
+                new RelayConfig.PassThrough(1, 1, minute),
+                AuditFormat.TEXT);
     }
 
     @Override

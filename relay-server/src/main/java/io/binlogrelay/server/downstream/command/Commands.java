@@ -95,11 +95,9 @@ final class Commands {
         }
     }
 
-    /** KILL QUERY. A local statement is left to finish: none takes long. */
+    /** KILL QUERY, outside a dump. A local statement is left to finish: none takes long. */
     void cancel() {
-        if (connection.dump() != null) {
-            channel.close();
-        } else if (passThrough != null && connection.activity() == SessionStatus.Activity.PASS_THROUGH) {
+        if (passThrough != null && connection.activity() == SessionStatus.Activity.PASS_THROUGH) {
             passThrough.cancel();
         }
     }

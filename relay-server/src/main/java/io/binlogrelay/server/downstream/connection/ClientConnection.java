@@ -1,9 +1,12 @@
 package io.binlogrelay.server.downstream.connection;
 
+import io.binlogrelay.server.audit.ClientAudit;
+import io.binlogrelay.server.audit.DumpAudit;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.SessionStatus;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
 import java.net.InetSocketAddress;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +30,7 @@ public final class ClientConnection {
     private volatile Instant since = Instant.now();
     private volatile SessionStatus.@Nullable Registration registration;
     private volatile Dumps.@Nullable Running dump;
+    private volatile @Nullable ClientAudit audit;
 
     ClientConnection(long id, Channel channel, InetSocketAddress address) {
         this.id = id;
@@ -59,6 +63,7 @@ public final class ClientConnection {
     }
 
     public void loggedIn(Caller caller, String programName) {
+        audit = caller.audit();
         program = programName;
         tls = !caller.tlsVersion().isEmpty();
         user = caller.account().login().user();
@@ -91,10 +96,21 @@ public final class ClientConnection {
         return new SessionStatus(id, user, address, program, tls, database, activity, since, registration, dumpStatus);
     }
 
+    /** Any thread. */
+    public ChannelFuture close(DumpAudit.Ending cause) {
+        ClientAudit client = audit;
+        if (client != null) {
+            client.willClose(cause);
+        }
+        return channel.close();
+    }
+
     /** Always runs as a later task of the event loop, so that a client that kills itself is answered first. */
     void kill(boolean queryOnly) {
         channel.eventLoop().execute(() -> {
-            if (queryOnly) {
+            if (dump != null) {
+                close(DumpAudit.Ending.KILLED);
+            } else if (queryOnly) {
                 channel.pipeline().fireUserEventTriggered(KILL_QUERY);
             } else {
                 channel.close();

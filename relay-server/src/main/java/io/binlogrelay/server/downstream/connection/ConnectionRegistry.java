@@ -48,7 +48,7 @@ public final class ConnectionRegistry implements Sessions {
         }
     }
 
-    public List<Channel> channels() {
-        return open.values().stream().map(ClientConnection::channel).toList();
+    public List<ClientConnection> connections() {
+        return List.copyOf(open.values());
     }
 }

@@ -13,10 +13,6 @@ import io.binlogrelay.protocol.packet.PacketWriter;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ReplyWriter;
 import io.binlogrelay.protocol.packet.ServerError;
-import io.binlogrelay.server.audit.AuditEvent;
-import io.binlogrelay.server.audit.AuditTrail;
-import io.binlogrelay.server.audit.ClientAudit;
-import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.binlogrelay.server.downstream.login.LoginStage.Greeted;
@@ -37,14 +33,13 @@ import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import javax.net.ssl.SSLSession;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Leads a connection from its accept to the OK, then hands it to the {@link CommandService}. The relay knows the
- * passwords, so it can always check a scrambled proof. No client has to send its password or fetch an RSA key, as
+ * Leads a connection from its accept to the OK, then hands it to the {@link CommandService}. The relay has the
+ * hashes that both plugins need, so it can always check a scrambled proof. No client has to send its password or fetch an RSA key, as
  * caching_sha2_password otherwise demands. Event loop only, but for the calls from {@link Admission}.
  */
 final class LoginHandler extends ChannelInboundHandlerAdapter implements Admission.Applicant {
@@ -68,7 +63,6 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
     private final Supplier<String> sourceVersion;
     private final CommandService commands;
     private final Duration timeout;
-    private final AuditTrail trail;
     private final PacketBuffer received = new PacketBuffer();
     private LoginStage stage = new Waiting();
     private int nextSequence;
@@ -80,15 +74,13 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
             Authenticator authenticator,
             Supplier<String> sourceVersion,
             CommandService commands,
-            Duration timeout,
-            AuditTrail trail) {
+            Duration timeout) {
         this.connection = connection;
         this.channel = connection.channel();
         this.admission = admission;
         this.authenticator = authenticator;
         this.sourceVersion = sourceVersion;
         this.commands = commands;
-        this.trail = trail;
         this.timeout = timeout;
     }
 
@@ -96,9 +88,9 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
     public void channelActive(ChannelHandlerContext context) {
         authenticator.countConnection();
         if (admission.enter(this)) {
-            after(timeout.toMillis(), () -> refuse(authenticator.crowded("listen.max_concurrent_logins")));
+            after(timeout.toMillis(), () -> refuse(authenticator.crowded(peer(), "listen.max_concurrent_logins")));
         } else {
-            refuse(authenticator.full());
+            refuse(authenticator.full(peer()));
         }
     }
 
@@ -123,7 +115,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
             nextSequence = packet.nextSequence();
             if (stage instanceof Switched switched) {
                 judge(switched.request(), AuthPlugin.NATIVE, packet.payload(), switched.nonce());
-            } else if (LoginRequest.asksForTls(packet) && tls() == null) {
+            } else if (LoginRequest.asksForTls(packet) && channel.pipeline().get(SslHandler.class) == null) {
                 channel.pipeline().addFirst(newTlsHandler());
                 channel.pipeline().fireChannelRead(received.takeAll()); // The handshake's start may be here already.
             } else if (stage instanceof Greeted greeted) {
@@ -142,11 +134,11 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
             if (cause instanceof PacketTooLargeException tooLarge) {
                 nextSequence = tooLarge.nextSequence();
             }
-            refuse(authenticator.badHandshake(String.valueOf(cause.getMessage())));
+            refuse(authenticator.badHandshake(peer(), String.valueOf(cause.getMessage())));
             return;
         }
         if (cause instanceof DecoderException && !(stage instanceof Over)) {
-            authenticator.tlsFailed(connection.address());
+            authenticator.tlsFailed(peer(), cause);
         } else if (!(cause instanceof IOException) && !(stage instanceof Over)) {
             LOG.error("Closing {} after an internal error", connection, cause);
         }
@@ -220,8 +212,9 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
 
     private void judge(LoginRequest request, AuthPlugin plugin, byte[] proof, byte[] nonce) {
         enter(new Over());
-        Authenticator.Verdict verdict = authenticator.judge(
-                new Authenticator.Claim(request.user(), connection.address(), tls() != null, plugin, proof, nonce));
+        LoginPeer peer = peer();
+        Authenticator.Verdict verdict =
+                authenticator.judge(new Authenticator.Claim(request.user(), peer, plugin, proof, nonce));
         if (verdict instanceof Authenticator.Refused refused) {
             admission.endTurn(this);
             after(refused.delayMs(), () -> refuse(refused.error()));
@@ -229,29 +222,23 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
             // A local variable, so that the listener does not keep this handler alive as long as the connection.
             Admission places = admission;
             channel.closeFuture().addListener(closed -> places.logOut());
-            handOver(request, accepted.account(), proof.length == SHA2_PROOF_BYTES);
+            handOver(request, peer, accepted, proof.length == SHA2_PROOF_BYTES);
         }
     }
 
-    private void handOver(LoginRequest request, Account account, boolean bySha2Proof) {
-        SSLSession tls = tls();
+    private void handOver(LoginRequest request, LoginPeer peer, Authenticator.Accepted login, boolean bySha2Proof) {
         Caller caller = new Caller(
                 connection.id(),
-                account,
+                login.account(),
                 connection.address(),
-                tls == null ? "" : tls.getProtocol(),
-                tls == null ? "" : tls.getCipherSuite(),
+                peer.tlsVersion(),
+                peer.tlsCipher(),
                 Capabilities.has(request.capabilities(), Capabilities.MULTI_STATEMENTS),
                 request.database().isEmpty() ? null : request.database(),
-                new ClientAudit(
-                        trail,
-                        connection.id(),
-                        request.user(),
-                        connection.address(),
-                        tls == null ? "" : tls.getProtocol()));
+                login.audit());
         String program = request.attributes().getOrDefault("program_name", "");
         connection.loggedIn(caller, program.substring(0, Math.min(program.length(), MAX_NAME_CHARS)));
-        caller.audit().record(AuditEvent.LOGIN, line -> line.with("program", connection.program()));
+        authenticator.loggedIn(connection, peer, login);
         commands.begin(connection, caller, request, status -> sendOk(request, bySha2Proof, status));
         channel.pipeline().context(this).fireChannelRead(received.takeAll());
         channel.pipeline().remove(this);
@@ -266,9 +253,8 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
         }));
     }
 
-    private @Nullable SSLSession tls() {
-        SslHandler handler = channel.pipeline().get(SslHandler.class);
-        return handler == null ? null : handler.engine().getSession();
+    private LoginPeer peer() {
+        return LoginPeer.of(connection);
     }
 
     /** So few bytes have been sent that the error fits in the socket's buffer: the close need not wait for it. */

@@ -6,9 +6,11 @@ import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.OperatorLog;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
@@ -19,7 +21,6 @@ public final class LoginService {
     private final Supplier<String> sourceVersion;
     private final CommandService commands;
     private final Duration timeout;
-    private final AuditTrail audit;
 
     /**
      * Blocks to read or create the certificate, so the data folder must exist and be locked by this process. Event
@@ -42,10 +43,9 @@ public final class LoginService {
         RelayConfig.Listen listen = config.listen();
         this.admission = new Admission(limits.connections(), listen.maxConcurrentLogins(), System::nanoTime);
         this.authenticator = new Authenticator(
-                AccountsAndTls.load(config), limits.connectionsLimitedBy(), hasBinlog, counters, operatorLog);
+                AccountsAndTls.load(config), limits.connectionsLimitedBy(), hasBinlog, counters, operatorLog, audit);
         this.sourceVersion = sourceVersion;
         this.commands = commands;
-        this.audit = audit;
         this.timeout = listen.loginTimeout();
     }
 
@@ -54,8 +54,7 @@ public final class LoginService {
         connection
                 .channel()
                 .pipeline()
-                .addLast(new LoginHandler(
-                        connection, admission, authenticator, sourceVersion, commands, timeout, audit));
+                .addLast(new LoginHandler(connection, admission, authenticator, sourceVersion, commands, timeout));
     }
 
     /**
@@ -64,5 +63,10 @@ public final class LoginService {
      */
     public void reload(RelayConfig config) throws IOException {
         authenticator.replace(AccountsAndTls.load(config));
+    }
+
+    /** The clients whose password is not their account's current one. */
+    public List<OldPasswordUse> oldPasswordUses() {
+        return authenticator.oldPasswordUses();
     }
 }

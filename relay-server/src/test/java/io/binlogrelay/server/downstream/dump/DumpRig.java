@@ -46,6 +46,8 @@ public final class DumpRig {
         }
     }
 
+    final RecordedAudit audit = new RecordedAudit();
+
     private final DumpService dumps;
     private long connections;
 
@@ -73,7 +75,7 @@ public final class DumpRig {
         Map<String, String> variables =
                 Map.of("source_binlog_checksum", "CRC32", "source_heartbeat_period", "1000000000");
         var caller = new DumpCaller(
-                connectionId, "cdc", "127.0.0.1:1", "", variables::get, Duration.ofMinutes(1), RecordedAudit.unread());
+                connectionId, "cdc", "127.0.0.1:1", "", variables::get, Duration.ofMinutes(1), audit.client("cdc"));
         EmbeddedChannel channel = new EmbeddedChannel();
         channel.freezeTime();
         return new Client(channel, dumps.start(channel, caller, request));

@@ -2,6 +2,7 @@ package io.binlogrelay.server.downstream.login;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.server.limits.LoginThrottle;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,4 +1,4 @@
-package io.binlogrelay.server.downstream.login;
+package io.binlogrelay.server.limits;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
@@ -10,14 +10,14 @@ import java.util.function.LongSupplier;
  * Slows the refusals to an address that keeps failing. Only refusals wait: a good login from the same address, which
  * may be a NAT's, is never held back. Thread-safe.
  */
-final class LoginThrottle {
+public final class LoginThrottle {
     private static final int FREE_FAILURES = 3;
     private static final long FIRST_DELAY_MS = 100;
     private static final long MAX_DELAY_MS = 3000;
 
     /** @param count failures from the address since it last went a minute without one */
-    record Failure(long count) {
-        long delayMs() {
+    public record Failure(long count) {
+        public long delayMs() {
             long doublings = Math.min(count - FREE_FAILURES - 1, 10);
             return doublings < 0 ? 0 : Math.min(FIRST_DELAY_MS << doublings, MAX_DELAY_MS);
         }
@@ -25,7 +25,7 @@ final class LoginThrottle {
 
     private final Cache<InetAddress, Long> failures;
 
-    LoginThrottle(LongSupplier nanoTime) {
+    public LoginThrottle(LongSupplier nanoTime) {
         failures = Caffeine.newBuilder()
                 .maximumSize(10_000)
                 .expireAfterWrite(Duration.ofMinutes(1))
@@ -33,7 +33,7 @@ final class LoginThrottle {
                 .build();
     }
 
-    Failure failed(InetAddress address) {
+    public Failure failed(InetAddress address) {
         return new Failure(failures.asMap().merge(address, 1L, Long::sum));
     }
 }

@@ -1,0 +1,200 @@
+package io.binlogrelay.it.login;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import io.binlogrelay.it.fixture.Authority;
+import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.MysqlVersion;
+import io.binlogrelay.it.fixture.Program;
+import io.binlogrelay.it.fixture.Relay;
+import io.binlogrelay.it.fixture.Replica;
+import io.binlogrelay.it.fixture.Sql;
+import io.binlogrelay.it.wire.Login;
+import io.binlogrelay.it.wire.Position;
+import io.binlogrelay.it.workload.RowWriter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Hashes, a change of password and client certificates with real clients, and what the audit trail says of them. */
+class CredentialsIT {
+
+    private static final Login HASHED = new Login("hashed", "a password from the terminal");
+    private static final Login CERTIFIED = new Login("certified", "secret");
+
+    @AutoClose
+    static final Lab LAB = new Lab();
+
+    static final Mysql SOURCE = LAB.source();
+    static final Replica REPLICA = LAB.replica();
+    static final Authority CA = new Authority(LAB, "clients");
+    static final Authority.Issued OWN = CA.issue("replica1", "DNS:replica1");
+    static final Relay RELAY = LAB.relay(SOURCE).set("audit.format", "json").set("listen.tls_ca", CA.certificate());
+
+    static String hash;
+
+    @BeforeAll
+    static void startRelay() {
+        hash = RELAY.cliWithInput(HASHED.password() + "\n", "hash-password")
+                .orFail()
+                .strip();
+        String subject = Program.run(
+                        "openssl",
+                        "x509",
+                        "-noout",
+                        "-subject",
+                        "-in",
+                        OWN.certificate().toString())
+                .orFail()
+                .strip();
+        RowWriter.write(SOURCE, 2);
+        RELAY.account(HASHED, Map.of("password_hash", hash))
+                .account(CERTIFIED, Map.of("require_subject", subject))
+                .start();
+    }
+
+    /** 5.7 logs in with mysql_native_password, and the others with caching_sha2_password. */
+    @ParameterizedTest
+    @EnumSource(MysqlVersion.class)
+    void aHashServesEachMysqlClientWithoutTlsOrAnRsaKey(MysqlVersion version) {
+        String[] options = {"--ssl-mode=DISABLED", "--execute=SELECT 1"};
+
+        version.client("mysql", RELAY.port(), HASHED, options).orFail();
+
+        assertThat(version.client("mysql", RELAY.port(), new Login(HASHED.user(), hash), options)
+                        .err())
+                .contains("ERROR 1045");
+    }
+
+    @Test
+    void aHashServesConnectorJ() {
+        try (Sql sql = Sql.connect(RELAY.port(), HASHED)) {
+            assertThat(sql.number("SELECT @@server_id")).isEqualTo(RELAY.serverId());
+        }
+    }
+
+    @Test
+    void aReplicaWithDefaultSettingsMovesToANewPasswordAndItsReadIsOnRecord() {
+        Login moving = new Login("moving", HASHED.password());
+        RELAY.account(moving, Map.of("password_hash", hash)).reloadAndWait();
+        follow(moving, "GET_SOURCE_PUBLIC_KEY=0", "SOURCE_SSL=0");
+        List<String> generated =
+                RELAY.cli("hash-password", "--generate").orFail().lines().toList();
+
+        RELAY.account(moving, Map.of("password_hash", generated.get(1), "old_password_hash", hash))
+                .reloadAndWait();
+
+        assertThat(RELAY.cliWithConfig("status").out())
+                .containsSubsequence("USES AN OLD PASSWORD", "moving@", "mysqld");
+        assertThat(RELAY.http("/metrics").body()).contains("binlog_relay_old_password_clients 1");
+        follow(moving);
+        awaitLine(line -> is(line, "account", "moving") && is(line, "password", "old"));
+
+        follow(new Login(moving.user(), generated.get(0)));
+        LAB.await(
+                "the old password to be unused",
+                () -> RELAY.http("/status.json").body().contains("\"old_passwords\":[]"));
+
+        Position end = SOURCE.position();
+        JsonObject login = awaitLine(line -> is(line, "account", "moving") && is(line, "password", "current"));
+        RELAY.exec("KILL " + login.get("connection"));
+        JsonObject killed = awaitLine(line -> is(line, "cause", "killed"));
+        assertThat(killed.get("connection")).isEqualTo(login.get("connection"));
+        assertThat(killed.get("uuid").getAsString()).isEqualTo(REPLICA.uuid());
+        assertThat(killed.get("to").getAsString()).isEqualTo(end.file() + ":" + end.offset());
+        assertThat(killed.get("bytes").getAsLong()).isPositive();
+        awaitLine(line -> is(line, "statement", "KILL " + login.get("connection")) && is(line, "result", "ok"));
+        assertThat(RELAY.log()).doesNotContain(generated.get(0), moving.password(), "double-sha");
+    }
+
+    @Test
+    void aReplicaShowsItsCertificate() {
+        follow(
+                CERTIFIED,
+                "SOURCE_SSL=1",
+                "SOURCE_SSL_CERT='" + OWN.certificate() + "'",
+                "SOURCE_SSL_KEY='" + OWN.key() + "'");
+        REPLICA.stopReplica();
+        REPLICA.exec("CHANGE REPLICATION SOURCE TO SOURCE_SSL=0, SOURCE_SSL_CERT='', SOURCE_SSL_KEY=''");
+
+        awaitLine(line -> is(line, "program", "mysqld") && is(line, "subject", "CN=replica1"));
+    }
+
+    @Test
+    void onlyThePasswordTogetherWithTheSubjectFromTheCaLetsAClientIn() {
+        Authority stranger = new Authority(LAB, "stranger");
+        Authority.Issued foreign = stranger.issue("replica1", "DNS:replica1");
+
+        mysql(CERTIFIED, OWN, "--tls-version=TLSv1.2").orFail();
+        mysql(CERTIFIED, OWN, "--tls-version=TLSv1.3").orFail();
+        mysql(HASHED, null, "--ssl-mode=REQUIRED").orFail();
+        assertRefused(mysql(new Login(CERTIFIED.user(), "wrong"), OWN), "wrong_password");
+        assertRefused(mysql(CERTIFIED, null, "--ssl-mode=REQUIRED"), "no_certificate");
+        assertRefused(mysql(CERTIFIED, null, "--ssl-mode=DISABLED"), "no_certificate");
+        assertRefused(mysql(CERTIFIED, CA.issue("replica2", "DNS:replica1")), "wrong_subject");
+        assertRefused(mysql(CERTIFIED, foreign), "bad_certificate");
+
+        RELAY.set("listen.tls_ca", stranger.certificate()).reloadAndWait();
+        try {
+            mysql(CERTIFIED, foreign).orFail();
+            assertRefused(mysql(CERTIFIED, OWN), "bad_certificate");
+        } finally {
+            RELAY.set("listen.tls_ca", CA.certificate()).reloadAndWait();
+        }
+    }
+
+    private static void follow(Login login, String... settings) {
+        List<String> all = new ArrayList<>(List.of(settings));
+        all.addAll(List.of("SOURCE_USER='" + login.user() + "'", "SOURCE_PASSWORD='" + login.password() + "'"));
+        REPLICA.followByGtid(RELAY.port(), all.toArray(String[]::new));
+        RowWriter.write(SOURCE, 1);
+        REPLICA.awaitEqual(SOURCE);
+    }
+
+    private static Program.Result mysql(Login login, Authority.Issued certificate, String... options) {
+        List<String> all = new ArrayList<>(List.of(options));
+        if (certificate != null) {
+            all.addAll(List.of("--ssl-cert=" + certificate.certificate(), "--ssl-key=" + certificate.key()));
+        }
+        all.add("--execute=SELECT 1");
+        return MysqlVersion.V8_4.client("mysql", RELAY.port(), login, all.toArray(String[]::new));
+    }
+
+    private static void assertRefused(Program.Result result, String cause) {
+        assertThat(result.exitCode()).as(cause).isEqualTo(1);
+        LAB.await(
+                "the last refusal to be for " + cause,
+                () -> lines().stream()
+                        .filter(line -> is(line, "event", "login_refused"))
+                        .reduce((earlier, later) -> later)
+                        .filter(line -> is(line, "cause", cause))
+                        .isPresent());
+    }
+
+    /** The latest that matches. */
+    private static JsonObject awaitLine(Predicate<JsonObject> wanted) {
+        LAB.await("a line of the audit trail", () -> lines().stream().anyMatch(wanted));
+        return lines().stream().filter(wanted).reduce((earlier, later) -> later).orElseThrow();
+    }
+
+    private static List<JsonObject> lines() {
+        return RELAY.log()
+                .lines()
+                .filter(line -> line.startsWith("{") && line.endsWith("}"))
+                .map(line -> JsonParser.parseString(line).getAsJsonObject())
+                .toList();
+    }
+
+    private static boolean is(JsonObject line, String field, String value) {
+        return line.has(field) && line.get(field).getAsString().equals(value);
+    }
+}

@@ -1,0 +1,157 @@
+package io.binlogrelay.server.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.binlogrelay.server.audit.AuditEvent;
+import io.binlogrelay.server.audit.AuditLine;
+import io.binlogrelay.server.audit.AuditTrail;
+import io.binlogrelay.server.config.HttpConfig;
+import io.binlogrelay.server.config.PasswordHash;
+import io.binlogrelay.server.limits.LoginThrottle;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.ssl.OptionalSslHandler;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.util.NetUtil;
+import java.net.InetSocketAddress;
+import java.security.MessageDigest;
+import java.util.Base64;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Holds the requests that need TLS or a login to those. With a certificate the port still takes plain connections, so
+ * that health checks need no change. HTTP event loop only, but for {@link #replace}.
+ */
+public final class HttpGate {
+
+    private static final int MAX_SHOWN_USER_CHARS = 64;
+
+    /** A stalled client that is dropped to make room would otherwise keep its socket and its reply for 3 s more. */
+    private static final long CLOSE_NOTIFY_MS = 100;
+
+    private enum Cause {
+        UNKNOWN_ACCOUNT,
+        WRONG_PASSWORD,
+        WRONG_TOKEN,
+        MALFORMED
+    }
+
+    private record Failure(@Nullable String user, Cause cause) {}
+
+    private final StatusToken token;
+    private final AuditTrail audit;
+    private final Counters counters;
+    private final LoginThrottle throttle = new LoginThrottle(System::nanoTime);
+
+    private volatile HttpAccess access;
+
+    public HttpGate(HttpAccess access, StatusToken token, AuditTrail audit, Counters counters) {
+        this.access = access;
+        this.token = token;
+        this.audit = audit;
+        this.counters = counters;
+    }
+
+    public void replace(HttpAccess reloaded) {
+        access = reloaded;
+    }
+
+    /** Call on a new connection, before any other handler is added. */
+    void offerTls(Channel channel) {
+        SslContext tls = access.tls();
+        if (tls != null) {
+            channel.pipeline().addLast(new OptionalSslHandler(tls) {
+                @Override
+                protected SslHandler newSslHandler(ChannelHandlerContext context, SslContext sslContext) {
+                    SslHandler handler = sslContext.newHandler(context.alloc());
+                    handler.setCloseNotifyFlushTimeoutMillis(CLOSE_NOTIFY_MS);
+                    return handler;
+                }
+            });
+        }
+    }
+
+    /** Null if the request may pass. After repeated failures from one address, the refusal comes late. */
+    @Nullable
+    CompletableFuture<HttpReply> refusal(HttpRequest request, Channel channel) {
+        HttpAccess now = access;
+        SslHandler tls = channel.pipeline().get(SslHandler.class);
+        if (now.tls() != null && tls == null) {
+            // No challenge, which would have a browser send the password in the clear.
+            return completedFuture(HttpReply.text(
+                    HttpResponseStatus.BAD_REQUEST, "use https; plain HTTP gets only /healthz and /readyz here"));
+        }
+        if (now.login() == null) {
+            return null;
+        }
+        String authorization = request.headers().get(HttpHeaderNames.AUTHORIZATION);
+        if (authorization == null) {
+            return completedFuture(challenge()); // A browser always begins so; it has not failed.
+        }
+        Failure failure = judge(authorization, now.login());
+        if (failure == null) {
+            return null;
+        }
+        InetSocketAddress address = (InetSocketAddress) channel.remoteAddress();
+        counters.increment(Counter.FAILED_LOGINS);
+        audit.record(new AuditLine(AuditEvent.HTTP_LOGIN_REFUSED)
+                .with("account", failure.user())
+                .with("address", NetUtil.toSocketAddressString(address))
+                .with("tls", tls == null ? "none" : tls.engine().getSession().getProtocol())
+                .with("cause", failure.cause()));
+        return challengeAfter(throttle.failed(address.getAddress()).delayMs(), channel);
+    }
+
+    private @Nullable Failure judge(String authorization, HttpConfig.Login login) {
+        int space = authorization.indexOf(' ');
+        String scheme = authorization.substring(0, Math.max(space, 0));
+        String value = authorization.substring(space + 1).strip();
+        if (scheme.equalsIgnoreCase("Bearer")) {
+            return token.is(value) ? null : new Failure(null, Cause.WRONG_TOKEN);
+        }
+        String pair = scheme.equalsIgnoreCase("Basic") ? decoded(value) : "";
+        int colon = pair.indexOf(':');
+        if (colon < 0) {
+            return new Failure(null, Cause.MALFORMED);
+        }
+        String user = pair.substring(0, colon);
+        // Both are compared whatever the first gives, so the time does not tell whether the user is right.
+        boolean known = MessageDigest.isEqual(user.getBytes(UTF_8), login.user().getBytes(UTF_8));
+        boolean proven = PasswordHash.of(pair.substring(colon + 1)).equals(login.password());
+        return known && proven
+                ? null
+                : new Failure(
+                        user.substring(0, Math.min(user.length(), MAX_SHOWN_USER_CHARS)),
+                        known ? Cause.WRONG_PASSWORD : Cause.UNKNOWN_ACCOUNT);
+    }
+
+    private static String decoded(String base64) {
+        try {
+            return new String(Base64.getDecoder().decode(base64), UTF_8);
+        } catch (IllegalArgumentException notBase64) {
+            return "";
+        }
+    }
+
+    private static CompletableFuture<HttpReply> challengeAfter(long delayMs, Channel channel) {
+        CompletableFuture<HttpReply> reply = new CompletableFuture<>();
+        var timer = channel.eventLoop().schedule(() -> reply.complete(challenge()), delayMs, TimeUnit.MILLISECONDS);
+        // So the limit on connections also bounds the timers.
+        channel.closeFuture().addListener(closed -> timer.cancel(false));
+        return reply;
+    }
+
+    private static HttpReply challenge() {
+        return HttpReply.text(HttpResponseStatus.UNAUTHORIZED, "log in with the user and password under [http]")
+                .with(HttpHeaderNames.WWW_AUTHENTICATE, "Basic realm=\"binlog-relay\", charset=\"UTF-8\"");
+    }
+}

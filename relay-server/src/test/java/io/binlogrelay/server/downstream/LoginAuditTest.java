@@ -1,0 +1,95 @@
+package io.binlogrelay.server.downstream;
+
+import static io.binlogrelay.server.downstream.ListenerRig.PASSWORD;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.binlogrelay.server.audit.AuditEvent;
+import io.binlogrelay.server.config.SourceConfig.Compression;
+import io.binlogrelay.server.config.SourceConfig.SslMode;
+import io.binlogrelay.server.config.SourceConfig.Tls;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class LoginAuditTest {
+
+    /** Shared, so that one key is made for all tests. */
+    @TempDir
+    static Path dataDir;
+
+    @AutoClose
+    final ListenerRig rig = new ListenerRig(dataDir);
+
+    @Test
+    void aLoginHasItsAccountAddressAndTls() throws IOException {
+        RawClient plain = rig.loggedIn();
+        rig.connect("admin", new Tls(SslMode.REQUIRED, null, null, null), Compression.NONE);
+
+        assertThat(rig.audit.lines())
+                .satisfiesExactly(
+                        first -> assertThat(first)
+                                .containsEntry("event", "login")
+                                .containsEntry("account", "user")
+                                .containsEntry("address", "127.0.0.1:" + plain.socket.getLocalPort())
+                                .containsEntry("tls", "none")
+                                .containsEntry("program", "raw"),
+                        second -> assertThat(second)
+                                .containsEntry("account", "admin")
+                                .containsEntry("tls", "TLSv1.3"));
+    }
+
+    @Test
+    void eachRefusalHasItsCauseAndNoneIsFolded() throws IOException {
+        rig.accounts.add(ListenerRig.account("far", false, false, "10.0.0.0/8"));
+        rig.accounts.add(ListenerRig.account("strict", false, true));
+        rig.hasBinlog = false;
+        for (String user : new String[] {"no\nbody", "far", "strict", "user"}) {
+            assertThatThrownBy(() -> rig.connect().logIn(user, PASSWORD)).isNotNull();
+        }
+        for (int i = 0; i < 2; i++) {
+            assertThatThrownBy(() -> rig.connect().logIn("user", "wrong")).isNotNull();
+        }
+        RawClient garbled = rig.connect();
+        garbled.read();
+        garbled.send(RawClient.framed(1, out -> out.writeByte(1)));
+        garbled.readError();
+
+        assertThat(rig.audit.lines(AuditEvent.LOGIN)).isEmpty();
+        assertThat(rig.audit.lines(AuditEvent.LOGIN_REFUSED))
+                .map(line -> line.get("account") + " " + line.get("cause"))
+                .containsExactly(
+                        "no\nbody unknown_account",
+                        "far address_not_allowed",
+                        "strict tls_required",
+                        "user no_binlog_yet",
+                        "user wrong_password",
+                        "user wrong_password",
+                        "null bad_handshake");
+    }
+
+    @Test
+    void aClientThatIsTurnedAwayIsARefusal() throws IOException {
+        rig.maxConnections = 1;
+        rig.loggedIn();
+
+        rig.connect().readError();
+
+        assertThat(rig.audit.lines(AuditEvent.LOGIN_REFUSED))
+                .singleElement()
+                .satisfies(line -> assertThat(line).containsEntry("cause", "too_many_connections"));
+    }
+
+    @Test
+    void aHealthCheckThatConnectsAndClosesLeavesNoLine() throws IOException {
+        RawClient check = rig.connect();
+        check.read();
+        check.close();
+        await().until(() -> rig.sessions.list().isEmpty());
+
+        assertThat(rig.audit.lines()).isEmpty();
+    }
+}

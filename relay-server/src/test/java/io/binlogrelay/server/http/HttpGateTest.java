@@ -1,0 +1,128 @@
+package io.binlogrelay.server.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.server.config.HttpConfig;
+import io.binlogrelay.server.config.PasswordHash;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.storage.disk.LocalDisk;
+import io.netty.channel.embedded.EmbeddedChannel;
+import io.netty.handler.codec.http.DefaultHttpRequest;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpVersion;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Base64;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class HttpGateTest {
+
+    private static final String PASSWORD = "pä:ss";
+
+    @TempDir
+    Path folder;
+
+    @AutoClose
+    HttpRig rig;
+
+    @BeforeEach
+    void askForALogin() throws IOException {
+        rig = new HttpRig(folder.resolve("data"), HttpLimits.DEFAULT);
+        rig.gate.replace(new HttpAccess(null, new HttpConfig.Login("prom", PasswordHash.of(PASSWORD))));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/", "/status.json", "/metrics", "/absent", "/healthz/../metrics", "/metrics?/healthz"})
+    void aRequestWithoutALoginIsChallengedAndIsNoFailure(String path) throws IOException {
+        assertThat(HttpRig.readToEnd(rig.ask(path))).startsWith("HTTP/1.1 401 ").contains("www-authenticate: Basic ");
+        assertThat(rig.audit.lines()).isEmpty();
+    }
+
+    @Test
+    void healthChecksStayOpen() throws IOException {
+        assertThat(rig.get("/healthz")).isEqualTo("ok\n");
+        assertThat(HttpRig.readToEnd(rig.ask("/readyz"))).contains("not ready");
+    }
+
+    @Test
+    void thePasswordOrTheSavedTokenLetsARequestIn() throws IOException {
+        rig.token.save(new LocalDisk(), folder);
+        Path token = folder.resolve(HttpConfig.TOKEN_FILE);
+
+        assertThat(metrics(basic("prom:" + PASSWORD))).startsWith("HTTP/1.1 200 ");
+        assertThat(metrics("Bearer " + Files.readString(token))).startsWith("HTTP/1.1 200 ");
+        assertThat(Files.getPosixFilePermissions(token)).isEqualTo(PosixFilePermissions.fromString("rw-------"));
+    }
+
+    @Test
+    void failuresLookAlikeAndOnlyTheTrailTellsThemApart() throws IOException {
+        String first = metrics(basic("prom:hunter2"));
+
+        assertThat(first).startsWith("HTTP/1.1 401 ");
+        for (String other :
+                new String[] {basic("x\n:" + PASSWORD), "Bearer hunter2", "Basic hunter2!", basic("hunter2")}) {
+            assertThat(metrics(other)).isEqualTo(first);
+        }
+        assertThat(rig.audit.lines())
+                .map(line -> line.get("event") + " " + line.get("account") + " " + line.get("cause"))
+                .containsExactly(
+                        "http_login_refused prom wrong_password",
+                        "http_login_refused x\n unknown_account",
+                        "http_login_refused null wrong_token",
+                        "http_login_refused null malformed",
+                        "http_login_refused null malformed");
+        assertThat(rig.audit.text()).doesNotContain("hunter2");
+        assertThat(rig.counters.get(Counter.FAILED_LOGINS)).isEqualTo(5);
+    }
+
+    @Test
+    void repeatedFailuresWaitAndAGoodLoginDoesNot() {
+        EmbeddedChannel channel = new EmbeddedChannel() {
+            @Override
+            protected SocketAddress remoteAddress0() {
+                return new InetSocketAddress(InetAddress.getLoopbackAddress(), 1);
+            }
+        };
+        channel.freezeTime();
+        CompletableFuture<HttpReply> last = null;
+        for (int i = 0; i < 10; i++) {
+            last = rig.gate.refusal(request(basic("prom:wrong")), channel);
+        }
+
+        channel.runPendingTasks();
+        assertThat(last).isNotDone();
+        assertThat(rig.gate.refusal(request(basic("prom:" + PASSWORD)), channel))
+                .isNull();
+        channel.advanceTimeBy(3, TimeUnit.SECONDS);
+        channel.runPendingTasks();
+        assertThat(last).isCompleted();
+    }
+
+    private String metrics(String authorization) throws IOException {
+        return HttpRig.readToEnd(rig.send("GET /metrics HTTP/1.1\r\nAuthorization: " + authorization + "\r\n\r\n"));
+    }
+
+    private static HttpRequest request(String authorization) {
+        HttpRequest request = new DefaultHttpRequest(HttpVersion.HTTP_1_1, HttpMethod.GET, "/");
+        request.headers().set("Authorization", authorization);
+        return request;
+    }
+
+    private static String basic(String pair) {
+        return "Basic " + Base64.getEncoder().encodeToString(pair.getBytes(UTF_8));
+    }
+}
