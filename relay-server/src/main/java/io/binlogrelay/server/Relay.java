@@ -10,6 +10,7 @@ import io.binlogrelay.server.downstream.Listener;
 import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.connection.ConnectionIds;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
+import io.binlogrelay.server.downstream.dump.filtered.FilteredBlocks;
 import io.binlogrelay.server.downstream.login.LoginService;
 import io.binlogrelay.server.http.HttpAccess;
 import io.binlogrelay.server.http.HttpGate;
@@ -147,6 +148,7 @@ public final class Relay implements AutoCloseable {
                 repair,
                 retentionThread(),
                 pool("disk", DISK_THREADS),
+                pool("filter", FilteredBlocks.THREADS),
                 pool("sql", SQL_THREADS));
         SourceClient client = new SourceClient(sourceLoop, lookups, config.source());
         core = new RelayCore(config, threads, clock, disk, client::connect, sessions, limits.dumpFiles());

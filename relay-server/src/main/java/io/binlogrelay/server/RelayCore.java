@@ -1,5 +1,6 @@
 package io.binlogrelay.server;
 
+import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.DumpService;
 import io.binlogrelay.server.retention.RetentionService;
@@ -41,6 +42,7 @@ public final class RelayCore {
      * @param writer every append and fsync; one task at a time, in order
      * @param repair fills the new copy of a damaged file; one task at a time, in order
      * @param disk reads of the store for dumps and of what start-up skipped, and syncs ahead of the writer
+     * @param filter reads of the store for the dumps of accounts with a table filter
      * @param sql statements that wait for the disk or are too long for an event loop
      */
     public record Threads(
@@ -49,6 +51,7 @@ public final class RelayCore {
             Executor repair,
             EventExecutor retention,
             Executor disk,
+            Executor filter,
             Executor sql) {}
 
     /** Start-up and the clients that come back have the disk to themselves for this long. */
@@ -56,6 +59,7 @@ public final class RelayCore {
 
     private final Threads threads;
     private final Counters counters = new Counters();
+    private final AccessByUser access = new AccessByUser();
     private final OperatorLog operatorLog;
     private final BinlogStore store;
     private final UUID uuid;
@@ -119,6 +123,8 @@ public final class RelayCore {
                         clock),
                 store,
                 threads.disk(),
+                threads.filter(),
+                access,
                 syncer::sourceEnd,
                 syncer::settingsAreCurrent,
                 retention::dumpEnded,
@@ -127,7 +133,7 @@ public final class RelayCore {
         Binlogs log = new StoreBinlogs(store);
         sql = new SqlEngine(
                 new GlobalVariables(this::config, uuid, log, syncer),
-                new ShowStatements(this::config, log, sessions, syncer, counters, clock),
+                new ShowStatements(this::config, access, log, sessions, syncer, counters, clock),
                 new AdminStatements(log, sessions, syncer, operatorLog),
                 log,
                 syncer,
@@ -147,6 +153,8 @@ public final class RelayCore {
     void reload(RelayConfig reloaded) {
         retention.reload(reloaded.retention());
         config = reloaded;
+        reloaded.accounts().forEach(account -> access.set(account.login().user(), account.access()));
+        dumps.accessChanged();
     }
 
     public BinlogStore store() {

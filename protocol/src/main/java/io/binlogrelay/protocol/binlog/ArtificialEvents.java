@@ -7,10 +7,16 @@ import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 
 /** The events that a dump sends although no file holds them in that form. Each method returns a whole new event. */
 public final class ArtificialEvents {
+    /** What a Query event's body has before its text, if it has no status variables and no database. */
+    private static final int BARE_QUERY_BYTES = QueryEvent.STATUS_AT - EventView.HEADER_BYTES + 1;
+
+    private static final byte[] BEGIN = "BEGIN".getBytes(StandardCharsets.US_ASCII);
+
     private ArtificialEvents() {}
 
     /** The fake Rotate that tells a client where the next event comes from. */
@@ -57,6 +63,52 @@ public final class ArtificialEvents {
                 .writeBytes(offset)
                 .writeByte(0);
         return event(0, EventType.HEARTBEAT_V2, serverId, at.offset(), 0, ByteBufUtil.getBytes(body), checksum);
+    }
+
+    /** A BEGIN that starts where the replaced event does, and has its time and server id. */
+    public static byte[] begin(EventView replaced, long start, Checksum checksum) {
+        byte[] body = new byte[BARE_QUERY_BYTES + BEGIN.length];
+        System.arraycopy(BEGIN, 0, body, BARE_QUERY_BYTES, BEGIN.length);
+        long end = start + beginBytes(checksum);
+        return event(
+                replaced.timestamp(),
+                EventType.QUERY,
+                replaced.serverId(),
+                end,
+                QueryEvent.SUPPRESS_USE,
+                body,
+                checksum);
+    }
+
+    /** An Xid that ends where the replaced event does, and has its time and server id. */
+    public static byte[] xid(EventView replaced, Checksum checksum) {
+        return event(
+                replaced.timestamp(), EventType.XID, replaced.serverId(), replaced.logPos(), 0, new byte[8], checksum);
+    }
+
+    public static int beginBytes(Checksum checksum) {
+        return EventView.HEADER_BYTES + BARE_QUERY_BYTES + BEGIN.length + checksum.bytes();
+    }
+
+    public static int xidBytes(Checksum checksum) {
+        return EventView.HEADER_BYTES + 8 + checksum.bytes();
+    }
+
+    /** A copy of a Query event that keeps only its thread id and its text. */
+    public static byte[] bare(EventView query, Checksum checksum) {
+        int textBytes = query.bodyEnd(checksum) - query.queryTextStart();
+        byte[] body = ByteBuffer.allocate(BARE_QUERY_BYTES + textBytes)
+                .put(query.bytes(), query.at(EventView.HEADER_BYTES, 4), 4)
+                .put(BARE_QUERY_BYTES, query.bytes(), query.at(query.queryTextStart(), textBytes), textBytes)
+                .array();
+        return event(
+                query.timestamp(),
+                EventType.QUERY,
+                query.serverId(),
+                query.logPos(),
+                QueryEvent.SUPPRESS_USE,
+                body,
+                checksum);
     }
 
     private static byte[] rotateBody(Position to) {

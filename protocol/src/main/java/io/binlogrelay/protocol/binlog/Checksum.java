@@ -20,7 +20,7 @@ public enum Checksum {
     }
 
     /** Writes the checksum into the last bytes of a whole event, in place, and returns the event. */
-    byte[] seal(byte[] event) {
+    public byte[] seal(byte[] event) {
         if (this == CRC32) {
             ByteBuffer.wrap(event).order(ByteOrder.LITTLE_ENDIAN).putInt(event.length - bytes, crcOf(event));
         }

@@ -61,7 +61,8 @@ public record EventView(byte[] bytes, int start, int available) {
         return (u8(FLAGS_AT) & ARTIFICIAL) != 0;
     }
 
-    boolean ignorable() {
+    /** Whether a reader that does not know the type may pass over the event. */
+    public boolean ignorable() {
         return (u8(FLAGS_AT) & IGNORABLE) != 0;
     }
 
@@ -84,6 +85,11 @@ public record EventView(byte[] bytes, int start, int available) {
         } catch (IllegalArgumentException e) {
             throw new MalformedBinlogException("Previous_gtids is unreadable: " + e.getMessage());
         }
+    }
+
+    /** The number by which a rows event finds its Table_map event, in either of them. */
+    public long tableId() {
+        return u32(HEADER_BYTES) | (long) u16(HEADER_BYTES + 4) << 32;
     }
 
     /** Whether a rows event is the last of its statement, after which its Table_map events no longer apply. */
@@ -124,8 +130,12 @@ public record EventView(byte[] bytes, int start, int available) {
 
     /** The whole event, which must be available. */
     public byte[] copy() {
-        int length = bodyEnd(Checksum.NONE);
-        return Arrays.copyOfRange(bytes, at(0, length), start + length);
+        return copy(bodyEnd(Checksum.NONE));
+    }
+
+    /** The event's first bytes. */
+    public byte[] copy(int count) {
+        return Arrays.copyOfRange(bytes, at(0, count), start + count);
     }
 
     public String text(int from, int to) {
@@ -148,7 +158,7 @@ public record EventView(byte[] bytes, int start, int available) {
         return u32(offset) | u32(offset + 4) << 32;
     }
 
-    private int at(int offset, int count) {
+    int at(int offset, int count) {
         if (count < 0 || count > available - offset) {
             throw new MalformedBinlogException("an event is too short for its type");
         }

@@ -40,6 +40,16 @@ public final class FormatDescription {
         return EventView.of(event).serverId();
     }
 
+    /** Of the server that wrote the file, such as {@code 8.4.2-log}. */
+    public String serverVersion() {
+        return serverVersionIn(EventView.of(event));
+    }
+
+    /** Body: binlog version 2, server version padded with zeros to 50. */
+    public static String serverVersionIn(EventView description) {
+        return description.text(EventView.HEADER_BYTES + 2, CREATED_AT).split("\0", 2)[0];
+    }
+
     public Instant time() {
         return Instant.ofEpochSecond(EventView.of(event).timestamp());
     }

@@ -21,10 +21,11 @@ public record TransactionHead(@Nullable Gtid gtid, long commitMicros, long origi
     private static final long ORIGINAL_FOLLOWS = 1L << 55;
 
     private static final int ORIGINAL_TIME_FIELD = 7;
+    private static final int LENGTH_FIELD = 8;
 
     static TransactionHead of(EventView event) {
         try {
-            return event.type() == EventType.TAGGED_GTID ? tagged(event) : classic(event);
+            return event.type() == EventType.TAGGED_GTID ? tagged(event, new Varints(event)) : classic(event);
         } catch (IllegalArgumentException e) {
             throw new MalformedBinlogException("a GTID event is unreadable: " + e.getMessage());
         }
@@ -47,6 +48,21 @@ public record TransactionHead(@Nullable Gtid gtid, long commitMicros, long origi
         return timed(gtid, time & ~ORIGINAL_FOLLOWS, original, event);
     }
 
+    /** See {@link EventEdits#shortenTransaction}. In both forms the length follows the commit times. */
+    static void lowerLength(byte[] bytes, long length) {
+        EventView event = EventView.of(bytes);
+        if (event.type() == EventType.TAGGED_GTID) {
+            Varints in = new Varints(event);
+            tagged(event, in);
+            if (in.next() == LENGTH_FIELD) {
+                in.lowerNextTo(length);
+            }
+        } else if (event.length() >= BODY + 42 + 8) {
+            int times = (timeAt(event, BODY + 42) & ORIGINAL_FOLLOWS) == 0 ? 1 : 2;
+            PackedInteger.read(event, BODY + 42 + times * TIME_BYTES).lowerTo(length, bytes);
+        }
+    }
+
     /** Reads eight bytes from one byte before, since the event may end with these seven. */
     private static long timeAt(EventView event, int offset) {
         return event.u64(offset - 1) >>> 8;
@@ -60,8 +76,7 @@ public record TransactionHead(@Nullable Gtid gtid, long commitMicros, long origi
     }
 
     /** Three varints of preamble, then numbered fields: flags, uuid, number, tag, two logical clocks, commit times. */
-    private static TransactionHead tagged(EventView event) {
-        Varints in = new Varints(event);
+    private static TransactionHead tagged(EventView event, Varints in) {
         for (int i = 0; i < 3; i++) {
             in.next();
         }
@@ -73,7 +88,9 @@ public record TransactionHead(@Nullable Gtid gtid, long commitMicros, long origi
         in.field(4).next();
         in.field(5).next();
         long micros = in.field(6).next();
-        long original = in.next() == ORIGINAL_TIME_FIELD ? in.next() : micros;
+        long original = in.comesNext(ORIGINAL_TIME_FIELD)
+                ? in.field(ORIGINAL_TIME_FIELD).next()
+                : micros;
         return timed(new Gtid(new GtidSource(uuid, tag), number), micros, original, event);
     }
 
@@ -99,6 +116,23 @@ public record TransactionHead(@Nullable Gtid gtid, long commitMicros, long origi
             }
             offset += size;
             return value;
+        }
+
+        boolean comesNext(int field) {
+            return event.u8(offset) == field << 1;
+        }
+
+        /** The number keeps its size, since a reader takes that from the first byte alone. */
+        void lowerNextTo(long smaller) {
+            int from = offset;
+            if (smaller > next()) {
+                throw new MalformedBinlogException("an event states a length that is too small");
+            }
+            int size = offset - from;
+            long bits = size == 9 ? smaller : smaller << size | (1L << (size - 1)) - 1;
+            for (int at = size == 9 ? from + 1 : from; at < offset; at++, bits >>>= 8) {
+                event.bytes()[event.at(at, 1)] = (byte) bits;
+            }
         }
 
         Varints field(int id) {

@@ -88,7 +88,7 @@ final class LocalStatements {
             return admin.run(command, scope, blocking);
         }
         if (statement instanceof Statement.ShowBinlogEvents events) {
-            return CompletableFuture.supplyAsync(() -> show.binlogEvents(events), blocking);
+            return CompletableFuture.supplyAsync(() -> show.binlogEvents(events, scope.session()), blocking);
         }
         return completedFuture(answer(statement, scope));
     }

@@ -14,6 +14,7 @@ public enum Counter {
     CACHE_HITS("Chunks found in memory: the newest, and those read for another client"),
     CACHE_MISSES("Chunks read from disk"),
     COMPRESSED_BYTES("Binlog bytes compressed for clients; a frame that several get counts once"),
+    FILTERED_BYTES("Binlog bytes put through a table filter; a block that several clients get counts once"),
     CONNECTIONS("Client connections accepted"),
     REJECTED_CONNECTIONS("Client connections turned away with error 1040"),
     FAILED_LOGINS("Logins refused"),

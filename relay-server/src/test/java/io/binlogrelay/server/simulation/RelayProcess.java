@@ -84,7 +84,7 @@ final class RelayProcess {
 
         RelayCore core = new RelayCore(
                 config(scenario),
-                new RelayCore.Threads(sourceLoop, writer, repair, retentionThread, readers, readers),
+                new RelayCore.Threads(sourceLoop, writer, repair, retentionThread, readers, readers, readers),
                 scheduler,
                 machine.disk,
                 (endpoint, login) -> SourceLink.connect(scheduler, network, this, endpoint.host()),
@@ -161,7 +161,14 @@ final class RelayProcess {
             @Override
             public void dump(DumpRequest request, String program) {
                 DumpCaller client = new DumpCaller(
-                        id, LOGIN.user(), "-", program, state::userVariable, PATIENCE, RecordedAudit.unread());
+                        id,
+                        LOGIN.user(),
+                        "-",
+                        program,
+                        state::userVariable,
+                        PATIENCE,
+                        RecordedAudit.unread(),
+                        Access.EVERYTHING);
                 next(last.thenRunAsync(
                         () -> {
                             if (channel.isOpen()) {

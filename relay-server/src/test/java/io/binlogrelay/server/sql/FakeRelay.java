@@ -2,6 +2,8 @@ package io.binlogrelay.server.sql;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.access.Access;
+import io.binlogrelay.server.access.AccessByUser;
+import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.AccountLogin;
@@ -76,7 +78,13 @@ final class FakeRelay implements Binlogs, SyncerControl {
     private final SqlEngine engine = new SqlEngine(
             new GlobalVariables(FakeRelay::config, RELAY_UUID, this, this),
             new ShowStatements(
-                    FakeRelay::config, this, new FakeSessions(), this, new Counters(), InstantSource.fixed(NOW)),
+                    FakeRelay::config,
+                    new AccessByUser(),
+                    this,
+                    new FakeSessions(),
+                    this,
+                    new Counters(),
+                    InstantSource.fixed(NOW)),
             new AdminStatements(this, new FakeSessions(), this, operatorLog),
             this,
             this,
@@ -205,7 +213,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
     }
 
     @Override
-    public void readEvents(String file, long position, long skip, Predicate<Event> visitor) {
+    public void readEvents(String file, long position, long skip, TableFilter filter, Predicate<Event> visitor) {
         for (long i = skip; i < eventsPerFile; i++) {
             if (!visitor.test(new Event(position + i * 10, "Xid", 1, position + i * 10 + 10, "e" + i))) {
                 return;

@@ -101,6 +101,12 @@ public record FileIndex(
         return block(low);
     }
 
+    /** Whether the transaction that starts there is still open at the start of the block that lies so far into it. */
+    public boolean goesOnFor(long transactionStart, int bytes) {
+        long further = transactionStart + bytes;
+        return further < end() && blockAt(further).transactionStart() == transactionStart;
+    }
+
     /** This index for a file that will not grow: the last block gets a CRC, and is read from disk like the others. */
     public FileIndex sealed() {
         if (lastBytes == null) {

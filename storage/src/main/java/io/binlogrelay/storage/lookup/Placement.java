@@ -9,8 +9,11 @@ public sealed interface Placement {
     /** Between transactions, or at the visible end. */
     record Boundary() implements Placement {}
 
-    /** @param before the nearest transaction boundary before it, and {@code after} the one after */
-    record InsideEvent(long before, long after) implements Placement {}
+    /**
+     * @param before the nearest transaction boundary before it, and {@code after} the one after
+     * @param eventStart of the event that holds it
+     */
+    record InsideEvent(long before, long after, long eventStart) implements Placement {}
 
     /**
      * At an event of a transaction, but not its first.

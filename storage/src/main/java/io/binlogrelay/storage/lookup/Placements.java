@@ -84,13 +84,13 @@ public final class Placements {
     /** The cursor stays where it is if the outline was kept. */
     private Outline outlineAt(Segment segment, FileIndex index, EventCursor events) throws IOException {
         long start = events.end();
-        if (!goesOnFor(index, start, KEPT_BYTES)) {
+        if (!index.goesOnFor(start, KEPT_BYTES)) {
             return Outline.read(events, index);
         }
         KeptOutlines.Key key = new KeptOutlines.Key(segment.servedName(), segment.repairs(), start);
         Outline outline = kept.get(key);
         if (outline == null) {
-            if (brief && goesOnFor(index, start, LONG_BYTES)) {
+            if (brief && index.goesOnFor(start, LONG_BYTES)) {
                 throw new LongReadException(segment + ":" + start);
             }
             outline = Outline.read(events, index);
@@ -99,18 +99,13 @@ public final class Placements {
         return outline;
     }
 
-    /** Whether the transaction is still open at the start of the block that lies so far into it. */
-    private static boolean goesOnFor(FileIndex index, long start, int bytes) {
-        return start + bytes < index.end() && index.blockAt(start + bytes).transactionStart() == start;
-    }
-
     private Placement within(Segment segment, Outline outline, long offset) throws IOException {
         Outline.Mark mark = outline.markBefore(offset);
         List<byte[]> tableMaps = new ArrayList<>();
         followTableMaps(segment, mark.mapsStart(), mark.mapsEnd(), tableMaps);
         EventCursor events = followTableMaps(segment, mark.event(), offset, tableMaps);
         if (events.end() != offset) {
-            return new Placement.InsideEvent(outline.start(), outline.end());
+            return new Placement.InsideEvent(outline.start(), outline.end(), events.start());
         }
         return new Placement.InsideTransaction(
                 outline.start(),

@@ -1,13 +1,17 @@
 package io.binlogrelay.storage.segment;
 
 import io.binlogrelay.protocol.binlog.Checksum;
+import io.binlogrelay.protocol.binlog.CountedBytes;
+import io.binlogrelay.protocol.binlog.EventStream;
 import io.binlogrelay.protocol.binlog.EventView;
+import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import java.io.IOException;
+import java.io.InputStream;
 import org.jspecify.annotations.Nullable;
 
 /** Walks the events of one file, up to where it ended when the cursor was made. Not thread-safe. */
-public final class EventCursor {
+public final class EventCursor implements EventStream, PlacedEvents {
     private final SegmentReader reader;
     private final Segment segment;
     private final FileIndex index;
@@ -25,25 +29,55 @@ public final class EventCursor {
         this.next = from;
     }
 
+    @Override
     public Checksum checksum() {
         return index.head().checksum();
     }
 
-    /** The next event, or of a large one its first 256 KiB; null at the end. */
+    @Override
     public @Nullable EventView next() throws IOException {
         start = next;
         if (start >= end) {
             return null;
         }
-        if (data == null || start >= data.block().end()) {
-            data = reader.read(segment, index, start);
-        }
-        EventView event = data.eventAt(start);
+        EventView event = blockAt(start).eventAt(start);
         next = start + event.length();
         return event;
     }
 
-    /** Where the event last returned starts. */
+    @Override
+    public InputStream rest() {
+        long eventEnd = next;
+        return new CountedBytes(Math.max(0, eventEnd - start - Block.MAX_BYTES)) {
+            @Override
+            protected int fill(byte[] into, int at, int count) throws IOException {
+                long offset = eventEnd - left();
+                BlockData holding = blockAt(offset);
+                int filled = (int) Math.min(count, holding.block().end() - offset);
+                System.arraycopy(
+                        holding.bytes(), (int) (offset - holding.block().start()), into, at, filled);
+                return filled;
+            }
+        };
+    }
+
+    /** Makes the event that starts at the offset the next one. */
+    public void seek(long offset) {
+        start = offset;
+        next = offset;
+    }
+
+    /** The block that holds the offset. The last one is kept, so asking for it again reads nothing. */
+    public BlockData blockAt(long offset) throws IOException {
+        if (data == null
+                || offset < data.block().start()
+                || offset >= data.block().end()) {
+            data = reader.read(segment, index, offset);
+        }
+        return data;
+    }
+
+    @Override
     public long start() {
         return start;
     }

@@ -90,6 +90,11 @@ public interface SegmentReader {
 
     /** @param from the start of an event */
     default EventCursor events(Segment segment, long from) throws IOException {
-        return new EventCursor(this, segment, index(segment), from);
+        return events(segment, index(segment), from);
+    }
+
+    /** For a caller that has to see the file as one index shows it. */
+    default EventCursor events(Segment segment, FileIndex index, long from) {
+        return new EventCursor(this, segment, index, from);
     }
 }

@@ -21,6 +21,7 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.Random;
+import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
 
 class LookupTest {
@@ -38,14 +39,15 @@ class LookupTest {
             assertThat(lookup.place(segment, 4)).isEqualTo(new Placement.Boundary());
             assertThat(lookup.place(segment, file.size())).isEqualTo(new Placement.Boundary());
             for (ModelFile.Placed placed : file.transactions()) {
-                Placement inside = new Placement.InsideEvent(placed.start(), placed.end());
+                IntFunction<Placement> inside = offset -> new Placement.InsideEvent(
+                        placed.start(), placed.end(), file.events().floorKey(offset));
                 assertThat(lookup.place(segment, placed.start())).isEqualTo(new Placement.Boundary());
-                assertThat(lookup.place(segment, placed.end() - 1)).isEqualTo(inside);
+                assertThat(lookup.place(segment, placed.end() - 1)).isEqualTo(inside.apply(placed.end() - 1));
                 for (int event : file.events()
                         .subMap(placed.start(), false, placed.end(), false)
                         .keySet()) {
-                    assertThat(lookup.place(segment, event - 1)).isEqualTo(inside);
-                    assertThat(lookup.place(segment, event + 1)).isEqualTo(inside);
+                    assertThat(lookup.place(segment, event - 1)).isEqualTo(inside.apply(event - 1));
+                    assertThat(lookup.place(segment, event + 1)).isEqualTo(inside.apply(event + 1));
                     assertThat(lookup.place(segment, event))
                             .extracting("start", "end", "gtid")
                             .containsExactly(
@@ -73,7 +75,8 @@ class LookupTest {
 
         assertFindsEveryTransaction(lookup, reader.view());
         assertThat(lookup.place(reader.view().active(), last.end() - 1))
-                .isEqualTo(new Placement.InsideEvent(last.start(), last.end()));
+                .isEqualTo(new Placement.InsideEvent(
+                        last.start(), last.end(), log.active().events().lastKey()));
     }
 
     private void assertFindsEveryTransaction(Lookup lookup, StoreView view) throws IOException {

@@ -74,10 +74,12 @@ class PlacementsTest {
                     .containsExactly(
                             (long) start, (long) end, expected.offset() == xid, onlyRows, expected.changeBefore());
             assertThat(found.tableMaps()).map(map -> EventView.of(map).u8(19)).isEqualTo(expected.tables());
-            assertThat(brief.place(segment(), expected.offset() - 1)).isEqualTo(new Placement.InsideEvent(start, end));
+            assertThat(brief.place(segment(), expected.offset() - 1))
+                    .isEqualTo(
+                            new Placement.InsideEvent(start, end, file.events().lowerKey(expected.offset())));
         }
         assertThat(brief.place(segment(), end)).isEqualTo(new Placement.Boundary());
-        assertThat(brief.place(segment(), end + 1)).isEqualTo(new Placement.InsideEvent(end, afterIncident));
+        assertThat(brief.place(segment(), end + 1)).isEqualTo(new Placement.InsideEvent(end, afterIncident, end));
     }
 
     @Test

@@ -2,7 +2,7 @@ package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
-import io.binlogrelay.server.downstream.dump.chunk.Chunk;
+import io.binlogrelay.storage.segment.BlockEvents;
 
 /**
  * What a dump by GTID does not send. The two sets stay apart because clients share each of them, and a union would be a
@@ -15,7 +15,7 @@ record ClientGtids(GtidSet asked, GtidSet inherited) {
      * Where the run of transactions ends that the dump skips ({@code inSet}) or sends (not {@code inSet}). That is at the
      * first transaction from {@code from} on that is of the other kind or anonymous, or else at the chunk's end.
      */
-    long runEnd(Chunk chunk, long from, boolean inSet) {
+    long runEnd(BlockEvents chunk, long from, boolean inSet) {
         long at = chunk.nextTransaction(from);
         if (!inSet
                 && at < chunk.lastTransaction()
@@ -25,7 +25,7 @@ record ClientGtids(GtidSet asked, GtidSet inherited) {
             // later block, so that one is still checked.
             at = chunk.lastTransaction();
         }
-        for (; at < chunk.end; at = chunk.nextTransaction(at + 1)) {
+        for (; at < chunk.end(); at = chunk.nextTransaction(at + 1)) {
             Gtid gtid = chunk.gtidAt(at);
             if (gtid == null || contains(gtid) != inSet) {
                 break;

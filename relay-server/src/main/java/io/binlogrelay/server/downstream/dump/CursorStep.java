@@ -21,6 +21,13 @@ sealed interface CursorStep {
     /** A child relay's dump has reached the end of its generation. */
     record Finished() implements CursorStep {}
 
+    /**
+     * The filter threads have work to do first. That can take long, so it does not count among the scheduler's reads.
+     *
+     * @param begin as that of {@link NeedsDisk}
+     */
+    record NeedsFilter(Supplier<CompletableFuture<Runnable>> begin) implements CursorStep {}
+
     /** @param begin starts a disk read. Its result, run on the event loop, gives the cursor what was read */
     record NeedsDisk(Supplier<CompletableFuture<Runnable>> begin) implements CursorStep {}
 }

@@ -13,9 +13,11 @@ import io.binlogrelay.server.downstream.dump.start.DumpStart;
 import io.binlogrelay.server.downstream.dump.start.FileNaming;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
 import io.binlogrelay.server.downstream.dump.start.StartDecision;
+import io.binlogrelay.server.filter.FilteredBlock;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.BlockEvents;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
@@ -35,6 +37,7 @@ final class DumpCursor {
     private final DumpPeer peer;
     private final FileNaming naming;
     private final DumpWriter writer;
+    private final @Nullable DumpFilter filter;
     private final boolean hidesRestarts;
     private final Generation startedIn;
 
@@ -67,12 +70,13 @@ final class DumpCursor {
     /** The store's end when crossing into the next generation last had to wait; it is retried once that moves. */
     private @Nullable Position crossingTriedAt;
 
-    DumpCursor(DumpReads reads, DumpPeer peer, DumpWriter writer, DumpStart start) {
+    DumpCursor(DumpReads reads, DumpPeer peer, DumpWriter writer, @Nullable DumpFilter filter, DumpStart start) {
         this.reads = reads;
         this.chunks = reads.chunks().newReader();
         this.peer = peer;
         this.naming = FileNaming.of(peer);
         this.writer = writer;
+        this.filter = filter;
         GtidSet asked = peer.request().gtids();
         this.clientGtids = asked == null ? null : new ClientGtids(asked, GtidSet.EMPTY);
         this.hidesRestarts = start.hidesRestarts();
@@ -110,6 +114,9 @@ final class DumpCursor {
     void release() {
         loadedIndex = null;
         chunks.stopWaiting();
+        if (filter != null) {
+            filter.reader().release();
+        }
     }
 
     /** Call about once a second. */
@@ -120,6 +127,9 @@ final class DumpCursor {
     void close() {
         loadedIndex = null;
         chunks.close();
+        if (filter != null) {
+            filter.reader().close();
+        }
     }
 
     /** @throws RefusedException if the dump cannot go on */
@@ -142,19 +152,21 @@ final class DumpCursor {
         if (offset >= index.end()) {
             return atEnd();
         }
+        CursorStep step = filter != null && filter.isOn()
+                ? filteredStep(filter, file, index, maxBytes)
+                : storedStep(file, index, maxBytes);
+        return offset == file.size() && file.next() == null ? atEnd() : step;
+    }
+
+    private CursorStep storedStep(Segment file, FileIndex index, int maxBytes) {
         Chunk chunk = chunks.take(file, index, offset, writer.nextSequence());
         if (chunk == null) {
             return new CursorStep.NeedsDisk(() ->
                     chunks.load(file, index, offset, writer.nextSequence()).thenApply(done -> () -> {}));
         }
+        CursorStep step;
         try {
-            long unchecked = Math.max(soundUpTo, chunk.end);
-            if (offset == chunk.start && unchecked < chunk.firstEventEnd() && !skipping && file.damage() != null) {
-                // Nothing can be sent inside an event, neither a heartbeat nor an error. A client that met the damage
-                // there would only see its connection close, and ask again for ever.
-                return onDisk(() -> reads.checkBlock(file, index, unchecked), end -> soundUpTo = end);
-            }
-            advance(index, chunk, maxBytes);
+            step = advanceIfSound(file, index, chunk, maxBytes);
         } finally {
             chunks.giveBack(offset >= chunk.end);
         }
@@ -162,10 +174,34 @@ final class DumpCursor {
             release();
             chunks.readAhead(file, index, offset, writer.nextSequence());
         }
-        if (offset == file.size() && file.next() == null) {
-            return atEnd();
+        return step;
+    }
+
+    private CursorStep filteredStep(DumpFilter on, Segment file, FileIndex index, int maxBytes) {
+        FilteredBlock block = on.reader().take(file, offset, skipping);
+        if (block == null) {
+            return new CursorStep.NeedsFilter(() -> on.reader().load(file, index, offset));
         }
-        return offset < chunk.end ? CursorStep.MID_CHUNK : CursorStep.MORE;
+        if (on.widensAt(block, offset)) {
+            return CursorStep.MORE;
+        }
+        CursorStep step = advanceIfSound(file, index, block, maxBytes);
+        if (offset >= block.end()) {
+            release();
+            on.reader().reached(offset);
+        }
+        return step;
+    }
+
+    private CursorStep advanceIfSound(Segment file, FileIndex index, BlockEvents block, int maxBytes) {
+        long unchecked = Math.max(soundUpTo, block.end());
+        if (offset == block.start() && unchecked < block.firstEventEnd() && !skipping && file.damage() != null) {
+            // Nothing can be sent inside an event, neither a heartbeat nor an error. A client that met the damage
+            // there would only see its connection close, and ask again for ever.
+            return onDisk(() -> reads.checkBlock(file, index, unchecked), end -> soundUpTo = end);
+        }
+        advance(index, block, maxBytes);
+        return offset < block.end() ? CursorStep.MID_CHUNK : CursorStep.MORE;
     }
 
     private CursorStep atEnd() {
@@ -175,7 +211,7 @@ final class DumpCursor {
         return CursorStep.AT_END;
     }
 
-    private void advance(FileIndex index, Chunk chunk, int maxBytes) {
+    private void advance(FileIndex index, BlockEvents chunk, int maxBytes) {
         String rotatesTo = index.ending().rotatesTo();
         long rotateAt = rotatesTo == null ? Long.MAX_VALUE : index.ending().lastEventStart();
         if (rotatesTo != null && offset == rotateAt) {
@@ -184,7 +220,7 @@ final class DumpCursor {
         }
         // The shared chunk may be newer than this index, and end with a Rotate that must go through sendRotate.
         long limit = Math.min(
-                Math.min(chunk.end, index.end()), skipTo > 0 ? index.head().end() : rotateAt);
+                Math.min(chunk.end(), index.end()), skipTo > 0 ? index.head().end() : rotateAt);
         if (clientGtids != null) {
             long runEnd = clientGtids.runEnd(chunk, offset, skipping);
             if (runEnd == offset) {
@@ -201,7 +237,7 @@ final class DumpCursor {
             skip(limit - offset);
         } else {
             sendOwedHeartbeat();
-            limit = writer.stored(chunk, offset, limit, maxBytes);
+            limit = send(chunk, offset, limit, maxBytes);
         }
         offset = limit;
         if (skipTo > 0 && offset == index.head().end()) {
@@ -216,20 +252,31 @@ final class DumpCursor {
         }
     }
 
-    private void sendRotate(Chunk chunk, String rotatesTo, Checksum checksum) {
+    /** Returns where it stopped. */
+    private long send(BlockEvents block, long from, long limit, int maxBytes) {
+        if (block instanceof Chunk chunk) {
+            return writer.stored(chunk, from, limit, maxBytes);
+        }
+        long sentBefore = writer.sentBytes();
+        long to = requireNonNull(filter).send((FilteredBlock) block, naming.of(segment), from, limit, maxBytes);
+        skip(to - from - (writer.sentBytes() - sentBefore));
+        return to;
+    }
+
+    private void sendRotate(BlockEvents chunk, String rotatesTo, Checksum checksum) {
         sendOwedHeartbeat();
         String name = naming.of(segment.generation(), rotatesTo);
         if (name.equals(rotatesTo)) {
-            for (long at = offset; at < chunk.end; ) {
-                at = writer.stored(chunk, at, chunk.end, Block.MAX_BYTES);
+            for (long at = offset; at < chunk.end(); ) {
+                at = send(chunk, at, chunk.end(), Block.MAX_BYTES);
             }
         } else {
             writer.event(ArtificialEvents.redirected(
                     chunk.eventAt(offset), new Position(name, Position.FIRST_OFFSET), checksum));
-            skip(chunk.end - offset);
+            skip(chunk.end() - offset);
         }
         rotatedTo = name;
-        offset = chunk.end;
+        offset = chunk.end();
     }
 
     /** After a skipped run a heartbeat moves the client's position, whether or not it asked for heartbeats. */
@@ -289,6 +336,11 @@ final class DumpCursor {
     private void enter(DumpStart start) {
         refuseOriginsServerId(start.segment().generation().manifest());
         writer.preamble(start.preamble());
+        if (filter != null && filter.isOn()) {
+            filter.enter(start);
+        } else {
+            start.preamble().events().forEach(writer::event);
+        }
         release();
         long passedBytes = start.offset() - offset;
         for (Segment file = segment; !file.equals(start.segment()); file = requireNonNull(file.next())) {

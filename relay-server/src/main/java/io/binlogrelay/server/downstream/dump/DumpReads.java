@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.chunk.Chunks;
+import io.binlogrelay.server.downstream.dump.filtered.FilteredBlocks;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.start.GenerationCrossing;
 import io.binlogrelay.server.downstream.dump.start.GtidStart;
@@ -31,16 +32,19 @@ final class DumpReads {
     private final BinlogStore store;
     private final SegmentReader reader;
     private final Chunks chunks;
+    private final FilteredBlocks filtered;
     private final Executor disk;
     private final StartSearchQueue searches;
     private final GtidStart gtidStart;
     private final PositionStart positionStart;
     private final GenerationCrossing crossing;
 
-    DumpReads(BinlogStore store, Chunks chunks, Executor disk, RelayConfig.MidTransaction mode) {
+    DumpReads(
+            BinlogStore store, Chunks chunks, FilteredBlocks filtered, Executor disk, RelayConfig.MidTransaction mode) {
         this.store = store;
         this.reader = store.reader();
         this.chunks = chunks;
+        this.filtered = filtered;
         this.disk = disk;
         this.searches = new StartSearchQueue(disk);
         this.gtidStart = new GtidStart(reader);
@@ -54,6 +58,10 @@ final class DumpReads {
 
     Chunks chunks() {
         return chunks;
+    }
+
+    FilteredBlocks filtered() {
+        return filtered;
     }
 
     @Nullable

@@ -14,6 +14,7 @@ import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -96,6 +97,11 @@ final class DumpScheduler {
         }
     }
 
+    /** Any thread. */
+    void forEachSession(Consumer<DumpSession> action) {
+        loop.execute(() -> List.copyOf(sessions).forEach(action));
+    }
+
     void add(DumpSession session) {
         assert inEventLoop();
         sessions.add(session);
@@ -153,12 +159,17 @@ final class DumpScheduler {
         } catch (RuntimeException | OutOfMemoryError e) {
             read = CompletableFuture.failedFuture(e);
         }
-        read.whenCompleteAsync(
+        await(read, (result, failure) -> {
+            endRead();
+            then.accept(result, failure);
+        });
+    }
+
+    /** @param then gets the outcome in a later turn */
+    <T> void await(CompletableFuture<T> work, BiConsumer<@Nullable T, @Nullable Throwable> then) {
+        work.whenCompleteAsync(
                 (result, failure) -> {
-                    finishedReads.add(() -> {
-                        endRead();
-                        then.accept(result, failure);
-                    });
+                    finishedReads.add(() -> then.accept(result, failure));
                     scheduleTurn();
                 },
                 loop);

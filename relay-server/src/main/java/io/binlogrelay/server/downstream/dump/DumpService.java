@@ -2,9 +2,12 @@ package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.login.ServerVersion;
+import io.binlogrelay.server.access.Access;
+import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.downstream.dump.chunk.Chunks;
+import io.binlogrelay.server.downstream.dump.filtered.FilteredBlocks;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
@@ -49,6 +52,7 @@ public final class DumpService implements Dumps {
 
     private final Settings settings;
     private final DumpReads reads;
+    private final AccessByUser access;
     private final Supplier<@Nullable SourceEnd> sourceEnd;
     private final BooleanSupplier settingsAreCurrent;
     private final Consumer<DumpStatus> onEnd;
@@ -60,6 +64,7 @@ public final class DumpService implements Dumps {
 
     /**
      * @param disk runs reads of the store
+     * @param filter has {@link FilteredBlocks#THREADS} threads
      * @param sourceEnd the source's latest report of its own end. Its time must come from the same ticker as the event
      *     loops'
      * @param onEnd gets each session's last status, on its event loop
@@ -68,6 +73,8 @@ public final class DumpService implements Dumps {
             Settings settings,
             BinlogStore store,
             Executor disk,
+            Executor filter,
+            AccessByUser access,
             Supplier<@Nullable SourceEnd> sourceEnd,
             BooleanSupplier settingsAreCurrent,
             Consumer<DumpStatus> onEnd,
@@ -82,7 +89,9 @@ public final class DumpService implements Dumps {
                 settings.clock(),
                 counters);
         this.settings = settings;
-        this.reads = new DumpReads(store, chunks, disk, settings.midTransaction());
+        this.access = access;
+        FilteredBlocks filtered = new FilteredBlocks(store.reader(), filter, settings.cacheBytes(), counters);
+        this.reads = new DumpReads(store, chunks, filtered, disk, settings.midTransaction());
         this.sourceEnd = sourceEnd;
         this.settingsAreCurrent = settingsAreCurrent;
         this.onEnd = onEnd;
@@ -103,7 +112,8 @@ public final class DumpService implements Dumps {
                         program,
                         sql::userVariable,
                         sql.netWriteTimeout(),
-                        caller.audit()),
+                        caller.audit(),
+                        caller.account().access()),
                 request);
     }
 
@@ -113,9 +123,10 @@ public final class DumpService implements Dumps {
      */
     public DumpSession start(Channel channel, DumpCaller caller, DumpRequest request) {
         assert channel.eventLoop().inEventLoop();
-        DumpPeer peer = DumpPeer.of(caller, request);
         DumpScheduler scheduler =
                 schedulers.computeIfAbsent(channel.eventLoop(), loop -> new DumpScheduler(loop, settings.clock()));
+        // Only now, so that a reload either shows here or finds the scheduler.
+        DumpPeer peer = DumpPeer.of(caller.with(currentAccess(caller)), request);
         DumpWriter writer = new DumpWriter(channel, peer, settings.serverId(), wantsHeartbeatV2(request), counters);
         StallBudget stall = new StallBudget(stalledBytes, settings.directBytes());
         Parking parking =
@@ -146,6 +157,14 @@ public final class DumpService implements Dumps {
         return session;
     }
 
+    /** Call after a reload. Ends the dumps of accounts that may now read less, and lets the others have more. */
+    public void accessChanged() {
+        schedulers
+                .values()
+                .forEach(scheduler -> scheduler.forEachSession(
+                        session -> session.accessIs(currentAccess(session.peer().caller()))));
+    }
+
     /** How many peer identities have a fence. */
     int fenceCount() {
         return fences.size();
@@ -154,6 +173,10 @@ public final class DumpService implements Dumps {
     /** See {@link Chunks#pagesInUse}. */
     long pagesInUse() {
         return reads.chunks().pagesInUse();
+    }
+
+    private Access currentAccess(DumpCaller caller) {
+        return access.current(caller.user(), caller.access());
     }
 
     /** A 5.7 source ignores the flag, and some libraries set it to mean something else. */

@@ -3,9 +3,11 @@ package io.binlogrelay.server.downstream.dump;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.audit.DumpAudit;
 import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
+import io.binlogrelay.server.downstream.dump.start.AccessCheck;
 import io.binlogrelay.server.downstream.dump.start.AheadOfRelay;
 import io.binlogrelay.server.downstream.dump.start.DumpStart;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
@@ -60,6 +62,10 @@ public final class DumpSession implements Dumps.Running {
     private volatile @Nullable DumpCursor cursor;
     private volatile long waitingSinceNanos;
 
+    /** Null if the account had no filter when the dump began. */
+    private final @Nullable DumpFilter filter;
+
+    private Access access;
     private long lastSentNanos;
     private int liveStepsLeft;
 
@@ -82,6 +88,8 @@ public final class DumpSession implements Dumps.Running {
         this.stall = stall;
         this.parking = parking;
         this.report = new DumpReport(id, peer, writer, scheduler.clock(), counters, operatorLog);
+        this.access = peer.caller().access();
+        this.filter = access.filter().restricts() ? new DumpFilter(reads.filtered(), writer, access.filter()) : null;
         this.lastSentNanos = scheduler.nanoTime();
     }
 
@@ -135,7 +143,8 @@ public final class DumpSession implements Dumps.Running {
             enter(DumpPhase.ENDED);
             scheduler.remove(this);
         });
-        ifLive(this::findStart);
+        Refusal denied = AccessCheck.refusalFor(peer);
+        ifLive(denied == null ? this::findStart : () -> refuse(denied));
     }
 
     /** Ends the session, and tells the operator why. */
@@ -146,6 +155,17 @@ public final class DumpSession implements Dumps.Running {
         }
         report.refused(refusal);
         close(refusal);
+    }
+
+    /** After a reload. The close is not fatal: the client connects again, and gets what it may have now. */
+    void accessIs(Access now) {
+        assert scheduler.inEventLoop();
+        if (!now.covers(access)) {
+            refuse(Refusal.temporary("a reload has narrowed what its account may read"));
+        } else if (filter != null) {
+            filter.widenTo(now.filter());
+        }
+        access = now;
     }
 
     /** Any thread. A newer dump of the same peer has fenced this one; only the error and the close are left to do. */
@@ -224,7 +244,7 @@ public final class DumpSession implements Dumps.Running {
         } else if (decision instanceof StartDecision.Wait wait) {
             park(wait.reason());
         } else if (decision instanceof DumpStart start) {
-            cursor = new DumpCursor(reads, peer, writer, start);
+            cursor = new DumpCursor(reads, peer, writer, filter, start);
             report.started(start);
             LOG.debug("Dump {} for {} starts at {}:{}", id, peer, start.segment(), start.offset());
         }
@@ -255,6 +275,9 @@ public final class DumpSession implements Dumps.Running {
             enter(DumpPhase.WORKING);
             scheduler.read(
                     () -> id.isLive() ? read.begin().get() : CompletableFuture.completedFuture(() -> {}), this::resume);
+        } else if (step instanceof CursorStep.NeedsFilter work) {
+            enter(DumpPhase.WORKING);
+            scheduler.await(work.begin().get(), this::resume);
         } else if (step instanceof CursorStep.MidChunk || takeLiveStep()) {
             enter(DumpPhase.WORKING);
             scheduler.goFirst(this);

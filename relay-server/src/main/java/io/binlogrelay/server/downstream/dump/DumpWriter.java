@@ -31,6 +31,9 @@ import org.jspecify.annotations.Nullable;
 final class DumpWriter {
     private static final int MAX_ERROR_CHARS = 511;
 
+    /** Filtered events are compressed for each client, and zlib takes the event loop about a millisecond for this. */
+    private static final int MAX_COMPRESSED_STEP_BYTES = 32 * 1024;
+
     private final Channel channel;
     private final DumpPeer peer;
     private final long relayServerId;
@@ -39,6 +42,9 @@ final class DumpWriter {
 
     /** Null on a connection without compression. */
     private final @Nullable ChunkCompressor compressor;
+
+    /** Only for a filtered dump. */
+    private @Nullable EventFramer framer;
 
     private int sequence = 1;
 
@@ -101,13 +107,28 @@ final class DumpWriter {
         return to;
     }
 
+    /** Writes events that a filter has left, about {@code maxBytes} of them, and returns where it stopped. */
+    int filtered(byte[] events, int from, int limit, int maxBytes) {
+        if (framer == null) {
+            framer = new EventFramer();
+        }
+        int to =
+                Math.min(limit, from + (compressor == null ? maxBytes : Math.min(maxBytes, MAX_COMPRESSED_STEP_BYTES)));
+        write(framer.frame(channel.alloc(), events, from, to, sequence));
+        sequence += framer.packets();
+        insideEvent = framer.insideEvent();
+        sentBytes.addAndGet(to - from);
+        counters.add(Counter.SENT_BYTES, to - from);
+        return to;
+    }
+
+    /** All of it but its events, which a filter may have a say in. */
     void preamble(DumpStart.Preamble preamble) {
         rotate(preamble.rotateTo());
         description(preamble.description(), preamble.descriptionEvent());
         if (preamble.rewindTo() != null) {
             rotate(preamble.rewindTo());
         }
-        preamble.events().forEach(this::event);
     }
 
     void rotate(Position to) {

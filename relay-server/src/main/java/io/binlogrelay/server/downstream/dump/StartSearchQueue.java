@@ -2,6 +2,7 @@ package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.threads.DiskJob;
+import io.binlogrelay.server.threads.Lane;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -16,12 +17,12 @@ import java.util.concurrent.Executor;
 final class StartSearchQueue {
     private static final int MAX_BRIEF = 2;
 
-    private final SearchLane briefLane;
-    private final SearchLane longLane;
+    private final Lane briefLane;
+    private final Lane longLane;
 
     StartSearchQueue(Executor disk) {
-        briefLane = new SearchLane(disk, MAX_BRIEF);
-        longLane = new SearchLane(disk, 1);
+        briefLane = new Lane(disk, MAX_BRIEF);
+        longLane = new Lane(disk, 1);
     }
 
     /** For a search that is always brief. The result is empty if the session was fenced before it had its turn. */
@@ -38,7 +39,7 @@ final class StartSearchQueue {
     }
 
     private static <T> CompletableFuture<Optional<T>> unlessFenced(
-            SearchLane lane, SessionId id, DiskJob<Optional<T>> search) {
+            Lane lane, SessionId id, DiskJob<Optional<T>> search) {
         return DiskJob.submit(lane, () -> id.isLive() ? search.run() : Optional.empty());
     }
 }

@@ -1,6 +1,7 @@
 package io.binlogrelay.server.sql.log;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.access.TableFilter;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
@@ -45,9 +46,11 @@ public interface Binlogs {
      *
      * @param position where the first event starts, or the file's end
      * @param skip how many events to pass over first
-     * @throws IOException also if no event starts at the position
+     * @param filter the events are those that a dump with it gets
+     * @throws IOException also if no event starts at the position, and at a transaction that cannot be filtered
      */
-    void readEvents(String file, long position, long skip, Predicate<Event> visitor) throws IOException;
+    void readEvents(String file, long position, long skip, TableFilter filter, Predicate<Event> visitor)
+            throws IOException;
 
     /** Removes every file before this one. */
     void purgeBefore(String file) throws IOException;

@@ -5,8 +5,11 @@ import static io.binlogrelay.protocol.binlog.EventView.HEADER_BYTES;
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
+import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.binlog.QueryEvent;
+import io.binlogrelay.protocol.binlog.TableMapEvent;
 import io.binlogrelay.server.sql.eval.GtidValues;
 import java.util.HexFormat;
 import java.util.Objects;
@@ -15,8 +18,6 @@ import java.util.Objects;
 final class EventText {
     private static final int MAX_TEXT_BYTES = 4096;
     private static final int FLAGS_AT = 17;
-    private static final int SUPPRESS_USE = 0x08;
-    private static final int SERVER_VERSION_BYTES = 50;
 
     private EventText() {}
 
@@ -26,14 +27,14 @@ final class EventText {
             case EventType.STOP -> "Stop";
             case EventType.ROTATE -> "Rotate";
             case EventType.INTVAR -> "Intvar";
-            case 9 -> "Append_block";
-            case 11 -> "Delete_file";
+            case EventType.APPEND_BLOCK -> "Append_block";
+            case EventType.DELETE_FILE -> "Delete_file";
             case EventType.RAND -> "RAND";
             case EventType.USER_VAR -> "User var";
             case EventType.FORMAT_DESCRIPTION -> "Format_desc";
             case EventType.XID -> "Xid";
-            case 17 -> "Begin_load_query";
-            case 18 -> "Execute_load_query";
+            case EventType.BEGIN_LOAD_QUERY -> "Begin_load_query";
+            case EventType.EXECUTE_LOAD_QUERY -> "Execute_load_query";
             case EventType.TABLE_MAP -> "Table_map";
             case EventType.WRITE_ROWS_V1 -> "Write_rows_v1";
             case 24 -> "Update_rows_v1";
@@ -47,8 +48,8 @@ final class EventText {
             case EventType.GTID -> "Gtid";
             case EventType.ANONYMOUS_GTID -> "Anonymous_Gtid";
             case EventType.PREVIOUS_GTIDS -> "Previous_gtids";
-            case 36 -> "Transaction_context";
-            case 37 -> "View_change";
+            case EventType.TRANSACTION_CONTEXT -> "Transaction_context";
+            case EventType.VIEW_CHANGE -> "View_change";
             case EventType.XA_PREPARE -> "XA_prepare";
             case EventType.PARTIAL_UPDATE_ROWS -> "Update_rows_partial";
             case EventType.TRANSACTION_PAYLOAD -> "Transaction_payload";
@@ -100,17 +101,13 @@ final class EventText {
     private static String query(EventView event, Checksum checksum) {
         int textStart = event.queryTextStart();
         String database = event.text(textStart - 1 - event.u8(HEADER_BYTES + 8), textStart - 1);
-        boolean use = !database.isEmpty() && (event.u16(FLAGS_AT) & SUPPRESS_USE) == 0;
+        boolean use = !database.isEmpty() && (event.u16(FLAGS_AT) & QueryEvent.SUPPRESS_USE) == 0;
         return (use ? "use `" + database.replace("`", "``") + "`; " : "") + text(event, textStart, checksum);
     }
 
-    /** Body: table id 6, flags 2, then database and table, each as length 1, name, 00. */
     private static String tableMap(EventView event) {
-        int database = HEADER_BYTES + 9;
-        int databaseEnd = database + event.u8(database - 1);
-        int table = databaseEnd + 2;
-        return tableId(event) + " (" + event.text(database, databaseEnd) + "."
-                + event.text(table, table + event.u8(table - 1)) + ")";
+        TableMapEvent map = TableMapEvent.of(event);
+        return tableId(event) + " (" + map.database() + "." + map.table() + ")";
     }
 
     /** Body: one phase 1, format id 4, two lengths 4 each, then the two parts of the XID. */
@@ -122,14 +119,12 @@ final class EventText {
         return event.u8(HEADER_BYTES) == 0 ? "XA PREPARE " + xid : "XA COMMIT " + xid;
     }
 
-    /** Body: binlog version 2, server version padded with zeros. */
     private static String formatDescription(EventView event) {
-        String padded = event.text(HEADER_BYTES + 2, HEADER_BYTES + 2 + SERVER_VERSION_BYTES);
-        return "Server ver: " + padded.split("\0", 2)[0] + ", Binlog ver: " + event.u16(HEADER_BYTES);
+        return "Server ver: " + FormatDescription.serverVersionIn(event) + ", Binlog ver: " + event.u16(HEADER_BYTES);
     }
 
     private static String tableId(EventView event) {
-        return "table_id: " + (event.u32(HEADER_BYTES) | ((long) event.u16(HEADER_BYTES + 4) << 32));
+        return "table_id: " + event.tableId();
     }
 
     private static String text(EventView event, int from, Checksum checksum) {

@@ -1,13 +1,17 @@
 package io.binlogrelay.server.sql.log;
 
+import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.access.TableFilter;
+import io.binlogrelay.server.filter.FilteredEvents;
+import io.binlogrelay.server.filter.StandIn;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.lookup.Placement;
-import io.binlogrelay.storage.segment.EventCursor;
 import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.PlacedEvents;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
@@ -81,7 +85,8 @@ public final class StoreBinlogs implements Binlogs {
     }
 
     @Override
-    public void readEvents(String file, long position, long skip, Predicate<Event> visitor) throws IOException {
+    public void readEvents(String file, long position, long skip, TableFilter filter, Predicate<Event> visitor)
+            throws IOException {
         Segment segment = segment(file);
         if (position > segment.size()) {
             throw new IOException(file + " ends at " + segment.size());
@@ -89,14 +94,18 @@ public final class StoreBinlogs implements Binlogs {
         if (position == segment.size()) {
             return;
         }
-        if (new Lookup(store.reader()).place(segment, position) instanceof Placement.InsideEvent inside) {
+        Checksum checksum = store.reader().index(segment).head().checksum();
+        if (new Lookup(store.reader()).place(segment, position) instanceof Placement.InsideEvent inside
+                && !(filter.restricts() && StandIn.mayHaveEdgeAt(position, inside, checksum))) {
             throw new IOException("no event starts at " + position + "; the nearest transaction boundaries are "
                     + inside.before() + " and " + inside.after());
         }
-        EventCursor cursor = store.reader().events(segment, position);
+        PlacedEvents events = filter.restricts()
+                ? new FilteredEvents(store.reader(), segment, filter, position)
+                : store.reader().events(segment, position);
         long seen = 0;
-        for (EventView event = cursor.next(); event != null; event = cursor.next()) {
-            if (seen++ >= skip && !visitor.test(describe(event, cursor))) {
+        for (EventView event = events.next(); event != null; event = events.next()) {
+            if (seen++ >= skip && !visitor.test(describe(event, events.start(), checksum))) {
                 return;
             }
         }
@@ -107,13 +116,13 @@ public final class StoreBinlogs implements Binlogs {
         store.purgeBefore(segment(file));
     }
 
-    private static Event describe(EventView event, EventCursor cursor) {
+    private static Event describe(EventView event, long start, Checksum checksum) {
         return new Event(
-                cursor.start(),
+                start,
                 EventText.typeName(event.type()),
                 event.serverId(),
-                cursor.end(),
-                EventText.info(event, cursor.checksum()));
+                start + event.length(),
+                EventText.info(event, checksum));
     }
 
     private Segment segment(String file) throws IOException {

@@ -1,6 +1,7 @@
 package io.binlogrelay.server.sql.show;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.sql.eval.GtidValues;
 import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.log.Binlogs.LogFile;
@@ -41,7 +42,7 @@ final class LogResults {
     }
 
     /** Blocks. A result that would be too large is an error, because a cut one would pass for the whole file. */
-    static Reply events(Statement.ShowBinlogEvents show, Binlogs log) {
+    static Reply events(Statement.ShowBinlogEvents show, TableFilter filter, Binlogs log) {
         Table table = new Table()
                 .text("Log_name")
                 .number("Pos")
@@ -58,7 +59,7 @@ final class LogResults {
         }
         AtomicLong infoChars = new AtomicLong();
         try {
-            log.readEvents(file, show.position(), show.limit().offset(), event -> {
+            log.readEvents(file, show.position(), show.limit().offset(), filter, event -> {
                 if (table.rowCount() == MAX_EVENT_ROWS
                         || infoChars.addAndGet(event.info().length()) > MAX_INFO_CHARS_IN_ALL) {
                     throw eventsFailed("the result is too large for a relay. Add LIMIT " + table.rowCount()

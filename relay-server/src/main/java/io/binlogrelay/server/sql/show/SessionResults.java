@@ -70,7 +70,8 @@ public final class SessionResults {
                     .orElseThrow(() -> new SqlException(
                             1141, "42000", "There is no such grant defined for user " + SqlException.quote(user)));
         }
-        String privileges = (account.admin() ? "PROCESS, SUPER, " : "") + "REPLICATION SLAVE, REPLICATION CLIENT";
+        String privileges = (account.admin() ? "PROCESS, SUPER, " : "")
+                + (account.access().dump() ? "REPLICATION SLAVE, " : "") + "REPLICATION CLIENT";
         return new Table()
                 .text("Grants for " + user + "@%")
                 .row("GRANT " + privileges + " ON *.* TO `" + user.replace("`", "``") + "`@`%`")

@@ -1,9 +1,13 @@
 package io.binlogrelay.server.sql.show;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.access.Access;
+import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.state.Scope;
+import io.binlogrelay.server.sql.state.SessionState;
+import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.Sessions;
@@ -14,6 +18,7 @@ import java.util.function.Supplier;
 /** Answers every SHOW statement, by handing it to the class that builds its result. Thread-safe. */
 public final class ShowStatements {
     private final Supplier<RelayConfig> config;
+    private final AccessByUser access;
     private final Binlogs log;
     private final Sessions sessions;
     private final SyncerControl syncer;
@@ -22,12 +27,14 @@ public final class ShowStatements {
     /** @param config the current one, which a reload may replace */
     public ShowStatements(
             Supplier<RelayConfig> config,
+            AccessByUser access,
             Binlogs log,
             Sessions sessions,
             SyncerControl syncer,
             Counters counters,
             InstantSource clock) {
         this.config = config;
+        this.access = access;
         this.log = log;
         this.sessions = sessions;
         this.syncer = syncer;
@@ -40,8 +47,15 @@ public final class ShowStatements {
     }
 
     /** Waits for the disk. */
-    public Reply binlogEvents(Statement.ShowBinlogEvents show) {
-        return LogResults.events(show, log);
+    public Reply binlogEvents(Statement.ShowBinlogEvents show, SessionState session) {
+        Access now = access.current(session.user(), session.account().access());
+        if (!now.dump()) {
+            throw new SqlException(
+                    1227,
+                    "42000",
+                    "Access denied; this account has dump = false on the relay, so it may read no events");
+        }
+        return LogResults.events(show, now.filter(), log);
     }
 
     /** Any SHOW but SHOW BINLOG EVENTS. Does not block. */

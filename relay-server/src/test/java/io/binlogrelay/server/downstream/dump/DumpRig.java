@@ -3,9 +3,12 @@ package io.binlogrelay.server.downstream.dump;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.access.Access;
+import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
+import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
@@ -49,6 +52,8 @@ public final class DumpRig {
     final RecordedAudit audit = new RecordedAudit();
 
     private final DumpService dumps;
+    private final AccessByUser access = new AccessByUser();
+    private final Counters counters = new Counters();
     private long connections;
 
     public DumpRig(BinlogStore store) {
@@ -60,7 +65,16 @@ public final class DumpRig {
         var settings = new DumpService.Settings(
                 9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, 1 << 30, 4, clock);
         dumps = new DumpService(
-                settings, store, disk, () -> null, () -> true, status -> {}, new Counters(), new OperatorLog(clock));
+                settings,
+                store,
+                disk,
+                disk,
+                access,
+                () -> null,
+                () -> true,
+                status -> {},
+                counters,
+                new OperatorLog(clock));
     }
 
     public Client from(String file, long offset) {
@@ -71,11 +85,36 @@ public final class DumpRig {
         return ask(++connections, new DumpRequest(0, 7, "", Position.FIRST_OFFSET, has));
     }
 
+    /** As a reload does. Until then an account may read everything. */
+    void allow(String user, Access now) {
+        access.set(user, now);
+        dumps.accessChanged();
+    }
+
+    long count(Counter counter) {
+        return counters.get(counter);
+    }
+
+    Client ask(String user, DumpRequest request) {
+        return ask(++connections, user, request);
+    }
+
     Client ask(long connectionId, DumpRequest request) {
+        return ask(connectionId, "cdc", request);
+    }
+
+    private Client ask(long connectionId, String user, DumpRequest request) {
         Map<String, String> variables =
                 Map.of("source_binlog_checksum", "CRC32", "source_heartbeat_period", "1000000000");
         var caller = new DumpCaller(
-                connectionId, "cdc", "127.0.0.1:1", "", variables::get, Duration.ofMinutes(1), audit.client("cdc"));
+                connectionId,
+                user,
+                "127.0.0.1:1",
+                "",
+                variables::get,
+                Duration.ofMinutes(1),
+                audit.client(user),
+                Access.EVERYTHING);
         EmbeddedChannel channel = new EmbeddedChannel();
         channel.freezeTime();
         return new Client(channel, dumps.start(channel, caller, request));

@@ -7,6 +7,8 @@ import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.ModelTransaction;
+import io.binlogrelay.server.access.Access;
+import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
@@ -198,7 +200,16 @@ class DumpServiceTest {
         var settings = new DumpService.Settings(
                 9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, 1 << 30, 4, clock);
         return new DumpService(
-                settings, mirror.store(), diskThreads, () -> null, () -> true, status -> {}, counters, operatorLog);
+                settings,
+                mirror.store(),
+                diskThreads,
+                diskThreads,
+                new AccessByUser(),
+                () -> null,
+                () -> true,
+                status -> {},
+                counters,
+                operatorLog);
     }
 
     private static DumpSession ask(DumpService dumps, EmbeddedChannel channel, long connectionId, String file) {
@@ -212,7 +223,8 @@ class DumpServiceTest {
                         "mysqld",
                         variables::get,
                         Duration.ofMinutes(1),
-                        RecordedAudit.unread()),
+                        RecordedAudit.unread(),
+                        Access.EVERYTHING),
                 new DumpRequest(0, 2, file, Position.FIRST_OFFSET, null));
     }
 

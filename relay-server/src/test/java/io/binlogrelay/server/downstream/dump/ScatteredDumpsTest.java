@@ -6,6 +6,8 @@ import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.packet.CompressionCodec;
 import io.binlogrelay.protocol.packet.Compressor;
 import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.server.access.Access;
+import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
@@ -217,6 +219,8 @@ class ScatteredDumpsTest {
                 settings,
                 mirror.store(),
                 disk,
+                disk,
+                new AccessByUser(),
                 () -> null,
                 () -> true,
                 status -> {},
@@ -235,7 +239,8 @@ class ScatteredDumpsTest {
                         "",
                         variables::get,
                         Duration.ofMinutes(1),
-                        RecordedAudit.unread()),
+                        RecordedAudit.unread(),
+                        Access.EVERYTHING),
                 new DumpRequest(0, serverId, log.files().get(file).name(), 4, null));
     }
 

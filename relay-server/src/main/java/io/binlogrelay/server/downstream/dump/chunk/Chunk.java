@@ -7,6 +7,7 @@ import io.binlogrelay.protocol.packet.CompressedFrame;
 import io.binlogrelay.protocol.packet.Compressor;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.segment.BlockData;
+import io.binlogrelay.storage.segment.BlockEvents;
 import io.binlogrelay.storage.segment.Segment;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The active file's last block grows. {@link #extend} then makes a longer chunk in the same page. It writes only
  * where this chunk never reads.
  */
-public final class Chunk {
+public final class Chunk implements BlockEvents {
     /** A socket that has a page on loan keeps all of it in memory, so a short range is copied instead. */
     private static final int MIN_LENT_BYTES = Block.MAX_BYTES / 2;
 
@@ -90,6 +91,17 @@ public final class Chunk {
         return compressed;
     }
 
+    @Override
+    public long start() {
+        return start;
+    }
+
+    @Override
+    public long end() {
+        return end;
+    }
+
+    @Override
     public Block.Summary summary() {
         return block.summary();
     }
@@ -135,23 +147,23 @@ public final class Chunk {
         return packets.beginsEvent(packet) && start + packets.offsetOf(packet) == offset;
     }
 
-    /** Where the event that begins this chunk ends, which for a large one is in a later block; 0 if none begins it. */
+    @Override
     public long firstEventEnd() {
         return block.eventStart() == start ? block.eventEnd() : 0;
     }
 
-    /** A copy of the event that starts at the offset; of a large one, as much as this chunk holds. */
+    @Override
     public EventView eventAt(long offset) {
         return EventView.of(packets.event(packets.at(inBlock(offset))));
     }
 
-    /** Seconds since 1970 of the event that holds or precedes the offset; 0 if that began in another chunk. */
+    @Override
     public long timestampAt(long offset) {
         int packet = packets.at(inBlock(offset));
         return packets.beginsEvent(packet) ? packets.timestamp(packet) : 0;
     }
 
-    /** Where the first transaction from the offset on starts; {@code end} if none does in this chunk. */
+    @Override
     public long nextTransaction(long offset) {
         for (int packet = packets.at(inBlock(offset) - 1) + 1; packet < packets.count(); packet++) {
             if (packets.beginsEvent(packet) && EventType.beginsTransaction(packets.type(packet))) {
@@ -161,12 +173,12 @@ public final class Chunk {
         return end;
     }
 
-    /** Where the last transaction that starts in this chunk starts; {@code end} if none does. */
+    @Override
     public long lastTransaction() {
         return packets.lastTransaction() < 0 ? end : start + packets.lastTransaction();
     }
 
-    /** The GTID of the transaction that starts at the offset; null if it is anonymous. */
+    @Override
     public @Nullable Gtid gtidAt(long offset) {
         // Every dump by GTID asks for the last one, and few ask for any other.
         return offset == lastTransaction() ? lastGtid : parseGtid(offset);

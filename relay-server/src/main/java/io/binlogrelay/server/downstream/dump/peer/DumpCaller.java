@@ -1,5 +1,6 @@
 package io.binlogrelay.server.downstream.dump.peer;
 
+import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.audit.ClientAudit;
 import java.time.Duration;
 import java.util.function.Function;
@@ -18,4 +19,9 @@ public record DumpCaller(
         String program,
         Function<String, @Nullable String> userVariable,
         Duration writeTimeout,
-        ClientAudit audit) {}
+        ClientAudit audit,
+        Access access) {
+    public DumpCaller with(Access current) {
+        return new DumpCaller(connectionId, user, address, program, userVariable, writeTimeout, audit, current);
+    }
+}

@@ -4,6 +4,7 @@ import io.binlogrelay.protocol.binlog.ArtificialEvents;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
+import io.binlogrelay.server.filter.StandIn;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.LongReadException;
@@ -94,10 +95,26 @@ public final class PositionStart {
             // Two readings that start an event already make the request ambiguous. The rest are left out, because
             // each lookup may read a whole transaction.
             if (readings.stream().filter(OffsetReadings.Reading::startsEvent).count() < 2) {
-                readings.add(new OffsetReadings.Reading(offset, places.place(file, offset)));
+                readings.add(new OffsetReadings.Reading(offset, place(file, index, offset, peer, places)));
             }
         }
         return decide(mode, peer, file, index.head(), readings);
+    }
+
+    /**
+     * A filtered stream has events that the file lacks, and a client may resume at their edges. Such a place counts as
+     * the event that they replace. Whether they do shows only when the transaction is filtered, so the dump checks that.
+     */
+    private static Placement place(Segment file, FileIndex index, long offset, DumpPeer peer, Placements places)
+            throws IOException {
+        Placement place = places.place(file, offset);
+        return place instanceof Placement.InsideEvent inside
+                        && peer.caller().access().filter().restricts()
+                        && StandIn.mayHaveEdgeAt(offset, inside, index.head().checksum())
+                        && places.place(file, inside.eventStart()) instanceof Placement.InsideTransaction replaced
+                        && replaced.tableMaps().isEmpty()
+                ? replaced
+                : place;
     }
 
     /** The answer, once the file is known and the requested offset has been looked up in it. */

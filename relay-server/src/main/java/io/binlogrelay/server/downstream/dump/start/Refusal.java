@@ -45,6 +45,12 @@ public record Refusal(boolean fatal, String message)
                         .formatted(asked, place.before(), place.after()));
     }
 
+    /** @param alignment names the transaction's start */
+    public static Refusal insideSentEvent(Position asked, String alignment) {
+        return fatal("bogus data in log event; %s is inside an event. The client %s. Start at that transaction"
+                .formatted(asked, alignment.substring(0, alignment.lastIndexOf(';'))));
+    }
+
     static Refusal insideTransaction(Position asked, Placement.InsideTransaction place, String why) {
         return fatal("%s is inside transaction %s, and %s. That transaction starts at %d, and the next at %d"
                 .formatted(asked, place.gtid() == null ? "ANONYMOUS" : place.gtid(), why, place.start(), place.end()));

@@ -47,7 +47,7 @@ class OffsetReadingsTest {
                 case 'B' -> new Placement.Boundary();
                 case 'T' ->
                     new Placement.InsideTransaction(offset - 100, offset + 100, null, false, true, true, List.of());
-                default -> new Placement.InsideEvent(offset - 100, offset + 100);
+                default -> new Placement.InsideEvent(offset - 100, offset + 100, offset - 10);
             };
             readings.add(new OffsetReadings.Reading(offset, place));
         }

@@ -73,7 +73,7 @@ class PositionStartTest {
     void aboveFourGiBTheOneReadingThatFitsIsServedAndTwoAreRefused() throws IOException {
         var high = new OffsetReadings.Reading(4_294_967_454L, new Placement.Boundary());
 
-        assertThat(decide(new OffsetReadings.Reading(158, new Placement.InsideEvent(127, 604)), high))
+        assertThat(decide(new OffsetReadings.Reading(158, new Placement.InsideEvent(127, 604, 127)), high))
                 .isEqualTo("Rotate(binlog.000001:4294967454) FDE0 from 4294967454");
         assertThat(decide(new OffsetReadings.Reading(158, new Placement.Boundary()), high))
                 .startsWith("1236: The requested position could mean binlog.000001:158 or binlog.000001:4294967454.");

@@ -4,6 +4,7 @@ import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
@@ -33,7 +34,14 @@ final class Starts {
         String program = kind.equals("replica") ? "mysqld" : "";
         return DumpPeer.of(
                 new DumpCaller(
-                        1, "user", "127.0.0.1:1", program, variables::get, Duration.ZERO, RecordedAudit.unread()),
+                        1,
+                        "user",
+                        "127.0.0.1:1",
+                        program,
+                        variables::get,
+                        Duration.ZERO,
+                        RecordedAudit.unread(),
+                        Access.EVERYTHING),
                 request);
     }
 

@@ -1,46 +1,46 @@
-package io.binlogrelay.server.downstream.dump;
+package io.binlogrelay.server.threads;
 
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 
-/** Hands searches to the disk threads in the order of their arrival, a few at a time. Thread-safe. */
-final class SearchLane implements Executor {
-    private final Executor disk;
+/** Hands jobs to a pool of threads in the order of their arrival, a few at a time. Thread-safe. */
+public final class Lane implements Executor {
+    private final Executor pool;
     private final int maxRunning;
 
-    /** At most one for each connection. A fenced session's search stays until its turn, and then reads nothing. */
+    /** At most one for each connection. That of a fenced session stays until its turn. */
     private final Deque<Runnable> waiting = new ArrayDeque<>();
 
     private int running;
 
-    SearchLane(Executor disk, int maxRunning) {
-        this.disk = disk;
+    public Lane(Executor pool, int maxRunning) {
+        this.pool = pool;
         this.maxRunning = maxRunning;
     }
 
     @Override
-    public void execute(Runnable search) {
+    public void execute(Runnable job) {
         synchronized (this) {
             if (running == maxRunning) {
-                waiting.add(search);
+                waiting.add(job);
                 return;
             }
             running++;
         }
         try {
-            start(search);
+            start(job);
         } catch (RuntimeException | OutOfMemoryError e) {
-            startNext(); // Passes on the place that this search has taken.
+            startNext(); // Passes on the place that this job has taken.
             throw e;
         }
     }
 
-    private void start(Runnable search) {
-        disk.execute(() -> {
+    private void start(Runnable job) {
+        pool.execute(() -> {
             try {
-                search.run();
+                job.run();
             } finally {
                 startNext();
             }

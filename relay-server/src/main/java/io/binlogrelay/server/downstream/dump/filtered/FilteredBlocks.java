@@ -1,0 +1,132 @@
+package io.binlogrelay.server.downstream.dump.filtered;
+
+import io.binlogrelay.server.access.TableFilter;
+import io.binlogrelay.server.filter.BlockFilter;
+import io.binlogrelay.server.filter.FilteredBlock;
+import io.binlogrelay.server.filter.Plan;
+import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.threads.DiskJob;
+import io.binlogrelay.server.threads.GivingWay;
+import io.binlogrelay.server.threads.Lane;
+import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentReader;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the {@link FilteredReader}s of all dumps share. A block is filtered once for all that have an equal filter and
+ * come to it while it is being made or is still cached. Thread-safe; no method waits.
+ */
+public final class FilteredBlocks {
+    /** One for live streams, two for those that catch up and one for long transactions, so none holds up another. */
+    public static final int THREADS = 4;
+
+    private static final long MAX_CACHE_BYTES = 64 << 20;
+
+    /** A dump that is no further than this behind the end of the active file counts as live. */
+    private static final int LIVE_BYTES = 1 << 20;
+
+    private static final ThreadLocal<GivingWay> GIVING_WAY =
+            ThreadLocal.withInitial(() -> new GivingWay(System::nanoTime));
+
+    /** @param repairs a repair may bring other bytes for the same offsets, if the file has no checksums */
+    record Key(TableFilter filter, Segment file, int repairs, long offset) {
+        Key at(long otherOffset) {
+            return new Key(filter, file, repairs, otherOffset);
+        }
+    }
+
+    final StreamSlots slots = new StreamSlots();
+    final Executor catchUpLane;
+    private final Executor liveLane;
+    private final Executor longLane;
+    private final SegmentReader store;
+    private final Counters counters;
+    private final RecentlyUsed<Key, FilteredBlock> blocks;
+    private final RecentlyUsed<Key, Plan> plans;
+    private final Map<Key, CompletableFuture<FilteredBlock>> underWay = new ConcurrentHashMap<>();
+
+    /** @param threads has {@link #THREADS} of them */
+    public FilteredBlocks(SegmentReader store, Executor threads, long cacheSizeBytes, Counters counters) {
+        long cacheBytes = Math.min(MAX_CACHE_BYTES, cacheSizeBytes / 4);
+        this.store = store;
+        this.counters = counters;
+        this.liveLane = new Lane(threads, 1);
+        this.catchUpLane = new Lane(threads, 2);
+        this.longLane = new Lane(threads, 1);
+        this.blocks = new RecentlyUsed<>(cacheBytes, FilteredBlock::heapBytes);
+        this.plans = new RecentlyUsed<>(cacheBytes / 4, Plan::heapBytes);
+    }
+
+    public FilteredReader newReader(TableFilter filter) {
+        return new FilteredReader(this, filter);
+    }
+
+    @Nullable
+    FilteredBlock cached(Key key) {
+        return blocks.get(key);
+    }
+
+    /** @param before see {@link BlockFilter#read} */
+    CompletableFuture<FilteredBlock> load(Key key, FileIndex index, @Nullable Plan before) {
+        CompletableFuture<FilteredBlock> mine = new CompletableFuture<>();
+        CompletableFuture<FilteredBlock> shared = underWay.putIfAbsent(key, mine);
+        if (shared != null) {
+            return shared;
+        }
+        // Another event loop's read may have ended since the caller looked.
+        FilteredBlock known = blocks.get(key);
+        (known != null ? CompletableFuture.completedFuture(known) : read(key, index, before))
+                .whenComplete((block, failure) -> {
+                    underWay.remove(key);
+                    if (failure == null) {
+                        mine.complete(block);
+                    } else {
+                        mine.completeExceptionally(failure);
+                    }
+                });
+        return mine;
+    }
+
+    BlockFilter filter(Key key, FileIndex index) {
+        return new BlockFilter(store, key.file(), index, key.filter(), new BlockFilter.KeptPlans() {
+            @Override
+            public @Nullable Plan get(long start) {
+                return plans.get(key.at(start));
+            }
+
+            @Override
+            public void put(long start, Plan plan) {
+                plans.put(key.at(start), plan);
+            }
+        });
+    }
+
+    private CompletableFuture<FilteredBlock> read(Key key, FileIndex index, @Nullable Plan before) {
+        boolean live = index.lastBytes() != null && index.end() - key.offset() <= LIVE_BYTES;
+        return DiskJob.submit(live ? liveLane : catchUpLane, () -> readBriefly(key, index, before, live))
+                .thenCompose(found -> found.map(CompletableFuture::completedFuture)
+                        .orElseGet(() -> DiskJob.submit(
+                                longLane, () -> filter(key, index).read(key.offset(), before))))
+                .thenApply(block -> {
+                    counters.add(Counter.FILTERED_BYTES, block.end() - block.start());
+                    blocks.put(key, block);
+                    return block;
+                });
+    }
+
+    private Optional<FilteredBlock> readBriefly(Key key, FileIndex index, @Nullable Plan before, boolean live)
+            throws IOException {
+        if (!live) {
+            GIVING_WAY.get().giveWay();
+        }
+        return filter(key, index).readBriefly(key.offset(), before);
+    }
+}
