@@ -4,6 +4,7 @@ import io.binlogrelay.server.sql.syntax.Dialect.Encoding;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** The values of {@code character_set_client}, each with Java's decoder for names in it. */
@@ -94,10 +95,16 @@ enum ClientCharset {
     /** Java and MySQL map some signs of the older sets differently, so only their letters and digits are trusted. */
     String name(byte[] bytes) {
         String name = decode(bytes);
-        if (this != UTF8 && this != LATIN1 && !isPlain(name)) {
+        if (this != UTF8 && this != LATIN1 && (!isPlain(name) || isDisputed(name, bytes))) {
             throw Doubt.CHARSET.raise();
         }
         return name;
+    }
+
+    /** The ten letters on which the two differ: Big5's second codes for two, and eight that GB18030 moved in 2022. */
+    private boolean isDisputed(String name, byte[] bytes) {
+        return (this == BIG5 && !Arrays.equals(name.getBytes(javaCharset()), bytes))
+                || (this == GB18030 && name.chars().anyMatch(c -> c >= 0x9fb4 && c <= 0x9fbb));
     }
 
     /** Whether every character beyond ASCII is a letter, a digit or an accent. None of those is a blank to MySQL. */
@@ -108,15 +115,15 @@ enum ClientCharset {
     }
 
     String decode(byte[] bytes) {
-        // A trimmed Java runtime may lack the decoder.
-        String decoder = Charset.isSupported(javaName) ? javaName : ASCII.javaName;
         try {
-            return Charset.forName(decoder)
-                    .newDecoder()
-                    .decode(ByteBuffer.wrap(bytes))
-                    .toString();
+            return javaCharset().newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
         } catch (CharacterCodingException e) {
             throw Doubt.CHARSET.raise();
         }
+    }
+
+    /** A trimmed Java runtime may lack it. */
+    private Charset javaCharset() {
+        return Charset.forName(Charset.isSupported(javaName) ? javaName : ASCII.javaName);
     }
 }

@@ -29,10 +29,13 @@ final class DdlReader {
         "RESOURCE"
     };
 
-    /** How 5.7 logs that a restart has emptied a MEMORY table. It does not double a backtick in these names. */
+    /** How 5.7 logs that a restart has emptied a MEMORY table. A client can type the same, and is not told apart. */
     private static final Pattern EMPTIED_MEMORY_TABLE = Pattern.compile("DELETE FROM `[^`]++`\\.`[^`]++`");
 
     private static final int MAX_EMPTIED_BYTES = 512;
+
+    /** The oldest version that is known to log TRUNCATE instead. */
+    private static final int EMPTIES_BY_TRUNCATE_SINCE = 80033;
 
     private final LoggedText logged;
     private final ClientCharset charset;
@@ -91,7 +94,8 @@ final class DdlReader {
     }
 
     private boolean emptiesMemoryTable() {
-        return logged.text().length <= MAX_EMPTIED_BYTES
+        return logged.serverVersion() < EMPTIES_BY_TRUNCATE_SINCE
+                && logged.text().length <= MAX_EMPTIED_BYTES
                 && EMPTIED_MEMORY_TABLE
                         .matcher(new String(logged.text(), ISO_8859_1))
                         .matches();

@@ -4,6 +4,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -11,9 +12,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * Finds the tables of a view's query, in one pass and without recursion. A table follows TABLE, the FROM of a SELECT,
  * a JOIN, or a comma in a FROM clause. To miss the end of that clause can only add a name, never lose one.
+ *
+ * <p>The name of a common table expression is no table, but MySQL does not always follow the rules of scope. In {@code
+ * WITH a AS (...) (WITH b AS (...) SELECT * FROM a)} it reads the table {@code a}, and it may in a subquery of an ORDER
+ * BY. So all such names count as tables if the query has more than one WITH, or uses one of them in an ORDER BY.
  */
 final class ViewQuery {
-    /** MySQL's own parser gives up at 3,200 open constructs. */
+    /** Far more than a real query has. It bounds the memory for open parentheses. */
     private static final int MAX_DEPTH = 4096;
 
     /** From this version WINDOW and NTH_VALUE are reserved. Before it, either may be an alias. */
@@ -28,9 +33,8 @@ final class ViewQuery {
         boolean inFrom;
         boolean tableIsNext;
         boolean recursive;
-        boolean hasWith;
-        /** Whether these parentheses may hold the whole query to which an outer WITH belongs. */
-        boolean wrapsWithsQuery;
+        /** Whether this is in or after an ORDER BY, at any depth. */
+        boolean inOrderBy;
 
         boolean isNthValue;
         /** The common table expression whose query this level is. */
@@ -45,7 +49,10 @@ final class ViewQuery {
     private final boolean hasWindows;
     private final Deque<Level> outer = new ArrayDeque<>();
     private final Set<String> commonTables = new HashSet<>();
+    private final Set<WrittenName> takenForCommon = new LinkedHashSet<>();
     private Level level = new Level();
+    private boolean hasWith;
+    private boolean scopeInDoubt;
 
     ViewQuery(LoggedTokens tokens, NamedTables tables, int serverVersion) {
         this.tokens = tokens;
@@ -79,6 +86,9 @@ final class ViewQuery {
         if (!outer.isEmpty() || level.tableIsNext) {
             throw Doubt.SYNTAX.raise();
         }
+        if (scopeInDoubt) {
+            takenForCommon.forEach(tables::add);
+        }
     }
 
     private void step() {
@@ -97,8 +107,10 @@ final class ViewQuery {
             if (!tokens.accept("JOIN", "ORDER", "GROUP") && tokens.atAny("UPDATE", "SHARE")) {
                 leaveFrom();
             }
-        } else if (tokens.accept("WHERE", "GROUP", "HAVING", "ORDER", "LIMIT")
-                || (hasWindows && tokens.accept("WINDOW"))) {
+        } else if (tokens.accept("ORDER")) {
+            leaveFrom();
+            level.inOrderBy = true;
+        } else if (tokens.accept("WHERE", "GROUP", "HAVING", "LIMIT") || (hasWindows && tokens.accept("WINDOW"))) {
             leaveFrom();
         } else if (hasWindows && tokens.accept("NTH_VALUE")) {
             tokens.expect("(");
@@ -132,6 +144,11 @@ final class ViewQuery {
     private void table(WrittenName name) {
         if (name.database() != null || !commonTables.contains(name.table())) {
             tables.add(name);
+            return;
+        }
+        scopeInDoubt |= level.inOrderBy;
+        if (takenForCommon.add(name) && takenForCommon.size() > NamedTables.MAX_NAMES) {
+            throw Doubt.TOO_LARGE.raise();
         }
     }
 
@@ -140,12 +157,9 @@ final class ViewQuery {
         if (tokens.at("(")) {
             return;
         }
-        // Of WITH a AS (...) (WITH b AS (...) SELECT * FROM a), MySQL forgets the first WITH, and reads the table a.
-        if (level.wrapsWithsQuery) {
-            throw Doubt.SYNTAX.raise();
-        }
+        scopeInDoubt |= hasWith;
+        hasWith = true;
         leaveFrom();
-        level.hasWith = true;
         level.recursive = tokens.accept("RECURSIVE");
         openCommonTable();
     }
@@ -165,7 +179,6 @@ final class ViewQuery {
         }
         open();
         level.defines = name;
-        level.wrapsWithsQuery = false;
     }
 
     private void declare(String name) {
@@ -181,10 +194,10 @@ final class ViewQuery {
         if (outer.size() == MAX_DEPTH) {
             throw Doubt.TOO_LARGE.raise();
         }
-        boolean wraps = !level.selects && (level.hasWith || level.wrapsWithsQuery);
+        boolean inOrderBy = level.inOrderBy;
         outer.push(level);
         level = new Level();
-        level.wrapsWithsQuery = wraps;
+        level.inOrderBy = inOrderBy;
     }
 
     private void close() {
