@@ -1,13 +1,16 @@
 /* The benchmark's client: many binlog dumps from 127.0.0.1 on one thread. It is in C because it shares the machine
  * with the server that it measures.
  *
- *   load [-b | -f] [-t] [-c zlib|zstd] [-a] -p PORT -u USER -w PASSWORD -n STREAMS -m MODE -e TRANSACTIONS START...
+ *   load [-b | -f] [-t] [-c zlib|zstd] [-a] [-o DATABASE.TABLE -r ROWS_EVENTS]
+ *        -p PORT -u USER... -w PASSWORD -n STREAMS -m MODE -e TRANSACTIONS START...
  *
  *   -b      no login, for limit.c
  *   -f      only the first stream logs in, for limit.c as a forwarder
  *   -t      TLS 1.3 with AES-128-GCM
  *   -c      the compressed protocol, as a MySQL replica speaks it; zstd at level 3
  *   -a      names no library and no program, so that a relay compresses for each stream separately
+ *   -o, -r  the streams are filtered: each must hold that many rows events of this table, and nothing of another
+ *   -u      may be repeated; the streams take the users in turn
  *   START   FILE:OFFSET, or "gtid" for an empty GTID set; the streams take them in turn
  *   MODE    once:  read to the end of the log, which must come after exactly TRANSACTIONS
  *           some:  read TRANSACTIONS, and no more
@@ -20,7 +23,8 @@
  *
  * Every stream checks sequence ids, lengths, that each event starts where the last one ended, that GTIDs count up by
  * one and that transactions are whole. Every 32nd also checks each event's CRC-32. A fault is exit code 1. With
- * compression the ids that count are those of the frames: libmysql ignores the ones inside, and mysqld repeats them. */
+ * compression the ids that count are those of the frames: libmysql ignores the ones inside, and mysqld repeats them.
+ * A filtered stream may have gaps between its events. */
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <openssl/sha.h>
@@ -37,8 +41,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
-enum { MAX_PACKET = 1024, READ_BYTES = 256 * 1024, CRC_EVERY = 32, SILENCE_MS = 60000 };
-enum { EVENT_HEADER = 19, ROTATE = 4, DESCRIPTION = 15, HEARTBEAT = 27, GTID = 33 };
+enum { MAX_PACKET = 1024, READ_BYTES = 256 * 1024, CRC_EVERY = 32, SILENCE_MS = 60000, MAX_USERS = 32 };
+enum { EVENT_HEADER = 19, ROTATE = 4, DESCRIPTION = 15, TABLE_MAP = 19, HEARTBEAT = 27, WRITE_ROWS = 30, GTID = 33 };
 enum { FRAME_HEADER = 7, MAX_FRAME = 1 << 24, ZSTD_LEVEL = 3 };
 enum mode { ONCE, SOME, LIVE, CYCLE };
 enum codec { NONE, ZLIB, ZSTD };
@@ -48,21 +52,21 @@ struct stream {
     SSL *tls;
     bool checks_crc, framed, answered, done;
     uint8_t sequence;
-    uint32_t offset, transaction_end;
-    int64_t gtid, commit_us, transactions;
+    uint32_t offset;
+    int64_t gtid, commit_us, transactions, transaction_bytes_left, table_id, rows_events;
     size_t held;
     uint8_t partial[MAX_PACKET];
     size_t frame_bytes, frame_room;
     uint8_t *frames; /* Received and not yet unpacked. */
 };
 
-static int port, stream_count, poller, unanswered, unfinished;
-static const char *user = "", *password = "";
+static int port, stream_count, poller, unanswered, unfinished, user_count;
+static const char *users[MAX_USERS], *password = "", *only_table;
 static bool anonymous, bare, forwarded;
 static SSL_CTX *tls_context;
 static enum mode mode;
 static enum codec codec;
-static int64_t expected, packet_bytes, received_bytes, now_us, sample_count;
+static int64_t expected, expected_rows_events, packet_bytes, received_bytes, now_us, sample_count;
 static int32_t *delays_us;
 
 static _Noreturn void fail(const char *format, ...) {
@@ -154,6 +158,7 @@ static uint8_t *put_attributes(uint8_t *start) {
 static void log_in(struct stream *s) {
     enum { COMPRESS = 1 << 5, ATTRIBUTES = 1 << 20, COMPRESS_ZSTD = 1 << 26 };
     enum { PROTOCOL_41 = 1 << 9, TLS = 1 << 11, SECURE_CONNECTION = 1 << 15, PLUGIN_AUTH = 1 << 19, UTF8 = 45 };
+    static unsigned logins;
     uint8_t reply[MAX_PACKET], packet[MAX_PACKET] = {0};
     read_reply(s, reply);
     uint32_t wishes = (tls_context ? TLS : 0) | (codec ? ATTRIBUTES | (codec == ZLIB ? COMPRESS : COMPRESS_ZSTD) : 0);
@@ -165,7 +170,7 @@ static void log_in(struct stream *s) {
         SSL_set_fd(s->tls, s->fd);
         if (SSL_connect(s->tls) != 1) fail("the TLS handshake failed");
     }
-    at = put_scramble(put(put_text(at, user), 32, 1), reply);
+    at = put_scramble(put(put_text(at, users[logins++ % user_count]), 32, 1), reply);
     at = put_text(at, "caching_sha2_password");
     if (codec) at = put_attributes(at);
     if (codec == ZSTD) at = put(at, ZSTD_LEVEL, 1);
@@ -208,24 +213,39 @@ static void request(struct stream *s, const char *start) {
 
 static void finish(struct stream *s) {
     if (mode != CYCLE && s->transactions != expected) fail("%ld transactions came, not %ld", s->transactions, expected);
+    if (s->rows_events != expected_rows_events) fail("%ld rows events came, not %ld", s->rows_events, expected_rows_events);
     s->done = true;
 }
 
 /* body: flags 1 | uuid 16 | number 8 | clock 17 | commit time 7 | transaction length, packed */
 static void begin_transaction(struct stream *s, const uint8_t *body) {
     int64_t gtid = get(body + 17, 8);
-    if (s->transaction_end) fail("transaction %ld is not whole", s->gtid);
+    if (s->transaction_bytes_left) fail("transaction %ld is not whole", s->gtid);
     if (s->gtid && gtid != s->gtid + 1) fail("transaction %ld follows %ld", gtid, s->gtid);
     s->gtid = gtid;
     s->commit_us = get(body + 42, 8) & ((1L << 55) - 1);
-    s->transaction_end = s->offset + (body[49] == 0xfc ? get(body + 50, 2) : body[49]);
+    s->transaction_bytes_left = body[49] == 0xfc ? get(body + 50, 2) : body[49];
 }
 
 static void end_transaction(struct stream *s) {
-    s->transaction_end = 0;
+    s->table_id = 0;
     s->transactions++;
     if (mode == LIVE) delays_us[sample_count++] = now_us - s->commit_us;
     if ((mode == LIVE || mode == SOME) && s->transactions == expected) finish(s);
+}
+
+/* Table_map body: table id 6 | flags 2 | length 1, database, 00 | length 1, table, 00. A rows event starts with the id. */
+static void check_table(struct stream *s, uint8_t type, const uint8_t *body) {
+    if (type == TABLE_MAP) {
+        char name[2 * 256];
+        const uint8_t *table = body + 9 + body[8] + 1;
+        snprintf(name, sizeof name, "%.*s.%.*s", body[8], body + 9, table[0], table + 1);
+        if (strcmp(name, only_table)) fail("transaction %ld names the table %s", s->gtid, name);
+        s->table_id = get(body, 6);
+    } else if (type == WRITE_ROWS) {
+        if ((int64_t)get(body, 6) != s->table_id) fail("transaction %ld has rows of another table", s->gtid);
+        s->rows_events++;
+    }
 }
 
 /* event: time 4 | type 1 | server id 4 | size 4 | end offset 4 | flags 2 | body | CRC 4 */
@@ -243,10 +263,12 @@ static void on_event(struct stream *s, const uint8_t *event, uint32_t size) {
         if (--unanswered == 0) puts("streaming");
     }
     if (type == HEARTBEAT || (type == DESCRIPTION && end == 0)) return;
-    if (end != s->offset + size) fail("an event of %u bytes at %u claims to end at %u", size, s->offset, end);
+    bool in_place = only_table ? end >= s->offset + size : end == s->offset + size;
+    if (!in_place) fail("an event of %u bytes at %u claims to end at %u", size, s->offset, end);
+    if (only_table) check_table(s, type, event + EVENT_HEADER);
     if (type == GTID) begin_transaction(s, event + EVENT_HEADER);
     s->offset = end;
-    if (end == s->transaction_end) end_transaction(s);
+    if (s->transaction_bytes_left && (s->transaction_bytes_left -= size) == 0) end_transaction(s);
 }
 
 /* New bytes go in at MAX_PACKET, so that a stream's unfinished packet fits before them. */
@@ -357,7 +379,7 @@ static int index_in(const char *const *words, const char *word) {
 }
 
 int main(int argc, char **argv) {
-    for (int option; (option = getopt(argc, argv, "abftc:p:u:w:n:m:e:")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "abftc:o:r:p:u:w:n:m:e:")) != -1;) {
         switch (option) {
             case 'a': anonymous = true; break;
             case 'b': bare = true; break;
@@ -365,7 +387,12 @@ int main(int argc, char **argv) {
             case 'c': codec = index_in((const char *[]){"none", "zlib", "zstd", NULL}, optarg); break;
             case 't': use_tls(); break;
             case 'p': port = atoi(optarg); break;
-            case 'u': user = optarg; break;
+            case 'o': only_table = optarg; break;
+            case 'r': expected_rows_events = atol(optarg); break;
+            case 'u':
+                if (user_count == MAX_USERS) fail("there are more than %d users", MAX_USERS);
+                users[user_count++] = optarg;
+                break;
             case 'w': password = optarg; break;
             case 'n': stream_count = atoi(optarg); break;
             case 'm': mode = index_in((const char *[]){"once", "some", "live", "cycle", NULL}, optarg); break;
@@ -373,7 +400,7 @@ int main(int argc, char **argv) {
             default: return 2;
         }
     }
-    if (optind == argc || stream_count < 1) fail("the top of load.c shows the usage");
+    if (optind == argc || stream_count < 1 || (!bare && user_count == 0)) fail("the top of load.c shows the usage");
     setlinebuf(stdout);
     poller = epoll_create1(0);
     struct stream *streams = calloc(stream_count, sizeof *streams);

@@ -28,6 +28,7 @@ public final class Bench {
             new Part("catch-up", "32 streams read the whole log, by position and by GTID", CatchUp::plain),
             new Part("tls", "the same over TLS", CatchUp::overTls),
             new Part("compressed", "zstd and zlib clients, and a login beside 300 of them", Compressed::run),
+            new Part("filtered", "32 readers of one table in 20, and a lone one", Filtered::run),
             new Part("live", "one live stream, through up to three relays", Live::hops),
             new Part("fan-out", "1,000 live streams", Live::fanOut),
             new Part("crowd", "10,000 live streams", Live::crowd),

@@ -38,6 +38,13 @@ final class Load implements AutoCloseable {
 
     record Result(double gigabytes, double wireGigabytes, double seconds, double p50Millis, double p99Millis) {}
 
+    /**
+     * All that a filtered stream must hold besides its transactions' frames.
+     *
+     * @param users accounts with that filter, and the password of {@link Login#REPLICA}
+     */
+    record OnlyTable(String name, int rowsEvents, List<String> users) {}
+
     private final Process process;
     private final BufferedReader output;
 
@@ -50,6 +57,17 @@ final class Load implements AutoCloseable {
     /** Streams that will read from {@code start} to the end of the log. */
     static Load once(Tools tools, int port, Link link, int streams, String start, int transactions) {
         return new Load(command(tools, port, link, streams, "-monce", "-e" + transactions, start));
+    }
+
+    /** Streams that will read what a filter leaves of the whole log. */
+    static Load filtered(Tools tools, int port, Link link, int streams, OnlyTable table, int transactions) {
+        List<String> rest = List.of(
+                "-o" + table.name(),
+                "-r" + table.rowsEvents(),
+                "-monce",
+                "-e" + transactions,
+                Position.FIRST.toString());
+        return new Load(command(tools, port, link, streams, table.users(), rest));
     }
 
     /** One stream from each start, which will read that many transactions and no more. */
@@ -108,14 +126,15 @@ final class Load implements AutoCloseable {
     }
 
     private static List<String> command(Tools tools, int port, Link link, int streams, String... rest) {
+        return command(tools, port, link, streams, List.of(Login.REPLICA.user()), List.of(rest));
+    }
+
+    private static List<String> command(
+            Tools tools, int port, Link link, int streams, List<String> users, List<String> rest) {
         Stream<String> common = Stream.of(
-                tools.load().toString(),
-                link.option,
-                "-p" + port,
-                "-u" + Login.REPLICA.user(),
-                "-w" + Login.REPLICA.password(),
-                "-n" + streams);
-        return Stream.concat(common, Stream.of(rest))
+                tools.load().toString(), link.option, "-p" + port, "-w" + Login.REPLICA.password(), "-n" + streams);
+        return Stream.of(common, users.stream().map(user -> "-u" + user), rest.stream())
+                .flatMap(words -> words)
                 .filter(word -> !word.isEmpty())
                 .toList();
     }

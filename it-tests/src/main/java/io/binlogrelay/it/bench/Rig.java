@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 
 /** One part's servers: a source whose log holds only the benchmark's transactions, and whatever the part adds. */
@@ -68,7 +69,12 @@ final class Rig implements AutoCloseable {
     }
 
     void writeHistory(List<History.Contents> files) {
-        fill(SAMPLE_TRANSACTIONS);
+        writeHistory(this::fill, files);
+    }
+
+    /** @param sample commits as many transactions as it is told. The files repeat them */
+    void writeHistory(IntConsumer sample, List<History.Contents> files) {
+        sample.accept(SAMPLE_TRANSACTIONS);
         source.exec("INSERT INTO bench.filler VALUES (REPEAT(0x00, " + History.FILLER_BYTES + "))");
         source.rotate();
         History history = new History(source.binlog(Position.FIRST.file()));

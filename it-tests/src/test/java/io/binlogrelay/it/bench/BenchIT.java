@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import javax.xml.parsers.DocumentBuilderFactory;
@@ -61,7 +62,7 @@ class BenchIT {
     /** They mostly wait for servers to start and stop, so they run at once. */
     @Test
     void measuresEachContender() {
-        List<Consumer<Rig>> parts = List.of(BigFiles::run, Compressed::run, CatchUp::plain, Storm::run);
+        List<Consumer<Rig>> parts = List.of(BigFiles::run, Compressed::run, CatchUp::plain, Filtered::run, Storm::run);
         List<CompletableFuture<String>> running = parts.stream()
                 .map(part -> CompletableFuture.supplyAsync(() -> rowsOf(part), task -> new Thread(task).start()))
                 .toList();
@@ -75,6 +76,7 @@ class BenchIT {
                 .containsPattern("zlib clients that catch up, p50 ms \\| [\\d.]+ \\| plain ones: [\\d.]+")
                 .containsPattern("by GTID, GB/s" + BESIDE_MYSQLD)
                 .containsPattern("by position, GB/s \\| [\\d.]+ \\| limit: [\\d.]+")
+                .containsPattern("one table in 20, % of the binlog sent \\| [34]\\d\\b.* mysqld: 10\\d\\b")
                 .containsPattern("s until all stream" + BESIDE_MYSQLD + " \\| [\\d.]+ \\| ratio");
     }
 
@@ -113,6 +115,27 @@ class BenchIT {
         assertThat(read(sound, transactions).gigabytes()).isPositive();
         assertThatThrownBy(() -> read(sound, transactions + 1)).hasMessageContaining("transactions came, not");
         assertThatThrownBy(() -> read(damaged, transactions)).hasMessageContaining("fails its checksum");
+    }
+
+    @Test
+    void loadClientRejectsAnotherTableAndMissingRows() {
+        rig.fill(3);
+        Path log = rig.source.binlog(Position.FIRST.file());
+        int transactions = BinlogFile.transactions(log).size();
+        Limit server = Limit.serving(rig.lab, tools, log);
+        BiFunction<String, Integer, Cost> read = (table, rowsEvents) -> Cost.of(
+                server.pid(),
+                Load.filtered(
+                        tools,
+                        server.port(),
+                        Load.Link.BARE,
+                        1,
+                        new Load.OnlyTable(table, rowsEvents, List.of()),
+                        transactions));
+
+        assertThat(read.apply("bench.t", transactions).gigabytesPerSecond()).isPositive();
+        assertThatThrownBy(() -> read.apply("bench.t", transactions + 1)).hasMessageContaining("rows events came, not");
+        assertThatThrownBy(() -> read.apply("bench.a", transactions)).hasMessageContaining("names the table bench.t");
     }
 
     @Test
