@@ -79,6 +79,7 @@ class UnusualSourceIT {
         replica.awaitEqual(source);
         String first = Position.FIRST.file();
         assertThat(Files.size(source.binlog(first))).isEqualTo(Files.size(relay.binlog(first)) + 512);
+        assertThat(relay.cliWithConfig("check").orFail()).contains("stores the binlog unencrypted", "docs/security.md");
         assertThat(Mirror.events(relay)).isEqualTo(storedEvents(source));
     }
 

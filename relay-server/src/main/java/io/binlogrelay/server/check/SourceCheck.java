@@ -56,6 +56,7 @@ public final class SourceCheck implements AutoCloseable {
     public List<CheckResult> run(Endpoint address) {
         List<CheckResult> results = new ArrayList<>();
         Credentials login = config.source().login();
+        SourceSettings settings;
         try (SourceConnection source = client.connect(address, login).join()) {
             // MariaDB is asked nothing, as by the syncer.
             boolean isMariaDb = ServerVersion.parse(source.greeting().version()).isMariaDb();
@@ -68,7 +69,7 @@ public final class SourceCheck implements AutoCloseable {
             }
             String account =
                     quoted(column(rows(source, "SELECT CURRENT_USER()"), 0).get(0));
-            SourceSettings settings = new SourceSettings(variables);
+            settings = new SourceSettings(variables);
             results.add(CheckResult.ok("logged in to %s %s as %s"
                     .formatted(settings.isRelay() ? "a relay of MySQL" : "MySQL", version, account)));
             Reply replicas = replicas(source);
@@ -88,7 +89,11 @@ public final class SourceCheck implements AutoCloseable {
             results.add(explain(e, login));
             return results;
         }
-        config.accounts().stream().filter(Account::passThrough).forEach(a -> results.add(passThrough(address, a)));
+        for (Account account : config.accounts()) {
+            if (account.passThrough()) {
+                results.addAll(passThrough(address, account, settings));
+            }
+        }
         return results;
     }
 
@@ -168,22 +173,46 @@ public final class SourceCheck implements AutoCloseable {
                 : CheckResult.ok("the account has " + privilege);
     }
 
-    private CheckResult passThrough(Endpoint address, Account account) {
+    private List<CheckResult> passThrough(Endpoint address, Account account, SourceSettings settings) {
         String subject = "pass-through for " + account.login().user();
         try (SourceConnection source =
                 client.connect(address, account.onSource()).join()) {
             // Any MySQL account may run this statement, but a relay can answer it only by pass-through.
-            if (source.query("SHOW DATABASES LIKE ''").join() instanceof Reply.Failed failed
-                    && new SourceSettings(variables(source)).isRelay()) {
-                return CheckResult.fault(
+            if (source.query("SHOW DATABASES LIKE ''").join() instanceof Reply.Failed failed && settings.isRelay()) {
+                return List.of(CheckResult.fault(
                         subject + " ends at that relay: " + failed.error(),
-                        "set pass_through = true for " + account.onSource().user() + " there too, and run check there");
+                        "set pass_through = true for " + account.onSource().user()
+                                + " there too, and run check there"));
             }
-            return CheckResult.ok(subject + " logs in as " + account.onSource().user());
+            CheckResult loggedIn =
+                    CheckResult.ok(subject + " logs in as " + account.onSource().user());
+            return account.access().dump()
+                    ? List.of(loggedIn, compareGrants(source, account, settings))
+                    : List.of(loggedIn);
         } catch (CompletionException e) {
             CheckResult cause = explain(e, account.onSource());
-            return CheckResult.fault(subject + ": " + cause.text(), cause.fix());
+            return List.of(CheckResult.fault(subject + ": " + cause.text(), cause.fix()));
         }
+    }
+
+    /** A parent relay passes these statements on, so the grants are the origin's. */
+    private static CheckResult compareGrants(SourceConnection source, Account account, SourceSettings settings) {
+        String user = account.login().user();
+        List<String> lines;
+        try {
+            SessionReset.run(source).join();
+            // SHOW GRANTS includes the active roles, and a client may activate any of its own. 5.7 refuses this.
+            source.query("SET ROLE ALL").join();
+            lines = column(rows(source, "SHOW GRANTS"), 0);
+        } catch (CompletionException e) {
+            return CheckResult.warning(
+                    "cannot tell whether account " + user + " can stream more than its pass-through grants allow: "
+                            + Completions.cause(e).getMessage(),
+                    "compare its tables key with SHOW GRANTS on the source");
+        }
+        Grants grants = new Grants(lines, settings.nameCase(), settings.hasPartialRevokes());
+        return StreamBeyondGrants.judge(
+                user, account.onSource().user(), account.access().filter(), grants, settings.nameCase());
     }
 
     private CheckResult explain(CompletionException wrapped, Credentials login) {

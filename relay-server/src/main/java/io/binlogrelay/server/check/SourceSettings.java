@@ -1,6 +1,7 @@
 package io.binlogrelay.server.check;
 
 import io.binlogrelay.protocol.login.ServerVersion;
+import io.binlogrelay.server.access.NameCase;
 import io.binlogrelay.server.config.RelayConfig;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,6 +42,14 @@ final class SourceSettings {
         return isOn("log_bin");
     }
 
+    NameCase nameCase() {
+        return NameCase.of(variables);
+    }
+
+    boolean hasPartialRevokes() {
+        return isOn("partial_revokes");
+    }
+
     List<CheckResult> judge(RelayConfig config) {
         List<CheckResult> results = new ArrayList<>();
         results.add(
@@ -62,6 +71,12 @@ final class SourceSettings {
             results.add(CheckResult.fault(
                     "encrypt_binlog is ON: the relay does not support the binlog encryption of Percona Server 5.7",
                     inMyCnf("encrypt_binlog = OFF") + "; or upgrade to 8.0, whose binlog_encryption is supported"));
+        }
+        if (isOn("binlog_encryption")) {
+            results.add(CheckResult.warning(
+                    "binlog_encryption is ON, but the relay stores the binlog unencrypted",
+                    "put " + config.dataDir() + " on an encrypted volume, as docs/security.md shows."
+                            + " This check cannot tell whether it is on one"));
         }
         if (config.source().semiSync()) {
             results.add(semiSync());

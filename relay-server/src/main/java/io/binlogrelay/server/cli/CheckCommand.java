@@ -2,6 +2,7 @@ package io.binlogrelay.server.cli;
 
 import io.binlogrelay.server.check.CheckResult;
 import io.binlogrelay.server.check.LocalCheck;
+import io.binlogrelay.server.check.PatternCheck;
 import io.binlogrelay.server.check.SourceCheck;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
@@ -20,7 +21,7 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "check",
         description = {
-            "Check the config, then each source: login, grants and settings.",
+            "Check the config, then each source: login, grants and settings. Try table patterns on the store.",
             "Prints what would fix each finding. Changes nothing, and is safe beside a running relay."
         })
 final class CheckCommand implements Callable<Integer> {
@@ -40,6 +41,10 @@ final class CheckCommand implements Callable<Integer> {
             for (Endpoint address : loaded.source().addresses()) {
                 print("Source " + address, check.run(address));
             }
+        }
+        List<CheckResult> patterns = PatternCheck.run(loaded);
+        if (!patterns.isEmpty()) {
+            print("Store " + loaded.dataDir(), patterns);
         }
         long faults = count(CheckResult.Level.FAULT);
         out().println(Terminal.count(faults, "fault") + ", "

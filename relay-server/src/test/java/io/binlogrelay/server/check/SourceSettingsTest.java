@@ -65,6 +65,11 @@ class SourceSettingsTest {
                 .singleElement()
                 .asString()
                 .contains("FAULT", "encrypt_binlog = OFF");
+        assertThat(problems(one, "binlog_encryption", "OFF")).isEmpty();
+        assertThat(problems(one, "binlog_encryption", "ON"))
+                .singleElement()
+                .asString()
+                .contains("WARNING", "encrypted volume", "docs/security.md");
         assertThat(problems(semiSync, "log_bin", "ON"))
                 .singleElement()
                 .asString()
