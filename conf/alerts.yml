@@ -107,3 +107,10 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} keeps turning clients away with error 1040. Its log names the limit."
+
+      - alert: BinlogRelayLostAuditLines
+        expr: increase(binlog_relay_lost_audit_lines_total[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} dropped lines of its audit trail. Check what reads its log."

@@ -187,3 +187,16 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: bad keeps turning clients away with error 1040. Its log names the limit.
+
+  - name: a new loss of audit lines, but not an old one
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_lost_audit_lines_total{instance="bad"}', values: '0 0 9 9'}
+      - {series: 'binlog_relay_lost_audit_lines_total{instance="good"}', values: '4 4 4 4'}
+    alert_rule_test:
+      - alertname: BinlogRelayLostAuditLines
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: bad dropped lines of its audit trail. Check what reads its log.

@@ -97,7 +97,9 @@ class CredentialsIT {
                 .containsSubsequence("USES AN OLD PASSWORD", "moving@", "mysqld");
         assertThat(RELAY.http("/metrics").body()).contains("binlog_relay_old_password_clients 1");
         follow(moving);
-        awaitLine(line -> is(line, "account", "moving") && is(line, "password", "old"));
+        long oldLogin = awaitLine(line -> is(line, "account", "moving") && is(line, "password", "old"))
+                .get("seq")
+                .getAsLong();
 
         follow(new Login(moving.user(), generated.get(0)));
         LAB.await(
@@ -105,7 +107,9 @@ class CredentialsIT {
                 () -> RELAY.http("/status.json").body().contains("\"old_passwords\":[]"));
 
         Position end = SOURCE.position();
-        JsonObject login = awaitLine(line -> is(line, "account", "moving") && is(line, "password", "current"));
+        JsonObject login = awaitLine(line -> is(line, "account", "moving")
+                && is(line, "password", "current")
+                && line.get("seq").getAsLong() > oldLogin);
         RELAY.exec("KILL " + login.get("connection"));
         JsonObject killed = awaitLine(line -> is(line, "cause", "killed"));
         assertThat(killed.get("connection")).isEqualTo(login.get("connection"));

@@ -6,6 +6,7 @@ import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.http.StatusToken;
 import io.binlogrelay.server.transport.TlsIdentity;
 import java.io.IOException;
 import java.io.InputStream;
@@ -73,7 +74,7 @@ final class StatusRequest {
             return null;
         }
         if (Files.isReadable(tokenFile)) {
-            return "Bearer " + Files.readString(tokenFile).strip();
+            return "Bearer " + StatusToken.read(tokenFile);
         }
         Credentials login = ConfigFile.httpLogin(configFile)
                 .orElseThrow(() -> new IOException("the HTTP port needs a login, the config has only its hash, and "

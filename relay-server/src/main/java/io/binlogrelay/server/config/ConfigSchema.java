@@ -11,12 +11,9 @@ import io.binlogrelay.storage.segment.ServedName;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +25,6 @@ import org.jspecify.annotations.Nullable;
 final class ConfigSchema {
     private static final long MAX_SERVER_ID = 0xffff_ffffL;
     private static final int MAX_COUNT = 1_000_000;
-    private static final int MAX_USER_CHARS = 32;
     private static final int MYSQL_PORT = 3306;
     private static final int LISTEN_PORT = 3307;
     private static final int HTTP_PORT = 9307;
@@ -62,7 +58,7 @@ final class ConfigSchema {
                 listen(listen),
                 http(root.section("http")),
                 source(root.section("source")),
-                accounts(root.sections("accounts"), listen.has("tls_ca")),
+                new AccountSchema(passwords).read(root.sections("accounts"), listen.has("tls_ca")),
                 retention(root.section("retention")),
                 passThrough(root.section("pass_through")),
                 root.section("audit").choice("format", AuditFormat.TEXT));
@@ -98,7 +94,7 @@ final class ConfigSchema {
         if (!http.has("user") && passwords.optionalToCheck(http, "password").isEmpty()) {
             return null;
         }
-        String user = user(http);
+        String user = AccountSchema.user(http);
         if (user.contains(":")) {
             http.refuse("user", "must hold no colon, which ends the name in a Basic login");
         }
@@ -179,73 +175,8 @@ final class ConfigSchema {
         return text.strip();
     }
 
-    private List<Account> accounts(List<Section> entries, boolean hasClientCa) {
-        Set<String> users = new HashSet<>();
-        List<Account> accounts = new ArrayList<>();
-        for (Section entry : entries) {
-            Passwords.Checked password = passwords.requiredToCheck(entry, "password");
-            AccountLogin login = new AccountLogin(
-                    user(entry),
-                    password.hash(),
-                    passwords
-                            .optionalToCheck(entry, "old_password")
-                            .map(Passwords.Checked::hash)
-                            .orElse(null),
-                    entry.text("require_subject", Subject::parse).orElse(null));
-            if (login.subject() != null && !hasClientCa) {
-                entry.refuse("require_subject", "needs tls_ca under [listen], the CA that issues client certificates");
-            }
-            boolean passThrough = entry.flag("pass_through");
-            if (!login.user().isEmpty() && !users.add(login.user())) {
-                entry.refuse("user", "an earlier account has the same name");
-            }
-            accounts.add(new Account(
-                    login,
-                    entry.flag("admin"),
-                    passThrough,
-                    entry.flag("require_tls"),
-                    entry.list("allowed_networks", Addresses::network),
-                    loginOnSource(entry, login.user(), password.plain(), passThrough),
-                    AccessSchema.read(entry)));
-        }
-        return List.copyOf(accounts);
-    }
-
     private Credentials login(Section section) {
-        return new Credentials(user(section), passwords.required(section, "password"));
-    }
-
-    private static String user(Section section) {
-        return section.require("user", "name the user that logs in")
-                .text("user", ConfigSchema::userName)
-                .orElse("");
-    }
-
-    /** @param own the account's password; null if the config has only its hash */
-    private Credentials loginOnSource(Section account, String user, @Nullable Secret own, boolean passThrough) {
-        // A different source_user needs its own password; the account's is never sent for it.
-        Secret password = account.has("source_user")
-                ? passwords.required(account, "source_password")
-                : passwords.optional(account, "source_password").orElse(own);
-        if (password == null && passThrough) {
-            account.refuse(
-                    "pass_through",
-                    "cannot log in to the source with a password_hash; set source_password_file or source_password_env");
-        }
-        return new Credentials(
-                account.text("source_user", ConfigSchema::userName).orElse(user),
-                Objects.requireNonNullElse(password, new Secret("")));
-    }
-
-    private static String userName(String text) {
-        if (text.isEmpty()
-                || text.codePointCount(0, text.length()) > MAX_USER_CHARS
-                || !text.equals(text.strip())
-                || text.chars().anyMatch(Character::isISOControl)) {
-            throw new IllegalArgumentException(
-                    "must be 1 to " + MAX_USER_CHARS + " printable characters, with no spaces around them");
-        }
-        return text;
+        return new Credentials(AccountSchema.user(section), passwords.required(section, "password"));
     }
 
     private static Retention retention(Section retention) {

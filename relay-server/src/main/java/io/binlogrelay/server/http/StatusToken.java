@@ -5,6 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.binlogrelay.server.config.HttpConfig;
 import io.binlogrelay.storage.disk.Disk;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
@@ -24,6 +27,17 @@ public final class StatusToken {
         byte[] random = new byte[BYTES];
         new SecureRandom().nextBytes(random);
         text = HexFormat.of().formatHex(random).getBytes(UTF_8);
+    }
+
+    /** Follows no link: root may run the status command, and must not send the relay's user another file's content. */
+    public static String read(Path file) throws IOException {
+        try (InputStream in = Files.newInputStream(file, LinkOption.NOFOLLOW_LINKS)) {
+            String token = new String(in.readNBytes(2 * BYTES + 1), UTF_8);
+            if (token.length() != 2 * BYTES || !token.chars().allMatch(HexFormat::isHexDigit)) {
+                throw new IOException(file + " is damaged; a reload writes it again");
+            }
+            return token;
+        }
     }
 
     /** Blocks. Only the relay's own user may read the file. */

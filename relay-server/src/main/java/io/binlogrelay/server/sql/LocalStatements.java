@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.function.BiConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,8 +39,13 @@ final class LocalStatements {
         return show.statistics();
     }
 
-    /** Runs them in turn, up to the first error, which is the last reply. Never fails. */
-    CompletableFuture<List<Reply>> runAll(List<Statement> statements, Scope scope) {
+    /**
+     * Runs them in turn, up to the first error, which is the last reply. Never fails.
+     *
+     * @param afterEach gets a statement's index and its reply, before the next one can change the session
+     */
+    CompletableFuture<List<Reply>> runAll(
+            List<Statement> statements, Scope scope, BiConsumer<Integer, Reply> afterEach) {
         CompletableFuture<List<Reply>> done = completedFuture(new ArrayList<>());
         for (Statement statement : statements) {
             done = done.thenCompose(replies -> {
@@ -47,6 +53,7 @@ final class LocalStatements {
                     return completedFuture(replies);
                 }
                 return run(statement, scope).thenApply(reply -> {
+                    afterEach.accept(replies.size(), reply);
                     replies.add(reply);
                     return replies;
                 });

@@ -186,10 +186,11 @@ final class RelaySession implements SqlSession {
             throw SqlException.overLimit("statements in one command", MAX_LOCAL_STATEMENTS);
         }
         sourceAnsweredLast = false;
-        return local.runAll(statements, scope).thenApply(replies -> {
-            audit.answered(sql, statements, replies, scope);
-            return new Outcome.Local(replies);
-        });
+        return local.runAll(
+                        statements,
+                        scope,
+                        (index, reply) -> audit.answered(statements.get(index), index == 0 ? sql : null, reply, scope))
+                .thenApply(Outcome.Local::new);
     }
 
     /** All statements of a command go to the relay or all to the source: only the client's own bytes are forwarded. */

@@ -50,38 +50,35 @@ final class StatementAudit {
         this.audit = audit;
     }
 
-    /** @param replies one for each statement that ran */
-    void answered(byte[] sql, List<Statement> statements, List<Reply> replies, Scope scope) {
-        for (int i = 0; i < replies.size(); i++) {
-            Statement statement = statements.get(i);
-            Reply reply = replies.get(i);
-            AuditEvent event = eventOf(statement, reply);
-            if (event != null) {
-                String text = Objects.requireNonNullElse(written(statement, scope), i == 0 ? opening(sql) : "...");
-                audit.record(event, line -> withResult(line.with("statement", text), reply));
-            }
+    /** @param sql the command, if it begins with this statement */
+    void answered(Statement statement, byte @Nullable [] sql, Reply reply, Scope scope) {
+        AuditEvent event = eventOf(statement, reply);
+        if (event != null) {
+            String text = Objects.requireNonNullElse(written(statement, scope), sql == null ? "..." : opening(sql));
+            audit.record(event, line -> withResult(line.with("statement", text), reply));
         }
     }
 
     /** For a command that failed as a whole, before any statement of it ran. */
     void failed(byte[] sql, Reply reply) {
-        if (reply instanceof Reply.Failed failed
-                && REFUSALS.contains(failed.error().code())) {
+        if (isRefusal(reply)) {
             audit.record(AuditEvent.STATEMENT_REFUSED, line -> withResult(line.with("statement", opening(sql)), reply));
         }
     }
 
     private static @Nullable AuditEvent eventOf(Statement statement, Reply reply) {
-        if (statement instanceof Statement.Foreign
-                || statement instanceof Statement.Invalid
-                || (reply instanceof Reply.Failed failed
-                        && REFUSALS.contains(failed.error().code()))) {
+        if (statement instanceof Statement.Foreign || statement instanceof Statement.Invalid || isRefusal(reply)) {
             return AuditEvent.STATEMENT_REFUSED;
         }
         if (statement instanceof Statement.Admin || statement instanceof Statement.Kill) {
             return AuditEvent.ADMIN_STATEMENT;
         }
         return statement instanceof Statement.ShowBinlogEvents ? AuditEvent.EVENTS_READ : null;
+    }
+
+    private static boolean isRefusal(Reply reply) {
+        return reply instanceof Reply.Failed failed
+                && REFUSALS.contains(failed.error().code());
     }
 
     private static AuditLine withResult(AuditLine line, Reply reply) {

@@ -2,6 +2,7 @@ package io.binlogrelay.server.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.binlogrelay.server.config.HttpConfig;
 import io.binlogrelay.server.config.PasswordHash;
@@ -64,8 +65,18 @@ class HttpGateTest {
         Path token = folder.resolve(HttpConfig.TOKEN_FILE);
 
         assertThat(metrics(basic("prom:" + PASSWORD))).startsWith("HTTP/1.1 200 ");
-        assertThat(metrics("Bearer " + Files.readString(token))).startsWith("HTTP/1.1 200 ");
+        assertThat(metrics("Bearer " + StatusToken.read(token))).startsWith("HTTP/1.1 200 ");
         assertThat(Files.getPosixFilePermissions(token)).isEqualTo(PosixFilePermissions.fromString("rw-------"));
+    }
+
+    @Test
+    void noOtherFilePassesForTheToken() throws IOException {
+        rig.token.save(new LocalDisk(), folder);
+        Path link = Files.createSymbolicLink(folder.resolve("link"), folder.resolve(HttpConfig.TOKEN_FILE));
+        Path other = Files.writeString(folder.resolve("other"), "x\n".repeat(32));
+
+        assertThatIOException().isThrownBy(() -> StatusToken.read(link));
+        assertThatIOException().isThrownBy(() -> StatusToken.read(other)).withMessageContaining("damaged");
     }
 
     @Test

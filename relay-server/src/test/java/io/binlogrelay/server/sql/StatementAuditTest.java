@@ -47,6 +47,15 @@ class StatementAuditTest {
     }
 
     @Test
+    void aLaterStatementCannotChangeWhatIsRecorded() {
+        relay.addSession(70, "another", null);
+
+        admin.run("SET @id = 70; KILL @id; SET @id = 1");
+
+        assertThat(fields("statement", "result")).containsExactly("KILL 70 ok");
+    }
+
+    @Test
     void showBinlogEventsIsARead() {
         List<String> first = List.copyOf(
                 reader.row("SHOW BINLOG EVENTS IN 'bin.000002' LIMIT 1").values());

@@ -39,8 +39,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Leads a connection from its accept to the OK, then hands it to the {@link CommandService}. The relay has the
- * hashes that both plugins need, so it can always check a scrambled proof. No client has to send its password or fetch an RSA key, as
- * caching_sha2_password otherwise demands. Event loop only, but for the calls from {@link Admission}.
+ * hashes that both plugins need, so it can always check a scrambled proof. No client has to send its password or fetch
+ * an RSA key, as caching_sha2_password otherwise demands. Event loop only, but for the calls from {@link Admission}.
  */
 final class LoginHandler extends ChannelInboundHandlerAdapter implements Admission.Applicant {
     /** MySQL allows 64 KiB of attributes. Real clients send a few hundred bytes, and this precedes any login. */
@@ -60,6 +60,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
     private final Channel channel;
     private final Admission admission;
     private final Authenticator authenticator;
+    private final LoginRefusals refusals;
     private final Supplier<String> sourceVersion;
     private final CommandService commands;
     private final Duration timeout;
@@ -72,6 +73,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
             ClientConnection connection,
             Admission admission,
             Authenticator authenticator,
+            LoginRefusals refusals,
             Supplier<String> sourceVersion,
             CommandService commands,
             Duration timeout) {
@@ -79,6 +81,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
         this.channel = connection.channel();
         this.admission = admission;
         this.authenticator = authenticator;
+        this.refusals = refusals;
         this.sourceVersion = sourceVersion;
         this.commands = commands;
         this.timeout = timeout;
@@ -86,11 +89,10 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
 
     @Override
     public void channelActive(ChannelHandlerContext context) {
-        authenticator.countConnection();
         if (admission.enter(this)) {
-            after(timeout.toMillis(), () -> refuse(authenticator.crowded(peer(), "listen.max_concurrent_logins")));
+            after(timeout.toMillis(), () -> refuse(refusals.crowded(peer(), "listen.max_concurrent_logins")));
         } else {
-            refuse(authenticator.full(peer()));
+            refuse(refusals.full(peer()));
         }
     }
 
@@ -134,11 +136,11 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
             if (cause instanceof PacketTooLargeException tooLarge) {
                 nextSequence = tooLarge.nextSequence();
             }
-            refuse(authenticator.badHandshake(peer(), String.valueOf(cause.getMessage())));
+            refuse(refusals.badHandshake(peer(), String.valueOf(cause.getMessage())));
             return;
         }
         if (cause instanceof DecoderException && !(stage instanceof Over)) {
-            authenticator.tlsFailed(peer(), cause);
+            refusals.tlsFailed(peer(), cause);
         } else if (!(cause instanceof IOException) && !(stage instanceof Over)) {
             LOG.error("Closing {} after an internal error", connection, cause);
         }

@@ -1,5 +1,7 @@
 package io.binlogrelay.server.downstream.login;
 
+import io.binlogrelay.server.audit.AuditTrail;
+import io.binlogrelay.server.audit.ClientAudit;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.netty.handler.ssl.SslHandler;
 import java.net.InetSocketAddress;
@@ -36,7 +38,11 @@ record LoginPeer(
                 tls.engine().getWantClientAuth() ? subjectIn(session) : null);
     }
 
-    /** For the logs. */
+    ClientAudit audit(AuditTrail trail, @Nullable String user) {
+        return new ClientAudit(trail, connectionId, user, address, tlsVersion);
+    }
+
+    /** For the audit trail. */
     @Nullable
     String subjectText() {
         return subject == null ? null : subject.toString();

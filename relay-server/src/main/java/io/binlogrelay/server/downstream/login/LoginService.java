@@ -5,6 +5,7 @@ import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.binlogrelay.server.limits.ClientLimits;
+import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.OperatorLog;
@@ -18,6 +19,8 @@ import java.util.function.Supplier;
 public final class LoginService {
     private final Admission admission;
     private final Authenticator authenticator;
+    private final LoginRefusals refusals;
+    private final Counters counters;
     private final Supplier<String> sourceVersion;
     private final CommandService commands;
     private final Duration timeout;
@@ -42,8 +45,9 @@ public final class LoginService {
             throws IOException {
         RelayConfig.Listen listen = config.listen();
         this.admission = new Admission(limits.connections(), listen.maxConcurrentLogins(), System::nanoTime);
-        this.authenticator = new Authenticator(
-                AccountsAndTls.load(config), limits.connectionsLimitedBy(), hasBinlog, counters, operatorLog, audit);
+        this.refusals = new LoginRefusals(limits.connectionsLimitedBy(), counters, operatorLog, audit);
+        this.authenticator = new Authenticator(AccountsAndTls.load(config), hasBinlog, refusals, audit);
+        this.counters = counters;
         this.sourceVersion = sourceVersion;
         this.commands = commands;
         this.timeout = listen.loginTimeout();
@@ -51,10 +55,12 @@ public final class LoginService {
 
     /** Call on the connection's event loop, before its channel becomes active. */
     public void begin(ClientConnection connection) {
+        counters.increment(Counter.CONNECTIONS);
         connection
                 .channel()
                 .pipeline()
-                .addLast(new LoginHandler(connection, admission, authenticator, sourceVersion, commands, timeout));
+                .addLast(new LoginHandler(
+                        connection, admission, authenticator, refusals, sourceVersion, commands, timeout));
     }
 
     /**

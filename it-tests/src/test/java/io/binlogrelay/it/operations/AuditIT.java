@@ -1,0 +1,62 @@
+package io.binlogrelay.it.operations;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.binlogrelay.it.fixture.Folders;
+import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.Relay;
+import io.binlogrelay.it.wire.Dump;
+import io.binlogrelay.it.wire.DumpClient;
+import io.binlogrelay.it.wire.Login;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class AuditIT {
+
+    private static final int LOGINS = 10_000;
+
+    @AutoClose
+    static final Lab LAB = new Lab();
+
+    static final Mysql SOURCE = LAB.source();
+
+    @ParameterizedTest(name = "log4j2.properties names the logger: {0}")
+    @ValueSource(booleans = {true, false})
+    void everyLoginOfAStormHasItsLineAndAShutdownEndsTheDumps(boolean named) throws IOException {
+        Relay relay = LAB.relay(SOURCE).withoutLeakDetection();
+        if (!named) {
+            String shipped = Files.readString(Folders.project().resolve("conf/log4j2.properties"));
+            Path older = relay.folder().resolve("log4j2.properties");
+            Files.writeString(older, shipped.replaceAll("(?m)^\\w+\\.audit\\..*$", ""));
+            relay.jvmFlags("-Dlog4j2.configurationFile=" + older);
+        }
+        relay.start().awaitCaughtUp(SOURCE);
+
+        IntStream.range(0, LOGINS)
+                .parallel()
+                .forEach(i -> DumpClient.connect(relay.port(), Login.REPLICA, Map.of("program_name", "storm"))
+                        .close());
+        try (DumpClient client = DumpClient.connect(relay.port())) {
+            client.dump(Dump.from(SOURCE.position()).blocking()).next();
+            relay.stop();
+        }
+
+        assertThat(relay.log()
+                        .lines()
+                        .filter(line -> line.contains("program=\"storm\""))
+                        .count())
+                .isEqualTo(LOGINS);
+        assertThat(relay.log().lines().filter(line -> line.contains(" AUDIT event=\"dump_end\"")))
+                .singleElement()
+                .asString()
+                .contains("account=\"replica\"", "cause=\"shutdown\"")
+                .matches(line -> line.contains("INFO  audit: ") != named);
+    }
+}
