@@ -12,6 +12,8 @@ import io.binlogrelay.it.fixture.Program;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.fixture.Sql;
+import io.binlogrelay.it.wire.Dump;
+import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
@@ -29,6 +31,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class CredentialsIT {
 
     private static final Login HASHED = new Login("hashed", "a password from the terminal");
+    private static final Login STREAMLESS = new Login("streamless", "secret");
     private static final Login CERTIFIED = new Login("certified", "secret");
 
     @AutoClose
@@ -58,6 +61,7 @@ class CredentialsIT {
                 .strip();
         RowWriter.write(SOURCE, 2);
         RELAY.account(HASHED, Map.of("password_hash", hash))
+                .account(STREAMLESS, Map.of("dump", false))
                 .account(CERTIFIED, Map.of("require_subject", subject))
                 .start();
     }
@@ -66,13 +70,26 @@ class CredentialsIT {
     @ParameterizedTest
     @EnumSource(MysqlVersion.class)
     void aHashServesEachMysqlClientWithoutTlsOrAnRsaKey(MysqlVersion version) {
-        String[] options = {"--ssl-mode=DISABLED", "--execute=SELECT 1"};
+        version.client("mysql", RELAY.port(), HASHED, "--ssl-mode=DISABLED", "--execute=SELECT 1")
+                .orFail();
+    }
 
-        version.client("mysql", RELAY.port(), HASHED, options).orFail();
+    @Test
+    void theHashIsNotThePassword() {
+        assertRefused(mysql(new Login(HASHED.user(), hash), null), "wrong_password");
+    }
 
-        assertThat(version.client("mysql", RELAY.port(), new Login(HASHED.user(), hash), options)
-                        .err())
-                .contains("ERROR 1045");
+    @Test
+    void anAccountWithoutAStreamIsOnRecordWhenItAsksForOne() {
+        mysql(STREAMLESS, null, "--init-command=SHOW BINLOG EVENTS");
+        try (DumpClient client = DumpClient.connect(RELAY.port(), STREAMLESS, Map.of())) {
+            client.dump(Dump.from(Position.FIRST)).drain();
+        }
+
+        awaitLine(line -> is(line, "account", STREAMLESS.user())
+                && is(line, "event", "statement_refused")
+                && is(line, "error", "1227"));
+        awaitLine(line -> is(line, "account", STREAMLESS.user()) && is(line, "event", "dump_refused"));
     }
 
     @Test

@@ -3,6 +3,7 @@ package io.binlogrelay.server.audit;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.packet.ServerError;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +45,12 @@ public final class DumpAudit {
         this.client = client;
         this.request = request;
         this.uuid = uuid;
+    }
+
+    /** For a request that never became a dump, as it could not be read or kept. */
+    public static void rejected(ClientAudit client, ServerError error) {
+        client.record(
+                AuditEvent.DUMP_REFUSED, line -> line.with("cause", "rejected").with("reason", error.message()));
     }
 
     public void started(Position start) {

@@ -8,7 +8,7 @@ import java.util.List;
  * Someone who may log in to the relay.
  *
  * @param allowedNetworks empty for anywhere
- * @param onSource how pass-through statements log in to the source; with the account's own user and password unless configured
+ * @param onSource how pass-through statements log in to the source; as the account itself unless configured
  */
 public record Account(
         AccountLogin login,

@@ -1,4 +1,7 @@
-/** How much of the process's heap and open files its clients may take, and how soon a failed login is answered. Start at {@code ClientLimits}. */
+/**
+ * How much of the process's heap and open files its clients may take, and how soon a failed login is answered. Start at
+ * {@code ClientLimits}.
+ */
 @NullMarked
 package io.binlogrelay.server.limits;
 

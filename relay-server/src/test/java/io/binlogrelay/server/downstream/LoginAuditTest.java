@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.binlogrelay.protocol.command.CommandCode;
 import io.binlogrelay.server.audit.AuditEvent;
 import io.binlogrelay.server.config.SourceConfig.Compression;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
@@ -81,6 +82,19 @@ class LoginAuditTest {
         assertThat(rig.audit.lines(AuditEvent.LOGIN_REFUSED))
                 .singleElement()
                 .satisfies(line -> assertThat(line).containsEntry("cause", "too_many_connections"));
+    }
+
+    @Test
+    void aDumpRequestThatCannotBeReadIsARefusal() throws IOException {
+        RawClient client = rig.loggedIn();
+
+        client.command(CommandCode.BINLOG_DUMP_GTID, 1);
+        client.readError();
+
+        assertThat(rig.audit.lines(AuditEvent.DUMP_REFUSED))
+                .singleElement()
+                .satisfies(line ->
+                        assertThat(line).containsEntry("account", "user").containsEntry("cause", "rejected"));
     }
 
     @Test

@@ -15,6 +15,7 @@ import io.binlogrelay.protocol.packet.ReplyWriter;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.protocol.packet.ServerStatus;
+import io.binlogrelay.server.audit.DumpAudit;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.sql.Outcome;
@@ -241,6 +242,9 @@ final class Commands {
     }
 
     private CompletionStage<@Nullable Void> fail(Packet command, ServerError error) {
+        if (command.type() == CommandCode.BINLOG_DUMP || command.type() == CommandCode.BINLOG_DUMP_GTID) {
+            DumpAudit.rejected(client.caller().audit(), error);
+        }
         return reply(command, List.of(new Reply.Failed(error)));
     }
 
