@@ -15,7 +15,8 @@ import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.BlockData;
 import io.binlogrelay.storage.segment.EventCursor;
 import io.binlogrelay.storage.segment.Segment;
-import io.binlogrelay.storage.segment.SegmentReader;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.lookup.LongReadException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Arrays;
@@ -49,15 +50,22 @@ public final class BlockFilter {
         void put(long start, Plan plan);
     }
 
+    private final BinlogStore store;
+    private final Segment file;
+    private final TableFilter filter;
     private final FileIndex index;
     private final Visibility visibility;
     private final EventCursor events;
     private final KeptPlans kept;
+    private @Nullable XaSearch xa;
 
-    public BlockFilter(SegmentReader reader, Segment file, FileIndex index, TableFilter filter, KeptPlans kept) {
+    public BlockFilter(BinlogStore store, Segment file, FileIndex index, TableFilter filter, KeptPlans kept) {
+        this.store = store;
+        this.file = file;
+        this.filter = filter;
         this.index = index;
         this.visibility = new Visibility(filter, file.generation(), index.head().description());
-        this.events = reader.events(file, index, index.head().end());
+        this.events = store.reader().events(file, index, index.head().end());
         this.kept = kept;
     }
 
@@ -67,12 +75,16 @@ public final class BlockFilter {
      * @param before {@link FilteredBlock#lastPlan} of what came before; may be null
      */
     public FilteredBlock read(long from, @Nullable Plan before) throws IOException {
-        return read(from, before, true).orElseThrow();
+        return read(from, before, true);
     }
 
-    /** As {@link #read}, but empty if that would have to plan a long transaction. */
+    /** As {@link #read}, but empty if that would have to read far. */
     public Optional<FilteredBlock> readBriefly(long from, @Nullable Plan before) throws IOException {
-        return read(from, before, false);
+        try {
+            return Optional.of(read(from, before, false));
+        } catch (LongReadException e) {
+            return Optional.empty();
+        }
     }
 
     /** The bytes of the event that a streamed block stands for. The caller closes them before it reads on. */
@@ -82,7 +94,7 @@ public final class BlockFilter {
                 events, eventAt(requireNonNull(streamed.largeEvent()).start()), plan, visibility);
     }
 
-    private Optional<FilteredBlock> read(long from, @Nullable Plan before, boolean mayTakeLong) throws IOException {
+    private FilteredBlock read(long from, @Nullable Plan before, boolean mayTakeLong) throws IOException {
         // Beyond the index, the read reports the fault.
         Block block =
                 from < index.end() ? index.blockAt(from) : events.blockAt(from).block();
@@ -90,13 +102,10 @@ public final class BlockFilter {
         Plan plan = before != null && before.start <= from && from <= before.end
                 ? before
                 : plan(startBefore(from, block, inLargeEvent), mayTakeLong);
-        while (plan != null && plan.end <= from) {
+        while (plan.end <= from) {
             plan = plan(plan.end, mayTakeLong);
         }
-        if (plan == null) {
-            return Optional.empty();
-        }
-        return Optional.of(inLargeEvent ? ofLargeEvent(from, block, plan) : ofWholeEvents(from, block, plan));
+        return inLargeEvent ? ofLargeEvent(from, block, plan) : ofWholeEvents(from, block, plan);
     }
 
     /** The last start of a transaction, or of an event outside any, that the block shows at or before the offset. */
@@ -114,23 +123,44 @@ public final class BlockFilter {
         return found;
     }
 
-    private @Nullable Plan plan(long start, boolean mayTakeLong) throws IOException {
-        if (!index.goesOnFor(start, KEPT_BYTES)) {
-            return Planner.plan(visibility, events, start);
+    private Plan plan(long start, boolean mayTakeLong) throws IOException {
+        boolean large = index.goesOnFor(start, KEPT_BYTES);
+        Plan plan = large ? kept.get(start) : null;
+        if (plan != null) {
+            return plan;
         }
-        Plan plan = kept.get(start);
-        if (plan == null && (mayTakeLong || !index.goesOnFor(start, LONG_BYTES))) {
-            plan = Planner.plan(visibility, events, start);
+        if (large && !mayTakeLong && index.goesOnFor(start, LONG_BYTES)) {
+            throw new LongReadException(file + ":" + start);
+        }
+        plan = Planner.plan(visibility, events, start, xid -> isEmptied(xid, start, mayTakeLong));
+        if (large) {
             kept.put(start, plan);
         }
         return plan;
     }
 
-    /** Null for a transaction that is long or goes on in a damaged block. It must not hold up those before it. */
+    private boolean isEmptied(String xid, long before, boolean mayTakeLong) throws IOException {
+        if (xa == null) {
+            xa = new XaSearch(store, file, index);
+        }
+        XaSearch.Found prepared = xa.prepared(xid, before, mayTakeLong ? Long.MAX_VALUE : LONG_BYTES);
+        if (prepared == null) {
+            return false;
+        }
+        BlockFilter there = prepared.file().equals(file)
+                ? this
+                : new BlockFilter(store, prepared.file(), prepared.index(), filter, KeptPlans.NONE);
+        long commit = events.start();
+        Plan plan = there.plan(prepared.start(), mayTakeLong);
+        eventAt(commit); // The planner that has asked goes on from there.
+        return plan.outcome instanceof Plan.Send send && send.standInStart() > 0;
+    }
+
+    /** Null for a transaction that takes a long read or a damaged block. It must not hold up those before it. */
     private @Nullable Plan planIfAtHand(long start) throws IOException {
         try {
             return plan(start, false);
-        } catch (BinlogFault e) {
+        } catch (BinlogFault | LongReadException e) {
             return null;
         }
     }
@@ -164,10 +194,14 @@ public final class BlockFilter {
                 number++) {
             EventView event = data.eventAt(at);
             long end = at + event.length();
-            if (end > from && send.fates().isKept(number)) {
+            if (end <= from) {
+                at = end;
+                continue;
+            }
+            if (send.fates().isKept(number)) {
                 out.event(at, send.fates().isEdited(number) ? edited(event, send) : event);
-            } else if (end == plan.end && send.standIn()) {
-                standIn(event, at, out);
+            } else if (send.standInStart() > 0) {
+                standIn(event, at, plan, send, out);
             }
             at = end;
         }
@@ -187,8 +221,8 @@ public final class BlockFilter {
         }
         int number = numberAt(block.eventStart(), plan, send);
         if (!send.fates().isKept(number)) {
-            if (block.eventEnd() == plan.end && send.standIn()) {
-                standIn(eventAt(block.eventStart()), block.eventStart(), out);
+            if (block.eventEnd() == plan.end && send.standInStart() > 0) {
+                standIn(eventAt(block.eventStart()), block.eventStart(), plan, send, out);
             }
             return out.build(from, block.eventEnd(), block, plan);
         }
@@ -202,10 +236,15 @@ public final class BlockFilter {
         return new FilteredBlock(from, end, block.summary(), runs, Transactions.NONE, List.of(), event, plan);
     }
 
-    private void standIn(EventView replaced, long start, BlockBuilder out) {
-        byte[] xid = ArtificialEvents.xid(replaced, events.checksum());
-        out.event(start, EventView.of(ArtificialEvents.begin(replaced, start, events.checksum())));
-        out.event(start + replaced.length() - xid.length, EventView.of(xid));
+    /** Adds the BEGIN if the event is the first that is replaced, and the Xid if it is the last. */
+    private void standIn(EventView event, long start, Plan plan, Plan.Send send, BlockBuilder out) {
+        if (start == send.standInStart()) {
+            out.event(start, EventView.of(ArtificialEvents.begin(event, start, events.checksum())));
+        }
+        if (start + event.length() == plan.end) {
+            byte[] xid = ArtificialEvents.xid(event, events.checksum());
+            out.event(plan.end - xid.length, EventView.of(xid));
+        }
     }
 
     /** @param offset of the plan's first event, or of the first that starts in a block */

@@ -7,7 +7,9 @@ import io.binlogrelay.protocol.binlog.EventView;
 enum Delimiter {
     BEGIN,
     XA_START,
-    /** COMMIT, ROLLBACK, and the other XA statements. */
+    /** XA COMMIT and XA ROLLBACK. */
+    XA_OUTCOME,
+    /** COMMIT, ROLLBACK and XA END. */
     END,
     /** SAVEPOINT and ROLLBACK TO. */
     SAVEPOINT,
@@ -19,7 +21,10 @@ enum Delimiter {
             return BEGIN;
         }
         if (query.queryStartsWith("XA ", checksum)) {
-            return query.queryStartsWith("XA START", checksum) ? XA_START : END;
+            if (query.queryStartsWith("XA END ", checksum)) {
+                return END;
+            }
+            return query.queryStartsWith("XA START ", checksum) ? XA_START : XA_OUTCOME;
         }
         if (query.queryIs("COMMIT", checksum) || query.queryIs("ROLLBACK", checksum)) {
             return END;
@@ -27,5 +32,11 @@ enum Delimiter {
         return query.queryStartsWith("SAVEPOINT ", checksum) || query.queryStartsWith("ROLLBACK TO ", checksum)
                 ? SAVEPOINT
                 : NONE;
+    }
+
+    /** What follows the two words of an XA statement: {@code X'..',X'..',1}. */
+    static String xid(EventView query, Checksum checksum) {
+        String text = query.text(query.queryTextStart(), query.bodyEnd(checksum));
+        return text.substring(text.indexOf(' ', "XA ".length()) + 1);
     }
 }

@@ -5,7 +5,7 @@ import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.PlacedEvents;
 import io.binlogrelay.storage.segment.Segment;
-import io.binlogrelay.storage.segment.SegmentReader;
+import io.binlogrelay.storage.BinlogStore;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
@@ -20,10 +20,10 @@ public final class FilteredEvents implements PlacedEvents {
     private long next;
 
     /** @param from the start of an event, or an edge of a {@link StandIn} */
-    public FilteredEvents(SegmentReader reader, Segment file, TableFilter tables, long from) throws IOException {
+    public FilteredEvents(BinlogStore store, Segment file, TableFilter tables, long from) throws IOException {
         this.file = file;
-        this.index = reader.index(file);
-        this.filter = new BlockFilter(reader, file, index, tables, BlockFilter.KeptPlans.NONE);
+        this.index = store.reader().index(file);
+        this.filter = new BlockFilter(store, file, index, tables, BlockFilter.KeptPlans.NONE);
         this.from = from;
         this.next = from;
     }

@@ -19,14 +19,14 @@ public final class Plan {
     /**
      * @param lengthBytes of all that is sent
      * @param numbers the number of the first event that starts in each block after the first, by its offset
-     * @param standIn a {@link StandIn} takes the place of the last event
+     * @param standInStart a {@link StandIn} takes the place of the events from here on; 0 if there is none
      * @param repacking null unless the last event is a compressed transaction that has to be packed again
      */
     record Send(
             Fates fates,
             long lengthBytes,
             Map<Long, Integer> numbers,
-            boolean standIn,
+            long standInStart,
             @Nullable Repacking repacking) implements Outcome {}
 
     Plan(long start, long end, @Nullable Gtid gtid, Outcome outcome) {

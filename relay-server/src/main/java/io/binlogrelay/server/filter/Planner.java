@@ -2,6 +2,8 @@ package io.binlogrelay.server.filter;
 
 import static java.util.Objects.requireNonNull;
 
+import io.binlogrelay.protocol.binlog.ArtificialEvents;
+import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
@@ -20,22 +22,33 @@ import org.jspecify.annotations.Nullable;
  * length, and a client must not be stopped halfway through it.
  */
 final class Planner {
+    /** The XA transactions before this one. */
+    interface Prepared {
+        /** Whether the last one with this id is sent as a plain empty transaction. False if it is not found. */
+        boolean isEmptied(String xid) throws IOException;
+    }
+
+    private static final String ODD_END = "a last event that no known MySQL writes";
+
     private final Visibility visibility;
     private final EventCursor events;
     private final Selection selection;
-    private boolean standIn;
+    private final Prepared prepared;
+    private long gtidBytes;
+    private long standInStart;
     private @Nullable Repacking repacking;
 
-    private Planner(Visibility visibility, EventCursor events) {
+    private Planner(Visibility visibility, EventCursor events, Prepared prepared) {
+        this.prepared = prepared;
         this.visibility = visibility;
         this.events = events;
         this.selection = new Selection(visibility);
     }
 
     /** @param start of a transaction, or of an event outside any */
-    static Plan plan(Visibility visibility, EventCursor events, long start) throws IOException {
+    static Plan plan(Visibility visibility, EventCursor events, long start, Prepared prepared) throws IOException {
         events.seek(start);
-        return new Planner(visibility, events).read(start);
+        return new Planner(visibility, events, prepared).read(start);
     }
 
     private Plan read(long start) throws IOException {
@@ -54,7 +67,7 @@ final class Planner {
             gtid = role == Role.BEGINS ? event.transactionHead().gtid() : gtid;
             try {
                 if (refused == null) {
-                    decide(event, role);
+                    decide(event, role, start);
                 }
             } catch (UnfilterableException e) {
                 refused = e;
@@ -70,28 +83,54 @@ final class Planner {
                     gtid,
                     new Stop(start, end, gtid, String.valueOf(refused.getMessage()), refused.isStatement));
         }
-        long length = selection.keptBytes() + (standIn ? StandIn.bytes(events.checksum()) : 0);
-        if (length != end - start) {
-            selection.fates().edit(0);
+        Fates fates = selection.fates();
+        long length = selection.keptBytes();
+        if (standInStart > 0) {
+            fates = new Fates();
+            fates.keep(0);
+            length = gtidBytes + StandIn.bytes(events.checksum());
         }
-        return new Plan(start, end, gtid, new Plan.Send(selection.fates(), length, numbers, standIn, repacking));
+        if (length != end - start) {
+            fates.edit(0);
+        }
+        return new Plan(start, end, gtid, new Plan.Send(fates, length, numbers, standInStart, repacking));
     }
 
-    private void decide(EventView event, Role role) throws IOException, UnfilterableException {
-        long length = event.length();
+    private void decide(EventView event, Role role, long start) throws IOException, UnfilterableException {
+        boolean alone = role == Role.ENDS && !selection.opened();
         if (role == Role.BEGINS || EventType.framesFile(event.type())) {
+            gtidBytes = event.length();
             selection.add(event, true);
-        } else if (role == Role.ENDS && event.type() == EventType.TRANSACTION_PAYLOAD) {
+        } else if (alone && event.type() == EventType.TRANSACTION_PAYLOAD) {
             selection.add(event, keepsPayload(event));
+        } else if (alone && endsEmptiedXa(event)) {
+            selection.add(event, false);
         } else {
             selection.decide(events, event);
         }
-        if (role == Role.ENDS && !selection.fates().isKept(selection.number())) {
-            if (selection.opened() || length < StandIn.bytes(events.checksum())) {
-                throw new UnfilterableException("a last event that no known MySQL writes", false);
-            }
-            standIn = true;
+        if (role != Role.ENDS) {
+            return;
         }
+        if (selection.isXa() && !selection.hasChanges()) {
+            standInStart = start + gtidBytes;
+        } else if (!selection.fates().isKept(selection.number())) {
+            if (selection.opened()) {
+                throw new UnfilterableException(ODD_END, false);
+            }
+            standInStart = events.start();
+        }
+        Checksum checksum = events.checksum();
+        if (standInStart > 0
+                && (event.length() < ArtificialEvents.xidBytes(checksum)
+                        || events.end() - standInStart < StandIn.bytes(checksum))) {
+            throw new UnfilterableException(ODD_END, false);
+        }
+    }
+
+    private boolean endsEmptiedXa(EventView event) throws IOException {
+        return event.type() == EventType.QUERY
+                && Delimiter.of(event, events.checksum()) == Delimiter.XA_OUTCOME
+                && prepared.isEmptied(Delimiter.xid(event, events.checksum()));
     }
 
     private boolean keepsPayload(EventView payload) throws IOException, UnfilterableException {
@@ -101,11 +140,9 @@ final class Planner {
                 inside.decide(inner, event);
             }
         }
-        if (inside.fates().leavesUntouched(inside.number() + 1)) {
-            return true;
-        }
-        if (inside.isEmpty()) {
-            return false;
+        boolean untouched = inside.fates().leavesUntouched(inside.number() + 1);
+        if (untouched || !inside.hasChanges()) {
+            return inside.hasChanges();
         }
         repacking = Repacking.find(events, inside, visibility);
         selection.fates().edit(selection.number() + 1);

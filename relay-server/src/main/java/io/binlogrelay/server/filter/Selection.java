@@ -108,9 +108,12 @@ final class Selection {
         return opened;
     }
 
-    /** Whether a plain empty transaction can stand for this one. An XA one must stay, for the commit that follows. */
-    boolean isEmpty() {
-        return !hasChanges && !xa;
+    boolean isXa() {
+        return xa;
+    }
+
+    boolean hasChanges() {
+        return hasChanges;
     }
 
     private void count() throws UnfilterableException {
@@ -168,7 +171,7 @@ final class Selection {
                 xa = true;
                 keep(event);
             }
-            case END -> keep(event);
+            case END, XA_OUTCOME -> keep(event);
             case SAVEPOINT -> {
                 savepoints.add(event);
                 if (hasChanges) {

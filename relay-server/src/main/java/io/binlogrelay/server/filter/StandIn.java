@@ -5,10 +5,10 @@ import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.storage.lookup.Placement;
 
 /**
- * The BEGIN and Xid that make an empty transaction of one that has neither outside a hidden event: withheld DDL, or a
- * compressed transaction with nothing left. The BEGIN starts where that event does and the Xid ends where it does, so the
- * places at which clients take their checkpoints are the source's. Together they are smaller than the event, which
- * matters because a replica stops if it has counted more bytes than a heartbeat says.
+ * The BEGIN and Xid that make an empty transaction of one that has no such events to keep: withheld DDL, or a compressed
+ * or XA transaction with nothing left. The BEGIN starts where the replaced events do and the Xid ends where they do, so
+ * the places at which clients take their checkpoints are the source's. Together they are smaller than what they replace,
+ * which matters because a replica stops if it has counted more bytes than a heartbeat says.
  */
 public final class StandIn {
     private StandIn() {}

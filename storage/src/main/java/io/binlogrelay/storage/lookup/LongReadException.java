@@ -6,7 +6,7 @@ import java.io.IOException;
 public final class LongReadException extends IOException {
     private static final long serialVersionUID = 1;
 
-    LongReadException(String transaction) {
+    public LongReadException(String transaction) {
         super("the long transaction at " + transaction + " has not been read yet");
     }
 }

@@ -90,7 +90,7 @@ public final class DumpService implements Dumps {
                 counters);
         this.settings = settings;
         this.access = access;
-        FilteredBlocks filtered = new FilteredBlocks(store.reader(), filter, settings.cacheBytes(), counters);
+        FilteredBlocks filtered = new FilteredBlocks(store, filter, settings.cacheBytes(), counters);
         this.reads = new DumpReads(store, chunks, filtered, disk, settings.midTransaction());
         this.sourceEnd = sourceEnd;
         this.settingsAreCurrent = settingsAreCurrent;

@@ -101,7 +101,7 @@ public final class StoreBinlogs implements Binlogs {
                     + inside.before() + " and " + inside.after());
         }
         PlacedEvents events = filter.restricts()
-                ? new FilteredEvents(store.reader(), segment, filter, position)
+                ? new FilteredEvents(store, segment, filter, position)
                 : store.reader().events(segment, position);
         long seen = 0;
         for (EventView event = events.next(); event != null; event = events.next()) {

@@ -11,7 +11,7 @@ import io.binlogrelay.server.threads.GivingWay;
 import io.binlogrelay.server.threads.Lane;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Segment;
-import io.binlogrelay.storage.segment.SegmentReader;
+import io.binlogrelay.storage.BinlogStore;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
@@ -47,14 +47,14 @@ public final class FilteredBlocks {
     final Executor catchUpLane;
     private final Executor liveLane;
     private final Executor longLane;
-    private final SegmentReader store;
+    private final BinlogStore store;
     private final Counters counters;
     private final RecentlyUsed<Key, FilteredBlock> blocks;
     private final RecentlyUsed<Key, Plan> plans;
     private final Map<Key, CompletableFuture<FilteredBlock>> underWay = new ConcurrentHashMap<>();
 
     /** @param threads has {@link #THREADS} of them */
-    public FilteredBlocks(SegmentReader store, Executor threads, long cacheSizeBytes, Counters counters) {
+    public FilteredBlocks(BinlogStore store, Executor threads, long cacheSizeBytes, Counters counters) {
         long cacheBytes = Math.min(MAX_CACHE_BYTES, cacheSizeBytes / 4);
         this.store = store;
         this.counters = counters;
