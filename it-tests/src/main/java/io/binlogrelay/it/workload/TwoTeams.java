@@ -174,8 +174,8 @@ public final class TwoTeams implements AutoCloseable {
             }
             case MYISAM ->
                 exec("INSERT INTO $_hr.isam VALUES ('$')", "INSERT INTO shop.order_isam VALUES (" + id + ")");
-            case XA_SHOWN -> xa(id, hiddenRow(), shownRow());
-            case XA_HIDDEN -> xa(id, hiddenRow());
+            case XA_SHOWN -> xa("x" + id, hiddenRow(), shownRow());
+            case XA_HIDDEN -> xa("$" + id, hiddenRow());
             case SHOWN_DDL ->
                 exec(
                         "CREATE TABLE shop.order_draft%d LIKE shop.orders".formatted(id),
@@ -213,8 +213,8 @@ public final class TwoTeams implements AutoCloseable {
         exec("UPDATE " + hidden + " h STRAIGHT_JOIN " + shown + " s" + rest);
     }
 
-    private void xa(int id, String... statements) {
-        String xid = "'x" + id + "'";
+    private void xa(String id, String... statements) {
+        String xid = "'" + id + "'";
         exec("XA START " + xid);
         exec(statements);
         exec("XA END " + xid);

@@ -2,6 +2,8 @@ package io.binlogrelay.it.cdc;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.concurrent.CompletionException;
+import java.util.Map;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.binlogrelay.it.fixture.Lab;
@@ -32,8 +34,8 @@ final class Debezium implements AutoCloseable {
     private DebeziumEngine<ChangeEvent<String, String>> engine;
     private CompletableFuture<Void> ended;
 
-    private Debezium(Server server) {
-        lab = server.lab();
+    private Debezium(Lab lab, int port, Map<String, String> settings) {
+        this.lab = lab;
         long serverId = SERVER_IDS.incrementAndGet();
         String name = "debezium" + serverId;
         Path folder = lab.folder(name);
@@ -41,7 +43,7 @@ final class Debezium implements AutoCloseable {
         config.put("topic.prefix", name);
         config.put("connector.class", "io.debezium.connector.mysql.MySqlConnector");
         config.put("database.hostname", "127.0.0.1");
-        config.put("database.port", Integer.toString(server.port()));
+        config.put("database.port", Integer.toString(port));
         config.put("database.user", Accounts.CDC.user());
         config.put("database.password", Accounts.CDC.password());
         config.put("database.server.id", Long.toString(serverId));
@@ -57,10 +59,15 @@ final class Debezium implements AutoCloseable {
         config.put("poll.interval.ms", "20");
         // A retry would hide a fault of the relay.
         config.put("errors.max.retries", "0");
+        config.putAll(settings);
     }
 
     static Debezium reading(Server server) {
-        return server.lab().own(new Debezium(server)).start();
+        return reading(server.lab(), server.port(), Map.of());
+    }
+
+    static Debezium reading(Lab lab, int port, Map<String, String> settings) {
+        return lab.own(new Debezium(lab, port, settings)).start();
     }
 
     Debezium start() {
@@ -133,6 +140,15 @@ final class Debezium implements AutoCloseable {
         if (!ended.isDone()) {
             engine.close();
             ended.join();
+        }
+    }
+
+    /** Stops the engine, whether or not the loss of its link has made it fail. */
+    void abandon() throws IOException {
+        try {
+            close();
+        } catch (CompletionException | IllegalStateException expected) {
+            ended.exceptionally(failure -> null).join();
         }
     }
 

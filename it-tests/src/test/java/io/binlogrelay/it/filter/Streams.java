@@ -3,6 +3,7 @@ package io.binlogrelay.it.filter;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.HexFormat;
 import com.github.luben.zstd.Zstd;
 import io.binlogrelay.it.fixture.Server;
 import io.binlogrelay.it.wire.Dump;
@@ -25,6 +26,8 @@ import java.util.Map;
 final class Streams {
     static final Login TEAM = new Login("orders-team", "team-secret");
 
+    private static final String MARKER_IN_XID = HexFormat.of().formatHex(TwoTeams.MARKER.getBytes(ISO_8859_1));
+
     private Streams() {}
 
     static DumpResult fetch(Server relay, Dump request) {
@@ -35,7 +38,8 @@ final class Streams {
 
     static boolean hasMarker(Event event) {
         return unpacked(List.of(event)).stream()
-                .anyMatch(each -> new String(each.bytes(), ISO_8859_1).contains(TwoTeams.MARKER));
+                .map(each -> new String(each.bytes(), ISO_8859_1))
+                .anyMatch(text -> text.contains(TwoTeams.MARKER) || text.contains(MARKER_IN_XID));
     }
 
     /** The same transactions in the same places, with no marker, and with every row that has none. */

@@ -3,7 +3,7 @@ package io.binlogrelay.server.access;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** An entry of {@code tables} or {@code exclude_tables}. In either part, {@code *} stands for any text. */
+/** An entry in an account's list of allowed or excluded tables. In either part, {@code *} stands for any text. */
 public record TablePattern(String database, String table) {
     private static final int MAX_NAME_CHARS = 64;
     private static final char ANY = '*';
