@@ -1,10 +1,10 @@
 package io.binlogrelay.it.proxy;
 
-import java.util.function.Predicate;
 import io.binlogrelay.it.wire.Event;
 import io.binlogrelay.it.wire.Position;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 
 /** Cuts a proxy's dump after each event of a transaction, the first time that the event passes. */
 public final class CutAtEveryEvent {

@@ -2,8 +2,6 @@ package io.binlogrelay.it.cdc;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.concurrent.CompletionException;
-import java.util.Map;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.binlogrelay.it.fixture.Lab;
@@ -19,8 +17,10 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 

@@ -62,13 +62,16 @@ class FilteredDebeziumIT {
             FaultProxy link = lab.proxy(relay);
             // The snapshot is limited to the same tables. The stream is not, so a hidden row in it would show.
             String snapshot = "shop\\.orders,shop\\.order_items";
-            Debezium direct = Debezium.reading(lab, source.port(), Map.of("snapshot.include.collection.list", snapshot));
+            Debezium direct =
+                    Debezium.reading(lab, source.port(), Map.of("snapshot.include.collection.list", snapshot));
             Debezium filtered = Debezium.reading(
                     lab,
                     link.port(),
                     Map.of(
-                            "snapshot.include.collection.list", snapshot,
-                            "connect.keep.alive.interval.ms", restarts ? "60000" : "10"));
+                            "snapshot.include.collection.list",
+                            snapshot,
+                            "connect.keep.alive.interval.ms",
+                            restarts ? "60000" : "10"));
             filtered.await("its dump request", () -> !link.dumps().isEmpty());
             direct.await("its snapshot", () -> direct.snapshot().size() == 2);
             Position start = source.position();
@@ -80,18 +83,25 @@ class FilteredDebeziumIT {
             relay.awaitCaughtUp(source);
             List<Position> eventEnds = eventEnds(relay, start);
             direct.await("the last row", () -> direct.streamed().toString().contains("\"last\""));
-            for (int cuts = 0; restarts && cuts < eventEnds.size(); cuts = cutter.cuts().size()) {
+            for (int cuts = 0;
+                    restarts && cuts < eventEnds.size();
+                    cuts = cutter.cuts().size()) {
                 int before = cuts;
                 lab.await("the next cut", () -> cutter.cuts().size() > before);
                 filtered.abandon();
                 filtered.start();
             }
-            filtered.await("the last row", () -> cutter.cuts().size() == eventEnds.size() && filtered.streamed().toString().contains("\"last\""));
+            filtered.await(
+                    "the last row",
+                    () -> cutter.cuts().size() == eventEnds.size()
+                            && filtered.streamed().toString().contains("\"last\""));
 
             assertThat(cutter.cuts()).containsExactlyInAnyOrderElementsOf(eventEnds);
             assertThat(link.dumps()).allMatch(dump -> dump.byGtid() == gtidMode.equals("ON"));
             List<String> all = changes(direct.streamed());
-            List<String> allowed = all.stream().filter(change -> !change.contains(TwoTeams.MARKER)).toList();
+            List<String> allowed = all.stream()
+                    .filter(change -> !change.contains(TwoTeams.MARKER))
+                    .toList();
             assertThat(allowed).hasSizeBetween(5, all.size() - 5);
             // By GTID its library takes a transaction from the start again after a cut, as it does from MySQL.
             assertThat(changes(filtered.streamed()).stream().distinct()).isEqualTo(allowed);

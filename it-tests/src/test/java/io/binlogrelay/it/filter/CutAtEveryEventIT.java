@@ -3,8 +3,6 @@ package io.binlogrelay.it.filter;
 import static io.binlogrelay.it.filter.Streams.TEAM;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.binlogrelay.it.wire.Transaction;
-import java.util.stream.Stream;
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Program;
@@ -15,6 +13,7 @@ import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.Event;
 import io.binlogrelay.it.wire.Position;
+import io.binlogrelay.it.wire.Transaction;
 import io.binlogrelay.it.workload.TwoTeams;
 import io.binlogrelay.it.workload.TwoTeams.Kind;
 import java.io.IOException;
@@ -24,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -57,7 +57,13 @@ class CutAtEveryEventIT {
         try (TwoTeams teams = new TwoTeams(source, 1, 0)) {
             teams.createTables().logText(true).write(Kind.values());
             teams.use(true).compress(true).tagGtids(true);
-            teams.write(Kind.SHOWN_ROWS, Kind.HIDDEN_ROWS, Kind.MULTI_TABLE, Kind.XA_SHOWN, Kind.XA_HIDDEN, Kind.CREATE_SELECT);
+            teams.write(
+                    Kind.SHOWN_ROWS,
+                    Kind.HIDDEN_ROWS,
+                    Kind.MULTI_TABLE,
+                    Kind.XA_SHOWN,
+                    Kind.XA_HIDDEN,
+                    Kind.CREATE_SELECT);
         }
         relay.awaitReady().awaitCaughtUp(source);
         transactions = Streams.fetch(relay, Dump.from(Position.FIRST)).transactions();
@@ -73,14 +79,22 @@ class CutAtEveryEventIT {
     @Test
     void aReplicaByGtid() {
         List<Position> places = transactions.stream()
-                .flatMap(each -> each.events().get(1).sql().startsWith("XA START") ? Stream.of(each.end()) : eventEnds(each))
+                .flatMap(each ->
+                        each.events().get(1).sql().startsWith("XA START") ? Stream.of(each.end()) : eventEnds(each))
                 .toList();
         CutAtEveryEvent cutter = new CutAtEveryEvent(link, event -> places.contains(event.end()));
 
         copy.followByGtid(link.port(), FilteredReplica.login());
 
         FilteredReplica.awaitExact(copy, source);
-        assertThat(cutter.cuts()).containsExactlyInAnyOrderElementsOf(places);
+        // Once it has applied the rows of a MyISAM table it counts their GTID as executed, and may not ask for the
+        // COMMIT.
+        assertThat(transactions.stream().flatMap(each -> each.events().stream()))
+                .filteredOn(
+                        event -> places.contains(event.end()) && !cutter.cuts().contains(event.end()))
+                .extracting(Event::sql)
+                .isSubsetOf("COMMIT")
+                .hasSizeLessThan(2);
         LAB.await("the source's position", () -> copy.status().applied().equals(source.position()));
     }
 
@@ -93,20 +107,26 @@ class CutAtEveryEventIT {
         List<String> gtids = new ArrayList<>();
         List<String> ends = new ArrayList<>(List.of("4"));
         for (boolean done = false; !done; ) {
-            Program.Result run = source.version().client(
-                    "mysqlbinlog",
-                    link.port(),
-                    TEAM,
-                    "--get-server-public-key",
-                    "--read-from-remote-source=" + (byGtid ? "BINLOG-DUMP-GTIDS" : "BINLOG-DUMP-NON-GTIDS"),
-                    byGtid ? "--exclude-gtids=" + String.join(",", gtids) : "--start-position=" + ends.get(ends.size() - 1),
-                    Position.FIRST.file());
+            Program.Result run = source.version()
+                    .client(
+                            "mysqlbinlog",
+                            link.port(),
+                            TEAM,
+                            "--get-server-public-key",
+                            "--read-from-remote-source=" + (byGtid ? "BINLOG-DUMP-GTIDS" : "BINLOG-DUMP-NON-GTIDS"),
+                            byGtid
+                                    ? "--exclude-gtids=" + String.join(",", gtids)
+                                    : "--start-position=" + ends.get(ends.size() - 1),
+                            Position.FIRST.file());
             done = run.exitCode() == 0;
-            List<MatchResult> starts = TRANSACTION_START.matcher(run.out()).results().toList();
+            List<MatchResult> starts =
+                    TRANSACTION_START.matcher(run.out()).results().toList();
             assertThat(run.out()).doesNotContain(TwoTeams.MARKER);
             assertThat(starts).as(run.err()).isNotEmpty();
             MatchResult last = starts.get(starts.size() - 1);
-            String whole = done ? run.out() : run.out().substring(0, last.start()) + "DELIMITER ;\nSET gtid_next = 'AUTOMATIC';\n";
+            String whole = done
+                    ? run.out()
+                    : run.out().substring(0, last.start()) + "DELIMITER ;\nSET gtid_next = 'AUTOMATIC';\n";
             if (done || starts.size() > 1) {
                 script.append(whole);
                 GTID.matcher(whole).results().forEach(found -> gtids.add(found.group(1)));
@@ -114,15 +134,24 @@ class CutAtEveryEventIT {
             }
         }
         Path file = Files.writeString(LAB.folder("scripts").resolve(byGtid + ".sql"), script);
-// Sent to the server, its comments would count as statements inside a CREATE TABLE ... START TRANSACTION.
-        Program.run(new ProcessBuilder(copy.version().command("mysql", "--host=127.0.0.1", "--port=" + copy.port(), "--user=root", "--skip-comments"))
+        // Sent to the server, its comments would count as statements inside a CREATE TABLE ... START TRANSACTION.
+        Program.run(new ProcessBuilder(copy.version()
+                                .command(
+                                        "mysql",
+                                        "--host=127.0.0.1",
+                                        "--port=" + copy.port(),
+                                        "--user=root",
+                                        "--skip-comments"))
                         .redirectInput(file.toFile()))
                 .orFail();
 
         FilteredReplica.assertExact(copy, source);
         assertThat(copy.gtidExecuted()).isEqualTo(source.gtidExecuted());
         assertThat(gtids).doesNotHaveDuplicates();
-        assertThat(cutter.cuts()).containsExactlyInAnyOrderElementsOf(transactions.stream().flatMap(CutAtEveryEventIT::eventEnds).toList());
+        assertThat(cutter.cuts())
+                .containsExactlyInAnyOrderElementsOf(transactions.stream()
+                        .flatMap(CutAtEveryEventIT::eventEnds)
+                        .toList());
     }
 
     private static Stream<Position> eventEnds(Transaction transaction) {

@@ -72,7 +72,8 @@ class FilterRulesIT {
     @Test
     @Order(1)
     void refusesAReplicaByPosition() {
-        ReplicaStatus status = replica.followByPosition(relay.port(), Position.FIRST, FilteredReplica.login()).awaitFailure();
+        ReplicaStatus status = replica.followByPosition(relay.port(), Position.FIRST, FilteredReplica.login())
+                .awaitFailure();
 
         assertThat(status.errors()).contains("1236", "table filter", "SOURCE_AUTO_POSITION = 1", "counts the bytes");
         assertThat(replica.tables()).isEmpty();
@@ -94,7 +95,8 @@ class FilterRulesIT {
         try (DumpClient client = DumpClient.connect(relay.port(), QUERIES, Map.of())) {
             assertThat(client.query("SHOW BINARY LOGS")).hasSize(1);
             assertThat(client.query("SHOW GRANTS").toString()).doesNotContain("REPLICATION SLAVE");
-            assertThatThrownBy(() -> client.query("SHOW BINLOG EVENTS")).hasMessageContainingAll("1227", "dump = false");
+            assertThatThrownBy(() -> client.query("SHOW BINLOG EVENTS"))
+                    .hasMessageContainingAll("1227", "dump = false");
 
             DumpResult result = client.dump(Dump.excluding("")).drain();
 
@@ -129,7 +131,8 @@ class FilterRulesIT {
             assertThat(idle.dump(Dump.from(start)).drain().errorMessage()).contains("dump = false");
             source.exec(insert.formatted(-3));
             for (int i = 0; i < 3; i++) {
-                assertThat(nextTransaction(other)).anyMatch(event -> event.type().isRows());
+                assertThat(nextTransaction(other))
+                        .anyMatch(event -> event.type().isRows());
             }
         }
     }
@@ -150,7 +153,10 @@ class FilterRulesIT {
         Position start = source.position();
         source.exec("UPDATE shop.orders SET note = UUID() WHERE id = 0");
         try (Sql sql = Sql.connect(source.port(), Login.ADMIN, "allowLoadLocalInfile=true")) {
-            sql.exec(statements.replace("$", MARKER).replace("'FILE'", "'" + rows + "'").split("; "));
+            sql.exec(statements
+                    .replace("$", MARKER)
+                    .replace("'FILE'", "'" + rows + "'")
+                    .split("; "));
         }
         source.exec("UPDATE shop.orders SET note = UUID() WHERE id = 0");
         relay.awaitCaughtUp(source);
@@ -161,9 +167,14 @@ class FilterRulesIT {
 
         assertThat(stopped.transactions()).containsExactly(whole.transactions().get(0));
         assertThat(stopped.errorMessage())
-                .contains("1236", refused.gtid(), "start at position " + refused.end().offset(), "unfilterable = \"withhold\"")
+                .contains(
+                        "1236",
+                        refused.gtid(),
+                        "start at position " + refused.end().offset(),
+                        "unfilterable = \"withhold\"")
                 .doesNotContain(MARKER);
-        assertThat(Streams.fetch(relay, Dump.from(refused.end())).transactions()).containsExactly(whole.transactions().get(2));
+        assertThat(Streams.fetch(relay, Dump.from(refused.end())).transactions())
+                .containsExactly(whole.transactions().get(2));
         try (DumpClient lenient = DumpClient.connect(relay.port(), LENIENT, Map.of());
                 DumpClient listing = DumpClient.connect(relay.port(), TEAM, Map.of())) {
             Streams.assertFilteredCopy(lenient.dump(Dump.from(start)).drain(), whole);
@@ -179,7 +190,12 @@ class FilterRulesIT {
         replica.followByGtid(relay.port(), FilteredReplica.login());
         for (int stops = 0; stops < 5; stops++) {
             String error = replica.awaitFailure().errors();
-            String gtid = Pattern.compile("Transaction (\\S+) cannot").matcher(error).results().findFirst().orElseThrow(() -> new AssertionError(error)).group(1);
+            String gtid = Pattern.compile("Transaction (\\S+) cannot")
+                    .matcher(error)
+                    .results()
+                    .findFirst()
+                    .orElseThrow(() -> new AssertionError(error))
+                    .group(1);
             replica.exec("SET gtid_next = '" + gtid + "'", "BEGIN", "COMMIT", "SET gtid_next = 'AUTOMATIC'");
             replica.startReplica();
         }
@@ -194,11 +210,16 @@ class FilterRulesIT {
         Position start = source.position();
         String before = source.gtidExecuted();
         successor.followByGtid(source.port());
-        try (DumpClient byPosition = DumpClient.connect(relay.port(), TEAM, Map.of()).dump(Dump.from(start).blocking())) {
+        try (DumpClient byPosition = DumpClient.connect(relay.port(), TEAM, Map.of())
+                .dump(Dump.from(start).blocking())) {
             for (String table : List.of("orders", MARKER + "_users")) {
                 try (Sql sql = source.connect()) {
                     String xid = " '" + table + "'";
-                    sql.exec("XA START" + xid, "INSERT INTO shop." + table + " VALUES (-9, '')", "XA END" + xid, "XA PREPARE" + xid);
+                    sql.exec(
+                            "XA START" + xid,
+                            "INSERT INTO shop." + table + " VALUES (-9, '')",
+                            "XA END" + xid,
+                            "XA PREPARE" + xid);
                 }
             }
             relay.awaitCaughtUp(source);
@@ -236,6 +257,9 @@ class FilterRulesIT {
     }
 
     private static long reloads() {
-        return relay.log().lines().filter(line -> line.contains("Reloaded accounts")).count();
+        return relay.log()
+                .lines()
+                .filter(line -> line.contains("Reloaded accounts"))
+                .count();
     }
 }

@@ -86,7 +86,8 @@ class FilteredStreamIT {
                         "mysqlbinlog",
                         relay.port(),
                         TEAM,
-                        "--ssl-mode=DISABLED", "-R",
+                        "--ssl-mode=DISABLED",
+                        "-R",
                         "--to-last-log",
                         "--base64-output=DECODE-ROWS",
                         Position.FIRST.file())

@@ -22,8 +22,13 @@ class HugeFilteredSoakIT {
     @Timeout(1800)
     void areStreamedAndNotHeld() {
         Mysql source = lab.source("--max-allowed-packet=1G");
-        Replica replica = lab.replica("--max-allowed-packet=1G", "--log-replica-updates=OFF", "--replica-parallel-workers=0");
-        Relay relay = lab.relay(source).account(TEAM, TwoTeams.FILTER).atFullSpeed().jvmFlags("-Xmx64m").start();
+        Replica replica =
+                lab.replica("--max-allowed-packet=1G", "--log-replica-updates=OFF", "--replica-parallel-workers=0");
+        Relay relay = lab.relay(source)
+                .account(TEAM, TwoTeams.FILTER)
+                .atFullSpeed()
+                .jvmFlags("-Xmx64m")
+                .start();
         replica.followByGtid(relay.port(), FilteredReplica.login());
 
         try (TwoTeams teams = new TwoTeams(source, 1, 0).createTables()) {

@@ -3,7 +3,6 @@ package io.binlogrelay.it.filter;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.HexFormat;
 import com.github.luben.zstd.Zstd;
 import io.binlogrelay.it.fixture.Server;
 import io.binlogrelay.it.wire.Dump;
@@ -19,6 +18,7 @@ import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 

@@ -2,10 +2,10 @@ package io.binlogrelay.server.filter;
 
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.server.access.TableFilter;
+import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.PlacedEvents;
 import io.binlogrelay.storage.segment.Segment;
-import io.binlogrelay.storage.BinlogStore;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 

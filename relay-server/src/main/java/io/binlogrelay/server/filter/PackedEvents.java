@@ -8,6 +8,7 @@ import io.binlogrelay.protocol.binlog.EventBytes;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.binlog.PayloadEvents;
+import io.binlogrelay.protocol.packet.Compressor;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -19,15 +20,15 @@ import org.jspecify.annotations.Nullable;
  * little of it is in memory. Holds native memory until it is closed. Not thread-safe.
  */
 final class PackedEvents extends InputStream {
-    /** Clearing zstd's tables takes longer than packing a small transaction, so those get small tables. */
-    private static final int SMALL_BYTES_LOG = 13;
+    private static final int BUFFER_BYTES = 8192;
+    private static final int MIN_WINDOW_LOG = 10;
 
     private final PayloadEvents events;
     private final Fates fates;
     private final Visibility visibility;
     private final ByteArrayOutputStream packed = new ByteArrayOutputStream();
     private final ZstdOutputStreamNoFinalizer zstd;
-    private final byte[] plain = new byte[1 << SMALL_BYTES_LOG];
+    private final byte[] plain = new byte[BUFFER_BYTES];
 
     /** What is left to pack of the current event; null after the last. */
     private @Nullable InputStream event = InputStream.nullInputStream();
@@ -42,8 +43,10 @@ final class PackedEvents extends InputStream {
         this.fates = inside.fates();
         this.visibility = visibility;
         zstd = new ZstdOutputStreamNoFinalizer(packed, RecyclingBufferPool.INSTANCE, level);
-        if (inside.keptBytes() <= 1 << SMALL_BYTES_LOG) {
-            zstd.setWindowLog(SMALL_BYTES_LOG).setHashLog(SMALL_BYTES_LOG).setChainLog(SMALL_BYTES_LOG);
+        // Clearing zstd's tables can take longer than the packing. Up to these sizes, smaller ones than the level's do.
+        int log = Math.max(MIN_WINDOW_LOG, Long.SIZE - Long.numberOfLeadingZeros(inside.keptBytes()));
+        if (log <= (level <= Compressor.ZSTD_LEVEL ? 15 : 20)) {
+            zstd.setWindowLog(log).setHashLog(log + 1).setChainLog(log + 1);
         }
     }
 

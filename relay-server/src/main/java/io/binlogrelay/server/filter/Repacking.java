@@ -8,6 +8,7 @@ import io.binlogrelay.protocol.binlog.EventStream;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.binlog.PayloadEvents;
 import io.binlogrelay.protocol.binlog.PayloadHeader;
+import io.binlogrelay.protocol.packet.Compressor;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.segment.EventCursor;
 import java.io.ByteArrayInputStream;
@@ -16,6 +17,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.SequenceInputStream;
 import java.util.Arrays;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,8 +26,14 @@ import org.jspecify.annotations.Nullable;
  * leave them with a position that no server has. Immutable.
  */
 final class Repacking {
-    /** MySQL's default first. The others are for a source that packs so well that less does not fit into its frame. */
-    private static final int[] LEVELS = {3, 9, 19};
+    /**
+     * MySQL's default first. The others are for a source with another level, which may pack so well that even less does
+     * not fit into its frame. Levels above 19 would take hundreds of megabytes.
+     */
+    private static final int[] LEVELS = IntStream.concat(
+                    IntStream.of(Compressor.ZSTD_LEVEL, 9, 19), IntStream.range(1, 19))
+            .distinct()
+            .toArray();
 
     /** Of a zstd frame that states no size: magic number 4, descriptor 1, window 1. */
     private static final int FRAME_HEADER_BYTES = 6;
@@ -67,7 +75,9 @@ final class Repacking {
                 }
             }
         }
-        throw new UnfilterableException("compressed events whose allowed part does not fit into their place", false);
+        throw new UnfilterableException(
+                "events packed so tightly that the allowed ones do not fit into their place (keep the source's zstd level below 17)",
+                false);
     }
 
     long heapBytes() {

@@ -61,6 +61,10 @@ public final class DumpRig {
     }
 
     public DumpRig(BinlogStore store, Executor disk) {
+        this(store, disk, disk);
+    }
+
+    DumpRig(BinlogStore store, Executor disk, Executor filter) {
         InstantSource clock = InstantSource.system();
         var settings = new DumpService.Settings(
                 9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, 1 << 30, 4, clock);
@@ -68,7 +72,7 @@ public final class DumpRig {
                 settings,
                 store,
                 disk,
-                disk,
+                filter,
                 access,
                 () -> null,
                 () -> true,
