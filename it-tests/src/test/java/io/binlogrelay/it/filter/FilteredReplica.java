@@ -6,13 +6,14 @@ import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.fixture.ReplicaStatus;
 import io.binlogrelay.it.workload.TwoTeams;
+import java.util.Arrays;
 
 /** A mysqld that follows with the account {@link Streams#TEAM}. */
 final class FilteredReplica {
     private FilteredReplica() {}
 
     static String[] login(String... more) {
-        String[] all = java.util.Arrays.copyOf(more, more.length + 2);
+        String[] all = Arrays.copyOf(more, more.length + 2);
         all[more.length] = "SOURCE_USER='" + Streams.TEAM.user() + "'";
         all[more.length + 1] = "SOURCE_PASSWORD='" + Streams.TEAM.password() + "'";
         return all;

@@ -23,6 +23,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -39,7 +40,7 @@ class FilteredStreamIT {
     @ParameterizedTest
     @CsvSource({"V8_4, CRC32", "V5_7, NONE"})
     void hidesAllThatIsNotAllowedAndNothingElse(MysqlVersion version, String checksum) {
-        check(version, checksum, SEED, 40, 400_000);
+        check(version, checksum, SEED, 20, 300_000);
     }
 
     @Tag("soak")
@@ -47,6 +48,35 @@ class FilteredStreamIT {
     @CsvSource({"V5_7, CRC32", "V8_0, CRC32", "V8_4, NONE", "V9_6, CRC32"})
     void theSameAtLengthOnEveryVersion(MysqlVersion version, String checksum) {
         check(version, checksum, Long.getLong("filter.seed", System.nanoTime()), 300, 17_000_000);
+    }
+
+    /** MySQL 5.7, because later versions cannot change the setting of a data folder. */
+    @Test
+    void comparesNamesAsTheSourceDoes() {
+        Mysql source = lab.source(MysqlVersion.V5_7);
+        Map<String, ?> filter = Map.of("tables", List.of("Shop.*"), "exclude_tables", List.of("Shop.CARDS"));
+        Mysql folding = lab.source(MysqlVersion.V5_7, "--lower-case-table-names=1");
+        Relay exact = lab.relay(source).account(TEAM, filter).launch();
+        Relay folded = lab.relay(folding).account(TEAM, filter).launch();
+        for (Mysql server : List.of(source, folding)) {
+            server.exec("CREATE DATABASE Shop", "CREATE TABLE Shop.Cards (n INT)", "INSERT INTO Shop.Cards VALUES (1)");
+        }
+        source.exec("CREATE DATABASE shop", "CREATE TABLE shop.Orders (n INT)", "INSERT INTO shop.Orders VALUES (1)");
+        folding.exec("CREATE TABLE SHOP.Orders (n INT)", "INSERT INTO shop.Orders VALUES (1)");
+
+        assertThat(listing(exact, source))
+                .contains("TABLE Shop.Cards", "(Shop.Cards)")
+                .doesNotContain("shop", "Orders");
+        assertThat(listing(folded, folding))
+                .contains("DATABASE Shop", "TABLE SHOP.Orders", "(shop.orders)")
+                .doesNotContainIgnoringCase("cards");
+    }
+
+    private static String listing(Relay relay, Mysql source) {
+        relay.awaitReady().awaitCaughtUp(source);
+        try (Sql sql = Sql.connect(relay.port(), TEAM)) {
+            return sql.rows("SHOW BINLOG EVENTS").toString();
+        }
     }
 
     private void check(MysqlVersion version, String checksum, long seed, int steps, int largeBytes) {

@@ -43,7 +43,7 @@ public final class EventBytes {
             protected int fill(byte[] into, int at, int count) throws IOException {
                 long beforeChecksum = left() - checksum.bytes();
                 if (beforeChecksum <= 0) {
-                    into[at] = (byte) (crc.getValue() >>> 8 * -beforeChecksum);
+                    into[at] = (byte) (crc.getValue() >>> (8 * -beforeChecksum));
                     return 1;
                 }
                 int filled = unsealed.read(into, at, (int) Math.min(count, beforeChecksum));

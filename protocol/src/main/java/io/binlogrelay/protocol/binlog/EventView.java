@@ -89,7 +89,7 @@ public record EventView(byte[] bytes, int start, int available) {
 
     /** The number by which a rows event finds its Table_map event, in either of them. */
     public long tableId() {
-        return u32(HEADER_BYTES) | (long) u16(HEADER_BYTES + 4) << 32;
+        return u32(HEADER_BYTES) | ((long) u16(HEADER_BYTES + 4) << 32);
     }
 
     /** Whether a rows event is the last of its statement, after which its Table_map events no longer apply. */

@@ -25,7 +25,7 @@ record PackedInteger(long value, int at, int end) {
         }
         int first = end - at == 1 ? at : at + 1;
         for (int i = first; i < end; i++) {
-            event[i] = (byte) (smaller >>> 8 * (i - first));
+            event[i] = (byte) (smaller >>> (8 * (i - first)));
         }
     }
 }

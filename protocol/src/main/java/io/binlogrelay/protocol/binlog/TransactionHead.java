@@ -129,7 +129,7 @@ public record TransactionHead(@Nullable Gtid gtid, long commitMicros, long origi
                 throw new MalformedBinlogException("an event states a length that is too small");
             }
             int size = offset - from;
-            long bits = size == 9 ? smaller : smaller << size | (1L << (size - 1)) - 1;
+            long bits = size == 9 ? smaller : (smaller << size) | ((1L << (size - 1)) - 1);
             for (int at = size == 9 ? from + 1 : from; at < offset; at++, bits >>>= 8) {
                 event.bytes()[event.at(at, 1)] = (byte) bits;
             }

@@ -102,7 +102,7 @@ final class XaSearch {
     }
 
     private long[] startsIn(BlockData data) {
-        if (data != startsOf) {
+        if (!data.equals(startsOf)) {
             LongStream.Builder found = LongStream.builder();
             for (long at = data.block().firstEvent(); at < data.block().end(); ) {
                 EventView event = data.eventAt(at);

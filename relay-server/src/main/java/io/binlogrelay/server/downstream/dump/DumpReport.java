@@ -17,7 +17,10 @@ import java.time.InstantSource;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Describes one session to the operator and to retention: its status, its counts, its log lines and its audit lines. {@link #status} may be called on any thread, and the rest on the event loop. */
+/**
+ * Describes one session to the operator and to retention: its status, its counts, its log lines and its audit lines.
+ * {@link #status} may be called on any thread, and the rest on the event loop.
+ */
 final class DumpReport {
     private final SessionId id;
     private final DumpPeer peer;

@@ -11,7 +11,6 @@ import io.binlogrelay.server.threads.GivingWay;
 import io.binlogrelay.server.threads.Lane;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.FileIndex;
-import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
@@ -36,22 +35,15 @@ public final class FilteredBlocks {
     private static final ThreadLocal<GivingWay> GIVING_WAY =
             ThreadLocal.withInitial(() -> new GivingWay(System::nanoTime));
 
-    /** @param repairs a repair may bring other bytes for the same offsets, if the file has no checksums */
-    record Key(TableFilter filter, Segment file, int repairs, long offset) {
-        Key at(long otherOffset) {
-            return new Key(filter, file, repairs, otherOffset);
-        }
-    }
-
     final StreamSlots slots = new StreamSlots();
     final Executor catchUpLane;
     private final Executor liveLane;
     private final Executor longLane;
     private final BinlogStore store;
     private final Counters counters;
-    private final RecentlyUsed<Key, FilteredBlock> blocks;
-    private final RecentlyUsed<Key, Plan> plans;
-    private final Map<Key, CompletableFuture<FilteredBlock>> underWay = new ConcurrentHashMap<>();
+    private final RecentlyUsed<FilteredPlace, FilteredBlock> blocks;
+    private final RecentlyUsed<FilteredPlace, Plan> plans;
+    private final Map<FilteredPlace, CompletableFuture<FilteredBlock>> underWay = new ConcurrentHashMap<>();
 
     /** @param threads has {@link #THREADS} of them */
     public FilteredBlocks(BinlogStore store, Executor threads, long cacheSizeBytes, Counters counters) {
@@ -70,12 +62,12 @@ public final class FilteredBlocks {
     }
 
     @Nullable
-    FilteredBlock cached(Key key) {
+    FilteredBlock cached(FilteredPlace key) {
         return blocks.get(key);
     }
 
     /** @param before see {@link BlockFilter#read} */
-    CompletableFuture<FilteredBlock> load(Key key, FileIndex index, @Nullable Plan before) {
+    CompletableFuture<FilteredBlock> load(FilteredPlace key, FileIndex index, @Nullable Plan before) {
         CompletableFuture<FilteredBlock> mine = new CompletableFuture<>();
         CompletableFuture<FilteredBlock> shared = underWay.putIfAbsent(key, mine);
         if (shared != null) {
@@ -95,7 +87,7 @@ public final class FilteredBlocks {
         return mine;
     }
 
-    BlockFilter filter(Key key, FileIndex index) {
+    BlockFilter filter(FilteredPlace key, FileIndex index) {
         return new BlockFilter(store, key.file(), index, key.filter(), new BlockFilter.KeptPlans() {
             @Override
             public @Nullable Plan get(long start) {
@@ -109,7 +101,7 @@ public final class FilteredBlocks {
         });
     }
 
-    private CompletableFuture<FilteredBlock> read(Key key, FileIndex index, @Nullable Plan before) {
+    private CompletableFuture<FilteredBlock> read(FilteredPlace key, FileIndex index, @Nullable Plan before) {
         boolean live = index.lastBytes() != null && index.end() - key.offset() <= LIVE_BYTES;
         return DiskJob.submit(live ? liveLane : catchUpLane, () -> readBriefly(key, index, before, live))
                 .thenCompose(found -> found.map(CompletableFuture::completedFuture)
@@ -122,7 +114,7 @@ public final class FilteredBlocks {
                 });
     }
 
-    private Optional<FilteredBlock> readBriefly(Key key, FileIndex index, @Nullable Plan before, boolean live)
+    private Optional<FilteredBlock> readBriefly(FilteredPlace key, FileIndex index, @Nullable Plan before, boolean live)
             throws IOException {
         if (!live) {
             GIVING_WAY.get().giveWay();

@@ -1,7 +1,6 @@
 package io.binlogrelay.server.downstream.dump.filtered;
 
 import io.binlogrelay.server.access.TableFilter;
-import io.binlogrelay.server.downstream.dump.filtered.FilteredBlocks.Key;
 import io.binlogrelay.server.filter.FilteredBlock;
 import io.binlogrelay.server.filter.Plan;
 import io.binlogrelay.storage.index.FileIndex;
@@ -15,7 +14,7 @@ public final class FilteredReader {
     private final TableFilter filter;
 
     /** Of the block that the dump is in or was last in, which it can so find again after {@link #release}. */
-    private @Nullable Key key;
+    private @Nullable FilteredPlace key;
 
     private long blockEnd;
     private @Nullable Plan lastPlan;
@@ -46,7 +45,7 @@ public final class FilteredReader {
         if (streamed != null) {
             return null;
         }
-        Key wanted = keyFor(file, offset);
+        FilteredPlace wanted = keyFor(file, offset);
         if (block == null || !wanted.equals(key)) {
             hold(wanted, shared.cached(wanted));
         }
@@ -58,7 +57,7 @@ public final class FilteredReader {
         if (streamed != null && streamed.hasFailed()) {
             endStreamedEvent(); // The file has been repaired since, and the event is made again up to the offset.
         }
-        Key wanted = keyFor(file, offset);
+        FilteredPlace wanted = keyFor(file, offset);
         if (streamed == null && block != null && wanted.equals(key)) {
             streamed = new EventInProgress(shared, shared.filter(wanted, index), block);
         }
@@ -66,7 +65,7 @@ public final class FilteredReader {
             return streamed.piece(offset).thenApply(next -> () -> piece = next);
         }
         // The rest of a block that has left the cache is all that is needed of it.
-        Key from = wanted.at(offset);
+        FilteredPlace from = wanted.at(offset);
         return shared.load(from, index, isInFileOfKey(file) ? lastPlan : null)
                 .thenApply(read -> () -> hold(from, read));
     }
@@ -88,17 +87,17 @@ public final class FilteredReader {
         endStreamedEvent();
     }
 
-    private Key keyFor(Segment file, long offset) {
+    private FilteredPlace keyFor(Segment file, long offset) {
         return key != null && isInFileOfKey(file) && offset >= key.offset() && offset < blockEnd
                 ? key
-                : new Key(filter, file, file.repairs(), offset);
+                : new FilteredPlace(filter, file, file.repairs(), offset);
     }
 
     private boolean isInFileOfKey(Segment file) {
         return key != null && key.file().equals(file) && key.repairs() == file.repairs();
     }
 
-    private void hold(Key itsKey, @Nullable FilteredBlock found) {
+    private void hold(FilteredPlace itsKey, @Nullable FilteredBlock found) {
         block = found;
         if (found != null) {
             key = itsKey;
