@@ -67,6 +67,15 @@ public final class ConfigFile {
         });
     }
 
+    /** Reads no secret, like {@link #contact}. */
+    public static Path dataDir(Path file) throws ConfigException {
+        return read(
+                file,
+                root -> root.require("data_dir", "name the folder for the binlog files")
+                        .path("data_dir")
+                        .orElse(Path.of("")));
+    }
+
     /** Reads no other secret. Empty if the config has no password for the HTTP port, or only its hash. */
     public static Optional<Credentials> httpLogin(Path file) throws ConfigException {
         return read(file, root -> {

@@ -37,7 +37,7 @@ public final class Units {
         return scale(quantity, unitBytes, 1L << 60, "must be at most 1048576TiB");
     }
 
-    static Duration parseDuration(String text) {
+    public static Duration parseDuration(String text) {
         Matcher quantity = match(text, DURATION_FORM);
         if (quantity.group(2).equals("M")) {
             throw new IllegalArgumentException(
