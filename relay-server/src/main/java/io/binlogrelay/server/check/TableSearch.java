@@ -5,9 +5,9 @@ import io.binlogrelay.protocol.binlog.EventStream;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
-import io.binlogrelay.protocol.binlog.PayloadEvents;
 import io.binlogrelay.protocol.binlog.QueryEvent;
 import io.binlogrelay.protocol.binlog.TableMapEvent;
+import io.binlogrelay.protocol.binlog.UnpackedEvents;
 import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.access.NameCase;
 import io.binlogrelay.server.access.TableName;
@@ -62,7 +62,7 @@ final class TableSearch {
         bytesLeft = maxBytes;
     }
 
-    /** @param maxBytes of events, counting those of a compressed transaction both packed and unpacked */
+    /** @param maxBytes of events, counting those of a compressed transaction unpacked */
     static Result run(BinlogStore store, Set<TablePattern> patterns, long maxBytes) {
         TableSearch search = new TableSearch(patterns, maxBytes);
         List<Segment> files = store.view().segments();
@@ -93,8 +93,8 @@ final class TableSearch {
         int version =
                 ServerVersion.parse(index.head().description().serverVersion()).number();
         tried.clear();
-        try {
-            walk(events, NameCase.of(file.generation().variables()), version);
+        try (UnpackedEvents unpacked = new UnpackedEvents(events)) {
+            walk(unpacked, NameCase.of(file.generation().variables()), version);
         } finally {
             searchedBytes += events.start();
         }
@@ -112,10 +112,6 @@ final class TableSearch {
                 tryOn(new TableName(map.database(), map.table()), names);
             } else if (event.type() == EventType.QUERY) {
                 namedBy(events, event, serverVersion).forEach(table -> tryOn(table, names));
-            } else if (event.type() == EventType.TRANSACTION_PAYLOAD && !(events instanceof PayloadEvents)) {
-                try (PayloadEvents inner = new PayloadEvents(events, event)) {
-                    walk(inner, names, serverVersion);
-                }
             }
             if (!goesOn()) {
                 return;
