@@ -3,8 +3,9 @@ package io.binlogrelay.server.cli;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.server.config.ConfigException;
+import io.binlogrelay.server.history.Moment;
 import io.binlogrelay.storage.BinlogStore;
-import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.lookup.Placement;
 import io.binlogrelay.storage.segment.FileName;
@@ -12,8 +13,6 @@ import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -22,6 +21,7 @@ import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
@@ -30,6 +30,7 @@ import picocli.CommandLine.Spec;
 
 @Command(
         name = "locate",
+        customSynopsis = "binlog-relay locate [-hV] [--json] [DATA_DIR | -c=FILE] GTID|TIME",
         description = {
             "Turn a GTID or a time into a file and position, for point-in-time recovery.",
             "For a time, finds the first transaction that committed at or after it, on the server that first"
@@ -53,31 +54,29 @@ final class LocateCommand implements Callable<Integer> {
     @Spec
     private CommandSpec spec = CommandSpec.create();
 
-    @Parameters(index = "0", paramLabel = "DATA_DIR", description = "The relay's data folder.")
-    private Path dataDir = Path.of("");
+    @Mixin
+    private StoreOption data = new StoreOption();
 
     @Parameters(
             index = "1",
+            arity = "0..1",
             paramLabel = "GTID|TIME",
-            description = "UUID:NUMBER, UUID:TAG:NUMBER, or a time with its zone, such as '2026-03-01 14:30:00Z'.")
-    private String wanted = "";
+            description = "UUID:NUMBER, UUID:TAG:NUMBER, or a time such as " + Moment.FORMS + ".")
+    private @Nullable String wanted;
 
     @Option(names = "--json", description = "Print the result as JSON.")
     private boolean json;
 
     @Override
-    public Integer call() throws IOException {
+    public Integer call() throws ConfigException, IOException {
         LocateTarget target;
         try {
-            target = LocateTarget.parse(wanted);
+            target = LocateTarget.parse(data.argument(wanted, "GTID|TIME"));
         } catch (IllegalArgumentException e) {
             throw new ParameterException(spec.commandLine(), e.getMessage(), e);
         }
-        if (Files.notExists(dataDir) || Files.isRegularFile(dataDir)) {
-            throw new ParameterException(spec.commandLine(), dataDir + ": no such folder");
-        }
         Result result;
-        try (BinlogStore store = BinlogStore.openReadOnly(new LocalDisk(), dataDir)) {
+        try (BinlogStore store = data.open()) {
             result = target instanceof LocateTarget.Transaction transaction
                     ? byGtid(store, transaction.gtid())
                     : byTime(store, ((LocateTarget.Time) target).time());
@@ -166,7 +165,7 @@ final class LocateCommand implements Callable<Integer> {
                     .forEach(out::println);
         }
         if (result.note() != null) {
-            out.println(result.note());
+            out.println(Terminal.printable(result.note()));
         }
     }
 }

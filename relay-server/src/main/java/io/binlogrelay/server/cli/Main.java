@@ -89,8 +89,8 @@ public final class Main {
             return Exit.BAD_USAGE;
         }
         if (failure instanceof IOException io) {
-            err.println("binlog-relay: " + describe(io));
-            return Exit.FAULT;
+            err.println("binlog-relay: " + Terminal.printable(describe(io)));
+            return io instanceof ResultFile.Refused ? Exit.BAD_USAGE : Exit.FAULT;
         }
         throw failure;
     }

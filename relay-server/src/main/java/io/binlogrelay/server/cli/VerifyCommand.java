@@ -1,5 +1,6 @@
 package io.binlogrelay.server.cli;
 
+import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.Units;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.verify.Verifier;
@@ -11,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -37,14 +39,25 @@ final class VerifyCommand implements Callable<Integer> {
     @Spec
     private CommandSpec spec = CommandSpec.create();
 
-    @Parameters(arity = "1..*", paramLabel = "PATH", description = "One data folder, or binlog files in order.")
+    @Parameters(arity = "0..*", paramLabel = "PATH", description = "One data folder, or binlog files in order.")
     private List<Path> paths = new ArrayList<>();
+
+    @Option(
+            names = {"-c", "--config"},
+            paramLabel = "FILE",
+            description = StoreOption.CONFIG_HELP)
+    private @Nullable Path config;
 
     @Option(names = "--json", description = "Print the result as JSON.")
     private boolean json;
 
     @Override
-    public Integer call() throws IOException {
+    public Integer call() throws ConfigException, IOException {
+        if (paths.isEmpty()) {
+            paths = List.of(StoreOption.configured(spec, config));
+        } else if (config != null) {
+            throw new ParameterException(spec.commandLine(), "Give a path or --config, not both");
+        }
         Verifier.Report report = verify();
         PrintWriter out = spec.commandLine().getOut();
         boolean ok = report.faults().isEmpty();
@@ -82,19 +95,11 @@ final class VerifyCommand implements Callable<Integer> {
         if (binlogs.isEmpty()) {
             throw new ParameterException(spec.commandLine(), "None of these is a binlog file");
         }
-        try (ProgressLine progress = new ProgressLine(spec.commandLine().getErr(), onTerminal(), System::nanoTime)) {
+        try (ProgressLine progress = new ProgressLine(
+                "Verifying", spec.commandLine().getErr(), ProgressLine.isTerminal(), System::nanoTime)) {
             return Files.isDirectory(paths.get(0))
                     ? Verifier.dataFolder(new LocalDisk(), paths.get(0), progress)
                     : Verifier.files(new LocalDisk(), binlogs, progress);
         }
-    }
-
-    /**
-     * Java 17 has no better test. Some later JVMs have a console even when output is redirected; a log then gets
-     * progress lines meant for a terminal.
-     */
-    @SuppressWarnings("SystemConsoleNull")
-    private static boolean onTerminal() {
-        return System.console() != null;
     }
 }

@@ -20,7 +20,7 @@ class TerminalTest {
         StringWriter log = new StringWriter();
         AtomicLong seconds = new AtomicLong();
         try (ProgressLine progress =
-                new ProgressLine(new PrintWriter(log), false, () -> seconds.get() * 1_000_000_000)) {
+                new ProgressLine("Verifying", new PrintWriter(log), false, () -> seconds.get() * 1_000_000_000)) {
             for (int i = 0; i < 8; i++, seconds.incrementAndGet()) {
                 progress.advance("binlog.000001", i * 128, 1024);
             }

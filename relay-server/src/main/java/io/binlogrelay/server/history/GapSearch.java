@@ -1,0 +1,112 @@
+package io.binlogrelay.server.history;
+
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.lookup.Lookup;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentReader;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** One pass over the indexes and manifests of a range, for {@link History#gaps}. */
+final class GapSearch {
+    private final SegmentReader reader;
+    private final StoreView view;
+    private final Set<Gap> gaps = new LinkedHashSet<>();
+
+    /** The GTIDs that came before the next file or are named in a gap; null at the start and after damage. */
+    private @Nullable GtidSet known;
+
+    private GapSearch(SegmentReader reader, StoreView view) {
+        this.reader = reader;
+        this.view = view;
+    }
+
+    static List<Gap> in(SegmentReader reader, StoreView view, List<Stretch> range) throws IOException {
+        GapSearch search = new GapSearch(reader, view);
+        Segment before = null;
+        for (Stretch stretch : range) {
+            Generation generation = stretch.file().generation();
+            if (before == null || !before.generation().equals(generation)) {
+                search.enter(generation, before);
+            }
+            search.read(stretch);
+            before = stretch.file();
+        }
+        return new ArrayList<>(search.gaps);
+    }
+
+    private void enter(Generation generation, @Nullable Segment before) throws IOException {
+        Manifest manifest = view.manifest(generation);
+        if (before != null && isBreakBetween(before.generation(), generation)) {
+            gaps.add(new Gap(
+                    Gap.Kind.BREAK,
+                    GtidSet.EMPTY,
+                    "The history breaks after %s: generation %d was forced, and does not continue it"
+                            .formatted(before, generation.number())));
+            known = null;
+        }
+        GtidSet unlogged = manifest.unlogged()
+                .minus(manifest.inherited())
+                .minus(reader.purgedBefore(view.segments(generation).get(0)));
+        if (generation.equals(view.current())) {
+            unlogged = unlogged.minus(reader.index(view.active()).gtids());
+        }
+        if (!unlogged.isEmpty()) {
+            gaps.add(new Gap(
+                    Gap.Kind.UNLOGGED,
+                    unlogged,
+                    "The source of generation %d has executed %s, which none of its stored files holds"
+                            .formatted(generation.number(), unlogged)));
+        }
+    }
+
+    private boolean isBreakBetween(Generation earlier, Generation later) {
+        return view.generations().stream()
+                .filter(each -> each.number() > earlier.number() && each.number() <= later.number())
+                .anyMatch(each -> !view.manifest(each).continuous());
+    }
+
+    private void read(Stretch stretch) throws IOException {
+        Segment file = stretch.file();
+        FileIndex index;
+        try {
+            index = new Lookup(reader).wholeIndex(file);
+        } catch (BinlogFault fault) {
+            damaged(stretch, fault);
+            known = null;
+            return;
+        }
+        Segment.Damage damage = file.damage();
+        if (damage != null) {
+            damaged(stretch, damage.fault());
+        }
+        GtidSet previous = index.head().previousGtids();
+        // What a generation repeats is accounted for by the one that had it first, even where the range begins later.
+        GtidSet missing = known == null
+                ? GtidSet.EMPTY
+                : previous.minus(known).minus(view.manifest(file.generation()).inherited());
+        if (!missing.isEmpty()) {
+            gaps.add(new Gap(
+                    Gap.Kind.MISSING,
+                    missing,
+                    "No stored file holds %s, which the source executed before %s".formatted(missing, file)));
+        }
+        GtidSet here = previous.union(index.gtids().minus(stretch.repeats()));
+        known = known == null ? here : known.union(here);
+    }
+
+    private void damaged(Stretch stretch, BinlogFault fault) {
+        if (fault.offset() < stretch.to() || stretch.to() >= view.size(stretch.file())) {
+            gaps.add(new Gap(Gap.Kind.DAMAGE, GtidSet.EMPTY, "A stored file is damaged: " + fault.getMessage()));
+        }
+    }
+}
