@@ -241,7 +241,8 @@ public final class Relay implements AutoCloseable {
                         core.sql()::open, core.dumps(), proxy::open, limits, core.counters(), core.operatorLog()),
                 core.counters(),
                 core.operatorLog(),
-                audit);
+                audit,
+                clock);
         ConnectionIds ids = new ConnectionIds(disk, config.dataDir(), diskThreads);
         own(Listener.start(
                 loops("accept", 1), clientLoops, config.listen().address(), limits.sockets(), sessions, ids, logins));

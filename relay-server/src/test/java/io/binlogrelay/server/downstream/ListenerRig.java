@@ -34,6 +34,7 @@ import io.netty.handler.ipfilter.IpSubnetFilterRule;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
@@ -64,6 +65,7 @@ final class ListenerRig implements AutoCloseable {
     final List<Account> accounts =
             new ArrayList<>(List.of(account("user", false, false), account("admin", true, false)));
     volatile boolean hasBinlog = true;
+    volatile Duration clockAhead = Duration.ZERO;
     int maxConnections = 1000;
     long gtidSetBytes = 1 << 30;
     long commandBytes = 1 << 30;
@@ -125,7 +127,15 @@ final class ListenerRig implements AutoCloseable {
         CommandService commands =
                 new CommandService(caller -> sql, this::startDump, passThrough, limits, counters, operatorLog);
         logins = new LoginService(
-                config(), limits, () -> "8.4.2-log", () -> hasBinlog, commands, counters, operatorLog, audit.trail());
+                config(),
+                limits,
+                () -> "8.4.2-log",
+                () -> hasBinlog,
+                commands,
+                counters,
+                operatorLog,
+                audit.trail(),
+                () -> Instant.now().plus(clockAhead));
         ids = new ConnectionIds(new LocalDisk(), dataDir, Runnable::run);
         listener = Listener.start(group, group, config().listen().address(), MAX_SOCKETS, sessions, ids, logins);
     }

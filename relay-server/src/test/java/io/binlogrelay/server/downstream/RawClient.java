@@ -19,6 +19,7 @@ import io.netty.buffer.Unpooled;
 import java.io.DataInputStream;
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.SocketException;
@@ -26,19 +27,23 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLSocket;
 
 /** A blocking client that can also do what no real one would. */
 final class RawClient implements AutoCloseable {
     static final int PATIENCE_MS = 30_000;
 
     final Socket socket = new Socket();
-    private final DataInputStream in;
+    private DataInputStream in;
+    private OutputStream output;
 
     RawClient(InetSocketAddress address) throws IOException {
         socket.connect(address, PATIENCE_MS);
         socket.setSoTimeout(PATIENCE_MS);
         socket.setTcpNoDelay(true);
         in = new DataInputStream(socket.getInputStream());
+        output = socket.getOutputStream();
     }
 
     static byte[] framed(int sequence, Consumer<ByteBuf> payload) {
@@ -52,7 +57,7 @@ final class RawClient implements AutoCloseable {
     }
 
     void send(byte[] bytes) throws IOException {
-        socket.getOutputStream().write(bytes);
+        output.write(bytes);
     }
 
     void command(int code, int... body) throws IOException {
@@ -98,6 +103,24 @@ final class RawClient implements AutoCloseable {
             authentication.answer(packet);
         }
         return greeting.connectionId();
+    }
+
+    /** Returns the type of the packet that ends the login. The context resumes its last session with this port. */
+    int logInOverTls(SSLContext context, String protocol, String user, String password) throws IOException {
+        Greeting greeting = Greeting.decode(read());
+        byte[] proof = new ClientAuthentication(greeting, password, false).proof();
+        LoginRequest request = new LoginRequest(
+                Capabilities.BASE | Capabilities.SSL, 45, user, proof, "", greeting.plugin(), Map.of());
+        // The request for TLS is the login request's first 32 bytes.
+        send(framed(1, out -> out.writeBytes(framed(0, request::encode), Packet.HEADER_BYTES, 32)));
+        SSLSocket tls =
+                (SSLSocket) context.getSocketFactory().createSocket(socket, "localhost", socket.getPort(), true);
+        tls.setEnabledProtocols(new String[] {protocol});
+        in = new DataInputStream(tls.getInputStream());
+        output = tls.getOutputStream();
+        send(framed(2, request::encode));
+        int type = read().type();
+        return type == Packet.ERR ? type : read().type();
     }
 
     void assertClosed() {

@@ -13,6 +13,7 @@ import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.binlogrelay.server.downstream.login.LoginRefusals.Cause;
 import io.binlogrelay.server.status.OldPasswordUse;
 import io.netty.handler.ssl.SslContext;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
@@ -37,15 +38,22 @@ final class Authenticator {
     private final BooleanSupplier hasBinlog;
     private final LoginRefusals refusals;
     private final AuditTrail trail;
+    private final InstantSource clock;
     private final PasswordUses uses = new PasswordUses();
 
     private volatile AccountsAndTls access;
 
-    Authenticator(AccountsAndTls access, BooleanSupplier hasBinlog, LoginRefusals refusals, AuditTrail trail) {
+    Authenticator(
+            AccountsAndTls access,
+            BooleanSupplier hasBinlog,
+            LoginRefusals refusals,
+            AuditTrail trail,
+            InstantSource clock) {
         this.access = access;
         this.hasBinlog = hasBinlog;
         this.refusals = refusals;
         this.trail = trail;
+        this.clock = clock;
     }
 
     void replace(AccountsAndTls reloaded) {
@@ -61,6 +69,10 @@ final class Authenticator {
         Account account = access.accounts().get(claim.user());
         LoginPeer peer = claim.peer();
         PasswordHash password = provenPassword(claim, account == null ? null : account.login());
+        // The handshake checks no certificate when it resumes a session.
+        if (peer.hasExpiredCertificate(clock.instant())) {
+            return refusals.refuse(claim, Cause.EXPIRED_CERTIFICATE);
+        }
         if (account == null) {
             return refusals.refuse(claim, Cause.UNKNOWN_ACCOUNT);
         }

@@ -27,6 +27,7 @@ final class LoginRefusals {
         WRONG_PASSWORD("wrong password"),
         TLS_REQUIRED("the account has require_tls, and TLS is off"),
         NO_CERTIFICATE("the account has require_subject, and the client showed no certificate"),
+        EXPIRED_CERTIFICATE("the client's certificate has expired"),
         WRONG_SUBJECT("the certificate's subject is not the account's require_subject");
 
         private final String words;
@@ -55,7 +56,7 @@ final class LoginRefusals {
         auditRefusal(claim.peer(), claim.user(), cause.name().toLowerCase(Locale.ROOT), null);
         String message = "Refused the login of " + who(claim) + ": " + cause.words;
         // Made-up names are all one subject.
-        String account = cause == Cause.UNKNOWN_ACCOUNT ? "" : claim.user();
+        String account = cause == Cause.UNKNOWN_ACCOUNT || cause == Cause.EXPIRED_CERTIFICATE ? "" : claim.user();
         return new Refused(
                 error,
                 noteFailure(claim.peer().address(), account + ": " + cause.words, message)

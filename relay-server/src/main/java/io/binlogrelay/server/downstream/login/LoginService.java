@@ -11,6 +11,7 @@ import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.OperatorLog;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -41,12 +42,13 @@ public final class LoginService {
             CommandService commands,
             Counters counters,
             OperatorLog operatorLog,
-            AuditTrail audit)
+            AuditTrail audit,
+            InstantSource clock)
             throws IOException {
         RelayConfig.Listen listen = config.listen();
         this.admission = new Admission(limits.connections(), listen.maxConcurrentLogins(), System::nanoTime);
         this.refusals = new LoginRefusals(limits.connectionsLimitedBy(), counters, operatorLog, audit);
-        this.authenticator = new Authenticator(AccountsAndTls.load(config), hasBinlog, refusals, audit);
+        this.authenticator = new Authenticator(AccountsAndTls.load(config), hasBinlog, refusals, audit, clock);
         this.counters = counters;
         this.sourceVersion = sourceVersion;
         this.commands = commands;
