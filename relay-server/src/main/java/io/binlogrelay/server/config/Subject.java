@@ -4,21 +4,19 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import javax.naming.InvalidNameException;
-import javax.naming.ldap.LdapName;
-import javax.naming.ldap.Rdn;
 import javax.security.auth.x500.X500Principal;
 
 /**
- * The subject that an account's client certificates must have. Names are compared part by part, whatever their case,
- * escapes and ASN.1 string types.
+ * The subject that an account's client certificates must have. Names are compared part by part, by their
+ * decoded values. The case of ASCII letters and the ASN.1 string type do not count.
  *
  * <p>RFC 2253 lists the parts in the reverse of the certificate's order. OpenSSL lists them in that order, and may use
  * the same punctuation. A pasted name does not show which it is, so both orders match.
  */
-public record Subject(List<Rdn> parts) {
+public record Subject(List<Set<NameAttribute>> parts) {
 
     private static final Pattern LABEL = Pattern.compile("(?i)^subject\\s*[=:]\\s*");
     private static final String BEFORE_KEY = "(?=[A-Za-z0-9.]+=)";
@@ -39,10 +37,10 @@ public record Subject(List<Rdn> parts) {
     public static Subject parse(String text) {
         String name = LABEL.matcher(text.strip()).replaceFirst("");
         String advice = "must be a certificate's subject, such as \"/O=Acme/CN=replica1\" or \"CN=replica1,O=Acme\"";
-        List<Rdn> parts;
+        List<Set<NameAttribute>> parts;
         try {
-            parts = partsOf(new X500Principal(name.startsWith("/") ? withCommas(name) : name, KEYWORDS));
-        } catch (IllegalArgumentException | InvalidNameException e) {
+            parts = NameAttribute.partsOf(new X500Principal(name.startsWith("/") ? withCommas(name) : name, KEYWORDS));
+        } catch (IllegalArgumentException e) {
             throw new IllegalArgumentException(advice, e);
         }
         if (parts.isEmpty()) {
@@ -52,19 +50,10 @@ public record Subject(List<Rdn> parts) {
     }
 
     public boolean matches(X500Principal shown) {
-        try {
-            List<Rdn> others = new ArrayList<>(partsOf(shown));
-            boolean same = others.equals(parts);
-            Collections.reverse(others);
-            return same || others.equals(parts);
-        } catch (IllegalArgumentException | InvalidNameException unreadable) {
-            return false;
-        }
-    }
-
-    /** Only in this form does Java print every attribute as text, and not as bytes that depend on the string type. */
-    private static List<Rdn> partsOf(X500Principal name) throws InvalidNameException {
-        return List.copyOf(new LdapName(name.getName(X500Principal.RFC1779)).getRdns());
+        List<Set<NameAttribute>> others = new ArrayList<>(NameAttribute.partsOf(shown));
+        boolean same = others.equals(parts);
+        Collections.reverse(others);
+        return same || others.equals(parts);
     }
 
     private static String withCommas(String slashed) {

@@ -47,6 +47,34 @@ class SubjectTest {
                 .isFalse();
     }
 
+    /** The last two are a BMPString with the bytes of the ASCII name, and an OCTET STRING. */
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "\\\"replica1\\\"",
+                "replıca1",
+                "replİca1",
+                "ｒeplica1",
+                "replica1\\ ",
+                "replica1\\00",
+                "#1e087265706c69636131",
+                "#04087265706c69636131"
+            })
+    void matchesNoLookalike(String value) {
+        assertThat(Subject.parse("/O=Acme/CN=replica1").matches(new X500Principal("CN=" + value + ",O=Acme")))
+                .isFalse();
+    }
+
+    @Test
+    void matchesTheSameTextInAnyStringTypeAndOfAnyLength() {
+        assertThat(Subject.parse("/CN=é").matches(new X500Principal("CN=#1e0200e9")))
+                .isTrue();
+        assertThat(Subject.parse("/CN=é").matches(new X500Principal("CN=#1401e9")))
+                .isTrue();
+        assertThat(Subject.parse("/CN=" + "a".repeat(400)).matches(new X500Principal("CN=" + "A".repeat(400))))
+                .isTrue();
+    }
+
     @Test
     void tellsAPlusInAValueFromOneBetweenAttributes() {
         assertThat(Subject.parse("/CN=a+UID=b").matches(new X500Principal("UID=b+CN=a")))
