@@ -98,8 +98,13 @@ final class ConfigSchema {
         if (user.contains(":")) {
             http.refuse("user", "must hold no colon, which ends the name in a Basic login");
         }
-        return new HttpConfig.Login(
-                user, passwords.requiredToCheck(http, "password").hash());
+        Passwords.Checked password = passwords.requiredToCheck(http, "password");
+        if (password.hash().isOfEmptyPassword()) {
+            http.refuse(
+                    password.plain() == null ? "password_hash" : "password",
+                    "must not be empty; for a port with no login, leave out the user and the password");
+        }
+        return new HttpConfig.Login(user, password.hash());
     }
 
     private long cacheBytes(String text) {

@@ -19,7 +19,7 @@ final class Passwords {
     private static final Pattern FINAL_LINE_BREAKS = Pattern.compile("[\r\n]+\\z");
 
     /** Stands in for a password whose mistake has been noted; such a config is never handed out. */
-    private static final Secret UNREAD = new Secret("");
+    private static final Secret UNREAD = new Secret("unread");
 
     private final Map<String, String> environment;
     private final List<Path> filesRead = new ArrayList<>();

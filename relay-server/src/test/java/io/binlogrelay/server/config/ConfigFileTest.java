@@ -250,6 +250,17 @@ class ConfigFileTest {
     }
 
     @Test
+    void refusesAnEmptyHttpPassword() {
+        for (String key : List.of(
+                "password = ''", "password_hash = '" + PasswordHash.of("").text() + "'")) {
+            assertThat(errors(MINIMAL + "[http]\nuser = 'p'\n" + key))
+                    .singleElement()
+                    .asString()
+                    .contains("http.password", "must not be empty");
+        }
+    }
+
+    @Test
     void theHttpAddressNeedsNoSecrets() throws Exception {
         Path file =
                 write(MINIMAL.replace(PASSWORD_LINE, "password_file = \"absent\"") + "[http]\naddress = \"[::1]:80\"");
