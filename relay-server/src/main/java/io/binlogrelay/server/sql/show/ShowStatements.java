@@ -1,6 +1,7 @@
 package io.binlogrelay.server.sql.show;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.config.RelayConfig;
@@ -51,7 +52,7 @@ public final class ShowStatements {
         Access now = access.current(session.user(), session.account().access());
         if (!now.dump()) {
             throw new SqlException(
-                    1227,
+                    ServerError.PRIVILEGE_MISSING,
                     "42000",
                     "Access denied; this account has dump = false on the relay, so it may read no events");
         }
