@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -58,5 +59,21 @@ class AuditIT {
                 .asString()
                 .contains("account=\"replica\"", "cause=\"shutdown\"")
                 .matches(line -> line.contains("INFO  audit: ") != named);
+    }
+
+    @Test
+    void onlyServeOpensTheTrailsFile() throws IOException {
+        Relay relay = LAB.relay(SOURCE);
+        Path folder = relay.folder().resolve("logs");
+        String docs = Files.readString(Folders.project().resolve("docs/security.md"));
+        String recipe =
+                docs.split("```properties")[1].split("```")[0].replace("/var/log/binlog-relay", folder.toString());
+        String shipped = Files.readString(Folders.project().resolve("conf/log4j2.properties"));
+        Path edited = relay.folder().resolve("log4j2.properties");
+        Files.writeString(edited, shipped.replaceAll("(?m)^appender\\.audit\\..*$", "") + recipe);
+        relay.jvmFlags("-Dlog4j2.configurationFile=" + edited);
+
+        assertThat(relay.cliWithConfig("check").out()).contains("can write to");
+        assertThat(folder).doesNotExist();
     }
 }

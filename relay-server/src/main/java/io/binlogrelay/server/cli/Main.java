@@ -50,6 +50,9 @@ public final class Main {
         Security.setProperty("networkaddress.cache.negative.ttl", "0");
         if (args.length > 0 && args[0].equals("serve")) {
             Preload.begin();
+        } else {
+            // The operator's copy may name log files, which must not be made or rolled by whoever runs another command.
+            System.setProperty("log4j2.configurationFile", "classpath:log4j2.properties");
         }
         PrintWriter out = new PrintWriter(new OutputStreamWriter(System.out, UTF_8), true);
         PrintWriter err = new PrintWriter(new OutputStreamWriter(System.err, UTF_8), true);
