@@ -4,7 +4,7 @@ import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.EventView;
 
 /** The Query events that only give a transaction its shape. The server writes their text itself, always in one way. */
-enum Delimiter {
+public enum Delimiter {
     BEGIN,
     XA_START,
     /** XA COMMIT and XA ROLLBACK. */
@@ -16,7 +16,7 @@ enum Delimiter {
     /** Any other statement. */
     NONE;
 
-    static Delimiter of(EventView query, Checksum checksum) {
+    public static Delimiter of(EventView query, Checksum checksum) {
         if (query.queryIs("BEGIN", checksum)) {
             return BEGIN;
         }
@@ -35,7 +35,7 @@ enum Delimiter {
     }
 
     /** What follows the two words of an XA statement: {@code X'..',X'..',1}. */
-    static String xid(EventView query, Checksum checksum) {
+    public static String xid(EventView query, Checksum checksum) {
         String text = query.text(query.queryTextStart(), query.bodyEnd(checksum));
         return text.substring(text.indexOf(' ', "XA ".length()) + 1);
     }

@@ -24,11 +24,11 @@ import org.jspecify.annotations.Nullable;
  * transaction that changes nothing, so one with nothing left is sent as a plain empty transaction. Its commit must then be
  * emptied too, and only the earlier transaction shows whether that is so. Waits for the disk. Not thread-safe.
  */
-final class XaSearch {
+public final class XaSearch {
     /** Bounds the pause of a stream. The prepared transaction is mostly a few transactions back. */
     private static final long MAX_BYTES = 16L << 30;
 
-    record Found(Segment file, FileIndex index, long start) {}
+    public record Found(Segment file, FileIndex index, long start) {}
 
     private final BinlogStore store;
     private final Segment file;
@@ -40,7 +40,7 @@ final class XaSearch {
 
     private @Nullable BlockData startsOf;
 
-    XaSearch(BinlogStore store, Segment file, FileIndex index) {
+    public XaSearch(BinlogStore store, Segment file, FileIndex index) {
         this.store = store;
         this.file = file;
         this.index = index;
@@ -53,8 +53,7 @@ final class XaSearch {
      * @param before where the committing transaction starts
      * @throws LongReadException if it is not within {@code patienceBytes}
      */
-    @Nullable
-    Found prepared(String xid, long before, long patienceBytes) throws IOException {
+    public @Nullable Found prepared(String xid, long before, long patienceBytes) throws IOException {
         long start = lastIn(events, index, xid, before, 0, patienceBytes);
         if (start > 0) {
             return new Found(file, index, start);
