@@ -30,6 +30,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             CheckCommand.class,
             VerifyCommand.class,
             LocateCommand.class,
+            ExportCommand.class,
             StatusCommand.class,
             HashPasswordCommand.class,
             PrepareCommand.class

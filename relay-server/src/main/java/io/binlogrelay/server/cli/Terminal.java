@@ -20,6 +20,11 @@ final class Terminal {
                 .replaceAll(match -> "\\\\u%04X".formatted(match.group().codePointAt(0)));
     }
 
+    /** For a command that the operator is to paste. */
+    static String shellWord(String text) {
+        return text.matches("[\\w./+:@-]+") ? text : "'" + text.replace("'", "'\\''") + "'";
+    }
+
     static String count(long number, String noun) {
         return String.format(Locale.ROOT, "%,d %s%s", number, noun, number == 1 ? "" : "s");
     }

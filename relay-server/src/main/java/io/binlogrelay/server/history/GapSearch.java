@@ -25,36 +25,43 @@ final class GapSearch {
     /** The GTIDs that came before the next file or are named in a gap; null at the start and after damage. */
     private @Nullable GtidSet known;
 
-    private GapSearch(SegmentReader reader, StoreView view) {
-        this.reader = reader;
-        this.view = view;
+    private GapSearch(History history) {
+        this.reader = history.reader();
+        this.view = history.view();
     }
 
-    static List<Gap> in(SegmentReader reader, StoreView view, List<Stretch> range) throws IOException {
-        GapSearch search = new GapSearch(reader, view);
-        Segment before = null;
+    static List<Gap> in(History history, List<Stretch> range) throws IOException {
+        GapSearch search = new GapSearch(history);
+        Stretch before = null;
+        Generation entered = null;
         for (Stretch stretch : range) {
-            Generation generation = stretch.file().generation();
-            if (before == null || !before.generation().equals(generation)) {
-                search.enter(generation, before);
+            if (before != null && history.breaksBetween(before, stretch)) {
+                search.breakAfter(before.file());
+            }
+            // Only copies stand in for an earlier generation's files, so their own has not begun yet.
+            if (stretch.anonymous() && !stretch.file().generation().equals(entered)) {
+                entered = stretch.file().generation();
+                search.enter(entered);
             }
             search.read(stretch);
-            before = stretch.file();
+            before = stretch;
         }
         return new ArrayList<>(search.gaps);
     }
 
-    private void enter(Generation generation, @Nullable Segment before) throws IOException {
+    private void breakAfter(Segment file) {
+        gaps.add(new Gap(
+                Gap.Kind.BREAK,
+                GtidSet.EMPTY,
+                "The history breaks after %s: the next generation was forced, and does not continue it"
+                        .formatted(file)));
+        known = null;
+    }
+
+    private void enter(Generation generation) throws IOException {
         Manifest manifest = view.manifest(generation);
-        if (before != null && isBreakBetween(before.generation(), generation)) {
-            gaps.add(new Gap(
-                    Gap.Kind.BREAK,
-                    GtidSet.EMPTY,
-                    "The history breaks after %s: generation %d was forced, and does not continue it"
-                            .formatted(before, generation.number())));
-            known = null;
-        }
         GtidSet unlogged = manifest.unlogged()
+                .union(manifest.pendingGtids())
                 .minus(manifest.inherited())
                 .minus(reader.purgedBefore(view.segments(generation).get(0)));
         if (generation.equals(view.current())) {
@@ -67,12 +74,6 @@ final class GapSearch {
                     "The source of generation %d has executed %s, which none of its stored files holds"
                             .formatted(generation.number(), unlogged)));
         }
-    }
-
-    private boolean isBreakBetween(Generation earlier, Generation later) {
-        return view.generations().stream()
-                .filter(each -> each.number() > earlier.number() && each.number() <= later.number())
-                .anyMatch(each -> !view.manifest(each).continuous());
     }
 
     private void read(Stretch stretch) throws IOException {

@@ -102,7 +102,18 @@ public final class History {
      * of the read that meets it.
      */
     public List<Gap> gaps(List<Stretch> range) throws IOException {
-        return GapSearch.in(reader, view, range);
+        return GapSearch.in(this, range);
+    }
+
+    /** Whether an admin broke the history between two consecutive stretches. */
+    public boolean breaksBetween(Stretch earlier, Stretch later) {
+        int after = earlier.file().generation().number();
+        int upTo = later.file().generation().number();
+        return after < upTo
+                && view.generations().stream()
+                        .anyMatch(each -> each.number() > after
+                                && each.number() <= upTo
+                                && !view.manifest(each).continuous());
     }
 
     private void addUnbroken(List<Generation> generations) throws IOException {

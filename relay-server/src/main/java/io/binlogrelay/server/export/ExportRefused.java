@@ -1,0 +1,10 @@
+package io.binlogrelay.server.export;
+
+import java.io.IOException;
+
+/** The store cannot give what was asked for. The message is for the operator. */
+public final class ExportRefused extends IOException {
+    ExportRefused(String message) {
+        super(message);
+    }
+}
