@@ -78,6 +78,7 @@ public final class Relay implements AutoCloseable {
     private volatile boolean listening;
     private @Nullable RelayCore core;
     private @Nullable HttpGate httpGate;
+    private @Nullable AuditTrail trail;
 
     /** Volatile, because the HTTP port opens first and asks it who uses an old password. */
     private volatile @Nullable LoginService logins;
@@ -115,6 +116,12 @@ public final class Relay implements AutoCloseable {
         if (eventLoops.stream().anyMatch(EventExecutor::isShuttingDown)) {
             throw new IOException("a thread that serves sockets has died, and the log says why; start the relay again");
         }
+    }
+
+    /** Has the log and the audit trail count what they have held back for a minute. Call it often. */
+    public void logDueRepeats() {
+        operatorLog().logDueRepeats();
+        requireNonNull(trail).renewDueQuotas();
     }
 
     public OperatorLog operatorLog() {
@@ -159,6 +166,8 @@ public final class Relay implements AutoCloseable {
                 auditThread,
                 LoggerFactory.getLogger(AuditTrail.LOGGER)::info,
                 core.counters());
+        trail = audit;
+        parts.push(audit::renewAllQuotas);
         openHttpPort(core, limits, audit);
         openMysqlPort(core, limits, audit, threads.disk(), lookups);
 

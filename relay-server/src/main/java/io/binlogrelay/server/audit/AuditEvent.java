@@ -14,11 +14,17 @@ public enum AuditEvent {
     DUMP_REFUSED,
     DUMP_START,
     DUMP_END,
+    /** The count of what a {@link LineQuota} held back. */
+    LINES_OMITTED,
     LINES_LOST;
 
-    /** Whether someone without a password can cause it. */
-    boolean isOpenToAnyone() {
-        return this == LOGIN_REFUSED || this == HTTP_LOGIN_REFUSED;
+    /** How full the queue may get with it, so that lines that are cheap to cause leave room for those that matter. */
+    int eighthsOfQueue() {
+        return switch (this) {
+            case LOGIN_REFUSED, HTTP_LOGIN_REFUSED, STATEMENT_REFUSED -> 4;
+            case LOGIN, EVENTS_READ -> 7;
+            case ADMIN_STATEMENT, DUMP_REFUSED, DUMP_START, DUMP_END, LINES_OMITTED, LINES_LOST -> 8;
+        };
     }
 
     @Override

@@ -34,6 +34,7 @@ public final class AuditTrail {
     private final long maxWaitingBytes;
 
     // Guarded by this.
+    private final LineQuota quota = new LineQuota();
     private long lastNumber;
     private long waitingBytes;
     private long unreportedLosses;
@@ -55,8 +56,7 @@ public final class AuditTrail {
 
     public synchronized void record(AuditLine line) {
         long number = ++lastNumber;
-        // Those who have no password get half of the room, so they cannot crowd out the lines of those who have.
-        long room = line.event().isOpenToAnyone() ? maxWaitingBytes / 2 : maxWaitingBytes;
+        long room = maxWaitingBytes / 8 * line.event().eighthsOfQueue();
         if (waitingBytes + line.heapBytes() > room) {
             lose();
             return;
@@ -69,6 +69,22 @@ public final class AuditTrail {
             waitingBytes -= line.heapBytes();
             lose();
         }
+    }
+
+    synchronized void recordWithinQuota(String account, AuditLine line) {
+        if (quota.take(account, clock.instant())) {
+            record(line);
+        }
+    }
+
+    /** Renews the quotas whose minute is over, and says how many lines they held back. Call it often. */
+    public synchronized void renewDueQuotas() {
+        quota.endPeriods(clock.instant().minus(LineQuota.PERIOD)).forEach(this::record);
+    }
+
+    /** For a shutdown. */
+    public synchronized void renewAllQuotas() {
+        quota.endPeriods(Instant.MAX).forEach(this::record);
     }
 
     private void lose() {

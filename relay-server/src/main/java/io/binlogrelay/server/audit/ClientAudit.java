@@ -2,6 +2,7 @@ package io.binlogrelay.server.audit;
 
 import io.netty.util.NetUtil;
 import java.net.InetSocketAddress;
+import java.util.Objects;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -35,11 +36,20 @@ public final class ClientAudit {
 
     /** @param details adds the fields of this kind of line */
     public void record(AuditEvent event, UnaryOperator<AuditLine> details) {
-        trail.record(details.apply(new AuditLine(event)
+        trail.record(details.apply(line(event)));
+    }
+
+    /** For a request that achieves nothing, which a client that has logged in can repeat at no cost. */
+    public void recordWithinQuota(AuditEvent event, UnaryOperator<AuditLine> details) {
+        trail.recordWithinQuota(Objects.requireNonNull(account), details.apply(line(event)));
+    }
+
+    private AuditLine line(AuditEvent event) {
+        return new AuditLine(event)
                 .with("connection", connectionId)
                 .with("account", account)
                 .with("address", NetUtil.toSocketAddressString(address))
-                .with("tls", tlsVersion.isEmpty() ? "none" : tlsVersion)));
+                .with("tls", tlsVersion.isEmpty() ? "none" : tlsVersion);
     }
 
     /** Call before closing the connection from outside its dump, which would take that for the client's doing. */

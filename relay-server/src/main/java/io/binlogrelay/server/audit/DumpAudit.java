@@ -49,7 +49,7 @@ public final class DumpAudit {
 
     /** For a request that never became a dump, as it could not be read or kept. */
     public static void rejected(ClientAudit client, ServerError error) {
-        client.record(
+        client.recordWithinQuota(
                 AuditEvent.DUMP_REFUSED, line -> line.with("cause", "rejected").with("reason", error.message()));
     }
 

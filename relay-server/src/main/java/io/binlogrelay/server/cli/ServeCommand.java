@@ -86,7 +86,7 @@ final class ServeCommand implements Callable<Integer> {
                 }
                 heap.check();
                 relay.checkThreads();
-                relay.operatorLog().logDueRepeats();
+                relay.logDueRepeats();
             } catch (OutOfMemoryError e) {
                 heap.exit();
             }

@@ -16,6 +16,7 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
 import java.util.StringJoiner;
+import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -55,14 +56,20 @@ final class StatementAudit {
         AuditEvent event = eventOf(statement, reply);
         if (event != null) {
             String text = Objects.requireNonNullElse(written(statement, scope), sql == null ? "..." : opening(sql));
-            audit.record(event, line -> withResult(line.with("statement", text), reply));
+            UnaryOperator<AuditLine> details = line -> withResult(line.with("statement", text), reply);
+            if (isFree(event, reply, scope)) {
+                audit.recordWithinQuota(event, details);
+            } else {
+                audit.record(event, details);
+            }
         }
     }
 
     /** For a command that failed as a whole, before any statement of it ran. */
     void failed(byte[] sql, Reply reply) {
         if (isRefusal(reply)) {
-            audit.record(AuditEvent.STATEMENT_REFUSED, line -> withResult(line.with("statement", opening(sql)), reply));
+            audit.recordWithinQuota(
+                    AuditEvent.STATEMENT_REFUSED, line -> withResult(line.with("statement", opening(sql)), reply));
         }
     }
 
@@ -74,6 +81,13 @@ final class StatementAudit {
             return AuditEvent.ADMIN_STATEMENT;
         }
         return statement instanceof Statement.ShowBinlogEvents ? AuditEvent.EVENTS_READ : null;
+    }
+
+    /** Whether it neither read events nor used an admin's right. Any account may try KILL on its own connections. */
+    private static boolean isFree(AuditEvent event, Reply reply, Scope scope) {
+        return event == AuditEvent.ADMIN_STATEMENT
+                ? !scope.session().account().admin()
+                : !(reply instanceof Reply.Rows events) || events.rows().isEmpty();
     }
 
     private static boolean isRefusal(Reply reply) {

@@ -25,6 +25,7 @@ import org.apache.logging.log4j.core.impl.Log4jLogEvent;
 import org.apache.logging.log4j.message.SimpleMessage;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class AuditTrailTest {
@@ -136,6 +137,40 @@ class AuditTrailTest {
 
         trail.record(typical(AuditEvent.LOGIN_REFUSED));
         assertThat(counters.get(Counter.LOST_AUDIT_LINES)).isEqualTo(lost);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"STATEMENT_REFUSED", "EVENTS_READ", "LOGIN"})
+    void noFloodOfAnAccountCrowdsOutADumpOrAnAdminStatement(AuditEvent flood) {
+        AuditTrail trail = stalledTrail();
+        IntStream.range(0, 100_000).forEach(i -> trail.record(typical(flood)));
+        long lost = counters.get(Counter.LOST_AUDIT_LINES);
+
+        trail.record(typical(AuditEvent.DUMP_START));
+        trail.record(typical(AuditEvent.ADMIN_STATEMENT));
+
+        assertThat(counters.get(Counter.LOST_AUDIT_LINES)).isPositive().isEqualTo(lost);
+    }
+
+    @Test
+    void anAccountOverItsQuotaIsCountedAfterAMinuteAndHidesNoOther() {
+        Instant[] now = {CLOCK.instant()};
+        AuditTrail trail = new AuditTrail(AuditFormat.TEXT, () -> now[0], Runnable::run, written::add, counters);
+        IntStream.range(0, 1000).forEach(i -> trail.recordWithinQuota("a", typical(AuditEvent.STATEMENT_REFUSED)));
+        trail.recordWithinQuota("b", typical(AuditEvent.STATEMENT_REFUSED));
+        trail.renewDueQuotas();
+        assertThat(written).hasSize(101);
+        written.clear();
+
+        now[0] = now[0].plusSeconds(60);
+        trail.renewDueQuotas();
+        trail.recordWithinQuota("a", typical(AuditEvent.STATEMENT_REFUSED));
+
+        assertThat(written)
+                .hasSize(2)
+                .first()
+                .asString()
+                .endsWith("event=\"lines_omitted\" seq=102 account=\"a\" lines=900");
     }
 
     private AuditTrail stalledTrail() {

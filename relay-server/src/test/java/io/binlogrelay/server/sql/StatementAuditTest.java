@@ -37,6 +37,19 @@ class StatementAuditTest {
         assertThat(fields("statement")).containsOnly(shown);
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"x;", "KILL 999", "SHOW BINLOG EVENTS IN 'absent'", "SHOW BINLOG EVENTS LIMIT 0"})
+    void whatAchievesNothingIsOnlyCountedPastTheQuotaButNoReadOrAdminStatementIs(String sql) {
+        for (int i = 0; i < 150; i++) {
+            reader.run(sql);
+            reader.run("SHOW BINLOG EVENTS IN 'bin.000002' LIMIT 1");
+            admin.run("STOP REPLICA");
+        }
+        relay.audit.trail().renewAllQuotas();
+
+        assertThat(fields("event", "lines")).hasSize(100 + 150 + 150 + 1).endsWith("lines_omitted 50");
+    }
+
     @Test
     void eachStatementOfACommandHasItsOwnResultUpToTheFirstError() {
         admin.run("SELECT 1; STOP REPLICA; PURGE BINARY LOGS TO 'absent'; START REPLICA");
