@@ -3,6 +3,7 @@ package io.binlogrelay.server;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.server.audit.AuditOutput;
 import io.binlogrelay.server.audit.AuditTrail;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.RelayConfig;
@@ -44,6 +45,7 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
+import org.apache.logging.log4j.core.LoggerContext;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -164,7 +166,8 @@ public final class Relay implements AutoCloseable {
                 config.auditFormat(),
                 clock,
                 auditThread,
-                LoggerFactory.getLogger(AuditTrail.LOGGER)::info,
+                new AuditOutput(LoggerContext.getContext(false).getLogger(AuditTrail.LOGGER), operatorLog(), clock)
+                        ::write,
                 core.counters());
         trail = audit;
         parts.push(audit::renewAllQuotas);

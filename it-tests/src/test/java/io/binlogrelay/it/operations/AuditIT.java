@@ -62,7 +62,7 @@ class AuditIT {
     }
 
     @Test
-    void onlyServeOpensTheTrailsFile() throws IOException {
+    void onlyServeOpensTheTrailsFileAndStatusSaysIfItCannot() throws IOException {
         Relay relay = LAB.relay(SOURCE);
         Path folder = relay.folder().resolve("logs");
         String docs = Files.readString(Folders.project().resolve("docs/security.md"));
@@ -75,5 +75,12 @@ class AuditIT {
 
         assertThat(relay.cliWithConfig("check").out()).contains("can write to");
         assertThat(folder).doesNotExist();
+
+        Files.createDirectories(folder.resolve("audit.log"));
+        relay.start();
+        assertThat(relay.cliWithConfig("status").out()).contains("The audit trail is losing its lines");
+        LAB.await(
+                "the login to count as lost",
+                () -> !relay.http("/metrics").body().contains("lost_audit_lines_total 0"));
     }
 }

@@ -7,7 +7,7 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /**
  * Numbers the lines, and has one thread write them in that order. Thread-safe; no caller waits for the output.
@@ -29,7 +29,7 @@ public final class AuditTrail {
     private final AuditFormat format;
     private final InstantSource clock;
     private final Executor writer;
-    private final Consumer<String> output;
+    private final Predicate<String> output;
     private final Counters counters;
     private final long maxWaitingBytes;
 
@@ -42,10 +42,10 @@ public final class AuditTrail {
 
     /**
      * @param writer runs one task at a time, in order
-     * @param output may block
+     * @param output may block, and returns whether it wrote the line
      */
     public AuditTrail(
-            AuditFormat format, InstantSource clock, Executor writer, Consumer<String> output, Counters counters) {
+            AuditFormat format, InstantSource clock, Executor writer, Predicate<String> output, Counters counters) {
         this.format = format;
         this.clock = clock;
         this.writer = writer;
@@ -93,21 +93,30 @@ public final class AuditTrail {
     }
 
     private void write(AuditLine line, Instant time, long number) {
+        boolean wrote = false;
         long losses;
         try {
-            output.accept(line.render(format, time, number));
+            wrote = output.test(line.render(format, time, number));
         } finally {
-            losses = written(line);
+            losses = finished(line, wrote);
         }
-        if (losses > 0) {
-            output.accept(
-                    new AuditLine(AuditEvent.LINES_LOST).with("lines", losses).render(format, clock.instant(), 0));
+        if (losses > 0
+                && !output.test(new AuditLine(AuditEvent.LINES_LOST)
+                        .with("lines", losses)
+                        .render(format, clock.instant(), 0))) {
+            synchronized (this) {
+                unreportedLosses += losses;
+            }
         }
     }
 
-    /** Returns the losses to report now. A line is lost only while others wait, so the last of those reports it. */
-    private synchronized long written(AuditLine line) {
+    /** Returns the losses to report now. A full queue's are reported by its last line at the latest. */
+    private synchronized long finished(AuditLine line, boolean wrote) {
         waitingBytes -= line.heapBytes();
+        if (!wrote) {
+            lose();
+            return 0;
+        }
         long losses = unreportedLosses;
         if (losses == 0 || (waitingBytes > 0 && clock.instant().isBefore(nextLossReport))) {
             return 0;

@@ -27,7 +27,7 @@ public enum Counter {
     REALIGNED_DUMPS("Dumps that asked for a position inside a transaction and were served"),
     PARKED_DUMPS("Dumps that had to wait for the relay to catch up"),
     REFUSED_DUMPS("Dumps ended with error 1236"),
-    LOST_AUDIT_LINES("Lines of the audit trail dropped because its output had stalled");
+    LOST_AUDIT_LINES("Lines of the audit trail dropped because its output had stalled or failed");
 
     private final String help;
 
