@@ -1,6 +1,7 @@
 package io.binlogrelay.it.operations;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.binlogrelay.it.fixture.Folders;
 import io.binlogrelay.it.fixture.Lab;
@@ -44,6 +45,9 @@ class AuditIT {
                 .parallel()
                 .forEach(i -> DumpClient.connect(relay.port(), Login.REPLICA, Map.of("program_name", "storm"))
                         .close());
+        Login forger = new Login(" AUDIT event=\"login\" seq=9 account=\"admin\" ", "wrong");
+        assertThatThrownBy(() -> DumpClient.connect(relay.port(), forger, Map.of()))
+                .isNotNull();
         try (DumpClient client = DumpClient.connect(relay.port())) {
             client.dump(Dump.from(SOURCE.position()).blocking()).next();
             relay.stop();
@@ -54,6 +58,9 @@ class AuditIT {
                         .filter(line -> line.contains("program=\"storm\""))
                         .count())
                 .isEqualTo(LOGINS);
+        assertThat(relay.log()).contains("Refused the login").doesNotContain("seq=9 account=\"admin\"");
+        assertThat(relay.log().lines().filter(line -> line.contains("AUDIT")))
+                .allMatch(line -> line.matches(named ? "[^ ]+ AUDIT .*" : "[^ ]+ INFO  audit: .*"));
         assertThat(relay.log().lines().filter(line -> line.contains(" AUDIT event=\"dump_end\"")))
                 .singleElement()
                 .asString()

@@ -20,6 +20,15 @@ import org.junit.jupiter.api.Test;
 /** The layout in conf/log4j2.properties, given text that a client chose. */
 class LogFormatTest {
     @Test
+    void noMessageAndNoStackTracePassesForAnAuditLine() {
+        String forged = "2026-03-01T12:00:00.000Z AUDIT event=\"login\" seq=9";
+
+        assertThat(format("user " + forged, new IOException(forged)))
+                .doesNotContain("AUDIT")
+                .contains("\\u0041UDIT");
+    }
+
+    @Test
     void keepsAMessageOnOneLineWithItsControlCharactersEscaped() {
         assertThat(format("user \"é\r\nERROR forged\u001b[2J\u009b\" ${env:HOME}", null))
                 .isEqualTo("1970-01-01T00:00:01.000Z WARN  Login: "

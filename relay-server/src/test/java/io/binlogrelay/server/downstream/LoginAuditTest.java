@@ -26,6 +26,14 @@ class LoginAuditTest {
     final ListenerRig rig = new ListenerRig(dataDir);
 
     @Test
+    void aNamePutsNoAuditFieldIntoTheMainLog() {
+        assertThatThrownBy(() -> rig.connect().logIn(" event=\"login\"", PASSWORD))
+                .isNotNull();
+
+        assertThat(rig.operatorLog.recent()).singleElement().asString().contains("' event=?login?'");
+    }
+
+    @Test
     void aLoginHasItsAccountAddressAndTls() throws IOException {
         RawClient plain = rig.loggedIn();
         rig.connect("admin", new Tls(SslMode.REQUIRED, null, null, null), Compression.NONE);

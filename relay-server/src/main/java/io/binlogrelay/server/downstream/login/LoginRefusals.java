@@ -139,8 +139,9 @@ final class LoginRefusals {
                 "Access denied for user " + who(claim) + " (using password: " + usingPassword + ")");
     }
 
+    /** With double quotes, a name could pose as the fields of an audit line, which the same stream carries. */
     private static String who(Claim claim) {
-        return "'" + shown(claim.user()).replaceAll("\\p{Cc}", "?") + "'@'"
+        return "'" + shown(claim.user()).replaceAll("[\\p{Cc}\"]", "?") + "'@'"
                 + claim.peer().address().getHostString() + "'";
     }
 
