@@ -15,6 +15,7 @@ public final class AuditLine {
 
     static final int MAX_VALUE_CHARS = 1024;
 
+    private static final int MAX_CLAIMED_NAME_CHARS = 64;
     private static final int HEAP_PER_FIELD_BYTES = 80;
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern(
                     "uuuu-MM-dd'T'HH:mm:ss.SSS'Z'", Locale.ROOT)
@@ -28,6 +29,11 @@ public final class AuditLine {
 
     public AuditLine(AuditEvent event) {
         this.event = event;
+    }
+
+    /** Cuts a user name that a client has only claimed, and that may be of any length. */
+    public static String claimedName(String user) {
+        return user.substring(0, Math.min(user.length(), MAX_CLAIMED_NAME_CHARS));
     }
 
     /** @param value any text, also a client's. A long one is cut, and a null leaves the field out */

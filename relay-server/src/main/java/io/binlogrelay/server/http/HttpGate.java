@@ -33,8 +33,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class HttpGate {
 
-    private static final int MAX_SHOWN_USER_CHARS = 64;
-
     /** A stalled client that is dropped to make room would otherwise keep its socket and its reply for 3 s more. */
     private static final long CLOSE_NOTIFY_MS = 100;
 
@@ -129,9 +127,7 @@ public final class HttpGate {
         boolean proven = PasswordHash.of(pair.substring(colon + 1)).equals(login.password());
         return known && proven
                 ? null
-                : new Failure(
-                        user.substring(0, Math.min(user.length(), MAX_SHOWN_USER_CHARS)),
-                        known ? Cause.WRONG_PASSWORD : Cause.UNKNOWN_ACCOUNT);
+                : new Failure(AuditLine.claimedName(user), known ? Cause.WRONG_PASSWORD : Cause.UNKNOWN_ACCOUNT);
     }
 
     private static String decoded(String base64) {

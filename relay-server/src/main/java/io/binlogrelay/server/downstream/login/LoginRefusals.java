@@ -2,6 +2,7 @@ package io.binlogrelay.server.downstream.login;
 
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.audit.AuditEvent;
+import io.binlogrelay.server.audit.AuditLine;
 import io.binlogrelay.server.audit.AuditTrail;
 import io.binlogrelay.server.downstream.login.Authenticator.Claim;
 import io.binlogrelay.server.downstream.login.Authenticator.Refused;
@@ -17,8 +18,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Words the error for each client that is turned away, and counts, logs, audits and throttles it. Thread-safe. */
 final class LoginRefusals {
-
-    private static final int MAX_SHOWN_USER_CHARS = 64;
 
     /** Why a login is refused: its name in the audit trail, and its words in the log. */
     enum Cause {
@@ -117,7 +116,7 @@ final class LoginRefusals {
     }
 
     private void auditRefusal(LoginPeer peer, @Nullable String user, String cause, @Nullable String reason) {
-        peer.audit(trail, user == null ? null : shown(user))
+        peer.audit(trail, user == null ? null : AuditLine.claimedName(user))
                 .record(
                         AuditEvent.LOGIN_REFUSED,
                         line -> line.with("subject", peer.subjectText())
@@ -141,11 +140,7 @@ final class LoginRefusals {
 
     /** With double quotes, a name could pose as the fields of an audit line, which the same stream carries. */
     private static String who(Claim claim) {
-        return "'" + shown(claim.user()).replaceAll("[\\p{Cc}\"]", "?") + "'@'"
+        return "'" + AuditLine.claimedName(claim.user()).replaceAll("[\\p{Cc}\"]", "?") + "'@'"
                 + claim.peer().address().getHostString() + "'";
-    }
-
-    private static String shown(String user) {
-        return user.substring(0, Math.min(user.length(), MAX_SHOWN_USER_CHARS));
     }
 }
