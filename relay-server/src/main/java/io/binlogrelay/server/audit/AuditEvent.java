@@ -8,6 +8,7 @@ public enum AuditEvent {
     LOGIN_REFUSED,
     HTTP_LOGIN_REFUSED,
     STATEMENT_REFUSED,
+    COMMAND_REFUSED,
     ADMIN_STATEMENT,
     /** SHOW BINLOG EVENTS. */
     EVENTS_READ,
@@ -21,7 +22,7 @@ public enum AuditEvent {
     /** How full the queue may get with it, so that lines that are cheap to cause leave room for those that matter. */
     int eighthsOfQueue() {
         return switch (this) {
-            case LOGIN_REFUSED, HTTP_LOGIN_REFUSED, STATEMENT_REFUSED -> 4;
+            case LOGIN_REFUSED, HTTP_LOGIN_REFUSED, STATEMENT_REFUSED, COMMAND_REFUSED -> 4;
             case LOGIN, EVENTS_READ -> 7;
             case ADMIN_STATEMENT, DUMP_REFUSED, DUMP_START, DUMP_END, LINES_OMITTED, LINES_LOST -> 8;
         };

@@ -40,6 +40,7 @@ public final class HttpGate {
         UNKNOWN_ACCOUNT,
         WRONG_PASSWORD,
         WRONG_TOKEN,
+        TLS_REQUIRED,
         MALFORMED
     }
 
@@ -83,7 +84,13 @@ public final class HttpGate {
     CompletableFuture<HttpReply> refusal(HttpRequest request, Channel channel) {
         HttpAccess now = access;
         SslHandler tls = channel.pipeline().get(SslHandler.class);
+        String authorization = request.headers().get(HttpHeaderNames.AUTHORIZATION);
         if (now.tls() != null && tls == null) {
+            if (authorization != null) {
+                String pair = basicPair(authorization);
+                int colon = pair.indexOf(':');
+                note(new Failure(colon < 0 ? null : pair.substring(0, colon), Cause.TLS_REQUIRED), channel);
+            }
             // No challenge, which would have a browser send the password in the clear.
             return completedFuture(HttpReply.text(
                     HttpResponseStatus.BAD_REQUEST, "use https; plain HTTP gets only /healthz and /readyz here"));
@@ -91,7 +98,6 @@ public final class HttpGate {
         if (now.login() == null) {
             return null;
         }
-        String authorization = request.headers().get(HttpHeaderNames.AUTHORIZATION);
         if (authorization == null) {
             return completedFuture(challenge()); // A browser always begins so; it has not failed.
         }
@@ -99,24 +105,28 @@ public final class HttpGate {
         if (failure == null) {
             return null;
         }
+        note(failure, channel);
         InetSocketAddress address = (InetSocketAddress) channel.remoteAddress();
-        counters.increment(Counter.FAILED_LOGINS);
-        audit.record(new AuditLine(AuditEvent.HTTP_LOGIN_REFUSED)
-                .with("account", failure.user())
-                .with("address", NetUtil.toSocketAddressString(address))
-                .with("tls", tls == null ? "none" : tls.engine().getSession().getProtocol())
-                .with("cause", failure.cause()));
         return challengeAfter(throttle.failed(address.getAddress()).delayMs(), channel);
     }
 
+    private void note(Failure failure, Channel channel) {
+        SslHandler tls = channel.pipeline().get(SslHandler.class);
+        String user = failure.user();
+        counters.increment(Counter.FAILED_LOGINS);
+        audit.record(new AuditLine(AuditEvent.HTTP_LOGIN_REFUSED)
+                .with("account", user == null ? null : AuditLine.claimedName(user))
+                .with("address", NetUtil.toSocketAddressString((InetSocketAddress) channel.remoteAddress()))
+                .with("tls", tls == null ? "none" : tls.engine().getSession().getProtocol())
+                .with("cause", failure.cause()));
+    }
+
     private @Nullable Failure judge(String authorization, HttpConfig.Login login) {
-        int space = authorization.indexOf(' ');
-        String scheme = authorization.substring(0, Math.max(space, 0));
-        String value = authorization.substring(space + 1).strip();
-        if (scheme.equalsIgnoreCase("Bearer")) {
-            return token.is(value) ? null : new Failure(null, Cause.WRONG_TOKEN);
+        String bearer = valueOf("Bearer ", authorization);
+        if (bearer != null) {
+            return token.is(bearer) ? null : new Failure(null, Cause.WRONG_TOKEN);
         }
-        String pair = scheme.equalsIgnoreCase("Basic") ? decoded(value) : "";
+        String pair = basicPair(authorization);
         int colon = pair.indexOf(':');
         if (colon < 0) {
             return new Failure(null, Cause.MALFORMED);
@@ -125,14 +135,21 @@ public final class HttpGate {
         // Both are compared whatever the first gives, so the time does not tell whether the user is right.
         boolean known = MessageDigest.isEqual(user.getBytes(UTF_8), login.user().getBytes(UTF_8));
         boolean proven = PasswordHash.of(pair.substring(colon + 1)).equals(login.password());
-        return known && proven
-                ? null
-                : new Failure(AuditLine.claimedName(user), known ? Cause.WRONG_PASSWORD : Cause.UNKNOWN_ACCOUNT);
+        return known && proven ? null : new Failure(user, known ? Cause.WRONG_PASSWORD : Cause.UNKNOWN_ACCOUNT);
     }
 
-    private static String decoded(String base64) {
+    /** Null if the header has another scheme. */
+    private static @Nullable String valueOf(String scheme, String authorization) {
+        return authorization.regionMatches(true, 0, scheme, 0, scheme.length())
+                ? authorization.substring(scheme.length()).strip()
+                : null;
+    }
+
+    /** The user, a colon and the password; empty if the header has no Basic login. */
+    private static String basicPair(String authorization) {
+        String base64 = valueOf("Basic ", authorization);
         try {
-            return new String(Base64.getDecoder().decode(base64), UTF_8);
+            return base64 == null ? "" : new String(Base64.getDecoder().decode(base64), UTF_8);
         } catch (IllegalArgumentException notBase64) {
             return "";
         }

@@ -67,7 +67,7 @@ final class StatementAudit {
 
     /** For a command that failed as a whole, before any statement of it ran. */
     void failed(byte[] sql, Reply reply) {
-        if (isRefusal(reply)) {
+        if (sql.length > 0) {
             audit.recordWithinQuota(
                     AuditEvent.STATEMENT_REFUSED, line -> withResult(line.with("statement", opening(sql)), reply));
         }

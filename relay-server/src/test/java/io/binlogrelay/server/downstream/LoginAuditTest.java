@@ -6,12 +6,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.binlogrelay.protocol.command.CommandCode;
+import io.binlogrelay.protocol.packet.Packet;
 import io.binlogrelay.server.audit.AuditEvent;
 import io.binlogrelay.server.config.SourceConfig.Compression;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
 import io.binlogrelay.server.config.SourceConfig.Tls;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -106,6 +109,61 @@ class LoginAuditTest {
     }
 
     @Test
+    void anUnknownCommandIsARefusalAndAChangeOfUserIsARefusedLogin() throws IOException {
+        RawClient client = rig.loggedIn();
+        client.command(0x11, 'r', 'o', 'o', 't', 0, 1, 'p');
+        client.command(0x08);
+        client.command(CommandCode.REFRESH, 0x80);
+        client.command(0x7f);
+        for (int i = 0; i < 4; i++) {
+            client.readError();
+        }
+
+        assertThat(rig.audit.lines(AuditEvent.LOGIN_REFUSED))
+                .map(line -> line.get("account") + " " + line.get("cause") + " " + line.get("new_account"))
+                .containsExactly("user change_user root");
+        assertThat(rig.audit.lines(AuditEvent.COMMAND_REFUSED))
+                .map(line -> line.get("command") + " " + line.get("error"))
+                .containsExactly("COM_SHUTDOWN 1047", "COM_REFRESH 1047", "0x7f 1047");
+    }
+
+    @Test
+    void aDumpRequestThatIsTooLargeOrOverTheBudgetIsARefusal() throws IOException {
+        rig.commandBytes = 1;
+        RawClient tooLarge = rig.loggedIn();
+        tooLarge.send(new byte[] {0, 0, (byte) 0xff, 0, CommandCode.BINLOG_DUMP});
+        assertThat(tooLarge.readError().code()).isEqualTo(1153);
+        RawClient overBudget = rig.loggedIn();
+        overBudget.send(RawClient.framed(
+                0, out -> out.writeByte(CommandCode.BINLOG_DUMP_GTID).writeZero(100_000)));
+        assertThat(overBudget.readError().code()).isEqualTo(1040);
+
+        assertThat(rig.audit.lines(AuditEvent.DUMP_REFUSED))
+                .map(line -> line.get("cause"))
+                .containsExactly("rejected", "rejected");
+    }
+
+    @Test
+    void aLoginThatTimesOutAfterItsNameIsARefusal() throws IOException {
+        rig.loginTimeout = Duration.ofSeconds(2);
+
+        giveOnlyTheName().assertClosed();
+
+        assertThat(refusals()).containsExactly("slow timeout");
+    }
+
+    @Test
+    void aLoginThatIsDisplacedAfterItsNameIsARefusal() throws IOException {
+        rig.maxConnections = 1;
+        RawClient slow = giveOnlyTheName();
+
+        await().until(() -> rig.connect().read().type() != Packet.ERR);
+
+        slow.assertClosed();
+        assertThat(refusals()).contains("slow displaced");
+    }
+
+    @Test
     void aHealthCheckThatConnectsAndClosesLeavesNoLine() throws IOException {
         RawClient check = rig.connect();
         check.read();
@@ -113,5 +171,19 @@ class LoginAuditTest {
         await().until(() -> rig.sessions.list().isEmpty());
 
         assertThat(rig.audit.lines()).isEmpty();
+    }
+
+    private RawClient giveOnlyTheName() throws IOException {
+        RawClient client = rig.connect();
+        client.read();
+        client.sendLogin("slow", "another_plugin", new byte[0]);
+        client.read();
+        return client;
+    }
+
+    private List<String> refusals() {
+        return rig.audit.lines(AuditEvent.LOGIN_REFUSED).stream()
+                .map(line -> line.get("account") + " " + line.get("cause"))
+                .toList();
     }
 }

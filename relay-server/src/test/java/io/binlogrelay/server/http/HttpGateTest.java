@@ -7,6 +7,9 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 import io.binlogrelay.server.config.HttpConfig;
 import io.binlogrelay.server.config.PasswordHash;
 import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.transport.SelfSignedCertificate;
+import io.binlogrelay.server.transport.ServerTls;
+import io.binlogrelay.server.transport.TlsIdentity;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.handler.codec.http.DefaultHttpRequest;
@@ -21,6 +24,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Base64;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
@@ -51,6 +55,20 @@ class HttpGateTest {
     void aRequestWithoutALoginIsChallengedAndIsNoFailure(String path) throws IOException {
         assertThat(HttpRig.readToEnd(rig.ask(path))).startsWith("HTTP/1.1 401 ").contains("www-authenticate: Basic ");
         assertThat(rig.audit.lines()).isEmpty();
+    }
+
+    @Test
+    void aLoginOverPlainHttpToATlsPortIsOnRecord() throws IOException {
+        TlsIdentity identity = SelfSignedCertificate.readOrCreate(folder.resolve("cert"), folder.resolve("key"));
+        rig.gate.replace(new HttpAccess(
+                ServerTls.context(identity, List.of()), new HttpConfig.Login("prom", PasswordHash.of(PASSWORD))));
+
+        assertThat(HttpRig.readToEnd(rig.ask("/metrics"))).startsWith("HTTP/1.1 400 ");
+        assertThat(metrics(basic("prom:" + PASSWORD))).startsWith("HTTP/1.1 400 ");
+
+        assertThat(rig.audit.lines())
+                .map(line -> line.get("account") + " " + line.get("cause"))
+                .containsExactly("prom tls_required");
     }
 
     @Test

@@ -51,6 +51,16 @@ class StatementAuditTest {
     }
 
     @Test
+    void aCommandThatFailsAsAWholeIsRefused() {
+        admin.run("STOP REPLICA ;".repeat(33));
+        admin.session().allowMultiStatements(false);
+        admin.run("STOP REPLICA ; START REPLICA");
+
+        assertThat(fields("event", "statement", "error"))
+                .containsExactly("statement_refused STOP REPLICA ... 1105", "statement_refused STOP REPLICA ... 1064");
+    }
+
+    @Test
     void eachStatementOfACommandHasItsOwnResultUpToTheFirstError() {
         admin.run("SELECT 1; STOP REPLICA; PURGE BINARY LOGS TO 'absent'; START REPLICA");
 

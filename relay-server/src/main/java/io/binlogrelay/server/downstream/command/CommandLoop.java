@@ -88,6 +88,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
     private final Channel channel;
     private final SqlSession sql;
     private final Commands commands;
+    private final CommandAudit audit;
     private final @Nullable CompressionCodec compression;
     private final int maxCommandBytes;
     private final ClientMemory memory;
@@ -113,6 +114,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         this.channel = client.channel();
         this.sql = client.sql();
         this.commands = commands;
+        this.audit = new CommandAudit(client.caller().audit());
         this.memory = memory;
         this.share = memory.newShare();
         this.maxCommandBytes =
@@ -194,7 +196,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         inTurn = true;
         try {
             runCommands();
-            holdMemory(1);
+            holdMemory(received.nextType(), 1);
         } catch (RuntimeException e) {
             fail(e);
         } finally {
@@ -220,7 +222,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
             boolean hasGtids = command.type() == CommandCode.BINLOG_DUMP_GTID;
             runningBytes =
                     (long) command.payload().length * (hasGtids ? HEAP_PER_GTID_SET_BYTE : HEAP_PER_COMMAND_BYTE);
-            if (!holdMemory(command.nextSequence())) {
+            if (!holdMemory(command.type(), command.nextSequence())) {
                 return;
             }
             if (state == State.IDLE) {
@@ -240,7 +242,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
     }
 
     /** Brings the connection's share up to date. If there is no room for it, ends the connection and returns false. */
-    private boolean holdMemory(int replySequence) {
+    private boolean holdMemory(int commandType, int replySequence) {
         if (state == State.CLOSING || !channel.isActive()) {
             return false;
         }
@@ -249,7 +251,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         if (share.resize(received.sizeBytes() + runningBytes + unreadBytes + variablesBytes)) {
             return true;
         }
-        closeWith(memory.noRoomForCommands(), replySequence);
+        closeWith(commandType, memory.noRoomForCommands(), replySequence);
         return false;
     }
 
@@ -325,6 +327,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         }
         if (cause instanceof PacketTooLargeException tooLarge) {
             closeWith(
+                    received.nextType(),
                     new ServerError(1153, "08S01", "Command too large: " + tooLarge.getMessage()),
                     tooLarge.nextSequence());
             return;
@@ -340,7 +343,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         close();
     }
 
-    private void closeWith(ServerError error, int sequence) {
+    private void closeWith(int commandType, ServerError error, int sequence) {
         // In the middle of a reply or a dump, an error would land inside another packet.
         if (state != State.IDLE) {
             LOG.debug("Closing {}: {}", connection, error);
@@ -349,6 +352,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         }
         state = state.moveTo(State.CLOSING);
         received.clear();
+        audit.refused(commandType, error);
         beginReply();
         channel.writeAndFlush(PacketWriter.frame(channel.alloc(), sequence, error::encode));
         await(Awaited.END_OF_LINGER, LINGER);

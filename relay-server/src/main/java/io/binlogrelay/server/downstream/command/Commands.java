@@ -15,7 +15,6 @@ import io.binlogrelay.protocol.packet.ReplyWriter;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.protocol.packet.ServerStatus;
-import io.binlogrelay.server.audit.DumpAudit;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.sql.Outcome;
@@ -53,6 +52,7 @@ final class Commands {
     private final Function<PassThrough.Client, PassThrough> openPassThrough;
     private final ClientMemory memory;
     private final Counters counters;
+    private final CommandAudit audit;
     private @Nullable PassThrough passThrough;
     private boolean multiStatements;
 
@@ -71,6 +71,7 @@ final class Commands {
         this.openPassThrough = openPassThrough;
         this.memory = memory;
         this.counters = counters;
+        this.audit = new CommandAudit(client.caller().audit());
         this.multiStatements = client.caller().multiStatements();
     }
 
@@ -242,9 +243,7 @@ final class Commands {
     }
 
     private CompletionStage<@Nullable Void> fail(Packet command, ServerError error) {
-        if (command.type() == CommandCode.BINLOG_DUMP || command.type() == CommandCode.BINLOG_DUMP_GTID) {
-            DumpAudit.rejected(client.caller().audit(), error);
-        }
+        audit.refused(command, error);
         return reply(command, List.of(new Reply.Failed(error)));
     }
 

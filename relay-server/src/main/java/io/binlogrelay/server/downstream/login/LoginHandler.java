@@ -48,6 +48,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
 
     private static final Logger LOG = LoggerFactory.getLogger(LoginHandler.class);
     private static final SecureRandom RANDOM = new SecureRandom();
+    private static final String DISPLACED = "displaced";
     private static final long TURN_MS = 100;
     private static final int MAX_NAME_CHARS = 128;
     private static final int NATIVE_PROOF_BYTES = 20;
@@ -103,7 +104,7 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
 
     @Override
     public void displaced() {
-        channel.close();
+        channel.eventLoop().execute(() -> cutShort(DISPLACED));
     }
 
     @Override
@@ -180,6 +181,13 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
 
     private void timeOut() {
         LOG.debug("Closing {}: no login within {} ms", connection, timeout.toMillis());
+        cutShort("timeout");
+    }
+
+    private void cutShort(String cause) {
+        if (stage instanceof Switched switched) {
+            refusals.cutShort(peer(), switched.request().user(), cause);
+        }
         channel.close();
     }
 
@@ -225,6 +233,8 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
             Admission places = admission;
             channel.closeFuture().addListener(closed -> places.logOut());
             handOver(request, peer, accepted, proof.length == SHA2_PROOF_BYTES);
+        } else {
+            refusals.cutShort(peer, request.user(), DISPLACED);
         }
     }
 

@@ -92,6 +92,11 @@ final class LoginRefusals {
         return new ServerError(1043, "08S01", "Bad handshake: " + detail);
     }
 
+    /** For a client that has given its name, and is closed without an answer. */
+    void cutShort(LoginPeer peer, String user, String cause) {
+        auditRefusal(peer, user, cause, null);
+    }
+
     void tlsFailed(LoginPeer peer, Throwable failure) {
         String objection = objectionToCertificate(failure);
         auditRefusal(peer, null, objection == null ? "tls_failed" : "bad_certificate", objection);
