@@ -11,6 +11,7 @@ import io.binlogrelay.server.sql.state.Scope;
 import io.binlogrelay.server.sql.syntax.Expression;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
+import io.netty.buffer.ByteBufUtil;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -108,7 +109,11 @@ final class StatementAudit {
                 line.with("from", rows.get(0).get(LOG_NAME) + ":" + rows.get(0).get(POS))
                         .with("to", last.get(LOG_NAME) + ":" + last.get(END_LOG_POS));
             }
-            line.with("events", rows.size());
+            long textBytes = rows.stream()
+                    .flatMap(List::stream)
+                    .mapToLong(value -> value == null ? 0 : ByteBufUtil.utf8Bytes(value))
+                    .sum();
+            line.with("events", rows.size()).with("bytes", textBytes);
         }
         return line.with("result", "ok");
     }

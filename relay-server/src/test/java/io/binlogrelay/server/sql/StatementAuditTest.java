@@ -85,6 +85,8 @@ class StatementAuditTest {
 
         assertThat(fields("event", "from", "to", "events"))
                 .containsExactly("events_read bin.000002:%s bin.000002:%s 1".formatted(first.get(1), first.get(4)));
+        assertThat(fields("bytes"))
+                .containsExactly(String.valueOf(String.join("", first).length()));
     }
 
     @Test
