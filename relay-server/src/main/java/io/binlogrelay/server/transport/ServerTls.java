@@ -24,7 +24,7 @@ public final class ServerTls {
                 .sslProvider(Transport.tlsProvider(identity.key()))
                 .clientAuth(clientIssuers.isEmpty() ? ClientAuth.NONE : ClientAuth.OPTIONAL)
                 // Given none, Netty would read all that the JDK trusts, even if no client is asked for a certificate.
-                .trustManager(clientIssuers.isEmpty() ? identity.chain() : clientIssuers)
+                .trustManager(new ClientTrust(clientIssuers.isEmpty() ? identity.chain() : clientIssuers))
                 // Netty passes the key through a store in memory, and PKCS #12 would spend 0.1 s on encrypting it.
                 .keyStoreType("JKS")
                 .sessionCacheSize(SESSION_CACHE_SIZE)

@@ -75,7 +75,10 @@ class ClientCertificateTest {
         rig.logins.reload(rig.config());
 
         assertThatIOException().isThrownBy(() -> logIn(protocol));
-        assertThat(refusal()).containsEntry("cause", "bad_certificate");
+        assertThat(refusal())
+                .containsEntry("cause", "bad_certificate")
+                .containsEntry("tls", protocol)
+                .containsEntry("subject", "CN=binlog-relay");
     }
 
     private int logIn(String protocol) throws IOException {

@@ -3,6 +3,7 @@ package io.binlogrelay.server.downstream.login;
 import io.binlogrelay.server.audit.AuditTrail;
 import io.binlogrelay.server.audit.ClientAudit;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
+import io.binlogrelay.server.transport.RefusedCertificateException;
 import io.netty.handler.ssl.SslHandler;
 import java.net.InetSocketAddress;
 import java.security.cert.X509Certificate;
@@ -53,6 +54,16 @@ record LoginPeer(
                 .filter(each -> each.equals(certificates.get(0))
                         || !each.getSubjectX500Principal().equals(each.getIssuerX500Principal()))
                 .anyMatch(each -> each.getNotAfter().toInstant().isBefore(now));
+    }
+
+    /** With what the client showed in a handshake that failed over its certificate. For the audit trail only. */
+    LoginPeer asShownIn(Throwable failure) {
+        for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+            if (cause instanceof RefusedCertificateException refused) {
+                return new LoginPeer(connectionId, address, refused.tlsVersion(), "", refused.subject(), List.of());
+            }
+        }
+        return this;
     }
 
     ClientAudit audit(AuditTrail trail, @Nullable String user) {

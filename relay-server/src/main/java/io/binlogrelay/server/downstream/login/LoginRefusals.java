@@ -99,7 +99,7 @@ final class LoginRefusals {
 
     void tlsFailed(LoginPeer peer, Throwable failure) {
         String objection = objectionToCertificate(failure);
-        auditRefusal(peer, null, objection == null ? "tls_failed" : "bad_certificate", objection);
+        auditRefusal(peer.asShownIn(failure), null, objection == null ? "tls_failed" : "bad_certificate", objection);
         String reason = objection == null
                 ? "it must trust the relay's certificate, and have TLS 1.2 or later"
                 : "its certificate is not a valid one from listen.tls_ca (" + objection + ")";
