@@ -16,6 +16,7 @@ public final class ClientAudit {
     private final String tlsVersion;
 
     private volatile DumpAudit.Ending closeCause = DumpAudit.Ending.DISCONNECTED;
+    private volatile @Nullable String closeReason;
 
     /**
      * @param account as the client gave it; null if it has given none
@@ -53,11 +54,17 @@ public final class ClientAudit {
     }
 
     /** Call before closing the connection from outside its dump, which would take that for the client's doing. */
-    public void willClose(DumpAudit.Ending cause) {
+    public void willClose(DumpAudit.Ending cause, @Nullable String reason) {
+        closeReason = reason;
         closeCause = cause;
     }
 
     DumpAudit.Ending closeCause() {
         return closeCause;
+    }
+
+    @Nullable
+    String closeReason() {
+        return closeReason;
     }
 }

@@ -76,7 +76,9 @@ public final class DumpAudit {
             if (start != null) {
                 line.with("from", start.toString()).with("to", reached.toString());
             }
-            return line.with("bytes", sentBytes).with("cause", cause).with("reason", reason);
+            return line.with("bytes", sentBytes)
+                    .with("cause", cause)
+                    .with("reason", ending != null ? reason : client.closeReason());
         });
     }
 

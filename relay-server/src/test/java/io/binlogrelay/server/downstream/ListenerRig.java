@@ -1,7 +1,9 @@
 package io.binlogrelay.server.downstream;
 
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.server.access.Access;
+import io.binlogrelay.server.audit.DumpAudit;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.client.SourceConnection;
@@ -167,6 +169,10 @@ final class ListenerRig implements AutoCloseable {
 
     private Dumps.Running startDump(
             Channel channel, Caller caller, String program, SqlSession session, DumpRequest request) {
+        DumpAudit lines = new DumpAudit(caller.audit(), request, null);
+        Position start = new Position("bin.000001", 4);
+        lines.started(start);
+        channel.closeFuture().addListener(closed -> lines.closed(start, 0));
         dumpRequests.add(request);
         dumpChannel.complete(channel);
         return new Dumps.Running() {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.binlogrelay.protocol.command.CommandCode;
+import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.packet.Packet;
 import io.binlogrelay.server.audit.AuditEvent;
 import io.binlogrelay.server.config.SourceConfig.Compression;
@@ -18,6 +19,8 @@ import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class LoginAuditTest {
 
@@ -161,6 +164,24 @@ class LoginAuditTest {
 
         slow.assertClosed();
         assertThat(refusals()).contains("slow displaced");
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 100_000})
+    void aDumpThatIsClosedOverABadPacketOrForMemorySaysSo(int packetBytes) throws IOException {
+        rig.commandBytes = 1;
+        RawClient client = rig.loggedIn();
+        client.send(RawClient.framed(0, new DumpRequest(0, 7, "bin.000001", 4, null)::encode));
+
+        client.send(RawClient.framed(
+                0, out -> out.writeByte(CommandCode.BINLOG_DUMP_GTID).writeZero(packetBytes)));
+
+        assertThat(await().until(() -> rig.audit.lines(AuditEvent.DUMP_END), lines -> !lines.isEmpty())
+                        .get(0))
+                .containsEntry("cause", "closed")
+                .hasEntrySatisfying(
+                        "reason",
+                        reason -> assertThat(reason.contains("memory")).isEqualTo(packetBytes > 1));
     }
 
     @Test

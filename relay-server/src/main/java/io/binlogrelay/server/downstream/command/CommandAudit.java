@@ -10,6 +10,7 @@ import io.binlogrelay.server.audit.AuditLine;
 import io.binlogrelay.server.audit.ClientAudit;
 import io.binlogrelay.server.audit.DumpAudit;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Puts the commands that are refused before they become a statement or a dump into the audit trail. */
 final class CommandAudit {
@@ -58,5 +59,10 @@ final class CommandAudit {
         audit.recordWithinQuota(
                 AuditEvent.COMMAND_REFUSED,
                 line -> line.with("command", name).with("error", error.code()).with("reason", error.message()));
+    }
+
+    /** Call before closing the connection, so that the end of its dump is not put down to the client. */
+    void willClose(@Nullable String reason) {
+        audit.willClose(DumpAudit.Ending.CLOSED, reason);
     }
 }

@@ -340,6 +340,9 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         } else {
             LOG.error("Closing {} after an internal error", connection, cause);
         }
+        if (!(cause instanceof IOException)) {
+            audit.willClose(cause.getMessage());
+        }
         close();
     }
 
@@ -347,6 +350,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         // In the middle of a reply or a dump, an error would land inside another packet.
         if (state != State.IDLE) {
             LOG.debug("Closing {}: {}", connection, error);
+            audit.willClose(error.message());
             close();
             return;
         }

@@ -100,7 +100,7 @@ public final class ClientConnection {
     public ChannelFuture close(DumpAudit.Ending cause) {
         ClientAudit client = audit;
         if (client != null) {
-            client.willClose(cause);
+            client.willClose(cause, null);
         }
         return channel.close();
     }
