@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
+import io.binlogrelay.server.transport.SelfSignedCertificate;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -41,6 +42,32 @@ class LocalCheckTest {
                 .singleElement()
                 .asString()
                 .contains("RESET REPLICA ALL");
+    }
+
+    @Test
+    void warnsOfAnHttpPasswordThatLeavesTheMachineWithoutTls() throws Exception {
+        String http = "password_env = 'PATH'\n[http]\naddress = '%s:9307'\n";
+        String login = "user = 'u'\npassword_env = 'PATH'\n";
+        SelfSignedCertificate.readOrCreate(folder.resolve("cert"), folder.resolve("key"));
+
+        assertThat(fixes(config(http.formatted("0.0.0.0") + login)))
+                .containsExactly("set tls_cert and tls_key under [http]");
+        assertThat(fixes(config(http.formatted("0.0.0.0") + login + "tls_cert = 'cert'\ntls_key = 'key'")))
+                .isEmpty();
+        assertThat(fixes(config(http.formatted("127.0.0.1") + login))).isEmpty();
+        assertThat(fixes(config(http.formatted("0.0.0.0")))).isEmpty();
+    }
+
+    @Test
+    void findsAClientCaThatHoldsNoCertificate() throws Exception {
+        SelfSignedCertificate.readOrCreate(folder.resolve("cert"), folder.resolve("key"));
+        Path config = config("password_env = 'PATH'");
+        String rest = Files.readString(config);
+
+        assertThat(fixes(Files.writeString(config, "listen.tls_ca = 'key'\n" + rest)))
+                .containsExactly("correct listen.tls_ca");
+        assertThat(fixes(Files.writeString(config, "listen.tls_ca = 'cert'\n" + rest)))
+                .isEmpty();
     }
 
     private Path config(String password) throws IOException {
