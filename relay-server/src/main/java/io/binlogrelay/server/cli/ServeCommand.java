@@ -24,7 +24,7 @@ import picocli.CommandLine.Mixin;
         name = "serve",
         description = {
             "Run the relay until SIGTERM or SIGINT.",
-            "SIGHUP reloads accounts, certificates and retention, and drops no stream."
+            "SIGHUP reloads accounts, certificates, the HTTP login and retention, and drops no stream."
         })
 final class ServeCommand implements Callable<Integer> {
     private enum Order {
@@ -110,7 +110,7 @@ final class ServeCommand implements Callable<Integer> {
             if (!waiting.isEmpty()) {
                 log.warn("These changes need a restart: {}", String.join(", ", waiting));
             }
-            log.info("Reloaded accounts, certificate and retention");
+            log.info("Reloaded accounts, certificates, the HTTP login and retention");
         } catch (ConfigException e) {
             refuse(relay, String.join("; ", e.errors()), log);
         } catch (IOException e) {
