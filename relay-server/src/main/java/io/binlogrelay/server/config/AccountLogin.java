@@ -14,11 +14,6 @@ public record AccountLogin(
         @Nullable PasswordHash oldPassword,
         @Nullable Subject subject) {
 
-    /** With one password and no certificate. */
-    public static AccountLogin of(Credentials login) {
-        return new AccountLogin(login.user(), PasswordHash.of(login.password().reveal()), null, null);
-    }
-
     /** Whether knowing the user's name is enough. */
     public boolean needsNoSecret() {
         return subject == null

@@ -19,9 +19,4 @@ public record HttpConfig(
     public static final String TOKEN_FILE = "status.token";
 
     public record Login(String user, PasswordHash password) {}
-
-    /** Plain, and without a login. */
-    public static HttpConfig open(Endpoint address) {
-        return new HttpConfig(address, null, null, null);
-    }
 }

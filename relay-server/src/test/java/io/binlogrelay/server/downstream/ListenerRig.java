@@ -12,6 +12,7 @@ import io.binlogrelay.server.config.AccountLogin;
 import io.binlogrelay.server.config.AuditFormat;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.PasswordHash;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
@@ -95,7 +96,14 @@ final class ListenerRig implements AutoCloseable {
         List<IpSubnetFilterRule> rules = Stream.of(networks)
                 .map(network -> new IpSubnetFilterRule(network, IpFilterRuleType.ACCEPT))
                 .toList();
-        return new Account(AccountLogin.of(login), admin, false, requireTls, rules, login, Access.EVERYTHING);
+        return new Account(
+                new AccountLogin(login.user(), PasswordHash.of(login.password().reveal()), null, null),
+                admin,
+                false,
+                requireTls,
+                rules,
+                login,
+                Access.EVERYTHING);
     }
 
     RelayConfig config() {

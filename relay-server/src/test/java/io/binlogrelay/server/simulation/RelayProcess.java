@@ -13,6 +13,7 @@ import io.binlogrelay.server.config.AuditFormat;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.HttpConfig;
+import io.binlogrelay.server.config.PasswordHash;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
@@ -130,7 +131,15 @@ final class RelayProcess {
         long acceptedNanos = scheduler.nanoTime();
         SqlSession state = sql.open(new Caller(
                 id,
-                new Account(AccountLogin.of(LOGIN), false, false, false, List.of(), LOGIN, Access.EVERYTHING),
+                new Account(
+                        new AccountLogin(
+                                LOGIN.user(), PasswordHash.of(LOGIN.password().reveal()), null, null),
+                        false,
+                        false,
+                        false,
+                        List.of(),
+                        LOGIN,
+                        Access.EVERYTHING),
                 new InetSocketAddress(InetAddress.getLoopbackAddress(), 1),
                 "",
                 "",
@@ -224,7 +233,7 @@ final class RelayProcess {
                 scheduler.anyOf(CACHE_SIZES),
                 scenario.syncBeforeServing(),
                 new RelayConfig.Listen(address, 100, 10, PATIENCE, PATIENCE, null, null, null),
-                HttpConfig.open(address),
+                new HttpConfig(address, null, null, null),
                 source,
                 List.of(),
                 machine.retention.limits,

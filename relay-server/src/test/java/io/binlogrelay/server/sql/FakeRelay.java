@@ -11,6 +11,7 @@ import io.binlogrelay.server.config.AuditFormat;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.HttpConfig;
+import io.binlogrelay.server.config.PasswordHash;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
@@ -144,7 +145,14 @@ final class FakeRelay implements Binlogs, SyncerControl {
 
     private static Account account(String user, boolean admin, boolean passThrough) {
         Credentials login = new Credentials(user, new Secret("hunter2"));
-        return new Account(AccountLogin.of(login), admin, passThrough, false, List.of(), login, Access.EVERYTHING);
+        return new Account(
+                new AccountLogin(login.user(), PasswordHash.of(login.password().reveal()), null, null),
+                admin,
+                passThrough,
+                false,
+                List.of(),
+                login,
+                Access.EVERYTHING);
     }
 
     private static RelayConfig config() {
@@ -159,7 +167,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
                 0,
                 false,
                 new RelayConfig.Listen(address, 100, 10, minute, minute, null, null, null),
-                HttpConfig.open(address),
+                new HttpConfig(address, null, null, null),
                 new SourceConfig(
                         List.of(address),
                         READER.onSource(),
