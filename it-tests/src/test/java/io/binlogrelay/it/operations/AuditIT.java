@@ -16,13 +16,12 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class AuditIT {
-
-    private static final int LOGINS = 10_000;
 
     @AutoClose
     static final Lab LAB = new Lab();
@@ -31,7 +30,18 @@ class AuditIT {
 
     @ParameterizedTest(name = "log4j2.properties names the logger: {0}")
     @ValueSource(booleans = {true, false})
-    void everyLoginOfAStormHasItsLineAndAShutdownEndsTheDumps(boolean named) throws IOException {
+    void everyLoginHasItsLineNoneIsForgedAndAShutdownEndsTheDumps(boolean named) throws IOException {
+        storm(named, 200);
+    }
+
+    @Tag("soak")
+    @ParameterizedTest(name = "log4j2.properties names the logger: {0}")
+    @ValueSource(booleans = {true, false})
+    void aStormOfTenThousandLoginsLosesNoLine(boolean named) throws IOException {
+        storm(named, 10_000);
+    }
+
+    private static void storm(boolean named, int logins) throws IOException {
         Relay relay = LAB.relay(SOURCE).withoutLeakDetection();
         if (!named) {
             String shipped = Files.readString(Folders.project().resolve("conf/log4j2.properties"));
@@ -41,7 +51,7 @@ class AuditIT {
         }
         relay.start().awaitCaughtUp(SOURCE);
 
-        IntStream.range(0, LOGINS)
+        IntStream.range(0, logins)
                 .parallel()
                 .forEach(i -> DumpClient.connect(relay.port(), Login.REPLICA, Map.of("program_name", "storm"))
                         .close());
@@ -57,7 +67,7 @@ class AuditIT {
                         .lines()
                         .filter(line -> line.contains("program=\"storm\""))
                         .count())
-                .isEqualTo(LOGINS);
+                .isEqualTo(logins);
         assertThat(relay.log()).contains("Refused the login").doesNotContain("seq=9 account=\"admin\"");
         assertThat(relay.log().lines().filter(line -> line.contains("AUDIT")))
                 .allMatch(line -> line.matches(named ? "[^ ]+ AUDIT .*" : "[^ ]+ INFO  audit: .*"));
