@@ -11,6 +11,7 @@ import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Event;
+import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.TwoTeams;
 import io.binlogrelay.it.workload.TwoTeams.Kind;
@@ -53,7 +54,7 @@ class FilteredDebeziumIT {
 
     private void check(String gtidMode, boolean restarts, Consumer<TwoTeams> workload) throws IOException {
         Mysql source = lab.source("--gtid-mode=" + gtidMode);
-        Accounts.create(source, "RELOAD, REPLICATION SLAVE, REPLICATION CLIENT, SELECT");
+        Accounts.create(source, "RELOAD, REPLICATION CLIENT, SELECT");
         Map<String, Object> account = new HashMap<>(TwoTeams.FILTER);
         account.put("pass_through", true);
         Relay relay = lab.relay(source).account(Accounts.CDC, account).launch();
@@ -62,8 +63,16 @@ class FilteredDebeziumIT {
             FaultProxy link = lab.proxy(relay);
             // The snapshot is limited to the same tables. The stream is not, so a hidden row in it would show.
             String snapshot = "shop\\.orders,shop\\.order_items";
-            Debezium direct =
-                    Debezium.reading(lab, source.port(), Map.of("snapshot.include.collection.list", snapshot));
+            Debezium direct = Debezium.reading(
+                    lab,
+                    source.port(),
+                    Map.of(
+                            "snapshot.include.collection.list",
+                            snapshot,
+                            "database.user",
+                            Login.ADMIN.user(),
+                            "database.password",
+                            Login.ADMIN.password()));
             Debezium filtered = Debezium.reading(
                     lab,
                     link.port(),
@@ -103,8 +112,9 @@ class FilteredDebeziumIT {
                     .filter(change -> !change.contains(TwoTeams.MARKER))
                     .toList();
             assertThat(allowed).hasSizeBetween(5, all.size() - 5);
-            // By GTID its library takes a transaction from the start again after a cut, as it does from MySQL.
-            assertThat(changes(filtered.streamed()).stream().distinct()).isEqualTo(allowed);
+            // Unless it is restarted, it asks for a transaction from its start again after a cut, and so repeats rows.
+            List<String> got = changes(filtered.streamed());
+            assertThat(restarts ? got : got.stream().distinct().toList()).isEqualTo(allowed);
         }
     }
 

@@ -11,6 +11,7 @@ import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.proxy.CutAtEveryEvent;
 import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.Dump;
+import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Event;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.wire.Transaction;
@@ -21,6 +22,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -45,7 +47,6 @@ class CutAtEveryEventIT {
     private static Mysql source;
     private static Replica copy;
     private static Relay relay;
-    private static List<Transaction> transactions;
 
     private FaultProxy link;
 
@@ -66,7 +67,6 @@ class CutAtEveryEventIT {
                     Kind.CREATE_SELECT);
         }
         relay.awaitReady().awaitCaughtUp(source);
-        transactions = Streams.fetch(relay, Dump.from(Position.FIRST)).transactions();
     }
 
     @BeforeEach
@@ -78,6 +78,7 @@ class CutAtEveryEventIT {
     /** A replica that is cut inside an XA transaction stops, also one that follows MySQL itself. Those cuts are left out. */
     @Test
     void aReplicaByGtid() {
+        List<Transaction> transactions = stream(DumpClient.AS_MYSQLD);
         List<Position> places = transactions.stream()
                 .flatMap(each ->
                         each.events().get(1).sql().startsWith("XA START") ? Stream.of(each.end()) : eventEnds(each))
@@ -149,9 +150,15 @@ class CutAtEveryEventIT {
         assertThat(copy.gtidExecuted()).isEqualTo(source.gtidExecuted());
         assertThat(gtids).doesNotHaveDuplicates();
         assertThat(cutter.cuts())
-                .containsExactlyInAnyOrderElementsOf(transactions.stream()
+                .containsExactlyInAnyOrderElementsOf(stream(Map.of()).stream()
                         .flatMap(CutAtEveryEventIT::eventEnds)
                         .toList());
+    }
+
+    private static List<Transaction> stream(Map<String, String> attributes) {
+        try (DumpClient client = DumpClient.connect(relay.port(), TEAM, attributes)) {
+            return client.dump(Dump.excluding("")).drain().transactions();
+        }
     }
 
     private static Stream<Position> eventEnds(Transaction transaction) {

@@ -62,7 +62,7 @@ class FilterRulesIT {
         relay = LAB.relay(source)
                 .account(TEAM, TwoTeams.FILTER)
                 .account(LENIENT, withholding)
-                .account(QUERIES, Map.of("dump", false))
+                .account(QUERIES, Map.of("dump", false, "pass_through", true))
                 .account(CHANGING, Map.of("tables", List.of("shop.orders")))
                 .launch();
         new TwoTeams(source, 1, 0).createTables().close();
@@ -94,7 +94,8 @@ class FilterRulesIT {
     void anAccountWithoutDumpMayQueryButGetsNoEvent() {
         try (DumpClient client = DumpClient.connect(relay.port(), QUERIES, Map.of())) {
             assertThat(client.query("SHOW BINARY LOGS")).hasSize(1);
-            assertThat(client.query("SHOW GRANTS").toString()).doesNotContain("REPLICATION SLAVE");
+            assertThatThrownBy(() -> client.query("show /* */ relaylog events"))
+                    .hasMessageContaining("does not forward");
             assertThatThrownBy(() -> client.query("SHOW BINLOG EVENTS"))
                     .hasMessageContainingAll("1227", "dump = false");
 
@@ -128,6 +129,7 @@ class FilterRulesIT {
             assertThat(idle.query(listing).toString()).contains("Xid").doesNotContain("order_items");
 
             reload(Map.of("dump", false));
+            assertThat(idle.query("SHOW GRANTS").toString()).doesNotContain("REPLICATION SLAVE");
             assertThat(idle.dump(Dump.from(start)).drain().errorMessage()).contains("dump = false");
             source.exec(insert.formatted(-3));
             for (int i = 0; i < 3; i++) {

@@ -21,6 +21,11 @@ final class FilteredReplica {
 
     /** It has every GTID of the source, exactly the allowed tables, and no other. */
     static void awaitExact(Replica replica, Mysql source) {
+        awaitGtids(replica, source);
+        assertExact(replica, source);
+    }
+
+    static void awaitGtids(Replica replica, Mysql source) {
         String wanted = source.gtidExecuted();
         replica.lab().await(replica.name() + " to apply all", () -> {
             ReplicaStatus status = replica.status();
@@ -29,7 +34,6 @@ final class FilteredReplica {
             }
             return replica.gtidExecuted().equals(wanted);
         });
-        assertExact(replica, source);
     }
 
     static void assertExact(Mysql copy, Mysql source) {

@@ -15,6 +15,7 @@ import io.binlogrelay.it.wire.DumpResult;
 import io.binlogrelay.it.wire.Event;
 import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Position;
+import io.binlogrelay.it.workload.RowWriter;
 import io.binlogrelay.it.workload.TwoTeams;
 import io.binlogrelay.it.workload.TwoTeams.Kind;
 import java.util.List;
@@ -31,6 +32,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 class FilteredStreamIT {
     /** Fixed, so that a build does not pass or fail by luck. The soak draws a new one. */
     private static final long SEED = Long.getLong("filter.seed", 1);
+
+    /** MySQL 5.7's default way to share out work, and the fussiest about empty transactions. 9.x no longer has it. */
+    private static final String[] WORKERS_BY_DATABASE = {
+        "--slave-parallel-type=DATABASE", "--slave-parallel-workers=4", "--slave-preserve-commit-order=OFF"
+    };
 
     private static final Pattern STATED_LENGTH = Pattern.compile("transaction_length=(\\d+)");
 
@@ -82,7 +88,8 @@ class FilteredStreamIT {
     private void check(MysqlVersion version, String checksum, long seed, int steps, int largeBytes) {
         System.out.println("-Dfilter.seed=" + seed);
         Mysql source = lab.source(version, "--binlog-checksum=" + checksum, "--max-allowed-packet=256M");
-        Replica replica = lab.replica(version);
+        Replica replica =
+                lab.replica(version, version.atLeast(MysqlVersion.V9_6) ? new String[0] : WORKERS_BY_DATABASE);
         Relay relay = lab.relay(source).account(TEAM, TwoTeams.FILTER).start();
         replica.followByGtid(relay.port(), FilteredReplica.login("SOURCE_HEARTBEAT_PERIOD=0.1"));
         try (TwoTeams teams = new TwoTeams(source, seed, 0)) {
@@ -103,7 +110,12 @@ class FilteredStreamIT {
         FilteredReplica.awaitExact(replica, source);
         // A replica stops at a heartbeat that lies behind what it has counted.
         lab.await("a heartbeat at the end", () -> replica.status().read().equals(source.position()));
-        assertThat(replica.status().errors()).doesNotContain("heartbeat");
+        // The shortest statement that is logged, and shorter than the empty transaction that a replica gets for it.
+        source.exec("FLUSH STATUS");
+        FilteredReplica.awaitExact(replica, source);
+        lab.await("a heartbeat after it", () -> replica.status().read().equals(source.position()));
+        RowWriter.write(source, 1);
+        FilteredReplica.awaitGtids(replica, source);
     }
 
     private static String someOf(Mysql source) {

@@ -27,7 +27,13 @@ class FilterCheckIT {
     void comparesEachStreamWithItsGrants(MysqlVersion version) {
         Mysql source = lab.source(version);
         createShop(source);
+        source.exec(
+                "CREATE TABLE shop.carts (id INT PRIMARY KEY)",
+                "CREATE TABLE shop.lines (cart INT, FOREIGN KEY (cart) REFERENCES carts (id) ON DELETE CASCADE)");
         Relay relay = lab.relay(source)
+                .account(user(source, "orphan", "SELECT ON shop.lines"), passThrough("shop.lines"))
+                .account(user(source, "family", "SELECT ON shop.*"), passThrough("shop.lines", "shop.carts"))
+                .account(user(source, "around", "REPLICATION SLAVE ON *.*"), passThrough("shop.orders"))
                 .account(user(source, "open", "SELECT ON shop.orders"), passThrough())
                 .account(user(source, "fitting", "SELECT ON shop.orders"), passThrough("shop.orders"))
                 .account(user(source, "mute", "SELECT ON shop.orders"), Map.of("pass_through", true, "dump", false))
@@ -41,8 +47,11 @@ class FilterCheckIT {
                 .contains("wild" + BEYOND, "tables = [\"shop_*.*\"]")
                 .contains("narrow" + BEYOND, "columns of shop.users")
                 .contains("fitting" + WITHIN, "global" + WITHIN, "streams has REPLICATION SLAVE")
+                .contains(
+                        "orphan gets tables with foreign keys to tables that it does not get: shop.lines -> shop.carts")
+                .contains("around may not read the whole binlog", "revoke REPLICATION SLAVE from around")
                 .contains("patterns were not tried", "0 faults")
-                .doesNotContain("mute can", "binlog_encryption");
+                .doesNotContain("mute can", "family gets", "binlog_encryption");
         assertThat(relay.dataDir()).doesNotExist();
     }
 

@@ -16,6 +16,7 @@ public final class ArtificialEvents {
     private static final int BARE_QUERY_BYTES = QueryEvent.STATUS_AT - EventView.HEADER_BYTES + 1;
 
     private static final byte[] BEGIN = "BEGIN".getBytes(StandardCharsets.US_ASCII);
+    private static final byte[] COMMIT = "COMMIT".getBytes(StandardCharsets.US_ASCII);
 
     private ArtificialEvents() {}
 
@@ -65,50 +66,46 @@ public final class ArtificialEvents {
         return event(0, EventType.HEARTBEAT_V2, serverId, at.offset(), 0, ByteBufUtil.getBytes(body), checksum);
     }
 
-    /** A BEGIN that starts where the replaced event does, and has its time and server id. */
-    public static byte[] begin(EventView replaced, long start, Checksum checksum) {
-        byte[] body = new byte[BARE_QUERY_BYTES + BEGIN.length];
-        System.arraycopy(BEGIN, 0, body, BARE_QUERY_BYTES, BEGIN.length);
-        long end = start + beginBytes(checksum);
-        return event(
-                replaced.timestamp(),
-                EventType.QUERY,
-                replaced.serverId(),
-                end,
-                QueryEvent.SUPPRESS_USE,
-                body,
-                checksum);
+    /** This and the next two have the time and server id of an event that they replace. */
+    public static byte[] begin(EventView replaced, long end, Checksum checksum) {
+        return query(replaced, BEGIN, end, checksum);
     }
 
-    /** An Xid that ends where the replaced event does, and has its time and server id. */
-    public static byte[] xid(EventView replaced, Checksum checksum) {
-        return event(
-                replaced.timestamp(), EventType.XID, replaced.serverId(), replaced.logPos(), 0, new byte[8], checksum);
+    public static byte[] commit(EventView replaced, long end, Checksum checksum) {
+        return query(replaced, COMMIT, end, checksum);
+    }
+
+    public static byte[] xid(EventView replaced, long end, Checksum checksum) {
+        return event(replaced.timestamp(), EventType.XID, replaced.serverId(), end, 0, new byte[8], checksum);
     }
 
     public static int beginBytes(Checksum checksum) {
         return EventView.HEADER_BYTES + BARE_QUERY_BYTES + BEGIN.length + checksum.bytes();
     }
 
+    public static int commitBytes(Checksum checksum) {
+        return EventView.HEADER_BYTES + BARE_QUERY_BYTES + COMMIT.length + checksum.bytes();
+    }
+
     public static int xidBytes(Checksum checksum) {
         return EventView.HEADER_BYTES + 8 + checksum.bytes();
     }
 
-    /** A copy of a Query event that keeps only its thread id and its text. */
+    /** A copy of a Query event that keeps only its text. */
     public static byte[] bare(EventView query, Checksum checksum) {
-        int textBytes = query.bodyEnd(checksum) - query.queryTextStart();
-        byte[] body = ByteBuffer.allocate(BARE_QUERY_BYTES + textBytes)
-                .put(query.bytes(), query.at(EventView.HEADER_BYTES, 4), 4)
-                .put(BARE_QUERY_BYTES, query.bytes(), query.at(query.queryTextStart(), textBytes), textBytes)
-                .array();
-        return event(
-                query.timestamp(),
-                EventType.QUERY,
-                query.serverId(),
-                query.logPos(),
-                QueryEvent.SUPPRESS_USE,
-                body,
-                checksum);
+        byte[] whole = query.copy(query.bodyEnd(checksum));
+        return query(query, Arrays.copyOfRange(whole, query.queryTextStart(), whole.length), query.logPos(), checksum);
+    }
+
+    /** A Query event with no status variables and no default database. */
+    public static byte[] query(long timestamp, long serverId, byte[] text, long end, Checksum checksum) {
+        byte[] body = new byte[BARE_QUERY_BYTES + text.length];
+        System.arraycopy(text, 0, body, BARE_QUERY_BYTES, text.length);
+        return event(timestamp, EventType.QUERY, serverId, end, QueryEvent.SUPPRESS_USE, body, checksum);
+    }
+
+    private static byte[] query(EventView like, byte[] text, long end, Checksum checksum) {
+        return query(like.timestamp(), like.serverId(), text, end, checksum);
     }
 
     private static byte[] rotateBody(Position to) {

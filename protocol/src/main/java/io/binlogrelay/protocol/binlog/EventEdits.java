@@ -16,9 +16,16 @@ public final class EventEdits {
         rows[HEADER_BYTES + 6] |= 1;
     }
 
-    /** Lowers the transaction_length of a GTID event. Those of MySQL 5.7 have none. */
-    public static void shortenTransaction(byte[] gtid, long lengthBytes) {
-        TransactionHead.lowerLength(gtid, lengthBytes);
+    /**
+     * Sets the transaction_length of a GTID event. One that has none, as in MySQL 5.7, or whose own was too small to leave
+     * room for this one, stays as it is.
+     */
+    public static void setTransactionLength(byte[] gtid, long lengthBytes) {
+        try {
+            TransactionHead.setLength(gtid, lengthBytes);
+        } catch (MalformedBinlogException e) {
+            // The event ends before that field.
+        }
     }
 
     /** Overwrites a database's name with underscores. */

@@ -18,14 +18,14 @@ record PackedInteger(long value, int at, int end) {
         };
     }
 
-    /** Writes a number that is no larger into the same bytes. Readers take a form that is longer than it need be. */
-    void lowerTo(long smaller, byte[] event) {
-        if (smaller > value) {
-            throw new MalformedBinlogException("an event states a length that is too small");
+    /** Writes another number into the same bytes, if it fits. Readers take a form that is longer than it need be. */
+    void replace(long other, byte[] event) {
+        if (other >= (end - at == 1 ? 0xfb : end - at == 9 ? Long.MAX_VALUE : 1L << (8 * (end - at - 1)))) {
+            return;
         }
         int first = end - at == 1 ? at : at + 1;
         for (int i = first; i < end; i++) {
-            event[i] = (byte) (smaller >>> (8 * (i - first)));
+            event[i] = (byte) (other >>> (8 * (i - first)));
         }
     }
 }

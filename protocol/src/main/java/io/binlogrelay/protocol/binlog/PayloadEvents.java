@@ -3,9 +3,12 @@ package io.binlogrelay.protocol.binlog;
 import static io.binlogrelay.protocol.binlog.EventView.HEADER_BYTES;
 
 import com.github.luben.zstd.RecyclingBufferPool;
+import com.github.luben.zstd.ZstdDecompressCtx;
+import com.github.luben.zstd.ZstdException;
 import com.github.luben.zstd.ZstdIOException;
 import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
 import java.io.BufferedInputStream;
+import java.io.ByteArrayInputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class PayloadEvents implements EventStream, Closeable {
     private static final int MAX_VIEW_BYTES = 256 * 1024;
     private static final int BUFFER_BYTES = 4096;
+    private static final ThreadLocal<ZstdDecompressCtx> UNPACKER = ThreadLocal.withInitial(ZstdDecompressCtx::new);
 
     private final InputStream plain;
     private byte[] view = new byte[512];
@@ -32,11 +36,15 @@ public final class PayloadEvents implements EventStream, Closeable {
     /** @param payload the current event of {@code outer} */
     public PayloadEvents(EventStream outer, EventView payload) throws IOException {
         PayloadHeader header = PayloadHeader.of(payload, outer.checksum());
-        InputStream frame = EventBytes.of(outer, payload, header.frameStart());
         unclaimed = header.uncompressedBytes();
-        // Without the buffer, each event would take two calls into native code.
-        plain = new BufferedInputStream(
-                new ZstdInputStreamNoFinalizer(frame, RecyclingBufferPool.INSTANCE), BUFFER_BYTES);
+        if (payload.available() == payload.length() && unclaimed >= 0 && unclaimed <= MAX_VIEW_BYTES) {
+            plain = unpackWhole(payload, header);
+        } else {
+            InputStream frame = EventBytes.of(outer, payload, header.frameStart());
+            // Without the buffer, each event would take two calls into native code.
+            plain = new BufferedInputStream(
+                    new ZstdInputStreamNoFinalizer(frame, RecyclingBufferPool.INSTANCE), BUFFER_BYTES);
+        }
     }
 
     @Override
@@ -88,6 +96,25 @@ public final class PayloadEvents implements EventStream, Closeable {
         plain.close();
     }
 
+    /** Setting up a stream takes several times as long as unpacking a small transaction. */
+    private static InputStream unpackWhole(EventView payload, PayloadHeader header) {
+        byte[] whole = new byte[(int) header.uncompressedBytes()];
+        try {
+            int from = payload.at(header.frameStart(), header.frameBytes());
+            return new ByteArrayInputStream(
+                    whole,
+                    0,
+                    UNPACKER.get()
+                            .decompressByteArray(whole, 0, whole.length, payload.bytes(), from, header.frameBytes()));
+        } catch (ZstdException e) {
+            throw unreadable(e);
+        }
+    }
+
+    private static MalformedBinlogException unreadable(Exception cause) {
+        return new MalformedBinlogException("a compressed transaction cannot be unpacked: " + cause.getMessage());
+    }
+
     private void unpackAll(byte[] into, int at, int count) throws IOException {
         if (unpack(into, at, count) < count) {
             throw new MalformedBinlogException("a compressed transaction holds less than it states");
@@ -98,7 +125,7 @@ public final class PayloadEvents implements EventStream, Closeable {
         try {
             return plain.readNBytes(into, at, count);
         } catch (ZstdIOException e) {
-            throw new MalformedBinlogException("a compressed transaction cannot be unpacked: " + e.getMessage());
+            throw unreadable(e);
         }
     }
 }

@@ -61,7 +61,7 @@ public final class PayloadHeader {
     /** The event's bytes before the frame, for a frame of the same size that holds less. */
     public byte[] withUncompressedBytes(EventView event, long fewer) {
         byte[] head = event.copy(frameStart);
-        uncompressed.lowerTo(fewer, head);
+        uncompressed.replace(fewer, head);
         return head;
     }
 }

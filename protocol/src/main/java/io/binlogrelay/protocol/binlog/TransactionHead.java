@@ -48,18 +48,18 @@ public record TransactionHead(@Nullable Gtid gtid, long commitMicros, long origi
         return timed(gtid, time & ~ORIGINAL_FOLLOWS, original, event);
     }
 
-    /** See {@link EventEdits#shortenTransaction}. In both forms the length follows the commit times. */
-    static void lowerLength(byte[] bytes, long length) {
+    /** See {@link EventEdits#setTransactionLength}. In both forms the length follows the commit times. */
+    static void setLength(byte[] bytes, long length) {
         EventView event = EventView.of(bytes);
         if (event.type() == EventType.TAGGED_GTID) {
             Varints in = new Varints(event);
             tagged(event, in);
             if (in.next() == LENGTH_FIELD) {
-                in.lowerNextTo(length);
+                in.replaceNext(length);
             }
         } else if (event.length() >= BODY + 42 + 8) {
             int times = (timeAt(event, BODY + 42) & ORIGINAL_FOLLOWS) == 0 ? 1 : 2;
-            PackedInteger.read(event, BODY + 42 + times * TIME_BYTES).lowerTo(length, bytes);
+            PackedInteger.read(event, BODY + 42 + times * TIME_BYTES).replace(length, bytes);
         }
     }
 
@@ -122,14 +122,15 @@ public record TransactionHead(@Nullable Gtid gtid, long commitMicros, long origi
             return event.u8(offset) == field << 1;
         }
 
-        /** The number keeps its size, since a reader takes that from the first byte alone. */
-        void lowerNextTo(long smaller) {
+        /** If the other number fits. It keeps the size, since a reader takes that from the first byte alone. */
+        void replaceNext(long other) {
             int from = offset;
-            if (smaller > next()) {
-                throw new MalformedBinlogException("an event states a length that is too small");
-            }
+            next();
             int size = offset - from;
-            long bits = size == 9 ? smaller : (smaller << size) | ((1L << (size - 1)) - 1);
+            if (size < 9 && other >>> (7 * size) != 0) {
+                return;
+            }
+            long bits = size == 9 ? other : (other << size) | ((1L << (size - 1)) - 1);
             for (int at = size == 9 ? from + 1 : from; at < offset; at++, bits >>>= 8) {
                 event.bytes()[event.at(at, 1)] = (byte) bits;
             }

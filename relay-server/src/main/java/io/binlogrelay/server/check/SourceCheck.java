@@ -4,6 +4,8 @@ import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
+import io.binlogrelay.server.access.TableFilter;
+import io.binlogrelay.server.access.TableName;
 import io.binlogrelay.server.client.SessionReset;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.client.SourceConnection;
@@ -27,6 +29,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 
 /**
  * Logs in to a source as the relay would, and tries its grants and settings. It asks for no dump, because MySQL could
@@ -78,6 +81,11 @@ public final class SourceCheck implements AutoCloseable {
                 results.addAll(binlogs(source, account));
             }
             results.addAll(settings.judge(config));
+            for (Account other : config.accounts()) {
+                if (!other.passThrough()) {
+                    hiddenParents(source, other, settings).ifPresent(results::add);
+                }
+            }
             if (!settings.isRelay()) {
                 results.addAll(accountLimits(source, account));
                 if (config.source().semiSync()) {
@@ -186,9 +194,10 @@ public final class SourceCheck implements AutoCloseable {
             }
             CheckResult loggedIn =
                     CheckResult.ok(subject + " logs in as " + account.onSource().user());
-            return account.access().dump()
-                    ? List.of(loggedIn, compareGrants(source, account, settings))
-                    : List.of(loggedIn);
+            return Stream.concat(
+                            Stream.of(loggedIn, compareGrants(source, account, settings)),
+                            hiddenParents(source, account, settings).stream())
+                    .toList();
         } catch (CompletionException e) {
             CheckResult cause = explain(e, account.onSource());
             return List.of(CheckResult.fault(subject + ": " + cause.text(), cause.fix()));
@@ -211,8 +220,23 @@ public final class SourceCheck implements AutoCloseable {
                     "compare its tables key with SHOW GRANTS on the source");
         }
         Grants grants = new Grants(lines, settings.nameCase(), settings.hasPartialRevokes());
-        return StreamBeyondGrants.judge(
-                user, account.onSource().user(), account.access().filter(), grants, settings.nameCase());
+        return StreamBeyondGrants.judge(user, account.onSource().user(), account.access(), grants, settings.nameCase());
+    }
+
+    private static Optional<CheckResult> hiddenParents(
+            SourceConnection source, Account account, SourceSettings settings) {
+        TableFilter filter = account.access().filter();
+        if (!account.access().dump()
+                || !filter.restricts()
+                || !(source.query(HiddenParents.QUERY).join() instanceof Reply.Rows rows)) {
+            return Optional.empty();
+        }
+        List<HiddenParents.ForeignKey> keys = rows.rows().stream()
+                .map(row -> row.stream().map(String::valueOf).toList())
+                .map(row -> new HiddenParents.ForeignKey(
+                        new TableName(row.get(0), row.get(1)), new TableName(row.get(2), row.get(3))))
+                .toList();
+        return HiddenParents.judge(account.login().user(), filter, keys, settings.nameCase());
     }
 
     private CheckResult explain(CompletionException wrapped, Credentials login) {

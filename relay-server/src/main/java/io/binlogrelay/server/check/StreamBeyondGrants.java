@@ -1,5 +1,6 @@
 package io.binlogrelay.server.check;
 
+import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.access.NameCase;
 import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.access.TableName;
@@ -29,13 +30,21 @@ final class StreamBeyondGrants {
         this.names = names;
     }
 
-    /** For an account that may dump. */
-    static CheckResult judge(String user, String sourceUser, TableFilter filter, Grants grants, NameCase names) {
+    static CheckResult judge(String user, String sourceUser, Access access, Grants grants, NameCase names) {
+        if (grants.replicates() && !access.covers(Access.EVERYTHING)) {
+            return CheckResult.warning(
+                    "account " + user + " may not read the whole binlog, but its SQL passes through as " + sourceUser
+                            + ", which has REPLICATION SLAVE. With that the source shows all events, also to a stored procedure",
+                    "on the source, revoke REPLICATION SLAVE from " + sourceUser + "; the stream comes from the relay");
+        }
+        if (!access.dump()) {
+            return CheckResult.ok(user + " gets no stream");
+        }
         if (grants.replicates()) {
             return CheckResult.ok(
                     sourceUser + " has REPLICATION SLAVE, so the source itself would stream everything to it");
         }
-        return new StreamBeyondGrants(filter, grants, names).judge(user, sourceUser);
+        return new StreamBeyondGrants(access.filter(), grants, names).judge(user, sourceUser);
     }
 
     private CheckResult judge(String user, String sourceUser) {

@@ -2,10 +2,8 @@ package io.binlogrelay.server.filter;
 
 import static java.util.Objects.requireNonNull;
 
-import io.binlogrelay.protocol.binlog.ArtificialEvents;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
-import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.filter.FilteredBlock.LargeEvent;
 import io.binlogrelay.server.filter.FilteredBlock.Runs;
 import io.binlogrelay.server.filter.FilteredBlock.Transactions;
@@ -18,7 +16,6 @@ import io.binlogrelay.storage.segment.BlockData;
 import io.binlogrelay.storage.segment.EventCursor;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
-import java.io.InputStream;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -30,41 +27,24 @@ public final class BlockFilter {
     private static final int KEPT_BYTES = 1 << 20;
 
     /** A smaller transaction is planned in milliseconds. */
-    private static final int LONG_BYTES = 8 << 20;
-
-    /** Where the plans of this filter for this file's large transactions are kept, by their start. */
-    public interface KeptPlans {
-        KeptPlans NONE = new KeptPlans() {
-            @Override
-            public @Nullable Plan get(long start) {
-                return null;
-            }
-
-            @Override
-            public void put(long start, Plan plan) {}
-        };
-
-        @Nullable
-        Plan get(long start);
-
-        void put(long start, Plan plan);
-    }
+    static final int LONG_BYTES = 8 << 20;
 
     private final BinlogStore store;
     private final Segment file;
-    private final TableFilter filter;
+    private final Audience audience;
     private final FileIndex index;
     private final Visibility visibility;
     private final EventCursor events;
-    private final KeptPlans kept;
+    private final Kept kept;
     private @Nullable XaSearch xa;
 
-    public BlockFilter(BinlogStore store, Segment file, FileIndex index, TableFilter filter, KeptPlans kept) {
+    public BlockFilter(BinlogStore store, Segment file, FileIndex index, Audience audience, Kept kept) {
         this.store = store;
         this.file = file;
-        this.filter = filter;
+        this.audience = audience;
         this.index = index;
-        this.visibility = new Visibility(filter, file.generation(), index.head().description());
+        this.visibility = new Visibility(
+                audience.filter(), file.generation(), index.head().description());
         this.events = store.reader().events(file, index, index.head().end());
         this.kept = kept;
     }
@@ -87,13 +67,6 @@ public final class BlockFilter {
         }
     }
 
-    /** The bytes of the event that a streamed block stands for. The caller closes them before it reads on. */
-    InputStream open(FilteredBlock streamed) throws IOException {
-        Plan.Send plan = (Plan.Send) streamed.lastPlan().outcome;
-        return EventEditor.streamed(
-                events, eventAt(requireNonNull(streamed.largeEvent()).start()), plan, visibility);
-    }
-
     private FilteredBlock read(long from, @Nullable Plan before, boolean mayTakeLong) throws IOException {
         // Beyond the index, the read reports the fault.
         Block block =
@@ -105,7 +78,7 @@ public final class BlockFilter {
         while (plan.end <= from) {
             plan = plan(plan.end, mayTakeLong);
         }
-        return inLargeEvent ? ofLargeEvent(from, block, plan) : ofWholeEvents(from, block, plan);
+        return inLargeEvent ? ofLargeEvent(from, block, plan, mayTakeLong) : ofWholeEvents(from, block, plan);
     }
 
     /** The last start of a transaction, or of an event outside any, that the block shows at or before the offset. */
@@ -125,16 +98,18 @@ public final class BlockFilter {
 
     private Plan plan(long start, boolean mayTakeLong) throws IOException {
         boolean large = index.goesOnFor(start, KEPT_BYTES);
-        Plan plan = large ? kept.get(start) : null;
+        Plan plan = large ? kept.plan(start) : null;
         if (plan != null) {
             return plan;
         }
         if (large && !mayTakeLong && index.goesOnFor(start, LONG_BYTES)) {
             throw new LongReadException(file + ":" + start);
         }
-        plan = Planner.plan(visibility, events, start, xid -> isEmptied(xid, start, mayTakeLong));
+        plan = new Planner(
+                        visibility, events, xid -> isEmptied(xid, start, mayTakeLong), audience.replica(), mayTakeLong)
+                .plan(start);
         if (large) {
-            kept.put(start, plan);
+            kept.keep(start, plan);
         }
         return plan;
     }
@@ -149,7 +124,7 @@ public final class BlockFilter {
         }
         BlockFilter there = prepared.file().equals(file)
                 ? this
-                : new BlockFilter(store, prepared.file(), prepared.index(), filter, KeptPlans.NONE);
+                : new BlockFilter(store, prepared.file(), prepared.index(), audience, Kept.NOTHING);
         long commit = events.start();
         Plan plan = there.plan(prepared.start(), mayTakeLong);
         eventAt(commit); // The planner that has asked goes on from there.
@@ -167,9 +142,10 @@ public final class BlockFilter {
 
     private FilteredBlock ofWholeEvents(long from, Block block, Plan first) throws IOException {
         BlockData data = events.blockAt(from);
-        BlockBuilder out = new BlockBuilder();
+        BlockBuilder out = new BlockBuilder((int) (block.end() - from));
         for (Plan plan = first; ; ) {
             long end = copy(from, data, plan, out);
+            out.end(plan.end);
             Plan next = end < block.end() ? planIfAtHand(end) : null;
             if (next == null) {
                 return out.build(from, end, block, plan);
@@ -189,23 +165,25 @@ public final class BlockFilter {
             return plan.end;
         }
         long at = Math.max(plan.start, data.block().firstEvent());
-        for (int number = numberAt(at, plan, send);
-                at < Math.min(plan.end, data.block().end());
-                number++) {
+        int number = send.marks().numberAt(at);
+        for (; at < Math.min(plan.end, data.block().end()); number++) {
+            if (send.standInStart() > 0 && at >= send.standInStart()) {
+                return standIn(plan, send, out);
+            }
             EventView event = data.eventAt(at);
-            long end = at + event.length();
-            if (end <= from) {
-                at = end;
-                continue;
-            }
-            if (send.fates().isKept(number)) {
+            if (at + event.length() > from && send.fates().isKept(number)) {
                 out.event(at, send.fates().isEdited(number) ? edited(event, send) : event);
-            } else if (send.standInStart() > 0) {
-                standIn(event, at, plan, send, out);
             }
-            at = end;
+            at += event.length();
         }
-        return at;
+        return goesOnAt(at, number, plan, send);
+    }
+
+    /** Passes over the blocks in which nothing is kept. No heartbeat can be sent inside a transaction, so that must be quick. */
+    private static long goesOnAt(long offset, int number, Plan plan, Plan.Send send) {
+        return offset == plan.end || send.standInStart() > 0
+                ? offset
+                : Math.max(offset, send.marks().offsetBefore(send.fates().nextKept(number)));
     }
 
     /** The event is whole in the block, so the cursor is asked only for the checksum. */
@@ -213,43 +191,68 @@ public final class BlockFilter {
         return EventView.of(EventEditor.whole(events, event, send, visibility));
     }
 
-    private FilteredBlock ofLargeEvent(long from, Block block, Plan plan) throws IOException {
-        BlockBuilder out = new BlockBuilder();
+    private FilteredBlock ofLargeEvent(long from, Block block, Plan plan, boolean mayTakeLong) throws IOException {
+        BlockBuilder out = new BlockBuilder(0);
         if (!(plan.outcome instanceof Plan.Send send)) {
             out.stop((Stop) plan.outcome);
             return out.build(from, plan.end, block, plan);
         }
-        int number = numberAt(block.eventStart(), plan, send);
+        if (send.standInStart() > 0 && block.eventStart() >= send.standInStart()) {
+            return out.build(from, standIn(plan, send, out), block, plan);
+        }
+        int number = send.marks().numberAt(block.eventStart());
         if (!send.fates().isKept(number)) {
-            if (block.eventEnd() == plan.end && send.standInStart() > 0) {
-                standIn(eventAt(block.eventStart()), block.eventStart(), plan, send, out);
+            return out.build(from, goesOnAt(block.eventEnd(), number + 1, plan, send), block, plan);
+        }
+        LargeEvent event = new LargeEvent(block.eventStart(), block.eventEnd());
+        long end = Math.min(block.end(), event.end());
+        byte[] piece = send.fates().isEdited(number)
+                ? editedPiece(event, send, from, end, mayTakeLong)
+                : Arrays.copyOfRange(
+                        events.blockAt(from).bytes(), (int) (from - block.start()), (int) (end - block.start()));
+        return new FilteredBlock(
+                from, end, block.summary(), Runs.of(from, piece), Transactions.NONE, List.of(), event, plan);
+    }
+
+    private byte[] editedPiece(LargeEvent event, Plan.Send send, long from, long to, boolean mayTakeLong)
+            throws IOException {
+        StreamedEvent stream = kept.takeStream(event.start(), from);
+        if (!mayTakeLong && from - (stream == null ? event.start() : stream.offset()) > LONG_BYTES) {
+            if (stream != null) {
+                kept.keep(stream);
             }
-            return out.build(from, block.eventEnd(), block, plan);
+            throw new LongReadException(file + ":" + event.start());
         }
-        LargeEvent event = new LargeEvent(
-                block.eventStart(), block.eventEnd(), send.fates().isEdited(number));
-        long end = event.streamed() ? event.end() : Math.min(block.end(), event.end());
-        Runs runs = event.streamed()
-                ? Runs.NONE
-                : Runs.of(from, Arrays.copyOfRange(events.blockAt(from).bytes(), (int) (from - block.start()), (int)
-                        (end - block.start())));
-        return new FilteredBlock(from, end, block.summary(), runs, Transactions.NONE, List.of(), event, plan);
+        if (stream == null) {
+            // It outlasts this read, so it gets a cursor and a view of the filter of its own.
+            BlockFilter own = new BlockFilter(store, file, index, audience, Kept.NOTHING);
+            stream = new StreamedEvent(
+                    EventEditor.streamed(own.events, own.eventAt(event.start()), send, own.visibility), event.start());
+        }
+        boolean goesOn = false;
+        try {
+            byte[] piece = stream.piece(from, to);
+            goesOn = to < event.end();
+            return piece;
+        } finally {
+            if (goesOn) {
+                kept.keep(stream);
+            } else {
+                stream.close();
+            }
+        }
     }
 
-    /** Adds the BEGIN if the event is the first that is replaced, and the Xid if it is the last. */
-    private void standIn(EventView event, long start, Plan plan, Plan.Send send, BlockBuilder out) {
-        if (start == send.standInStart()) {
-            out.event(start, EventView.of(ArtificialEvents.begin(event, start, events.checksum())));
-        }
-        if (start + event.length() == plan.end) {
-            byte[] xid = ArtificialEvents.xid(event, events.checksum());
-            out.event(plan.end - xid.length, EventView.of(xid));
-        }
-    }
-
-    /** @param offset of the plan's first event, or of the first that starts in a block */
-    private static int numberAt(long offset, Plan plan, Plan.Send send) {
-        return offset == plan.start ? 0 : requireNonNull(send.numbers().get(offset));
+    /** Adds it whole, also for a dump that starts inside it, and returns the transaction's end. */
+    private long standIn(Plan plan, Plan.Send send, BlockBuilder out) throws IOException {
+        StandIn.add(
+                out,
+                eventAt(send.standInStart()),
+                send.standInStart(),
+                plan.end,
+                audience.replica(),
+                events.checksum());
+        return plan.end;
     }
 
     private EventView eventAt(long offset) throws IOException {

@@ -17,12 +17,12 @@ final class EventEditor {
     static byte[] whole(EventStream events, EventView event, Plan.Send plan, Visibility visibility) throws IOException {
         if (event.type() == EventType.TRANSACTION_PAYLOAD) {
             try (InputStream repacked = streamed(events, event, plan, visibility)) {
-                return repacked.readAllBytes();
+                return repacked.readNBytes(event.available());
             }
         }
         byte[] copy = event.copy();
         if (EventType.beginsTransaction(event.type())) {
-            EventEdits.shortenTransaction(copy, plan.lengthBytes());
+            EventEdits.setTransactionLength(copy, plan.lengthBytes());
         } else {
             edit(copy, visibility);
         }

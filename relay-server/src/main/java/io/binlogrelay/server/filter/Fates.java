@@ -23,6 +23,11 @@ final class Fates {
         return kept.get(number);
     }
 
+    /** The first event from this one on that is kept; -1 if none is. */
+    int nextKept(int number) {
+        return kept.nextSetBit(number);
+    }
+
     boolean isEdited(int number) {
         return edited.get(number);
     }

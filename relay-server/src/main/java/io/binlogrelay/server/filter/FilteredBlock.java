@@ -40,16 +40,12 @@ public final class FilteredBlock implements BlockEvents {
     }
 
     @SuppressWarnings("ArrayRecordComponent") // Never compared, and never changed.
-    record Transactions(long[] starts, @Nullable Gtid[] gtids, long[] seconds) {
-        static final Transactions NONE = new Transactions(new long[0], new Gtid[0], new long[0]);
+    record Transactions(long[] starts, @Nullable Gtid[] gtids, long[] seconds, long[] ends) {
+        static final Transactions NONE = new Transactions(new long[0], new Gtid[0], new long[0], new long[0]);
     }
 
-    /**
-     * An event that is sent and fills more than a block.
-     *
-     * @param streamed it is edited, so its bytes have to be made from the first on: see {@link StreamedEvent}
-     */
-    public record LargeEvent(long start, long end, boolean streamed) {}
+    /** An event that is sent and fills more than a block. */
+    record LargeEvent(long start, long end) {}
 
     FilteredBlock(
             long start,
@@ -128,18 +124,25 @@ public final class FilteredBlock implements BlockEvents {
 
     /** How many of the bytes lie before the offset. */
     public int placeOf(long offset) {
+        if (offset >= end) {
+            return runs.bytes().length;
+        }
         int run = lastAtOrBefore(runs.offsets(), offset);
         return run < 0 ? 0 : (int) Math.min(runs.places()[run + 1], runs.places()[run] + offset - runs.offsets()[run]);
     }
 
-    /** Where one of the bytes belongs in the file; {@link #end} for the place after the last. */
+    /**
+     * Where one of the bytes belongs in the file; {@link #end} for the place after the last. Those by which a replica's
+     * {@link StandIn} is too long belong where the next run starts.
+     */
     public long offsetOf(int place) {
         if (place == runs.bytes().length) {
             return end;
         }
         int found = Arrays.binarySearch(runs.places(), place);
         int run = found >= 0 ? found : -found - 2;
-        return runs.offsets()[run] + place - runs.places()[run];
+        long next = run + 1 < runs.offsets().length ? runs.offsets()[run + 1] : end;
+        return Math.min(next, runs.offsets()[run] + place - runs.places()[run]);
     }
 
     /** Whether the offset is in an event that is sent, and not at its start. */
@@ -165,9 +168,9 @@ public final class FilteredBlock implements BlockEvents {
         return null;
     }
 
-    /** Whether this only stands for an event whose bytes a {@link StreamedEvent} has to give. */
-    public boolean isStreamed() {
-        return largeEvent != null && largeEvent.streamed();
+    /** Whether a transaction, or an event outside any, ends at the offset. */
+    public boolean endsTransactionAt(long offset) {
+        return offset == lastPlan.end || Arrays.binarySearch(transactions.ends(), offset) >= 0;
     }
 
     /** The plan for the last of these bytes. Given to the next read, it saves that from finding its place again. */
@@ -175,16 +178,13 @@ public final class FilteredBlock implements BlockEvents {
         return lastPlan;
     }
 
+    /** Of the blocks that share a plan, the first counts it. */
     public long heapBytes() {
         return 512L
                 + runs.bytes().length
                 + 12L * runs.offsets().length
-                + (long) HEAP_PER_TRANSACTION * transactions.starts().length;
-    }
-
-    @Nullable
-    LargeEvent largeEvent() {
-        return largeEvent;
+                + (long) HEAP_PER_TRANSACTION * transactions.starts().length
+                + (lastPlan.start >= start ? lastPlan.heapBytes() : 0);
     }
 
     private static int lastAtOrBefore(long[] sorted, long offset) {

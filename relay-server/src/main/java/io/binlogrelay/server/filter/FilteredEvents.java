@@ -23,7 +23,7 @@ public final class FilteredEvents implements PlacedEvents {
     public FilteredEvents(BinlogStore store, Segment file, TableFilter tables, long from) throws IOException {
         this.file = file;
         this.index = store.reader().index(file);
-        this.filter = new BlockFilter(store, file, index, tables, BlockFilter.KeptPlans.NONE);
+        this.filter = new BlockFilter(store, file, index, new Audience(tables, false), Kept.NOTHING);
         this.from = from;
         this.next = from;
     }
@@ -38,13 +38,13 @@ public final class FilteredEvents implements PlacedEvents {
             if (next == from && block.isInsideEvent(from)) {
                 throw new IOException("no event starts at " + from);
             }
-            start = block.isStreamed() ? next : block.offsetOf(block.placeOf(next));
+            start = block.offsetOf(block.placeOf(next));
             Stop stop = block.stopFrom(next);
             if (stop != null && stop.start() <= start) {
                 throw new IOException(stop.message(file.servedName()));
             }
             if (start < block.end()) {
-                EventView event = eventAtStart(block);
+                EventView event = block.eventAt(start);
                 next = start + event.length();
                 return event;
             }
@@ -56,14 +56,5 @@ public final class FilteredEvents implements PlacedEvents {
     @Override
     public long start() {
         return start;
-    }
-
-    private EventView eventAtStart(FilteredBlock holding) throws IOException {
-        if (!holding.isStreamed()) {
-            return holding.eventAt(start);
-        }
-        try (StreamedEvent event = new StreamedEvent(filter, holding)) {
-            return event.piece(start).eventAt(start);
-        }
     }
 }

@@ -1,7 +1,6 @@
 package io.binlogrelay.server.filter;
 
 import io.binlogrelay.protocol.gtid.Gtid;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What a filter does with one transaction, or with one event that belongs to none. Immutable. */
@@ -18,14 +17,13 @@ public final class Plan {
 
     /**
      * @param lengthBytes of all that is sent
-     * @param numbers the number of the first event that starts in each block after the first, by its offset
      * @param standInStart a {@link StandIn} takes the place of the events from here on; 0 if there is none
      * @param repacking null unless the last event is a compressed transaction that has to be packed again
      */
     record Send(
             Fates fates,
             long lengthBytes,
-            Map<Long, Integer> numbers,
+            BlockMarks marks,
             long standInStart,
             @Nullable Repacking repacking) implements Outcome {}
 
@@ -40,7 +38,7 @@ public final class Plan {
         return outcome instanceof Send send
                 ? 256
                         + send.fates().heapBytes()
-                        + 80L * send.numbers().size()
+                        + send.marks().heapBytes()
                         + (send.repacking() == null ? 0 : send.repacking().heapBytes())
                 : 256;
     }

@@ -2,19 +2,17 @@ package io.binlogrelay.server.filter;
 
 import static java.util.Objects.requireNonNull;
 
-import io.binlogrelay.protocol.binlog.ArtificialEvents;
-import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
 import io.binlogrelay.protocol.binlog.PayloadEvents;
+import io.binlogrelay.protocol.binlog.PayloadHeader;
 import io.binlogrelay.protocol.binlog.TransactionTracker;
 import io.binlogrelay.protocol.binlog.TransactionTracker.Role;
 import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.storage.lookup.LongReadException;
 import io.binlogrelay.storage.segment.EventCursor;
 import java.io.IOException;
-import java.util.HashMap;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,33 +32,37 @@ final class Planner {
     private final EventCursor events;
     private final Selection selection;
     private final Prepared prepared;
+    private final boolean replica;
+    private final boolean mayTakeLong;
     private long gtidBytes;
     private long standInStart;
     private @Nullable Repacking repacking;
 
-    private Planner(Visibility visibility, EventCursor events, Prepared prepared) {
+    /** For one call of {@link #plan}. */
+    Planner(Visibility visibility, EventCursor events, Prepared prepared, boolean replica, boolean mayTakeLong) {
+        this.replica = replica;
+        this.mayTakeLong = mayTakeLong;
         this.prepared = prepared;
         this.visibility = visibility;
         this.events = events;
         this.selection = new Selection(visibility);
     }
 
-    /** @param start of a transaction, or of an event outside any */
-    static Plan plan(Visibility visibility, EventCursor events, long start, Prepared prepared) throws IOException {
+    /**
+     * @param start of a transaction, or of an event outside any
+     * @throws LongReadException unless it may take long, for a compressed transaction that would
+     */
+    Plan plan(long start) throws IOException {
         events.seek(start);
-        return new Planner(visibility, events, prepared).read(start);
-    }
-
-    private Plan read(long start) throws IOException {
         TransactionTracker tracker = new TransactionTracker();
-        Map<Long, Integer> numbers = new HashMap<>();
+        BlockMarks marks = new BlockMarks(start);
         long blockEnd = events.blockAt(start).block().end();
         Gtid gtid = null;
         UnfilterableException refused = null;
         do {
             EventView event = requireNonNull(events.next());
             if (events.start() >= blockEnd) {
-                numbers.put(events.start(), selection.number() + 1);
+                marks.add(events.start(), selection.number() + 1);
                 blockEnd = events.blockAt(events.start()).block().end();
             }
             Role role = tracker.accept(event, events.checksum());
@@ -88,12 +90,12 @@ final class Planner {
         if (standInStart > 0) {
             fates = new Fates();
             fates.keep(0);
-            length = gtidBytes + StandIn.bytes(events.checksum());
+            length = gtidBytes + StandIn.bytes(replica, events.checksum());
         }
         if (length != end - start) {
             fates.edit(0);
         }
-        return new Plan(start, end, gtid, new Plan.Send(fates, length, numbers, standInStart, repacking));
+        return new Plan(start, end, gtid, new Plan.Send(fates, length, marks, standInStart, repacking));
     }
 
     private void decide(EventView event, Role role, long start) throws IOException, UnfilterableException {
@@ -111,18 +113,16 @@ final class Planner {
         if (role != Role.ENDS) {
             return;
         }
-        if (selection.isXa() && !selection.hasChanges()) {
-            standInStart = start + gtidBytes;
-        } else if (!selection.fates().isKept(selection.number())) {
-            if (selection.opened()) {
-                throw new UnfilterableException(ODD_END, false);
-            }
-            standInStart = events.start();
+        boolean lastIsKept = selection.fates().isKept(selection.number());
+        if (selection.opened() && !lastIsKept) {
+            throw new UnfilterableException(ODD_END, false);
         }
-        Checksum checksum = events.checksum();
-        if (standInStart > 0
-                && (event.length() < ArtificialEvents.xidBytes(checksum)
-                        || events.end() - standInStart < StandIn.bytes(checksum))) {
+        if (!lastIsKept) {
+            standInStart = events.start();
+        } else if (selection.opened() && !selection.hasChanges() && (replica || selection.isXa())) {
+            standInStart = start + gtidBytes;
+        }
+        if (standInStart > 0 && events.end() - standInStart < StandIn.bytes(false, events.checksum())) {
             throw new UnfilterableException(ODD_END, false);
         }
     }
@@ -134,6 +134,9 @@ final class Planner {
     }
 
     private boolean keepsPayload(EventView payload) throws IOException, UnfilterableException {
+        if (!mayTakeLong && PayloadHeader.of(payload, events.checksum()).uncompressedBytes() > BlockFilter.LONG_BYTES) {
+            throw new LongReadException("offset " + events.start());
+        }
         Selection inside = new Selection(visibility);
         try (PayloadEvents inner = new PayloadEvents(events, payload)) {
             for (EventView event = inner.next(); event != null; event = inner.next()) {
@@ -144,7 +147,7 @@ final class Planner {
         if (untouched || !inside.hasChanges()) {
             return inside.hasChanges();
         }
-        repacking = Repacking.find(events, inside, visibility);
+        repacking = Repacking.find(events, inside, visibility, mayTakeLong);
         selection.fates().edit(selection.number() + 1);
         return true;
     }

@@ -2,7 +2,6 @@ package io.binlogrelay.server.filter;
 
 import static java.util.Objects.requireNonNull;
 
-import io.binlogrelay.protocol.binlog.CountedBytes;
 import io.binlogrelay.protocol.binlog.EventBytes;
 import io.binlogrelay.protocol.binlog.EventStream;
 import io.binlogrelay.protocol.binlog.EventView;
@@ -10,13 +9,12 @@ import io.binlogrelay.protocol.binlog.PayloadEvents;
 import io.binlogrelay.protocol.binlog.PayloadHeader;
 import io.binlogrelay.protocol.packet.Compressor;
 import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.lookup.LongReadException;
 import io.binlogrelay.storage.segment.EventCursor;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.SequenceInputStream;
-import java.util.Arrays;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,13 +33,7 @@ final class Repacking {
             .distinct()
             .toArray();
 
-    /** Of a zstd frame that states no size: magic number 4, descriptor 1, window 1. */
-    private static final int FRAME_HEADER_BYTES = 6;
-
-    private static final int DESCRIPTOR_AT = 4;
-    private static final int EMPTY_BLOCK_BYTES = 3;
-
-    private final Selection inside;
+    private final Fates fates;
     private final int level;
     private final long frameBytes;
     private final long plainBytes;
@@ -49,29 +41,33 @@ final class Repacking {
     /** Null if it is too large to keep. The same input then gives the same frame again. */
     private final byte @Nullable [] frame;
 
-    private Repacking(Selection inside, int level, long frameBytes, long plainBytes, byte @Nullable [] frame) {
-        this.inside = inside;
+    private Repacking(Fates fates, int level, long frameBytes, long plainBytes, byte @Nullable [] frame) {
+        this.fates = fates;
         this.level = level;
         this.frameBytes = frameBytes;
         this.plainBytes = plainBytes;
         this.frame = frame;
     }
 
-    /** @param events stands after the Transaction_payload event, and will again */
-    static Repacking find(EventCursor events, Selection inside, Visibility visibility)
+    /**
+     * @param events stands after the Transaction_payload event, and will again
+     * @throws LongReadException unless it may take long, if a large transaction needs a higher level
+     */
+    static Repacking find(EventCursor events, Selection inside, Visibility visibility, boolean mayTakeLong)
             throws IOException, UnfilterableException {
         long start = events.start();
+        boolean small = inside.keptBytes() <= ZstdFrame.MAX_WHOLE_BYTES;
         for (int level : LEVELS) {
+            if (level != LEVELS[0] && !small && !mayTakeLong) {
+                throw new LongReadException("offset " + start);
+            }
             events.seek(start);
             EventView payload = requireNonNull(events.next());
             int room = PayloadHeader.of(payload, events.checksum()).frameBytes();
-            try (PackedEvents packed =
-                    new PackedEvents(new PayloadEvents(events, payload), inside, visibility, level)) {
-                byte[] first = packed.readNBytes(Block.MAX_BYTES);
-                long more = packed.transferTo(OutputStream.nullOutputStream());
-                if (first.length + more <= room) {
-                    return new Repacking(
-                            inside, level, first.length + more, packed.plainBytes(), more == 0 ? first : null);
+            try (KeptEvents plain = new KeptEvents(new PayloadEvents(events, payload), inside.fates(), visibility)) {
+                Repacking tried = small ? whole(plain, inside, level) : streamed(plain, inside.fates(), level);
+                if (tried.frameBytes <= room) {
+                    return tried;
                 }
             }
         }
@@ -80,8 +76,21 @@ final class Repacking {
                 false);
     }
 
+    private static Repacking whole(KeptEvents plain, Selection inside, int level) throws IOException {
+        byte[] frame = ZstdFrame.whole(plain.readNBytes((int) inside.keptBytes()), level);
+        return new Repacking(inside.fates(), level, frame.length, plain.bytesRead(), frame);
+    }
+
+    private static Repacking streamed(KeptEvents plain, Fates fates, int level) throws IOException {
+        try (ZstdFrame packed = new ZstdFrame(plain, level)) {
+            byte[] first = packed.readNBytes(Block.MAX_BYTES);
+            long more = packed.transferTo(OutputStream.nullOutputStream());
+            return new Repacking(fates, level, first.length + more, plain.bytesRead(), more == 0 ? first : null);
+        }
+    }
+
     long heapBytes() {
-        return inside.fates().heapBytes() + (frame == null ? 0 : frame.length);
+        return fates.heapBytes() + (frame == null ? 0 : frame.length);
     }
 
     /** The new event. The caller closes it. */
@@ -90,33 +99,14 @@ final class Repacking {
         byte[] head = header.withUncompressedBytes(payload, plainBytes);
         InputStream packed = frame != null
                 ? new ByteArrayInputStream(frame)
-                : new PackedEvents(new PayloadEvents(events, payload), inside, visibility, level);
+                : new ZstdFrame(new KeptEvents(new PayloadEvents(events, payload), fates, visibility), level);
         try {
-            return EventBytes.sealed(head, padded(packed, header.frameBytes() - frameBytes), events.checksum());
+            return EventBytes.sealed(
+                    head, ZstdFrame.padded(packed, header.frameBytes() - frameBytes), events.checksum());
         } catch (IOException | RuntimeException e) {
             try (packed) {
                 throw e;
             }
         }
-    }
-
-    /**
-     * Puts zeros after the frame's header, which every zstd decoder takes (RFC 8878). Three of them are an empty block.
-     * One or two more are a dictionary id, whose size is in the descriptor's lowest bits; the id 0 means none.
-     */
-    private static InputStream padded(InputStream frame, long zeros) throws IOException {
-        byte[] header = frame.readNBytes(FRAME_HEADER_BYTES);
-        if (header[DESCRIPTOR_AT] != 0) {
-            throw new IllegalStateException("zstd wrote a frame header with optional fields");
-        }
-        header[DESCRIPTOR_AT] = (byte) (zeros % EMPTY_BLOCK_BYTES);
-        InputStream padding = new CountedBytes(zeros) {
-            @Override
-            protected int fill(byte[] into, int at, int count) {
-                Arrays.fill(into, at, at + count, (byte) 0);
-                return count;
-            }
-        };
-        return new SequenceInputStream(new SequenceInputStream(new ByteArrayInputStream(header), padding), frame);
     }
 }

@@ -1,51 +1,50 @@
 package io.binlogrelay.server.filter;
 
-import static java.util.Objects.requireNonNull;
-
-import io.binlogrelay.server.filter.FilteredBlock.LargeEvent;
-import io.binlogrelay.storage.index.Block;
-import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * An edited event that is larger than a block, for one reader. Its checksum, and the zstd frame of a compressed
- * transaction, depend on all that comes before, so it is made in order and piece by piece. Its methods wait for the
- * disk. For one thread at a time.
+ * An edited event that is larger than a block. Its checksum, and the zstd frame of a compressed transaction, depend on all
+ * that comes before, so it is made in order and piece by piece. It may hold native memory. For one thread at a time.
  */
-public final class StreamedEvent implements Closeable {
-    private final FilteredBlock whole;
-    private final LargeEvent event;
+public final class StreamedEvent implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(StreamedEvent.class);
+
     private final InputStream bytes;
+    private final long start;
     private long offset;
 
-    /** Uses the filter until it is closed. */
-    public StreamedEvent(BlockFilter filter, FilteredBlock streamed) throws IOException {
-        this.whole = streamed;
-        this.event = requireNonNull(streamed.largeEvent());
-        this.bytes = filter.open(streamed);
-        this.offset = event.start();
+    StreamedEvent(InputStream bytes, long start) {
+        this.bytes = bytes;
+        this.start = start;
+        this.offset = start;
     }
 
-    /** Up to a block's worth, from an offset that is not before the end of the last piece. After a failure, only close. */
-    public FilteredBlock piece(long from) throws IOException {
+    public long start() {
+        return start;
+    }
+
+    /** How far it has got in the file. */
+    public long offset() {
+        return offset;
+    }
+
+    /** Waits for the disk. After a failure it can only be closed. */
+    byte[] piece(long from, long to) throws IOException {
         bytes.skipNBytes(from - offset);
-        byte[] piece = bytes.readNBytes(Block.MAX_BYTES);
-        offset = from + piece.length;
-        return new FilteredBlock(
-                from,
-                offset,
-                whole.summary(),
-                FilteredBlock.Runs.of(from, piece),
-                FilteredBlock.Transactions.NONE,
-                List.of(),
-                new LargeEvent(event.start(), event.end(), false),
-                whole.lastPlan());
+        byte[] piece = new byte[(int) (to - from)];
+        offset = from + bytes.readNBytes(piece, 0, piece.length);
+        return piece;
     }
 
     @Override
-    public void close() throws IOException {
-        bytes.close();
+    public void close() {
+        try {
+            bytes.close();
+        } catch (IOException e) {
+            LOG.debug("Could not close a filtered event: {}", e.toString());
+        }
     }
 }

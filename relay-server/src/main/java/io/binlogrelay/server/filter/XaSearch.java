@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
 import io.binlogrelay.protocol.binlog.PayloadEvents;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.LongReadException;
@@ -54,26 +55,39 @@ public final class XaSearch {
      * @throws LongReadException if it is not within {@code patienceBytes}
      */
     public @Nullable Found prepared(String xid, long before, long patienceBytes) throws IOException {
+        try {
+            return search(xid, before, patienceBytes);
+        } catch (PurgedException e) {
+            return null; // So are all files before it.
+        } catch (BinlogFault fault) {
+            // A repair is worth waiting for. Damage that stays must not stop a stream that has no other need of the
+            // file.
+            Segment damaged = store.view().find(fault.file());
+            Segment.Damage damage = damaged == null ? null : damaged.damage();
+            if (damage == null || !damage.lost()) {
+                throw fault;
+            }
+            return null;
+        }
+    }
+
+    private @Nullable Found search(String xid, long before, long patienceBytes) throws IOException {
         long start = lastIn(events, index, xid, before, 0, patienceBytes);
         if (start > 0) {
             return new Found(file, index, start);
         }
         List<Segment> files = store.view().segments();
         long searched = before;
-        try {
-            for (int at = files.indexOf(file) - 1; at >= 0 && searched < MAX_BYTES; at--) {
-                FileIndex earlier = store.reader().index(files.get(at));
-                // Up to the file's size, so that a damaged end is a fault and not passed over.
-                long end = Math.max(earlier.end(), files.get(at).size());
-                EventCursor its = store.reader().events(files.get(at), earlier, end);
-                start = lastIn(its, earlier, xid, end, searched, patienceBytes);
-                if (start > 0) {
-                    return new Found(files.get(at), earlier, start);
-                }
-                searched += end;
+        for (int at = files.indexOf(file) - 1; at >= 0 && searched < MAX_BYTES; at--) {
+            FileIndex earlier = store.reader().index(files.get(at));
+            // Up to the file's size, so that a damaged end is a fault and not passed over.
+            long end = Math.max(earlier.end(), files.get(at).size());
+            EventCursor its = store.reader().events(files.get(at), earlier, end);
+            start = lastIn(its, earlier, xid, end, searched, patienceBytes);
+            if (start > 0) {
+                return new Found(files.get(at), earlier, start);
             }
-        } catch (PurgedException e) {
-            // So are all before it.
+            searched += end;
         }
         return null;
     }

@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.sql.admin.AdminStatements;
 import io.binlogrelay.server.sql.show.SessionResults;
 import io.binlogrelay.server.sql.show.ShowStatements;
@@ -33,6 +34,10 @@ final class LocalStatements {
         this.show = show;
         this.admin = admin;
         this.blocking = blocking;
+    }
+
+    Access accessOf(SessionState session) {
+        return show.accessOf(session);
     }
 
     String statistics() {

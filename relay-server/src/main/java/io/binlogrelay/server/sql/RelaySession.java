@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerStatus;
+import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.sql.Router.Route;
 import io.binlogrelay.server.sql.eval.Value;
 import io.binlogrelay.server.sql.show.SessionResults;
@@ -122,7 +123,7 @@ final class RelaySession implements SqlSession {
                 Statement statement = parse(sql, scope, false).get(0);
                 Route route = new Router(globals, scope, true).route(statement);
                 if (route == Route.SOURCE) {
-                    ForwardGuard.check(sql, false, globals::isSetOnlyHere);
+                    guard(sql, false);
                     return completedFuture(forward(List.of()));
                 }
             }
@@ -223,12 +224,17 @@ final class RelaySession implements SqlSession {
             throw SqlException.unsupported("This command mixes statements that the relay answers with statements for"
                     + " the source; send them one at a time");
         }
-        ForwardGuard.check(sql, multiStatements, globals::isSetOnlyHere);
+        guard(sql, multiStatements);
         return completedFuture(forward(statements));
     }
 
+    private void guard(byte[] sql, boolean several) {
+        ForwardGuard.check(
+                sql, several, globals::isSetOnlyHere, local.accessOf(state).covers(Access.EVERYTHING));
+    }
+
     private CompletableFuture<Outcome> runAndKeep(byte[] sql, Statement.SetVariables set, Scope scope) {
-        ForwardGuard.check(sql, multiStatements, globals::isSetOnlyHere); // It may reach the source later.
+        guard(sql, multiStatements); // It may reach the source later.
         sourceAnsweredLast = false;
         return local.run(set, scope).thenApply(reply -> {
             if (reply instanceof Reply.Ok) {

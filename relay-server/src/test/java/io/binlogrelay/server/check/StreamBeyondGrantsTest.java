@@ -2,6 +2,7 @@ package io.binlogrelay.server.check;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.access.NameCase;
 import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.access.TablePattern;
@@ -116,7 +117,8 @@ class StreamBeyondGrantsTest {
             NameCase names,
             boolean partialRevokes) {
         TableFilter filter = new TableFilter(patterns(tables), patterns(excluded), TableFilter.Unfilterable.STOP);
-        return StreamBeyondGrants.judge("team", "u", filter, new Grants(lines, names, partialRevokes), names);
+        return StreamBeyondGrants.judge(
+                "team", "u", new Access(true, filter), new Grants(lines, names, partialRevokes), names);
     }
 
     private static Set<TablePattern> patterns(@Nullable String list) {

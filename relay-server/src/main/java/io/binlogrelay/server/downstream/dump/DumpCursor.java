@@ -103,8 +103,19 @@ final class DumpCursor {
         return skips.bytes(writer.sentBytes());
     }
 
+    /** Call between events. */
+    void heartbeat() {
+        if (filter != null) {
+            if (filter.insideTransaction()) {
+                return;
+            }
+            filter.beforeHeartbeat(clientPosition());
+        }
+        writer.heartbeat(clientPosition());
+    }
+
     /** The position that the client has worked out from the events sent so far. */
-    Position clientPosition() {
+    private Position clientPosition() {
         return rotatedTo != null
                 ? new Position(rotatedTo, Position.FIRST_OFFSET)
                 : new Position(naming.of(segment), offset);
@@ -128,7 +139,7 @@ final class DumpCursor {
         loadedIndex = null;
         chunks.close();
         if (filter != null) {
-            filter.reader().close();
+            filter.reader().release();
         }
     }
 
@@ -178,7 +189,7 @@ final class DumpCursor {
     }
 
     private CursorStep filteredStep(DumpFilter on, Segment file, FileIndex index, int maxBytes) {
-        FilteredBlock block = on.reader().take(file, offset, skipping);
+        FilteredBlock block = on.reader().take(file, offset);
         if (block == null) {
             return new CursorStep.NeedsFilter(() -> on.reader().load(file, index, offset));
         }
@@ -188,7 +199,6 @@ final class DumpCursor {
         CursorStep step = advanceIfSound(file, index, block, maxBytes);
         if (offset >= block.end()) {
             release();
-            on.reader().reached(offset);
         }
         return step;
     }
@@ -259,7 +269,7 @@ final class DumpCursor {
         }
         long sentBefore = writer.sentBytes();
         long to = requireNonNull(filter).send((FilteredBlock) block, naming.of(segment), from, limit, maxBytes);
-        skip(to - from - (writer.sentBytes() - sentBefore));
+        skip(Math.max(0, to - from - (writer.sentBytes() - sentBefore)));
         return to;
     }
 
@@ -283,7 +293,7 @@ final class DumpCursor {
     private void sendOwedHeartbeat() {
         if (heartbeatOwed) {
             heartbeatOwed = false;
-            writer.heartbeat(clientPosition());
+            heartbeat();
         }
     }
 

@@ -12,6 +12,7 @@ import io.binlogrelay.server.downstream.dump.start.AheadOfRelay;
 import io.binlogrelay.server.downstream.dump.start.DumpStart;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
 import io.binlogrelay.server.downstream.dump.start.StartDecision;
+import io.binlogrelay.server.filter.Audience;
 import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
@@ -89,7 +90,9 @@ public final class DumpSession implements Dumps.Running {
         this.parking = parking;
         this.report = new DumpReport(id, peer, writer, scheduler.clock(), counters, operatorLog);
         this.access = peer.caller().access();
-        this.filter = access.filter().restricts() ? new DumpFilter(reads.filtered(), writer, access.filter()) : null;
+        this.filter = access.filter().restricts()
+                ? new DumpFilter(reads.filtered(), writer, new Audience(access.filter(), peer.isReplica()))
+                : null;
         this.lastSentNanos = scheduler.nanoTime();
     }
 
@@ -339,7 +342,7 @@ public final class DumpSession implements Dumps.Running {
             return;
         }
         if (at != null) {
-            writer.heartbeat(at.clientPosition());
+            at.heartbeat();
         } else if (phase == DumpPhase.PARKED || parking.isSearchSlow(scheduler.nanoTime())) {
             parking.heartbeat(writer, report.startFile());
         }

@@ -51,6 +51,7 @@ final class DumpWriter {
     /** For made-up events: as the last Format_description announced, or before the first, as the client declared. */
     private Checksum checksum;
 
+    private @Nullable FormatDescription described;
     private boolean insideEvent;
     private int unflushedBytes;
 
@@ -107,19 +108,21 @@ final class DumpWriter {
         return to;
     }
 
-    /** Writes events that a filter has left, about {@code maxBytes} of them, and returns where it stopped. */
-    int filtered(byte[] events, int from, int limit, int maxBytes) {
+    /** How many filtered bytes one step should write. */
+    int filteredStepBytes(int maxBytes) {
+        return compressor == null ? maxBytes : Math.min(maxBytes, MAX_COMPRESSED_STEP_BYTES);
+    }
+
+    /** Writes events that a filter has left, or parts of them. */
+    void filtered(byte[] events, int from, int to) {
         if (framer == null) {
             framer = new EventFramer();
         }
-        int to =
-                Math.min(limit, from + (compressor == null ? maxBytes : Math.min(maxBytes, MAX_COMPRESSED_STEP_BYTES)));
         write(framer.frame(channel.alloc(), events, from, to, sequence));
         sequence += framer.packets();
         insideEvent = framer.insideEvent();
         sentBytes.addAndGet(to - from);
         counters.add(Counter.SENT_BYTES, to - from);
-        return to;
     }
 
     /** All of it but its events, which a filter may have a say in. */
@@ -141,6 +144,7 @@ final class DumpWriter {
             throw new RefusedException(Refusal.noChecksum(peer));
         }
         checksum = description.checksum();
+        described = description;
         event(variant);
     }
 
@@ -152,7 +156,15 @@ final class DumpWriter {
             event(ArtificialEvents.heartbeat(relayServerId, at, checksum));
         } else {
             // An old-style heartbeat holds 32 bits, so its offset would lie behind the client's. A Rotate holds 64.
-            rotate(at);
+            restate(at);
+        }
+    }
+
+    /** Sets the client's position in the file that it is in. After a Rotate, a MySQL 5.7 replica forgets the file's format. */
+    void restate(Position at) {
+        rotate(at);
+        if (peer.isReplica() && described != null) {
+            event(described.positionless());
         }
     }
 

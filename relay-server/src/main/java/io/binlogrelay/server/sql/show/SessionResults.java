@@ -1,6 +1,7 @@
 package io.binlogrelay.server.sql.show;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.sql.eval.Evaluator;
 import io.binlogrelay.server.sql.eval.Value;
@@ -57,7 +58,8 @@ public final class SessionResults {
     }
 
     /** The MySQL privileges that come closest to what the account may do on the relay. */
-    public static Reply grants(Statement.ShowGrants show, SessionState session, List<Account> accounts) {
+    public static Reply grants(
+            Statement.ShowGrants show, SessionState session, List<Account> accounts, AccessByUser access) {
         String user = Objects.requireNonNullElse(show.user(), session.user());
         Account account = session.account();
         if (!user.equals(session.user())) {
@@ -71,7 +73,7 @@ public final class SessionResults {
                             1141, "42000", "There is no such grant defined for user " + SqlException.quote(user)));
         }
         String privileges = (account.admin() ? "PROCESS, SUPER, " : "")
-                + (account.access().dump() ? "REPLICATION SLAVE, " : "") + "REPLICATION CLIENT";
+                + (access.current(user, account.access()).dump() ? "REPLICATION SLAVE, " : "") + "REPLICATION CLIENT";
         return new Table()
                 .text("Grants for " + user + "@%")
                 .row("GRANT " + privileges + " ON *.* TO `" + user.replace("`", "``") + "`@`%`")

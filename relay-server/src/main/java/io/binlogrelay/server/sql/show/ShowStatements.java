@@ -47,9 +47,14 @@ public final class ShowStatements {
         return status.statistics();
     }
 
+    /** As of the last reload. */
+    public Access accessOf(SessionState session) {
+        return access.current(session.user(), session.account().access());
+    }
+
     /** Waits for the disk. */
     public Reply binlogEvents(Statement.ShowBinlogEvents show, SessionState session) {
-        Access now = access.current(session.user(), session.account().access());
+        Access now = accessOf(session);
         if (!now.dump()) {
             throw new SqlException(
                     ServerError.PRIVILEGE_MISSING,
@@ -71,7 +76,7 @@ public final class ShowStatements {
             return SessionResults.warnings(show, scope.session());
         }
         if (statement instanceof Statement.ShowGrants show) {
-            return SessionResults.grants(show, scope.session(), config.get().accounts());
+            return SessionResults.grants(show, scope.session(), config.get().accounts(), access);
         }
         if (statement instanceof Statement.ShowBinaryLogStatus) {
             return LogResults.status(log);

@@ -43,6 +43,9 @@ public final class ForwardGuard {
                     "SHOW BINLOG")
             .map(words -> List.of(words.split(" ", -1)))
             .toList();
+    /** A source that is or was a replica has the same events in its relay logs. */
+    private static final List<String> SHOW_RELAYLOG = List.of("SHOW", "RELAYLOG");
+
     private static final Set<String> GLOBAL_SCOPES = Set.of("global", "persist", "persist_only");
     /** The longest target of a SET has a scope, a component and a name. */
     private static final int MAX_TARGET_WORDS = 3;
@@ -58,10 +61,12 @@ public final class ForwardGuard {
     private final byte[] sql;
     private final boolean insidePrepare;
     private final Predicate<String> setOnlyHere;
+    private final boolean readsAll;
     private final List<Dialect> dialects;
     private long work;
 
-    private ForwardGuard(byte[] sql, boolean insidePrepare, Predicate<String> setOnlyHere) {
+    private ForwardGuard(byte[] sql, boolean insidePrepare, Predicate<String> setOnlyHere, boolean readsAll) {
+        this.readsAll = readsAll;
         this.sql = sql;
         this.insidePrepare = insidePrepare;
         this.setOnlyHere = setOnlyHere;
@@ -71,10 +76,11 @@ public final class ForwardGuard {
     /**
      * @param multiStatements whether the source would run what follows a semicolon
      * @param setOnlyHere tells, by lower-case name, the variables whose SET GLOBAL must not be forwarded
+     * @param readsAll whether the account may read the whole binlog
      * @throws SqlException if the text must not be forwarded
      */
-    public static void check(byte[] sql, boolean multiStatements, Predicate<String> setOnlyHere) {
-        ForwardGuard guard = new ForwardGuard(sql, false, setOnlyHere);
+    public static void check(byte[] sql, boolean multiStatements, Predicate<String> setOnlyHere, boolean readsAll) {
+        ForwardGuard guard = new ForwardGuard(sql, false, setOnlyHere, readsAll);
         String objection = guard.objectionAt(0);
         if (objection == null && multiStatements && guard.anySemicolonIsSuspect()) {
             objection = guard.objectionToLaterStatements();
@@ -181,8 +187,9 @@ public final class ForwardGuard {
         return tokens.is("=") || tokens.is(":=") ? words : List.of();
     }
 
-    private static @Nullable String objectionToOpening(Tokenizer tokens) {
-        List<List<String>> candidates = NEVER_FORWARDED.stream()
+    private @Nullable String objectionToOpening(Tokenizer tokens) {
+        List<List<String>> candidates = Stream.concat(
+                        NEVER_FORWARDED.stream(), readsAll ? Stream.empty() : Stream.of(SHOW_RELAYLOG))
                 .filter(words -> tokens.is(words.get(0)))
                 .toList();
         if (!candidates.isEmpty()) {
@@ -213,7 +220,7 @@ public final class ForwardGuard {
         if (!literal || insidePrepare) {
             return "the relay cannot see what PREPARE would run. Give the text as a string literal";
         }
-        ForwardGuard prepared = new ForwardGuard(tokens.unquoted(), true, setOnlyHere);
+        ForwardGuard prepared = new ForwardGuard(tokens.unquoted(), true, setOnlyHere, readsAll);
         String objection = prepared.objectionAt(0);
         charge(prepared.work + prepared.sql.length);
         return objection;

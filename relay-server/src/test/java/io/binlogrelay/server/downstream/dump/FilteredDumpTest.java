@@ -39,7 +39,9 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Deque;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -159,7 +161,7 @@ class FilteredDumpTest {
                 Arguments.of("unreadable", List.of(begin(), Draft.of(EventType.TABLE_MAP, 3), Draft.xid())),
                 Arguments.of("cannot be unpacked", List.of(TableEvents.payload(plain, plain.length))),
                 Arguments.of(
-                        "more than it states", List.of(TableEvents.payload(frame, TableEvents.plain(begin()).length))),
+                        "cannot be unpacked", List.of(TableEvents.payload(frame, TableEvents.plain(begin()).length))),
                 Arguments.of("less than it states", List.of(TableEvents.payload(frame, plain.length + 19))),
                 Arguments.of("last event", List.of(begin(), query("shop", "ROLLBACK " + SECRET))));
     }
@@ -296,35 +298,81 @@ class FilteredDumpTest {
                 .hasSize(2 + 3);
     }
 
-    /** Their sockets take nothing once they are inside the event. */
+    /** More than there are open streams, and each with a filter of its own, so that some lose theirs. */
     @Test
-    void dumpsBeyondTheLimitWaitBeforeALargeEditedEventWithHeartbeatsUntilOneLeaves() throws IOException {
-        int start = commit(
+    void dumpsThatStallInsideALargeEditedEventHoldUpNobodyAndGoOnLater() throws IOException {
+        int start = commit(compressed(
                         begin(),
                         map(SHOWN),
                         map(HIDDEN),
-                        rows(SHOWN, 600_000, false),
+                        rows(SHOWN, 900_000, false),
                         rows(HIDDEN, 20, true),
-                        Draft.xid())
+                        Draft.xid()))
                 .start();
-        List<DumpRig.Client> stalled = new ArrayList<>();
-        while (stalled.size() < 16) {
-            DumpRig.Client client = from(start);
-            while (client.received().length() < 200_000) {
+        Map<DumpRig.Client, String> stalled = new LinkedHashMap<>();
+        while (stalled.size() < 20) {
+            String user = "team" + stalled.size();
+            rig().allow(user, access(TableFilter.Unfilterable.STOP, "shop.orders", user + ".*"));
+            DumpRig.Client client = from(user, start);
+            String wire = client.received();
+            for (; wire.length() < 200_000; wire += client.received()) {
                 filterThreads.remove().run();
             }
             client.channel().unsafe().outboundBuffer().setUserDefinedWritability(1, false);
-            drain(client);
-            stalled.add(client);
+            stalled.put(client, wire + drain(client));
         }
-        DumpRig.Client late = from(start);
 
-        String waiting = drain(late) + late.receivedWithin(2);
-        stalled.forEach(client -> client.channel().finishAndReleaseAll());
+        List<byte[]> whole = receive(from(start)).events();
 
-        assertThat(Received.of(waiting).heartbeats()).isPositive();
-        assertThat(Received.of(waiting).types()).doesNotContain(EventType.WRITE_ROWS);
-        assertThat(Received.of(waiting + drain(late)).types()).endsWith(EventType.WRITE_ROWS, EventType.XID);
+        assertThat(TableEvents.unpack(whole.get(1))).hasSizeGreaterThan(900_000);
+        stalled.forEach((client, wire) -> {
+            assertThat(wire.length()).isLessThan(600_000);
+            client.channel().unsafe().outboundBuffer().setUserDefinedWritability(1, true);
+            assertThat(Arrays.equals(Received.of(wire + drain(client)).events().get(1), whole.get(1)))
+                    .isTrue();
+        });
+    }
+
+    /** Debezium would count one among the events to skip when it resumes there. */
+    @Test
+    void sendsNoHeartbeatInsideATransactionAndDoesNotReadWhatItLeavesOutAgain() throws IOException {
+        Stream<Draft> hidden = IntStream.range(0, 500).mapToObj(n -> rows(HIDDEN, 8000, n == 499));
+        int start = commit(Stream.of(
+                                Stream.of(begin(), map(HIDDEN)),
+                                hidden,
+                                Stream.of(map(SHOWN), rows(SHOWN, 20, true), Draft.xid()))
+                        .flatMap(events -> events)
+                        .toArray(Draft[]::new))
+                .start();
+        DumpRig.Client client = from(start);
+        String before = client.receivedWithin(2);
+        filterThreads.remove().run();
+
+        String begun = before + client.receivedWithin(2) + client.receivedWithin(2);
+        filterThreads.remove().run();
+        Received all = Received.of(begun + client.receivedWithin(2));
+
+        assertThat(Received.of(begun).types()).containsExactly(EventType.GTID, EventType.QUERY);
+        assertThat(Received.of(begun).heartbeats())
+                .isPositive()
+                .isEqualTo(Received.of(before).heartbeats());
+        assertThat(all.types()).endsWith(EventType.WRITE_ROWS, EventType.XID);
+        assertThat(all.heartbeats()).isGreaterThan(Received.of(before).heartbeats());
+    }
+
+    @Test
+    void aPurgeUnderADumpByPositionEndsItWithAnError() throws IOException {
+        int start = commit(begin(), map(SHOWN), rows(SHOWN, 200_000, true), Draft.xid())
+                .start();
+        commit(begin(), map(SHOWN), rows(SHOWN, 200_000, true), Draft.xid());
+        DumpRig.Client client = from(start);
+        filterThreads.remove().run();
+        String first = client.received();
+        mirror.follow(log.rotate())
+                .store()
+                .purgeBefore(mirror.segment(log.active().name()));
+
+        assertThat(Received.of(first + drain(client)).error()).contains("was purged");
     }
 
     @ParameterizedTest

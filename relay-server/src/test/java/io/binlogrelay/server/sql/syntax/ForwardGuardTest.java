@@ -114,7 +114,7 @@ class ForwardGuardTest {
     }
 
     private static void check(byte[] sql, boolean multiStatements) {
-        ForwardGuard.check(sql, multiStatements, "read_only"::equals);
+        ForwardGuard.check(sql, multiStatements, "read_only"::equals, true);
     }
 
     private static void assertRefused(String sql, boolean multiStatements) {

@@ -1,9 +1,11 @@
 package io.binlogrelay.server.downstream.dump.filtered;
 
-import io.binlogrelay.server.access.TableFilter;
+import io.binlogrelay.server.filter.Audience;
 import io.binlogrelay.server.filter.BlockFilter;
 import io.binlogrelay.server.filter.FilteredBlock;
+import io.binlogrelay.server.filter.Kept;
 import io.binlogrelay.server.filter.Plan;
+import io.binlogrelay.server.filter.StreamedEvent;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.threads.DiskJob;
@@ -24,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * come to it while it is being made or is still cached. Thread-safe; no method waits.
  */
 public final class FilteredBlocks {
-    /** One for live streams, two for those that catch up and one for long transactions, so none holds up another. */
+    /** One for live streams, two for those that catch up, and one for long reads, which so hold up only each other. */
     public static final int THREADS = 4;
 
     private static final long MAX_CACHE_BYTES = 64 << 20;
@@ -35,8 +37,8 @@ public final class FilteredBlocks {
     private static final ThreadLocal<GivingWay> GIVING_WAY =
             ThreadLocal.withInitial(() -> new GivingWay(System::nanoTime));
 
-    final StreamSlots slots = new StreamSlots();
-    final Executor catchUpLane;
+    private final OpenStreams streams = new OpenStreams();
+    private final Executor catchUpLane;
     private final Executor liveLane;
     private final Executor longLane;
     private final BinlogStore store;
@@ -57,8 +59,8 @@ public final class FilteredBlocks {
         this.plans = new RecentlyUsed<>(cacheBytes / 4, Plan::heapBytes);
     }
 
-    public FilteredReader newReader(TableFilter filter) {
-        return new FilteredReader(this, filter);
+    public FilteredReader newReader(Audience audience) {
+        return new FilteredReader(this, audience);
     }
 
     @Nullable
@@ -87,16 +89,26 @@ public final class FilteredBlocks {
         return mine;
     }
 
-    BlockFilter filter(FilteredPlace key, FileIndex index) {
-        return new BlockFilter(store, key.file(), index, key.filter(), new BlockFilter.KeptPlans() {
+    private BlockFilter filter(FilteredPlace key, FileIndex index) {
+        return new BlockFilter(store, key.file(), index, key.audience(), new Kept() {
             @Override
-            public @Nullable Plan get(long start) {
+            public @Nullable Plan plan(long start) {
                 return plans.get(key.at(start));
             }
 
             @Override
-            public void put(long start, Plan plan) {
+            public void keep(long start, Plan plan) {
                 plans.put(key.at(start), plan);
+            }
+
+            @Override
+            public @Nullable StreamedEvent takeStream(long eventStart, long offset) {
+                return streams.take(key.at(eventStart), offset);
+            }
+
+            @Override
+            public void keep(StreamedEvent stream) {
+                streams.keep(key.at(stream.start()), stream);
             }
         });
     }
