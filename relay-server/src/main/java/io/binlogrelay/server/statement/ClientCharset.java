@@ -123,7 +123,7 @@ enum ClientCharset {
     }
 
     /** A trimmed Java runtime may lack it. */
-    private Charset javaCharset() {
+    Charset javaCharset() {
         return Charset.forName(Charset.isSupported(javaName) ? javaName : ASCII.javaName);
     }
 }
