@@ -118,6 +118,12 @@ public final class BinlogStore implements Closeable {
         return folder.binlog(segment);
     }
 
+    /** Where the file's summary of tables is kept. It can be written also if the store is read-only. */
+    public CacheFile summaryOf(Segment segment) {
+        Path binlog = folder.binlog(segment);
+        return new CacheFile(folder.disk(), DataFolder.summaryOf(binlog), binlog);
+    }
+
     /** The listener runs after each change of the {@link #view}, on the thread that made it, and must not wait. */
     public void onChange(Runnable listener) {
         catalog.onChange(listener);

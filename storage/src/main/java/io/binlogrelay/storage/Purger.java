@@ -118,6 +118,7 @@ final class Purger {
         try {
             disk.delete(DataFolder.indexOf(path));
             disk.delete(DataFolder.linkOf(path));
+            disk.delete(DataFolder.summaryOf(path));
             if (!view.generations().contains(generation)
                     && (next == null || !next.segment().generation().equals(generation))) {
                 folder.removeGeneration(generation.number());

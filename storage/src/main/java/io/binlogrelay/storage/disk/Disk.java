@@ -51,6 +51,11 @@ public interface Disk {
     /** Creates the file if need be, and keeps its content. */
     File openToWrite(Path file) throws IOException;
 
+    /** As {@link #openToWrite}, also for a command that root runs: a file that root creates goes to the folder's owner. */
+    default File openForOwner(Path file) throws IOException {
+        return openToWrite(file);
+    }
+
     /** Returns -1 if the file is not there. */
     long size(Path file) throws IOException;
 

@@ -1,11 +1,14 @@
 package io.binlogrelay.storage.disk;
 
 import java.io.Closeable;
+import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -23,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 public final class LocalDisk implements Disk {
     private static final FileAttribute<?> FILE_MODE = mode("rw-------");
     private static final FileAttribute<?> FOLDER_MODE = mode("rwx------");
+    private static final String OWNER = "unix:uid";
+    private static final Integer ROOT = 0;
 
     private static FileAttribute<?> mode(String text) {
         return PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(text));
@@ -41,6 +46,30 @@ public final class LocalDisk implements Disk {
     @Override
     public File openToWrite(Path file) throws IOException {
         return new ChannelFile(create(file));
+    }
+
+    /** It follows no link, since root may be writing in a folder that another user controls. */
+    @Override
+    public File openForOwner(Path file) throws IOException {
+        FileChannel channel;
+        try {
+            channel =
+                    FileChannel.open(file, Set.of(StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE), FILE_MODE);
+        } catch (FileAlreadyExistsException e) {
+            return new ChannelFile(FileChannel.open(file, StandardOpenOption.WRITE, LinkOption.NOFOLLOW_LINKS));
+        }
+        try {
+            Object owner = Files.getAttribute(file.resolveSibling(""), OWNER);
+            if (Files.getAttribute(file, OWNER, LinkOption.NOFOLLOW_LINKS).equals(ROOT) && !owner.equals(ROOT)) {
+                Files.setAttribute(file, OWNER, owner, LinkOption.NOFOLLOW_LINKS);
+            }
+            return new ChannelFile(channel);
+        } catch (IOException e) {
+            try (channel) {
+                Files.deleteIfExists(file);
+                throw e;
+            }
+        }
     }
 
     private static FileChannel create(Path file) throws IOException {

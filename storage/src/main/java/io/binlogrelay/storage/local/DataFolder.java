@@ -27,6 +27,9 @@ public record DataFolder(Disk disk, Path dir) {
     public static final String LINK = ".link";
     public static final String INDEX = ".idx";
 
+    /** It ends like an index, so a release that would not purge it removes it as a leftover when it starts. */
+    public static final String SUMMARY = ".tables.idx";
+
     private static final int FORMAT = 1;
     private static final String MANIFEST = "source.properties";
     private static final String VARIABLES = "source.variables";
@@ -69,6 +72,10 @@ public record DataFolder(Disk disk, Path dir) {
     /** It ends like an index, so a release that does not keep it up to date removes it as a leftover when it starts. */
     public static Path checkpointOf(Path binlog) {
         return beside(binlog, ".active.idx");
+    }
+
+    public static Path summaryOf(Path binlog) {
+        return beside(binlog, SUMMARY);
     }
 
     public static Path beside(Path binlog, String suffix) {

@@ -195,6 +195,9 @@ public final class Recovery {
     }
 
     private static boolean isLeftover(String entry, Set<String> binlogs) {
+        if (entry.endsWith(DataFolder.SUMMARY)) {
+            return !binlogs.contains(entry.substring(0, entry.length() - DataFolder.SUMMARY.length()));
+        }
         if (entry.endsWith(DataFolder.INDEX) || entry.endsWith(DataFolder.LINK)) {
             return !binlogs.contains(entry.substring(0, entry.lastIndexOf('.')));
         }
