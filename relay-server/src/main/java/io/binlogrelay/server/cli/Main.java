@@ -31,6 +31,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             VerifyCommand.class,
             LocateCommand.class,
             ExportCommand.class,
+            FindCommand.class,
+            TopCommand.class,
             StatusCommand.class,
             HashPasswordCommand.class,
             PrepareCommand.class

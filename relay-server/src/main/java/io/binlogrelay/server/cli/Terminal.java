@@ -1,23 +1,19 @@
 package io.binlogrelay.server.cli;
 
+import io.binlogrelay.server.search.Wording;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Text for a terminal. */
 final class Terminal {
-    private static final Pattern UNPRINTABLE = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
-
     private Terminal() {}
 
     /** Text from a client, a server or a file must not start a line or steer the terminal. */
     static String printable(String text) {
-        return UNPRINTABLE
-                .matcher(text)
-                .replaceAll(match -> "\\\\u%04X".formatted(match.group().codePointAt(0)));
+        return Wording.printable(text);
     }
 
     /** For a command that the operator is to paste. */

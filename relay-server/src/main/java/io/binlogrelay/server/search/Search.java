@@ -1,0 +1,230 @@
+package io.binlogrelay.server.search;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.server.changes.Change;
+import io.binlogrelay.server.changes.Operation;
+import io.binlogrelay.server.changes.TransactionChanges;
+import io.binlogrelay.server.history.Gap;
+import io.binlogrelay.server.history.History;
+import io.binlogrelay.server.history.Stretch;
+import io.binlogrelay.server.summary.FileWalk;
+import io.binlogrelay.server.summary.Pace;
+import io.binlogrelay.server.summary.Span;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.lookup.Lookup;
+import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.PurgedException;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentLink;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * One pass over the history, in which each transaction of a range of time counts once. A {@link Collector} gets those that
+ * the summary cannot answer for. Waits for the disk. Not thread-safe.
+ */
+public final class Search {
+    private static final int MAX_GAPS = 20;
+    private static final int MAX_GAP_CHARS = 1000;
+
+    /** An index knows only the second of a MySQL 5.7 commit, and a link that of a rotation. */
+    private static final long SECOND_MICROS = 1_000_000;
+
+    interface Collector {
+        /**
+         * Returns false if it needs the span's transactions one by one.
+         *
+         * @param whole whether all of them count
+         */
+        boolean take(Span span, boolean whole, Sight sight);
+
+        /** Gets a transaction as the caller may see it. Returns false to end the search. */
+        boolean take(TransactionChanges transaction, Sight sight);
+    }
+
+    private final BinlogStore store;
+    private final Criteria criteria;
+    private final Pace pace;
+    private final long sinceMicros;
+    private final long untilMicros;
+    private final List<String> gaps = new ArrayList<>();
+    private boolean trustsClock;
+    private long unknown;
+    private boolean damaged;
+    private boolean saved = true;
+
+    public Search(BinlogStore store, Criteria criteria, Pace pace) {
+        this.store = store;
+        this.criteria = criteria;
+        this.pace = pace;
+        this.sinceMicros = criteria.sinceMicros();
+        this.untilMicros = criteria.untilMicros();
+    }
+
+    /** Opens no file that was closed before the range. Had the source's clock been set back, one might have mattered. */
+    Search trustingTheClock() {
+        trustsClock = true;
+        return this;
+    }
+
+    /** Call it once. */
+    Coverage run(Collector collector) throws IOException {
+        History history = History.of(store);
+        List<Stretch> range = new ArrayList<>();
+        Stretch before = null;
+        for (Stretch stretch : history.stretches()) {
+            pace.reached(stretch.file(), stretch.from());
+            boolean tooOld = isTooOld(stretch.file(), history.view());
+            if (tooOld && range.isEmpty()) {
+                before = stretch;
+                continue;
+            }
+            range.add(stretch);
+            if (!tooOld && !walk(stretch, collector)) {
+                break;
+            }
+        }
+        if (before != null) {
+            // What is missing between that file and the next may lie in the range.
+            range.add(0, before);
+        } else if (!range.isEmpty()) {
+            noteStart(history.view());
+        }
+        noteGaps(history, range);
+        return new Coverage(unknown, List.copyOf(gaps), damaged, saved);
+    }
+
+    /** Commit times need not rise, so only a file's index can tell. */
+    private boolean isTooOld(Segment file, StoreView view) throws IOException {
+        Instant since = criteria.since();
+        Instant closed = view.closedAt(file);
+        if (since == null || closed == null || closed.plusSeconds(1).isAfter(since)) {
+            return false;
+        }
+        if (trustsClock) {
+            return true;
+        }
+        try {
+            FileIndex index = store.reader().index(file);
+            return IntStream.range(0, index.blockCount())
+                    .allMatch(i -> index.block(i).summary().latestMicros() + SECOND_MICROS <= sinceMicros);
+        } catch (BinlogFault | PurgedException e) {
+            return true;
+        }
+    }
+
+    private boolean walk(Stretch stretch, Collector collector) throws IOException {
+        Segment file = stretch.file();
+        FileWalk walk = new FileWalk(store, file, pace);
+        try {
+            FileIndex index = store.reader().index(file);
+            boolean goOn = walk.walk(index, new InFile(stretch, index, collector));
+            if (goOn && index.lastBytes() == null) {
+                new Lookup(store.reader()).wholeIndex(file);
+            }
+            return goOn;
+        } catch (BinlogFault fault) {
+            damaged = true;
+            note("A stored file is damaged, and the rest of it was not searched: " + fault.getMessage());
+        } catch (PurgedException e) {
+            note(file + " was purged before all of it was searched");
+        } finally {
+            saved &= walk.isSaved();
+        }
+        return true;
+    }
+
+    private void noteStart(StoreView view) {
+        Segment oldest = view.segments().get(0);
+        SegmentLink link = oldest.link();
+        Instant since = criteria.since();
+        boolean first = oldest.generation().number() == 1
+                && requireNonNull(FileName.parse(oldest.name())).number() == 1;
+        if (since != null && link != null && since.isBefore(link.begun()) && !first) {
+            note("The range begins before the store: the oldest file, %s, was begun at %s"
+                    .formatted(oldest, link.begun()));
+        }
+    }
+
+    /** Damage counts only where the search has met it. A sound summary also answers for bytes that were lost later. */
+    private void noteGaps(History history, List<Stretch> range) throws IOException {
+        try {
+            history.gaps(range).stream()
+                    .filter(gap -> gap.kind() != Gap.Kind.DAMAGE)
+                    .forEach(gap -> note(gap.sentence()));
+        } catch (PurgedException e) {
+            note("Files were purged during the search, so it could not look for gaps between them");
+        }
+    }
+
+    private void note(String gap) {
+        if (gaps.size() < MAX_GAPS) {
+            gaps.add(gap.length() > MAX_GAP_CHARS ? gap.substring(0, MAX_GAP_CHARS) + " .." : gap);
+        } else if (gaps.size() == MAX_GAPS) {
+            gaps.add("There are more gaps");
+        }
+    }
+
+    /** Holds what one file has to the range of time, and leaves out its repeats. */
+    private final class InFile implements FileWalk.Visitor {
+        private final Stretch stretch;
+        private final FileIndex index;
+        private final Collector collector;
+        private final Sight sight;
+
+        InFile(Stretch stretch, FileIndex index, Collector collector) {
+            this.stretch = stretch;
+            this.index = index;
+            this.collector = collector;
+            this.sight = new Sight(criteria, stretch.file().generation());
+        }
+
+        @Override
+        public boolean take(Span span) {
+            if (span.latestMicros() < sinceMicros || span.earliestMicros() >= untilMicros) {
+                return true;
+            }
+            boolean whole = span.earliestMicros() >= sinceMicros && span.latestMicros() < untilMicros && !repeats(span);
+            boolean taken = (whole || span.unknown() == 0) && collector.take(span, whole, sight);
+            unknown += taken ? span.unknown() : 0;
+            return taken;
+        }
+
+        @Override
+        public boolean take(TransactionChanges transaction) {
+            if (transaction.latestMicros() < sinceMicros
+                    || transaction.head().originalMicros() >= untilMicros
+                    || !stretch.holds(transaction.head().gtid())) {
+                return true;
+            }
+            for (Change change : transaction.changes()) {
+                unknown += change.operation() == Operation.UNKNOWN ? 1 : 0;
+            }
+            return collector.take(sight.view(transaction), sight);
+        }
+
+        /** Whether any of its transactions may count elsewhere. */
+        private boolean repeats(Span span) {
+            if (!stretch.anonymous()) {
+                return true;
+            }
+            for (long offset = span.start();
+                    offset < span.end() && !stretch.repeats().isEmpty(); ) {
+                Block block = index.blockAt(offset);
+                if (block.summary().gtids().intersects(stretch.repeats())) {
+                    return true;
+                }
+                offset = block.end();
+            }
+            return false;
+        }
+    }
+}
