@@ -54,7 +54,8 @@ record RandomColumn(String type, Supplier<String> value) {
                 "DECIMAL(%d, %d)".formatted(digits, scale),
                 () -> "'" + (random.nextBoolean() ? "-0" : "0") + digits(random, digits - scale) + "."
                         + digits(random, scale) + "0'"));
-        all.add(new RandomColumn("FLOAT", () -> Float.toString(random.nextFloat() * 1000)));
+        // mysqldump keeps six digits of a FLOAT, and a restored row must still match its image.
+        all.add(new RandomColumn("FLOAT", () -> Double.toString(random.nextInt(1_000_000) / 1000.0)));
         all.add(new RandomColumn("DOUBLE", () -> Double.toString(random.nextGaussian() * 1e100)));
         int bits = random.nextInt(1, 65);
         all.add(new RandomColumn(
