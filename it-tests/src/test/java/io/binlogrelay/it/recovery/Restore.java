@@ -42,7 +42,7 @@ final class Restore {
         run(dump, target);
     }
 
-    /** {@code mysqlbinlog FOLDER/export.* | mysql --binary-mode}, with the target's programs. */
+    /** {@code mysqlbinlog FOLDER/export.* | mysql}, with the target's programs. */
     static void apply(Path folder, Mysql target) {
         Path script = folder.resolveSibling(folder.getFileName() + ".sql");
         List<String> command =
@@ -62,6 +62,7 @@ final class Restore {
                 .command(
                         "mysql",
                         "--binary-mode",
+                        "--skip-comments",
                         "--max-allowed-packet=1G",
                         "--host=127.0.0.1",
                         "--port=" + target.port(),

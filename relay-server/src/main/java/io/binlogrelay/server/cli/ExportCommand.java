@@ -250,9 +250,10 @@ final class ExportCommand implements Callable<Integer> {
                                     next.position(),
                                     next.committed())));
         }
+        // From 8.4 on mysql sends comments as statements, which the server refuses inside a CREATE TABLE ... SELECT.
         rows.add(List.of(
                 "Apply with",
-                "mysqlbinlog %s/%s.* | mysql --binary-mode"
+                "mysqlbinlog %s/%s.* | mysql --binary-mode --skip-comments"
                         .formatted(Terminal.shellWord(output.toString()), ExportFiles.BASE)));
         Terminal.table(rows).forEach(out::println);
         result.notes().forEach(note -> out.println("note: " + Terminal.printable(note)));
