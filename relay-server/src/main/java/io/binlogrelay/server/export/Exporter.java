@@ -180,12 +180,12 @@ public final class Exporter {
     private void writeEmpty(EventView gtid, BinlogFileWriter out) throws IOException {
         Checksum checksum = out.checksum();
         byte[] head = gtid.copy();
-        EventEdits.shortenTransaction(
-                head, gtid.length() + ArtificialEvents.beginBytes(checksum) + ArtificialEvents.xidBytes(checksum));
+        EventEdits.setTransactionLength(
+                head, gtid.length() + ArtificialEvents.beginBytes(checksum) + ArtificialEvents.commitBytes(checksum));
         byte[] nothing = {};
         out.write(Arrays.copyOf(head, gtid.bodyEnd(checksum)), nothing);
         out.write(ArtificialEvents.begin(gtid, 0, Checksum.NONE), nothing);
-        out.write(ArtificialEvents.xid(gtid, Checksum.NONE), nothing);
+        out.write(ArtificialEvents.commit(gtid, 0, Checksum.NONE), nothing);
         emptied++;
     }
 

@@ -43,9 +43,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** On stores that mirror model servers. Real servers apply the files in ExportIT. */
 class ExportCommandTest {
-    /** Of the transaction_length in a GTID event's body. */
-    private static final int LENGTH_AT = 49;
-
     @TempDir
     Path folder;
 
@@ -245,8 +242,7 @@ class ExportCommandTest {
         List<String> starts = new ArrayList<>();
         for (int i = 0; i < 4; i++) {
             starts.add("binlog.000001:"
-                    + a.commit(withLength(ModelTransaction.rows(null, random, 20)))
-                            .start());
+                    + a.commit(ModelTransaction.rows(null, random, 20)).start());
         }
         mirror.follow(a);
 
@@ -329,22 +325,16 @@ class ExportCommandTest {
     /** The first server is the primary. */
     private void commit(int count, ModelLog... servers) {
         for (int i = 0; i < count; i++) {
-            ModelTransaction next = withLength(ModelTransaction.rows(servers[0].nextGtid(""), random, 50));
+            ModelTransaction next = ModelTransaction.rows(servers[0].nextGtid(""), random, 50);
             Stream.of(servers).forEach(server -> server.commit(next));
         }
     }
 
     private void commitEvents(Draft... body) {
         Gtid gtid = a.nextGtid("");
-        a.commit(withLength(new ModelTransaction(
+        a.commit(new ModelTransaction(
                 gtid,
-                Stream.concat(Stream.of(Draft.gtid(gtid, 1)), Stream.of(body)).toList())));
-    }
-
-    /** The model states no length, which could then not be lowered. */
-    private static ModelTransaction withLength(ModelTransaction transaction) {
-        transaction.events().get(0).body()[LENGTH_AT] = (byte) 250;
-        return transaction;
+                Stream.concat(Stream.of(Draft.gtid(gtid, 1)), Stream.of(body)).toList()));
     }
 
     private static String of(ModelLog server, String numbers) {
@@ -394,7 +384,7 @@ class ExportCommandTest {
         }
     }
 
-    /** In order. One whose BEGIN is followed by its Xid is marked as empty. */
+    /** In order. One whose BEGIN is followed by its COMMIT is marked as empty. */
     private static List<String> gtidsIn(List<Path> files) throws IOException {
         List<String> gtids = new ArrayList<>();
         for (Path file : files) {
@@ -403,7 +393,7 @@ class ExportCommandTest {
                 EventView event = new EventView(bytes, at, bytes.length - at);
                 if (EventType.beginsTransaction(event.type())) {
                     gtids.add(String.valueOf(event.transactionHead().gtid()));
-                } else if (event.type() == EventType.XID && before == EventType.QUERY) {
+                } else if (event.type() == EventType.QUERY && before == EventType.QUERY) {
                     gtids.add(gtids.remove(gtids.size() - 1) + " empty");
                 }
                 before = event.type();
