@@ -24,6 +24,7 @@ final class Restore {
         List<String> options = new ArrayList<>(List.of(
                 "--single-transaction",
                 "--hex-blob",
+                "--default-character-set=utf8mb4",
                 source.version().atLeast(MysqlVersion.V8_0) ? "--source-data=2" : "--master-data=2",
                 "--result-file=" + file,
                 "--databases"));
