@@ -14,6 +14,15 @@ public enum NameCase {
         return variables.getOrDefault("lower_case_table_names", "0").equals("0") ? SENSITIVE : INSENSITIVE;
     }
 
+    /** The spelling that all names have in common which mean the same. */
+    public String fold(String name) {
+        StringBuilder folded = new StringBuilder(name);
+        for (int i = 0; this == INSENSITIVE && i < name.length(); i++) {
+            folded.setCharAt(i, Character.toLowerCase(name.charAt(i)));
+        }
+        return folded.toString();
+    }
+
     /** MySQL lowers each character by itself, which {@link String#toLowerCase} does not do for Greek and Turkish. */
     boolean same(char one, char other) {
         return one == other || (this == INSENSITIVE && Character.toLowerCase(one) == Character.toLowerCase(other));

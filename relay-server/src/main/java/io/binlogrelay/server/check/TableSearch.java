@@ -1,14 +1,12 @@
 package io.binlogrelay.server.check;
 
-import io.binlogrelay.protocol.binlog.EventBytes;
 import io.binlogrelay.protocol.binlog.EventStream;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
+import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
-import io.binlogrelay.protocol.binlog.QueryEvent;
 import io.binlogrelay.protocol.binlog.TableMapEvent;
 import io.binlogrelay.protocol.binlog.UnpackedEvents;
-import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.access.NameCase;
 import io.binlogrelay.server.access.TableName;
 import io.binlogrelay.server.access.TablePattern;
@@ -27,8 +25,6 @@ import java.util.Set;
 
 /** Looks in a store, newest file first, for a table that each pattern matches. Waits for the disk. */
 final class TableSearch {
-    /** A longer statement is no DDL. */
-    private static final int MAX_STATEMENT_BYTES = 16 << 20;
 
     private static final int MAX_REMEMBERED = 65_536;
 
@@ -90,17 +86,18 @@ final class TableSearch {
     private void file(BinlogStore store, Segment file) throws IOException {
         FileIndex index = store.reader().index(file);
         EventCursor events = store.reader().events(file, index, index.head().end());
-        int version =
-                ServerVersion.parse(index.head().description().serverVersion()).number();
         tried.clear();
         try (UnpackedEvents unpacked = new UnpackedEvents(events)) {
-            walk(unpacked, NameCase.of(file.generation().variables()), version);
+            walk(
+                    unpacked,
+                    NameCase.of(file.generation().variables()),
+                    index.head().description());
         } finally {
             searchedBytes += events.start();
         }
     }
 
-    private void walk(EventStream events, NameCase names, int serverVersion) throws IOException {
+    private void walk(EventStream events, NameCase names, FormatDescription description) throws IOException {
         for (EventView event = events.next(); event != null; event = events.next()) {
             cutShort = bytesLeft <= 0;
             if (cutShort) {
@@ -111,7 +108,7 @@ final class TableSearch {
                 TableMapEvent map = TableMapEvent.of(event);
                 tryOn(new TableName(map.database(), map.table()), names);
             } else if (event.type() == EventType.QUERY) {
-                namedBy(events, event, serverVersion).forEach(table -> tryOn(table, names));
+                namedBy(events, event, description).forEach(table -> tryOn(table, names));
             }
             if (!goesOn()) {
                 return;
@@ -119,18 +116,12 @@ final class TableSearch {
         }
     }
 
-    private static Set<TableName> namedBy(EventStream events, EventView event, int serverVersion) throws IOException {
-        if (event.length() > MAX_STATEMENT_BYTES || event.queryIs("BEGIN", events.checksum())) {
-            return Set.of();
-        }
-        QueryEvent query = QueryEvent.of(event);
-        LoggedStatement statement = LoggedStatement.of(new LoggedText(
-                EventBytes.of(events, event, event.queryTextStart()).readAllBytes(),
-                query.database().text(),
-                query.sqlMode(),
-                query.clientCollationId(),
-                serverVersion));
-        return statement instanceof LoggedStatement.OnTables named ? named.tables() : Set.of();
+    private static Set<TableName> namedBy(EventStream events, EventView event, FormatDescription description)
+            throws IOException {
+        LoggedText text = event.queryIs("BEGIN", events.checksum()) ? null : LoggedText.of(events, event, description);
+        return text != null && LoggedStatement.of(text) instanceof LoggedStatement.OnTables named
+                ? named.tables()
+                : Set.of();
     }
 
     private void tryOn(TableName table, NameCase names) {

@@ -194,7 +194,7 @@ final class ExportCommand implements Callable<Integer> {
                 : new Before.Time(((LocateTarget.Time) target).time());
     }
 
-    private static @Nullable Position position(String text) {
+    static @Nullable Position position(String text) {
         Matcher parts = POSITION.matcher(text.strip());
         return parts.matches() ? new Position(parts.group(1), Long.parseLong(parts.group(2))) : null;
     }

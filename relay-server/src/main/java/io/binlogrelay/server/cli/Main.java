@@ -30,6 +30,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             CheckCommand.class,
             VerifyCommand.class,
             LocateCommand.class,
+            UndoCommand.class,
             ExportCommand.class,
             FindCommand.class,
             TopCommand.class,

@@ -17,13 +17,14 @@ import java.io.IOException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the place in a history that an operator means, or refuses. The history must not be empty. */
-final class Places {
+public final class Places {
     /** An offset between the transactions of one of the history's stretches. */
     record Place(int stretch, long offset) {
         boolean isAfter(Place other) {
@@ -42,6 +43,19 @@ final class Places {
         this.view = history.view();
         this.stretches = history.stretches();
         this.notes = notes;
+    }
+
+    /** The one transaction that a GTID or a position means. */
+    public static Lookup.Found transaction(History history, ExportRequest.Before wanted) throws IOException {
+        if (history.view().isEmpty()) {
+            throw new ExportRefused("The store is empty");
+        }
+        Places places = new Places(history, new HashSet<>());
+        Lookup.Found found = places.transactionAt(places.of(wanted));
+        if (found == null) {
+            throw new ExportRefused("No transaction starts at that position");
+        }
+        return found;
     }
 
     Place of(ExportRequest.Before before) throws IOException {

@@ -179,7 +179,7 @@ final class Selection {
                 }
             }
             case NONE -> {
-                if (visibility.showsStatement(events, event, query)) {
+                if (visibility.showsStatement(events, event)) {
                     context.keep();
                     keepChange(event);
                 }

@@ -1,12 +1,10 @@
 package io.binlogrelay.server.filter;
 
-import io.binlogrelay.protocol.binlog.EventBytes;
 import io.binlogrelay.protocol.binlog.EventStream;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.binlog.FormatDescription;
 import io.binlogrelay.protocol.binlog.QueryEvent;
 import io.binlogrelay.protocol.binlog.TableMapEvent;
-import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.access.NameCase;
 import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.access.TableName;
@@ -19,9 +17,6 @@ import java.util.Map;
 
 /** A filter as it applies to one file: which of its tables, databases and statements an account may see. Not thread-safe. */
 public final class Visibility {
-    /** A statement is held whole while it is judged. DDL with 8,192 partitions stays far below this. */
-    private static final int MAX_STATEMENT_BYTES = 16 << 20;
-
     private static final int MAX_REMEMBERED = 4096;
 
     private final TableFilter filter;
@@ -54,17 +49,12 @@ public final class Visibility {
     }
 
     /** @param event the stream's current one: a Query event that does not merely delimit a transaction */
-    boolean showsStatement(EventStream events, EventView event, QueryEvent query)
-            throws IOException, UnfilterableException {
-        if (event.length() > MAX_STATEMENT_BYTES) {
-            return unfilterable("a statement of over " + (MAX_STATEMENT_BYTES >> 20) + " MiB");
+    boolean showsStatement(EventStream events, EventView event) throws IOException, UnfilterableException {
+        LoggedText text = LoggedText.of(events, event, description);
+        if (text == null) {
+            return unfilterable("a statement of over " + (LoggedText.MAX_BYTES >> 20) + " MiB");
         }
-        LoggedStatement statement = LoggedStatement.of(new LoggedText(
-                EventBytes.of(events, event, event.queryTextStart()).readAllBytes(),
-                query.database().text(),
-                query.sqlMode(),
-                query.clientCollationId(),
-                ServerVersion.parse(description.serverVersion()).number()));
+        LoggedStatement statement = LoggedStatement.of(text);
         if (statement instanceof LoggedStatement.OnTables named) {
             long allowed = named.tables().stream().filter(this::shows).count();
             return allowed == named.tables().size()

@@ -15,6 +15,24 @@ public sealed interface LoggedStatement {
         return Readings.of(logged);
     }
 
+    /**
+     * For a statement on tables or a database: whether it is sure to change neither the columns, the keys nor the rows of a
+     * table that already exists, as {@code CREATE TABLE copy LIKE t} and {@code ANALYZE TABLE t} are.
+     */
+    static boolean leavesTablesAsTheyAre(LoggedText logged) {
+        try {
+            LoggedTokens tokens = new LoggedTokens(logged);
+            if (tokens.accept("CREATE")) {
+                return !tokens.atAny("INDEX", "UNIQUE", "FULLTEXT", "SPATIAL");
+            }
+            return tokens.accept("ALTER")
+                    ? tokens.atAny("DATABASE", "SCHEMA")
+                    : tokens.atAny("ANALYZE", "OPTIMIZE", "FLUSH");
+        } catch (Doubt.Raised doubt) {
+            return false;
+        }
+    }
+
     /** @param tables never empty. Views count as tables. If a name could mean two tables, both are here. */
     record OnTables(Set<TableName> tables) implements LoggedStatement {
         public OnTables {

@@ -37,7 +37,7 @@ final class BodyReader {
     }
 
     long left() {
-        return end - at + beyond;
+        return beyond + end - at;
     }
 
     int u8() throws IOException {

@@ -1,0 +1,43 @@
+package io.binlogrelay.server.undo;
+
+import io.binlogrelay.protocol.binlog.row.RowOperation;
+import io.binlogrelay.protocol.binlog.row.TableLayout;
+import io.binlogrelay.server.access.TableName;
+import java.util.BitSet;
+
+/** A table as the transaction saw it, and how many of its rows that changed. */
+public final class UndoneTable {
+    final TableLayout layout;
+
+    /** Empty if the binlog does not name a primary key. */
+    final BitSet key = new BitSet();
+
+    /** Keeps equal rows of two tables apart. */
+    final int number;
+
+    private final long[] rows = new long[RowOperation.values().length];
+
+    UndoneTable(TableLayout layout, int number) {
+        this.layout = layout;
+        this.number = number;
+        layout.primaryKey().forEach(key::set);
+    }
+
+    public TableName name() {
+        return new TableName(layout.table().database(), layout.table().table());
+    }
+
+    /** What the transaction did, not what reverses it. */
+    public long rows(RowOperation operation) {
+        return rows[operation.ordinal()];
+    }
+
+    /** If not, a later change is known to be to the same row only if it starts from or leads to the very same values. */
+    public boolean hasKnownKey() {
+        return !key.isEmpty();
+    }
+
+    void count(RowOperation operation) {
+        rows[operation.ordinal()]++;
+    }
+}
