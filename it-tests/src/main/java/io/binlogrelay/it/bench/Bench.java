@@ -34,6 +34,12 @@ public final class Bench {
             new Part("crowd", "10,000 live streams", Live::crowd),
             new Part("storm", "5,000 clients that connect at once", Storm::run),
             new Part("ingest", "an empty relay beside mysqlbinlog --raw", Ingest::run),
+            new Part("find", "find and top on 2 GB, beside mysqlbinlog -v and grep", Searches::run),
+            new Part(
+                    "summary",
+                    "ingest with the summary of tables and without",
+                    rig -> Ingest.withSummaries(rig, false)),
+            new Part("summary-zstd", "the same with compressed transactions", rig -> Ingest.withSummaries(rig, true)),
             new Part("semi-sync", "commits that wait for the relay, or for a mysqld replica", SemiSync::run),
             new Part("growth", "start-up, heap and GTID lookup with 100 and 1,000 files", Growth::run),
             new Part(
@@ -108,7 +114,7 @@ public final class Bench {
     private static void printUsage(PrintStream out) {
         out.println(
                 "scripts/bench [--quick] [--rounds=N] [--out=FOLDER] [PART...]    every part, unless some are named\n");
-        PARTS.forEach(part -> out.printf("  %-11s %s%n", part.name(), part.summary()));
+        PARTS.forEach(part -> out.printf("  %-12s %s%n", part.name(), part.summary()));
         out.println("""
 
   --quick          tiny sizes, to try the benchmark itself; its figures mean nothing

@@ -14,6 +14,8 @@ import java.util.function.Function;
 
 /** How fast a relay that has just been launched copies a source's files, beside mysqlbinlog. */
 final class Ingest {
+    static final String NO_SUMMARIES = "-Dbinlogrelay.summarise=false";
+
     private static final int FILES = 3;
     private static final int POLL_MILLIS = 5;
 
@@ -23,12 +25,12 @@ final class Ingest {
 
     private Ingest(Rig rig) {
         this.rig = rig;
-        rig.writeHistory(FILES, rig.scale.transactions());
         end = rig.source.position();
         bytes = rig.logBytes();
     }
 
     static void run(Rig rig) {
+        rig.writeHistory(FILES, rig.scale.transactions());
         Ingest part = new Ingest(rig);
         for (String sslMode : List.of("disabled", "required")) {
             List<Rounds<Double>> rounds =
@@ -43,8 +45,25 @@ final class Ingest {
         }
     }
 
-    private double relay(String sslMode) {
-        Relay relay = rig.relay(rig.source).set("source.ssl_mode", sslMode).launch();
+    /** What keeping the summary of tables costs ingest. */
+    static void withSummaries(Rig rig, boolean compressed) {
+        rig.source.exec("SET binlog_transaction_compression = " + compressed);
+        Searches.writeLog(rig);
+        Ingest part = new Ingest(rig);
+        List<Rounds<Double>> rounds =
+                rig.alternate(List.of(() -> part.relay("disabled"), () -> part.relay("disabled", NO_SUMMARIES)));
+        Figure with = rounds.get(0).of(speed -> speed);
+        Figure without = rounds.get(1).of(speed -> speed);
+        String measure = "Ingest of %s GB%s, MB/s"
+                .formatted(Figure.format(part.bytes / 1e9), compressed ? " of compressed transactions" : "");
+        rig.report.row(measure, with, "without summaries", without, Report.ratioAtLeast(0.9, with, without));
+    }
+
+    private double relay(String sslMode, String... jvmFlags) {
+        Relay relay = rig.relay(rig.source)
+                .set("source.ssl_mode", sslMode)
+                .jvmFlags(jvmFlags)
+                .launch();
         double speed = megabytesPerSecond(relay::binlog);
         relay.stop();
         Folders.delete(relay.dataDir());
