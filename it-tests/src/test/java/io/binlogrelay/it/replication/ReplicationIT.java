@@ -11,12 +11,14 @@ import io.binlogrelay.it.fixture.MysqlVersion;
 import io.binlogrelay.it.fixture.Program;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
+import io.binlogrelay.it.recovery.RowCounts;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Event;
 import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
+import io.binlogrelay.it.workload.RandomTables;
 import io.binlogrelay.it.workload.RichWorkload;
 import java.nio.file.Path;
 import java.util.List;
@@ -48,6 +50,11 @@ class ReplicationIT {
         assertThat(source.dumpThreads()).isEqualTo(1);
         assertEveryKindWasRelayed(version, Mirror.events(relay));
         assertMysqlbinlogReadsAndFetches(source, relay);
+
+        try (RandomTables everyType = new RandomTables(source, version.ordinal())) {
+            everyType.commit(30);
+        }
+        RowCounts.assertSame(source, relay);
     }
 
     @Test

@@ -19,6 +19,8 @@ public final class Fuzzer {
             "stream", StreamTarget::new,
             "binlog", BinlogTarget::new,
             "side-files", SideFileTarget::new,
+            "changes", ChangesTarget::new,
+            "summary", SummaryTarget::new,
             "sql", SqlTarget::new));
 
     private static Target target;
