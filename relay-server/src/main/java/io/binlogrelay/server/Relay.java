@@ -22,6 +22,8 @@ import io.binlogrelay.server.http.RelayStatus;
 import io.binlogrelay.server.http.StatusToken;
 import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.proxy.ProxyService;
+import io.binlogrelay.server.search.BusiestTables;
+import io.binlogrelay.server.search.TableWatch;
 import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.transport.Transport;
@@ -59,6 +61,7 @@ public final class Relay implements AutoCloseable {
 
     private static final int DISK_THREADS = 4;
     private static final int SQL_THREADS = 2;
+    private static final int SEARCH_THREADS = 2;
     private static final int LOOKUP_THREADS = 8;
     private static final int MAX_QUEUED_LOOKUPS = 10_000;
     private static final int STOP_SECONDS = 10;
@@ -158,7 +161,8 @@ public final class Relay implements AutoCloseable {
                 retentionThread(),
                 pool("disk", DISK_THREADS),
                 pool("filter", FilteredBlocks.THREADS),
-                pool("sql", SQL_THREADS));
+                pool("sql", SQL_THREADS),
+                pool("search", SEARCH_THREADS));
         SourceClient client = new SourceClient(sourceLoop, lookups, config.source());
         core = new RelayCore(config, threads, clock, disk, client::connect, sessions, limits.dumpFiles());
 
@@ -171,7 +175,8 @@ public final class Relay implements AutoCloseable {
                 core.counters());
         trail = audit;
         parts.push(audit::renewAllQuotas);
-        openHttpPort(core, limits, audit);
+        TableWatch tables = new TableWatch(core.store(), clock, thread("summary"));
+        openHttpPort(core, limits, audit, tables.busiest());
         openMysqlPort(core, limits, audit, threads.disk(), lookups);
 
         Position end = core.store().view().end();
@@ -192,10 +197,12 @@ public final class Relay implements AutoCloseable {
         if (shortfall != null) {
             operatorLog().warn("Further clients will get error 1040: " + shortfall.cause() + "; " + shortfall.remedy());
         }
+        tables.start();
         core.start().join();
     }
 
-    private void openHttpPort(RelayCore core, ClientLimits limits, AuditTrail audit) throws IOException {
+    private void openHttpPort(RelayCore core, ClientLimits limits, AuditTrail audit, BusiestTables busiest)
+            throws IOException {
         RelayConfig config = core.config();
         RelayInfo info =
                 new RelayInfo(config.serverId(), core.uuid(), config.listen().address(), clock.instant());
@@ -215,7 +222,7 @@ public final class Relay implements AutoCloseable {
         saveStatusToken(config);
         EventExecutor reportThread = thread("http-report");
         new HttpPort(loops("http", 1).next(), reportThread, limits.httpConnections())
-                .listen(config.http().address(), httpGate, info, readiness, status);
+                .listen(config.http().address(), httpGate, info, readiness, status, busiest::look);
     }
 
     private List<OldPasswordUse> oldPasswordUses() {

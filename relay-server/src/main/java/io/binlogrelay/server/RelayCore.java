@@ -4,10 +4,12 @@ import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.DumpService;
 import io.binlogrelay.server.retention.RetentionService;
+import io.binlogrelay.server.search.Search;
 import io.binlogrelay.server.sql.SqlEngine;
 import io.binlogrelay.server.sql.admin.AdminStatements;
 import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.log.StoreBinlogs;
+import io.binlogrelay.server.sql.show.SearchStatements;
 import io.binlogrelay.server.sql.show.ShowStatements;
 import io.binlogrelay.server.sql.state.GlobalVariables;
 import io.binlogrelay.server.status.Counters;
@@ -44,6 +46,7 @@ public final class RelayCore {
      * @param disk reads of the store for dumps and of what start-up skipped, and syncs ahead of the writer
      * @param filter reads of the store for the dumps of accounts with a table filter
      * @param sql statements that wait for the disk or are too long for an event loop
+     * @param search the statements that search the stored transactions
      */
     public record Threads(
             EventExecutor source,
@@ -52,7 +55,8 @@ public final class RelayCore {
             EventExecutor retention,
             Executor disk,
             Executor filter,
-            Executor sql) {}
+            Executor sql,
+            Executor search) {}
 
     /** Start-up and the clients that come back have the disk to themselves for this long. */
     private static final int CHECK_PAUSE_SECONDS = 5;
@@ -134,6 +138,8 @@ public final class RelayCore {
         sql = new SqlEngine(
                 new GlobalVariables(this::config, uuid, log, syncer),
                 new ShowStatements(this::config, access, log, sessions, syncer, counters, clock),
+                new SearchStatements(
+                        (criteria, pace) -> new Search(store, criteria, pace), access, clock, threads.search()),
                 new AdminStatements(log, sessions, syncer, operatorLog),
                 log,
                 syncer,

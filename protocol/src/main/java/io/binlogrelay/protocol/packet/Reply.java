@@ -20,7 +20,11 @@ public sealed interface Reply {
     record Failed(ServerError error) implements Reply {}
 
     /** A text result set; a null cell is SQL NULL. */
-    record Rows(List<Column> columns, List<List<@Nullable String>> rows) implements Reply {}
+    record Rows(List<Column> columns, List<List<@Nullable String>> rows, int warnings) implements Reply {
+        public Rows(List<Column> columns, List<List<@Nullable String>> rows) {
+            this(columns, rows, 0);
+        }
+    }
 
     record Column(String name, ColumnType type) {}
 

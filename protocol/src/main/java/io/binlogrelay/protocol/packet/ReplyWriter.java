@@ -43,10 +43,15 @@ public final class ReplyWriter {
 
     /** What ends a result set; also the answer to COM_SET_OPTION. */
     public void writeEnd(int status) {
+        writeEnd(status, 0);
+    }
+
+    private void writeEnd(int status, int warnings) {
         if (deprecateEof) {
-            packets.write(out -> writeOk(out, Packet.EOF, Reply.OK, status));
+            packets.write(out -> writeOk(out, Packet.EOF, new Reply.Ok("", warnings), status));
         } else {
-            packets.write(out -> out.writeByte(Packet.EOF).writeShortLE(0).writeShortLE(status));
+            packets.write(
+                    out -> out.writeByte(Packet.EOF).writeShortLE(warnings).writeShortLE(status));
         }
     }
 
@@ -62,7 +67,7 @@ public final class ReplyWriter {
         for (List<@Nullable String> row : result.rows()) {
             packets.write(out -> writeRow(out, row));
         }
-        writeEnd(status);
+        writeEnd(status, result.warnings());
     }
 
     private static void writeOk(ByteBuf out, int type, Reply.Ok ok, int status) {

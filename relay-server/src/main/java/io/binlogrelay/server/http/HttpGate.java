@@ -64,6 +64,11 @@ public final class HttpGate {
         access = reloaded;
     }
 
+    /** For any thread. */
+    boolean asksForLogin() {
+        return access.login() != null;
+    }
+
     /** Call on a new connection, before any other handler is added. */
     void offerTls(Channel channel) {
         SslContext tls = access.tls();

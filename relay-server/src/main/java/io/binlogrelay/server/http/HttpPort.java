@@ -1,6 +1,7 @@
 package io.binlogrelay.server.http;
 
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.search.BusiestTables;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.ChannelFuture;
@@ -14,6 +15,7 @@ import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -49,7 +51,8 @@ public final class HttpPort {
             HttpGate gate,
             RelayInfo relay,
             Supplier<Readiness> readiness,
-            Supplier<RelayStatus> status)
+            Supplier<RelayStatus> status,
+            Supplier<BusiestTables.@Nullable Counted> busiest)
             throws IOException {
         InetSocketAddress address = new InetSocketAddress(endpoint.host(), endpoint.port());
         if (address.isUnresolved()) {
@@ -57,7 +60,12 @@ public final class HttpPort {
         }
 
         StatusHistory history = new StatusHistory(status, reportThread, System::nanoTime);
-        Routes routes = new Routes(gate, relay, readiness, status, history, reportThread);
+        Supplier<StatusDocument> document = () -> StatusDocument.of(
+                relay,
+                status.get(),
+                history.samples(),
+                TablesReport.of(address.getAddress(), gate.asksForLogin(), busiest));
+        Routes routes = new Routes(gate, relay, readiness, status, document, reportThread);
         HttpConnections connections = new HttpConnections(limits);
         ChannelFuture bound = new ServerBootstrap()
                 .group(loop)

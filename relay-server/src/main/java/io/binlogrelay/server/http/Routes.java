@@ -46,17 +46,13 @@ final class Routes {
             RelayInfo relay,
             Supplier<Readiness> readiness,
             Supplier<RelayStatus> status,
-            StatusHistory history,
+            Supplier<StatusDocument> document,
             EventExecutor reportThread) {
         this.gate = gate;
         this.reportThread = reportThread;
         byPath.put("/", page(StatusPage.load()));
         byPath.put(
-                "/status.json",
-                report(
-                        "application/json",
-                        out -> StatusDocument.of(relay, status.get(), history.samples())
-                                .write(out)));
+                "/status.json", report("application/json", out -> document.get().write(out)));
         byPath.put("/metrics", report(Metrics.CONTENT_TYPE, out -> Metrics.write(relay, status.get(), out)));
         byPath.put("/healthz", request -> text(HttpResponseStatus.OK, "ok"));
         byPath.put("/readyz", request -> readiness(readiness.get()));

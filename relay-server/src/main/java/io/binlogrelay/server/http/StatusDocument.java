@@ -44,7 +44,8 @@ record StatusDocument(
         List<OldPasswordRow> oldPasswords,
         Map<String, Long> counters,
         List<Event> events,
-        List<StatusHistory.Sample> history) {
+        List<StatusHistory.Sample> history,
+        TablesReport busiestTables) {
 
     private static final Gson GSON = new GsonBuilder()
             .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
@@ -114,7 +115,8 @@ record StatusDocument(
 
     record Event(String time, String level, String message) {}
 
-    static StatusDocument of(RelayInfo relay, RelayStatus status, List<StatusHistory.Sample> history) {
+    static StatusDocument of(
+            RelayInfo relay, RelayStatus status, List<StatusHistory.Sample> history, TablesReport tables) {
         List<SessionStatus> sessions = status.sessions();
         List<ConsumerStatus> consumers = ConsumerStatus.slowestFirst(sessions);
         StoreView view = status.store();
@@ -141,7 +143,8 @@ record StatusDocument(
                 status.events().stream()
                         .map(entry -> new Event(format(entry.time()), label(entry.level()), entry.message()))
                         .toList(),
-                history);
+                history,
+                tables);
     }
 
     void write(OutputStream out) throws IOException {

@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.sql.admin.AdminStatements;
+import io.binlogrelay.server.sql.show.SearchStatements;
 import io.binlogrelay.server.sql.show.SessionResults;
 import io.binlogrelay.server.sql.show.ShowStatements;
 import io.binlogrelay.server.sql.state.Scope;
@@ -27,11 +28,13 @@ final class LocalStatements {
     private static final Logger LOG = LoggerFactory.getLogger(LocalStatements.class);
 
     private final ShowStatements show;
+    private final SearchStatements searches;
     private final AdminStatements admin;
     private final Executor blocking;
 
-    LocalStatements(ShowStatements show, AdminStatements admin, Executor blocking) {
+    LocalStatements(ShowStatements show, SearchStatements searches, AdminStatements admin, Executor blocking) {
         this.show = show;
+        this.searches = searches;
         this.admin = admin;
         this.blocking = blocking;
     }
@@ -101,6 +104,9 @@ final class LocalStatements {
         }
         if (statement instanceof Statement.ShowBinlogEvents events) {
             return CompletableFuture.supplyAsync(() -> show.binlogEvents(events, scope.session()), blocking);
+        }
+        if (statement instanceof Statement.ShowSearch search) {
+            return searches.run(search, scope);
         }
         return completedFuture(answer(statement, scope));
     }

@@ -74,6 +74,7 @@ final class RelaySession implements SqlSession {
 
     @Override
     public CompletionStage<Outcome> execute(byte[] sql) {
+        state.beginCommand();
         return guarded(sql, () -> {
             Scope scope = scope();
             List<Statement> statements = parse(sql, scope, multiStatements);
@@ -129,6 +130,11 @@ final class RelaySession implements SqlSession {
             }
             throw SqlException.general(1295, refusal);
         });
+    }
+
+    @Override
+    public void cancel() {
+        state.killed().complete(null);
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.binlogrelay.server.sql;
 
 import io.binlogrelay.server.sql.admin.AdminStatements;
 import io.binlogrelay.server.sql.log.Binlogs;
+import io.binlogrelay.server.sql.show.SearchStatements;
 import io.binlogrelay.server.sql.show.ShowStatements;
 import io.binlogrelay.server.sql.state.GlobalVariables;
 import io.binlogrelay.server.status.SyncerControl;
@@ -20,13 +21,14 @@ public final class SqlEngine {
     public SqlEngine(
             GlobalVariables globals,
             ShowStatements show,
+            SearchStatements searches,
             AdminStatements admin,
             Binlogs log,
             SyncerControl syncer,
             InstantSource clock,
             Executor blocking) {
         this.globals = globals;
-        this.local = new LocalStatements(show, admin, blocking);
+        this.local = new LocalStatements(show, searches, admin, blocking);
         this.sourceBacked = new SourceBackedStatements(log, syncer, globals, local);
         this.clock = clock;
         this.blocking = blocking;

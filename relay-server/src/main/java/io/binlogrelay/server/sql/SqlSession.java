@@ -20,6 +20,9 @@ public interface SqlSession {
     /** COM_STMT_PREPARE: an error, or {@link Outcome.Forward}. Completes like {@link #execute}. */
     CompletionStage<Outcome> prepare(byte[] sql);
 
+    /** Ends a search that the last {@link #execute} is still running, with an error. Unlike the rest, call it at any time. */
+    void cancel();
+
     /** COM_INIT_DB: a local reply, or {@link Outcome.Forward}. */
     Outcome use(String database);
 

@@ -57,7 +57,8 @@ final class StatementAudit {
         AuditEvent event = eventOf(statement, reply);
         if (event != null) {
             String text = Objects.requireNonNullElse(written(statement, scope), sql == null ? "..." : opening(sql));
-            UnaryOperator<AuditLine> details = line -> withResult(line.with("statement", text), reply);
+            UnaryOperator<AuditLine> details =
+                    line -> withResult(withRows(line.with("statement", text), statement, reply), reply);
             if (isFree(event, reply, scope)) {
                 audit.recordWithinQuota(event, details);
             } else {
@@ -81,7 +82,8 @@ final class StatementAudit {
         if (statement instanceof Statement.Admin || statement instanceof Statement.Kill) {
             return AuditEvent.ADMIN_STATEMENT;
         }
-        return statement instanceof Statement.ShowBinlogEvents ? AuditEvent.EVENTS_READ : null;
+        boolean reads = statement instanceof Statement.ShowBinlogEvents || statement instanceof Statement.ShowSearch;
+        return reads ? AuditEvent.EVENTS_READ : null;
     }
 
     /** Whether it neither read events nor used an admin's right. Any account may try KILL on its own connections. */
@@ -102,6 +104,13 @@ final class StatementAudit {
                     .with("error", failed.error().code())
                     .with("reason", failed.error().message());
         }
+        return line.with("result", "ok");
+    }
+
+    private static AuditLine withRows(AuditLine line, Statement statement, Reply reply) {
+        if (statement instanceof Statement.ShowSearch && reply instanceof Reply.Rows found) {
+            return line.with("rows", found.rows().size());
+        }
         if (reply instanceof Reply.Rows events) {
             List<List<@Nullable String>> rows = events.rows();
             if (!rows.isEmpty()) {
@@ -115,7 +124,7 @@ final class StatementAudit {
                     .sum();
             line.with("events", rows.size()).with("bytes", textBytes);
         }
-        return line.with("result", "ok");
+        return line;
     }
 
     /** Null for a statement that has no parts worth showing. */
@@ -136,6 +145,9 @@ final class StatementAudit {
             return "SHOW BINLOG EVENTS" + (show.file() == null ? "" : " IN '" + show.file() + "'") + " FROM "
                     + show.position();
         }
+        if (statement instanceof Statement.ShowSearch show) {
+            return search(show, scope);
+        }
         if (statement instanceof Statement.StartReplica) {
             return "START REPLICA";
         }
@@ -146,6 +158,16 @@ final class StatementAudit {
             return "START REPLICA NEW GENERATION";
         }
         return statement instanceof Statement.ResetReplicaAll ? "RESET REPLICA ALL" : null;
+    }
+
+    private static String search(Statement.ShowSearch show, Scope scope) {
+        return "SHOW BINLOG " + show.kind().name().replace('_', ' ')
+                + (show.tables().isEmpty() ? "" : " TABLE '" + String.join("', '", show.tables()) + "'")
+                + (show.operations().isEmpty() ? "" : " OP " + String.join(", ", show.operations()))
+                + (show.since() == null ? "" : " SINCE '" + valueOf(show.since(), scope) + "'")
+                + (show.until() == null ? "" : " UNTIL '" + valueOf(show.until(), scope) + "'")
+                + (show.minRows() == 0 ? "" : " MIN ROWS " + show.minRows())
+                + (show.limit() == 0 ? "" : " LIMIT " + show.limit());
     }
 
     private static String changeSource(Statement.ChangeSource change) {

@@ -1,8 +1,11 @@
 package io.binlogrelay.server.summary;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.server.changes.TransactionChanges;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.util.concurrent.CancellationException;
 import org.jspecify.annotations.Nullable;
@@ -44,23 +47,27 @@ public final class Summariser {
         this.file = store.view().isEmpty() ? null : store.view().active();
     }
 
-    /** Goes on to the end of the store. */
+    /** Goes on to where the store ends now, so that it returns even if it cannot keep up. */
     public void catchUp() {
-        Segment next = file != null || store.view().isEmpty()
-                ? file
-                : store.view().segments().get(0);
-        while (next != null) {
+        StoreView view = store.view();
+        if (view.isEmpty()) {
+            return;
+        }
+        Segment next = file != null ? file : view.segments().get(0);
+        while (true) {
             if (!next.equals(file)) {
                 file = next;
                 walk = null;
                 givenUp = false;
             }
-            // Asked first: a file that has a successor by now is read to its very end.
-            Segment after = next.next();
+            boolean closed = !next.equals(view.active());
             if (!givenUp && !next.isPurged() && next.damage() == null) {
-                step(next, after != null);
+                step(next, closed);
             }
-            next = after;
+            if (!closed) {
+                return;
+            }
+            next = requireNonNull(next.next());
         }
     }
 

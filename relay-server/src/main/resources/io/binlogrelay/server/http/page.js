@@ -96,6 +96,25 @@ function showConsumers({consumers, history}) {
   put($('lag-out'), consumers.length && sample ? `worst lag ${duration(sample.max_consumer_lag_seconds)}` : '');
 }
 
+function showTables({busiest_tables: {state, since, until, size_bytes, table_count, tables, note}}) {
+  const summaries = {
+    hidden: () => 'Shown only if this port is on loopback or has a login',
+    counting: () => 'Counting',
+    counted: () => list(`${size(size_bytes)} in ${plural(table_count, 'table')}`, `${clock(since)} to ${clock(until)}`),
+  };
+  put($('tables-summary'), summaries[state]());
+  put($('tables-note'), note ?? '');
+  const create = () => element('li', 'busy', element('span'), element('div', 'track', element('div')),
+    element('b', 'number'), element('span', 'number soft'), element('span', 'number soft'));
+  repeat($('tables'), tables, create, ({children: [name, track, bytes, rows, transactions]}, load) => {
+    put(name, load.name);
+    track.firstChild.style.width = `${100 * load.size_bytes / tables[0].size_bytes}%`;
+    put(bytes, size(load.size_bytes));
+    put(rows, plural(load.rows, 'row'));
+    put(transactions, plural(load.transactions, 'transaction'));
+  });
+}
+
 function showEvents({events, time}) {
   const shown = events.filter(event => event.level !== 'info' || !$('only-warnings').checked);
   const create = () => element('li', '', element('time', 'soft'), element('b'), element('span'));
@@ -126,7 +145,7 @@ function showCounters({counters: c}) {
 function show() {
   if (latest === null) return;
   $('main').hidden = false;
-  for (const part of [showNotices, showSource, showRelay, showConsumers, showEvents, showCounters]) part(latest);
+  for (const part of [showNotices, showSource, showRelay, showConsumers, showTables, showEvents, showCounters]) part(latest);
   for (const plot of plots) plot.show(latest.history);
   table.show(latest);
 }

@@ -168,6 +168,24 @@ class CommandLoopTest {
         client.assertClosed();
     }
 
+    @ParameterizedTest
+    @CsvSource({"KILL QUERY", "KILL", "close"})
+    void aRunningStatementHearsOfItsEnd(String end) throws IOException {
+        RawClient client = rig.connect();
+        long id = client.logIn("user", ListenerRig.PASSWORD);
+        client.send(RawClient.query("slow"));
+        await().until(() -> rig.sql.executed.get() == 1);
+        assertThat(rig.sql.cancelled).hasValue(0);
+
+        if (end.equals("close")) {
+            client.close();
+        } else {
+            rig.sessions.kill(id, end.equals("KILL QUERY"));
+        }
+
+        await().until(() -> rig.sql.cancelled.get() == 1);
+    }
+
     @Test
     void killQueryLeavesAnIdleConnectionAndKillEndsIt() throws IOException {
         RawClient client = rig.connect();

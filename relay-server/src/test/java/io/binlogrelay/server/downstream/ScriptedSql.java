@@ -16,6 +16,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class ScriptedSql implements SqlSession {
     final CompletableFuture<Outcome> slowOutcome = new CompletableFuture<>();
     final AtomicInteger executed = new AtomicInteger();
+    final AtomicInteger cancelled = new AtomicInteger();
     final AtomicInteger forwardsSucceeded = new AtomicInteger();
     volatile Duration waitTimeout = Duration.ofHours(1);
     volatile Duration writeTimeout = Duration.ofHours(1);
@@ -42,6 +43,11 @@ final class ScriptedSql implements SqlSession {
     @Override
     public CompletionStage<Outcome> prepare(byte[] sql) {
         return CompletableFuture.completedFuture(new Outcome.Forward(forwardsSucceeded::incrementAndGet));
+    }
+
+    @Override
+    public void cancel() {
+        cancelled.incrementAndGet();
     }
 
     @Override

@@ -64,7 +64,8 @@ final class HttpRig implements AutoCloseable {
                         gate,
                         new RelayInfo(9001, new UUID(1, 1), new Endpoint("127.0.0.1", 3307), NOW),
                         this::readiness,
-                        this::status);
+                        this::status,
+                        () -> null);
     }
 
     RelayStatus status() {

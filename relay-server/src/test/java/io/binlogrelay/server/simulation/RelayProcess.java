@@ -85,7 +85,7 @@ final class RelayProcess {
 
         RelayCore core = new RelayCore(
                 config(scenario),
-                new RelayCore.Threads(sourceLoop, writer, repair, retentionThread, readers, readers, readers),
+                new RelayCore.Threads(sourceLoop, writer, repair, retentionThread, readers, readers, readers, readers),
                 scheduler,
                 machine.disk,
                 (endpoint, login) -> SourceLink.connect(scheduler, network, this, endpoint.host()),

@@ -17,8 +17,11 @@ import io.binlogrelay.server.config.Secret;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.config.SourceConfig.Compression;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
+import io.binlogrelay.server.search.Criteria;
+import io.binlogrelay.server.search.Search;
 import io.binlogrelay.server.sql.admin.AdminStatements;
 import io.binlogrelay.server.sql.log.Binlogs;
+import io.binlogrelay.server.sql.show.SearchStatements;
 import io.binlogrelay.server.sql.show.ShowStatements;
 import io.binlogrelay.server.sql.state.GlobalVariables;
 import io.binlogrelay.server.status.Counters;
@@ -29,6 +32,11 @@ import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
+import io.binlogrelay.server.summary.Pace;
+import io.binlogrelay.storage.testing.FakeDisk;
+import io.binlogrelay.storage.testing.ModelMirror;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -76,16 +84,28 @@ final class FakeRelay implements Binlogs, SyncerControl {
     int eventsPerFile = 5;
 
     final RecordedAudit audit = new RecordedAudit();
+    final AccessByUser access = new AccessByUser();
+
+    /** What the searches read. */
+    final ModelMirror mirror = new ModelMirror(new FakeDisk());
+
+    Executor searching = Runnable::run;
+    Instant searchClock = NOW;
+
+    /** Runs before each step of a search. */
+    Runnable onSearchStep = () -> {};
+
     private final SqlEngine engine = new SqlEngine(
             new GlobalVariables(FakeRelay::config, RELAY_UUID, this, this),
             new ShowStatements(
                     FakeRelay::config,
-                    new AccessByUser(),
+                    access,
                     this,
                     new FakeSessions(),
                     this,
                     new Counters(),
                     InstantSource.fixed(NOW)),
+            new SearchStatements(this::search, access, () -> searchClock, task -> searching.execute(task)),
             new AdminStatements(this, new FakeSessions(), this, operatorLog),
             this,
             this,
@@ -103,6 +123,17 @@ final class FakeRelay implements Binlogs, SyncerControl {
                 true,
                 null,
                 audit.client(account.login().user()))));
+    }
+
+    private Search search(Criteria criteria, Pace pace) {
+        try {
+            return new Search(mirror.store(), criteria, (file, offset) -> {
+                onSearchStep.run();
+                pace.reached(file, offset);
+            });
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     void setVariable(String name, String value) {

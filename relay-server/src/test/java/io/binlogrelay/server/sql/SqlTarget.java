@@ -30,6 +30,8 @@ public final class SqlTarget implements Target {
                                     "PURGE BINARY LOGS BEFORE NOW() - INTERVAL 1 DAY",
                                     "CHANGE REPLICATION SOURCE TO SOURCE_HOST = 'b', SOURCE_PORT = 1; START REPLICA",
                                     "SHOW BINLOG EVENTS IN 'binlog.000001' FROM 4 LIMIT 1, 2",
+                                    "SHOW BINLOG TRANSACTIONS TABLE 'a.*', '`b c`.d' OP ddl SINCE '1h 5m ago' MIN ROWS 1 LIMIT 2",
+                                    "SHOW BINLOG TOP TABLES SINCE '2026-03-01 14:30:00Z' UNTIL NOW() + INTERVAL 9 YEAR",
                                     "SELECT IF(1 < 2.5, CONCAT('a', @x), GTID_SUBTRACT('', '')), FROM_UNIXTIME(1)"))
                     .map(sql -> sql.getBytes(UTF_8))
                     .toList();

@@ -181,6 +181,7 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
         await(Awaited.NOTHING, Duration.ZERO);
         received.clear();
         share.resize(0);
+        sql.cancel();
         commands.closePassThrough();
     }
 

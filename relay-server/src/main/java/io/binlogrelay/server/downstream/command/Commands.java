@@ -97,8 +97,9 @@ final class Commands {
         }
     }
 
-    /** KILL QUERY, outside a dump. A local statement is left to finish: none takes long. */
+    /** KILL QUERY, outside a dump. Of the local statements only a search is ended; no other takes long. */
     void cancel() {
+        sql.cancel();
         if (passThrough != null && connection.activity() == SessionStatus.Activity.PASS_THROUGH) {
             passThrough.cancel();
         }

@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
 final class Functions {
     private static final int ANY = Integer.MAX_VALUE;
     private static final Map<String, Definition> TABLE = new HashMap<>();
-    private static final Set<String> USING_TIME_ZONE =
+    static final Set<String> USING_TIME_ZONE =
             Set.of("now", "current_timestamp", "curdate", "current_date", "from_unixtime");
 
     /** One call, with its arguments evaluated. */

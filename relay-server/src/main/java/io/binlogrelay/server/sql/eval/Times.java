@@ -1,5 +1,6 @@
 package io.binlogrelay.server.sql.eval;
 
+import io.binlogrelay.server.sql.syntax.Expression;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import java.time.DateTimeException;
 import java.time.Duration;
@@ -49,6 +50,12 @@ public final class Times {
     /** The moment that a date, or a date and time, means in the session's zone. */
     public static Instant instant(Value value, Environment environment) {
         return dateTime(value).atZone(zoneOf(environment)).toInstant();
+    }
+
+    /** Whether it is made from a function, such as NOW(), that gives a time in the session's zone. */
+    public static boolean isInSessionZone(Expression expression) {
+        return expression.anyPart(
+                part -> part instanceof Expression.Call call && Functions.USING_TIME_ZONE.contains(call.name()));
     }
 
     static ZoneId zoneOf(Environment environment) {

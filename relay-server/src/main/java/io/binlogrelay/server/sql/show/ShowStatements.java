@@ -16,7 +16,7 @@ import io.binlogrelay.server.status.SyncerControl;
 import java.time.InstantSource;
 import java.util.function.Supplier;
 
-/** Answers every SHOW statement, by handing it to the class that builds its result. Thread-safe. */
+/** Answers every SHOW statement but the searches, by handing it to the class that builds its result. Thread-safe. */
 public final class ShowStatements {
     private final Supplier<RelayConfig> config;
     private final AccessByUser access;
@@ -54,17 +54,21 @@ public final class ShowStatements {
 
     /** Waits for the disk. */
     public Reply binlogEvents(Statement.ShowBinlogEvents show, SessionState session) {
-        Access now = accessOf(session);
+        return LogResults.events(show, readable(accessOf(session)).filter(), log);
+    }
+
+    /** An error for an account that may read nothing. */
+    static Access readable(Access now) {
         if (!now.dump()) {
             throw new SqlException(
                     ServerError.PRIVILEGE_MISSING,
                     "42000",
                     "Access denied; this account has dump = false on the relay, so it may read no events");
         }
-        return LogResults.events(show, now.filter(), log);
+        return now;
     }
 
-    /** Any SHOW but SHOW BINLOG EVENTS. Does not block. */
+    /** Any SHOW but those that begin SHOW BINLOG. Does not block. */
     public Reply answer(Statement statement, Scope scope) {
         if (statement instanceof Statement.ShowVariables show) {
             return SessionResults.variables(show, scope);

@@ -48,6 +48,10 @@ final class Table {
         return new Reply.Rows(columns, rows);
     }
 
+    Reply reply(int warnings) {
+        return new Reply.Rows(columns, rows, warnings);
+    }
+
     Reply reply(Limit limit) {
         int from = (int) Math.min(limit.offset(), rows.size());
         return new Reply.Rows(columns, rows.subList(from, from + (int) Math.min(limit.count(), rows.size() - from)));

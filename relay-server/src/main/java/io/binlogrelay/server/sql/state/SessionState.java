@@ -7,6 +7,7 @@ import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.status.SessionStatus;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +30,7 @@ public final class SessionState {
     private Map<String, String> sessionVariables = Map.of();
     private List<Diagnostic> diagnostics = List.of();
     private @Nullable String database;
+    private volatile CompletableFuture<@Nullable Void> killed = new CompletableFuture<>();
 
     /** @param status this connection's own rows of SHOW SESSION STATUS */
     public SessionState(
@@ -74,6 +76,16 @@ public final class SessionState {
             throw new SqlException(1102, "42000", "Incorrect database name " + SqlException.quote(name));
         }
         database = name;
+    }
+
+    /** A kill that came before this is forgotten. */
+    public void beginCommand() {
+        killed = new CompletableFuture<>();
+    }
+
+    /** Complete once the running command is to end. For any thread. */
+    public CompletableFuture<@Nullable Void> killed() {
+        return killed;
     }
 
     public List<Diagnostic> diagnostics() {

@@ -59,7 +59,9 @@ final class ShowParser {
             return new Statement.ShowBinaryLogStatus();
         }
         if (in.accept("BINLOG")) {
-            in.expect("EVENTS");
+            if (!in.accept("EVENTS")) {
+                return new SearchParser(in, expressions).statement();
+            }
             String file = in.accept("IN") ? in.string() : null;
             long position = in.accept("FROM") ? Math.max(in.integer(), FIRST_EVENT_OFFSET) : FIRST_EVENT_OFFSET;
             return new Statement.ShowBinlogEvents(file, position, in.limit());

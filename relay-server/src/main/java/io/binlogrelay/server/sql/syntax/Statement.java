@@ -66,6 +66,24 @@ public sealed interface Statement {
     /** @param file null for the oldest */
     record ShowBinlogEvents(@Nullable String file, long position, Limit limit) implements Statement {}
 
+    /** A search of the stored transactions. A clause that was left out is empty, null or 0. */
+    record ShowSearch(
+            SearchKind kind,
+            List<String> tables,
+            List<String> operations,
+            @Nullable Expression since,
+            @Nullable Expression until,
+            long minRows,
+            long limit)
+            implements Statement {}
+
+    /** Each is named by its words after SHOW BINLOG. */
+    enum SearchKind {
+        TRANSACTIONS,
+        TOP_TABLES,
+        TOP_TRANSACTIONS
+    }
+
     record ShowGenerations() implements Statement {}
 
     record ShowProcessList() implements Statement {}
