@@ -83,14 +83,22 @@ public final class RandomTables implements AutoCloseable {
     public static SortedMap<String, String> checksums(Mysql server) {
         SortedMap<String, String> sums = new TreeMap<>(server.tables());
         sums.keySet().removeIf(table -> !table.startsWith("`" + DATABASE + "`."));
-        sums.replaceAll((table, rows) -> rows + ", checksum "
-                + server.sql().row("CHECKSUM TABLE " + table).get("Checksum"));
+        sums.replaceAll((table, rows) -> rows + ", checksum " + checksum(server, table));
         return sums;
     }
 
     @Override
     public void close() {
         sql.close();
+    }
+
+    /** With a JSON column, MySQL 5.7 gives another one for the same rows from time to time. */
+    private static String checksum(Mysql server, String table) {
+        boolean unsteady = !server.version().atLeast(MysqlVersion.V8_0)
+                && server.sql().rows("SHOW CREATE TABLE " + table).toString().contains("` json ");
+        return unsteady
+                ? "none"
+                : String.valueOf(server.sql().row("CHECKSUM TABLE " + table).get("Checksum"));
     }
 
     private static Sql session(Mysql server) {
