@@ -222,7 +222,7 @@ final class ExportCommand implements Callable<Integer> {
 
     private void print(Result result, PrintWriter out) {
         if (json) {
-            out.println(Json.GSON.toJson(result));
+            out.println(Json.text(result));
             return;
         }
         List<List<String>> rows = new ArrayList<>();

@@ -152,7 +152,7 @@ final class LocateCommand implements Callable<Integer> {
 
     private void print(Result result, PrintWriter out) {
         if (json) {
-            out.println(Json.GSON.toJson(result));
+            out.println(Json.text(result));
             return;
         }
         for (Place place : result.places()) {

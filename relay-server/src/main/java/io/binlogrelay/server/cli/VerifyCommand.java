@@ -65,7 +65,7 @@ final class VerifyCommand implements Callable<Integer> {
             List<Fault> faults = report.faults().stream()
                     .map(fault -> new Fault(fault.file(), fault.offset(), fault.detail()))
                     .toList();
-            out.println(Json.GSON.toJson(new Result(ok, report.files(), report.bytes(), faults, report.notes())));
+            out.println(Json.text(new Result(ok, report.files(), report.bytes(), faults, report.notes())));
         } else {
             report.notes().forEach(note -> out.println("note: " + Terminal.printable(note)));
             report.faults()
