@@ -87,10 +87,40 @@ class ExportSoakIT {
                 .orFail();
         Restore.load(dump, restored);
         Restore.apply(files, restored);
+        // As after a failure halfway: the server passes over what it has.
+        Restore.apply(files, restored);
 
         assertThat(restored.sql().column("SELECT id FROM shop.t ORDER BY id")).containsExactly("1", "2", "4");
         assertThat(restored.gtidExecuted()).isEqualTo(source.gtidExecuted());
         assertThat(restored.sql().rows("XA RECOVER")).isEmpty();
+    }
+
+    @Test
+    void anXaTransactionThatADumpPartsComesBackOnceItsGtidIsTakenOut() {
+        Mysql source = lab.source();
+        Replica restored = lab.replica();
+        Relay relay = lab.relay(source).start();
+        source.exec("CREATE DATABASE shop", "CREATE TABLE shop.t (id INT PRIMARY KEY)");
+        String prepare =
+                gtidOf(source, "XA START 'x'", "INSERT INTO shop.t VALUES (1)", "XA END 'x'", "XA PREPARE 'x'");
+        source.exec("INSERT INTO shop.t VALUES (2)");
+        Path dump = Restore.dump(source, lab.folder("work").resolve("dump.sql"));
+        source.exec("XA COMMIT 'x'");
+        relay.awaitCaughtUp(source);
+        assertThat(relay.cli("export", "data", "--after-file", dump.toString(), "--before", "end", "-o", "first")
+                        .orFail())
+                .contains("prepared before the range by " + prepare);
+
+        Restore.load(dump, restored);
+        String without = restored.sql().value("SELECT GTID_SUBTRACT(@@GLOBAL.gtid_executed, '" + prepare + "')");
+        restored.exec("RESET BINARY LOGS AND GTIDS", "SET GLOBAL gtid_purged = '" + without + "'");
+        Path files = dump.resolveSibling("files");
+        relay.cli("export", "data", "--after", without, "--before", "end", "-o", files.toString())
+                .orFail();
+        Restore.apply(files, restored);
+
+        assertThat(restored.tables()).isEqualTo(source.tables());
+        assertThat(restored.gtidExecuted()).isEqualTo(source.gtidExecuted());
     }
 
     @Test
