@@ -18,6 +18,9 @@ public final class Leisure implements Pace {
     /** Ingest that is faster may need every core. */
     private static final double FAST_BYTES_PER_NANO = 0.064;
 
+    /** Fast ingest pauses too, as for the fsync at a rotation. The relay's start counts as fast. */
+    private static final long CALM_NANOS = TimeUnit.SECONDS.toNanos(2);
+
     private final LongSupplier storeBytes;
     private final BooleanSupplier stopping;
     private final LongSupplier nanoTime;
@@ -26,7 +29,7 @@ public final class Leisure implements Pace {
     private long workBegan;
     private long lookedAt;
     private long bytesThen;
-    private boolean growsFast;
+    private long fastAt;
 
     /** For one thread. Once {@code stopping} holds, each step ends with a {@link CancellationException}. */
     public Leisure(LongSupplier storeBytes, BooleanSupplier stopping, LongSupplier nanoTime, LongConsumer sleep) {
@@ -36,12 +39,13 @@ public final class Leisure implements Pace {
         this.sleep = sleep;
         this.givingWay = new GivingWay(nanoTime);
         this.lookedAt = nanoTime.getAsLong();
+        this.fastAt = lookedAt;
         this.bytesThen = storeBytes.getAsLong();
     }
 
     /** Call it before each piece of work. It may wait. */
     public void begin() {
-        for (int looks = 0; looks < MAX_LOOKS && storeGrowsFast(); looks++) {
+        for (int looks = 0; looks < MAX_LOOKS && storeGrewFast(); looks++) {
             rest(LOOK_NANOS);
         }
         workBegan = nanoTime.getAsLong();
@@ -65,14 +69,14 @@ public final class Leisure implements Pace {
         }
     }
 
-    private boolean storeGrowsFast() {
+    private boolean storeGrewFast() {
         long now = nanoTime.getAsLong();
         if (now - lookedAt >= LOOK_NANOS) {
             long bytes = storeBytes.getAsLong();
-            growsFast = (double) (bytes - bytesThen) / (now - lookedAt) > FAST_BYTES_PER_NANO;
+            fastAt = (double) (bytes - bytesThen) / (now - lookedAt) > FAST_BYTES_PER_NANO ? now : fastAt;
             lookedAt = now;
             bytesThen = bytes;
         }
-        return growsFast;
+        return now - fastAt < CALM_NANOS;
     }
 }

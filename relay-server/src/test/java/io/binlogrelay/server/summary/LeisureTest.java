@@ -25,7 +25,7 @@ class LeisureTest {
     @CsvSource({"0, 24, 26", "50000, 24, 26", "500000, 0, 1"})
     void worksAQuarterOfTheTimeUnlessTheStoreGrowsFast(long growth, long leastPercent, long mostPercent) {
         bytesPerMillisecond = growth;
-        work(1000);
+        work(20_000);
         assertThat(100 * (now - slept) / now).isBetween(leastPercent, mostPercent);
     }
 
