@@ -33,7 +33,7 @@ final class BodyReader {
         this.window = event.bytes();
         this.at = event.start() + from;
         this.end = event.start() + inView;
-        this.beyond = bodyEnd - inView;
+        this.beyond = (long) bodyEnd - inView;
     }
 
     long left() {
