@@ -5,6 +5,7 @@ import io.binlogrelay.protocol.gtid.GtidSource;
 import io.binlogrelay.server.history.Moment;
 import java.time.Clock;
 import java.time.Instant;
+import java.time.ZoneId;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.UUID;
@@ -21,7 +22,7 @@ sealed interface LocateTarget {
     static LocateTarget parse(String text) {
         String stripped = text.strip();
         if (Moment.isMeant(stripped)) {
-            return new Time(Moment.parse(stripped, Clock.systemDefaultZone()));
+            return new Time(Moment.parse(stripped, Clock.system(ZoneId.systemDefault())));
         }
         Matcher gtid = Pattern.compile(
                         "(" + GtidSource.UUID_TEXT.pattern() + ")(?::([a-zA-Z_]\\w{0,31}))?:([1-9]\\d{0,17})")
