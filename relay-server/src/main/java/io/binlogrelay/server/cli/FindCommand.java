@@ -92,7 +92,7 @@ final class FindCommand implements Callable<Integer> {
                 ProgressLine progress =
                         ProgressLine.onTerminal("Searching", spec.commandLine().getErr())) {
             Finder finder = new Finder(operations, minRows, limit, transaction -> {
-                progress.close();
+                progress.erase();
                 print(transaction, out);
             });
             result = finder.find(new Search(store, criteria, SearchOptions.pace(store.view(), progress)));

@@ -65,6 +65,11 @@ final class ProgressLine implements Verifier.Progress, AutoCloseable {
 
     @Override
     public void close() {
+        erase();
+    }
+
+    /** Makes room for other output. A later {@link #advance} draws the line again. */
+    void erase() {
         if (terminal) {
             err.print(ERASE_LINE);
             err.flush();
