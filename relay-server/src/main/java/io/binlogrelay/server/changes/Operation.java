@@ -6,12 +6,18 @@ import java.util.stream.Stream;
 
 /** What a transaction did to a table. */
 public enum Operation {
-    INSERT,
-    UPDATE,
-    DELETE,
-    DDL,
+    INSERT(1),
+    UPDATE(2),
+    DELETE(4),
+    DDL(8),
     /** Statement-format DML, a statement or event that the relay cannot read, or an Incident. It may reach any table. */
-    UNKNOWN;
+    UNKNOWN(16);
+
+    private final int bit;
+
+    Operation(int bit) {
+        this.bit = bit;
+    }
 
     /** @throws IllegalArgumentException with advice for the operator */
     public static Operation parse(String text) {
@@ -27,6 +33,11 @@ public enum Operation {
             case UPDATE -> UPDATE;
             case DELETE -> DELETE;
         };
+    }
+
+    /** Stands for it in a set of operations, also on disk. */
+    public int bit() {
+        return bit;
     }
 
     public boolean hasRows() {

@@ -12,7 +12,7 @@ import java.util.function.BiConsumer;
 /**
  * What some transactions did to one table.
  *
- * @param operations a bit for each {@link Operation} that occurs, by its ordinal
+ * @param operations the {@link Operation#bit} of each that occurs
  * @param bytes the table's share of what those transactions take in the file
  * @param rowBytes the sum of {@link Change#rowBytes}
  * @param mostRows of this table in any one transaction
@@ -51,7 +51,7 @@ public record Tally(
     }
 
     public boolean has(Operation operation) {
-        return (operations & (1 << operation.ordinal())) != 0;
+        return (operations & operation.bit()) != 0;
     }
 
     /** With what other transactions did. */
@@ -84,7 +84,7 @@ public record Tally(
     private static Tally of(Change change, long share, TransactionChanges transaction) {
         Operation operation = change.operation();
         return new Tally(
-                1 << operation.ordinal(),
+                operation.bit(),
                 1,
                 operation == Operation.INSERT ? change.rows() : 0,
                 operation == Operation.UPDATE ? change.rows() : 0,
