@@ -4,6 +4,8 @@ import io.binlogrelay.protocol.binlog.row.RowOperation;
 import io.binlogrelay.protocol.binlog.row.TableLayout;
 import io.binlogrelay.server.access.TableName;
 import java.util.BitSet;
+import java.util.EnumMap;
+import java.util.Map;
 
 /** A table as the transaction saw it, and how many of its rows that changed. */
 public final class UndoneTable {
@@ -15,7 +17,7 @@ public final class UndoneTable {
     /** Keeps equal rows of two tables apart. */
     final int number;
 
-    private final long[] rows = new long[RowOperation.values().length];
+    private final Map<RowOperation, Long> rows = new EnumMap<>(RowOperation.class);
 
     UndoneTable(TableLayout layout, int number) {
         this.layout = layout;
@@ -29,7 +31,7 @@ public final class UndoneTable {
 
     /** What the transaction did, not what reverses it. */
     public long rows(RowOperation operation) {
-        return rows[operation.ordinal()];
+        return rows.getOrDefault(operation, 0L);
     }
 
     /** If not, a later change is known to be to the same row only if it starts from or leads to the very same values. */
@@ -37,7 +39,7 @@ public final class UndoneTable {
         return !key.isEmpty();
     }
 
-    void count(RowOperation operation) {
-        rows[operation.ordinal()]++;
+    void count(RowOperation operation, long more) {
+        rows.merge(operation, more, Long::sum);
     }
 }

@@ -218,11 +218,12 @@ final class UndoneTransaction {
         int shape = spool.numberOf(
                 new RowSpool.Shape(map.body(), map.layout().columns().size(), operation, flags));
         Fingerprint image = new Fingerprint(table, spool.images());
-        for (boolean first = true; rows.hasNext(); first = false) {
+        long count = 0;
+        for (; rows.hasNext(); count++) {
             int firstBytes = spool(rows, image);
-            spool.endRow(firstBytes, operation == RowOperation.UPDATE ? spool(rows, image) : 0, shape, first);
-            table.count(operation);
+            spool.endRow(firstBytes, operation == RowOperation.UPDATE ? spool(rows, image) : 0, shape, count == 0);
         }
+        table.count(operation, count);
     }
 
     private int spool(RowsReader rows, Fingerprint image) throws IOException {
