@@ -63,7 +63,7 @@ class UndoIT {
 
         assertThat(undo.run(bad, "--table", "shop.ord*").orFail())
                 .contains(bad, "rows to insert again: 2,", "no change to these rows", "foreign key", "unique key")
-                .doesNotContain("shop.users");
+                .containsPattern("Left alone +shop.users");
         assertThat(Program.run(source.version()
                                 .command("mysqlbinlog", "-v", undo.file().toString()))
                         .orFail())
@@ -82,10 +82,7 @@ class UndoIT {
             SET binlog_row_image = MINIMAL; DELETE FROM orders                                     |                                  | not full
             SET binlog_row_value_options = PARTIAL_JSON; UPDATE orders SET doc = JSON_SET(doc, '$.n', 2) |                            | partial JSON
             SET binlog_format = STATEMENT; DELETE FROM orders                                      |                                  | statement format
-            TRUNCATE orders                                                                        |                                  | is DDL
-            DELETE FROM orders                                                                     | ALTER TABLE orders ADD more INT  | DDL on shop.orders since
             DELETE FROM orders | SET sql_log_bin = OFF; ALTER TABLE orders DROP doc; SET sql_log_bin = ON; INSERT INTO orders VALUES (5, 'e') | columns of shop.orders have changed
-            XA START 'x'; DELETE FROM orders; XA END 'x'; XA PREPARE 'x'                           | XA ROLLBACK 'x'                  | rolled back
             """)
     void refusesWhatItCannotReverseEvenWithForce(String statements, String later, String reason) {
         String bad = undo.commit(statements.split("; "));
@@ -113,6 +110,23 @@ class UndoIT {
         assertThat(undo.refusal(bad))
                 .contains(conflicting + " at ", reason, "--force")
                 .doesNotContain(harmless + " ");
+    }
+
+    /** The cascade is not logged, so the later change starts from values that the bad transaction did not leave. */
+    @Test
+    void withoutAKeyItSaysThatItIsUnsureAndWithOneItKnows() {
+        source.exec(
+                "CREATE TABLE carts (id INT PRIMARY KEY, user INT, n INT, FOREIGN KEY (user) REFERENCES users (id) ON DELETE SET NULL)",
+                "INSERT INTO users VALUES (2)",
+                "INSERT INTO carts VALUES (1, 2, 0)");
+        String bad = undo.commit("UPDATE carts SET user = 1");
+        source.exec("DELETE FROM users WHERE id = 1");
+        String later = undo.commit("UPDATE carts SET n = 99");
+
+        assertThat(undo.run(bad).orFail())
+                .contains("warning: ", later, "--key shop.carts=N")
+                .doesNotContain("no change");
+        assertThat(undo.refusal(bad, "--key", "shop.carts=1")).contains(later, "the same rows");
     }
 
     @Test

@@ -99,10 +99,18 @@ final class ResultFile implements Closeable {
         synchronized (this) {
             checkPlace();
             // A rename replaces a file, but no folder that has files.
+            Path replaced = work.resolve("replaced");
             if (names != null && Files.exists(target, NOFOLLOW_LINKS)) {
-                Files.move(target, work.resolve("replaced"), ATOMIC_MOVE);
+                Files.move(target, replaced, ATOMIC_MOVE);
             }
-            Files.move(result, target, ATOMIC_MOVE);
+            try {
+                Files.move(result, target, ATOMIC_MOVE);
+            } catch (IOException e) {
+                if (Files.exists(replaced)) {
+                    Files.move(replaced, target, ATOMIC_MOVE);
+                }
+                throw e;
+            }
         }
         sync(requireNonNull(target.getParent()));
     }

@@ -2,7 +2,7 @@ package io.binlogrelay.server.cli;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.binlog.row.RowOperation;
-import io.binlogrelay.server.access.TableFilter;
+import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.access.TablePattern;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.export.ExportRequest.Before;
@@ -10,6 +10,7 @@ import io.binlogrelay.server.export.Places;
 import io.binlogrelay.server.history.History;
 import io.binlogrelay.server.undo.LaterChanges;
 import io.binlogrelay.server.undo.Undo;
+import io.binlogrelay.server.undo.UndoScope;
 import io.binlogrelay.server.undo.UndoneTable;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.BinlogFault;
@@ -18,15 +19,18 @@ import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintWriter;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -38,7 +42,8 @@ import picocli.CommandLine.Spec;
 
 @Command(
         name = "undo",
-        customSynopsis = "binlog-relay undo [-hV] [DATA_DIR | -c=FILE] GTID -o=FILE [--table=DB.TABLE]... [--force]",
+        customSynopsis =
+                "binlog-relay undo [-hV] [DATA_DIR | -c=FILE] GTID -o=FILE [--table=DB.TABLE]...%n                         [--key=DB.TABLE=N]... [--force]",
         description = {
             "Write a binlog file that reverses one transaction, for mysqlbinlog | mysql.",
             "It is applied as a new transaction. Changes nothing in the store or in any database, and is safe beside a"
@@ -47,7 +52,8 @@ import picocli.CommandLine.Spec;
         },
         sortOptions = false)
 final class UndoCommand implements Callable<Integer> {
-    private static final int MAX_LISTED = 5;
+    private static final int LOGS_CASCADES_SINCE = 90600;
+    private static final Pattern COLUMN_NUMBERS = Pattern.compile("[1-9]\\d{0,3}(, ?[1-9]\\d{0,3}){0,15}");
 
     @Spec
     private CommandSpec spec = CommandSpec.create();
@@ -76,6 +82,13 @@ final class UndoCommand implements Callable<Integer> {
     private List<String> patterns = new ArrayList<>();
 
     @Option(
+            names = "--key",
+            paramLabel = "DB.TABLE=N",
+            description =
+                    "The table's primary key, if the binlog does not name it: the numbers of its columns, as in shop.orders=1 or shop.items=1,2. May be repeated.")
+    private Map<String, String> keys = new LinkedHashMap<>();
+
+    @Option(
             names = "--force",
             description =
                     "Replace an existing file, and write it even if later transactions have changed the same rows.")
@@ -84,15 +97,17 @@ final class UndoCommand implements Callable<Integer> {
     @Override
     public Integer call() throws ConfigException, IOException {
         Before place;
-        TableFilter tables;
+        UndoScope tables;
         try {
             place = place(data.argument(wanted, "GTID"));
-            tables = new TableFilter(
-                    patterns.stream().map(UndoCommand::pattern).collect(Collectors.toSet()),
-                    Set.of(),
-                    TableFilter.Unfilterable.STOP);
+            tables = scope();
         } catch (IllegalArgumentException e) {
             throw new ParameterException(spec.commandLine(), Terminal.printable(String.valueOf(e.getMessage())), e);
+        }
+        if (!force && Files.exists(output)) {
+            throw new ResultFile.Refused(
+                    output
+                            + " exists. Choose a new name, or delete it. --force would replace it, but also overrides later changes to the same rows");
         }
         try (ResultFile result = ResultFile.file(output, force, data.dataDir());
                 BinlogStore store = data.open()) {
@@ -104,7 +119,7 @@ final class UndoCommand implements Callable<Integer> {
         }
     }
 
-    private int undo(History history, Before place, TableFilter wantedTables, ResultFile result) throws IOException {
+    private int undo(History history, Before place, UndoScope wantedTables, ResultFile result) throws IOException {
         PrintWriter err = spec.commandLine().getErr();
         Lookup.Found found = Places.transaction(history, place);
         try (Undo undo = new Undo(history, found, wantedTables, result.scratch())) {
@@ -132,7 +147,7 @@ final class UndoCommand implements Callable<Integer> {
                 undo.write(out, Instant.now(), progress);
             }
             result.commit();
-            print(found, tables, later, history.view(), spec.commandLine().getOut());
+            print(found, tables, undo.otherTables(), later, history.view());
             return Exit.OK;
         }
     }
@@ -153,47 +168,89 @@ final class UndoCommand implements Callable<Integer> {
                 "Give one transaction, as UUID:NUMBER, UUID:TAG:NUMBER or FILE:POSITION. The find command lists them");
     }
 
-    private static TablePattern pattern(String text) {
+    private UndoScope scope() {
+        Map<TablePattern, List<Integer>> columns = new LinkedHashMap<>();
+        keys.forEach((table, numbers) -> {
+            if (!COLUMN_NUMBERS.matcher(numbers).matches()) {
+                throw new IllegalArgumentException(
+                        "--key: give the numbers of the columns, from 1, as mysqlbinlog -v has them after its @");
+            }
+            columns.put(
+                    pattern("--key", table),
+                    Stream.of(numbers.split(",", -1))
+                            .map(number -> Integer.parseInt(number.strip()) - 1)
+                            .toList());
+        });
+        return new UndoScope(
+                patterns.stream().map(text -> pattern("--table", text)).toList(), columns);
+    }
+
+    private static TablePattern pattern(String option, String text) {
         try {
             return TablePattern.parse(text);
         } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException("--table: " + e.getMessage(), e);
+            throw new IllegalArgumentException(option + ": " + e.getMessage(), e);
         }
     }
 
     private void print(
             Lookup.Found found,
             List<UndoneTable> tables,
+            List<String> otherTables,
             LaterChanges.Findings later,
-            StoreView view,
-            PrintWriter out) {
+            StoreView view) {
         List<List<String>> rows = new ArrayList<>();
         String gtid = Objects.toString(found.head().gtid(), "the transaction");
         rows.add(List.of(
                 "Reverses", "%s at %s:%d".formatted(gtid, found.segment().servedName(), found.start())));
         tables.forEach(table -> rows.add(List.of(table.name().toString(), changes(table))));
-        String seen = later.objections().isEmpty() ? "no change to these rows" : "see the warnings";
+        if (!otherTables.isEmpty()) {
+            rows.add(List.of("Left alone", String.join(", ", otherTables)));
+        }
+        String seen = later.objections().isEmpty() && later.unsure().isEmpty()
+                ? "no change to these rows"
+                : "see the warnings";
         rows.add(List.of("Since then", "%s, up to %s, committed %s".formatted(seen, view.end(), view.endTime())));
         String file = Terminal.shellWord(output.toString());
         rows.add(List.of("Review with", "mysqlbinlog -v " + file));
         rows.add(List.of("Apply with", "mysqlbinlog " + file + " | mysql --binary-mode"));
+        PrintWriter out = spec.commandLine().getOut();
         Terminal.table(rows).forEach(out::println);
-        List<String> notes = new ArrayList<>(later.notes());
-        notes.add(
-                "Before MySQL 9.6, what a foreign key cascades is not logged. Child rows that went with a deleted row do not come back, and deleting a row deletes those that it has now");
-        List<String> keyless = tables.stream()
-                .filter(table -> !table.hasKnownKey())
-                .map(table -> table.name().toString())
-                .toList();
-        notes.add("A later row with the same value in a unique key is not seen, and makes the undo fail"
-                + (keyless.isEmpty()
-                        ? ""
-                        : ". That holds for the primary key too where the binlog names none (binlog_row_metadata=FULL does): "
-                                + keyless.stream()
-                                        .limit(MAX_LISTED)
-                                        .collect(Collectors.joining(
-                                                ", ", "", keyless.size() > MAX_LISTED ? ", ..." : ""))));
-        notes.forEach(note -> out.println("note: " + Terminal.printable(note)));
+        later.unsure()
+                .forEach((table, first) -> out.println(Terminal.printable(
+                        ("warning: Rows of %s have been changed since, first by %s. None had the values that this transaction left, but the binlog names"
+                                        + " no key, so they may be the same rows after a change that is not logged. To be sure, run this again with --key %1$s=N")
+                                .formatted(table, first))));
+        Stream.concat(later.notes().stream(), blindSpots(found, tables).stream())
+                .forEach(note -> out.println("note: " + Terminal.printable(note)));
+    }
+
+    /** Only those that apply, so that they are read. */
+    private static List<String> blindSpots(Lookup.Found found, List<UndoneTable> tables) {
+        List<String> notes = new ArrayList<>();
+        boolean logsCascades =
+                ServerVersion.parse(found.segment().generation().manifest().version())
+                                .number()
+                        >= LOGS_CASCADES_SINCE;
+        if (has(tables, RowOperation.INSERT)) {
+            notes.add("Deleting a row also deletes or changes the rows that a cascading foreign key now ties to it");
+        }
+        if (has(tables, RowOperation.DELETE) && !logsCascades) {
+            notes.add(
+                    "This MySQL does not log what a foreign key cascades. Child rows that went with a deleted row do not come back");
+        }
+        if (has(tables, RowOperation.DELETE) || has(tables, RowOperation.UPDATE)) {
+            boolean keysKnown = tables.stream().allMatch(UndoneTable::hasKnownKey);
+            notes.add("A later row with the same value in a unique key is not seen, and makes the undo fail"
+                    + (keysKnown
+                            ? ""
+                            : ". Without binlog_row_metadata=FULL or --key, that holds for the primary key too"));
+        }
+        return notes;
+    }
+
+    private static boolean has(List<UndoneTable> tables, RowOperation operation) {
+        return tables.stream().anyMatch(table -> table.rows(operation) > 0);
     }
 
     private static String changes(UndoneTable table) {

@@ -26,7 +26,7 @@ public sealed interface LoggedStatement {
                 return !tokens.atAny("INDEX", "UNIQUE", "FULLTEXT", "SPATIAL");
             }
             return tokens.accept("ALTER")
-                    ? tokens.atAny("DATABASE", "SCHEMA")
+                    ? tokens.atAny("DATABASE", "SCHEMA", "VIEW", "ALGORITHM", "DEFINER", "SQL")
                     : tokens.atAny("ANALYZE", "OPTIMIZE", "FLUSH");
         } catch (Doubt.Raised doubt) {
             return false;

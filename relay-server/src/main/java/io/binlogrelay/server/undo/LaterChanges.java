@@ -13,6 +13,7 @@ import io.binlogrelay.protocol.binlog.row.RowOperation;
 import io.binlogrelay.protocol.binlog.row.RowsReader;
 import io.binlogrelay.protocol.binlog.row.TableLayout;
 import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.access.NameCase;
 import io.binlogrelay.server.access.TableName;
 import io.binlogrelay.server.filter.Delimiter;
@@ -24,11 +25,13 @@ import io.binlogrelay.server.statement.LoggedText;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.segment.EventCursor;
+import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.verify.Verifier;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -45,9 +48,11 @@ public final class LaterChanges {
     /**
      * @param objections the first reasons why the undo needs {@code --force}, oldest first, each a sentence
      * @param more whether there are others
+     * @param unsure for each table without a known key, the first later transaction that changed or deleted rows of it.
+     *     None of those had the values that the undone transaction left, but something unlogged may have changed them
      * @param notes what may have changed the rows unseen, but is no reason to stop
      */
-    public record Findings(List<String> objections, boolean more, List<String> notes) {}
+    public record Findings(List<String> objections, boolean more, Map<TableName, String> unsure, List<String> notes) {}
 
     private final History history;
     private final List<Stretch> range;
@@ -62,6 +67,8 @@ public final class LaterChanges {
     /** By how many bytes into the range each was found. A transaction has at most one. */
     private final TreeMap<Long, String> objections = new TreeMap<>();
 
+    private final Map<TableName, String> unsure = new LinkedHashMap<>();
+    private final GtidSet unloggedBefore;
     private boolean more;
     private long[] fingerprints = {};
     private @Nullable String awaitedXid;
@@ -79,6 +86,8 @@ public final class LaterChanges {
         this.undone = undone;
         this.names = NameCase.of(found.segment().generation().variables());
         this.progress = progress;
+        Manifest own = history.view().manifest(found.segment().generation());
+        this.unloggedBefore = own.unlogged().union(own.pendingGtids());
         range.set(0, range.get(0).startingAt(undone.end()));
         undone.tables().forEach(table -> tables.put(folded(table.name()), table));
     }
@@ -98,22 +107,25 @@ public final class LaterChanges {
                 place += stretch.to() - stretch.from();
             }
         }
-        if (awaitedXid != null) {
-            throw new UndoRefused("It is an XA transaction that is only prepared: the store has no XA COMMIT "
-                    + awaitedXid + ". If it is still prepared on the source, run XA ROLLBACK there");
-        }
         List<String> all = new ArrayList<>(objections.values());
         List<String> notes = new ArrayList<>();
         for (Gap gap : history.gaps(range)) {
+            // What the transaction's own source never logged is most often the backup that it began with.
+            boolean older = gap.kind() == Gap.Kind.UNLOGGED && unloggedBefore.containsAll(gap.gtids());
             if (gap.kind() != Gap.Kind.DAMAGE) {
-                (gap.kind() == Gap.Kind.UNLOGGED ? notes : all).add(gap.sentence());
+                (older ? notes : all).add(gap.sentence());
             }
+        }
+        if (awaitedXid != null) {
+            throw new UndoRefused("It is an XA transaction, and the store has no XA COMMIT " + awaitedXid
+                    + ". If XA RECOVER lists it on the source, run XA ROLLBACK there"
+                    + (all.isEmpty() ? "" : ". " + all.get(all.size() - 1)));
         }
         if (statements > 0) {
             notes.add("Later statements in statement format (" + statements
                     + ") do not name these tables, but a trigger, view or function may have led there");
         }
-        return new Findings(all, more, notes);
+        return new Findings(all, more, unsure, notes);
     }
 
     private void read(Stretch stretch, long place, long doneBytes, long totalBytes) throws IOException {
@@ -147,16 +159,19 @@ public final class LaterChanges {
             throws IOException {
         boolean counts = true;
         for (EventView event; (event = events.next()) != null && cursor.start() < stretch.to(); ) {
-            if (EventType.beginsTransaction(event.type()) || (event.type() == EventType.INCIDENT && gtid == null)) {
+            if (EventType.beginsTransaction(event.type())) {
                 start = cursor.start();
-                gtid = event.type() == EventType.INCIDENT
-                        ? null
-                        : event.transactionHead().gtid();
+                gtid = event.transactionHead().gtid();
                 transactionPlace = place + start - stretch.from();
                 counts = stretch.holds(gtid);
                 progress.advance(file, doneBytes + transactionPlace, totalBytes);
             }
-            if (counts) {
+            if (event.type() == EventType.INCIDENT) {
+                note(
+                        place + cursor.start() - stretch.from(),
+                        "The source logged an incident at " + file + ":" + cursor.start()
+                                + ", so some later changes are not in the binlog");
+            } else if (counts) {
                 take(events, event, description);
             }
         }
@@ -179,10 +194,6 @@ public final class LaterChanges {
         } else if (type == EventType.EXECUTE_LOAD_QUERY) {
             statement(
                     event.text(EventView.HEADER_BYTES, Math.min(event.available(), event.bodyEnd(events.checksum()))));
-        } else if (type == EventType.INCIDENT) {
-            note(
-                    transactionPlace,
-                    "The source logged an incident in " + file + ", so some later changes are not in the binlog");
         }
     }
 
@@ -201,6 +212,9 @@ public final class LaterChanges {
     }
 
     private void rows(RowsReader rows, UndoneTable table) throws IOException {
+        if (!table.hasKnownKey() && table.isOverwritten() && rows.operation() != RowOperation.INSERT) {
+            unsure.computeIfAbsent(table.name(), name -> transaction());
+        }
         Fingerprint image = new Fingerprint(table, null);
         for (boolean first = true; rows.hasNext(); first = rows.operation() != RowOperation.UPDATE || !first) {
             rows.next(image);
@@ -239,7 +253,16 @@ public final class LaterChanges {
             return;
         }
         for (UndoneTable table : tables.values()) {
-            if (isNamed(folded(table.name()), statement) && !LoggedStatement.leavesTablesAsTheyAre(text)) {
+            TableName name = folded(table.name());
+            if (!isNamed(name, statement) || LoggedStatement.leavesTablesAsTheyAre(text)) {
+                continue;
+            }
+            if (statement instanceof LoggedStatement.OnTables named
+                    && event.queryStartsWith("ALTER ", events.checksum())
+                    && !folded(named.tables().iterator().next()).equals(name)) {
+                // A foreign key to it changes nothing, but an exchange of a partition does.
+                object("altered another table, and names " + table.name());
+            } else {
                 throw new UndoRefused(
                         "There has been DDL on %s since, in %s, so the rows may no longer fit it. %s, or undo only other tables with --table"
                                 .formatted(table.name(), transaction(), UndoRefused.RESTORE));

@@ -3,7 +3,6 @@ package io.binlogrelay.server.undo;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
-import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.history.History;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.verify.Verifier;
@@ -22,16 +21,13 @@ public final class Undo implements Closeable {
     private final FingerprintFile fingerprints;
     private final UndoneTransaction undone;
 
-    /**
-     * @param tables the rows of other tables are left as they are
-     * @param scratch a private folder with room for the transaction, unpacked
-     */
-    public Undo(History history, Lookup.Found transaction, TableFilter tables, Path scratch) throws IOException {
+    /** @param scratch a private folder with room for the transaction, unpacked */
+    public Undo(History history, Lookup.Found transaction, UndoScope scope, Path scratch) throws IOException {
         this.history = history;
         this.transaction = transaction;
         this.rows = new RowSpool(scratch.resolve("rows"));
         this.fingerprints = new FingerprintFile(scratch.resolve("fingerprints"));
-        this.undone = new UndoneTransaction(transaction, tables, rows, fingerprints);
+        this.undone = new UndoneTransaction(transaction, scope, rows, fingerprints);
     }
 
     /** Returns the tables whose rows will be reversed, in the order in which the transaction first changed them. */
@@ -42,6 +38,11 @@ public final class Undo implements Closeable {
             throw new UndoRefused("The transaction cannot be read: " + e.getMessage() + ". " + UndoRefused.RESTORE);
         }
         return undone.tables();
+    }
+
+    /** The first few tables that the transaction names and the scope leaves out. */
+    public List<String> otherTables() {
+        return undone.otherTables();
     }
 
     /** @throws UndoRefused for what no {@code --force} can make right */

@@ -5,13 +5,14 @@ import io.binlogrelay.protocol.binlog.row.TableLayout;
 import io.binlogrelay.server.access.TableName;
 import java.util.BitSet;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 
 /** A table as the transaction saw it, and how many of its rows that changed. */
 public final class UndoneTable {
     final TableLayout layout;
 
-    /** Empty if the binlog does not name a primary key. */
+    /** Empty if neither the binlog nor the operator names a primary key. */
     final BitSet key = new BitSet();
 
     /** Keeps equal rows of two tables apart. */
@@ -19,10 +20,10 @@ public final class UndoneTable {
 
     private final Map<RowOperation, Long> rows = new EnumMap<>(RowOperation.class);
 
-    UndoneTable(TableLayout layout, int number) {
+    UndoneTable(TableLayout layout, List<Integer> keyColumns, int number) {
         this.layout = layout;
         this.number = number;
-        layout.primaryKey().forEach(key::set);
+        keyColumns.forEach(key::set);
     }
 
     public TableName name() {
@@ -37,6 +38,11 @@ public final class UndoneTable {
     /** If not, a later change is known to be to the same row only if it starts from or leads to the very same values. */
     public boolean hasKnownKey() {
         return !key.isEmpty();
+    }
+
+    /** Whether the undo changes or deletes rows, which MySQL finds by their key whatever their other values are. */
+    boolean isOverwritten() {
+        return rows(RowOperation.INSERT) + rows(RowOperation.UPDATE) > 0;
     }
 
     void count(RowOperation operation, long more) {

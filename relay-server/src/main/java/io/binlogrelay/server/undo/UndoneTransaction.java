@@ -13,8 +13,8 @@ import io.binlogrelay.protocol.binlog.row.RowOperation;
 import io.binlogrelay.protocol.binlog.row.RowsReader;
 import io.binlogrelay.protocol.binlog.row.TableLayout;
 import io.binlogrelay.server.access.NameCase;
-import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.access.TableName;
+import io.binlogrelay.server.access.TablePattern;
 import io.binlogrelay.server.filter.Delimiter;
 import io.binlogrelay.server.statement.LoggedStatement;
 import io.binlogrelay.server.statement.LoggedText;
@@ -31,6 +31,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the transaction that is to be undone, spools its rows, and refuses what swapping images would not reverse. */
@@ -43,7 +45,7 @@ final class UndoneTransaction {
     private record Mapped(TableLayout layout, ByteBuffer body) {}
 
     private final Lookup.Found found;
-    private final TableFilter wanted;
+    private final UndoScope scope;
     private final NameCase names;
     private final RowSpool spool;
     private final FingerprintFile fingerprints;
@@ -56,9 +58,9 @@ final class UndoneTransaction {
     private @Nullable String xid;
     private long end;
 
-    UndoneTransaction(Lookup.Found found, TableFilter wanted, RowSpool spool, FingerprintFile fingerprints) {
+    UndoneTransaction(Lookup.Found found, UndoScope scope, RowSpool spool, FingerprintFile fingerprints) {
         this.found = found;
-        this.wanted = wanted;
+        this.scope = scope;
         this.names = NameCase.of(found.segment().generation().variables());
         this.spool = spool;
         this.fingerprints = fingerprints;
@@ -72,6 +74,10 @@ final class UndoneTransaction {
     @Nullable
     String awaitedXid() {
         return xid;
+    }
+
+    List<String> otherTables() {
+        return List.copyOf(otherTables);
     }
 
     long end() {
@@ -96,12 +102,20 @@ final class UndoneTransaction {
             } while (tracker.inTransaction());
         }
         end = file.end();
-        if (tables.isEmpty()) {
-            throw new UndoRefused(
-                    otherTables.isEmpty()
-                            ? "The transaction changes no rows, so there is nothing to undo"
-                            : "The transaction changes no rows of a table that --table names. It has "
-                                    + String.join(", ", otherTables));
+        if (tables.isEmpty() && otherTables.isEmpty()) {
+            throw new UndoRefused("The transaction changes no rows, so there is nothing to undo");
+        }
+        // A typing mistake would leave a part of the transaction in place, or a key unknown.
+        for (TablePattern pattern : Stream.concat(scope.tables().stream(), scope.keys().keySet().stream())
+                .toList()) {
+            if (tables.keySet().stream().noneMatch(name -> pattern.matches(name, names))) {
+                throw new UndoRefused("No rows of %s are to be undone. The transaction has %s"
+                        .formatted(
+                                pattern,
+                                Stream.concat(tables.keySet().stream().map(String::valueOf), otherTables.stream())
+                                        .limit(MAX_LISTED)
+                                        .collect(Collectors.joining(", "))));
+            }
         }
     }
 
@@ -175,7 +189,7 @@ final class UndoneTransaction {
     private void tableMap(EventStream events, EventView event) throws IOException {
         TableMapEvent map = TableMapEvent.of(event);
         TableName name = new TableName(map.database(), map.table());
-        if (!wanted.allows(name, names)) {
+        if (!scope.tables().isEmpty() && scope.tables().stream().noneMatch(pattern -> pattern.matches(name, names))) {
             if (otherTables.size() < MAX_LISTED) {
                 otherTables.add(name.toString());
             }
@@ -199,10 +213,7 @@ final class UndoneTransaction {
         if (map == null) {
             return;
         }
-        UndoneTable table = tables.computeIfAbsent(
-                new TableName(
-                        map.layout().table().database(), map.layout().table().table()),
-                name -> new UndoneTable(map.layout(), tables.size()));
+        UndoneTable table = tableOf(map.layout());
         RowsReader rows = new RowsReader(events, event, map.layout());
         if (rows.hasPartialJson()) {
             throw new UndoRefused("The transaction has a partial JSON update of " + table.name()
@@ -224,6 +235,26 @@ final class UndoneTransaction {
             spool.endRow(firstBytes, operation == RowOperation.UPDATE ? spool(rows, image) : 0, shape, count == 0);
         }
         table.count(operation, count);
+    }
+
+    private UndoneTable tableOf(TableLayout layout) throws UndoRefused {
+        TableName name = new TableName(layout.table().database(), layout.table().table());
+        UndoneTable table = tables.get(name);
+        if (table == null) {
+            List<Integer> key = scope.keys().entrySet().stream()
+                    .filter(given ->
+                            layout.primaryKey().isEmpty() && given.getKey().matches(name, names))
+                    .map(Map.Entry::getValue)
+                    .findFirst()
+                    .orElse(layout.primaryKey());
+            if (key.stream().anyMatch(column -> column >= layout.columns().size())) {
+                throw new UndoRefused("--key names a column that " + name + " lacks: it has "
+                        + layout.columns().size());
+            }
+            table = new UndoneTable(layout, key, tables.size());
+            tables.put(name, table);
+        }
+        return table;
     }
 
     private int spool(RowsReader rows, Fingerprint image) throws IOException {
