@@ -185,7 +185,7 @@ final class SummaryFile implements AutoCloseable {
         if (size < 0 || size > in.remaining()) {
             throw new BufferUnderflowException();
         }
-        String name = new String(in.array(), in.position(), (int) size, UTF_8);
+        String name = new String(in.array(), in.arrayOffset() + in.position(), (int) size, UTF_8);
         in.position(in.position() + (int) size);
         return name;
     }
