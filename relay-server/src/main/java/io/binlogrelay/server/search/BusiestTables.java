@@ -19,6 +19,8 @@ public final class BusiestTables {
     private static final Logger LOG = LoggerFactory.getLogger(BusiestTables.class);
     private static final Duration WINDOW = Duration.ofMinutes(15);
     private static final Duration REFRESH = Duration.ofSeconds(5);
+    private static final Duration WATCHED = Duration.ofSeconds(10);
+    private static final Duration BEHIND = Duration.ofSeconds(30);
     private static final int TABLES = 10;
 
     /**
@@ -37,6 +39,7 @@ public final class BusiestTables {
     private final InstantSource clock;
     private final Pace pace;
     private volatile boolean asked;
+    private volatile Instant lookedAt = Instant.EPOCH;
     private volatile @Nullable Counted latest;
 
     public BusiestTables(BinlogStore store, InstantSource clock, Pace pace) {
@@ -47,17 +50,40 @@ public final class BusiestTables {
 
     /** Never waits. It is as old as the last look, which it says; null until one has been answered. For any thread. */
     public @Nullable Counted look() {
+        Instant now = clock.instant();
+        lookedAt = now;
         asked = true;
-        return latest;
+        Counted last = latest;
+        if (last == null || isWithin(BEHIND, last.until(), now)) {
+            return last;
+        }
+        String behind = "The count is %d seconds behind"
+                .formatted(Duration.between(last.until(), now).abs().toSeconds());
+        return new Counted(
+                last.since(),
+                last.until(),
+                last.bytes(),
+                last.tableCount(),
+                last.tables(),
+                last.note() == null ? behind : behind + ". " + last.note());
+    }
+
+    /** Whether somebody has looked lately. */
+    boolean isWatched() {
+        return isWithin(WATCHED, lookedAt, clock.instant());
+    }
+
+    boolean isDue() {
+        Counted last = latest;
+        return asked && (last == null || !isWithin(REFRESH, last.until(), clock.instant()));
     }
 
     /** Counts again, if that is due. Waits for the disk. For one thread. */
     public void refresh() {
-        Instant now = clock.instant();
-        Counted last = latest;
-        if (!asked || (last != null && Duration.between(last.until(), now).abs().compareTo(REFRESH) < 0)) {
+        if (!isDue()) {
             return;
         }
+        Instant now = clock.instant();
         asked = false;
         Instant since = now.minus(WINDOW);
         try {
@@ -73,6 +99,11 @@ public final class BusiestTables {
             LOG.error("Cannot count the busiest tables", e);
             latest = new Counted(since, now, 0, 0, List.of(), "Could not count; the relay's log says why");
         }
+    }
+
+    /** The clock may have been set back. */
+    private static boolean isWithin(Duration limit, Instant then, Instant now) {
+        return Duration.between(then, now).abs().compareTo(limit) < 0;
     }
 
     private static @Nullable String note(Coverage coverage) {

@@ -25,7 +25,11 @@ public final class TableWatch {
     public TableWatch(BinlogStore store, InstantSource clock, EventExecutor thread) {
         this.thread = thread;
         leisure = new Leisure(
-                () -> store.view().sizeBytes(), thread::isShuttingDown, System::nanoTime, LockSupport::parkNanos);
+                () -> store.view().sizeBytes(),
+                this::isWatched,
+                thread::isShuttingDown,
+                System::nanoTime,
+                LockSupport::parkNanos);
         summariser = new Summariser(store, leisure);
         busiest = new BusiestTables(store, clock, leisure);
     }
@@ -38,11 +42,15 @@ public final class TableWatch {
         return busiest;
     }
 
+    private boolean isWatched() {
+        return busiest.isWatched();
+    }
+
     /** The {@link CancellationException} of a shutdown ends the schedule. */
     private void step() {
         leisure.begin();
         if (summarises) {
-            summariser.catchUp();
+            summariser.catchUp(busiest::isDue);
         }
         busiest.refresh();
     }

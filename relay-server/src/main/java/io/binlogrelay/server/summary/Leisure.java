@@ -8,7 +8,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 
-/** The pace of work that nobody waits for: at most a quarter of a core, and next to none while the relay catches up. */
+/** The pace of background work: at most a quarter of a core, and next to none during fast ingest unless somebody looks. */
 public final class Leisure implements Pace {
     private static final long SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
     private static final int REST_PER_WORK = 3;
@@ -22,6 +22,7 @@ public final class Leisure implements Pace {
     private static final long CALM_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final LongSupplier storeBytes;
+    private final BooleanSupplier watched;
     private final BooleanSupplier stopping;
     private final LongSupplier nanoTime;
     private final LongConsumer sleep;
@@ -32,7 +33,13 @@ public final class Leisure implements Pace {
     private long fastAt;
 
     /** For one thread. Once {@code stopping} holds, each step ends with a {@link CancellationException}. */
-    public Leisure(LongSupplier storeBytes, BooleanSupplier stopping, LongSupplier nanoTime, LongConsumer sleep) {
+    public Leisure(
+            LongSupplier storeBytes,
+            BooleanSupplier watched,
+            BooleanSupplier stopping,
+            LongSupplier nanoTime,
+            LongConsumer sleep) {
+        this.watched = watched;
         this.storeBytes = storeBytes;
         this.stopping = stopping;
         this.nanoTime = nanoTime;
@@ -45,7 +52,7 @@ public final class Leisure implements Pace {
 
     /** Call it before each piece of work. It may wait. */
     public void begin() {
-        for (int looks = 0; looks < MAX_LOOKS && storeGrewFast(); looks++) {
+        for (int looks = 0; looks < MAX_LOOKS && storeGrewFast() && !watched.getAsBoolean(); looks++) {
             rest(LOOK_NANOS);
         }
         workBegan = nanoTime.getAsLong();

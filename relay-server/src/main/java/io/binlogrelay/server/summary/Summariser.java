@@ -8,6 +8,7 @@ import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.util.concurrent.CancellationException;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -19,7 +20,7 @@ import org.slf4j.LoggerFactory;
 public final class Summariser {
     private static final Logger LOG = LoggerFactory.getLogger(Summariser.class);
 
-    private static final FileWalk.Visitor NOBODY = new FileWalk.Visitor() {
+    private record Until(BooleanSupplier enough) implements FileWalk.Visitor {
         @Override
         public boolean take(Span span) {
             return true;
@@ -27,9 +28,9 @@ public final class Summariser {
 
         @Override
         public boolean take(TransactionChanges transaction) {
-            return true;
+            return !enough.getAsBoolean();
         }
-    };
+    }
 
     private final BinlogStore store;
     private final Pace pace;
@@ -47,8 +48,12 @@ public final class Summariser {
         this.file = store.view().isEmpty() ? null : store.view().active();
     }
 
-    /** Goes on to where the store ends now, so that it returns even if it cannot keep up. */
-    public void catchUp() {
+    /**
+     * Goes on to where the store ends now, so that it returns even if it cannot keep up.
+     *
+     * @param enough ends it early, when the thread has other work. The next call goes on from the saved summary
+     */
+    public void catchUp(BooleanSupplier enough) {
         StoreView view = store.view();
         if (view.isEmpty()) {
             return;
@@ -61,23 +66,23 @@ public final class Summariser {
                 givenUp = false;
             }
             boolean closed = !next.equals(view.active());
-            if (!givenUp && !next.isPurged() && next.damage() == null) {
-                step(next, closed);
-            }
-            if (!closed) {
+            boolean passes = givenUp || next.isPurged() || next.damage() != null || step(next, closed, enough);
+            if (!passes || !closed) {
                 return;
             }
             next = requireNonNull(next.next());
         }
     }
 
-    private void step(Segment segment, boolean closed) {
+    /** Returns false if it was ended early. */
+    private boolean step(Segment segment, boolean closed, BooleanSupplier enough) {
         FileWalk going = walk == null || segment.repairs() != repairs ? new FileWalk(store, segment, pace) : walk;
         repairs = segment.repairs();
         walk = null;
         try {
-            if (segment.size() - (closed ? 0 : going.offset()) >= Span.MIN_BYTES) {
-                going.walk(store.reader().index(segment), NOBODY);
+            if (segment.size() - (closed ? 0 : going.offset()) >= Span.MIN_BYTES
+                    && !going.walk(store.reader().index(segment), new Until(enough))) {
+                return false;
             }
             walk = going;
         } catch (IOException e) {
@@ -89,5 +94,6 @@ public final class Summariser {
             givenUp = true;
             LOG.error("Cannot summarise the tables of {}; streams are not affected", segment, e);
         }
+        return true;
     }
 }

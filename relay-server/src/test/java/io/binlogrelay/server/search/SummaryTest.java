@@ -71,6 +71,19 @@ class SummaryTest {
     }
 
     @Test
+    void theRelayGivesWayToOtherWorkAndLaterFinishesTheFile() throws IOException {
+        Summariser summariser = new Summariser(rig.mirror.store(), Pace.NONE);
+        rig.log.rotate();
+        rig.follow();
+        summariser.catchUp(() -> true);
+        assertThat(rig.disk.size(SUMMARY)).isNotPositive();
+
+        summariser.catchUp(() -> false);
+        assertThat(rig.find("shop.rare")).isEqualTo(RARE);
+        assertThat(rig.blocksRead).isLessThan(10);
+    }
+
+    @Test
     void theSummaryOfOtherBytesInTheSamePlacesIsNotBelieved() throws IOException {
         SearchRig other = new SearchRig();
         write(other, "shop.else");
@@ -130,14 +143,14 @@ class SummaryTest {
     void theRelayWritesInStepsWhatASearchWritesAtOnce() throws IOException {
         Summariser summariser = new Summariser(rig.mirror.store(), Pace.NONE);
         for (int step = 0; step < 30; step++) {
-            summariser.catchUp();
+            summariser.catchUp(() -> false);
             commit(rig.log, step, transaction(rows("shop.t" + step % 4, Operation.UPDATE, 2, 1500 * step)));
             rig.follow();
         }
         rig.log.rotate();
         fill(rig.log, 3);
         rig.follow();
-        summariser.catchUp();
+        summariser.catchUp(() -> false);
         byte[] inSteps = rig.disk.bytes(SUMMARY);
         assertThat(rig.disk.size(ModelMirror.path("binlog.000002.tables.idx"))).isPositive();
 

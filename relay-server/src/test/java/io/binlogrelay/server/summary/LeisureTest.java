@@ -15,8 +15,9 @@ class LeisureTest {
     private long slept;
     private long storeBytes;
     private long bytesPerMillisecond;
+    private boolean watched;
     private boolean stopping;
-    private final Leisure leisure = new Leisure(() -> storeBytes, () -> stopping, () -> now, nanos -> {
+    private final Leisure leisure = new Leisure(() -> storeBytes, () -> watched, () -> stopping, () -> now, nanos -> {
         slept += nanos;
         pass(nanos);
     });
@@ -33,6 +34,14 @@ class LeisureTest {
     void endsTheWorkWhenTheRelayStops() {
         stopping = true;
         assertThatThrownBy(() -> work(10)).isInstanceOf(CancellationException.class);
+    }
+
+    @Test
+    void goesOnDuringAFloodWhileSomebodyLooks() {
+        bytesPerMillisecond = 500_000;
+        watched = true;
+        work(20_000);
+        assertThat(100 * (now - slept) / now).isBetween(24L, 26L);
     }
 
     private void work(int milliseconds) {
