@@ -54,7 +54,7 @@ final class Ingest {
                 rig.alternate(List.of(() -> part.relay("disabled"), () -> part.relay("disabled", NO_SUMMARIES)));
         Figure with = rounds.get(0).of(speed -> speed);
         Figure without = rounds.get(1).of(speed -> speed);
-        String measure = "Ingest of %s GB%s, MB/s"
+        String measure = "Ingest of %s GB%s while the summariser rests, MB/s"
                 .formatted(Figure.format(part.bytes / 1e9), compressed ? " of compressed transactions" : "");
         rig.report.row(measure, with, "without summaries", without, Report.ratioAtLeast(0.9, with, without));
     }
