@@ -12,7 +12,6 @@ import io.binlogrelay.protocol.binlog.TransactionHead;
 import io.binlogrelay.protocol.binlog.TransactionTracker;
 import io.binlogrelay.protocol.binlog.row.RowOperation;
 import io.binlogrelay.protocol.binlog.row.RowsReader;
-import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.access.TableName;
 import io.binlogrelay.server.filter.Delimiter;
 import io.binlogrelay.storage.segment.EventCursor;
@@ -39,7 +38,7 @@ public final class ChangeReader {
 
     private final EventCursor cursor;
     private final String file;
-    private final int serverVersion;
+    private final FormatDescription description;
     private final TransactionTracker tracker = new TransactionTracker();
     private final MappedTables tables = new MappedTables();
     private List<Change> changes = new ArrayList<>();
@@ -51,7 +50,7 @@ public final class ChangeReader {
     public ChangeReader(EventCursor cursor, String file, FormatDescription description) {
         this.cursor = cursor;
         this.file = file;
-        this.serverVersion = ServerVersion.parse(description.serverVersion()).number();
+        this.description = description;
     }
 
     /** Null if no further transaction starts before the offset. An Incident between two counts as an anonymous one. */
@@ -118,7 +117,7 @@ public final class ChangeReader {
             case EventType.TABLE_MAP -> tables.add(events, event);
             case EventType.QUERY -> {
                 if (Delimiter.of(event, events.checksum()) == Delimiter.NONE) {
-                    StatementChanges.of(events, event, serverVersion).forEach(this::add);
+                    StatementChanges.of(events, event, description).forEach(this::add);
                 }
             }
             case EventType.INCIDENT -> add(Change.unknown(event.length(), "(an Incident: the source lost changes)"));
