@@ -139,7 +139,11 @@ public final class RelayCore {
                 new GlobalVariables(this::config, uuid, log, syncer),
                 new ShowStatements(this::config, access, log, sessions, syncer, counters, clock),
                 new SearchStatements(
-                        (criteria, pace) -> new Search(store, criteria, pace), access, clock, threads.search()),
+                        (criteria, pace) -> new Search(store, criteria, pace),
+                        access,
+                        syncer::status,
+                        clock,
+                        threads.search()),
                 new AdminStatements(log, sessions, syncer, operatorLog),
                 log,
                 syncer,

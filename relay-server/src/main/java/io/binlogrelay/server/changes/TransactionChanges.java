@@ -18,6 +18,12 @@ public record TransactionChanges(String file, long start, long bytes, Transactio
         return Instant.EPOCH.plus(head.originalMicros(), ChronoUnit.MICROS);
     }
 
+    /** Whether the change with that index has the text of the one before, as the tables of one statement do. */
+    public boolean repeatsText(int index) {
+        String text = changes.get(index).text();
+        return text != null && index > 0 && text.equals(changes.get(index - 1).text());
+    }
+
     /** The latest that {@link #committed} can mean: MySQL 5.7 logs only the second. */
     public long latestMicros() {
         return head.originalMicros() + (head.wholeSeconds() ? 999_999 : 0);

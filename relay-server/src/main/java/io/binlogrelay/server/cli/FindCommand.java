@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -49,7 +50,11 @@ final class FindCommand implements Callable<Integer> {
             @Nullable String text) {}
 
     /** @param more whether the limit has kept back further matches */
-    private record Ending(boolean more, long unknownTransactions, List<String> notes) {}
+    private record Ending(
+            boolean more,
+            SearchOptions.@Nullable SearchedTo searchedTo,
+            long unknownTransactions,
+            List<String> notes) {}
 
     @Spec
     private CommandSpec spec = CommandSpec.create();
@@ -116,9 +121,10 @@ final class FindCommand implements Callable<Integer> {
                 Wording.time(transaction.committed()),
                 Terminal.printable(transaction.file()) + ":" + transaction.start(),
                 Units.formatSize(transaction.bytes())));
-        for (Change change : transaction.changes()) {
+        for (int i = 0; i < transaction.changes().size(); i++) {
+            Change change = transaction.changes().get(i);
             String what =
-                    change.text() == null ? Terminal.count(change.rows(), "row") : Wording.statement(change.text());
+                    change.text() == null ? Terminal.count(change.rows(), "row") : Wording.statement(transaction, i);
             text.append("\n    %-7s  %s  %s".formatted(change.operation().label(), Wording.name(change.table()), what));
         }
         out.println(text);
@@ -128,7 +134,11 @@ final class FindCommand implements Callable<Integer> {
         if (options.json()) {
             out.print(printed == 0 ? "{\n  \"transactions\": []," : "\n  ],");
             // Without its opening brace, the object continues the one that is open.
-            out.println(Json.text(new Ending(result.more(), result.coverage().unknown(), notes))
+            out.println(Json.text(new Ending(
+                            result.more(),
+                            SearchOptions.searchedTo(result.coverage()),
+                            result.coverage().unknown(),
+                            notes))
                     .substring(1));
             return;
         }
@@ -137,6 +147,7 @@ final class FindCommand implements Callable<Integer> {
                 result.more()
                         ? "These are only the first " + count + "; more match. Narrow the search, or raise --limit."
                         : "Found " + count + ".");
+        out.println(Terminal.printable(result.coverage().howFar()) + ".");
         notes.forEach(note -> out.println(Terminal.printable(note)));
     }
 
@@ -147,13 +158,18 @@ final class FindCommand implements Callable<Integer> {
                 transaction.file(),
                 transaction.start(),
                 transaction.bytes(),
-                transaction.changes().stream()
-                        .map(change -> new Changed(
-                                Json.orNull(change.table().database()),
-                                Json.orNull(change.table().table()),
-                                change.operation().label(),
-                                change.operation().hasRows() ? change.rows() : null,
-                                change.text()))
+                IntStream.range(0, transaction.changes().size())
+                        .mapToObj(i -> changed(transaction, i))
                         .toList());
+    }
+
+    private static Changed changed(TransactionChanges transaction, int index) {
+        Change change = transaction.changes().get(index);
+        return new Changed(
+                Json.orNull(change.table().database()),
+                Json.orNull(change.table().table()),
+                change.operation().label(),
+                change.operation().hasRows() ? change.rows() : null,
+                transaction.repeatsText(index) ? null : change.text());
     }
 }

@@ -87,6 +87,15 @@ final class SearchOptions {
         return notes;
     }
 
+    record SearchedTo(String file, long position, String time) {}
+
+    static @Nullable SearchedTo searchedTo(Coverage coverage) {
+        Coverage.Reach reach = coverage.reach();
+        return reach == null
+                ? null
+                : new SearchedTo(reach.file(), reach.position(), reach.time().toString());
+    }
+
     /** Returns the exit code. */
     int finish(Coverage coverage) {
         if (!coverage.saved()) {

@@ -59,6 +59,7 @@ final class TopCommand implements Callable<Integer> {
             int tableCount,
             List<Load> tables,
             List<Large> largestTransactions,
+            SearchOptions.@Nullable SearchedTo searchedTo,
             long unknownTransactions,
             List<String> notes) {}
 
@@ -96,6 +97,7 @@ final class TopCommand implements Callable<Integer> {
         } else {
             printTables(result, out);
             printLargest(result.largest(), out);
+            out.println("\n" + Terminal.printable(result.coverage().howFar()) + ".");
             notes.forEach(note -> out.println("\n" + Terminal.printable(note)));
         }
         return options.finish(result.coverage());
@@ -174,6 +176,7 @@ final class TopCommand implements Callable<Integer> {
                 result.tables().size(),
                 result.tables().stream().limit(limit).map(TopCommand::load).toList(),
                 result.largest().stream().map(TopCommand::large).toList(),
+                SearchOptions.searchedTo(result.coverage()),
                 result.coverage().unknown(),
                 notes);
     }

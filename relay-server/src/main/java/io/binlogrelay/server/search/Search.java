@@ -2,6 +2,7 @@ package io.binlogrelay.server.search;
 
 import static java.util.Objects.requireNonNull;
 
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.changes.Change;
 import io.binlogrelay.server.changes.Operation;
 import io.binlogrelay.server.changes.TransactionChanges;
@@ -10,6 +11,7 @@ import io.binlogrelay.server.history.History;
 import io.binlogrelay.server.history.Stretch;
 import io.binlogrelay.server.summary.FileWalk;
 import io.binlogrelay.server.summary.Pace;
+import io.binlogrelay.server.summary.PacedReader;
 import io.binlogrelay.server.summary.Span;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.BinlogFault;
@@ -26,6 +28,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One pass over the history, in which each transaction of a range of time counts once. A {@link Collector} gets those that
@@ -56,7 +59,15 @@ public final class Search {
     private final long sinceMicros;
     private final long untilMicros;
     private final List<String> gaps = new ArrayList<>();
+    private final UnmatchedPatterns unmatched;
     private boolean trustsClock;
+
+    /** Whether any transaction was committed at or after the range's beginning. */
+    private boolean metSince;
+
+    /** Null unless the collector has ended the search. */
+    private Coverage.@Nullable Reach stoppedAt;
+
     private long unknown;
     private boolean damaged;
     private boolean saved = true;
@@ -67,6 +78,7 @@ public final class Search {
         this.pace = pace;
         this.sinceMicros = criteria.sinceMicros();
         this.untilMicros = criteria.untilMicros();
+        this.unmatched = new UnmatchedPatterns(criteria.tables());
     }
 
     /** Opens no file that was closed before the range. Had the source's clock been set back, one might have mattered. */
@@ -77,7 +89,7 @@ public final class Search {
 
     /** Call it once. */
     Coverage run(Collector collector) throws IOException {
-        History history = History.of(store);
+        History history = History.of(new PacedReader(store.reader(), pace), store.view());
         List<Stretch> range = new ArrayList<>();
         Stretch before = null;
         for (Stretch stretch : history.stretches()) {
@@ -99,7 +111,25 @@ public final class Search {
             noteStart(history.view());
         }
         noteGaps(history, range);
-        return new Coverage(unknown, List.copyOf(gaps), damaged, saved);
+        if (stoppedAt == null) {
+            noteEmptiness();
+        }
+        return new Coverage(
+                unknown, List.copyOf(gaps), damaged, saved, stoppedAt != null ? stoppedAt : endOf(history.view()));
+    }
+
+    private static Coverage.@Nullable Reach endOf(StoreView view) {
+        Position end = view.end();
+        return end == null ? null : new Coverage.Reach(end.file(), end.offset(), requireNonNull(view.endTime()));
+    }
+
+    /** Finding nothing must not be taken to mean that nothing happened. */
+    private void noteEmptiness() {
+        if (criteria.since() == null || metSince) {
+            unmatched.notes().forEach(this::note);
+        } else if (!damaged) {
+            note("The range begins after the last stored commit: the source is idle, or the relay is behind it");
+        }
     }
 
     /** Commit times need not rise, so only a file's index can tell. */
@@ -146,11 +176,16 @@ public final class Search {
         Segment oldest = view.segments().get(0);
         SegmentLink link = oldest.link();
         Instant since = criteria.since();
+        Instant until = criteria.until();
         boolean first = oldest.generation().number() == 1
                 && requireNonNull(FileName.parse(oldest.name())).number() == 1;
-        if (since != null && link != null && since.isBefore(link.begun()) && !first) {
-            note("The range begins before the store: the oldest file, %s, was begun at %s"
-                    .formatted(oldest, link.begun()));
+        if (link == null || first) {
+            return;
+        }
+        boolean endsBefore = until != null && !until.isAfter(link.begun());
+        if (endsBefore || (since != null && since.isBefore(link.begun()))) {
+            note("The range %s before the store: the oldest file, %s, was begun at %s"
+                    .formatted(endsBefore ? "ends" : "begins", oldest, link.begun()));
         }
     }
 
@@ -173,7 +208,10 @@ public final class Search {
         }
     }
 
-    /** Holds what one file has to the range of time, and leaves out its repeats. */
+    /**
+     * Holds what one file has to the range of time, and leaves out its repeats. It also leaves out what has arrived since the
+     * stretch was made, of which the stretch cannot tell whether it is a repeat.
+     */
     private final class InFile implements FileWalk.Visitor {
         private final Stretch stretch;
         private final FileIndex index;
@@ -184,15 +222,23 @@ public final class Search {
             this.stretch = stretch;
             this.index = index;
             this.collector = collector;
-            this.sight = new Sight(criteria, stretch.file().generation());
+            this.sight = new Sight(criteria, stretch.file().generation(), unmatched);
         }
 
         @Override
         public boolean take(Span span) {
-            if (span.latestMicros() < sinceMicros || span.earliestMicros() >= untilMicros) {
+            if (span.start() >= stretch.to() || span.latestMicros() < sinceMicros) {
                 return true;
             }
-            boolean whole = span.earliestMicros() >= sinceMicros && span.latestMicros() < untilMicros && !repeats(span);
+            metSince = true;
+            if (span.earliestMicros() >= untilMicros) {
+                return true;
+            }
+            span.tables().forEach(entry -> sight.meet(entry.table()));
+            boolean whole = span.end() <= stretch.to()
+                    && span.earliestMicros() >= sinceMicros
+                    && span.latestMicros() < untilMicros
+                    && !repeats(span);
             boolean taken = (whole || span.unknown() == 0) && collector.take(span, whole, sight);
             unknown += taken ? span.unknown() : 0;
             return taken;
@@ -200,15 +246,22 @@ public final class Search {
 
         @Override
         public boolean take(TransactionChanges transaction) {
-            if (transaction.latestMicros() < sinceMicros
-                    || transaction.head().originalMicros() >= untilMicros
+            if (transaction.start() >= stretch.to() || transaction.latestMicros() < sinceMicros) {
+                return true;
+            }
+            metSince = true;
+            if (transaction.head().originalMicros() >= untilMicros
                     || !stretch.holds(transaction.head().gtid())) {
                 return true;
             }
             for (Change change : transaction.changes()) {
                 unknown += change.operation() == Operation.UNKNOWN ? 1 : 0;
+                sight.meet(change.table());
             }
-            return collector.take(sight.view(transaction), sight);
+            if (!collector.take(sight.view(transaction), sight)) {
+                stoppedAt = new Coverage.Reach(transaction.file(), transaction.start(), transaction.committed());
+            }
+            return stoppedAt == null;
         }
 
         /** Whether any of its transactions may count elsewhere. */

@@ -26,9 +26,11 @@ final class Sight {
     private final TableFilter allowed;
     private final TableFilter wanted;
     private final NameCase names;
+    private final UnmatchedPatterns unmatched;
     private final Map<TableName, Verdict> verdicts = new HashMap<>();
 
-    Sight(Criteria criteria, Generation generation) {
+    Sight(Criteria criteria, Generation generation, UnmatchedPatterns unmatched) {
+        this.unmatched = unmatched;
         this.allowed = criteria.allowed();
         this.wanted = new TableFilter(criteria.tables(), Set.of(), TableFilter.Unfilterable.STOP);
         this.names = NameCase.of(generation.variables());
@@ -46,9 +48,18 @@ final class Sight {
         return verdict(table) == Verdict.WANTED;
     }
 
+    /** Holds a table of the range against the patterns that are still unmatched. */
+    void meet(TableName table) {
+        if (!unmatched.isEmpty()) {
+            verdict(table);
+        }
+    }
+
     /** One spelling for a table that DDL may write in any case. */
     TableName canonical(TableName table) {
-        return names == NameCase.SENSITIVE ? table : new TableName(lower(table.database()), lower(table.table()));
+        return names == NameCase.SENSITIVE
+                ? table
+                : new TableName(names.fold(table.database()), names.fold(table.table()));
     }
 
     /** What the caller may know of a transaction. With a filter, its size is that of the caller's own rows. */
@@ -79,6 +90,9 @@ final class Sight {
         Verdict verdict = verdicts.get(table);
         if (verdict == null) {
             verdict = !lets(allowed, table) ? Verdict.HIDDEN : lets(wanted, table) ? Verdict.WANTED : Verdict.SHOWN;
+            if (verdict != Verdict.HIDDEN && !table.table().isEmpty()) {
+                unmatched.meet(table, names);
+            }
             if (verdicts.size() == MAX_REMEMBERED) {
                 verdicts.clear();
             }
@@ -93,11 +107,5 @@ final class Sight {
             return !filter.restricts();
         }
         return table.table().isEmpty() ? filter.allowsDatabase(table.database(), names) : filter.allows(table, names);
-    }
-
-    private static String lower(String name) {
-        StringBuilder lower = new StringBuilder(name.length());
-        name.chars().forEach(letter -> lower.append(Character.toLowerCase((char) letter)));
-        return lower.toString();
     }
 }

@@ -1,8 +1,11 @@
 package io.binlogrelay.server.search;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.server.access.TableName;
 import io.binlogrelay.server.access.TablePattern;
 import io.binlogrelay.server.changes.Change;
+import io.binlogrelay.server.changes.TransactionChanges;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
@@ -13,7 +16,7 @@ import java.util.regex.Pattern;
 public final class Wording {
     private static final int BAR_CELLS = 20;
     private static final Pattern UNPRINTABLE = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
-    private static final Pattern LINE_BREAKS = Pattern.compile("[\\t\\r\\n]\\s*");
+    private static final Pattern LINE_BREAKS = Pattern.compile("\\r?\\n\\s*");
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern(
                     "uuuu-MM-dd HH:mm:ss.SSSSSS'Z'", Locale.ROOT)
             .withZone(ZoneOffset.UTC);
@@ -35,8 +38,16 @@ public final class Wording {
         return printable(new TablePattern(table.database(), table.table().isEmpty() ? "*" : table.table()).toString());
     }
 
-    public static String statement(String text) {
-        return printable(LINE_BREAKS.matcher(text).replaceAll(" "));
+    /** On one line. A line break stays visible, since it ends a comment. */
+    private static String statement(String text) {
+        return printable(LINE_BREAKS.matcher(text).replaceAll("\\\\n ").replace('\t', ' '));
+    }
+
+    /** The text of the change with that index, which must have one. A statement on many tables is given with the first. */
+    public static String statement(TransactionChanges transaction, int index) {
+        return transaction.repeatsText(index)
+                ? "(the same statement)"
+                : statement(requireNonNull(transaction.changes().get(index).text()));
     }
 
     /** In a form that every command takes as a time. */

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.summary;
 
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.BlockData;
 import io.binlogrelay.storage.segment.Segment;
@@ -7,8 +8,11 @@ import io.binlogrelay.storage.segment.SegmentReader;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** Tells a {@link Pace} of each block before it is read, so also from the middle of a huge transaction or event. */
-record PacedReader(SegmentReader reader, Pace pace) implements SegmentReader {
+/**
+ * Tells a {@link Pace} of each block before it is read, so also from the middle of a huge transaction or event, and of each
+ * index, which may have to be rebuilt.
+ */
+public record PacedReader(SegmentReader reader, Pace pace) implements SegmentReader {
     @Override
     public BlockData read(Segment segment, FileIndex index, long offset) throws IOException {
         pace.reached(segment, offset);
@@ -17,7 +21,14 @@ record PacedReader(SegmentReader reader, Pace pace) implements SegmentReader {
 
     @Override
     public FileIndex index(Segment segment) throws IOException {
+        pace.reached(segment, 0);
         return reader.index(segment);
+    }
+
+    @Override
+    public @Nullable GtidSet previousGtids(Segment segment) throws IOException {
+        pace.reached(segment, 0);
+        return reader.previousGtids(segment);
     }
 
     @Override

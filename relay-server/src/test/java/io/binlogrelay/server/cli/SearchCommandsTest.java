@@ -11,10 +11,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import com.google.gson.JsonPrimitive;
+import io.binlogrelay.protocol.testing.Draft;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.changes.Operation;
 import io.binlogrelay.server.search.Coverage;
+import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
@@ -24,6 +26,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.time.Instant;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
@@ -65,8 +68,20 @@ class SearchCommandsTest {
                         log.uuid() + ":13  2027-01-14 04:14:20.000000Z  binlog.000001:" + delete.start() + "  17.8 KiB",
                         "    delete   shop.orders  1,200 rows",
                         "Found 1 transaction.",
+                        "Searched up to binlog.000002:" + log.active().size() + ", logged "
+                                + Wording.time(Instant.ofEpochSecond(Draft.TIME)) + ".",
                         "The range has 1 transaction with " + Coverage.UNKNOWN_MEANS
                                 + ". Any table may have changed there; 'find --op unknown' lists them.");
+    }
+
+    @Test
+    void aRangeAfterTheStoresEndIsNoPlainNothing() {
+        for (String command : List.of("find", "top")) {
+            JsonObject result = json(command, "--since", time(91).toString());
+            assertThat(result.getAsJsonObject("searched_to").get("file").getAsString())
+                    .isEqualTo("binlog.000002");
+            assertThat(result.get("notes").toString()).contains("begins after the last stored commit");
+        }
     }
 
     @Test

@@ -13,17 +13,27 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.Draft;
+import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.changes.Operation;
+import io.binlogrelay.server.summary.Pace;
+import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SearchTest {
     private final SearchRig rig = new SearchRig();
@@ -42,6 +52,114 @@ class SearchTest {
                         "1: ddl shop.old RENAME TABLE shop.old TO shop.orders,"
                                 + " ddl shop.orders RENAME TABLE shop.old TO shop.orders",
                         "2: ddl shop.* DROP DATABASE shop");
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void repeatsThatArriveDuringASearchAreNotCounted(boolean summarised) throws IOException {
+        fill(log, 4);
+        rig.follow();
+        ModelLog standby = new ModelLog(2, new Random(2));
+        List<ModelFile.Placed> all = log.active().transactions();
+        standby.commit(all.get(0).transaction());
+        rig.mirror.follow(standby);
+        AtomicBoolean arrived = new AtomicBoolean();
+        Pace catchingUp = (file, offset) -> {
+            if (offset > 1000 && !arrived.getAndSet(true)) {
+                all.stream().skip(1).forEach(placed -> standby.commit(placed.transaction()));
+                try {
+                    rig.mirror.follow(standby);
+                    if (summarised) {
+                        rig.find("shop.none");
+                    }
+                } catch (IOException e) {
+                    throw new UncheckedIOException(e);
+                }
+            }
+        };
+
+        Top.Result top = new Top(true, 0).count(new Search(rig.mirror.store(), SearchRig.ALL, catchingUp));
+
+        assertThat(arrived).isTrue();
+        assertThat(top.rows()).isEqualTo(24);
+    }
+
+    @Test
+    void aRangeOutsideTheStoreIsNamed() throws IOException {
+        log.rotate();
+        ModelFile.Placed last = commit(log, 10, transaction(rows("shop.orders", Operation.DELETE, 5, 10)));
+        BinlogStore store = rig.follow().mirror.store();
+        store.purgeBefore(store.view().active());
+
+        rig.find(new Criteria(Set.of(), time(11), null, TableFilter.NONE), 0);
+        assertThat(rig.coverage.gaps()).anyMatch(note -> note.contains("begins after the last stored commit"));
+        assertThat(rig.coverage.reach()).isEqualTo(new Coverage.Reach("binlog.000002", last.end(), time(10)));
+
+        rig.find(new Criteria(Set.of(), time(10), null, TableFilter.NONE), 0);
+        assertThat(rig.coverage.gaps()).noneMatch(note -> note.contains("begins after"));
+
+        rig.find(new Criteria(Set.of(), null, time(0), TableFilter.NONE), 0);
+        assertThat(rig.coverage.gaps()).singleElement().asString().contains("ends before the store");
+    }
+
+    @Test
+    void aPatternThatMatchesNothingIsNamedWithAVisibleTableInAnotherCase() throws IOException {
+        commit(log, 0, transaction(rows("shop.Orders", Operation.INSERT, 1, 10)));
+        commit(log, 0, transaction(rows("hr.Hush", Operation.INSERT, 1, 10)));
+        fill(log, 2);
+        rig.follow();
+        Criteria criteria = new Criteria(
+                SearchRig.patterns("shop.orders", "shop.filler", "hr.hush"), null, null, SearchRig.only("shop.*"));
+
+        for (int withSummary = 0; withSummary < 2; withSummary++) {
+            rig.find(criteria, 0, Operation.DELETE);
+            assertThat(rig.coverage.gaps())
+                    .containsExactly(
+                            "No change in the range names a table that matches hr.hush",
+                            "No change in the range names a table that matches shop.orders; shop.Orders differs only in case");
+        }
+    }
+
+    @Test
+    void theLookForGapsCanBeEndedAtEachFile() throws IOException {
+        commit(log.rotate().rotate(), 0, transaction(rows("shop.orders", Operation.INSERT, 1, 10)));
+        List<String> steps = new ArrayList<>();
+        Search search =
+                new Search(rig.follow().mirror.store(), SearchRig.ALL, (file, offset) -> steps.add(file.name()));
+
+        new Finder(Set.of(), 0, 9, found -> steps.clear()).find(search);
+
+        assertThat(steps).containsSubsequence("binlog.000001", "binlog.000002", "binlog.000003");
+    }
+
+    @Test
+    void theBusiestTablesSayWhenTheirCountIsBehind() throws IOException {
+        fill(log, 1);
+        AtomicReference<Instant> now = new AtomicReference<>(time(1));
+        BusiestTables busiest = new BusiestTables(rig.follow().mirror.store(), now::get, Pace.NONE);
+        busiest.look();
+        busiest.refresh();
+        assertThat(busiest.look().note()).isNull();
+        assertThat(busiest.isWatched()).isTrue();
+
+        now.set(time(61));
+        assertThat(busiest.isWatched()).isFalse();
+        assertThat(busiest.look().note()).isEqualTo("The count is 60 seconds behind");
+    }
+
+    @Test
+    void secretsAreKnownByWholeWordsConnectionsAndTheAccountTable() throws IOException {
+        commit(log, 0, statement("CREATE TABLE t (a INT) ENGINE=FEDERATED CONNECTION='mysql://u:s3cret@db/d/t'"));
+        commit(log, 0, transaction(statement("INSERT IGNORE INTO `mysql`.`user` VALUES ('%', 'u', '*HASH')")));
+        commit(log, 0, transaction(statement("UPDATE mysql.user SET password_expired=1 WHERE user='u'")));
+        commit(log, 0, transaction(statement("INSERT INTO user VALUES (1)")));
+
+        assertThat(rig.follow().find(SearchRig.ALL, 0))
+                .containsExactly(
+                        "1: ddl d.t CREATE TABLE t (a INT) ENGINE=FEDERATED CONNECTION='mysql://u:<secret>@db/d/t'",
+                        "2: unknown (no table) INSERT IGNORE INTO `mysql`.`user` <secret>",
+                        "3: unknown (no table) UPDATE mysql.user SET password_expired=1 WHERE user='u'",
+                        "4: unknown (no table) INSERT INTO user VALUES (1)");
     }
 
     @Test

@@ -105,7 +105,8 @@ final class FakeRelay implements Binlogs, SyncerControl {
                     this,
                     new Counters(),
                     InstantSource.fixed(NOW)),
-            new SearchStatements(this::search, access, () -> searchClock, task -> searching.execute(task)),
+            new SearchStatements(
+                    this::search, access, this::status, () -> searchClock, task -> searching.execute(task)),
             new AdminStatements(this, new FakeSessions(), this, operatorLog),
             this,
             this,

@@ -15,6 +15,7 @@ import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.access.TablePattern;
 import io.binlogrelay.server.changes.Operation;
+import io.binlogrelay.server.status.SyncerState;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -24,6 +25,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
@@ -63,7 +65,39 @@ class SearchStatementsTest {
         assertThat(client.run(FIND + " UNTIL FROM_UNIXTIME(" + time(21).getEpochSecond() + ") - INTERVAL 1 SECOND"))
                 .isEqualTo(delete);
         assertThat(client.row(FIND + " OP DDL"))
-                .containsEntry("Statement", "ALTER TABLE shop.orders COMMENT '\\u001B[2J'");
+                .containsEntry("Statement", "ALTER TABLE shop.orders\\n COMMENT '\\u001B[2J'");
+    }
+
+    @Test
+    void saysHowFarItWentAndWarnsUnlessTheRelayIsStreaming() {
+        String early = FIND + " UNTIL '" + time(20) + "'";
+        assertThat(((Reply.Rows) client.reply(early)).warnings()).isZero();
+        assertThat(client.run("SHOW WARNINGS")).startsWith("Note 1105 Searched up to binlog.000001:");
+
+        relay.state = SyncerState.HALTED;
+        assertThat(((Reply.Rows) client.reply(early)).warnings()).isOne();
+        assertThat(client.run("SHOW WARNINGS")).contains("not streaming");
+    }
+
+    @Test
+    void aStatementOnThousandsOfTablesIsGivenOnce() throws IOException {
+        String tables = IntStream.range(0, 3000).mapToObj(i -> "big.t" + i).collect(Collectors.joining(","));
+        commit(log, 50, statement("DROP TABLE " + tables));
+        relay.mirror.follow(log);
+
+        assertThat(client.run(FIND + " TABLE 'big.*'"))
+                .containsOnlyOnce("DROP TABLE")
+                .contains("t2999 ddl null (the same statement)");
+    }
+
+    @Test
+    void theWaitForItsTurnCountsTowardsASearchsTime() {
+        relay.searching = waiting::add;
+        CompletableFuture<Outcome> outcome = begin(client);
+        relay.searchClock = FakeRelay.NOW.plusSeconds(601);
+        waiting.remove().run();
+
+        assertThat(outcome.thenApply(Client::describe)).isCompletedWithValue("error 3024");
     }
 
     @Test
@@ -90,7 +124,8 @@ class SearchStatementsTest {
                 .forEach(i -> commit(log, 50, transaction(rows("shop.t" + i, Operation.INSERT, 1, 0))));
         relay.mirror.follow(log);
 
-        assertThat(client.errorMessage(FIND)).contains("add LIMIT 10000 and go on SINCE '2027-01-14 04:14:10.000000Z'");
+        assertThat(client.errorMessage(FIND))
+                .contains("UNTIL '2027-01-14 04:14:10.000000Z' and one SINCE '2027-01-14 04:14:10.000000Z'");
         assertThat(client.errorMessage("SHOW BINLOG TOP TABLES")).contains("add LIMIT 10000");
         assertThat(((Reply.Rows) client.reply(FIND + " LIMIT 10000")).rows()).hasSize(10_000);
     }

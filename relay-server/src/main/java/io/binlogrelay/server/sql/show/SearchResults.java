@@ -26,7 +26,7 @@ final class SearchResults {
     private static final int DEFAULT_LARGEST = 10;
 
     /** @param warnings all that keeps the rows from being the whole answer */
-    record Answer(Table table, List<String> warnings) {}
+    record Answer(Table table, List<String> warnings, String howFar) {}
 
     private final Statement.ShowSearch show;
     private final Table table = new Table();
@@ -55,7 +55,7 @@ final class SearchResults {
                             : "%d of the range's transactions have %s. Any table may have changed there; SHOW BINLOG TRANSACTIONS OP UNKNOWN lists them"
                                     .formatted(coverage.unknown(), Coverage.UNKNOWN_MEANS));
         }
-        return new Answer(results.table, results.warnings);
+        return new Answer(results.table, results.warnings, coverage.howFar());
     }
 
     static SqlException failed(String reason) {
@@ -74,8 +74,9 @@ final class SearchResults {
 
     /** A result that would be too large is an error, because a cut one would pass for the whole. */
     private void addRows(TransactionChanges transaction) {
-        for (Change change : transaction.changes()) {
-            String text = change.text() == null ? null : Wording.statement(change.text());
+        for (int i = 0; i < transaction.changes().size(); i++) {
+            Change change = transaction.changes().get(i);
+            String text = change.text() == null ? null : Wording.statement(transaction, i);
             String database = name(change.table().database());
             String name = name(change.table().table());
             chars += Stream.of(text, database, name)
@@ -85,8 +86,8 @@ final class SearchResults {
                 throw failed("the result is too large for a relay. "
                         + (transactions == 0
                                 ? "Use the find command"
-                                : "Narrow it, or add LIMIT %d and go on SINCE '%s'"
-                                        .formatted(transactions, Wording.time(transaction.committed()))));
+                                : "Narrow it, or split it into one search UNTIL '%1$s' and one SINCE '%1$s'"
+                                        .formatted(Wording.time(transaction.committed()))));
             }
             Operation operation = change.operation();
             row(transaction, database, name, operation.label(), operation.hasRows() ? change.rows() : null, text);

@@ -17,6 +17,8 @@ import io.binlogrelay.server.sql.state.SessionState;
 import io.binlogrelay.server.sql.syntax.Expression;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
+import io.binlogrelay.server.status.SyncerState;
+import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.server.summary.Pace;
 import io.binlogrelay.server.threads.GivingWay;
 import io.binlogrelay.storage.segment.Segment;
@@ -26,14 +28,17 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.time.ZoneId;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Answers SHOW BINLOG TRANSACTIONS and SHOW BINLOG TOP, with what the account may see at that moment. Thread-safe. */
@@ -43,12 +48,18 @@ public final class SearchStatements {
 
     private final BiFunction<Criteria, Pace, Search> searches;
     private final AccessByUser access;
+    private final Supplier<SyncerStatus> syncer;
     private final InstantSource clock;
     private final SearchQueue queue;
 
     /** @param threads for searches alone, so that a long one holds up no other kind of work */
     public SearchStatements(
-            BiFunction<Criteria, Pace, Search> searches, AccessByUser access, InstantSource clock, Executor threads) {
+            BiFunction<Criteria, Pace, Search> searches,
+            AccessByUser access,
+            Supplier<SyncerStatus> syncer,
+            InstantSource clock,
+            Executor threads) {
+        this.syncer = syncer;
         this.searches = searches;
         this.access = access;
         this.clock = clock;
@@ -63,8 +74,8 @@ public final class SearchStatements {
         Set<Operation> operations = EnumSet.noneOf(Operation.class);
         show.operations().forEach(name -> operations.add(argument("OP", () -> Operation.parse(name))));
         CompletableFuture<@Nullable Void> killed = session.killed();
+        Watch watch = new Watch(session, allowed, killed);
         CompletableFuture<SearchResults.Answer> answer = queue.submit(session.user(), () -> {
-            Watch watch = new Watch(session, allowed, killed);
             watch.check();
             try {
                 SearchResults.Answer found = SearchResults.of(
@@ -77,12 +88,25 @@ public final class SearchStatements {
         });
         killed.thenRun(() -> answer.completeExceptionally(interrupted()));
         // Only this step changes the session, which after a kill has gone on to its next command.
-        return answer.thenApply(found -> {
-            session.setDiagnostics(found.warnings().stream()
-                    .map(text -> new SessionState.Diagnostic("Warning", WARNING_CODE, Wording.printable(text)))
-                    .toList());
-            return found.table().reply(found.warnings().size());
-        });
+        return answer.thenApply(found -> reply(found, session));
+    }
+
+    /** The note is not counted among the warnings, so that a count above 0 always means that something is amiss. */
+    private Reply reply(SearchResults.Answer found, SessionState session) {
+        List<String> warnings = new ArrayList<>(found.warnings());
+        if (syncer.get().state() != SyncerState.STREAMING) {
+            warnings.add("The relay is not streaming from its source, which may have later transactions;"
+                    + " SHOW REPLICA STATUS says why");
+        }
+        session.setDiagnostics(Stream.concat(
+                        warnings.stream().map(text -> diagnostic("Warning", text)),
+                        Stream.of(diagnostic("Note", found.howFar())))
+                .toList());
+        return found.table().reply(warnings.size());
+    }
+
+    private static SessionState.Diagnostic diagnostic(String level, String text) {
+        return new SessionState.Diagnostic(level, WARNING_CODE, Wording.printable(text));
     }
 
     private Access accessOf(SessionState session) {
@@ -123,7 +147,7 @@ public final class SearchStatements {
         return new SqlException(1317, "70100", "Query execution was interrupted");
     }
 
-    /** Ends a search that must not go on, and lets streams go first. For the search's thread. */
+    /** Ends a search that must not go on, and lets streams go first. Its time runs from when it is made. For the search's thread. */
     private final class Watch implements Pace {
         private final SessionState session;
         private final Access allowed;
@@ -154,7 +178,8 @@ public final class SearchStatements {
             if (clock.instant().isAfter(deadline)) {
                 throw SqlException.general(
                         3024,
-                        "The search has run for " + MAX_TIME.toMinutes() + " minutes, which is the limit. Narrow it, or"
+                        "The search has waited and run for " + MAX_TIME.toMinutes()
+                                + " minutes, which is the limit. Narrow it, or"
                                 + " run it again: the files that it has summarised are then quick");
             }
         }
