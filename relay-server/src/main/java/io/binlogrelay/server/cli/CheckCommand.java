@@ -8,6 +8,7 @@ import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.search.Wording;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,10 +57,10 @@ final class CheckCommand implements Callable<Integer> {
         out().println(heading);
         for (CheckResult result : results) {
             String level = result.level().name().toLowerCase(Locale.ROOT);
-            out().printf("  %-8s %s%n", level, Terminal.printable(result.text()));
+            out().printf("  %-8s %s%n", level, Wording.printable(result.text()));
             String label = "fix:";
             for (String line : result.fix().lines().toList()) {
-                out().printf("           %-4s %s%n", label, Terminal.printable(line));
+                out().printf("           %-4s %s%n", label, Wording.printable(line));
                 label = "";
             }
         }

@@ -13,6 +13,7 @@ import io.binlogrelay.server.export.ExportRequest.Before;
 import io.binlogrelay.server.export.Exporter;
 import io.binlogrelay.server.history.History;
 import io.binlogrelay.server.history.Moment;
+import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.lookup.Lookup;
@@ -168,7 +169,7 @@ final class ExportCommand implements Callable<Integer> {
             return new ExportRequest(backup, end(before), skipped, skippedPlaces);
         } catch (IllegalArgumentException e) {
             throw new ParameterException(
-                    spec.commandLine(), option + ": " + Terminal.printable(String.valueOf(e.getMessage())), e);
+                    spec.commandLine(), option + ": " + Wording.printable(String.valueOf(e.getMessage())), e);
         }
     }
 
@@ -256,6 +257,6 @@ final class ExportCommand implements Callable<Integer> {
                 "mysqlbinlog %s/%s.* | mysql --binary-mode --skip-comments"
                         .formatted(Terminal.shellWord(output.toString()), ExportFiles.BASE)));
         Terminal.table(rows).forEach(out::println);
-        result.notes().forEach(note -> out.println("note: " + Terminal.printable(note)));
+        result.notes().forEach(note -> out.println("note: " + Wording.printable(note)));
     }
 }

@@ -119,7 +119,7 @@ final class FindCommand implements Callable<Integer> {
                 "  ",
                 Objects.toString(transaction.head().gtid(), "(no GTID)"),
                 Wording.time(transaction.committed()),
-                Terminal.printable(transaction.file()) + ":" + transaction.start(),
+                Wording.printable(transaction.file()) + ":" + transaction.start(),
                 Units.formatSize(transaction.bytes())));
         for (int i = 0; i < transaction.changes().size(); i++) {
             Change change = transaction.changes().get(i);
@@ -147,8 +147,8 @@ final class FindCommand implements Callable<Integer> {
                 result.more()
                         ? "These are only the first " + count + "; more match. Narrow the search, or raise --limit."
                         : "Found " + count + ".");
-        out.println(Terminal.printable(result.coverage().howFar()) + ".");
-        notes.forEach(note -> out.println(Terminal.printable(note)));
+        out.println(Wording.printable(result.coverage().howFar()) + ".");
+        notes.forEach(note -> out.println(Wording.printable(note)));
     }
 
     private static Found found(TransactionChanges transaction) {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.history.Moment;
+import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.lookup.Placement;
@@ -165,7 +166,7 @@ final class LocateCommand implements Callable<Integer> {
                     .forEach(out::println);
         }
         if (result.note() != null) {
-            out.println(Terminal.printable(result.note()));
+            out.println(Wording.printable(result.note()));
         }
     }
 }

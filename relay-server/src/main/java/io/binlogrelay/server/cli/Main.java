@@ -3,6 +3,7 @@ package io.binlogrelay.server.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.binlogrelay.server.config.ConfigException;
+import io.binlogrelay.server.search.Wording;
 import java.io.IOException;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
@@ -96,7 +97,7 @@ public final class Main {
             return Exit.BAD_USAGE;
         }
         if (failure instanceof IOException io) {
-            err.println("binlog-relay: " + Terminal.printable(describe(io)));
+            err.println("binlog-relay: " + Wording.printable(describe(io)));
             return io instanceof ResultFile.Refused ? Exit.BAD_USAGE : Exit.FAULT;
         }
         throw failure;

@@ -1,6 +1,7 @@
 package io.binlogrelay.server.cli;
 
 import io.binlogrelay.server.config.Units;
+import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.verify.Verifier;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -58,7 +59,7 @@ final class ProgressLine implements Verifier.Progress, AutoCloseable {
                         doing,
                         100 * doneBytes / Math.max(1, totalBytes),
                         Units.formatSize(totalBytes),
-                        Terminal.printable(file));
+                        Wording.printable(file));
         err.print(terminal ? ERASE_LINE + line : line + System.lineSeparator());
         err.flush();
     }

@@ -11,11 +11,6 @@ import java.util.stream.IntStream;
 final class Terminal {
     private Terminal() {}
 
-    /** Text from a client, a server or a file must not start a line or steer the terminal. */
-    static String printable(String text) {
-        return Wording.printable(text);
-    }
-
     /** For a command that the operator is to paste. */
     static String shellWord(String text) {
         return text.matches("[\\w./+:@-]+") ? text : "'" + text.replace("'", "'\\''") + "'";
@@ -28,7 +23,7 @@ final class Terminal {
     /** Left-aligned columns, two spaces apart. */
     static List<String> table(List<List<String>> rows) {
         List<List<String>> cells = rows.stream()
-                .map(row -> row.stream().map(Terminal::printable).toList())
+                .map(row -> row.stream().map(Wording::printable).toList())
                 .toList();
         int[] widths = new int[cells.get(0).size()];
         cells.forEach(row ->

@@ -97,8 +97,8 @@ final class TopCommand implements Callable<Integer> {
         } else {
             printTables(result, out);
             printLargest(result.largest(), out);
-            out.println("\n" + Terminal.printable(result.coverage().howFar()) + ".");
-            notes.forEach(note -> out.println("\n" + Terminal.printable(note)));
+            out.println("\n" + Wording.printable(result.coverage().howFar()) + ".");
+            notes.forEach(note -> out.println("\n" + Wording.printable(note)));
         }
         return options.finish(result.coverage());
     }

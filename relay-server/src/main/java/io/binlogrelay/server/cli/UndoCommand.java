@@ -8,6 +8,7 @@ import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.export.ExportRequest.Before;
 import io.binlogrelay.server.export.Places;
 import io.binlogrelay.server.history.History;
+import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.server.undo.LaterChanges;
 import io.binlogrelay.server.undo.Undo;
 import io.binlogrelay.server.undo.UndoScope;
@@ -102,7 +103,7 @@ final class UndoCommand implements Callable<Integer> {
             place = place(data.argument(wanted, "GTID"));
             tables = scope();
         } catch (IllegalArgumentException e) {
-            throw new ParameterException(spec.commandLine(), Terminal.printable(String.valueOf(e.getMessage())), e);
+            throw new ParameterException(spec.commandLine(), Wording.printable(String.valueOf(e.getMessage())), e);
         }
         if (!force && Files.exists(output)) {
             throw new ResultFile.Refused(
@@ -133,7 +134,7 @@ final class UndoCommand implements Callable<Integer> {
             }
             later.objections()
                     .forEach(objection ->
-                            err.println((force ? "warning: " : "binlog-relay: ") + Terminal.printable(objection)));
+                            err.println((force ? "warning: " : "binlog-relay: ") + Wording.printable(objection)));
             if (later.more()) {
                 err.println("... and there are more.");
             }
@@ -217,12 +218,12 @@ final class UndoCommand implements Callable<Integer> {
         PrintWriter out = spec.commandLine().getOut();
         Terminal.table(rows).forEach(out::println);
         later.unsure()
-                .forEach((table, first) -> out.println(Terminal.printable(
+                .forEach((table, first) -> out.println(Wording.printable(
                         ("warning: Rows of %s have been changed since, first by %s. None had the values that this transaction left, but the binlog names"
                                         + " no key, so they may be the same rows after a change that is not logged. To be sure, run this again with --key %1$s=N")
                                 .formatted(table, first))));
         Stream.concat(later.notes().stream(), blindSpots(found, tables).stream())
-                .forEach(note -> out.println("note: " + Terminal.printable(note)));
+                .forEach(note -> out.println("note: " + Wording.printable(note)));
     }
 
     /** Only those that apply, so that they are read. */

@@ -2,6 +2,7 @@ package io.binlogrelay.server.cli;
 
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.Units;
+import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.verify.Verifier;
 import java.io.IOException;
@@ -67,9 +68,9 @@ final class VerifyCommand implements Callable<Integer> {
                     .toList();
             out.println(Json.text(new Result(ok, report.files(), report.bytes(), faults, report.notes())));
         } else {
-            report.notes().forEach(note -> out.println("note: " + Terminal.printable(note)));
+            report.notes().forEach(note -> out.println("note: " + Wording.printable(note)));
             report.faults()
-                    .forEach(fault -> out.println("fault: " + Terminal.printable(String.valueOf(fault.getMessage()))));
+                    .forEach(fault -> out.println("fault: " + Wording.printable(String.valueOf(fault.getMessage()))));
             out.printf(
                     "%s, %s: %s%n",
                     Terminal.count(report.files(), "file"),
