@@ -32,6 +32,7 @@ final class Debezium implements AutoCloseable {
     private final Properties config = new Properties();
     private final List<JsonObject> changes = Collections.synchronizedList(new ArrayList<>());
     private DebeziumEngine<ChangeEvent<String, String>> engine;
+    private CompletableFuture<Void> polling;
     private CompletableFuture<Void> ended;
 
     private Debezium(Lab lab, int port, Map<String, String> settings) {
@@ -73,6 +74,8 @@ final class Debezium implements AutoCloseable {
     Debezium start() {
         CompletableFuture<Void> end = new CompletableFuture<>();
         ended = end;
+        CompletableFuture<Void> polls = new CompletableFuture<>();
+        polling = polls;
         engine = DebeziumEngine.create(Json.class)
                 .using(config)
                 .using((boolean success, String message, Throwable error) -> {
@@ -82,12 +85,22 @@ final class Debezium implements AutoCloseable {
                         end.completeExceptionally(new AssertionError(message, error));
                     }
                 })
+                .using(new DebeziumEngine.ConnectorCallback() {
+                    @Override
+                    public void pollingStarted() {
+                        polls.complete(null);
+                    }
+                })
                 .notifying((batch, committer) -> {
                     for (ChangeEvent<String, String> record : batch) {
                         committer.markProcessed(record);
                     }
-                    committer.markBatchFinished();
-                    batch.forEach(record -> changes.add(comparable(record.value())));
+                    try {
+                        committer.markBatchFinished();
+                    } finally {
+                        // A stop may interrupt this thread after the offset has been saved.
+                        batch.forEach(record -> changes.add(comparable(record.value())));
+                    }
                 })
                 .build();
         new Thread(engine, config.getProperty("name")).start();
@@ -137,6 +150,8 @@ final class Debezium implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
+        // The engine refuses to stop while it starts.
+        lab.await("Debezium to have started", () -> polling.isDone() || ended.isDone());
         if (!ended.isDone()) {
             engine.close();
             ended.join();
