@@ -49,7 +49,7 @@ class FilterCheckIT {
                 .contains("fitting" + WITHIN, "global" + WITHIN, "streams has REPLICATION SLAVE")
                 .contains(
                         "orphan gets tables with foreign keys to tables that it does not get: shop.lines -> shop.carts")
-                .contains("around may not read the whole binlog", "revoke REPLICATION SLAVE from around")
+                .contains("around may not read the whole binlog", "a source_user without that right")
                 .contains("patterns were not tried", "0 faults")
                 .doesNotContain("mute can", "family gets", "binlog_encryption");
         assertThat(relay.dataDir()).doesNotExist();

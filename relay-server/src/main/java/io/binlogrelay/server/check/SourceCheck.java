@@ -81,16 +81,17 @@ public final class SourceCheck implements AutoCloseable {
                 results.addAll(binlogs(source, account));
             }
             results.addAll(settings.judge(config));
-            for (Account other : config.accounts()) {
-                if (!other.passThrough()) {
-                    hiddenParents(source, other, settings).ifPresent(results::add);
-                }
-            }
             if (!settings.isRelay()) {
                 results.addAll(accountLimits(source, account));
                 if (config.source().semiSync()) {
                     SemiSyncLockOut.judge(variables, otherAcknowledgers(source, replicas))
                             .ifPresent(results::add);
+                }
+            }
+            // Last, since on a source with very many tables it may time out, and so end the connection.
+            for (Account other : config.accounts()) {
+                if (!other.passThrough()) {
+                    hiddenParents(source, other, settings).ifPresent(results::add);
                 }
             }
         } catch (CompletionException e) {
@@ -226,10 +227,17 @@ public final class SourceCheck implements AutoCloseable {
     private static Optional<CheckResult> hiddenParents(
             SourceConnection source, Account account, SourceSettings settings) {
         TableFilter filter = account.access().filter();
-        if (!account.access().dump()
-                || !filter.restricts()
-                || !(source.query(HiddenParents.QUERY).join() instanceof Reply.Rows rows)) {
+        if (!account.access().dump() || !filter.restricts()) {
             return Optional.empty();
+        }
+        Reply reply = source.query(HiddenParents.QUERY)
+                .exceptionally(failure -> Reply.OK)
+                .join();
+        if (!(reply instanceof Reply.Rows rows)) {
+            return Optional.of(CheckResult.warning(
+                    "cannot tell whether a foreign key leads out of the filter of account "
+                            + account.login().user(),
+                    "look in information_schema.key_column_usage on the source, and allow the parents of its tables"));
         }
         List<HiddenParents.ForeignKey> keys = rows.rows().stream()
                 .map(row -> row.stream().map(String::valueOf).toList())

@@ -35,7 +35,7 @@ final class StreamBeyondGrants {
             return CheckResult.warning(
                     "account " + user + " may not read the whole binlog, but its SQL passes through as " + sourceUser
                             + ", which has REPLICATION SLAVE. With that the source shows all events, also to a stored procedure",
-                    "on the source, revoke REPLICATION SLAVE from " + sourceUser + "; the stream comes from the relay");
+                    "give it a source_user without that right; its stream comes from the relay. Do not revoke the right from the user under [source], or from one that replicas use");
         }
         if (!access.dump()) {
             return CheckResult.ok(user + " gets no stream");
