@@ -61,7 +61,8 @@ final class ConfigSchema {
                 new AccountSchema(passwords).read(root.sections("accounts"), listen.has("tls_ca")),
                 retention(root.section("retention")),
                 passThrough(root.section("pass_through")),
-                root.section("audit").choice("format", AuditFormat.TEXT));
+                root.section("audit").choice("format", AuditFormat.TEXT),
+                null);
         Endpoint http = config.http().address();
         if (http.port() != 0 && http.equals(config.listen().address())) {
             root.refuse("http", "http.address and listen.address are the same; give each its own port");

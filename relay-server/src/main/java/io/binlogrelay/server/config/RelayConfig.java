@@ -19,7 +19,8 @@ public record RelayConfig(
         List<Account> accounts,
         Retention retention,
         PassThrough passThrough,
-        AuditFormat auditFormat) {
+        AuditFormat auditFormat,
+        @Nullable ArchiveConfig archive) {
 
     /** This config with the parts of {@code edited} that a running relay can take over. */
     public RelayConfig reloadedFrom(RelayConfig edited) {
@@ -45,7 +46,8 @@ public record RelayConfig(
                 edited.accounts,
                 edited.retention,
                 passThrough,
-                auditFormat);
+                auditFormat,
+                archive == null || edited.archive == null ? archive : archive.reloadedFrom(edited.archive));
     }
 
     /** What to do with a dump request that points inside a transaction. */

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * How to reach the source.
  *
- * @param addresses more than one: failover candidates
+ * @param addresses more than one: failover candidates. None: there is no source, and the relay follows the archive
  * @param startAt where an empty store begins: {@link #OLDEST}, {@link #NEWEST} or a file name
  */
 public record SourceConfig(
@@ -24,6 +24,10 @@ public record SourceConfig(
         Duration maxBackoff) {
     public static final String OLDEST = "oldest";
     public static final String NEWEST = "newest";
+
+    public boolean isConfigured() {
+        return !addresses.isEmpty();
+    }
 
     public record Tls(
             SslMode mode,

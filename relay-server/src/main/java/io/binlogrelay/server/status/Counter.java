@@ -27,7 +27,15 @@ public enum Counter {
     REALIGNED_DUMPS("Dumps that asked for a position inside a transaction and were served"),
     PARKED_DUMPS("Dumps that had to wait for the relay to catch up"),
     REFUSED_DUMPS("Dumps ended with error 1236"),
-    LOST_AUDIT_LINES("Lines of the audit trail dropped because its output had stalled or failed");
+    LOST_AUDIT_LINES("Lines of the audit trail dropped because its output had stalled or failed"),
+    ARCHIVE_GETS("Requests for an archived object's bytes"),
+    ARCHIVE_PUTS("Requests that write to the archive, each step of a multipart upload included"),
+    ARCHIVE_LISTS("Requests for a list of the archive's objects or uploads"),
+    ARCHIVE_DELETES("Requests that delete an archived object or abort an upload"),
+    ARCHIVE_FAILED_REQUESTS("Requests to the archive that failed or timed out"),
+    ARCHIVE_UPLOADED_BYTES("Bytes sent to the archive, after compression"),
+    ARCHIVE_DOWNLOADED_BYTES("Bytes fetched from the archive, before decompression"),
+    ARCHIVE_DAMAGED_OBJECTS("Archived objects that were missing or failed a check");
 
     private final String help;
 

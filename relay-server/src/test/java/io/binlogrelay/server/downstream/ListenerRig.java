@@ -129,7 +129,8 @@ final class ListenerRig implements AutoCloseable {
                 List.copyOf(accounts),
                 null,
                 null,
-                AuditFormat.TEXT);
+                AuditFormat.TEXT,
+                null);
     }
 
     void start() throws IOException {

@@ -238,6 +238,7 @@ final class RelayProcess {
                 List.of(),
                 machine.retention.limits,
                 new RelayConfig.PassThrough(1, 1, PATIENCE),
-                AuditFormat.TEXT);
+                AuditFormat.TEXT,
+                null);
     }
 }

@@ -214,7 +214,8 @@ final class FakeRelay implements Binlogs, SyncerControl {
                 List.of(READER, ADMIN, CDC),
                 new RelayConfig.Retention(null, null, null, minute),
                 new RelayConfig.PassThrough(1, 1, minute),
-                AuditFormat.TEXT);
+                AuditFormat.TEXT,
+                null);
     }
 
     @Override

@@ -1,0 +1,65 @@
+package io.binlogrelay.server.config;
+
+import java.net.URI;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The object storage that keeps the binlog beyond the disk.
+ *
+ * @param prefix empty, or else ends with a slash
+ * @param endpoint null for Amazon's
+ * @param accessKey the key's id as the user, with its secret; null for the SDK's standard chain
+ * @param keyFile age identities; null if nothing is encrypted
+ * @param maxAge null if files never expire
+ * @param history the server_id whose history an empty store adopts; null to have the relay choose
+ */
+public record ArchiveConfig(
+        String bucket,
+        String prefix,
+        String region,
+        @Nullable URI endpoint,
+        @Nullable Credentials accessKey,
+        Mode mode,
+        Duration interval,
+        Compression compression,
+        @Nullable Path keyFile,
+        @Nullable Duration maxAge,
+        long cacheBytes,
+        Duration timeout,
+        @Nullable Long history) {
+
+    public enum Mode {
+        WRITE,
+        READ
+    }
+
+    public enum Compression {
+        ZSTD,
+        NONE
+    }
+
+    /** Ends with a slash, so that a key can follow. */
+    public String url() {
+        return "s3://" + bucket + "/" + prefix;
+    }
+
+    /** This config with the parts of {@code edited} that a running relay can take over. */
+    public ArchiveConfig reloadedFrom(ArchiveConfig edited) {
+        return new ArchiveConfig(
+                bucket,
+                prefix,
+                region,
+                endpoint,
+                edited.accessKey,
+                mode,
+                edited.interval,
+                edited.compression,
+                edited.keyFile,
+                edited.maxAge,
+                cacheBytes,
+                timeout,
+                history);
+    }
+}
