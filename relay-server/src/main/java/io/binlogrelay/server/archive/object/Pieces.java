@@ -1,0 +1,86 @@
+package io.binlogrelay.server.archive.object;
+
+import io.binlogrelay.server.archive.bucket.Bucket;
+import io.binlogrelay.server.archive.bucket.BucketException;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Sends bytes as one object: in one request if they fit into a piece, else as a multipart upload. For one thread. */
+final class Pieces {
+    static final int PIECE_BYTES = 16 << 20;
+
+    /** S3's limit. */
+    private static final int MAX_PIECES = 10_000;
+
+    private final Bucket bucket;
+    private final String key;
+    private byte[] piece = new byte[16 * 1024];
+    private int length;
+    private int sent;
+    private Bucket.@Nullable Upload upload;
+
+    Pieces(Bucket bucket, String key) {
+        this.bucket = bucket;
+        this.key = key;
+    }
+
+    void write(byte[] bytes, int from, int count) throws BucketException {
+        int done = 0;
+        while (done < count) {
+            // A full piece waits for the next byte, so that the last one is never empty.
+            if (length == PIECE_BYTES) {
+                send();
+            } else if (length == piece.length) {
+                piece = Arrays.copyOf(piece, Math.min(PIECE_BYTES, 4 * length));
+            }
+            int step = Math.min(count - done, piece.length - length);
+            System.arraycopy(bytes, from + done, piece, length, step);
+            length += step;
+            done += step;
+        }
+    }
+
+    /** Returns the object's size. */
+    long finish() throws BucketException {
+        long sizeBytes = (long) sent * PIECE_BYTES + length;
+        if (upload == null) {
+            bucket.put(key, piece, length);
+        } else {
+            send().complete();
+            upload = null;
+        }
+        return sizeBytes;
+    }
+
+    void abort() {
+        Bucket.Upload unfinished = upload;
+        upload = null;
+        if (unfinished != null) {
+            try {
+                unfinished.abort();
+            } catch (BucketException | RuntimeException ignored) {
+                // Expiry removes the uploads that are left unfinished.
+            }
+        }
+    }
+
+    private Bucket.Upload send() throws BucketException {
+        if (sent == MAX_PIECES) {
+            throw tooLarge(key, "156 GiB");
+        }
+        if (upload == null) {
+            upload = bucket.upload(key);
+        }
+        upload.add(piece, length);
+        sent++;
+        length = 0;
+        return upload;
+    }
+
+    static BucketException tooLarge(String key, String limit) {
+        return new BucketException(
+                "the archive's " + key + " would have more than " + limit
+                        + ". Keep the source's binlog files smaller, by max_binlog_size and smaller transactions",
+                null);
+    }
+}
