@@ -18,7 +18,7 @@ final class AccountSchema {
         this.passwords = passwords;
     }
 
-    List<Account> read(List<Section> entries, boolean hasClientCa) {
+    List<Account> read(List<Section> entries, boolean hasClientCa, boolean hasSource) {
         Set<String> users = new HashSet<>();
         List<Account> accounts = new ArrayList<>();
         for (Section entry : entries) {
@@ -35,6 +35,10 @@ final class AccountSchema {
                 entry.refuse("require_subject", "needs tls_ca under [listen], the CA that issues client certificates");
             }
             boolean passThrough = entry.flag("pass_through");
+            if (passThrough && !hasSource) {
+                entry.refuse("pass_through", "has no source to pass statements to; add [source], or remove this key");
+            }
+
             if (!login.user().isEmpty() && !users.add(login.user())) {
                 entry.refuse("user", "an earlier account has the same name");
             }

@@ -34,7 +34,8 @@ public final class ConfigFile {
         Stream.of(
                         config.listen().tlsKey(),
                         config.http().tlsKey(),
-                        config.source().tls().key())
+                        config.source().tls().key(),
+                        config.archive() == null ? null : config.archive().keyFile())
                 .filter(Objects::nonNull)
                 .forEach(files::add);
         return files;
@@ -74,6 +75,30 @@ public final class ConfigFile {
                 root -> root.require("data_dir", "name the folder for the binlog files")
                         .path("data_dir")
                         .orElse(Path.of("")));
+    }
+
+    /**
+     * What a command needs to read the archive with no relay running.
+     *
+     * @param config null without [archive]
+     * @param serverId null if the file gives none
+     */
+    public record ArchiveAccess(
+            @Nullable ArchiveConfig config, @Nullable Long serverId) {}
+
+    /** Reads the archive's secret and no other. The file needs nothing but [archive]. */
+    public static ArchiveAccess archive(Path file) throws ConfigException {
+        return read(file, root -> {
+            Long serverId = root.has("server_id") ? ConfigSchema.serverId(root) : null;
+            if (!root.has("archive")) {
+                return new ArchiveAccess(null, serverId);
+            }
+            Section archive = root.section("archive");
+            ArchiveConfig config = new ArchiveSchema(schema().passwords()).read(archive);
+            // With a misspelt endpoint the requests would go to Amazon.
+            archive.refuseUnknownKeys();
+            return new ArchiveAccess(config, serverId);
+        });
     }
 
     /** Reads no other secret. Empty if the config has no password for the HTTP port, or only its hash. */

@@ -23,7 +23,8 @@ import org.jspecify.annotations.Nullable;
  * placeholder fills its place; the mistake has been noted by then, so the result is thrown away.
  */
 final class ConfigSchema {
-    private static final long MAX_SERVER_ID = 0xffff_ffffL;
+    static final long MAX_SERVER_ID = 0xffff_ffffL;
+
     private static final int MAX_COUNT = 1_000_000;
     private static final int MYSQL_PORT = 3306;
     private static final int LISTEN_PORT = 3307;
@@ -36,7 +37,20 @@ final class ConfigSchema {
 
     private static final Pattern BARE_M = Pattern.compile("[^a-zA-Z]*m");
 
+    private static final SourceConfig NO_SOURCE = new SourceConfig(
+            List.of(),
+            new Credentials("", new Secret("")),
+            new SourceConfig.Tls(SslMode.PREFERRED, null, null, null),
+            Compression.NONE,
+            false,
+            SourceConfig.OLDEST,
+            Duration.ofSeconds(10),
+            Duration.ofSeconds(1),
+            Duration.ofSeconds(30),
+            Duration.ofSeconds(10));
+
     private final Passwords passwords;
+
     private final long heapBytes;
 
     ConfigSchema(Map<String, String> environment, long heapBytes) {
@@ -48,6 +62,8 @@ final class ConfigSchema {
         long serverId = serverId(root);
         root.require("data_dir", "name the folder for the binlog files");
         Section listen = root.section("listen");
+        boolean followsArchive = root.has("archive") && !root.has("source");
+
         RelayConfig config = new RelayConfig(
                 serverId,
                 root.path("data_dir").orElse(Path.of("")),
@@ -57,12 +73,12 @@ final class ConfigSchema {
                 root.flag("sync_before_serving"),
                 listen(listen),
                 http(root.section("http")),
-                source(root.section("source")),
-                new AccountSchema(passwords).read(root.sections("accounts"), listen.has("tls_ca")),
+                followsArchive ? NO_SOURCE : source(root.section("source")),
+                new AccountSchema(passwords).read(root.sections("accounts"), listen.has("tls_ca"), !followsArchive),
                 retention(root.section("retention")),
                 passThrough(root.section("pass_through")),
                 root.section("audit").choice("format", AuditFormat.TEXT),
-                null);
+                root.has("archive") ? new ArchiveSchema(passwords).read(root.section("archive")) : null);
         Endpoint http = config.http().address();
         if (http.port() != 0 && http.equals(config.listen().address())) {
             root.refuse("http", "http.address and listen.address are the same; give each its own port");
@@ -190,13 +206,16 @@ final class ConfigSchema {
                 retention
                         .quantity("max_size", text -> limit(Units.parseSize(text), 0L))
                         .orElse(null),
-                retention
-                        .quantity("max_age", text -> limit(age(text), Duration.ZERO))
-                        .orElse(null),
+                maxAge(retention),
                 retention
                         .quantity("min_free_disk", text -> limit(Units.parseSize(text), 0L))
                         .orElse(null),
                 retention.quantity("consumer_grace", ConfigSchema::age).orElse(Duration.ofHours(24)));
+    }
+
+    static @Nullable Duration maxAge(Section section) {
+        return section.quantity("max_age", text -> limit(age(text), Duration.ZERO))
+                .orElse(null);
     }
 
     /** Refuses the unit "m": someone who meant six months by "6m" would lose all but the last six minutes. */
@@ -232,7 +251,7 @@ final class ConfigSchema {
         return section.number(key, min, MAX_COUNT).map(Long::intValue).orElse(fallback);
     }
 
-    private static Duration timeout(Section section, String key, String fallback) {
+    static Duration timeout(Section section, String key, String fallback) {
         return section.quantity(key, text -> {
                     Duration timeout = Units.parseDuration(text);
                     if (timeout.isZero() || timeout.compareTo(MAX_TIMEOUT) > 0) {
@@ -244,12 +263,17 @@ final class ConfigSchema {
     }
 
     private static @Nullable Path readableFile(Section section, String key) {
+        return readableFile(section, key, "a PEM file");
+    }
+
+    static @Nullable Path readableFile(Section section, String key, String kind) {
+
         Path file = section.path(key).orElse(null);
         if (file != null) {
             try {
                 TextFile.read(file);
             } catch (IOException e) {
-                section.refuse(key, "cannot read " + file + " as a PEM file: " + e.getMessage());
+                section.refuse(key, "cannot read " + file + " as " + kind + ": " + e.getMessage());
             }
         }
         return file;

@@ -1,4 +1,4 @@
 package io.binlogrelay.server.config;
 
-/** A MySQL user and its password. */
+/** A user and its password, or an access key and its secret. */
 public record Credentials(String user, Secret password) {}

@@ -3,8 +3,9 @@ package io.binlogrelay.server.config;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
-/** The keys whose change needs a restart: all but the accounts, the ports' certificates, the HTTP login and retention. */
+/** The keys whose change needs a restart: all that {@link RelayConfig#reloadedFrom} does not take over. */
 public final class RestartKeys {
     private record Key(String name, Function<RelayConfig, Object> value) {}
 
@@ -38,15 +39,30 @@ public final class RestartKeys {
             new Key("pass_through.max_connections", c -> c.passThrough().maxConnections()),
             new Key("pass_through.max_queued", c -> c.passThrough().maxQueued()),
             new Key("pass_through.queue_timeout", c -> c.passThrough().queueTimeout()),
-            new Key("audit.format", RelayConfig::auditFormat));
+            new Key("audit.format", RelayConfig::auditFormat),
+            new Key("[archive]", c -> c.archive() != null));
+
+    private static final List<Key> ARCHIVE_KEYS = List.of(
+            ofArchive("url", ArchiveConfig::url),
+            ofArchive("region", ArchiveConfig::region),
+            ofArchive("endpoint", a -> Optional.ofNullable(a.endpoint())),
+            ofArchive("mode", ArchiveConfig::mode),
+            ofArchive("cache_size", ArchiveConfig::cacheBytes),
+            ofArchive("timeout", ArchiveConfig::timeout),
+            ofArchive("history", a -> Optional.ofNullable(a.history())));
 
     private RestartKeys() {}
 
     /** The names of those whose values differ. */
     public static List<String> changed(RelayConfig running, RelayConfig edited) {
-        return KEYS.stream()
+        boolean bothArchive = running.archive() != null && edited.archive() != null;
+        return Stream.concat(KEYS.stream(), bothArchive ? ARCHIVE_KEYS.stream() : Stream.empty())
                 .filter(key -> !key.value().apply(running).equals(key.value().apply(edited)))
                 .map(Key::name)
                 .toList();
+    }
+
+    private static Key ofArchive(String name, Function<ArchiveConfig, Object> value) {
+        return new Key("archive." + name, c -> Optional.ofNullable(c.archive()).map(value));
     }
 }

@@ -30,7 +30,9 @@ class ConfigReferenceTest {
             "source.user", "'repl'",
             "source.password", "'a'",
             "accounts.user", "'replica'",
-            "accounts.password", "'b'");
+            "accounts.password", "'b'",
+            "archive.url", "'s3://one'",
+            "archive.region", "'us-east-1'");
 
     /** One of these suits each key, and differs from its default. */
     private static final List<String> OTHER_VALUES = List.of(
@@ -48,6 +50,11 @@ class ConfigReferenceTest {
             "['shop.*']",
             "'withhold'",
             "'json'",
+            "'read'",
+            "'none'",
+            "'7GiB'",
+            "'s3://two'",
+            "'http://127.0.0.1:7'",
             "'CN=a'");
 
     private record Row(String key, String defaultValue, boolean reloads) {}
@@ -98,13 +105,15 @@ class ConfigReferenceTest {
                 .forEach(key -> base.put(key, "'old-pem'"));
         base.put("source.ssl_mode", "'preferred'"); // Left out, it would change with ssl_ca.
         base.put("accounts.source_password", "'c'");
+        base.put("archive.access_key", "'f'");
+        base.put("archive.secret_key", "'g'");
         base.put("http.user", "'d'");
         base.put("http.password", "'e'");
         RelayConfig running = load(write(base));
 
         for (Row row : rows()) {
             // All ways to give a password set one value.
-            String setting = row.key().replaceFirst("(?<=password)_(file|env|hash)$", "");
+            String setting = row.key().replaceFirst("(?<=password|secret_key)_(file|env|hash)$", "");
             RelayConfig edited = withAnotherValue(base, setting);
 
             assertThat(edited).as(setting).isNotEqualTo(running);
@@ -118,9 +127,10 @@ class ConfigReferenceTest {
     void theSampleLoadsAndItsCommentedKeysShowTheDefaults() throws Exception {
         Files.writeString(folder.resolve("source.password"), "a\n");
         Files.writeString(folder.resolve("replica.password"), "b\n");
-        String sample = Files.readString(SAMPLE);
+        String sample = Files.readString(SAMPLE).replaceAll("(?m)^#(?=\\[archive]|url|region)", "");
         String examples =
-                "user|password|old_password|require_subject|tls_|ssl_ca|ssl_cert|ssl_key|allowed_networks|tables|exclude_tables|source_|min_free_disk";
+                "user|password|old_password|require_subject|tls_|ssl_ca|ssl_cert|ssl_key|allowed_networks|tables|exclude_tables|source_|min_free_disk"
+                        + "|endpoint|access_key|secret_key|key_file|max_age|history";
         String uncommented = sample.replaceAll("(?m)^#(?!" + examples + ")(?=\\w)", "");
 
         assertThat(uncommented).isNotEqualTo(sample);
