@@ -45,6 +45,20 @@ public record ArchiveConfig(
         return "s3://" + bucket + "/" + prefix;
     }
 
+    /** How messages name the server. */
+    public String server() {
+        return endpoint == null ? "Amazon S3 in " + region : endpoint.toString();
+    }
+
+    public boolean isPlainHttp() {
+        return endpoint != null && endpoint.getScheme().equals("http");
+    }
+
+    /** Judges by the endpoint's text, without asking DNS. */
+    public boolean isOnLoopback() {
+        return endpoint != null && endpoint.getHost().matches("(?i)localhost|127(\\.\\d+){3}|\\[::1]");
+    }
+
     /** This config with the parts of {@code edited} that a running relay can take over. */
     public ArchiveConfig reloadedFrom(ArchiveConfig edited) {
         return new ArchiveConfig(
