@@ -217,7 +217,8 @@ public final class Relay implements AutoCloseable {
                 core.syncer().status(),
                 core.counters().snapshot(),
                 core.operatorLog().recent(),
-                oldPasswordUses());
+                oldPasswordUses(),
+                null);
         httpGate = new HttpGate(HttpAccess.load(config.http()), statusToken, audit, core.counters());
         saveStatusToken(config);
         EventExecutor reportThread = thread("http-report");

@@ -3,6 +3,7 @@ package io.binlogrelay.server;
 import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.DumpService;
+import io.binlogrelay.server.retention.Offload;
 import io.binlogrelay.server.retention.RetentionService;
 import io.binlogrelay.server.search.Search;
 import io.binlogrelay.server.sql.SqlEngine;
@@ -115,7 +116,15 @@ public final class RelayCore {
             }
         }
         retention = new RetentionService(
-                store, sessions, operatorLog, clock, disk, config.dataDir(), config.retention(), threads.retention());
+                store,
+                Offload.none(store),
+                sessions,
+                operatorLog,
+                clock,
+                disk,
+                config.dataDir(),
+                config.retention(),
+                threads.retention());
         dumps = new DumpService(
                 new DumpService.Settings(
                         config.serverId(),
@@ -134,7 +143,7 @@ public final class RelayCore {
                 retention::dumpEnded,
                 counters,
                 operatorLog);
-        Binlogs log = new StoreBinlogs(store);
+        Binlogs log = new StoreBinlogs(store, Offload.none(store));
         sql = new SqlEngine(
                 new GlobalVariables(this::config, uuid, log, syncer),
                 new ShowStatements(this::config, access, log, sessions, syncer, counters, clock),

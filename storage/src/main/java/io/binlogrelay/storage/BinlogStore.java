@@ -7,11 +7,12 @@ import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.Checkpoint;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
-import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.recovery.Recovery;
 import io.binlogrelay.storage.recovery.SkippedBlocks;
 import io.binlogrelay.storage.recovery.StoreLoader;
+import io.binlogrelay.storage.segment.Archive;
 import io.binlogrelay.storage.segment.Catalog;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
 import io.binlogrelay.storage.segment.StoreView;
@@ -29,7 +30,8 @@ public final class BinlogStore implements Closeable {
     private final DataFolder folder;
     private final @Nullable Closeable lock;
     private final Catalog catalog;
-    private final LocalSegmentReader reader;
+    private final StoreReader reader;
+    private final ArchiveMoves archiveMoves;
     private final @Nullable StoreWriter writer;
 
     /** Keeps a repair from putting back a file that a purge is deleting. {@link Catalog} has the lock order. */
@@ -46,17 +48,16 @@ public final class BinlogStore implements Closeable {
         this.folder = folder;
         this.lock = lock;
         this.catalog = new Catalog(loaded.files(), loaded.activeIndex());
-        this.reader = new LocalSegmentReader(folder, lock != null, catalog);
-        this.purger = new Purger(folder, reader);
-        this.repairs = new Repairs(folder, catalog, reader, removalLock);
+        LocalSegmentReader local = new LocalSegmentReader(folder, lock != null, catalog);
+        this.reader = new StoreReader(local, catalog);
+        this.purger = new Purger(folder, local);
+        this.repairs = new Repairs(folder, catalog, local, removalLock);
+        this.archiveMoves = new ArchiveMoves(folder, catalog, local, reader, purger, removalLock, lock != null);
         Checkpoint checkpoint = loaded.checkpoint();
         this.skippedBlocks = checkpoint == null ? 0 : checkpoint.earlier().size();
-        Durability durability = new Durability(catalog, reader, repairs, new CheckpointWriter(folder, checkpoint));
-        this.writer = lock == null ? null : new StoreWriter(folder, catalog, reader, durability);
-        if (!view().isEmpty()) {
-            catalog.historyStartRead(reader.purgedBefore(view().historyStart()));
-        }
-        view().segments().stream().filter(Segment::endsGeneration).forEach(this::readGenerationEnd);
+        Durability durability = new Durability(catalog, local, repairs, new CheckpointWriter(folder, checkpoint));
+        this.writer = lock == null ? null : new StoreWriter(folder, catalog, local, durability);
+        archiveMoves.readEnds();
     }
 
     /** Creates or recovers the folder, and holds its lock until closed. The exception's message is for the operator. */
@@ -100,6 +101,25 @@ public final class BinlogStore implements Closeable {
         return repairs;
     }
 
+    public ArchiveMoves archiveMoves() {
+        return archiveMoves;
+    }
+
+    /** See {@link Archive#mayHaveEarlierFiles}. */
+    public boolean mayHaveEarlierFiles() {
+        Archive archive = reader.archive();
+        return archive != null && archive.mayHaveEarlierFiles();
+    }
+
+    /** The damaged files that the source is worth asking for now, oldest first. Never waits. */
+    public List<Segment> toFetchAgain() {
+        Archive archive = reader.archive();
+        List<Segment> damaged = view().damaged();
+        return damaged.isEmpty() || archive == null || archive.takesRefetchedFile()
+                ? damaged
+                : damaged.stream().filter(file -> file.place().isOnDisk()).toList();
+    }
+
     /** Has the {@link SkippedBlocks} read in the background. Call it once, before the writer begins. Never waits. */
     public void checkSkippedBlocks(Executor timer, Executor disk) {
         if (skippedBlocks > 0) {
@@ -113,15 +133,15 @@ public final class BinlogStore implements Closeable {
         return folder.relayUuid(serverId);
     }
 
-    /** Where an operator finds the file. To read it, use {@link #reader}. */
+    /** Where an operator finds the file, if it is on the disk. To read it, use {@link #reader}. */
     public Path pathOf(Segment segment) {
         return folder.binlog(segment);
     }
 
-    /** Where the file's summary of tables is kept. It can be written also if the store is read-only. */
+    /** Where the file's summary of tables is kept while the file is local. It can be written also if the store is read-only. */
     public CacheFile summaryOf(Segment segment) {
         Path binlog = folder.binlog(segment);
-        return new CacheFile(folder.disk(), DataFolder.summaryOf(binlog), binlog);
+        return new CacheFile(folder.disk(), DataFolder.summaryOf(binlog), binlog, segment.place() == Place.LOCAL);
     }
 
     /** The listener runs after each change of the {@link #view}, on the thread that made it, and must not wait. */
@@ -139,7 +159,8 @@ public final class BinlogStore implements Closeable {
     }
 
     /**
-     * Removes every file older than {@code keep}, and returns them. They leave the view at once; only the caller waits
+     * Removes every file older than {@code keep}, wherever it is, and returns them. The archive keeps its copies.
+     * They leave the view at once; only the caller waits
      * for the deletions. Oldest go first, so a crash leaves no hole.
      *
      * @throws IOException also if the files have left the view and a deletion failed; see {@link #deletePurged}
@@ -152,7 +173,14 @@ public final class BinlogStore implements Closeable {
             if (!removed.isEmpty()) {
                 catalog.purgedBefore(
                         keep, view.history().contains(keep.generation()) ? reader.purgedBefore(keep) : GtidSet.EMPTY);
-                purger.add(removed);
+                purger.add(removed.stream()
+                        .filter(file -> file.place() == Place.LOCAL)
+                        .toList());
+                for (Segment file : removed) {
+                    if (file.place() == Place.ASIDE) {
+                        archiveMoves.deleteAside(file);
+                    }
+                }
             }
             deletePurged();
             return removed;
@@ -189,14 +217,6 @@ public final class BinlogStore implements Closeable {
                 writer.closeOutput();
                 repairs.close();
             }
-        }
-    }
-
-    private void readGenerationEnd(Segment last) {
-        try {
-            catalog.generationEndRead(last, new Lookup(reader).wholeIndex(last));
-        } catch (IOException e) {
-            // The reader has marked any damage. The file's closing time stays unknown, which retention allows for.
         }
     }
 }

@@ -19,11 +19,14 @@ public final class CacheFile implements AutoCloseable {
     private final Disk disk;
     private final Path path;
     private final Path binlog;
+    private final boolean kept;
     private Disk.@Nullable File in;
     private Disk.@Nullable File out;
     private boolean unwritable;
 
-    CacheFile(Disk disk, Path path, Path binlog) {
+    /** @param kept false for a cache that stays empty, whatever is written to it */
+    CacheFile(Disk disk, Path path, Path binlog, boolean kept) {
+        this.kept = kept;
         this.disk = disk;
         this.path = path;
         this.binlog = binlog;
@@ -32,7 +35,9 @@ public final class CacheFile implements AutoCloseable {
     /** False unless all the bytes could be read. */
     public boolean read(long position, byte[] into) {
         try {
-            return UnreadableException.check(path, () -> opened().read(position, into, 0, into.length)) == into.length;
+            return kept
+                    && UnreadableException.check(path, () -> opened().read(position, into, 0, into.length))
+                            == into.length;
         } catch (UnreadableException | AccessDeniedException e) {
             // The fault may lie with the file's inode or its owner, so a new file has to take its place.
             delete();
@@ -45,7 +50,7 @@ public final class CacheFile implements AutoCloseable {
     /** False if the bytes were not saved, as on a read-only or full disk. It then tries no more. */
     public boolean write(long position, byte[] bytes) {
         try {
-            if (!unwritable) {
+            if (kept && !unwritable) {
                 out = out != null ? out : disk.openForOwner(path);
                 out.write(position, bytes, 0, bytes.length);
             }

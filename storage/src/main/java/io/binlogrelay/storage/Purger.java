@@ -16,7 +16,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Deletes the files that have left the view, oldest first. A binlog that cannot be deleted holds back those after it,
+ * Deletes the files that have been purged or moved to the archive, oldest first. A binlog that cannot be deleted holds back those after it,
  * since a restart would otherwise find a hole. Hold the store's removal lock, except for {@link #undeletedBytes}.
  */
 final class Purger {
@@ -53,7 +53,7 @@ final class Purger {
 
     DiskSpace space(StoreView view, long freeBytes) {
         return new DiskSpace(
-                view, freeBytes, undeletedBytes, deletedBytes, view.sizeBytes(), view.sizeBytes() + purgedBytes);
+                view, freeBytes, undeletedBytes, deletedBytes, view.localBytes(), view.localBytes() + purgedBytes);
     }
 
     /** The exception's message is for the operator. */
@@ -76,16 +76,21 @@ final class Purger {
         }
     }
 
+    /** Where the file was while it was local. */
+    private Path pathOf(Segment segment) {
+        return folder.binlog(segment.generation(), segment.name());
+    }
+
     private long bytesOnDisk(Segment segment) {
         try {
-            return Math.max(0, disk.size(folder.binlog(segment)));
+            return Math.max(0, disk.size(pathOf(segment)));
         } catch (IOException e) {
             return segment.size();
         }
     }
 
     private void deleteBinlog(Segment segment) throws IOException {
-        Path path = folder.binlog(segment);
+        Path path = pathOf(segment);
         reader.forget(segment);
         try {
             if (!unlinked) {
@@ -112,14 +117,14 @@ final class Purger {
 
     /** Returns the failure. What is left is small and means nothing without its binlog, so it holds nothing back. */
     private @Nullable IOException deleteSideFiles(Segment segment, StoreView view) {
-        Path path = folder.binlog(segment);
+        Path path = pathOf(segment);
         Generation generation = segment.generation();
         Purged next = undeleted.peek();
         try {
             disk.delete(DataFolder.indexOf(path));
             disk.delete(DataFolder.linkOf(path));
             disk.delete(DataFolder.summaryOf(path));
-            if (!view.generations().contains(generation)
+            if (!view.localSegments().get(0).generation().equals(generation)
                     && (next == null || !next.segment().generation().equals(generation))) {
                 folder.removeGeneration(generation.number());
             }

@@ -9,6 +9,7 @@ import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.segment.BlockData;
 import io.binlogrelay.storage.segment.Catalog;
 import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentLink;
@@ -254,6 +255,7 @@ public final class Repair implements Closeable {
         if (nextFile == null
                 || FileName.parse(nextFile) == null
                 || !next.generation().equals(segment.generation())
+                || (!linked && segment.place() != Place.LOCAL)
                 || (!linked && catalog.view().find(segment.generation().servedName(nextFile)) != null)) {
             throw new BinlogFault(segment.servedName(), index.end(), "the source's files do not lead on to " + next);
         }
@@ -263,7 +265,12 @@ public final class Repair implements Closeable {
                         nextFile,
                         Instant.ofEpochSecond(index.ending().lastMicros() / 1_000_000))
                 .omitting(segment.withHistory(index).logged());
-        folder.disk().replace(DataFolder.linkOf(folder.binlog(segment.generation(), nextFile)), link.encode());
+        if (segment.place() != Place.LOCAL && next.link() != null) {
+            return;
+        }
+        if (next.place() == Place.LOCAL) {
+            folder.disk().replace(DataFolder.linkOf(folder.binlog(segment.generation(), nextFile)), link.encode());
+        }
         catalog.relinked(segment, nextFile, link);
         reader.forget(next);
     }

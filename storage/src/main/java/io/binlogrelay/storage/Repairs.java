@@ -10,6 +10,7 @@ import io.binlogrelay.storage.index.ReadFaults;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.segment.Catalog;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentLink;
@@ -65,7 +66,11 @@ public final class Repairs {
         if (folder.disk().freeBytes(folder.dir()) < neededBytes) {
             throw new IOException("a second copy of " + segment + " needs " + neededBytes + " bytes of free disk");
         }
-        folder.saveBase(segment.generation(), segment.name());
+        if (segment.place() == Place.LOCAL) {
+            folder.saveBase(segment.generation(), segment.name());
+        } else {
+            folder.createAsideFolder(segment.generation());
+        }
         Path part = DataFolder.beside(folder.binlog(segment), ".part");
         AtomicLong partBytes = new AtomicLong();
         for (int number = 2; parts.putIfAbsent(part, partBytes) != null; number++) {
@@ -191,7 +196,7 @@ public final class Repairs {
 
     /** At start-up: writes each link that is missing or unreadable, if the file before has shown what it said. */
     void rewriteLinks() {
-        for (Segment before : catalog.view().segments()) {
+        for (Segment before : catalog.view().localSegments()) {
             Segment file = before.next();
             if (file == null || file.link() != null || before.damage() != null || before.endsGeneration()) {
                 continue;

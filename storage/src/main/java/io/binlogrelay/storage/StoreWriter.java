@@ -82,6 +82,9 @@ public final class StoreWriter {
     private HeadCheck headCheck = HeadCheck.NONE;
     private @Nullable OutputFile output;
 
+    /** Set by {@link #beginHistoryAt}, until that file is stored. */
+    private @Nullable SegmentLink firstLink;
+
     /** A file whose creation failed. It must be deleted, or the next start would take it for the active one. */
     private @Nullable Path unfinished;
 
@@ -105,6 +108,7 @@ public final class StoreWriter {
         assert onOwnThread();
         state = new Unsettled();
         headCheck = HeadCheck.NONE;
+        firstLink = null;
         closeOutput();
         if (unfinished != null) {
             disk.delete(unfinished);
@@ -132,6 +136,15 @@ public final class StoreWriter {
     public void beginGeneration(int number, Manifest manifest, Map<String, String> variables, String file)
             throws IOException {
         begin(new Generation(number, manifest, variables), file, false, null);
+    }
+
+    /** As {@link #beginGeneration}, for an empty store that takes over a history at a file which had this link in it. */
+    public void beginHistoryAt(Generation generation, String file, SegmentLink link) throws IOException {
+        if (!catalog.view().isEmpty()) {
+            throw new IllegalStateException("the store has a history already");
+        }
+        begin(generation, file, false, null);
+        firstLink = link;
     }
 
     /**
@@ -331,7 +344,8 @@ public final class StoreWriter {
             disk.createFolder(folder.folder(generation));
             disk.syncFolder(folder.dir());
             folder.saveSource(generation, generation.manifest(), generation.variables());
-            link = new SegmentLink(null, 0, begun);
+            link = firstLink != null ? firstLink : new SegmentLink(null, 0, begun);
+            firstLink = null;
         }
         folder.saveBase(generation, file.name());
         Path path = folder.binlog(generation, file.name());

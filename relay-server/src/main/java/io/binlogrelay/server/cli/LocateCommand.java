@@ -114,7 +114,8 @@ final class LocateCommand implements Callable<Integer> {
         List<String> notes = new ArrayList<>();
         if (found.equals(lookup.firstAtOrAfter(view, Instant.EPOCH))) {
             Segment oldest = view.segments().get(0);
-            Instant begun = lookup.wholeIndex(oldest).head().description().time();
+            Instant begun =
+                    store.reader().wholeIndex(oldest).head().description().time();
             if (time.isBefore(begun)
                     && requireNonNull(FileName.parse(oldest.name())).number() > 1) {
                 return new Result(

@@ -30,7 +30,7 @@ final class StretchContents {
     StretchContents(SegmentReader reader, Stretch stretch) throws IOException {
         this.reader = reader;
         this.stretch = stretch;
-        this.index = new Lookup(reader).wholeIndex(stretch.file());
+        this.index = reader.wholeIndex(stretch.file());
     }
 
     FileHead head() {

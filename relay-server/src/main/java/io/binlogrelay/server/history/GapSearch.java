@@ -2,8 +2,7 @@ package io.binlogrelay.server.history;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.BinlogFault;
-import io.binlogrelay.storage.index.FileIndex;
-import io.binlogrelay.storage.lookup.Lookup;
+import io.binlogrelay.storage.segment.FileFacts;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
@@ -78,9 +77,9 @@ final class GapSearch {
 
     private void read(Stretch stretch) throws IOException {
         Segment file = stretch.file();
-        FileIndex index;
+        FileFacts facts;
         try {
-            index = new Lookup(reader).wholeIndex(file);
+            facts = reader.facts(file);
         } catch (BinlogFault fault) {
             damaged(stretch, fault);
             known = null;
@@ -90,7 +89,7 @@ final class GapSearch {
         if (damage != null) {
             damaged(stretch, damage.fault());
         }
-        GtidSet previous = index.head().previousGtids();
+        GtidSet previous = facts.previousGtids();
         // What a generation repeats is accounted for by the one that had it first, even where the range begins later.
         GtidSet missing = known == null
                 ? GtidSet.EMPTY
@@ -101,7 +100,7 @@ final class GapSearch {
                     missing,
                     "No stored file holds %s, which the source executed before %s".formatted(missing, file)));
         }
-        GtidSet here = previous.union(index.gtids().minus(stretch.repeats()));
+        GtidSet here = previous.union(facts.gtids().minus(stretch.repeats()));
         known = known == null ? here : known.union(here);
     }
 

@@ -5,8 +5,8 @@ import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.BinlogFault;
-import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.Lookup;
+import io.binlogrelay.storage.segment.FileFacts;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
@@ -157,8 +157,8 @@ public final class History {
         Manifest manifest = view.manifest(last.generation());
         GtidSet before = reader.purgedBefore(files.get(0)).union(manifest.unlogged());
         try {
-            FileIndex index = new Lookup(reader).wholeIndex(last);
-            return index.logged().minus(before).union(index.gtids());
+            FileFacts facts = reader.facts(last);
+            return facts.logged().minus(before).union(facts.gtids());
         } catch (BinlogFault e) {
             Generation next = view.generationAfter(last.generation().number());
             return (next == null ? view.executed() : view.manifest(next).inherited()).minus(before);

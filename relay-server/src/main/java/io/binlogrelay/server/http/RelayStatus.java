@@ -1,5 +1,6 @@
 package io.binlogrelay.server.http;
 
+import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.OperatorLog;
@@ -9,6 +10,7 @@ import io.binlogrelay.storage.segment.StoreView;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The relay at one moment: the values from which /metrics, /status.json and the page's charts are made.
@@ -16,6 +18,7 @@ import java.util.Map;
  * @param sessions to be read before {@code store}, so that no consumer is in a file that is too new to be listed
  * @param undeletedBytes of purged files that could not be deleted, or whose space has not come back
  * @param events the operator log's, newest first
+ * @param archive null without one
  */
 public record RelayStatus(
         Instant time,
@@ -26,7 +29,8 @@ public record RelayStatus(
         SyncerStatus syncer,
         Map<Counter, Long> counters,
         List<OperatorLog.Entry> events,
-        List<OldPasswordUse> oldPasswords) {
+        List<OldPasswordUse> oldPasswords,
+        @Nullable ArchiveStatus archive) {
     long count(Counter counter) {
         return counters.getOrDefault(counter, 0L);
     }

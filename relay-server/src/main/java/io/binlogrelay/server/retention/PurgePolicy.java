@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +40,17 @@ public final class PurgePolicy {
     /** max_age spares what consumers need. max_size and min_free_disk do not, since a full disk would stop them all. */
     static PurgePlan plan(
             Retention limits, List<File> files, List<ConsumerPosition> consumers, long freeBytes, Instant now) {
+        return plan(limits, files, consumers, freeBytes, now, wanted -> wanted);
+    }
+
+    /** @param archived how many of that many oldest files the archive lets go. Only min_free_disk removes others */
+    static PurgePlan plan(
+            Retention limits,
+            List<File> files,
+            List<ConsumerPosition> consumers,
+            long freeBytes,
+            Instant now,
+            IntUnaryOperator archived) {
         Map<String, Integer> needs = oldestFileNeeded(files, consumers);
         long totalBytes = files.stream().mapToLong(File::sizeBytes).sum();
 
@@ -49,21 +61,23 @@ public final class PurgePolicy {
 
         int forced = Math.max(bySize, byDisk);
         Limit forcedBy = bySize >= byDisk ? Limit.MAX_SIZE : Limit.MIN_FREE_DISK;
-        int count = Math.min(Math.max(byAge, forced), files.size() - 1);
+        int wanted = Math.min(Math.max(byAge, forced), files.size() - 1);
+        int free = archived.applyAsInt(wanted);
+        int count = Math.max(free, Math.min(byDisk, wanted));
         List<String> cutOff = needs.entrySet().stream()
                 .filter(need -> need.getValue() < count)
                 .map(Map.Entry::getKey)
                 .sorted()
                 .toList();
         Optional<String> sparedFor = needs.entrySet().stream()
-                .filter(need -> need.getValue() >= count && need.getValue() < tooOld)
+                .filter(need -> need.getValue() >= wanted && need.getValue() < tooOld)
                 .min(Map.Entry.<String, Integer>comparingByValue().thenComparing(Map.Entry.comparingByKey()))
                 .map(Map.Entry::getKey);
         return new PurgePlan(
                 count,
-                byAge >= forced ? Limit.MAX_AGE : forcedBy,
+                count > free ? Limit.MIN_FREE_DISK : byAge >= forced ? Limit.MAX_AGE : forcedBy,
                 cutOff,
-                forced > count ? Optional.of(forcedBy) : Optional.empty(),
+                forced > wanted ? Optional.of(forcedBy) : Optional.empty(),
                 sparedFor);
     }
 

@@ -11,6 +11,7 @@ import io.binlogrelay.server.status.StandingWarning;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.DiskSpace;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import io.netty.util.concurrent.EventExecutor;
@@ -38,6 +39,7 @@ public final class RetentionService {
     private static final int MAX_NAMED_CONSUMERS = 20;
 
     private final BinlogStore store;
+    private final Offload offload;
     private final Sessions sessions;
     private final OperatorLog operatorLog;
     private final InstantSource clock;
@@ -62,6 +64,7 @@ public final class RetentionService {
 
     public RetentionService(
             BinlogStore store,
+            Offload offload,
             Sessions sessions,
             OperatorLog operatorLog,
             InstantSource clock,
@@ -70,6 +73,7 @@ public final class RetentionService {
             Retention limits,
             EventExecutor thread) {
         this.store = store;
+        this.offload = offload;
         this.sessions = sessions;
         this.operatorLog = operatorLog;
         this.cannotPurge = new StandingWarning(operatorLog);
@@ -134,7 +138,7 @@ public final class RetentionService {
     private void purge(Retention current, Instant now) throws IOException {
         DiskSpace space = current.minFreeBytes() == null ? null : store.space();
         StoreView view = space == null ? store.view() : space.view();
-        List<Segment> segments = view.segments();
+        List<Segment> segments = view.localSegments();
         List<PurgePolicy.File> files = segments.stream()
                 .map(segment -> new PurgePolicy.File(segment.servedName(), view.size(segment), view.closedAt(segment)))
                 .toList();
@@ -144,7 +148,9 @@ public final class RetentionService {
         }
         // Consumers are read last, so that one that has just arrived is counted.
         List<ConsumerPosition> positions = positions(files.get(0).name(), current.consumerGrace(), now);
-        PurgePlan plan = PurgePolicy.plan(current, files, positions, freeBytes, now);
+        offload.consumersAre(positions);
+        PurgePlan plan = PurgePolicy.plan(
+                current, files, positions, freeBytes, now, wanted -> offload.ready(segments.subList(0, wanted)));
         if (plan.fileCount() > 0) {
             remove(plan, segments);
             if (space != null) {
@@ -168,18 +174,17 @@ public final class RetentionService {
     private void remove(PurgePlan plan, List<Segment> segments) throws IOException {
         Segment keep = segments.get(plan.fileCount());
         List<Segment> doomed = segments.subList(0, plan.fileCount()).stream()
-                .filter(segment -> !segment.isPurged())
+                .filter(RetentionService::isLocal)
                 .toList();
         try {
-            store.purgeBefore(keep);
+            offload.removeBefore(keep);
         } finally {
-            List<Segment> removed = doomed.stream().filter(Segment::isPurged).toList();
-            report(
-                    plan,
-                    removed.size(),
-                    removed.stream().mapToLong(Segment::size).sum(),
-                    keep);
+            report(plan, doomed.stream().filter(segment -> !isLocal(segment)).toList(), keep);
         }
+    }
+
+    private static boolean isLocal(Segment segment) {
+        return !segment.isPurged() && segment.place() == Place.LOCAL;
     }
 
     private List<ConsumerPosition> positions(String oldestFile, Duration grace, Instant now) {
@@ -206,7 +211,8 @@ public final class RetentionService {
         return positions;
     }
 
-    private void report(PurgePlan plan, int fileCount, long bytes, Segment keep) {
+    private void report(PurgePlan plan, List<Segment> removed, Segment keep) {
+        int fileCount = removed.size();
         if (fileCount == 0) {
             return;
         }
@@ -214,10 +220,20 @@ public final class RetentionService {
                 .formatted(
                         fileCount,
                         fileCount == 1 ? "" : "s",
-                        Units.formatSize(bytes),
+                        Units.formatSize(
+                                removed.stream().mapToLong(Segment::size).sum()),
                         keep.servedName(),
                         plan.limit().configKey());
-        List<String> cutOff = plan.cutOff();
+        long gaps = removed.stream()
+                .filter(segment -> segment.place() == Place.MISSING)
+                .count();
+        if (gaps > 0) {
+            operatorLog.warn(
+                    done + ". The archive lacks " + gaps
+                            + " of them, and has a gap until the source or another relay fills it. See why the archive is behind");
+            return;
+        }
+        List<String> cutOff = removed.stream().anyMatch(Segment::isPurged) ? plan.cutOff() : List.of();
         if (cutOff.isEmpty()) {
             operatorLog.info(done);
             return;

@@ -17,7 +17,6 @@ import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
-import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
@@ -158,7 +157,7 @@ public final class Search {
             FileIndex index = store.reader().index(file);
             boolean goOn = walk.walk(index, new InFile(stretch, index, collector));
             if (goOn && index.lastBytes() == null) {
-                new Lookup(store.reader()).wholeIndex(file);
+                store.reader().wholeIndex(file);
             }
             return goOn;
         } catch (BinlogFault fault) {

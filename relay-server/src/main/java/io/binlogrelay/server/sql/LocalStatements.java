@@ -14,6 +14,7 @@ import io.binlogrelay.server.sql.state.SessionState;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
 import io.binlogrelay.server.threads.Completions;
+import io.binlogrelay.server.threads.DiskJob;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -103,7 +104,7 @@ final class LocalStatements {
             return admin.run(command, scope, blocking);
         }
         if (statement instanceof Statement.ShowBinlogEvents events) {
-            return CompletableFuture.supplyAsync(() -> show.binlogEvents(events, scope.session()), blocking);
+            return DiskJob.submit(blocking, () -> show.binlogEvents(events, scope.session()));
         }
         if (statement instanceof Statement.ShowSearch search) {
             return searches.run(search, scope);

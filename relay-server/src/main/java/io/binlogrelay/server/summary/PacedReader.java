@@ -3,6 +3,8 @@ package io.binlogrelay.server.summary;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.BlockData;
+import io.binlogrelay.storage.segment.CommitTimes;
+import io.binlogrelay.storage.segment.FileFacts;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
 import java.io.IOException;
@@ -29,6 +31,18 @@ public record PacedReader(SegmentReader reader, Pace pace) implements SegmentRea
     public @Nullable GtidSet previousGtids(Segment segment) throws IOException {
         pace.reached(segment, 0);
         return reader.previousGtids(segment);
+    }
+
+    @Override
+    public FileFacts facts(Segment segment) throws IOException {
+        pace.reached(segment, 0);
+        return reader.facts(segment);
+    }
+
+    @Override
+    public CommitTimes commitTimes(Segment segment) throws IOException {
+        pace.reached(segment, 0);
+        return reader.commitTimes(segment);
     }
 
     @Override

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.server.changes.TransactionChanges;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
@@ -58,7 +59,7 @@ public final class Summariser {
         if (view.isEmpty()) {
             return;
         }
-        Segment next = file != null ? file : view.segments().get(0);
+        Segment next = file != null ? file : view.localSegments().get(0);
         while (true) {
             if (!next.equals(file)) {
                 file = next;
@@ -66,7 +67,11 @@ public final class Summariser {
                 givenUp = false;
             }
             boolean closed = !next.equals(view.active());
-            boolean passes = givenUp || next.isPurged() || next.damage() != null || step(next, closed, enough);
+            boolean passes = givenUp
+                    || next.isPurged()
+                    || next.place() != Place.LOCAL
+                    || next.damage() != null
+                    || step(next, closed, enough);
             if (!passes || !closed) {
                 return;
             }

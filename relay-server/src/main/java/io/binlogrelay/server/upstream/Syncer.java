@@ -254,7 +254,7 @@ public final class Syncer implements SyncerControl {
     }
 
     private long damagedFiles() {
-        return store.view().damaged().stream().filter(Segment::awaitsRepair).count();
+        return store.toFetchAgain().stream().filter(Segment::awaitsRepair).count();
     }
 
     private void beginAfterPause(TrySyncOutcome before) {

@@ -70,7 +70,16 @@ final class HttpRig implements AutoCloseable {
 
     RelayStatus status() {
         return new RelayStatus(
-                NOW, readiness(), sessions.get(), store.view(), 0, syncer(), counters.snapshot(), List.of(), List.of());
+                NOW,
+                readiness(),
+                sessions.get(),
+                store.view(),
+                0,
+                syncer(),
+                counters.snapshot(),
+                List.of(),
+                List.of(),
+                null);
     }
 
     /** As many seconds behind as bytes. */

@@ -176,6 +176,7 @@ class FailedDeletionTest {
         Retention limits = new Retention(null, null, MIN_FREE_BYTES, Duration.ofHours(1));
         retention = new RetentionService(
                 mirror.store(),
+                Offload.none(mirror.store()),
                 new ConnectionRegistry(),
                 operatorLog,
                 () -> now,

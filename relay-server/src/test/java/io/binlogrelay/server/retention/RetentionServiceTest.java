@@ -196,6 +196,7 @@ class RetentionServiceTest {
     private RetentionService service() {
         return new RetentionService(
                 store,
+                Offload.none(store),
                 connected,
                 operatorLog,
                 () -> now,

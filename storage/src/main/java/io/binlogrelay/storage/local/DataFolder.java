@@ -8,6 +8,7 @@ import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.segment.FoundFile;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.PropertyText;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.Closeable;
@@ -15,8 +16,10 @@ import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 
 /**
@@ -33,6 +36,7 @@ public record DataFolder(Disk disk, Path dir) {
     private static final int FORMAT = 1;
     private static final String MANIFEST = "source.properties";
     private static final String VARIABLES = "source.variables";
+    private static final String ASIDE = "aside";
     private static final String BASE = ".base";
 
     public Path folder(int generation) {
@@ -49,11 +53,43 @@ public record DataFolder(Disk disk, Path dir) {
     }
 
     public Path binlog(Segment segment) {
-        return binlog(segment.generation(), segment.name());
+        return segment.place() == Place.LOCAL
+                ? binlog(segment.generation(), segment.name())
+                : aside(segment.generation(), segment.name());
     }
 
     public Path binlog(FoundFile file) {
         return binlog(file.generation(), file.name());
+    }
+
+    /** Where a file lies while it is {@link Place#ASIDE}. */
+    public Path aside(Generation generation, String name) {
+        return asideFolder(generation).resolve(DiskName.of(name));
+    }
+
+    public void createAsideFolder(Generation generation) throws IOException {
+        disk.createFolder(dir.resolve(ASIDE));
+        disk.createFolder(asideFolder(generation));
+        disk.syncFolder(dir.resolve(ASIDE));
+        disk.syncFolder(dir);
+    }
+
+    /** All that lies aside, with side files and unfinished copies. */
+    public Set<Path> asideFiles() throws IOException {
+        Set<Path> files = new HashSet<>();
+        if (disk.list(dir).contains(ASIDE)) {
+            for (String generation : disk.list(dir.resolve(ASIDE))) {
+                Path folder = dir.resolve(ASIDE).resolve(generation);
+                if (generation.matches("\\d{4}")) {
+                    disk.list(folder).forEach(entry -> files.add(folder.resolve(entry)));
+                }
+            }
+        }
+        return files;
+    }
+
+    private Path asideFolder(Generation generation) {
+        return dir.resolve(ASIDE).resolve(String.valueOf(folder(generation).getFileName()));
     }
 
     /** A binlog's entry in its generation's folder. */

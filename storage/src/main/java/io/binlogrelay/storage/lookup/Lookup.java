@@ -73,12 +73,24 @@ public final class Lookup {
 
     /** Where the transaction is stored, oldest first. After a failover, several generations may hold it. */
     public List<Found> find(StoreView view, Gtid gtid) throws IOException {
+        return find(view, gtid, file -> true);
+    }
+
+    /** As {@link #find}, for a caller that must not wait for the archive. */
+    public List<Found> findOnDisk(StoreView view, Gtid gtid) throws IOException {
+        return find(view, gtid, file -> file.place().isOnDisk());
+    }
+
+    private List<Found> find(StoreView view, Gtid gtid, Predicate<Segment> readable) throws IOException {
         List<Found> places = new ArrayList<>();
         for (Generation generation : view.generations()) {
             Segment segment = newestFile(view.segments(generation), previous -> !previous.contains(gtid));
+            if (!readable.test(segment) || !reader.facts(segment).gtids().contains(gtid)) {
+                continue;
+            }
             Found found = first(
                     segment,
-                    wholeIndex(segment),
+                    reader.wholeIndex(segment),
                     summary -> summary.gtids().contains(gtid),
                     head -> gtid.equals(head.gtid()));
             if (found != null) {
@@ -91,15 +103,18 @@ public final class Lookup {
     /**
      * The first stored transaction that was originally committed at or after the time. So the copy that a standby
      * applied later does not count as a later commit. One with only a second to its name counts for all of that second.
-     * Commit times need not rise, since a clock can be set back, so this reads the indexes in order and does not bisect.
+     * Commit times need not rise, since a clock can be set back, so this takes the files in order and does not bisect.
      */
     public @Nullable Found firstAtOrAfter(StoreView view, Instant time) throws IOException {
         long secondStart = time.getEpochSecond() * 1_000_000;
         long micros = secondStart + time.getNano() / 1000;
         for (Segment segment : view.segments()) {
+            if (reader.commitTimes(segment).latestMicros() < secondStart) {
+                continue;
+            }
             Found found = first(
                     segment,
-                    wholeIndex(segment),
+                    reader.wholeIndex(segment),
                     summary -> summary.latestMicros() >= secondStart,
                     head -> head.originalMicros() >= (head.wholeSeconds() ? secondStart : micros));
             if (found != null) {
@@ -107,18 +122,6 @@ public final class Lookup {
             }
         }
         return null;
-    }
-
-    /**
-     * The index, or a fault if it covers only part of a closed file. Use it before concluding that a file lacks
-     * something.
-     */
-    public FileIndex wholeIndex(Segment segment) throws IOException {
-        FileIndex index = reader.index(segment);
-        if (index.lastBytes() == null && !segment.endsAt(index.end())) {
-            reader.read(segment, index, index.end());
-        }
-        return index;
     }
 
     private @Nullable Found first(

@@ -7,6 +7,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -67,14 +68,78 @@ public final class Catalog {
         closeListeners.add(listener);
     }
 
-    /** At start-up, with {@link SegmentReader#purgedBefore} of {@link StoreView#historyStart}. */
-    public void historyStartRead(GtidSet previousGtids) {
-        change(old -> old.withBeforeHistory(previousGtids));
+    /** With {@link SegmentReader#purgedBefore} of the file. Ignored unless that is still {@link StoreView#historyStart}. */
+    public void historyStartRead(Segment start, GtidSet previousGtids) {
+        change(old -> start.equals(old.historyStart()) ? old.withBeforeHistory(previousGtids) : old);
     }
 
-    /** At start-up, with the whole index of a file that {@link Segment#endsGeneration}. */
-    public void generationEndRead(Segment last, FileIndex index) {
-        last.generation().endsWith(index);
+    /** For a file that {@link Segment#endsGeneration}. */
+    public void generationEndRead(Segment last, Instant lastCommit) {
+        last.generation().endsAt(lastCommit);
+    }
+
+    /** The fault of a file that is {@link Place#MISSING}. */
+    public static BinlogFault gapAt(Segment segment) {
+        return new BinlogFault(segment.servedName(), 0, "the file is neither on the disk nor in the archive");
+    }
+
+    /** Lists archived files, oldest first, before the oldest file. Hold the removal lock. */
+    public void listEarlier(List<ArchivedFile> files) {
+        Map<Segment, SegmentState> states = new HashMap<>();
+        Segment next = view.oldest();
+        for (int i = files.size() - 1; i >= 0; i--) {
+            ArchivedFile file = files.get(i);
+            Segment segment = new Segment(this, file.generation(), file.name(), GtidSet.EMPTY);
+            long size = file.sizeBytes() > 0 ? file.sizeBytes() : FoundFile.UNKNOWN_SIZE;
+            SegmentLink link = file.link();
+            states.put(
+                    segment,
+                    new SegmentState(
+                            new SegmentState.Closed(size, next, file.place()),
+                            link,
+                            link == null ? 0 : link.series(),
+                            damageOf(segment, file.place()),
+                            0));
+            next = segment;
+        }
+        Segment oldest = next;
+        change(old -> old.with(oldest, states, old.beforeHistory()));
+    }
+
+    /** The oldest local files are about to be deleted, and stay listed. Hold the removal lock. */
+    public void movedOut(Map<Segment, Place> places) {
+        change(old -> {
+            Map<Segment, SegmentState> moved = new HashMap<>();
+            places.forEach((file, place) -> moved.put(
+                    file,
+                    file.state()
+                            .movedTo(
+                                    place, file.size(), place == Place.ASIDE ? file.damage() : damageOf(file, place))));
+            return old.with(old.oldest(), moved, old.beforeHistory());
+        });
+    }
+
+    /**
+     * Ignores those of the files that are purged or local. Hold the removal lock.
+     *
+     * @param beforeHistory the previous GTIDs of {@link StoreView#historyStart} if that is one of the files, else null
+     */
+    public void nowArchived(Map<Segment, ArchivedFile> files, @Nullable GtidSet beforeHistory) {
+        Segment start = view.historyStart();
+        change(old -> {
+            Map<Segment, SegmentState> moved = new HashMap<>();
+            files.forEach((file, found) -> {
+                SegmentState state = old.stateOf(file);
+                if (state != null && state.place() != Place.LOCAL) {
+                    SegmentState archived = state.movedTo(Place.ARCHIVE, found.sizeBytes(), null);
+                    moved.put(file, found.link() == null ? archived : archived.relinked(found.link()));
+                }
+            });
+            return old.with(
+                    old.oldest(),
+                    moved,
+                    beforeHistory != null && start.equals(old.historyStart()) ? beforeHistory : old.beforeHistory());
+        });
     }
 
     /** The active file has more whole transactions. This runs at every commit, and does not look at other files. */
@@ -99,7 +164,8 @@ public final class Catalog {
         }
         Segment before = view.active();
         if (!before.generation().equals(generation)) {
-            before.generation().endsWith(requireNonNull(before.activeIndex()));
+            before.generation()
+                    .endsAt(requireNonNull(before.activeIndex()).ending().lastCommit());
         }
         boolean breaksHistory = !before.generation().equals(generation)
                 && !generation.manifest().continuous();
@@ -122,15 +188,18 @@ public final class Catalog {
     }
 
     /**
-     * A reader found a fault. It is ignored if the file is purged or marked already, or if a repair has replaced the
+     * A reader found a fault on the disk. It is ignored if the file is purged or marked already, or if a repair has replaced the
      * copy that the reader was reading.
      *
      * @param repairsBefore {@link Segment#repairs} before the read began
      */
     public void damaged(Segment segment, int repairsBefore, BinlogFault fault) {
-        move(
-                segment,
-                state -> state.damage() == null && state.repairs() == repairsBefore ? state.damaged(fault) : null);
+        move(segment, state -> state.place().isOnDisk() ? marked(state, repairsBefore, fault) : null);
+    }
+
+    /** As {@link #damaged}, for a file that has no copy on the disk, and no sound one in the archive. */
+    public void damagedInArchive(Segment segment, int repairsBefore, BinlogFault fault) {
+        move(segment, state -> marked(state, repairsBefore, fault));
     }
 
     /** The source cannot supply the file again. Ignored unless it awaits a repair. */
@@ -173,7 +242,7 @@ public final class Catalog {
         FileIndex copy = segment.withHistory(index);
         GtidSet previous = copy.head().previousGtids();
         if (segment.endsGeneration()) {
-            segment.generation().endsWith(index);
+            segment.generation().endsAt(index.ending().lastCommit());
         }
         change(old -> old.with(
                 old.oldest(),
@@ -192,6 +261,14 @@ public final class Catalog {
             return old.with(
                     keep, Map.of(), old.history().contains(keep.generation()) ? previousGtids : old.beforeHistory());
         });
+    }
+
+    private static @Nullable SegmentState marked(SegmentState state, int repairsBefore, BinlogFault fault) {
+        return state.damage() == null && state.repairs() == repairsBefore ? state.damaged(fault) : null;
+    }
+
+    private static Segment.@Nullable Damage damageOf(Segment file, Place place) {
+        return place == Place.MISSING ? new Segment.Damage(gapAt(file), false) : null;
     }
 
     private static SegmentState withOmitted(SegmentState state, GtidSet omitted) {

@@ -1,6 +1,5 @@
 package io.binlogrelay.storage.segment;
 
-import io.binlogrelay.storage.index.FileIndex;
 import java.time.Instant;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -58,9 +57,9 @@ public final class Generation {
         return lastCommit;
     }
 
-    /** @param lastFile the whole index of its last file, now that another generation follows */
-    void endsWith(FileIndex lastFile) {
-        lastCommit = lastFile.ending().lastCommit();
+    /** Another generation follows. */
+    void endsAt(Instant lastTransaction) {
+        lastCommit = lastTransaction;
     }
 
     void update(Manifest newManifest, Map<String, String> newVariables) {

@@ -21,6 +21,11 @@ public final class Segment {
      */
     public record Damage(BinlogFault fault, boolean lost) {}
 
+    static final int NO_ORDINAL = Integer.MIN_VALUE;
+
+    /** Its number in the {@link ArchivedListing}. Set once, before the first view that lists it there is published. */
+    volatile int ordinal = NO_ORDINAL;
+
     private final Catalog catalog;
     private final Generation generation;
     private final String name;
@@ -106,9 +111,14 @@ public final class Segment {
         return state().awaitsRepair();
     }
 
-    /** Rises each time that a repair replaces the file. */
+    /** Rises each time that a repair replaces the file, and when the file changes its {@link #place}. */
     public int repairs() {
         return state().repairs();
+    }
+
+    /** Of a purged file, where it was last. */
+    public Place place() {
+        return state().place();
     }
 
     public boolean isPurged() {

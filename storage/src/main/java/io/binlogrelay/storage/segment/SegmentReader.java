@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
  * The one way to a segment's bytes, its index and the facts in it, wherever those are kept. Thread-safe.
  *
  * <p>Every block is checked before it is returned. A method that may wait throws a {@link BinlogFault} if the file is
- * wrong or missing, and a {@link PurgedException} if that is because it was purged.
+ * wrong or missing, and a {@link PurgedException} if that is because it was purged. For a file that
+ * is only in the archive it may throw an {@link ArchiveUnavailableException}.
  */
 public interface SegmentReader {
     /** Reads blocks of one file, which it may keep open in between. For one thread. */
@@ -37,6 +38,15 @@ public interface SegmentReader {
 
     /** For the active segment, {@link Segment#activeIndex}. A damaged file's index may cover only its sound start. */
     FileIndex index(Segment segment) throws IOException;
+
+    /** The index, or a fault if it covers only part of a closed file. Use it before concluding that a file lacks something. */
+    default FileIndex wholeIndex(Segment segment) throws IOException {
+        FileIndex index = index(segment);
+        if (index.lastBytes() == null && !segment.endsAt(index.end())) {
+            read(segment, index, index.end());
+        }
+        return index;
+    }
 
     /** Never waits; null if {@link #index} would have to. */
     @Nullable
@@ -70,6 +80,16 @@ public interface SegmentReader {
         } catch (BinlogFault e) {
             return null;
         }
+    }
+
+    /** Of the whole file. Prefer it to the index, which an archived file's reader has to fetch. */
+    default FileFacts facts(Segment segment) throws IOException {
+        return FileFacts.of(wholeIndex(segment));
+    }
+
+    /** As {@link #facts}. */
+    default CommitTimes commitTimes(Segment segment) throws IOException {
+        return CommitTimes.of(wholeIndex(segment));
     }
 
     /**

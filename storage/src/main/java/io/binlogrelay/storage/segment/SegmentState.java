@@ -15,10 +15,10 @@ import org.jspecify.annotations.Nullable;
  * damage   none --damaged--> awaiting repair --lost--> lost;  any --repaired, readable--> none
  * </pre>
  *
- * Only a new file starts as Active, and nothing moves once it is Purged.
+ * Only a new file starts as Active, and nothing moves once it is Purged. A Closed file also has a {@link Place}.
  *
  * @param series as in {@link FoundFile}
- * @param repairs how often this process has replaced the file by a new copy
+ * @param repairs how often this process has replaced the file by a new copy, or moved it
  */
 record SegmentState(Stage stage, @Nullable SegmentLink link, int series, Segment.@Nullable Damage damage, int repairs) {
     sealed interface Stage {}
@@ -27,7 +27,11 @@ record SegmentState(Stage stage, @Nullable SegmentLink link, int series, Segment
     record Active(FileIndex index) implements Stage {}
 
     /** @param finalSize may be {@link FoundFile#UNKNOWN_SIZE} while the file is damaged */
-    record Closed(long finalSize, Segment next) implements Stage {}
+    record Closed(long finalSize, Segment next, Place place) implements Stage {
+        Closed(long finalSize, Segment next) {
+            this(finalSize, next, Place.LOCAL);
+        }
+    }
 
     /** Remembers how the file ended, so that a reader who had reached that end can still go on to the next. */
     record Purged(Closed was) implements Stage {}
@@ -70,8 +74,21 @@ record SegmentState(Stage stage, @Nullable SegmentLink link, int series, Segment
     SegmentState repaired(FileIndex copy) {
         long sizeBytes = copy.end();
         require(!isPurged() && (size() == 0 || size() == sizeBytes), "be repaired to " + sizeBytes + " bytes");
-        Stage mended = stage instanceof Closed closed ? new Closed(sizeBytes, closed.next()) : new Active(copy);
+        Stage mended = stage instanceof Closed closed
+                ? new Closed(sizeBytes, closed.next(), closed.place() == Place.LOCAL ? Place.LOCAL : Place.ASIDE)
+                : new Active(copy);
         return with(mended, null, repairs + 1);
+    }
+
+    /** The file is read from another place from now on, so what was wrong with it in the last one no longer counts. */
+    SegmentState movedTo(Place place, long sizeBytes, Segment.@Nullable Damage damageThere) {
+        require(
+                stage instanceof Closed && place != Place.LOCAL && (size() == 0 || size() == sizeBytes),
+                "move to " + place);
+        return with(
+                new Closed(sizeBytes > 0 ? sizeBytes : FoundFile.UNKNOWN_SIZE, ((Closed) stage).next(), place),
+                damageThere,
+                repairs + 1);
     }
 
     /** The disk has read a file that it could not read before. */
@@ -82,7 +99,7 @@ record SegmentState(Stage stage, @Nullable SegmentLink link, int series, Segment
 
     /** A repair has shown that a missing file lies between this one and the next stored one. */
     SegmentState followedBy(Segment missing) {
-        require(stage instanceof Closed && size() == 0, "get another successor");
+        require(stage instanceof Closed && size() == 0 && place() == Place.LOCAL, "get another successor");
         return with(new Closed(FoundFile.UNKNOWN_SIZE, missing), damage, repairs);
     }
 
@@ -114,6 +131,11 @@ record SegmentState(Stage stage, @Nullable SegmentLink link, int series, Segment
         return stage instanceof Active active
                 ? active.index().end()
                 : Math.max(0, requireNonNull(ending()).finalSize());
+    }
+
+    Place place() {
+        Closed ending = ending();
+        return ending == null ? Place.LOCAL : ending.place();
     }
 
     boolean isPurged() {

@@ -7,6 +7,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.FileIndex;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,14 +23,19 @@ import org.jspecify.annotations.Nullable;
  */
 public final class StoreView {
     static final StoreView EMPTY = new StoreView(
-            new Listing(List.of(), List.of(), List.of(), Map.of(), Map.of(), Map.of()), Map.of(), null, GtidSet.EMPTY);
+            new Listing(ArchivedListing.NONE, List.of(), List.of(), List.of(), List.of(), Map.of(), Map.of(), Map.of()),
+            Map.of(),
+            null,
+            GtidSet.EMPTY);
 
     /**
      * The part that grows with the number of files. A commit leaves it as it is, so successive views share it.
      *
-     * @param closed the state of every segment but the active one
+     * @param closed the state of every local segment but the active one. The other two maps are of the local ones too
      */
     private record Listing(
+            ArchivedListing archived,
+            List<Segment> local,
             List<Segment> segments,
             List<Segment> damaged,
             List<Generation> generations,
@@ -60,9 +66,19 @@ public final class StoreView {
         return activeState == null;
     }
 
-    /** Oldest first, across generations. */
+    /** Oldest first, across generations, wherever they are. */
     public List<Segment> segments() {
         return listing.segments();
+    }
+
+    /** The newest of the {@link #segments}: those that are {@link Place#LOCAL}. */
+    public List<Segment> localSegments() {
+        return listing.local();
+    }
+
+    /** The {@link #segments} before the local ones. */
+    public List<Segment> archivedSegments() {
+        return Collections.unmodifiableList(listing.archived().segments);
     }
 
     /** The segments that await a repair or are lost, oldest first. */
@@ -71,9 +87,7 @@ public final class StoreView {
     }
 
     public List<Segment> segments(Generation generation) {
-        return segments().stream()
-                .filter(segment -> segment.generation().equals(generation))
-                .toList();
+        return segments().subList(filesBefore(generation.number()), filesBefore(generation.number() + 1));
     }
 
     /**
@@ -111,7 +125,7 @@ public final class StoreView {
 
     /** The newest file. The store must not be empty. */
     public Segment active() {
-        return segments().get(segments().size() - 1);
+        return listing.local().get(listing.local().size() - 1);
     }
 
     /** The newest generation; null while the store is empty. */
@@ -148,7 +162,9 @@ public final class StoreView {
     /** By served name; generation 1 also answers to its qualified names. */
     public @Nullable Segment find(String name) {
         ServedName parsed = ServedName.parse(name);
-        Segment found = listing.byServedName().get(parsed.generation() == 1 ? parsed.file() : name);
+        String served = parsed.generation() == 1 ? parsed.file() : name;
+        Segment local = listing.byServedName().get(served);
+        Segment found = local != null ? local : listing.archived().find(served);
         return found == null
                         || parsed.uuidPrefix() == null
                         || found.generation().qualifiedName(found.name()).equals(name)
@@ -198,8 +214,14 @@ public final class StoreView {
         return index == null ? null : index.ending().lastCommit();
     }
 
+    /** Of all files, wherever they are. */
     public long sizeBytes() {
         return isEmpty() ? 0 : bytesBefore(active()) + size(active());
+    }
+
+    /** Of the {@link #localSegments}. */
+    public long localBytes() {
+        return sizeBytes() - listing.archived().sizeBytes();
     }
 
     /** What {@code @@gtid_executed} is to a server: all that the relay has or has had. */
@@ -247,7 +269,8 @@ public final class StoreView {
     }
 
     long bytesBefore(Segment segment) {
-        return requireNonNull(listing.bytesBefore().get(segment));
+        Long local = listing.bytesBefore().get(segment);
+        return local != null ? local : listing.archived().bytesBefore(segment);
     }
 
     Segment oldest() {
@@ -257,9 +280,11 @@ public final class StoreView {
     /** Null for a segment that this view does not list. */
     @Nullable
     SegmentState stateOf(Segment segment) {
-        return !isEmpty() && segment.equals(active())
-                ? activeState
-                : listing.closed().get(segment);
+        if (!isEmpty() && segment.equals(active())) {
+            return activeState;
+        }
+        SegmentState archived = listing.archived().stateOf(segment);
+        return archived != null ? archived : listing.closed().get(segment);
     }
 
     StoreView withActive(SegmentState state) {
@@ -278,14 +303,17 @@ public final class StoreView {
 
     /** Lists the files anew, by following each one's successor from {@code oldest} to the active file. */
     StoreView with(Segment oldest, Map<Segment, SegmentState> changed, GtidSet newBeforeHistory) {
+        ArchivedListing archived = archivedFrom(oldest, changed);
         List<Segment> segments = new ArrayList<>();
-        List<Segment> damaged = new ArrayList<>();
+        List<Segment> damaged = new ArrayList<>(archived.damaged);
         Map<String, Segment> byServedName = new HashMap<>();
         Map<Segment, SegmentState> closed = new HashMap<>();
         Map<Generation, Manifest> newManifests = new LinkedHashMap<>();
+        archived.generations.forEach(generation -> newManifests.put(generation, generation.manifest()));
         Map<Segment, Long> bytesBefore = new HashMap<>();
-        long bytes = 0;
-        for (Segment segment = oldest; ; ) {
+        long bytes = archived.sizeBytes();
+        Segment segment = archived.segments.isEmpty() ? oldest : archived.firstLocal();
+        while (true) {
             SegmentState state = changed.containsKey(segment) ? changed.get(segment) : listed(segment);
             segments.add(segment);
             if (state.damage() != null) {
@@ -297,8 +325,11 @@ public final class StoreView {
             newManifests.computeIfAbsent(segment.generation(), Generation::manifest);
             Segment next = state.next();
             if (next == null) {
+                List<Segment> local = List.copyOf(segments);
                 Listing files = new Listing(
-                        List.copyOf(segments),
+                        archived,
+                        local,
+                        archived.followedBy(local),
                         List.copyOf(damaged),
                         List.copyOf(newManifests.keySet()),
                         byServedName,
@@ -309,6 +340,39 @@ public final class StoreView {
             closed.put(segment, state);
             segment = next;
         }
+    }
+
+    /** A rotation changes none of these files, and must not go through them. */
+    private ArchivedListing archivedFrom(Segment oldest, Map<Segment, SegmentState> changed) {
+        boolean sameStart = !isEmpty() && oldest.equals(oldest());
+        if (sameStart && changed.values().stream().allMatch(state -> state.place() == Place.LOCAL)) {
+            return listing.archived();
+        }
+        List<Segment> segments = new ArrayList<>();
+        List<SegmentState> states = new ArrayList<>();
+        for (Segment segment = oldest; ; ) {
+            SegmentState state = changed.containsKey(segment) ? changed.get(segment) : listed(segment);
+            if (state.place() == Place.LOCAL) {
+                return listing.archived().replacedBy(segments, states);
+            }
+            segments.add(segment);
+            states.add(state);
+            segment = requireNonNull(state.next());
+        }
+    }
+
+    /** How many files belong to generations with a lower number. */
+    private int filesBefore(int generation) {
+        int low = 0;
+        for (int high = segments().size(); low < high; ) {
+            int middle = (low + high) >>> 1;
+            if (segments().get(middle).generation().number() < generation) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        return low;
     }
 
     private SegmentState listed(Segment segment) {

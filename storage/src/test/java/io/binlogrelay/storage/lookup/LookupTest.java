@@ -86,7 +86,8 @@ class LookupTest {
             for (ModelFile.Placed placed : file.transactions()) {
                 Gtid gtid = placed.transaction().gtid();
                 Segment segment = lookup.newestFileWithin(view.segments(), before);
-                Lookup.Found found = lookup.firstNotIn(segment, lookup.wholeIndex(segment), before);
+                Lookup.Found found =
+                        lookup.firstNotIn(segment, mirror.store().reader().wholeIndex(segment), before);
 
                 assertThat(new Position(segment.name(), found.start()))
                         .isEqualTo(new Position(file.name(), placed.start()));

@@ -58,6 +58,9 @@ final class DumpCursor {
 
     private boolean heartbeatOwed;
 
+    /** Where the cursor last had to wait for a block in the middle of a transaction; 0 if it has not in this file. */
+    private long insideTransactionAt;
+
     /** Set once the file's closing Rotate is sent: the client then stands at the start of that file. */
     private @Nullable String rotatedTo;
 
@@ -110,6 +113,9 @@ final class DumpCursor {
                 return;
             }
             filter.beforeHeartbeat(clientPosition());
+        } else if (offset == insideTransactionAt && !peer.isReplica()) {
+            // Debezium would count it among the transaction's events, and skip one too many after a restart.
+            return;
         }
         writer.heartbeat(clientPosition());
     }
@@ -172,6 +178,9 @@ final class DumpCursor {
     private CursorStep storedStep(Segment file, FileIndex index, int maxBytes) {
         Chunk chunk = chunks.take(file, index, offset, writer.nextSequence());
         if (chunk == null) {
+            Block block = index.blockAt(offset);
+            insideTransactionAt =
+                    !skipping && offset == block.start() && block.transactionStart() < offset ? offset : 0;
             return new CursorStep.NeedsDisk(() ->
                     chunks.load(file, index, offset, writer.nextSequence()).thenApply(done -> () -> {}));
         }
@@ -361,6 +370,7 @@ final class DumpCursor {
         offset = start.offset();
         segment = start.segment();
         soundUpTo = 0;
+        insideTransactionAt = 0;
         skipTo = start.skipTo();
         skipping = false;
         heartbeatOwed = false;

@@ -56,6 +56,10 @@ final class DumpReads {
         return store.view();
     }
 
+    boolean mayHaveEarlierFiles() {
+        return store.mayHaveEarlierFiles();
+    }
+
     Chunks chunks() {
         return chunks;
     }

@@ -1,6 +1,7 @@
 package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.server.threads.GivingWay;
+import io.binlogrelay.storage.segment.Segment;
 import io.netty.channel.EventLoop;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
@@ -46,6 +47,19 @@ final class DumpScheduler {
     /** A rest that nobody else has use for only adds to the delay, so it is this many times shorter than the wake-up. */
     private static final int SHORT_REST_DIVISOR = 8;
 
+    private static final class ReadSlots {
+        final Deque<Runnable> queued = new ArrayDeque<>();
+        int taken;
+
+        /** A queued read whose file has moved meanwhile takes a slot of the other kind, so this may begin several. */
+        void free() {
+            taken--;
+            while (taken < MAX_READS && !queued.isEmpty()) {
+                queued.remove().run();
+            }
+        }
+    }
+
     private final EventLoop loop;
     private final InstantSource clock;
     private final GivingWay givingWay;
@@ -53,7 +67,11 @@ final class DumpScheduler {
     private final Deque<DumpSession> ready = new ArrayDeque<>();
     private final Deque<DumpSession> first = new ArrayDeque<>();
     private final Deque<Runnable> finishedReads = new ArrayDeque<>();
-    private final Deque<Runnable> queuedReads = new ArrayDeque<>();
+    private final ReadSlots diskReads = new ReadSlots();
+
+    /** Apart from the others, since a bucket that hangs may hold them all for long. */
+    private final ReadSlots archiveReads = new ReadSlots();
+
     private final AtomicBoolean storeChanged = new AtomicBoolean();
     private final Runnable wake = this::wake;
     private final Runnable turn = this::turn;
@@ -66,7 +84,6 @@ final class DumpScheduler {
     /** Since the last wake-up a session has begun or has had to catch up. */
     private boolean hadOtherWork;
 
-    private int reads;
     private long ticks;
     private @Nullable ScheduledFuture<?> ticker;
 
@@ -146,13 +163,15 @@ final class DumpScheduler {
      *
      * @param then gets the outcome in a later turn, also if {@code begin} throws
      */
-    <T> void read(Supplier<CompletableFuture<T>> begin, BiConsumer<@Nullable T, @Nullable Throwable> then) {
+    <T> void read(
+            Segment file, Supplier<CompletableFuture<T>> begin, BiConsumer<@Nullable T, @Nullable Throwable> then) {
         assert inEventLoop();
-        if (reads == MAX_READS) {
-            queuedReads.add(() -> read(begin, then));
+        ReadSlots slots = file.place().isOnDisk() ? diskReads : archiveReads;
+        if (slots.taken == MAX_READS) {
+            slots.queued.add(() -> read(file, begin, then));
             return;
         }
-        reads++;
+        slots.taken++;
         CompletableFuture<T> read;
         try {
             read = begin.get();
@@ -160,7 +179,7 @@ final class DumpScheduler {
             read = CompletableFuture.failedFuture(e);
         }
         await(read, (result, failure) -> {
-            endRead();
+            slots.free();
             then.accept(result, failure);
         });
     }
@@ -173,14 +192,6 @@ final class DumpScheduler {
                     scheduleTurn();
                 },
                 loop);
-    }
-
-    private void endRead() {
-        reads--;
-        Runnable next = queuedReads.poll();
-        if (next != null) {
-            next.run();
-        }
     }
 
     private void scheduleTurn() {
@@ -238,7 +249,7 @@ final class DumpScheduler {
             long restNanos = hadOtherWork ? took : took / SHORT_REST_DIVISOR;
             loop.schedule(this::endRest, Math.min(restNanos, MAX_REST_NANOS), TimeUnit.NANOSECONDS);
         }
-        hadOtherWork = hasSteps() || reads > 0;
+        hadOtherWork = hasSteps() || diskReads.taken > 0 || archiveReads.taken > 0;
     }
 
     private void endRest() {

@@ -19,6 +19,7 @@ import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.segment.ArchiveUnavailableException;
 import io.binlogrelay.storage.segment.StoreView;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -212,6 +213,8 @@ public final class DumpSession implements Dumps.Running {
         ifLive(() -> {
             if (phase == DumpPhase.PARKED) {
                 tryToUnpark(now);
+            } else if (phase == DumpPhase.WORKING) {
+                parking.checkArchiveWait(now);
             }
             if (id.isLive() && peer.heartbeatNanos() > 0 && now - lastSentNanos >= peer.heartbeatNanos()) {
                 heartbeat();
@@ -228,6 +231,8 @@ public final class DumpSession implements Dumps.Running {
     }
 
     private void findStart() {
+        // Asked first: the earlier files may be listed between the two.
+        boolean incomplete = reads.mayHaveEarlierFiles();
         StoreView view = reads.view();
         StartDecision gtidsOff = parking.ifGtidsOff();
         StartDecision early = gtidsOff != null ? gtidsOff : AheadOfRelay.check(peer.request(), view);
@@ -237,11 +242,13 @@ public final class DumpSession implements Dumps.Running {
         }
         enter(DumpPhase.WORKING);
         reads.findStart(id, peer, view, report::startsIn)
-                .<Runnable>thenApply(found -> () -> found.ifPresent(this::carryOut))
+                .<Runnable>thenApply(found -> () -> found.ifPresent(
+                        decision -> carryOut(incomplete ? parking.unlessEarlier(decision, view) : decision)))
                 .whenCompleteAsync(this::resume, channel.eventLoop());
     }
 
     private void carryOut(StartDecision decision) {
+        parking.progressed();
         if (decision instanceof Refusal refusal) {
             refuse(refusal);
         } else if (decision instanceof StartDecision.Wait wait) {
@@ -258,7 +265,11 @@ public final class DumpSession implements Dumps.Running {
             block(at, flush());
             return;
         }
+        long offsetBefore = at.offset();
         CursorStep step = at.step(stall.stepBytes(writer.sentBytes()));
+        if (at.offset() != offsetBefore) {
+            parking.progressed();
+        }
         int written = flush();
         if (!id.isLive()) {
             return; // A failed write closes the channel at once, which ends the session.
@@ -277,7 +288,9 @@ public final class DumpSession implements Dumps.Running {
         } else if (step instanceof CursorStep.NeedsDisk read) {
             enter(DumpPhase.WORKING);
             scheduler.read(
-                    () -> id.isLive() ? read.begin().get() : CompletableFuture.completedFuture(() -> {}), this::resume);
+                    at.segment(),
+                    () -> id.isLive() ? read.begin().get() : CompletableFuture.completedFuture(() -> {}),
+                    this::resume);
         } else if (step instanceof CursorStep.NeedsFilter work) {
             enter(DumpPhase.WORKING);
             scheduler.await(work.begin().get(), this::resume);
@@ -312,6 +325,7 @@ public final class DumpSession implements Dumps.Running {
     }
 
     private void resume(@Nullable Runnable useResult, @Nullable Throwable failure) {
+
         ifLive(failure == null ? requireNonNull(useResult) : () -> fail(Completions.cause(failure)));
         if (phase == DumpPhase.WORKING) {
             pump();
@@ -328,7 +342,7 @@ public final class DumpSession implements Dumps.Running {
         DumpCursor at = cursor;
         if (at == null && parking.mayLookForStart(now)) {
             findStart();
-        } else if (at != null && parking.mayGoOn(now - waitingSinceNanos)) {
+        } else if (at != null && parking.mayGoOn(now, waitingSinceNanos)) {
             report.goesOn();
             at.release();
             enter(DumpPhase.WORKING);
@@ -369,6 +383,9 @@ public final class DumpSession implements Dumps.Running {
         } else if (failure instanceof BinlogFault fault) {
             parking.awaitRepairOf(fault.file());
             park("a damaged file is to be fetched again: " + fault.getMessage());
+        } else if (failure instanceof ArchiveUnavailableException) {
+            parking.awaitArchive(scheduler.nanoTime());
+            park("the archive cannot be read: " + failure.getMessage());
         } else if (failure instanceof IOException) {
             // The file may have been purged during the read. The client then reconnects, and is told what is missing.
             refuse(Refusal.temporary("the store could not be read: " + failure.getMessage()));

@@ -20,9 +20,11 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A session's wait for what the store lacks: bytes still to come, or a damaged file's repair. Event loop only. */
+/** A session's wait for what the store lacks: bytes still to come, a damaged file's repair, or the archive. Event loop only. */
 final class Parking {
     private static final long SLOW_SEARCH_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+    private static final long ARCHIVE_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final DumpPeer peer;
     private final DumpReads reads;
@@ -35,6 +37,11 @@ final class Parking {
     private @Nullable String reason;
 
     private @Nullable Segment awaitedRepair;
+
+    /** When the archive first failed this session; null if it has moved on since. */
+    private @Nullable Long archiveFailedNanos;
+
+    private long archiveRetryNanos;
 
     /** The place that a Rotate has told the client it stands at; null until the first heartbeat. */
     private @Nullable Position announced;
@@ -83,6 +90,33 @@ final class Parking {
         awaitedRepair = reads.view().find(file);
     }
 
+    void awaitArchive(long now) {
+        archiveFailedNanos = archiveFailedNanos != null ? archiveFailedNanos : Long.valueOf(now);
+        archiveRetryNanos = now + ARCHIVE_PAUSE_NANOS;
+    }
+
+    void progressed() {
+        archiveFailedNanos = null;
+    }
+
+    /** @throws RefusedException if the archive has failed for too long, however often it was tried in between */
+    void checkArchiveWait(long now) {
+        if (archiveFailedNanos != null) {
+            checkTimeout(now - archiveFailedNanos);
+        }
+    }
+
+    /** For a store that may yet learn of earlier files. A client that lacks what they might hold waits for that. */
+    StartDecision unlessEarlier(StartDecision decision, StoreView view) {
+        DumpRequest request = peer.request();
+        boolean earlier = GtidStart.answers(request)
+                ? !requireNonNull(request.gtids()).containsAll(view.purged())
+                : view.find(request.file()) == null;
+        return earlier && decision instanceof Refusal
+                ? new StartDecision.Wait("the archive may have what it needs, and has not been read yet")
+                : decision;
+    }
+
     /**
      * For a session that has not started.
      *
@@ -98,13 +132,15 @@ final class Parking {
                 throw new RefusedException(refusal);
             }
         }
-        return mayGoOn(now - requestedNanos);
+        return mayGoOn(now, requestedNanos);
     }
 
     /** @throws RefusedException if waiting cannot help, or has lasted too long */
-    boolean mayGoOn(long waitedNanos) {
-        if (waitedNanos > timeout.toNanos()) {
-            throw new RefusedException(Refusal.temporary("it has waited for park_timeout, and " + reason));
+    boolean mayGoOn(long now, long waitingSinceNanos) {
+        checkTimeout(now - waitingSinceNanos);
+        checkArchiveWait(now);
+        if (archiveFailedNanos != null && now - archiveRetryNanos < 0) {
+            return false;
         }
         Segment.Damage damage = awaitedRepair == null || awaitedRepair.isPurged() ? null : awaitedRepair.damage();
         if (damage == null) {
@@ -142,6 +178,12 @@ final class Parking {
         }
         if (announced != null) {
             writer.heartbeat(announced);
+        }
+    }
+
+    private void checkTimeout(long waitedNanos) {
+        if (waitedNanos > timeout.toNanos()) {
+            throw new RefusedException(Refusal.temporary("it has waited for park_timeout, and " + reason));
         }
     }
 

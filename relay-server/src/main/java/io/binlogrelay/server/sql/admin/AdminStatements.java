@@ -15,6 +15,7 @@ import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.threads.Completions;
+import io.binlogrelay.server.threads.DiskJob;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.util.List;
@@ -69,13 +70,13 @@ public final class AdminStatements {
                             + "' in the relay's config file");
         }
         if (statement instanceof Statement.PurgeTo purge) {
-            return CompletableFuture.supplyAsync(
-                    () -> new PurgeBinaryLogs(log, sessions, operatorLog, session).to(purge.file()), blocking);
+            return DiskJob.submit(
+                    blocking, () -> new PurgeBinaryLogs(log, sessions, operatorLog, session).to(purge.file()));
         }
         if (statement instanceof Statement.PurgeBefore purge) {
             Instant time = Times.instant(scope.evaluator().evaluate(purge.time()), scope);
-            return CompletableFuture.supplyAsync(
-                    () -> new PurgeBinaryLogs(log, sessions, operatorLog, session).before(time), blocking);
+            return DiskJob.submit(
+                    blocking, () -> new PurgeBinaryLogs(log, sessions, operatorLog, session).before(time));
         }
         return control(statement, session).exceptionally(failure -> {
             throw SqlException.general(

@@ -9,12 +9,13 @@ import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
+import io.binlogrelay.server.threads.WouldWaitException;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 
-/** PURGE BINARY LOGS. Like MySQL, it stops with a warning at the active file and at a file that a dump is reading. */
+/** PURGE BINARY LOGS. Like MySQL, it stops with a warning at the active file and at a file that a dump is reading. With an archive it frees only the disk, and also stops at a file that is not archived. */
 final class PurgeBinaryLogs {
     private final Binlogs log;
     private final Sessions sessions;
@@ -27,26 +28,30 @@ final class PurgeBinaryLogs {
         this.sessions = sessions;
         this.operatorLog = operatorLog;
         this.session = session;
-        this.files = log.files().stream()
+        this.files = log.localFiles().stream()
                 .map(file -> new PurgePolicy.File(file.name(), file.sizeBytes(), file.lastWrite()))
                 .toList();
     }
 
     /** Blocks. */
-    Reply to(String file) {
+    Reply to(String file) throws WouldWaitException {
         int index = files.stream().map(PurgePolicy.File::name).toList().indexOf(file);
-        if (index < 0) {
+        if (index < 0
+                && log.files().stream().noneMatch(archived -> archived.name().equals(file))) {
             throw SqlException.general(1373, "Target log not found in binlog index; SHOW BINARY LOGS lists the files");
         }
-        return removeFirst(index);
+        return removeFirst(Math.max(0, index));
     }
 
     /** Blocks. */
-    Reply before(Instant time) {
+    Reply before(Instant time) throws WouldWaitException {
         return removeFirst(PurgePolicy.closedBefore(files, time));
     }
 
-    private Reply removeFirst(int wanted) {
+    private Reply removeFirst(int wanted) throws WouldWaitException {
+        int archived = wanted == 0
+                ? 0
+                : archivedBefore(files.get(Math.min(wanted, files.size() - 1)).name());
         // As in MySQL, only the file that a dump is reading now is spared. Retention also spares absent consumers.
         List<ConsumerPosition> readers = sessions.list().stream()
                 .map(SessionStatus::dump)
@@ -54,9 +59,17 @@ final class PurgeBinaryLogs {
                 .map(dump -> new ConsumerPosition("session " + dump.sessionId(), dump.file(), 0))
                 .toList();
         PurgePolicy.Allowed allowed = PurgePolicy.allowed(wanted, files, readers);
-        int count = allowed.fileCount();
+        int count = Math.min(allowed.fileCount(), archived);
         if (count > 0) {
             purgeBefore(files.get(count).name(), count);
+        }
+        if (count < allowed.fileCount()) {
+            return session.okWith(
+                    "Warning",
+                    1105,
+                    "file " + files.get(count).name()
+                            + " was not purged because the archive has no verified copy of it, purged only " + count
+                            + " out of " + wanted + " files.");
         }
         return switch (allowed.obstacle()) {
             case NONE -> Reply.OK;
@@ -79,12 +92,22 @@ final class PurgeBinaryLogs {
         };
     }
 
+    private int archivedBefore(String file) throws WouldWaitException {
+        try {
+            return log.archivedBefore(file);
+        } catch (WouldWaitException e) {
+            throw e;
+        } catch (IOException e) {
+            throw SqlException.general(1377, "Fatal error during log purge: " + e.getMessage());
+        }
+    }
+
     private void purgeBefore(String file, int count) {
         try {
             log.purgeBefore(file);
         } catch (IOException e) {
             throw SqlException.general(1377, "Fatal error during log purge: " + e.getMessage());
         }
-        operatorLog.info(session.user() + " purged " + count + " file(s); the oldest is now " + file);
+        operatorLog.info(session.user() + " purged " + count + " file(s); the oldest is now  " + file);
     }
 }

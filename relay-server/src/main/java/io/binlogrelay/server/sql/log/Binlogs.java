@@ -25,6 +25,11 @@ public interface Binlogs {
     /** The files at one instant, oldest first; the last is being written. */
     List<LogFile> files();
 
+    /** The newest of the {@link #files}: those that PURGE can take off the disk. */
+    default List<LogFile> localFiles() {
+        return files();
+    }
+
     /** The file name is empty while nothing is stored. */
     Head head();
 
@@ -52,6 +57,11 @@ public interface Binlogs {
     void readEvents(String file, long position, long skip, TableFilter filter, Predicate<Event> visitor)
             throws IOException;
 
-    /** Removes every file before this one. */
+    /** How many of the local files before this one the archive lets go; the largest number if that is all of them. */
+    default int archivedBefore(String file) throws IOException {
+        return Integer.MAX_VALUE;
+    }
+
+    /** Removes every file before this one from the disk. */
     void purgeBefore(String file) throws IOException;
 }

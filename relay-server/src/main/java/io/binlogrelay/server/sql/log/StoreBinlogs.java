@@ -7,6 +7,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.filter.FilteredEvents;
 import io.binlogrelay.server.filter.StandIn;
+import io.binlogrelay.server.retention.Offload;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.lookup.Placement;
@@ -26,15 +27,28 @@ import java.util.function.Predicate;
 public final class StoreBinlogs implements Binlogs {
     private final BinlogStore store;
 
-    public StoreBinlogs(BinlogStore store) {
+    private final Offload offload;
+
+    public StoreBinlogs(BinlogStore store, Offload offload) {
         this.store = store;
+        this.offload = offload;
     }
 
     @Override
     public List<LogFile> files() {
         StoreView view = store.view();
-        List<LogFile> files = new ArrayList<>(view.segments().size());
-        for (Segment segment : view.segments()) {
+        return describe(view, view.segments());
+    }
+
+    @Override
+    public List<LogFile> localFiles() {
+        StoreView view = store.view();
+        return describe(view, view.localSegments());
+    }
+
+    private static List<LogFile> describe(StoreView view, List<Segment> segments) {
+        List<LogFile> files = new ArrayList<>(segments.size());
+        for (Segment segment : segments) {
             Instant time = segment.equals(view.active()) ? view.endTime() : view.closedAt(segment);
             files.add(new LogFile(segment.servedName(), view.size(segment), time));
         }
@@ -113,7 +127,15 @@ public final class StoreBinlogs implements Binlogs {
 
     @Override
     public void purgeBefore(String file) throws IOException {
-        store.purgeBefore(segment(file));
+        offload.removeBefore(segment(file));
+    }
+
+    @Override
+    public int archivedBefore(String file) throws IOException {
+        List<Segment> local = store.view().localSegments();
+        List<Segment> wanted = local.subList(0, Math.max(0, local.indexOf(segment(file))));
+        int ready = offload.awaitReady(wanted);
+        return ready == wanted.size() ? Integer.MAX_VALUE : ready;
     }
 
     private static Event describe(EventView event, long start, Checksum checksum) {

@@ -7,6 +7,7 @@ import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.log.Binlogs.LogFile;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
+import io.binlogrelay.server.threads.WouldWaitException;
 import java.io.IOException;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -42,7 +43,7 @@ final class LogResults {
     }
 
     /** Blocks. A result that would be too large is an error, because a cut one would pass for the whole file. */
-    static Reply events(Statement.ShowBinlogEvents show, TableFilter filter, Binlogs log) {
+    static Reply events(Statement.ShowBinlogEvents show, TableFilter filter, Binlogs log) throws WouldWaitException {
         Table table = new Table()
                 .text("Log_name")
                 .number("Pos")
@@ -68,6 +69,8 @@ final class LogResults {
                 table.row(file, event.position(), event.type(), event.serverId(), event.end(), event.info());
                 return table.rowCount() < show.limit().count();
             });
+        } catch (WouldWaitException e) {
+            throw e;
         } catch (IOException e) {
             throw eventsFailed("Wrong offset or I/O error: " + e.getMessage());
         }

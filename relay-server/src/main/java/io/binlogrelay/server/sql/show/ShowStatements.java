@@ -13,6 +13,7 @@ import io.binlogrelay.server.sql.syntax.Statement;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerControl;
+import io.binlogrelay.server.threads.WouldWaitException;
 import java.time.InstantSource;
 import java.util.function.Supplier;
 
@@ -53,7 +54,7 @@ public final class ShowStatements {
     }
 
     /** Waits for the disk. */
-    public Reply binlogEvents(Statement.ShowBinlogEvents show, SessionState session) {
+    public Reply binlogEvents(Statement.ShowBinlogEvents show, SessionState session) throws WouldWaitException {
         return LogResults.events(show, readable(accessOf(session)).filter(), log);
     }
 

@@ -6,6 +6,7 @@ import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.Repairs;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;
@@ -74,7 +75,7 @@ public final class Repairer {
     /** The file whose turn it is; null if none is due. */
     @Nullable
     Segment next(long now) {
-        return attempts.next(store.view().damaged(), now);
+        return attempts.next(store.toFetchAgain(), now);
     }
 
     /** Not while a copy is being filled: a disk can take many seconds to fail a read, and the copy needs the thread. */
@@ -130,10 +131,15 @@ public final class Repairer {
         Segment.Damage damage = segment.damage();
         if (attempts.refused(segment, why, evidence, nanoTime.getAsLong()) && damage != null && !damage.lost()) {
             store.repairs().giveUp(segment);
-            operatorLog.error(("%s. It cannot be fetched again: %s. Clients that need it are refused, and the relay"
-                            + " asks again from time to time. Stop the relay and copy the file in from a backup, or"
-                            + " purge past it with PURGE BINARY LOGS TO")
-                    .formatted(damage.fault().getMessage(), why));
+            operatorLog.error(
+                    ("%s. It cannot be fetched again: %s. Clients that need it are refused, and the relay"
+                                    + " asks again from time to time. %s")
+                            .formatted(
+                                    damage.fault().getMessage(),
+                                    why,
+                                    segment.place() == Place.LOCAL
+                                            ? "Stop the relay and copy the file in from a backup, or purge past it with PURGE BINARY LOGS TO"
+                                            : "Restore its objects in the bucket, or let a relay that has the file archive it"));
         }
         tryLater(segment, why);
     }

@@ -189,7 +189,7 @@ final class TransactionComparison extends GtidReader {
     }
 
     private Segment.@Nullable Damage firstDamage() {
-        for (Segment segment : view.segments()) {
+        for (Segment segment : view.localSegments()) {
             Segment.Damage damage = segment.damage();
             if (damage != null) {
                 return damage;
@@ -203,7 +203,7 @@ final class TransactionComparison extends GtidReader {
         if (next != null && gtid.equals(next.gtid())) {
             return next;
         }
-        List<Lookup.Found> places = new Lookup(reader).find(view, gtid);
+        List<Lookup.Found> places = new Lookup(reader).findOnDisk(view, gtid);
         if (places.isEmpty()) {
             return null;
         }

@@ -109,7 +109,7 @@ public final class ChunkReader {
                 || aheadTo >= index.end()
                 || aheadTo - offset > LEAD_BYTES
                 || !readingAhead.isDone()
-                || !chunks.mayReadAhead(BLOCKS_PER_READ)) {
+                || !chunks.mayReadAhead(segment, BLOCKS_PER_READ)) {
             return;
         }
         CompletableFuture<Object> done = new CompletableFuture<>();

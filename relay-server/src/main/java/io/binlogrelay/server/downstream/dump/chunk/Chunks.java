@@ -40,7 +40,11 @@ public final class Chunks {
     private final SegmentReader store;
     private final Executor disk;
     private final PagePool pages;
-    private final AtomicInteger unfinishedReads = new AtomicInteger();
+    private final AtomicInteger diskReads = new AtomicInteger();
+
+    /** Counted apart, since a bucket that hangs may keep them unfinished for long. */
+    private final AtomicInteger archiveReads = new AtomicInteger();
+
     private final AtomicLong dumps = new AtomicLong();
 
     /**
@@ -75,8 +79,8 @@ public final class Chunks {
         return pages.inUse();
     }
 
-    boolean mayReadAhead(int blocks) {
-        return unfinishedReads.get() < MAX_READS_TO_READ_AHEAD && cache.hasRoomToReadAhead(blocks);
+    boolean mayReadAhead(Segment segment, int blocks) {
+        return unfinishedReads(segment).get() < MAX_READS_TO_READ_AHEAD && cache.hasRoomToReadAhead(blocks);
     }
 
     boolean isOnlyOnDisk(Segment segment, FileIndex index, Block block) {
@@ -126,10 +130,11 @@ public final class Chunks {
             List<ChunkCache.Entry> entries,
             int firstSequence,
             CompletableFuture<Object> done) {
-        unfinishedReads.incrementAndGet();
+        AtomicInteger unfinished = unfinishedReads(segment);
+        unfinished.incrementAndGet();
         DiskJob.submit(disk, () -> readAll(segment, index, entries, firstSequence))
                 .whenComplete((result, failure) -> {
-                    unfinishedReads.decrementAndGet();
+                    unfinished.decrementAndGet();
                     if (failure == null) {
                         done.complete(result);
                     } else {
@@ -139,17 +144,24 @@ public final class Chunks {
                 });
     }
 
-    /** Returns the sequence id that follows. */
+    private AtomicInteger unfinishedReads(Segment segment) {
+        return segment.place().isOnDisk() ? diskReads : archiveReads;
+    }
+
+    /** Returns the sequence id that follows. When it is run again for the archive, it passes over what it has read. */
     private int readAll(Segment segment, FileIndex index, List<ChunkCache.Entry> entries, int firstSequence)
             throws IOException {
         int sequence = firstSequence;
         try (SegmentReader.Blocks file = store.blocks(segment, index)) {
             for (ChunkCache.Entry entry : entries) {
-                GIVING_WAY.get().giveWay();
-                counters.increment(Counter.CACHE_MISSES);
-                Chunk chunk = readOne(segment, entry.block, file, sequence);
+                Chunk chunk = entry.chunk();
+                if (chunk == null) {
+                    GIVING_WAY.get().giveWay();
+                    chunk = readOne(segment, entry.block, file, sequence);
+                    counters.increment(Counter.CACHE_MISSES);
+                    cache.fill(entry, chunk);
+                }
                 sequence += chunk.packetCount();
-                cache.fill(entry, chunk);
             }
         }
         return sequence;

@@ -46,7 +46,7 @@ public final class GenerationCrossing {
 
     /** @param asked the client's set; it has also been sent everything up to the end of {@code last} */
     public StartDecision byGtid(Segment last, Segment next, GtidSet asked) throws IOException {
-        GtidSet has = asked.union(reader.index(last).logged());
+        GtidSet has = asked.union(logged(last));
         Refusal refusal = refusalByGtid(
                 last.servedName(), next.servedName(), next.generation().manifest(), has);
         return refusal != null ? refusal : gtidStart.enter(next, has, true);
@@ -58,10 +58,7 @@ public final class GenerationCrossing {
             return Refusal.historyBreak(last.servedName(), next.servedName());
         }
         Refusal refusal = startedThere
-                ? refusalIfCutShort(
-                        last.servedName(),
-                        last.generation().manifest(),
-                        reader.index(last).logged())
+                ? refusalIfCutShort(last.servedName(), last.generation().manifest(), logged(last))
                 : null;
         return refusal != null ? refusal : pastRepeats(next);
     }
@@ -72,7 +69,7 @@ public final class GenerationCrossing {
             Manifest manifest = file.generation().manifest();
             // Read before the index: once there is a next file, the index is final.
             Segment next = file.next();
-            FileIndex index = lookup.wholeIndex(file);
+            FileIndex index = reader.wholeIndex(file);
             Lookup.Found found = lookup.firstNotIn(file, index, manifest.inherited());
             Move move = found != null
                     ? new EnterAt(found.start())
@@ -118,6 +115,13 @@ public final class GenerationCrossing {
         return has.from(next.uuid()).isEmpty()
                 ? Refusal.temporary("an admin began a new generation")
                 : Refusal.historyBreak(lastFile, nextFile);
+    }
+
+    /** A damaged file on the disk may have an index that ends early, and its client has been sent no more than that. */
+    private GtidSet logged(Segment last) throws IOException {
+        return last.place().isOnDisk()
+                ? reader.index(last).logged()
+                : reader.facts(last).logged();
     }
 
     private static Successor successor(Segment file, @Nullable Segment next) {

@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.Lookup;
+import io.binlogrelay.storage.segment.FileFacts;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
@@ -94,9 +95,9 @@ public final class GtidStart {
             if (lacking.isEmpty()) {
                 break;
             }
-            FileIndex index = lookup.wholeIndex(file);
-            lacking = lacking.minus(index.gtids());
-            GtidSet gone = lacking.intersection(index.logged());
+            FileFacts facts = reader.facts(file);
+            lacking = lacking.minus(facts.gtids());
+            GtidSet gone = lacking.intersection(facts.logged());
             if (!gone.isEmpty()) {
                 return Refusal.purged(has, gone);
             }

@@ -83,7 +83,7 @@ public final class PositionStart {
             return Refusal.beforeStart();
         }
         FileIndex index = reader.index(file);
-        if (asked > index.end() && asked > lookup.wholeIndex(file).end()) {
+        if (asked > index.end() && asked > reader.wholeIndex(file).end()) {
             return Refusal.pastEnd();
         }
         // A marker and a GTID request carry all 64 bits. A child relay always asks for an offset below 4 GiB.

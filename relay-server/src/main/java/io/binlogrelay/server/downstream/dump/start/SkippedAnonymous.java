@@ -11,6 +11,8 @@ import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.segment.EventCursor;
+import io.binlogrelay.storage.segment.FileFacts;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
@@ -46,14 +48,26 @@ final class SkippedAnonymous {
         Lookup.Found oldest = null;
         for (int i = files.indexOf(start) - 1, first = files.indexOf(view.historyStart()); i >= first; i--) {
             Segment file = files.get(i);
+            // A gap in the archive counts as purged, or it would hold up the clients that need only later files.
+            if (file.place() == Place.MISSING) {
+                break;
+            }
             try {
+                FileFacts archived = file.place() == Place.ARCHIVE ? reader.facts(file) : null;
+                if (archived != null
+                        && (!archived.anonymous() || archived.previousGtids().isEmpty())) {
+                    if (archived.gtids().intersects(newIn(file, has))) {
+                        break;
+                    }
+                    continue;
+                }
                 FileIndex index = reader.index(file);
                 Lookup.Found found = index.head().previousGtids().isEmpty() ? null : firstLacking(file, index, has);
                 oldest = found != null && found.head().gtid() == null ? found : oldest;
                 if (index.gtids().intersects(newIn(file, has))) {
                     break;
                 }
-                lookup.wholeIndex(file); // Fails if a part of the file could not be searched.
+                reader.wholeIndex(file); // Fails if a part of the file could not be searched.
             } catch (PurgedException e) {
                 break;
             } catch (BinlogFault e) {
@@ -73,7 +87,7 @@ final class SkippedAnonymous {
     private boolean addedGtids(Segment before, Segment after) throws IOException {
         GtidSet later = before.generation().equals(after.generation()) ? reader.previousGtids(after) : null;
         try {
-            return later != null && !lookup.wholeIndex(before).logged().containsAll(newIn(after, later));
+            return later != null && !reader.facts(before).logged().containsAll(newIn(after, later));
         } catch (BinlogFault | PurgedException e) {
             return false;
         }

@@ -1,0 +1,184 @@
+package io.binlogrelay.storage;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.local.DataFolder;
+import io.binlogrelay.storage.local.LocalSegmentReader;
+import io.binlogrelay.storage.segment.Archive;
+import io.binlogrelay.storage.segment.ArchivedFile;
+import io.binlogrelay.storage.segment.Catalog;
+import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Place;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+
+/**
+ * Tells the store which of its files are in the archive, and frees the disk of them. The archive's own record of a file
+ * must be durable before its local copy goes. Thread-safe; every method waits for the disk.
+ */
+public final class ArchiveMoves {
+    private final DataFolder folder;
+    private final Disk disk;
+    private final Catalog catalog;
+    private final LocalSegmentReader local;
+    private final StoreReader reader;
+    private final Purger purger;
+    private final Object removalLock;
+    private final boolean writable;
+
+    ArchiveMoves(
+            DataFolder folder,
+            Catalog catalog,
+            LocalSegmentReader local,
+            StoreReader reader,
+            Purger purger,
+            Object removalLock,
+            boolean writable) {
+        this.folder = folder;
+        this.disk = folder.disk();
+        this.catalog = catalog;
+        this.local = local;
+        this.reader = reader;
+        this.purger = purger;
+        this.removalLock = removalLock;
+        this.writable = writable;
+    }
+
+    /** Call it once, before anybody reads the store. */
+    public void attach(Archive archive) {
+        reader.use(archive);
+    }
+
+    /**
+     * Lists files before the store's oldest. Any of them may turn out to lie aside.
+     *
+     * @param files oldest first, with no file left out. A generation that the store has must be the store's own object
+     */
+    public void listEarlier(List<ArchivedFile> files) throws IOException {
+        synchronized (removalLock) {
+            Set<Path> aside = folder.asideFiles();
+            catalog.listEarlier(files.stream()
+                    .map(file -> !aside.isEmpty()
+                                    && file.sizeBytes() > 0
+                                    && aside.contains(folder.aside(file.generation(), file.name()))
+                            ? new ArchivedFile(
+                                    file.generation(), file.name(), file.link(), file.sizeBytes(), Place.ASIDE)
+                            : file)
+                    .toList());
+            readEnds();
+        }
+    }
+
+    /** At start-up, after {@link #listEarlier}: removes what a crash has left among the files that lie aside. */
+    public void removeLeftovers() throws IOException {
+        synchronized (removalLock) {
+            Set<Path> leftovers = folder.asideFiles();
+            if (writable && !leftovers.isEmpty()) {
+                catalog.view().segments().stream()
+                        .filter(file -> file.place() == Place.ASIDE)
+                        .forEach(file -> leftovers.remove(folder.binlog(file)));
+                for (Path leftover : leftovers) {
+                    // A whole binlog stays: with the ledger lost it is not listed, and may be the only copy.
+                    if (FileName.parse(String.valueOf(leftover.getFileName())) == null) {
+                        disk.delete(leftover);
+                    }
+                }
+            }
+        }
+    }
+
+    /**
+     * Takes every local file before {@code keep} out of its generation's folder.
+     *
+     * @param destination says where each file is from then on
+     * @throws IOException also if a deletion failed; see {@link BinlogStore#deletePurged}
+     */
+    public void moveOutBefore(Segment keep, Function<Segment, Place> destination) throws IOException {
+        synchronized (removalLock) {
+            List<Segment> files = catalog.view().localSegments();
+            List<Segment> leaving = files.subList(0, Math.max(0, files.indexOf(keep)));
+            Map<Segment, Place> places = new HashMap<>();
+            for (Segment file : leaving) {
+                Place place = destination.apply(file);
+                places.put(file, place == Place.ASIDE && !setAside(file) ? Place.MISSING : place);
+            }
+            if (!leaving.isEmpty()) {
+                catalog.movedOut(places);
+                purger.add(leaving);
+            }
+            purger.deleteAll(catalog.view());
+        }
+    }
+
+    /** The archive now has a sound copy of each of these files, which were missing, damaged there or aside. */
+    public void nowArchived(Map<Segment, ArchivedFile> files) throws IOException {
+        synchronized (removalLock) {
+            List<Segment> aside = files.keySet().stream()
+                    .filter(file -> file.place() == Place.ASIDE)
+                    .toList();
+            Segment start = catalog.view().historyStart();
+            catalog.nowArchived(
+                    files,
+                    files.containsKey(start)
+                            ? requireNonNull(reader.archive()).facts(start).previousGtids()
+                            : null);
+            readEnds();
+            for (Segment file : aside) {
+                deleteAside(file);
+            }
+        }
+    }
+
+    /** Hold the removal lock. */
+    void deleteAside(Segment file) throws IOException {
+        local.forget(file);
+        if (writable) {
+            Path path = folder.aside(file.generation(), file.name());
+            disk.delete(path);
+            disk.delete(DataFolder.indexOf(path));
+        }
+    }
+
+    /** What the view knows of the history's start and of each generation's end comes from the files there. */
+    void readEnds() throws IOException {
+        StoreView view = catalog.view();
+        if (view.isEmpty()) {
+            return;
+        }
+        Segment start = view.historyStart();
+        catalog.historyStartRead(start, reader.purgedBefore(start));
+        for (Generation generation :
+                view.generations().subList(0, view.generations().size() - 1)) {
+            List<Segment> files = view.segments(generation);
+            Segment last = files.get(files.size() - 1);
+            try {
+                catalog.generationEndRead(last, reader.facts(last).lastCommit());
+            } catch (IOException e) {
+                // The reader has marked any damage. The file's closing time stays unknown, which retention allows for.
+            }
+        }
+    }
+
+    /** False if there is nothing left of the file. */
+    private boolean setAside(Segment file) throws IOException {
+        Path path = folder.binlog(file);
+        if (disk.size(path) < 0) {
+            return false;
+        }
+        Path aside = folder.aside(file.generation(), file.name());
+        folder.createAsideFolder(file.generation());
+        disk.delete(aside);
+        disk.link(path, aside);
+        disk.syncFolder(aside.resolveSibling(""));
+        return true;
+    }
+}
