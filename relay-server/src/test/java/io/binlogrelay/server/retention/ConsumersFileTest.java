@@ -7,6 +7,7 @@ import io.binlogrelay.server.config.RelayConfig.Retention;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
@@ -31,10 +32,12 @@ class ConsumersFileTest {
     @BeforeEach
     void start(@TempDir Path dataDir) throws IOException {
         file = dataDir.resolve("consumers");
+        BinlogStore store = new ModelMirror(new FakeDisk())
+                .follow(new ModelLog(1, new Random(1)))
+                .store();
         retention = new RetentionService(
-                new ModelMirror(new FakeDisk())
-                        .follow(new ModelLog(1, new Random(1)))
-                        .store(),
+                store,
+                Offload.none(store),
                 new ConnectionRegistry(),
                 new OperatorLog(() -> now),
                 () -> now,

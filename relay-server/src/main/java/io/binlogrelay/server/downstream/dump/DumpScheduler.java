@@ -161,14 +161,15 @@ final class DumpScheduler {
     /**
      * Begins a disk read once few enough are under way.
      *
+     * @param place of the file that is to be read
      * @param then gets the outcome in a later turn, also if {@code begin} throws
      */
     <T> void read(
             Segment file, Supplier<CompletableFuture<T>> begin, BiConsumer<@Nullable T, @Nullable Throwable> then) {
         assert inEventLoop();
-        ReadSlots slots = file.place().isOnDisk() ? diskReads : archiveReads;
+        ReadSlots slots = place.get().isOnDisk() ? diskReads : archiveReads;
         if (slots.taken == MAX_READS) {
-            slots.queued.add(() -> read(file, begin, then));
+            slots.queued.add(() -> read(place, begin, then));
             return;
         }
         slots.taken++;

@@ -3,6 +3,7 @@ package io.binlogrelay.server.downstream.dump;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.protocol.testing.ModelLog;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import io.netty.channel.ChannelHandlerContext;
@@ -27,17 +28,41 @@ class DumpSchedulerTest {
 
         for (int i = 0; i < 20; i++) {
             scheduler.read(
+                    () -> Place.LOCAL,
                     () -> {
                         throw error;
                     },
                     (result, failure) -> outcomes.add(failure));
         }
-        scheduler.read(() -> CompletableFuture.completedFuture("read"), (result, failure) -> outcomes.add(result));
+        scheduler.read(
+                () -> Place.LOCAL,
+                () -> CompletableFuture.completedFuture("read"),
+                (result, failure) -> outcomes.add(result));
         for (int turn = 0; turn < 30; turn++) {
             channel.runPendingTasks();
         }
 
         assertThat(outcomes).hasSize(21).containsOnly(error, "read").endsWith("read");
+    }
+
+    @Test
+    void readsThatHangOnTheArchiveHoldUpNoReadOfTheDisk() {
+        EmbeddedChannel channel = new EmbeddedChannel();
+        DumpScheduler scheduler = new DumpScheduler(channel.eventLoop(), InstantSource.system());
+        List<Object> outcomes = new ArrayList<>();
+
+        for (int i = 0; i < 20; i++) {
+            scheduler.read(() -> Place.ARCHIVE, CompletableFuture::new, (result, failure) -> outcomes.add("archive"));
+        }
+        scheduler.read(
+                () -> Place.LOCAL,
+                () -> CompletableFuture.completedFuture("disk"),
+                (result, failure) -> outcomes.add(result));
+        for (int turn = 0; turn < 30; turn++) {
+            channel.runPendingTasks();
+        }
+
+        assertThat(outcomes).containsExactly("disk");
     }
 
     @Test
