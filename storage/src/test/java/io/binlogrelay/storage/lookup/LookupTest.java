@@ -13,6 +13,7 @@ import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.ModelTransaction;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentReader;
 import io.binlogrelay.storage.segment.StoreView;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
@@ -61,9 +62,9 @@ class LookupTest {
 
     @Test
     void findsEveryTransactionByGtidSetAndTime() throws IOException {
-        Lookup lookup = mirrorMixedFiles();
+        mirrorMixedFiles();
 
-        assertFindsEveryTransaction(lookup, mirror.view());
+        assertFindsEveryTransaction(mirror.store().reader(), mirror.view());
     }
 
     @Test
@@ -73,21 +74,21 @@ class LookupTest {
         MemoryReader reader = new MemoryReader(log);
         Lookup lookup = new Lookup(reader);
 
-        assertFindsEveryTransaction(lookup, reader.view());
+        assertFindsEveryTransaction(reader, reader.view());
         assertThat(lookup.place(reader.view().active(), last.end() - 1))
                 .isEqualTo(new Placement.InsideEvent(
                         last.start(), last.end(), log.active().events().lastKey()));
     }
 
-    private void assertFindsEveryTransaction(Lookup lookup, StoreView view) throws IOException {
+    private void assertFindsEveryTransaction(SegmentReader reader, StoreView view) throws IOException {
+        Lookup lookup = new Lookup(reader);
         GtidSet before = GtidSet.EMPTY;
 
         for (ModelFile file : log.files()) {
             for (ModelFile.Placed placed : file.transactions()) {
                 Gtid gtid = placed.transaction().gtid();
                 Segment segment = lookup.newestFileWithin(view.segments(), before);
-                Lookup.Found found =
-                        lookup.firstNotIn(segment, mirror.store().reader().wholeIndex(segment), before);
+                Lookup.Found found = lookup.firstNotIn(segment, reader.wholeIndex(segment), before);
 
                 assertThat(new Position(segment.name(), found.start()))
                         .isEqualTo(new Position(file.name(), placed.start()));

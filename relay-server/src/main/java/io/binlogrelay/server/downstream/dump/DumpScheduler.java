@@ -1,7 +1,7 @@
 package io.binlogrelay.server.downstream.dump;
 
 import io.binlogrelay.server.threads.GivingWay;
-import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.Place;
 import io.netty.channel.EventLoop;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
@@ -165,7 +165,9 @@ final class DumpScheduler {
      * @param then gets the outcome in a later turn, also if {@code begin} throws
      */
     <T> void read(
-            Segment file, Supplier<CompletableFuture<T>> begin, BiConsumer<@Nullable T, @Nullable Throwable> then) {
+            Supplier<Place> place,
+            Supplier<CompletableFuture<T>> begin,
+            BiConsumer<@Nullable T, @Nullable Throwable> then) {
         assert inEventLoop();
         ReadSlots slots = place.get().isOnDisk() ? diskReads : archiveReads;
         if (slots.taken == MAX_READS) {
