@@ -1,6 +1,7 @@
 package io.binlogrelay.server.archive.bucket;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.binlogrelay.server.archive.bucket.Bucket.Entry;
 import io.binlogrelay.server.archive.bucket.Bucket.Listed;
@@ -8,10 +9,13 @@ import io.binlogrelay.server.archive.bucket.Bucket.Unfinished;
 import io.binlogrelay.server.config.ArchiveConfig;
 import io.binlogrelay.server.config.Credentials;
 import java.io.ByteArrayInputStream;
+import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.core.sync.RequestBody;
@@ -36,6 +40,8 @@ final class S3Requests implements AutoCloseable {
     private final S3Diagnosis diagnosis;
     private final S3Connector connector;
     private final S3Client s3;
+    /** By upload id. SeaweedFS does not say when an upload began, so the first sight of it stands in. */
+    private volatile Map<String, Instant> begun = Map.of();
 
     S3Requests(ArchiveConfig config, Supplier<@Nullable Credentials> accessKey) {
         bucket = config.bucket();
@@ -58,23 +64,27 @@ final class S3Requests implements AutoCloseable {
     }
 
     Listed list(String prefix, String after) {
+        KeySpan span = new KeySpan(prefix, after);
         ListObjectsV2Request.Builder request = ListObjectsV2Request.builder()
                 .bucket(bucket)
-                .prefix(root + prefix)
-                .startAfter(after.isEmpty() ? null : root + after)
+                .prefix(root + span.prefixToSend())
+                .startAfter(span.startToSend().map(root::concat).orElse(null))
                 .maxKeys(PAGE_KEYS);
         while (true) {
             ListObjectsV2Response page = s3.listObjectsV2(request.build());
-            // The SDK reads any other XML as an empty list, which would pass for an empty archive.
-            boolean more = expected(page.isTruncated());
-            List<Entry> entries = page.contents().stream()
+            List<Entry> sent = page.contents().stream()
                     .map(object ->
                             new Entry(own(object.key()), expected(object.size()), expected(object.lastModified())))
                     .toList();
+            // The SDK reads any other XML as an empty list, which would pass for an empty archive.
+            boolean more =
+                    expected(page.isTruncated()) && sent.stream().noneMatch(entry -> span.endsBefore(entry.key()));
+            List<Entry> entries =
+                    sent.stream().filter(entry -> span.holds(entry.key())).toList();
             if (!more || !entries.isEmpty()) {
                 return new Listed(entries, more);
             }
-            // A page of nothing but delete markers is empty.
+            // Amazon sends an empty page where it has met nothing but delete markers.
             currentCall().answered();
             request.continuationToken(expected(page.nextContinuationToken()));
         }
@@ -149,10 +159,16 @@ final class S3Requests implements AutoCloseable {
     List<Unfinished> unfinished() {
         ListMultipartUploadsResponse page =
                 s3.listMultipartUploads(list -> list.bucket(bucket).prefix(root).maxUploads(PAGE_KEYS));
-        return page.uploads().stream()
-                .map(upload ->
-                        new Unfinished(own(upload.key()), expected(upload.uploadId()), expected(upload.initiated())))
+        Map<String, Instant> before = begun;
+        Instant now = Instant.now();
+        List<Unfinished> uploads = page.uploads().stream()
+                .map(upload -> new Unfinished(
+                        own(upload.key()),
+                        expected(upload.uploadId()),
+                        requireNonNullElse(upload.initiated(), before.getOrDefault(upload.uploadId(), now))))
                 .toList();
+        begun = uploads.stream().collect(Collectors.toMap(Unfinished::id, Unfinished::begun, (first, second) -> first));
+        return uploads;
     }
 
     @Override
