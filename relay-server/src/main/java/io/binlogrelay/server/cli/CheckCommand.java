@@ -1,9 +1,11 @@
 package io.binlogrelay.server.cli;
 
+import io.binlogrelay.server.check.ArchiveCheck;
 import io.binlogrelay.server.check.CheckResult;
 import io.binlogrelay.server.check.LocalCheck;
 import io.binlogrelay.server.check.PatternCheck;
 import io.binlogrelay.server.check.SourceCheck;
+import io.binlogrelay.server.config.ArchiveConfig;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.Endpoint;
@@ -22,8 +24,8 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "check",
         description = {
-            "Check the config, then each source: login, grants and settings. Try table patterns on the store.",
-            "Prints what would fix each finding. Changes nothing, and is safe beside a running relay."
+            "Check the config, then each source: login, grants and settings. Try the bucket, and table patterns on the store.",
+            "Prints what would fix each finding. Safe beside a running relay: all it writes is a probe in the bucket, which it deletes."
         })
 final class CheckCommand implements Callable<Integer> {
     @Spec
@@ -38,11 +40,18 @@ final class CheckCommand implements Callable<Integer> {
     public Integer call() throws ConfigException {
         RelayConfig loaded = ConfigFile.load(config.file());
         print("Config " + config.file(), LocalCheck.run(loaded, ConfigFile.secretFiles(config.file())));
-        try (SourceCheck check = new SourceCheck(loaded)) {
-            for (Endpoint address : loaded.source().addresses()) {
-                print("Source " + address, check.run(address));
+        if (loaded.source().isConfigured()) {
+            try (SourceCheck check = new SourceCheck(loaded)) {
+                for (Endpoint address : loaded.source().addresses()) {
+                    print("Source " + address, check.run(address));
+                }
             }
         }
+        ArchiveConfig archive = loaded.archive();
+        if (archive != null) {
+            print("Archive " + archive.url(), ArchiveCheck.run(loaded, archive));
+        }
+
         List<CheckResult> patterns = PatternCheck.run(loaded);
         if (!patterns.isEmpty()) {
             print("Store " + loaded.dataDir(), patterns);
