@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import com.exceptionfactory.jagged.FileKey;
 import com.exceptionfactory.jagged.RecipientStanza;
+import com.exceptionfactory.jagged.RecipientStanzaReader;
 import com.exceptionfactory.jagged.x25519.X25519KeyFactory;
 import com.exceptionfactory.jagged.x25519.X25519RecipientStanzaReaderFactory;
 import com.exceptionfactory.jagged.x25519.X25519RecipientStanzaWriterFactory;
@@ -14,17 +15,17 @@ import java.util.List;
 import javax.crypto.spec.SecretKeySpec;
 import org.jspecify.annotations.Nullable;
 
-/** One X25519 key of age. Thread-safe: Jagged does not promise that of its readers and writers, so none is kept. */
+/** One X25519 key of age. Thread-safe, although Jagged does not promise that of its readers and writers. */
 final class AgeIdentity {
     private static final int FINGERPRINT_BYTES = 8;
 
-    private final String secret;
+    private final RecipientStanzaReader reader;
     private final String recipient;
     private final String fingerprint;
 
     /** An exception's message may quote the secret. */
     AgeIdentity(String secret) throws GeneralSecurityException {
-        this.secret = secret;
+        this.reader = X25519RecipientStanzaReaderFactory.newRecipientStanzaReader(secret);
         this.recipient = new X25519KeyFactory()
                 .translateKey(new SecretKeySpec(secret.getBytes(US_ASCII), "X25519"))
                 .toString();
@@ -46,11 +47,9 @@ final class AgeIdentity {
     }
 
     /** Null if the stanza is for another key, or damaged. */
-    @Nullable
-    FileKey unwrap(RecipientStanza stanza) {
+    synchronized @Nullable FileKey unwrap(RecipientStanza stanza) {
         try {
-            return X25519RecipientStanzaReaderFactory.newRecipientStanzaReader(secret)
-                    .getFileKey(List.of(stanza));
+            return reader.getFileKey(List.of(stanza));
         } catch (GeneralSecurityException e) {
             return null;
         }

@@ -224,6 +224,7 @@ public final class ObjectReader {
 
     private void unpack(int frame, byte[] stored, int at, byte[] into, int intoAt) throws DamagedObjectException {
         int length = frames.binlogLength(frame);
+        // Keeping a context would save 6 of the 135 microseconds that a block takes.
         try (ZstdDecompressCtx zstd = new ZstdDecompressCtx()) {
             if (zstd.decompressByteArray(into, intoAt, length, stored, at, frames.storedLength(frame)) != length) {
                 throw damaged(frame, "has too short a frame");

@@ -132,6 +132,7 @@ public final class WindowCache {
                 if (!mayWait) {
                     return false;
                 }
+                // Lets go of the last window before waiting for the next.
                 awaited = null;
                 awaited = fetches.await(object, id);
                 awaitedNumber = id.number();
