@@ -60,6 +60,41 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has not been able to fetch a damaged file again. Its status page names it."
 
+      # A standby sees the bucket up to about 35 s late. A relay with no source has no bytes to ship, and its lag is
+      # the syncer's.
+      - alert: BinlogRelayArchiveBehind
+        expr: >
+          binlog_relay_archive_lag_seconds > 120 and binlog_relay_archive_lag_bytes > 0
+          unless ignoring (state) binlog_relay_archive_state{state="halted"} == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The archive is {{ $value | humanizeDuration }} behind {{ $labels.instance }}, whose disk may fill up. Its status page says why."
+
+      - alert: BinlogRelayArchiveHalted
+        expr: binlog_relay_archive_state{state="halted"} == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} and its archive do not fit each other. Its status page names the remedy."
+
+      - alert: BinlogRelayArchiveGap
+        expr: binlog_relay_archive_missing_files > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} lacks files that the archive lacks too. Keep the source from purging them; the status page names them."
+
+      - alert: BinlogRelayArchiveDamaged
+        expr: binlog_relay_archive_damaged_files > 0
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} has not been able to replace a damaged object in the archive. Its status page names it."
+
       - alert: BinlogRelayCannotDelete
         expr: binlog_relay_store_undeleted_bytes > 0
         for: 5m

@@ -200,3 +200,54 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: bad dropped lines of its audit trail. Check what reads its log.
+
+  - name: an archive that is behind, but not a standby's, a follower's or a halted one
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_archive_lag_seconds{instance="bad"}', values: '600x6'}
+      - {series: 'binlog_relay_archive_lag_bytes{instance="bad"}', values: '9000x6'}
+      - {series: 'binlog_relay_archive_state{instance="bad", state="halted"}', values: '0x6'}
+      - {series: 'binlog_relay_archive_lag_seconds{instance="standby"}', values: '35x6'}
+      - {series: 'binlog_relay_archive_lag_bytes{instance="standby"}', values: '9000x6'}
+      - {series: 'binlog_relay_archive_lag_seconds{instance="follower"}', values: '600x6'}
+      - {series: 'binlog_relay_archive_lag_bytes{instance="follower"}', values: '0x6'}
+      - {series: 'binlog_relay_archive_lag_seconds{instance="halted"}', values: '600x6'}
+      - {series: 'binlog_relay_archive_lag_bytes{instance="halted"}', values: '9000x6'}
+      - {series: 'binlog_relay_archive_state{instance="halted", state="halted"}', values: '1x6'}
+    alert_rule_test:
+      - {alertname: BinlogRelayArchiveBehind, eval_time: 4m}
+      - alertname: BinlogRelayArchiveBehind
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: The archive is 10m 0s behind bad, whose disk may fill up. Its status page says why.
+      - alertname: BinlogRelayArchiveHalted
+        eval_time: 0m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: halted, state: halted}
+            exp_annotations:
+              summary: halted and its archive do not fit each other. Its status page names the remedy.
+
+  - name: a gap or a damaged object, but not one that is mended
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_archive_missing_files{instance="bad"}', values: '0 3 3'}
+      - {series: 'binlog_relay_archive_missing_files{instance="good"}', values: '0 3 0'}
+      - {series: 'binlog_relay_archive_damaged_files{instance="bad"}', values: '1x10'}
+      - {series: 'binlog_relay_archive_damaged_files{instance="good"}', values: '1x8 0 0'}
+    alert_rule_test:
+      - {alertname: BinlogRelayArchiveGap, eval_time: 1m}
+      - alertname: BinlogRelayArchiveGap
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations:
+              summary: bad lacks files that the archive lacks too. Keep the source from purging them; the status page names them.
+      - {alertname: BinlogRelayArchiveDamaged, eval_time: 9m}
+      - alertname: BinlogRelayArchiveDamaged
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations:
+              summary: bad has not been able to replace a damaged object in the archive. Its status page names it.

@@ -138,9 +138,10 @@ class MonitoringIT {
         String scrape = relay.http("/metrics").body();
         String metric = "binlog_relay_\\w+";
 
-        assertThat(matches(scrape, metric))
-                .hasSameElementsAs(matches(manual, metric))
-                .containsAll(matches(rules, metric));
+        // A relay without an archive has none of its metrics.
+        String always = "binlog_relay_(?!archive_)\\w+";
+        assertThat(matches(scrape, metric)).hasSameElementsAs(matches(manual, always));
+        assertThat(matches(manual, metric)).containsAll(matches(rules, metric));
         assertThat(matches(scrape, "(?m)^[a-z]\\w+"))
                 .allMatch(name -> name.matches("(binlog_relay|process|jvm_memory|jvm_gc)_.*"));
         assertThat(matches(manual, "(?m)(?<=^\\| `)/[^`]*"))

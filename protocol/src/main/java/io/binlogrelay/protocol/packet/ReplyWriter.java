@@ -46,7 +46,7 @@ public final class ReplyWriter {
         writeEnd(status, 0);
     }
 
-    private void writeEnd(int status, int warnings) {
+    public void writeEnd(int status, int warnings) {
         if (deprecateEof) {
             packets.write(out -> writeOk(out, Packet.EOF, new Reply.Ok("", warnings), status));
         } else {
@@ -55,18 +55,27 @@ public final class ReplyWriter {
         }
     }
 
-    private void writeRows(Reply.Rows result, int status) {
-        packets.write(out -> Fields.writeLenenc(out, result.columns().size()));
-        for (int i = 0; i < result.columns().size(); i++) {
+    /** Begins a result set that is written in pieces. Its rows and {@link #writeEnd} follow. */
+    public void writeColumns(ColumnWidths widths, int status) {
+        packets.write(out -> Fields.writeLenenc(out, widths.columns().size()));
+        for (int i = 0; i < widths.columns().size(); i++) {
             int index = i;
-            packets.write(out -> writeColumn(out, result, index));
+            packets.write(out -> writeColumn(out, widths, index));
         }
         if (!deprecateEof) {
             writeEnd(status);
         }
-        for (List<@Nullable String> row : result.rows()) {
-            packets.write(out -> writeRow(out, row));
-        }
+    }
+
+    public void writeRow(List<@Nullable String> row) {
+        packets.write(out -> writeCells(out, row));
+    }
+
+    private void writeRows(Reply.Rows result, int status) {
+        ColumnWidths widths = new ColumnWidths(result.columns());
+        result.rows().forEach(widths::measure);
+        writeColumns(widths, status);
+        result.rows().forEach(this::writeRow);
         writeEnd(status, result.warnings());
     }
 
@@ -77,19 +86,9 @@ public final class ReplyWriter {
         }
     }
 
-    private static void writeColumn(ByteBuf out, Reply.Rows result, int index) {
-        Reply.Column column = result.columns().get(index);
-        int widthChars = 1;
-        int decimals = 0;
-        for (List<@Nullable String> row : result.rows()) {
-            String cell = row.get(index);
-            if (cell != null) {
-                widthChars = Math.max(widthChars, cell.length());
-                if (column.type() == Reply.ColumnType.DECIMAL && cell.contains(".")) {
-                    decimals = Math.max(decimals, cell.length() - cell.indexOf('.') - 1);
-                }
-            }
-        }
+    private static void writeColumn(ByteBuf out, ColumnWidths widths, int index) {
+        Reply.Column column = widths.columns().get(index);
+        int widthChars = widths.chars(index);
         boolean text = column.type() == Reply.ColumnType.TEXT;
         Fields.writeLenencText(out, "def");
         out.writeZero(3); // No schema, table or original table.
@@ -100,11 +99,11 @@ public final class ReplyWriter {
                 .writeIntLE(text ? widthChars * MAX_BYTES_PER_CHAR : Math.max(widthChars, 21))
                 .writeByte(FieldType.of(column.type()))
                 .writeShortLE(column.type() == Reply.ColumnType.UNSIGNED_INTEGER ? FieldType.UNSIGNED_FLAG : 0)
-                .writeByte(decimals)
+                .writeByte(widths.decimals(index))
                 .writeZero(2);
     }
 
-    private static void writeRow(ByteBuf out, List<@Nullable String> row) {
+    private static void writeCells(ByteBuf out, List<@Nullable String> row) {
         for (String cell : row) {
             if (cell == null) {
                 out.writeByte(0xfb);

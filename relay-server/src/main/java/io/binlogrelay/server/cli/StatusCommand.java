@@ -20,7 +20,8 @@ import picocli.CommandLine.Spec;
         description = {
             "Show a running relay's source, store and slowest consumers, from its HTTP address.",
             "Exits with 1 if the relay is not streaming, may be holding up commits, follows a source that is behind"
-                    + " another candidate, or has a damaged file or one that it cannot delete."
+                    + " another candidate, or has a damaged file or one that it cannot delete; also if its archive"
+                    + " has halted or has a gap."
         })
 final class StatusCommand implements Callable<Integer> {
 
@@ -30,7 +31,7 @@ final class StatusCommand implements Callable<Integer> {
     @Mixin
     private ConfigOption config = new ConfigOption();
 
-    @Option(names = "--json", description = "Print /status.json as it is, with every consumer and file.")
+    @Option(names = "--json", description = "Print /status.json as it is, with every consumer and local file.")
     private boolean json;
 
     @Override

@@ -17,6 +17,7 @@ record StatusSummary(
         Identity relay,
         Syncer syncer,
         Store store,
+        @Nullable StatusArchive archive,
         List<Consumer> consumers,
         @Nullable List<OldPassword> oldPasswords,
         List<Event> events) {
@@ -69,6 +70,7 @@ record StatusSummary(
                 && !syncer.mayHoldCommits()
                 && !syncer.sourceIsBehind()
                 && store.undeletedBytes() == 0
+                && (archive == null || archive.isHealthy())
                 && store.files().stream().allMatch(file -> file.damage() == null);
     }
 
@@ -160,7 +162,29 @@ record StatusSummary(
             rows.add(List.of(
                     "Undeleted", Units.formatSize(store.undeletedBytes()) + " of purged files; the log says why"));
         }
+        if (archive != null) {
+            rows.addAll(archiveRows(archive));
+        }
         rows.add(List.of("Consumers", String.valueOf(consumers.size())));
+        return rows;
+    }
+
+    private List<List<String>> archiveRows(StatusArchive status) {
+        List<List<String>> rows = new ArrayList<>();
+        // For a relay that follows the archive, the source's rows have the lag and may have the reason.
+        boolean isSource = status.url().equals(syncer.source());
+        rows.add(List.of(
+                "Archive",
+                "%s, %s for %s%s"
+                        .formatted(
+                                status.url(),
+                                status.state(),
+                                since(status.since()),
+                                isSource ? "" : ", lag " + lag(status.lagBytes(), status.lagSeconds()))));
+        if (!status.reason().isEmpty() && !status.reason().equals(syncer.reason())) {
+            rows.add(List.of("", status.reason()));
+        }
+        rows.addAll(status.contentRows());
         return rows;
     }
 

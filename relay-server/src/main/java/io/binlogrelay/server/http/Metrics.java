@@ -1,5 +1,6 @@
 package io.binlogrelay.server.http;
 
+import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.SessionStatus;
@@ -54,6 +55,10 @@ final class Metrics {
         scrape.addRelay(relay, status.readiness());
         scrape.addSyncer(status.syncer(), status.time());
         scrape.addStore(status.store(), status.undeletedBytes());
+        ArchiveStatus archive = status.archive();
+        if (archive != null) {
+            scrape.addArchive(archive, status.store(), status.time());
+        }
         scrape.addSessions(status.sessions());
         scrape.gauge(
                 "old_password_clients",
@@ -94,18 +99,51 @@ final class Metrics {
     private void addStore(StoreView store, long undeletedBytes) {
         Generation generation = store.current();
         Instant endTime = store.endTime();
-        gauge("store_size_bytes", "Size of the stored binlog files", store.sizeBytes());
-        gauge("store_files", "Stored binlog files", store.segments().size());
+        gauge("store_size_bytes", "Size of the stored binlog files", store.localBytes());
+        gauge("store_files", "Stored binlog files", store.localSegments().size());
         gauge(
                 "store_damaged_files",
                 "Stored files with wrong or missing bytes",
-                store.damaged().size());
+                store.localSegments().stream()
+                        .filter(file -> file.damage() != null)
+                        .count());
         gauge("store_undeleted_bytes", "Size of the purged files whose disk space is not free yet", undeletedBytes);
         gauge("store_generation", "Rises with each change of source", generation == null ? null : generation.number());
         gauge(
                 "store_end_timestamp_seconds",
                 "Commit time of the newest stored transaction",
                 endTime == null ? null : seconds(endTime));
+    }
+
+    private void addArchive(ArchiveStatus status, StoreView store, Instant now) {
+        ArchiveReport archive = ArchiveReport.of(status, store);
+        String oldest = archive.oldest() == null ? null : archive.oldest().time();
+        countByState(
+                "archive_state",
+                "1 for the state that the archive is in",
+                ArchiveStatus.State.values(),
+                Stream.of(status.state()));
+        gauge(
+                "archive_state_seconds",
+                "Time in the current state",
+                Math.max(0, seconds(now) - seconds(status.since())));
+        gauge("archive_lag_bytes", "Stored bytes that are not known to be in the archive", archive.lagBytes());
+        gauge("archive_lag_seconds", "How long the oldest of those bytes has been stored", archive.lagSeconds());
+        gauge("archive_size_bytes", "Size of the binlog files that are only in the archive", archive.sizeBytes());
+        gauge("archive_files", "Binlog files that are only in the archive", archive.fileCount());
+        gauge(
+                "archive_missing_files",
+                "Files that are neither on the disk nor in the archive",
+                archive.gaps().fileCount());
+        gauge(
+                "archive_damaged_files",
+                "Files that have left the disk and have no sound copy in the archive",
+                archive.damaged().fileCount());
+        gauge("archive_cache_bytes", "Disk taken by what was fetched from the archive", archive.cacheBytes());
+        gauge(
+                "archive_oldest_timestamp_seconds",
+                "When the source began the oldest archived file",
+                oldest == null ? null : seconds(Instant.parse(oldest)));
     }
 
     private void addSessions(List<SessionStatus> sessions) {
@@ -148,7 +186,7 @@ final class Metrics {
     }
 
     private void addCounters(RelayStatus status) {
-        for (Counter counter : Counter.values()) {
+        for (Counter counter : status.shownCounters()) {
             String name = StatusDocument.label(counter);
             double value = (double) status.count(counter);
             metrics.add(CounterSnapshot.builder()

@@ -10,6 +10,7 @@ import io.binlogrelay.storage.segment.StoreView;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +32,12 @@ public record RelayStatus(
         List<OperatorLog.Entry> events,
         List<OldPasswordUse> oldPasswords,
         @Nullable ArchiveStatus archive) {
+    List<Counter> shownCounters() {
+        return Stream.of(Counter.values())
+                .filter(counter -> archive != null || !counter.isOfArchive())
+                .toList();
+    }
+
     long count(Counter counter) {
         return counters.getOrDefault(counter, 0L);
     }

@@ -7,6 +7,7 @@ import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OldPasswordUse;
@@ -39,6 +40,7 @@ record StatusDocument(
         Syncer syncer,
         @Nullable Origin origin,
         Store store,
+        @Nullable ArchiveReport archive,
         int connections,
         List<ConsumerRow> consumers,
         List<OldPasswordRow> oldPasswords,
@@ -120,8 +122,9 @@ record StatusDocument(
         List<SessionStatus> sessions = status.sessions();
         List<ConsumerStatus> consumers = ConsumerStatus.slowestFirst(sessions);
         StoreView view = status.store();
+        ArchiveStatus archive = status.archive();
         Map<String, Long> counters = new LinkedHashMap<>();
-        for (Counter counter : Counter.values()) {
+        for (Counter counter : status.shownCounters()) {
             counters.put(label(counter), status.count(counter));
         }
         return new StatusDocument(
@@ -136,6 +139,7 @@ record StatusDocument(
                 syncer(status.syncer()),
                 origin(view.current()),
                 store(view, status.undeletedBytes()),
+                archive == null ? null : ArchiveReport.of(archive, view),
                 sessions.size(),
                 consumers.stream().map(StatusDocument::row).toList(),
                 oldPasswords(status.oldPasswords(), consumers),
@@ -186,8 +190,9 @@ record StatusDocument(
     }
 
     private static Store store(StoreView view, long undeletedBytes) {
-        List<StoredFile> files =
-                view.segments().stream().map(segment -> file(view, segment)).toList();
+        List<StoredFile> files = view.localSegments().stream()
+                .map(segment -> file(view, segment))
+                .toList();
         Position end = view.end();
         Instant endTime = view.endTime();
         return new Store(

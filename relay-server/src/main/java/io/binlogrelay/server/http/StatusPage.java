@@ -14,7 +14,8 @@ import java.util.stream.Collectors;
 
 /** The status page: one document, put together from the files beside this class. */
 record StatusPage(String html, String contentSecurityPolicy) {
-    private static final List<String> SCRIPTS = List.of("format.js", "charts.js", "consumers.js", "page.js");
+    private static final List<String> SCRIPTS =
+            List.of("format.js", "charts.js", "archive.js", "consumers.js", "page.js");
 
     static StatusPage load() {
         String style = resource("page.css");

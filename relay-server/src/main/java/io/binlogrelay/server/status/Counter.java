@@ -43,6 +43,11 @@ public enum Counter {
         this.help = help;
     }
 
+    /** Such a counter is shown only by a relay that has an archive. */
+    public boolean isOfArchive() {
+        return name().startsWith("ARCHIVE_");
+    }
+
     public String help() {
         return help;
     }

@@ -80,29 +80,43 @@ function knownRuns(points) {
   return runs.filter(run => run.length > 0);
 }
 
-/** Gives a function from a file and an offset to its share of the stored bytes, 0 to 1; null if it is not stored. */
-function placesIn(store) {
+/**
+ * Gives a function from a file and an offset to its place in the picture, 0 to 1; null if it is not stored. Only the
+ * local files are listed, so a place before them is found by its distance from the store's end.
+ */
+function placesIn(status) {
+  const {store} = status;
+  const older = olderPart(status);
   const starts = new Map();
   let total = 0;
   for (const file of store.files) {
     starts.set(file.name, total);
     total += file.size_bytes;
   }
-  return (file, offset) => starts.has(file) ? Math.min(1, (starts.get(file) + offset) / Math.max(1, total)) : null;
+  return (file, offset, lagBytes = null) => {
+    if (starts.has(file)) return older.share + (1 - older.share) * Math.min(1, (starts.get(file) + offset) / Math.max(1, total));
+    if (!older.share || lagBytes === null) return null;
+    return older.share * Math.min(1, Math.max(0, 1 - (lagBytes - total) / Math.max(1, older.bytes)));
+  };
 }
 
-function drawRange(store, consumers) {
+function drawRange(status, consumers) {
+  const {store, archive} = status;
   const svg = $('range');
-  const place = placesIn(store);
+  const place = placesIn(status);
+  const older = olderPart(status);
   const width = svg.clientWidth;
   const bar = {y: 56, height: 22};
   svg.replaceChildren();
+  svg.classList.toggle('split', older.share > 0);
+  shape(svg, 'rect', {class: 'file idle', x: older.share * width, width: (1 - older.share) * width, ...bar, rx: 3, opacity: .5});
   drawFiles(svg, store.files, place, width, bar);
+  if (older.share) drawOlderPart(svg, archive, older, width, bar);
+  if (archive && !followsArchive(status)) drawUnshipped(svg, archive, older, place, width, bar);
   drawPins(svg, consumers, place, width, bar.y);
 }
 
 function drawFiles(svg, files, place, width, bar) {
-  shape(svg, 'rect', {class: 'file idle', x: 0, width, ...bar, rx: 3, opacity: .5});
   // Damaged files last, so that thin neighbours do not cover them.
   for (const file of [...files.filter(each => !each.damage), ...files.filter(each => each.damage)]) {
     const x = place(file.name, 0) * width;
@@ -121,7 +135,7 @@ function drawPins(svg, consumers, place, width, floor) {
   const slotWidth = 26;
   const slots = new Map();
   for (const consumer of consumers) {
-    const share = consumer.lag_bytes === null ? null : place(consumer.file, consumer.position);
+    const share = consumer.lag_bytes === null ? null : place(consumer.file, consumer.position, consumer.lag_bytes);
     if (share === null) continue;
     const slot = consumer.lag_bytes === 0 ? 'end' : Math.floor((1 - share) * width / slotWidth);
     if (!slots.has(slot)) slots.set(slot, {x: share * width, members: []});

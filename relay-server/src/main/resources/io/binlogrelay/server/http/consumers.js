@@ -79,7 +79,7 @@ class ConsumerTable {
     matching.sort((a, b) => this.descending ? order(b, a) : order(a, b));
     this.drawControls(found);
     this.drawPage(matching);
-    drawRange(this.status.store, matching);
+    drawRange(this.status, matching);
   }
 
   search() {
@@ -107,7 +107,7 @@ class ConsumerTable {
     this.page = Math.min(this.page, lastPage);
     const first = this.page * pageSize;
     const shown = matching.slice(first, first + pageSize);
-    const place = placesIn(this.status.store);
+    const place = placesIn(this.status);
     repeat($('rows'), shown, emptyRow, (row, consumer) => fillRow(row, consumer, place));
     const nobody = this.status.consumers.length ? 'No consumer matches.' : `No consumer is connected to ${this.status.relay.address}.`;
     put($('shown'), shown.length ? `${count(first + 1)}–${count(first + shown.length)} of ${count(matching.length)}` : nobody);
@@ -142,7 +142,7 @@ function fillRow(row, consumer, place) {
   put(lag[0], duration(consumer.lag_seconds));
   put(lag[1], consumer.lag_bytes === null ? '' : size(consumer.lag_bytes));
   put(speed[0], consumer.rate === null ? '' : rate(consumer.rate));
-  const share = consumer.lag_bytes === null ? null : place(consumer.file, consumer.position);
+  const share = consumer.lag_bytes === null ? null : place(consumer.file, consumer.position, consumer.lag_bytes);
   put(position[0], share === null ? consumer.file : `${consumer.file}:${consumer.position}`);
   position[1].hidden = share === null;
   position[1].firstChild.style.width = `${Math.max(1, share * 100)}%`;

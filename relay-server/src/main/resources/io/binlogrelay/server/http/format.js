@@ -33,6 +33,7 @@ function repeat(parent, items, create, fill) {
 const count = n => n.toLocaleString('en-US');
 const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
 const list = (...parts) => parts.filter(Boolean).join(' · ');
+const sentence = text => text.replace(/\.$/, '');
 const clock = time => new Date(time).toLocaleTimeString('en-GB');
 const dateAndClock = time => new Date(time).toLocaleString('sv-SE');
 const secondsBetween = (from, to) => Math.max(0, (Date.parse(to) - Date.parse(from)) / 1000);

@@ -18,15 +18,16 @@ let latest = null;
 let paused = false;
 let answering = true;
 
-function showNotices({syncer, store, ready, old_passwords}) {
+function showNotices(status) {
+  const {syncer, store, ready, old_passwords} = status;
   const notices = [];
   if (syncer.state !== 'streaming') {
     const effect = ready
       ? 'Consumers are served what is stored; their lag is measured against that.'
       : 'Only admins can log in until the first file arrives.';
-    const reason = syncer.reason.replace(/\.$/, '') || syncer.state;
+    const reason = sentence(syncer.reason) || syncer.state;
     notices.push([syncer.state === 'halted' || syncer.may_hold_commits ? 'bad' : 'warn',
-      `Not streaming from the source: ${reason}. ${effect}`]);
+      `${followsArchive(status) ? 'Not following the archive' : 'Not streaming from the source'}: ${reason}. ${effect}`]);
   } else if (syncer.may_hold_commits || syncer.source_is_behind) {
     notices.push(['bad', `Streaming ${syncer.reason}.`]);
   }
@@ -34,6 +35,7 @@ function showNotices({syncer, store, ready, old_passwords}) {
   if (damaged.length) {
     notices.push(['bad', `${plural(damaged.length, 'damaged file')}. ${damaged[0].name}: ${damaged[0].damage}.`]);
   }
+  notices.push(...archiveNotices(status));
   if (store.undeleted_bytes) {
     notices.push(['warn', `${size(store.undeleted_bytes)} of purged files cannot be deleted. The events say why.`]);
   }
@@ -145,7 +147,7 @@ function showCounters({counters: c}) {
 function show() {
   if (latest === null) return;
   $('main').hidden = false;
-  for (const part of [showNotices, showSource, showRelay, showConsumers, showTables, showEvents, showCounters]) part(latest);
+  for (const part of [showNotices, showSource, showRelay, showArchive, showConsumers, showTables, showEvents, showCounters]) part(latest);
   for (const plot of plots) plot.show(latest.history);
   table.show(latest);
 }

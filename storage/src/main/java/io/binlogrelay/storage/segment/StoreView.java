@@ -268,7 +268,8 @@ public final class StoreView {
         return beforeHistory;
     }
 
-    long bytesBefore(Segment segment) {
+    /** The size of all files before a segment of this view. */
+    public long bytesBefore(Segment segment) {
         Long local = listing.bytesBefore().get(segment);
         return local != null ? local : listing.archived().bytesBefore(segment);
     }

@@ -14,7 +14,6 @@ import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ReplyWriter;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
-import io.binlogrelay.protocol.packet.ServerStatus;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.sql.Outcome;
@@ -54,6 +53,7 @@ final class Commands {
     private final Counters counters;
     private final CommandAudit audit;
     private @Nullable PassThrough passThrough;
+    private @Nullable ReplySender sender;
     private boolean multiStatements;
 
     Commands(
@@ -106,6 +106,9 @@ final class Commands {
     }
 
     void writabilityChanged() {
+        if (sender != null) {
+            sender.writabilityChanged();
+        }
         if (passThrough != null) {
             passThrough.writabilityChanged();
         }
@@ -249,12 +252,8 @@ final class Commands {
     }
 
     private CompletionStage<@Nullable Void> reply(Packet command, List<Reply> replies) {
-        return send(command, packets -> {
-            ReplyWriter writer = new ReplyWriter(packets, client.capabilities());
-            for (int i = 0; i < replies.size(); i++) {
-                writer.write(replies.get(i), status() | (i + 1 < replies.size() ? ServerStatus.MORE_RESULTS : 0));
-            }
-        });
+        sender = new ReplySender(channel, client.capabilities(), command.nextSequence(), status(), replies);
+        return sender.start();
     }
 
     private CompletionStage<@Nullable Void> send(Packet command, Consumer<PacketWriter> answer) {

@@ -36,8 +36,7 @@ final class PurgeBinaryLogs {
     /** Blocks. */
     Reply to(String file) throws WouldWaitException {
         int index = files.stream().map(PurgePolicy.File::name).toList().indexOf(file);
-        if (index < 0
-                && log.files().stream().noneMatch(archived -> archived.name().equals(file))) {
+        if (index < 0 && !log.lists(file)) {
             throw SqlException.general(1373, "Target log not found in binlog index; SHOW BINARY LOGS lists the files");
         }
         return removeFirst(Math.max(0, index));

@@ -22,8 +22,16 @@ public interface Binlogs {
 
     record Event(long position, String type, long serverId, long end, String info) {}
 
-    /** The files at one instant, oldest first; the last is being written. */
+    /**
+     * The files at one instant, oldest first; the last is being written. There may be 100,000, so only those that are
+     * taken from the list cost anything.
+     */
     List<LogFile> files();
+
+    /** Whether one of the {@link #files} has exactly this name. */
+    default boolean lists(String file) {
+        return files().stream().anyMatch(each -> each.name().equals(file));
+    }
 
     /** The newest of the {@link #files}: those that PURGE can take off the disk. */
     default List<LogFile> localFiles() {

@@ -18,7 +18,7 @@ import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.time.Instant;
-import java.util.ArrayList;
+import java.util.AbstractList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
@@ -46,13 +46,26 @@ public final class StoreBinlogs implements Binlogs {
         return describe(view, view.localSegments());
     }
 
+    @Override
+    public boolean lists(String file) {
+        Segment found = store.view().find(file);
+        return found != null && found.servedName().equals(file);
+    }
+
     private static List<LogFile> describe(StoreView view, List<Segment> segments) {
-        List<LogFile> files = new ArrayList<>(segments.size());
-        for (Segment segment : segments) {
-            Instant time = segment.equals(view.active()) ? view.endTime() : view.closedAt(segment);
-            files.add(new LogFile(segment.servedName(), view.size(segment), time));
-        }
-        return files;
+        return new AbstractList<>() {
+            @Override
+            public LogFile get(int index) {
+                Segment segment = segments.get(index);
+                Instant time = segment.equals(view.active()) ? view.endTime() : view.closedAt(segment);
+                return new LogFile(segment.servedName(), view.size(segment), time);
+            }
+
+            @Override
+            public int size() {
+                return segments.size();
+            }
+        };
     }
 
     @Override

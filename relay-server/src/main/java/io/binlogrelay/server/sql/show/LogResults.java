@@ -9,6 +9,8 @@ import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
 import io.binlogrelay.server.threads.WouldWaitException;
 import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Results that describe the stored binary log. */
@@ -31,9 +33,11 @@ final class LogResults {
     }
 
     static Reply files(Binlogs log) {
-        Table table = new Table().text("Log_name").number("File_size").text("Encrypted");
-        log.files().forEach(file -> table.row(file.name(), file.sizeBytes(), "No"));
-        return table.reply();
+        return new Table()
+                .text("Log_name")
+                .number("File_size")
+                .text("Encrypted")
+                .reply(log.files(), file -> Arrays.asList(file.name(), Long.toString(file.sizeBytes()), "No"));
     }
 
     static Reply generations(Binlogs log) {
@@ -50,11 +54,10 @@ final class LogResults {
                 .text("Event_type")
                 .number("Server_id", "End_log_pos")
                 .text("Info");
-        String file = log.files().stream()
-                .map(LogFile::name)
-                .filter(name -> show.file() == null || name.equals(show.file()))
-                .findFirst()
-                .orElseThrow(() -> eventsFailed("Could not find target log"));
+        String file = show.file() != null ? show.file() : oldest(log);
+        if (!log.lists(file)) {
+            throw eventsFailed("Could not find target log");
+        }
         if (show.limit().count() == 0) {
             return table.reply();
         }
@@ -75,6 +78,11 @@ final class LogResults {
             throw eventsFailed("Wrong offset or I/O error: " + e.getMessage());
         }
         return table.reply();
+    }
+
+    private static String oldest(Binlogs log) {
+        List<LogFile> files = log.files();
+        return files.isEmpty() ? "" : files.get(0).name();
     }
 
     private static SqlException eventsFailed(String reason) {

@@ -46,7 +46,7 @@ final class ReplicaStatusResults {
     static Reply of(boolean oldWording, SyncerStatus syncer, SourceConfig source, Binlogs log) {
         ReplicaStatusResults status = new ReplicaStatusResults(oldWording, syncer, source, log);
         status.positions(
-                log.files().stream().mapToLong(Binlogs.LogFile::sizeBytes).sum());
+                log.localFiles().stream().mapToLong(Binlogs.LogFile::sizeBytes).sum());
         status.linkAndErrors();
         status.identityAndGtids();
         status.relayColumns();
@@ -79,7 +79,7 @@ final class ReplicaStatusResults {
     }
 
     private void linkAndErrors() {
-        SslMode ssl = source.tls().mode();
+        SslMode ssl = followsArchive() ? SslMode.DISABLED : source.tls().mode();
         Duration lag = syncer.lag();
         text("Source_SSL_Allowed", ssl == SslMode.DISABLED ? "No" : "Yes");
         text("Source_SSL_CA_File", Objects.toString(source.tls().ca(), ""));
@@ -123,6 +123,13 @@ final class ReplicaStatusResults {
     }
 
     private String ioState() {
+        if (followsArchive() && running()) {
+            return streaming()
+                    ? "Waiting for the archive to grow"
+                    : syncer.state() == SyncerState.BACKOFF
+                            ? "Waiting to read the archive again"
+                            : "Reading the archive";
+        }
         String state = switch (syncer.state()) {
             case CONNECTING -> "Connecting to source";
             case HANDSHAKING -> "Checking source version";
@@ -132,6 +139,11 @@ final class ReplicaStatusResults {
             case STOPPED, HALTED -> "";
         };
         return oldWording ? state.replace("source", "master") : state;
+    }
+
+    /** Its URL then stands in for the source's host. */
+    private boolean followsArchive() {
+        return syncer.source().host().contains("://");
     }
 
     private boolean streaming() {

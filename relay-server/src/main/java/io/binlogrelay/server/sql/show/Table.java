@@ -1,11 +1,13 @@
 package io.binlogrelay.server.sql.show;
 
+import io.binlogrelay.protocol.packet.LazyRows;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.Reply.Column;
 import io.binlogrelay.protocol.packet.Reply.ColumnType;
 import io.binlogrelay.server.sql.syntax.Statement.Limit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Builds a result set. */
@@ -46,6 +48,11 @@ final class Table {
 
     Reply reply() {
         return new Reply.Rows(columns, rows);
+    }
+
+    /** With a row for each item, in place of any that were added. The items must not change. */
+    <T> Reply reply(List<T> items, Function<T, List<@Nullable String>> row) {
+        return new Reply.Rows(columns, new LazyRows(items.size(), index -> row.apply(items.get(index))));
     }
 
     Reply reply(int warnings) {
