@@ -41,7 +41,7 @@ public final class ArchiveCheck {
     private final Bucket bucket;
     private final List<CheckResult> results = new ArrayList<>();
 
-    private ArchiveCheck(ArchiveConfig config, Bucket bucket) {
+    ArchiveCheck(ArchiveConfig config, Bucket bucket) {
         this.config = config;
         this.bucket = bucket;
     }
@@ -49,15 +49,14 @@ public final class ArchiveCheck {
     public static List<CheckResult> run(RelayConfig relay, ArchiveConfig config) {
         ExecutorService calls = Executors.newFixedThreadPool(2, new DefaultThreadFactory("archive-call", true));
         try (Bucket bucket = new S3Bucket(config, calls, new Counters())) {
-            ArchiveCheck check = new ArchiveCheck(config, bucket);
-            check.all(relay);
-            return check.results;
+            return new ArchiveCheck(config, bucket).all(relay);
+
         } finally {
             calls.shutdown();
         }
     }
 
-    private void all(RelayConfig relay) {
+    List<CheckResult> all(RelayConfig relay) {
         if (config.isPlainHttp() && !config.isOnLoopback()) {
             results.add(CheckResult.warning(
                     "anyone on the way to %s can %s the binlog"
@@ -66,13 +65,14 @@ public final class ArchiveCheck {
         }
         AgeKeys keys = keys();
         if (!passes(() -> bucket.list("format", ""))) {
-            return;
+            return results;
         }
         results.add(CheckResult.ok("can list the bucket at " + config.server()));
         boolean hasSource = relay.source().isConfigured();
         boolean writes = hasSource && config.mode() == ArchiveConfig.Mode.WRITE;
-        if (!passes(() -> results.add(format(writes)))) {
-            return;
+        if (!passes(() -> results.add(format(writes)))
+                || results.get(results.size() - 1).level() == CheckResult.Level.FAULT) {
+            return results;
         }
         if (keys != null) {
             passes(() -> newestHistory(keys).ifPresent(results::add));
@@ -84,6 +84,7 @@ public final class ArchiveCheck {
             results.add(CheckResult.ok("this relay only reads the bucket, since "
                     + (hasSource ? "archive.mode is \"read\"" : "it has no [source]")));
         }
+        return results;
     }
 
     /** Null if the file is bad. */
