@@ -32,14 +32,16 @@ final class ZstdTail {
 
     static byte[] encode(byte[] trailer, Frames frames) {
         int entries = frames.count() + 1;
-        ByteBuffer out = littleEndian(new byte[HEADER_BYTES + trailer.length + tableBytes(entries)]);
+        byte[] tail = new byte[HEADER_BYTES + trailer.length + tableBytes(entries)];
+        ByteBuffer out = littleEndian(tail);
         out.putInt(TRAILER_MAGIC).putInt(trailer.length).put(trailer);
         out.putInt(TABLE_MAGIC).putInt(tableBytes(entries) - HEADER_BYTES);
         for (int i = 0; i < frames.count(); i++) {
             out.putInt(frames.storedLength(i)).putInt(frames.binlogLength(i));
         }
         out.putInt(HEADER_BYTES + trailer.length).putInt(0);
-        return out.putInt(entries).put((byte) 0).putInt(FOOTER_MAGIC).array();
+        out.putInt(entries).put((byte) 0).putInt(FOOTER_MAGIC);
+        return tail;
     }
 
     /** How many bytes both frames claim to have, going by the object's last bytes. */

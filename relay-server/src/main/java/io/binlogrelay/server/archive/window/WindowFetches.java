@@ -22,10 +22,15 @@ final class WindowFetches {
     private static final int MAX_GETS = 8;
     private static final int MAX_QUEUED = 32;
 
+    /** Equal only to itself. */
+    private static final class Fetch {
+        final CompletableFuture<byte[]> window = new CompletableFuture<>();
+    }
+
     private final WindowShelf shelf;
     private final Executor fetchers;
     private final Semaphore gets = new Semaphore(MAX_GETS, true);
-    private final Map<WindowId, CompletableFuture<byte[]>> running = new HashMap<>();
+    private final Map<WindowId, Fetch> running = new HashMap<>();
 
     /** The prefetches in the executor's queue. False marks one that a reader has overtaken. */
     private final Map<WindowId, Boolean> queued = new HashMap<>();
@@ -37,8 +42,8 @@ final class WindowFetches {
 
     /** The window, which nobody may change; null if it has reached the shelf meanwhile. */
     byte @Nullable [] await(ObjectReader object, WindowId id) throws IOException {
-        CompletableFuture<byte[]> mine = new CompletableFuture<>();
-        CompletableFuture<byte[]> fetch = join(id, mine);
+        Fetch mine = new Fetch();
+        Fetch fetch = join(id, mine);
         if (fetch == null) {
             return null;
         }
@@ -46,7 +51,7 @@ final class WindowFetches {
             run(object, id, mine);
         }
         try {
-            return fetch.get();
+            return fetch.window.get();
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("interrupted while waiting for the archive's " + id.key());
@@ -77,7 +82,7 @@ final class WindowFetches {
     }
 
     private void runQueued(ObjectReader object, WindowId id) {
-        CompletableFuture<byte[]> mine = new CompletableFuture<>();
+        Fetch mine = new Fetch();
         if (dequeue(id) && mine.equals(join(id, mine))) {
             run(object, id, mine);
         }
@@ -88,12 +93,12 @@ final class WindowFetches {
     }
 
     /** The window's fetch, which the caller must run if it is the one offered; null if none is needed. */
-    private synchronized @Nullable CompletableFuture<byte[]> join(WindowId id, CompletableFuture<byte[]> offered) {
+    private synchronized @Nullable Fetch join(WindowId id, Fetch offered) {
         queued.replace(id, false);
         return shelf.touch(id) ? null : running.computeIfAbsent(id, unused -> offered);
     }
 
-    private void run(ObjectReader object, WindowId id, CompletableFuture<byte[]> fetch) {
+    private void run(ObjectReader object, WindowId id, Fetch fetch) {
         // The permit also covers the write to disk, or a slow disk would let windows pile up in memory.
         gets.acquireUninterruptibly();
         try {
@@ -108,11 +113,11 @@ final class WindowFetches {
                     running.remove(id);
                 }
             }
-            fetch.complete(window);
+            fetch.window.complete(window);
         } catch (IOException e) {
-            fetch.completeExceptionally(e);
+            fetch.window.completeExceptionally(e);
         } catch (RuntimeException | Error e) {
-            fetch.completeExceptionally(e);
+            fetch.window.completeExceptionally(e);
             throw e;
         }
     }
