@@ -146,7 +146,7 @@ public final class RelayCore {
         Binlogs log = new StoreBinlogs(store, Offload.none(store));
         sql = new SqlEngine(
                 new GlobalVariables(this::config, uuid, log, syncer),
-                new ShowStatements(this::config, access, log, sessions, syncer, counters, clock),
+                new ShowStatements(this::config, access, log, sessions, syncer, () -> null, counters, clock),
                 new SearchStatements(
                         (criteria, pace) -> new Search(store, criteria, pace),
                         access,

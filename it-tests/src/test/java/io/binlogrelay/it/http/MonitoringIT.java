@@ -301,7 +301,7 @@ class MonitoringIT {
                 .collect(Collectors.toMap(line -> line.group(1), line -> Double.valueOf(line.group(2))));
     }
 
-    private static Set<String> matches(String text, String pattern) {
+    static Set<String> matches(String text, String pattern) {
         return Pattern.compile(pattern)
                 .matcher(text)
                 .results()

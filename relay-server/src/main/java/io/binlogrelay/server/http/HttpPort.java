@@ -60,12 +60,15 @@ public final class HttpPort {
         }
 
         StatusHistory history = new StatusHistory(status, reportThread, System::nanoTime);
+        ArchiveReporter archive = new ArchiveReporter();
         Supplier<StatusDocument> document = () -> StatusDocument.of(
                 relay,
                 status.get(),
+                archive,
                 history.samples(),
                 TablesReport.of(address.getAddress(), gate.asksForLogin(), busiest));
-        Routes routes = new Routes(gate, relay, readiness, status, document, reportThread);
+        Routes routes = new Routes(
+                gate, readiness, out -> Metrics.write(relay, status.get(), archive, out), document, reportThread);
         HttpConnections connections = new HttpConnections(limits);
         ChannelFuture bound = new ServerBootstrap()
                 .group(loop)

@@ -50,14 +50,15 @@ final class Metrics {
 
     private Metrics() {}
 
-    static void write(RelayInfo relay, RelayStatus status, OutputStream out) throws IOException {
+    static void write(RelayInfo relay, RelayStatus status, ArchiveReporter reporter, OutputStream out)
+            throws IOException {
         Metrics scrape = new Metrics();
         scrape.addRelay(relay, status.readiness());
         scrape.addSyncer(status.syncer(), status.time());
         scrape.addStore(status.store(), status.undeletedBytes());
         ArchiveStatus archive = status.archive();
         if (archive != null) {
-            scrape.addArchive(archive, status.store(), status.time());
+            scrape.addArchive(archive, reporter.report(archive, status.store()), status.time());
         }
         scrape.addSessions(status.sessions());
         scrape.gauge(
@@ -115,8 +116,7 @@ final class Metrics {
                 endTime == null ? null : seconds(endTime));
     }
 
-    private void addArchive(ArchiveStatus status, StoreView store, Instant now) {
-        ArchiveReport archive = ArchiveReport.of(status, store);
+    private void addArchive(ArchiveStatus status, ArchiveReport archive, Instant now) {
         String oldest = archive.oldest() == null ? null : archive.oldest().time();
         countByState(
                 "archive_state",

@@ -43,9 +43,8 @@ final class Routes {
 
     Routes(
             HttpGate gate,
-            RelayInfo relay,
             Supplier<Readiness> readiness,
-            Supplier<RelayStatus> status,
+            ThrottledReport.Content metrics,
             Supplier<StatusDocument> document,
             EventExecutor reportThread) {
         this.gate = gate;
@@ -53,7 +52,7 @@ final class Routes {
         byPath.put("/", page(StatusPage.load()));
         byPath.put(
                 "/status.json", report("application/json", out -> document.get().write(out)));
-        byPath.put("/metrics", report(Metrics.CONTENT_TYPE, out -> Metrics.write(relay, status.get(), out)));
+        byPath.put("/metrics", report(Metrics.CONTENT_TYPE, metrics));
         byPath.put("/healthz", request -> text(HttpResponseStatus.OK, "ok"));
         byPath.put("/readyz", request -> readiness(readiness.get()));
     }

@@ -7,7 +7,6 @@ import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.Endpoint;
-import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OldPasswordUse;
@@ -118,11 +117,15 @@ record StatusDocument(
     record Event(String time, String level, String message) {}
 
     static StatusDocument of(
-            RelayInfo relay, RelayStatus status, List<StatusHistory.Sample> history, TablesReport tables) {
+            RelayInfo relay,
+            RelayStatus status,
+            ArchiveReporter archive,
+            List<StatusHistory.Sample> history,
+            TablesReport tables) {
         List<SessionStatus> sessions = status.sessions();
         List<ConsumerStatus> consumers = ConsumerStatus.slowestFirst(sessions);
         StoreView view = status.store();
-        ArchiveStatus archive = status.archive();
+
         Map<String, Long> counters = new LinkedHashMap<>();
         for (Counter counter : status.shownCounters()) {
             counters.put(label(counter), status.count(counter));
@@ -139,7 +142,7 @@ record StatusDocument(
                 syncer(status.syncer()),
                 origin(view.current()),
                 store(view, status.undeletedBytes()),
-                archive == null ? null : ArchiveReport.of(archive, view),
+                archive.report(status),
                 sessions.size(),
                 consumers.stream().map(StatusDocument::row).toList(),
                 oldPasswords(status.oldPasswords(), consumers),

@@ -18,7 +18,7 @@ function archiveNotices({syncer, archive}) {
   const further = faults => faults.range_count > 1 ? `, and ${plural(faults.range_count - 1, 'later range')}` : '';
   if (gaps.file_count) {
     const [first] = gaps.ranges;
-    notices.push(['bad', `A gap of ${plural(gaps.file_count, 'file')}, neither on the disk nor in the archive: `
+    notices.push(['bad', `${plural(gaps.file_count, 'file')} neither on the disk nor in the archive: `
       + `${fileRange(first)} (${outlook(first)})${further(gaps)}.`]);
   }
   if (damaged.file_count) {

@@ -47,6 +47,53 @@ class StatusSummaryTest {
                 """);
     }
 
+    @Test
+    void showsTheArchiveWithItsGapsAndItsReasonAsText() throws IOException {
+        String gaps = """
+                {"file_count": 3, "range_count": 1, "ranges": [{"first": "b.000004", "last": "b.000006", "file_count": 3}]}""";
+        String damaged = """
+                {"file_count": 9, "range_count": 7, "ranges": [{"first": "b.000002", "file_count": 1, "damage": "bad checksum", "lost": true}]}""";
+        StringWriter text = new StringWriter();
+
+        withArchive("retrying", gaps, damaged).print(new PrintWriter(text));
+
+        assertThat(text.toString()).contains("""
+                Store      1 file, 2.0 KiB, from b.100001 to b.100001:2048
+                Archive    s3://b/p, retrying for 1m, lag 1.0 KiB / 40s
+                           denied\\u001B[2J
+                Archived   from b.000001 (2025-01-01T00:00:00Z) to b.100001:1024
+                           99,997 files, 1.0 GiB, only in the archive
+                Gap        b.000004 to b.000006 (3 files): neither on the disk nor in the archive; to be fetched again
+                Damaged    b.000002: in the archive, bad checksum; the source cannot supply it again
+                           and 2 later ranges; 9 files in all
+                """);
+    }
+
+    @Test
+    void aHaltAGapOrDamageIsAFaultAndARetryIsNot() throws IOException {
+        String none = "{\"file_count\": 0}";
+        String one = "{\"file_count\": 1}";
+
+        assertThat(withArchive("retrying", none, none).isHealthy()).isTrue();
+        assertThat(withArchive("halted", none, none).isHealthy()).isFalse();
+        assertThat(withArchive("shipping", one, none).isHealthy()).isFalse();
+        assertThat(withArchive("shipping", none, one).isHealthy()).isFalse();
+    }
+
+    private static StatusSummary withArchive(String state, String gaps, String damaged) throws IOException {
+        return StatusCommand.parse("""
+                {"time": "2026-03-01T12:00:00Z", "ready": true, "consumers": [], "events": [],
+                 "relay": {"version": "0.1.0", "server_id": 9001, "address": "127.0.0.1:3307", "started": "2026-03-01T09:30:00Z"},
+                 "syncer": {"state": "streaming", "reason": "", "since": "2026-03-01T11:59:00Z", "source": "db1:3306"},
+                 "store": {"size_bytes": 2048, "end": {"file": "b.100001", "position": 2048}, "gtid_executed": "",
+                           "files": [{"name": "b.100001"}]},
+                 "archive": {"url": "s3://b/p", "state": "%s", "reason": "denied\\u001b[2J", "since": "2026-03-01T11:59:00Z",
+                             "oldest": {"file": "b.000001", "time": "2025-01-01T00:00:00Z"},
+                             "end": {"file": "b.100001", "position": 1024}, "file_count": 99997, "size_bytes": 1073741824,
+                             "lag_bytes": 1024, "lag_seconds": 40, "gaps": %s, "damaged": %s}}
+                """.formatted(state, gaps, damaged), ADDRESS);
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"", "{}", "[1]", "<html></html>"})
     void saysSoWhenAnotherProgramAnswers(String document) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.DumpStatus.State;
@@ -32,7 +33,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** An HTTP port on loopback, over a real empty store and a syncer and sessions that the test sets. */
+/** An HTTP port on loopback, over a real store and a syncer, sessions and archive that the test sets. */
 final class HttpRig implements AutoCloseable {
     private static final Instant NOW = Instant.parse("2026-03-01T12:00:00Z");
 
@@ -43,6 +44,7 @@ final class HttpRig implements AutoCloseable {
     volatile Supplier<List<SessionStatus>> sessions = List::of;
     volatile boolean listening = true;
     volatile @Nullable Duration syncerLag;
+    volatile @Nullable ArchiveStatus archive;
 
     private final BinlogStore store;
     private final EventLoopGroup loop = Transport.newGroup("http", 1);
@@ -52,7 +54,11 @@ final class HttpRig implements AutoCloseable {
     private final List<Socket> sockets = new ArrayList<>();
 
     HttpRig(Path dataDir, HttpLimits limits) throws IOException {
-        store = BinlogStore.open(new LocalDisk(), dataDir);
+        this(BinlogStore.open(new LocalDisk(), dataDir), limits);
+    }
+
+    HttpRig(BinlogStore store, HttpLimits limits) throws IOException {
+        this.store = store;
         this.limits = limits;
         address = listen(0);
     }
@@ -79,7 +85,7 @@ final class HttpRig implements AutoCloseable {
                 counters.snapshot(),
                 List.of(),
                 List.of(),
-                null);
+                archive);
     }
 
     /** As many seconds behind as bytes. */

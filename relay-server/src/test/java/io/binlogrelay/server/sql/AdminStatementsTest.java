@@ -4,9 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.sql.log.Binlogs;
+import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.SyncerState;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -177,6 +180,30 @@ class AdminStatementsTest {
                 .containsEntry("Last_IO_Errno", "1236")
                 .containsEntry("Last_IO_Error", "why")
                 .containsEntry("Syncer_State", "halted");
+    }
+
+    @Test
+    void replicaStatusOfARelayThatFollowsTheArchiveNamesIt() {
+        relay.source = new Endpoint("s3://b/p", 0);
+        assertThat(reader.row("SHOW REPLICA STATUS"))
+                .containsEntry("Source_Host", "s3://b/p")
+                .containsEntry("Replica_IO_State", "Waiting for the archive to grow")
+                .containsEntry("Replica_IO_Running", "Yes")
+                .containsEntry("Source_SSL_Allowed", "No")
+                .containsEntry("Seconds_Behind_Source", "2");
+    }
+
+    @Test
+    void statusHasTheArchiveOnlyIfThereIsOne() {
+        assertThat(reader.run("SHOW STATUS LIKE '%archive%'")).isEqualTo("no rows");
+        relay.archive = new ArchiveStatus(
+                "s3://b/p", ArchiveStatus.State.STANDBY, "", FakeRelay.NOW, null, 70, Duration.ofSeconds(9), 0);
+        assertThat(reader.run("SHOW STATUS LIKE '%archive%'"))
+                .contains(
+                        "Relay_archive_state standby",
+                        "Relay_archive_lag_bytes 70",
+                        "Relay_archive_lag_seconds 9",
+                        "Relay_archive_puts 0");
     }
 
     @Test

@@ -24,6 +24,7 @@ import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.show.SearchStatements;
 import io.binlogrelay.server.sql.show.ShowStatements;
 import io.binlogrelay.server.sql.state.GlobalVariables;
+import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
@@ -74,6 +75,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
             new LogFile("bin.000003", 300, NOW)));
     Map<String, String> variables = savedVariables();
     SyncerState state = SyncerState.STREAMING;
+    Endpoint source = new Endpoint("db1", 3306);
     List<UUID> relayChain = List.of(new UUID(0, 1));
 
     @Nullable
@@ -82,6 +84,9 @@ final class FakeRelay implements Binlogs, SyncerControl {
     CompletableFuture<Void> controlResult = CompletableFuture.completedFuture(null);
     Executor blocking = Runnable::run;
     int eventsPerFile = 5;
+
+    @Nullable
+    ArchiveStatus archive;
 
     final RecordedAudit audit = new RecordedAudit();
     final AccessByUser access = new AccessByUser();
@@ -103,6 +108,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
                     this,
                     new FakeSessions(),
                     this,
+                    () -> this.archive,
                     new Counters(),
                     InstantSource.fixed(NOW)),
             new SearchStatements(
@@ -271,19 +277,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
     public SyncerStatus status() {
         int error = state == SyncerState.HALTED ? 1236 : 0;
         return new SyncerStatus(
-                state,
-                "why",
-                NOW,
-                42,
-                new Endpoint("db1", 3306),
-                "repl",
-                error,
-                10L,
-                lag,
-                false,
-                relayChain,
-                false,
-                false);
+                state, "why", NOW, 42, source, "repl", error, 10L, lag, false, relayChain, false, false);
     }
 
     @Override

@@ -10,12 +10,14 @@ import io.binlogrelay.server.sql.state.Scope;
 import io.binlogrelay.server.sql.state.SessionState;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
+import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.threads.WouldWaitException;
 import java.time.InstantSource;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Answers every SHOW statement but the searches, by handing it to the class that builds its result. Thread-safe. */
 public final class ShowStatements {
@@ -26,13 +28,17 @@ public final class ShowStatements {
     private final SyncerControl syncer;
     private final StatusResults status;
 
-    /** @param config the current one, which a reload may replace */
+    /**
+     * @param config the current one, which a reload may replace
+     * @param archive never waits, and gives null without an archive
+     */
     public ShowStatements(
             Supplier<RelayConfig> config,
             AccessByUser access,
             Binlogs log,
             Sessions sessions,
             SyncerControl syncer,
+            Supplier<@Nullable ArchiveStatus> archive,
             Counters counters,
             InstantSource clock) {
         this.config = config;
@@ -40,7 +46,7 @@ public final class ShowStatements {
         this.log = log;
         this.sessions = sessions;
         this.syncer = syncer;
-        this.status = new StatusResults(sessions, syncer, counters, clock);
+        this.status = new StatusResults(sessions, syncer, archive, counters, clock);
     }
 
     /** The text that answers COM_STATISTICS. */

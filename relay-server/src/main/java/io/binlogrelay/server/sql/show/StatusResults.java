@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.sql.state.Scope;
 import io.binlogrelay.server.sql.syntax.Statement;
+import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.SessionStatus;
@@ -18,18 +19,26 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** SHOW STATUS and COM_STATISTICS: the figures that MySQL has too, then all of the relay's own. Thread-safe. */
 final class StatusResults {
     private final Sessions sessions;
     private final SyncerControl syncer;
+    private final Supplier<@Nullable ArchiveStatus> archive;
     private final Counters counters;
     private final InstantSource clock;
     private final Instant started;
 
-    StatusResults(Sessions sessions, SyncerControl syncer, Counters counters, InstantSource clock) {
+    StatusResults(
+            Sessions sessions,
+            SyncerControl syncer,
+            Supplier<@Nullable ArchiveStatus> archive,
+            Counters counters,
+            InstantSource clock) {
         this.sessions = sessions;
         this.syncer = syncer;
+        this.archive = archive;
         this.counters = counters;
         this.clock = clock;
         this.started = clock.instant();
@@ -53,8 +62,16 @@ final class StatusResults {
         rows.put("Bytes_received", () -> counters.get(Counter.INGESTED_BYTES));
         rows.put("Bytes_sent", () -> counters.get(Counter.SENT_BYTES));
         rows.put("Relay_syncer_state", () -> syncer.status().state().label());
+        ArchiveStatus archived = archive.get();
+        if (archived != null) {
+            rows.put("Relay_archive_state", archived.state()::label);
+            rows.put("Relay_archive_lag_bytes", archived::lagBytes);
+            rows.put("Relay_archive_lag_seconds", archived.lag()::toSeconds);
+        }
         for (Counter counter : Counter.values()) {
-            rows.put("Relay_" + counter.name().toLowerCase(Locale.ROOT), () -> counters.get(counter));
+            if (archived != null || !counter.isOfArchive()) {
+                rows.put("Relay_" + counter.name().toLowerCase(Locale.ROOT), () -> counters.get(counter));
+            }
         }
         scope.session().status().forEach((name, value) -> rows.put(name, () -> show.global() ? "" : value));
         return SessionResults.namesAndValues(
