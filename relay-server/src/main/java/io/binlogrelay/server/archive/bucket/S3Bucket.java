@@ -36,7 +36,7 @@ public final class S3Bucket implements Bucket {
     private final ArchiveConfig config;
     private final Executor callThreads;
     private final Counters counters;
-    private final Set<Future<?>> underWay = ConcurrentHashMap.newKeySet();
+    private final Set<FutureTask<?>> underWay = ConcurrentHashMap.newKeySet();
     private final Object building = new Object();
     private volatile @Nullable Credentials accessKey;
     private volatile @Nullable S3Requests requests;
