@@ -3,10 +3,18 @@ package io.binlogrelay.server;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.server.archive.ArchiveLink;
+import io.binlogrelay.server.archive.ArchiveService;
+import io.binlogrelay.server.archive.bucket.S3Bucket;
+import io.binlogrelay.server.archive.format.InParallel;
+import io.binlogrelay.server.archive.object.AgeKeys;
+import io.binlogrelay.server.archive.ship.Archiver;
 import io.binlogrelay.server.audit.AuditOutput;
 import io.binlogrelay.server.audit.AuditTrail;
 import io.binlogrelay.server.client.SourceClient;
+import io.binlogrelay.server.config.ArchiveConfig;
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.downstream.Listener;
 import io.binlogrelay.server.downstream.command.CommandService;
 import io.binlogrelay.server.downstream.connection.ConnectionIds;
@@ -34,11 +42,13 @@ import io.netty.util.concurrent.DefaultEventExecutor;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
+import java.security.SecureRandom;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -63,11 +73,16 @@ public final class Relay implements AutoCloseable {
     private static final int SQL_THREADS = 2;
     private static final int SEARCH_THREADS = 2;
     private static final int LOOKUP_THREADS = 8;
+    private static final int ARCHIVE_READ_THREADS = 16;
+
+    /** Enough for every thread that may be waiting for the bucket. */
+    private static final int ARCHIVE_CALL_THREADS = 48;
+
     private static final int MAX_QUEUED_LOOKUPS = 10_000;
     private static final int STOP_SECONDS = 10;
 
-    private interface StopStep {
-        void run(RelayCore core) throws Exception;
+    private interface StopStep<T> {
+        void run(T part) throws Exception;
     }
 
     /** The steps of a shutdown. They run in the reverse of the order in which they were added. */
@@ -102,14 +117,20 @@ public final class Relay implements AutoCloseable {
         }
     }
 
-    /** Applies the edited accounts, certificates, HTTP login and retention limits: all of them, or on a failure none. */
+    /** Applies the edited accounts, certificates, HTTP login, retention limits and archive settings: all of them, or on a failure none. */
     public void reload(RelayConfig edited) throws IOException {
         RelayConfig merged = requireNonNull(core).config().reloadedFrom(edited);
         HttpAccess http = HttpAccess.load(merged.http());
+        ArchiveConfig archiveConfig = merged.archive();
+        AgeKeys keys = archiveConfig == null ? AgeKeys.NONE : ArchiveLink.keysOf(archiveConfig);
         requireNonNull(logins).reload(merged);
         saveStatusToken(merged);
         requireNonNull(httpGate).replace(http);
         core.reload(merged);
+        ArchiveService archive = core.archive();
+        if (archive != null && archiveConfig != null) {
+            archive.reload(archiveConfig, keys);
+        }
     }
 
     /**
@@ -147,13 +168,16 @@ public final class Relay implements AutoCloseable {
 
     private void open(RelayConfig config) throws IOException {
         ClientLimits limits = ClientLimits.of(config);
-        Executor lookups = lookupPool();
+        Executor lookups = sparePool("source-lookup", LOOKUP_THREADS, MAX_QUEUED_LOOKUPS);
         Executor auditThread = pool("audit", 1);
         onStop(running -> running.store().close());
+        onArchiveStop(ArchiveService::close);
+        ArchiveLink archiveLink = config.archive() == null ? null : archiveLink(config.archive());
         Executor writer = pool("writer", 1);
         Executor repair = pool("repair", 1);
         EventLoopGroup sourceLoop = loops("source", 1);
-        onStop(running -> running.syncer().close().get(STOP_SECONDS, TimeUnit.SECONDS));
+        onArchiveStop(this::finishShipping);
+        onStop(running -> running.stopAppending().get(STOP_SECONDS, TimeUnit.SECONDS));
         RelayCore.Threads threads = new RelayCore.Threads(
                 sourceLoop.next(),
                 writer,
@@ -164,7 +188,7 @@ public final class Relay implements AutoCloseable {
                 pool("sql", SQL_THREADS),
                 pool("search", SEARCH_THREADS));
         SourceClient client = new SourceClient(sourceLoop, lookups, config.source());
-        core = new RelayCore(config, threads, clock, disk, client::connect, sessions, limits.dumpFiles());
+        core = new RelayCore(config, threads, clock, disk, client::connect, sessions, limits.dumpFiles(), archiveLink);
 
         AuditTrail audit = new AuditTrail(
                 config.auditFormat(),
@@ -206,8 +230,8 @@ public final class Relay implements AutoCloseable {
         RelayConfig config = core.config();
         RelayInfo info =
                 new RelayInfo(config.serverId(), core.uuid(), config.listen().address(), clock.instant());
-        Supplier<Readiness> readiness =
-                () -> Readiness.of(listening, core.store().view());
+        Supplier<Readiness> readiness = () -> Readiness.of(listening, core.hasBinlog());
+        ArchiveService archive = core.archive();
         Supplier<RelayStatus> status = () -> new RelayStatus(
                 clock.instant(),
                 readiness.get(),
@@ -218,7 +242,7 @@ public final class Relay implements AutoCloseable {
                 core.counters().snapshot(),
                 core.operatorLog().recent(),
                 oldPasswordUses(),
-                null);
+                archive == null ? null : archive.status());
         httpGate = new HttpGate(HttpAccess.load(config.http()), statusToken, audit, core.counters());
         saveStatusToken(config);
         EventExecutor reportThread = thread("http-report");
@@ -250,13 +274,13 @@ public final class Relay implements AutoCloseable {
         ProxyService proxy = own(new ProxyService(
                 new SourceClient(clientLoops, lookups, config.source()),
                 config,
-                core.syncer()::acceptedSource,
+                core::acceptedSource,
                 core.counters()));
         logins = new LoginService(
                 config,
                 limits,
                 core.sql()::serverVersion,
-                () -> !core.store().view().isEmpty(),
+                core::hasBinlog,
                 new CommandService(
                         core.sql()::open, core.dumps(), proxy::open, limits, core.counters(), core.operatorLog()),
                 core.counters(),
@@ -267,6 +291,33 @@ public final class Relay implements AutoCloseable {
         own(Listener.start(
                 loops("accept", 1), clientLoops, config.listen().address(), limits.sockets(), sessions, ids, logins));
         listening = true;
+    }
+
+    private ArchiveLink archiveLink(ArchiveConfig config) throws IOException {
+        Executor calls = sparePool("archive-call", ARCHIVE_CALL_THREADS, Integer.MAX_VALUE);
+        return new ArchiveLink(
+                counters -> new S3Bucket(config, calls, counters),
+                ArchiveLink.keysOf(config),
+                pool("archive", Archiver.THREADS),
+                pool("archive-read", ARCHIVE_READ_THREADS),
+                pool("archive-fetch", InParallel.REQUESTS),
+                new SecureRandom()::nextLong);
+    }
+
+    private void finishShipping(ArchiveService archive) throws InterruptedException, ExecutionException {
+        try {
+            archive.finish().get(STOP_SECONDS, TimeUnit.SECONDS);
+        } catch (TimeoutException e) {
+            // What is left is counted below.
+        } finally {
+            archive.stop();
+        }
+        long leftBytes = archive.status().lagBytes();
+        if (leftBytes > 0) {
+            operatorLog()
+                    .warn("Stopping with " + Units.formatSize(leftBytes)
+                            + " that the archive is not known to have. Keep data_dir until the relay has run again");
+        }
     }
 
     private EventExecutor retentionThread() {
@@ -280,15 +331,15 @@ public final class Relay implements AutoCloseable {
         return thread;
     }
 
-    /** For name lookups and key files. A shutdown does not wait for it, because a lookup can hang. */
-    private Executor lookupPool() {
+    /** For work that can hang, such as name lookups and requests. A shutdown does not wait for it, and idle threads end. */
+    private Executor sparePool(String name, int threads, int maxQueued) {
         ThreadPoolExecutor pool = new ThreadPoolExecutor(
-                LOOKUP_THREADS,
-                LOOKUP_THREADS,
+                threads,
+                threads,
                 10,
                 TimeUnit.SECONDS,
-                new LinkedBlockingQueue<>(MAX_QUEUED_LOOKUPS),
-                new DefaultThreadFactory("source-lookup", true));
+                new LinkedBlockingQueue<>(maxQueued),
+                new DefaultThreadFactory(name, true));
         pool.allowCoreThreadTimeOut(true);
         parts.push(pool::shutdown);
         return pool;
@@ -326,8 +377,17 @@ public final class Relay implements AutoCloseable {
         return part;
     }
 
+    private void onArchiveStop(StopStep<ArchiveService> step) {
+        onStop(running -> {
+            ArchiveService archive = running.archive();
+            if (archive != null) {
+                step.run(archive);
+            }
+        });
+    }
+
     /** The step is skipped if the start failed before there was a core. */
-    private void onStop(StopStep step) {
+    private void onStop(StopStep<RelayCore> step) {
         parts.push(() -> {
             if (core != null) {
                 step.run(core);

@@ -1,6 +1,12 @@
 package io.binlogrelay.server;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.server.access.AccessByUser;
+import io.binlogrelay.server.archive.ArchiveLink;
+import io.binlogrelay.server.archive.ArchiveService;
+import io.binlogrelay.server.archive.BucketOrSyncer;
+import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.DumpService;
 import io.binlogrelay.server.retention.Offload;
@@ -13,9 +19,13 @@ import io.binlogrelay.server.sql.log.StoreBinlogs;
 import io.binlogrelay.server.sql.show.SearchStatements;
 import io.binlogrelay.server.sql.show.ShowStatements;
 import io.binlogrelay.server.sql.state.GlobalVariables;
+import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.Sessions;
+import io.binlogrelay.server.status.SyncerControl;
+import io.binlogrelay.server.status.SyncerState;
+import io.binlogrelay.server.threads.PatientThreads;
 import io.binlogrelay.server.upstream.Syncer;
 import io.binlogrelay.server.upstream.SyncerWiring;
 import io.binlogrelay.server.upstream.source.RelayIdentity;
@@ -32,9 +42,10 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The parts of a relay that need no socket, put together: store, syncer, retention, dump service and SQL. It makes no
+ * The parts of a relay that need no socket, put together: store, syncer, archive, retention, dump service and SQL. It makes no
  * thread and reaches the outside only through what it is given, so {@link Relay} and the simulation run the same wiring.
  */
 public final class RelayCore {
@@ -68,7 +79,11 @@ public final class RelayCore {
     private final OperatorLog operatorLog;
     private final BinlogStore store;
     private final UUID uuid;
-    private final Syncer syncer;
+    /** Null if there is no source. */
+    private final @Nullable Syncer syncer;
+
+    private final @Nullable ArchiveService archive;
+    private final SyncerControl control;
     private final RetentionService retention;
     private final DumpService dumps;
     private final SqlEngine sql;
@@ -79,6 +94,7 @@ public final class RelayCore {
      * Opens and recovers the store, which the caller closes. Nothing runs until {@link #start}.
      *
      * @param dumpFiles how many dumps at a time may keep a file open
+     * @param archiveLink null unless the config has an archive
      */
     public RelayCore(
             RelayConfig config,
@@ -87,7 +103,8 @@ public final class RelayCore {
             Disk disk,
             SourceConnector connector,
             Sessions sessions,
-            int dumpFiles)
+            int dumpFiles,
+            @Nullable ArchiveLink archiveLink)
             throws IOException {
         this.config = config;
         this.threads = threads;
@@ -99,25 +116,37 @@ public final class RelayCore {
         }
         try {
             uuid = store.relayUuid(config.serverId());
-            syncer = SyncerWiring.syncer(
-                    new RelayIdentity(config.serverId(), uuid, config.listen().address()),
-                    config.source(),
-                    new SourceOverride.File(disk, config.dataDir()),
-                    connector,
-                    store,
-                    new SyncerThreads(threads.source(), threads.writer()),
-                    threads.repair(),
-                    clock,
-                    counters,
-                    operatorLog);
+            archive = archiveLink == null
+                    ? null
+                    : new ArchiveService(
+                            config,
+                            archiveLink,
+                            new ArchiveService.Host(
+                                    store, disk, threads.source(), threads.writer(), clock, counters, operatorLog));
+            syncer = !config.source().isConfigured()
+                    ? null
+                    : SyncerWiring.syncer(
+                            new RelayIdentity(
+                                    config.serverId(), uuid, config.listen().address()),
+                            config.source(),
+                            new SourceOverride.File(disk, config.dataDir()),
+                            connector,
+                            store,
+                            new SyncerThreads(threads.source(), threads.writer()),
+                            threads.repair(),
+                            clock,
+                            counters,
+                            operatorLog);
         } catch (IOException | RuntimeException e) {
             try (store) {
                 throw e;
             }
         }
+        control = archive == null ? requireNonNull(syncer) : new BucketOrSyncer(archive, syncer);
+        Offload offload = archive == null ? Offload.none(store) : archive.offload();
         retention = new RetentionService(
                 store,
-                Offload.none(store),
+                offload,
                 sessions,
                 operatorLog,
                 clock,
@@ -138,34 +167,71 @@ public final class RelayCore {
                 threads.disk(),
                 threads.filter(),
                 access,
-                syncer::sourceEnd,
-                syncer::settingsAreCurrent,
+                syncer == null ? () -> null : syncer::sourceEnd,
+                syncer == null ? () -> control.status().state() == SyncerState.STREAMING : syncer::settingsAreCurrent,
                 retention::dumpEnded,
                 counters,
                 operatorLog);
-        Binlogs log = new StoreBinlogs(store, Offload.none(store));
+        Binlogs log = new StoreBinlogs(store, offload);
         sql = new SqlEngine(
-                new GlobalVariables(this::config, uuid, log, syncer),
-                new ShowStatements(this::config, access, log, sessions, syncer, () -> null, counters, clock),
+                new GlobalVariables(this::config, uuid, log, control),
+                new ShowStatements(this::config, access, log, sessions, control, this::archiveStatus, counters, clock),
                 new SearchStatements(
                         (criteria, pace) -> new Search(store, criteria, pace),
                         access,
-                        syncer::status,
+                        control::status,
                         clock,
-                        threads.search()),
-                new AdminStatements(log, sessions, syncer, operatorLog),
+                        new PatientThreads(threads.search())),
+                new AdminStatements(log, sessions, control, operatorLog),
                 log,
-                syncer,
+                control,
                 clock,
                 threads.sql());
     }
 
-    /** Completes once the syncer has begun its first session, whether or not the source is there. */
+    /**
+     * Completes once the syncer has begun its first session, whether or not the source is there. If an empty store is first
+     * filled from the archive, it does not wait for that.
+     */
     public CompletableFuture<Void> start() {
         store.checkSkippedBlocks(
                 task -> threads.source().schedule(task, CHECK_PAUSE_SECONDS, TimeUnit.SECONDS), threads.disk());
         retention.start();
-        return syncer.start();
+        CompletableFuture<Void> restored = archive == null ? CompletableFuture.completedFuture(null) : archive.start();
+        CompletableFuture<Void> started = syncer == null ? restored : restored.thenCompose(done -> syncer.start());
+        return restored.isDone() ? started : CompletableFuture.completedFuture(null);
+    }
+
+    /** For the end of the process. Completes once nothing appends to the store any more, and all of it is synced. */
+    CompletableFuture<Void> stopAppending() {
+        if (archive != null) {
+            archive.stopFollowing();
+        }
+        // The syncer may be started by the archive's last round, so that has to end first.
+        return archive == null
+                ? requireNonNull(syncer).close()
+                : CompletableFuture.runAsync(() -> {}, threads.writer())
+                        .thenCompose(done -> syncer == null ? CompletableFuture.completedFuture(null) : syncer.close());
+    }
+
+    /** Whether clients may be let in. */
+    public boolean hasBinlog() {
+        return !store.view().isEmpty() && !(archive != null && archive.isRestoring());
+    }
+
+    /** Where pass-through may go; null if nowhere. */
+    @Nullable
+    Endpoint acceptedSource() {
+        return syncer == null ? null : syncer.acceptedSource();
+    }
+
+    /** Null without an archive. */
+    public @Nullable ArchiveStatus archiveStatus() {
+        return archive == null ? null : archive.status();
+    }
+
+    public @Nullable ArchiveService archive() {
+        return archive;
     }
 
     /** @param reloaded from {@link RelayConfig#reloadedFrom} */
@@ -180,8 +246,8 @@ public final class RelayCore {
         return store;
     }
 
-    public Syncer syncer() {
-        return syncer;
+    public SyncerControl syncer() {
+        return control;
     }
 
     public DumpService dumps() {

@@ -17,6 +17,7 @@ import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -88,7 +89,14 @@ public final class Repairs {
 
     /** Notes that the source cannot supply a damaged file, so that its readers stop waiting. Never waits. */
     public void giveUp(Segment segment) {
-        catalog.lost(segment);
+        catalog.lost(List.of(segment));
+    }
+
+    /** As the other, for many files in one step. */
+    public void giveUp(List<Segment> segments) {
+        if (!segments.isEmpty()) {
+            catalog.lost(segments);
+        }
     }
 
     /** Takes over a copy of the active file after its {@link Repair#check}, and keeps it for the writer. */

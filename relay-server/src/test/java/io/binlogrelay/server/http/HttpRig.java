@@ -150,7 +150,7 @@ final class HttpRig implements AutoCloseable {
     }
 
     private Readiness readiness() {
-        return Readiness.of(listening, store.view());
+        return Readiness.of(listening, !store.view().isEmpty());
     }
 
     private SyncerStatus syncer() {

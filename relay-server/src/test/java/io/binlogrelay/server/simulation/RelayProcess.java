@@ -24,9 +24,9 @@ import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.sql.SqlEngine;
 import io.binlogrelay.server.sql.SqlSession;
+import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
-import io.binlogrelay.server.upstream.Syncer;
 import io.binlogrelay.storage.BinlogStore;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -53,7 +53,7 @@ final class RelayProcess {
 
     final RelayMachine machine;
     final BinlogStore store;
-    final Syncer syncer;
+    final SyncerControl syncer;
     final SimulatedLoop sourceLoop;
     final Worker writer;
     final Worker repair;
@@ -90,7 +90,8 @@ final class RelayProcess {
                 machine.disk,
                 (endpoint, login) -> SourceLink.connect(scheduler, network, this, endpoint.host()),
                 sessions,
-                0); // These files are too short to be kept open.
+                0, // These files are too short to be kept open.
+                null);
         store = core.store();
         syncer = core.syncer();
         dumps = core.dumps();

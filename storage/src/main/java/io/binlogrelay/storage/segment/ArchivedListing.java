@@ -19,6 +19,7 @@ final class ArchivedListing {
 
     final List<Segment> segments;
     final List<Segment> damaged = new ArrayList<>();
+    final List<Segment> aside = new ArrayList<>();
     final List<Generation> generations = new ArrayList<>();
     private final List<SegmentState> states;
 
@@ -49,6 +50,9 @@ final class ArchivedListing {
             bytesBefore[i + 1] = bytesBefore[i] + states.get(i).size();
             if (states.get(i).damage() != null) {
                 damaged.add(segment);
+            }
+            if (states.get(i).place() == Place.ASIDE) {
+                aside.add(segment);
             }
             if (i == 0 || !segments.get(i - 1).generation().equals(segment.generation())) {
                 generations.add(segment.generation());

@@ -202,9 +202,18 @@ public final class Catalog {
         move(segment, state -> marked(state, repairsBefore, fault));
     }
 
-    /** The source cannot supply the file again. Ignored unless it awaits a repair. */
-    public void lost(Segment segment) {
-        move(segment, state -> state.awaitsRepair() ? state.lost() : null);
+    /** The source cannot supply the files again. Ignores those that do not await a repair. */
+    public void lost(List<Segment> segments) {
+        change(old -> {
+            Map<Segment, SegmentState> lost = new HashMap<>();
+            for (Segment segment : segments) {
+                SegmentState state = old.stateOf(segment);
+                if (state != null && state.awaitsRepair()) {
+                    lost.put(segment, state.lost());
+                }
+            }
+            return lost.isEmpty() ? old : old.with(old.oldest(), lost, old.beforeHistory());
+        });
     }
 
     /** The disk has read all of a damaged file up to where it ended a moment ago, and it is sound. */

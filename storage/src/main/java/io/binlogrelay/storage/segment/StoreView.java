@@ -81,6 +81,11 @@ public final class StoreView {
         return Collections.unmodifiableList(listing.archived().segments);
     }
 
+    /** The segments that are {@link Place#ASIDE}, oldest first. */
+    public List<Segment> aside() {
+        return Collections.unmodifiableList(listing.archived().aside);
+    }
+
     /** The segments that await a repair or are lost, oldest first. */
     public List<Segment> damaged() {
         return listing.damaged();

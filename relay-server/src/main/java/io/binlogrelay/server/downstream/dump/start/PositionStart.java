@@ -8,7 +8,6 @@ import io.binlogrelay.server.filter.StandIn;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.LongReadException;
-import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.lookup.Placement;
 import io.binlogrelay.storage.lookup.Placements;
 import io.binlogrelay.storage.segment.Segment;
@@ -23,14 +22,14 @@ import java.util.function.Consumer;
 /** Puts together the start of a dump by file and position. Instance methods wait for the disk. */
 public final class PositionStart {
     private final SegmentReader reader;
-    private final Lookup lookup;
+
     private final Placements placements;
     private final GenerationCrossing crossing;
     private final RelayConfig.MidTransaction mode;
 
     public PositionStart(SegmentReader reader, RelayConfig.MidTransaction mode) {
         this.reader = reader;
-        this.lookup = new Lookup(reader);
+
         this.placements = new Placements(reader);
         this.crossing = new GenerationCrossing(reader);
         this.mode = mode;

@@ -1,0 +1,310 @@
+package io.binlogrelay.server.archive.follow;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.archive.bucket.DamagedObjectException;
+import io.binlogrelay.server.archive.format.ArchiveTip;
+import io.binlogrelay.server.archive.format.ArchivedGeneration;
+import io.binlogrelay.server.archive.format.ArchivedHistory;
+import io.binlogrelay.server.archive.format.BucketContents;
+import io.binlogrelay.server.archive.format.FileKey;
+import io.binlogrelay.server.archive.format.FileRecord;
+import io.binlogrelay.server.archive.format.FileRun;
+import io.binlogrelay.server.archive.format.KeyName;
+import io.binlogrelay.server.archive.format.MismatchException;
+import io.binlogrelay.server.archive.ledger.Lineage;
+import io.binlogrelay.server.archive.object.Trailer;
+import io.binlogrelay.server.archive.work.ArchiveContext;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.IOException;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One pass that appends all that the bucket has beyond the store's end. The store's writer thread only; it waits for the bucket.
+ *
+ * <p>The histories are read after the listing. A relay writes its history before the data, so they then explain all that was
+ * listed.
+ */
+final class CatchUp {
+    private final ArchiveContext context;
+    private final BucketContents contents;
+    private final BinlogStore store;
+    private final ArchiveAppender appender;
+    private final Lineage lineage;
+    private final List<FileKey> parts;
+    private List<FileKey> records = List.of();
+    private List<ArchivedHistory> histories = List.of();
+    private @Nullable Succession leader;
+    private @Nullable String obstacle;
+
+    /** @param thorough false to ask for more than the parts only if those show a later file */
+    CatchUp(ArchiveContext context, ArchiveAppender appender, Lineage lineage, boolean thorough) throws IOException {
+        this.context = context;
+        this.contents = context.contents();
+        this.store = context.store();
+        this.appender = appender;
+        this.lineage = lineage;
+        KeyName active = KeyName.of(store.view().active().name());
+        parts = contents.listFrom(FileKey.Kind.PARTS, lineage.origin(), active);
+        if (thorough || parts.stream().anyMatch(part -> active.isBefore(part.file()))) {
+            records = contents.listSomeFrom(FileKey.Kind.RECORDS, lineage.origin(), active)
+                    .keys();
+            histories = contents.histories();
+        }
+    }
+
+    /** Why the store cannot get to something that the bucket has; null if nothing is in the way. */
+    @Nullable
+    String obstacle() {
+        return obstacle;
+    }
+
+    /** Returns whether the store has grown. Another pass may then get further. */
+    boolean run() throws IOException {
+        Position start = store.view().end();
+        leader = histories.stream()
+                .filter(history -> history.serverId() == context.ledger().followed())
+                .map(history -> Succession.of(history, store.view(), lineage))
+                .findFirst()
+                .orElse(null);
+        takeOverSettings();
+        Generation generation = store.view().active().generation();
+        do {
+            Segment active = store.view().active();
+            FileSources sources = FileSources.among(lineage.origin(), KeyName.of(active.name()), records, parts);
+            FileRecord closing = closingRecord(sources);
+            if (closing != null && closing.size() < active.size()) {
+                throw new MismatchException(
+                        "the store has %d bytes of %s, and its source closed it at %d, having lost the rest in a crash. Empty data_dir"
+                                .formatted(active.size(), active, closing.size()));
+            }
+            long limit = closing != null ? closing.size() : Long.MAX_VALUE;
+            appender.extend(sources, Math.min(limit, limitOf(active.name())));
+            if (!nextFile(closing) && !nextGeneration()) {
+                noteObstacle(sources);
+                break;
+            }
+        } while (store.view().active().generation().equals(generation));
+        return !Objects.equals(start, store.view().end());
+    }
+
+    /** The history's end of a file that the store has already passed is no limit. */
+    private long limitOf(String file) {
+        long limit = leader == null ? Long.MAX_VALUE : leader.limitOf(file);
+        Position end = store.view().originEnd();
+        return file.equals(end.file()) && end.offset() > limit ? end.offset() : limit;
+    }
+
+    private @Nullable FileRecord closingRecord(FileSources sources) throws IOException {
+        for (FileKey key : sources.records()) {
+            try {
+                FileRecord record = context.rejections().isRejected(key.key()) ? null : contents.record(key);
+                if (record != null && record.isWhole()) {
+                    return record;
+                }
+            } catch (DamagedObjectException e) {
+                context.rejections().reject(key.key(), e);
+            }
+        }
+        return null;
+    }
+
+    private boolean nextFile(@Nullable FileRecord closing) throws IOException {
+        Position end = store.view().originEnd();
+        if (histories.isEmpty() || (leader != null && leader.next() != null && !leader.isAhead(end))) {
+            return false;
+        }
+        // Any of these shows that the active file is complete, and names the next.
+        Set<String> named = new LinkedHashSet<>();
+        FileRun run = leader == null ? null : leader.runOf(end.file());
+        if (leader != null && run != null && end.file().equals(run.lastFile()) && end.offset() == run.lastSize()) {
+            List<FileRun> runs = requireNonNull(leader.current()).runs();
+            runs.stream().skip(runs.indexOf(run) + 1L).limit(1).forEach(next -> named.add(next.firstFile()));
+        }
+        if (closing != null && closing.size() == end.offset() && closing.nextFile() != null) {
+            named.add(closing.nextFile());
+        }
+        Optional.ofNullable(requireNonNull(store.view().active().activeIndex())
+                        .ending()
+                        .rotatesTo())
+                .filter(name -> FileName.parse(name) != null)
+                .ifPresent(named::add);
+        KeyName active = KeyName.of(end.file());
+        for (String name : named) {
+            KeyName next = KeyName.of(name);
+            FileSources sources = next.base().equals(active.base())
+                    ? FileSources.among(lineage.origin(), next, records, parts)
+                    : FileSources.list(contents, lineage.origin(), name);
+            if (appender.begin(sources, limitOf(name), this::beginFile)) {
+                return true;
+            }
+        }
+        // After a crash of the source, only the next file's link shows it.
+        FileKey later = Stream.concat(records.stream(), parts.stream())
+                .filter(key -> active.isBefore(key.file()))
+                .min(Comparator.comparingLong(key -> key.file().number()))
+                .orElse(null);
+        if (later == null) {
+            return false;
+        }
+        String name = requireNonNull(FileName.parse(end.file()))
+                .withNumber(later.file().number());
+        return appender.begin(
+                FileSources.among(lineage.origin(), later.file(), records, parts),
+                limitOf(name),
+                first -> end.equals(first.link().previousEnd()) && beginFile(first));
+    }
+
+    private boolean beginFile(Trailer first) throws IOException {
+        store.writer().beginFile(first.file(), true);
+        return true;
+    }
+
+    private boolean nextGeneration() throws IOException {
+        if (leader != null && leader.next() != null && cross(leader, true)) {
+            return true;
+        }
+        // The relay whose history the store has followed may have died, and another one failed over.
+        for (ArchivedHistory history :
+                context.config().get().history() == null ? histories : List.<ArchivedHistory>of()) {
+            Succession other = Succession.of(history, store.view(), lineage);
+            if (history.serverId() != context.ledger().followed() && other.next() != null && cross(other, false)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private boolean cross(Succession succession, boolean followed) throws IOException {
+        StoreView view = store.view();
+        ArchivedGeneration next = requireNonNull(succession.next());
+        boolean continuous = next.breaks() == lineage.breaks();
+        if (succession.isAhead(view.originEnd())) {
+            obstacle = followed || obstacle == null
+                    ? "the archive lacks the end of generation %d, after %s"
+                            .formatted(view.active().generation().number(), view.end())
+                    : obstacle;
+            return false;
+        }
+        // Without GTIDs, only the place shows that nothing is left out or repeated.
+        boolean exact = succession.endsAt(view.originEnd());
+        if (continuous
+                && !(exact && (followed || !view.active().generation().hasGtidModeOn()))
+                && !goesFurther(succession, followed)) {
+            return false;
+        }
+        int number = Math.max(next.number(), view.active().generation().number() + 1);
+        String file = next.runs().get(0).firstFile();
+        long limit = new Succession(
+                        succession.history(), succession.history().generations().indexOf(next), null)
+                .limitOf(file);
+        try {
+            return appender.begin(FileSources.list(contents, next.origin(), file), limit, first -> {
+                store.writer()
+                        .beginGeneration(
+                                number,
+                                next.manifest().after(view.handoverTo(number, continuous)),
+                                next.variables(),
+                                file);
+                return true;
+            });
+        } finally {
+            // The generation exists once its head is stored, even if the rest of that object has failed.
+            if (store.view().generation(number) != null) {
+                context.ledger().assign(number, Lineage.of(next));
+                context.ledger().follow(succession.history().serverId());
+                context.ledger().trySave();
+                context.operatorLog()
+                        .info("Generation %d begins with %s, as in the history of server_id %d"
+                                .formatted(
+                                        number,
+                                        store.view().active(),
+                                        succession.history().serverId()));
+            }
+        }
+    }
+
+    /** Whether that history has all that the store has, and is not merely an outdated one. */
+    private boolean goesFurther(Succession succession, boolean followed) throws IOException {
+        StoreView view = store.view();
+        ArchivedHistory history = succession.history();
+        ArchivedGeneration next = requireNonNull(succession.next());
+        if (!view.active().generation().hasGtidModeOn()) {
+            return false;
+        }
+        List<ArchivedGeneration> unbroken = history.generations().stream()
+                .filter(each -> each.breaks() <= lineage.breaks())
+                .toList();
+        ArchiveTip tip = ArchiveTip.of(
+                contents,
+                new ArchivedHistory(history.serverId(), history.revision(), history.written(), null, null, unbroken));
+        if (tip == null || tip.inGeneration().number() < next.number()) {
+            return false;
+        }
+        GtidSet lacking = view.executed().minus(tip.executed());
+        boolean hasMore =
+                !view.executed().containsAll(tip.executed()) || history.newest().breaks() > lineage.breaks();
+        if (!lacking.isEmpty() && hasMore) {
+            obstacle =
+                    "the history of server_id %d goes on in %s, which lacks this store's %s. To give those up, empty data_dir and set archive.history"
+                            .formatted(history.serverId(), next.origin(), lacking);
+        }
+        return lacking.isEmpty() && (hasMore || followed);
+    }
+
+    /** Variables and unlogged GTIDs come from the histories that go on in the store's generation. */
+    private void takeOverSettings() throws IOException {
+        StoreView view = store.view();
+        ArchivedGeneration newest = histories.stream()
+                .sorted(Comparator.comparingLong(ArchivedHistory::written).reversed())
+                .map(history -> Succession.of(history, view, lineage).current())
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
+        if (newest != null) {
+            Manifest mine = view.manifest(view.active().generation());
+            Manifest theirs = newest.manifest();
+            // A relay that began at a later file calls unlogged what this store is still to get.
+            boolean beganLater = KeyName.of(view.active().name())
+                    .isBefore(newest.runs().get(0).first());
+            GtidSet logged = requireNonNull(view.active().activeIndex()).logged();
+            store.writer()
+                    .saveSource(
+                            (beganLater ? mine : mine.withPurgedOf(theirs, logged)).describedBy(theirs),
+                            newest.variables());
+        }
+    }
+
+    private void noteObstacle(FileSources sources) throws IOException {
+        KeyName active = sources.name();
+        Position end = requireNonNull(store.view().end());
+        boolean leaves = leader != null
+                && leader.next() != null
+                && !leader.isAhead(store.view().originEnd());
+        boolean more = Stream.concat(records.stream(), parts.stream())
+                .anyMatch(
+                        key -> active.isBefore(key.file()) || (key.file().equals(active) && key.end() > end.offset()));
+        if (obstacle != null || !more || leaves) {
+            return;
+        }
+        if (contents.floors().hasExpired(lineage.origin(), active)) {
+            throw new MismatchException("the archive's files after " + end + " have expired. Empty data_dir");
+        }
+        obstacle = "the archive has later bytes, but %s. If no relay fills that in, empty data_dir to go on beyond it"
+                .formatted(appender.damage() != null ? appender.damage() : "lacks those after " + end);
+    }
+}

@@ -1,0 +1,276 @@
+package io.binlogrelay.server.archive.ledger;
+
+import io.binlogrelay.server.archive.format.FileRecord;
+import io.binlogrelay.server.archive.format.SealedJson;
+import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Place;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.Closeable;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The file {@code archive/ledger}: a {@link LedgerEntry} and a record for each closed file, of which a later one replaces an
+ * earlier. Each is its length, a CRC-32C, the entry and the record's JSON. Reading ends at the first that is not sound.
+ *
+ * <p>Thread-safe. {@link #find} never waits; the other methods wait for the disk.
+ */
+public final class FileLedger implements Closeable {
+    private static final int MAGIC = 0x4252_4c31;
+    private static final int HEAD_BYTES = 8;
+    private static final int MAX_ENTRY_BYTES = 64 << 20;
+    private static final int BUFFER_BYTES = 1 << 20;
+
+    /** Fewer outdated entries are not worth a new file. */
+    private static final int MIN_OUTDATED = 1000;
+
+    private record Key(int generation, String file) {}
+
+    /** @param bytes the entry with its head, if that could not be written; then {@code offset} means nothing */
+    private record Kept(LedgerEntry entry, long offset, int length, byte @Nullable [] bytes) {}
+
+    private final Disk disk;
+    private final Path path;
+    private final boolean writable;
+    private final Map<Key, Kept> entries = new ConcurrentHashMap<>();
+    private Disk.@Nullable File file;
+    private @Nullable LedgerEntry last;
+    private long end;
+    private int written;
+
+    /** @param writable false for a command, which keeps what it adds in memory */
+    FileLedger(Disk disk, Path path, boolean writable) {
+        this.disk = disk;
+        this.path = path;
+        this.writable = writable;
+    }
+
+    public @Nullable LedgerEntry find(Segment segment) {
+        return find(segment.generation().number(), segment.name());
+    }
+
+    public @Nullable LedgerEntry find(int generation, String name) {
+        Kept kept = entries.get(new Key(generation, name));
+        return kept == null ? null : kept.entry();
+    }
+
+    /** Whether the file is closed, and has a record of its size. Never waits. */
+    public boolean hasRecord(Segment segment) {
+        LedgerEntry entry = find(segment);
+        return entry != null
+                && entry.isRecorded()
+                && (segment.endsAt(entry.size()) || (segment.size() == 0 && segment.place() == Place.MISSING));
+    }
+
+    /** Null if the file has none, or if the disk has spoilt it; it then has none from now on. */
+    public synchronized @Nullable FileRecord record(Segment segment) throws IOException {
+        Key key = new Key(segment.generation().number(), segment.name());
+        Kept kept = entries.get(key);
+        if (kept == null || !kept.entry().isRecorded()) {
+            return null;
+        }
+        byte[] bytes = bytesOf(kept);
+        FileRecord record = null;
+        if (isSound(bytes, 0, bytes.length)) {
+            DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes, HEAD_BYTES, bytes.length));
+            LedgerEntry.readFrom(in);
+            record = SealedJson.decode(in.readAllBytes(), FileRecord.class);
+        }
+        if (record == null) {
+            entries.remove(key);
+        }
+        return record;
+    }
+
+    public void put(int generation, FileRecord record) throws IOException {
+        append(LedgerEntry.of(generation, record), SealedJson.encode(record));
+    }
+
+    /** Notes the size and the link of a closed file, and that it has no record, or no longer. */
+    public void putGap(Segment segment) throws IOException {
+        append(LedgerEntry.ofGap(segment), new byte[0]);
+    }
+
+    public synchronized void sync() throws IOException {
+        if (writable && file != null) {
+            file.sync();
+        }
+    }
+
+    /** Forgets the files that the view no longer lists, and makes the file smaller once that is worth it. */
+    public synchronized void keepOnly(Supplier<StoreView> store) throws IOException {
+        StoreView view = store.get();
+        entries.keySet().removeIf(key -> {
+            Generation generation = view.generation(key.generation());
+            return generation == null || view.find(generation.servedName(key.file())) == null;
+        });
+        if (writable && written > 2L * entries.size() + MIN_OUTDATED) {
+            compact();
+        }
+    }
+
+    synchronized void clear() throws IOException {
+        close();
+        entries.clear();
+        end = 0;
+        written = 0;
+        if (writable) {
+            disk.delete(path);
+        }
+    }
+
+    /** A file that is missing or unreadable counts as ending there. */
+    synchronized void load() throws IOException {
+        try {
+            long size = disk.size(path);
+            ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES);
+            if (size < Integer.BYTES
+                    || opened().read(0, buffer.limit(Integer.BYTES)) < Integer.BYTES
+                    || buffer.getInt(0) != MAGIC) {
+                return;
+            }
+            end = Integer.BYTES;
+            for (int wanted = HEAD_BYTES; end + wanted <= size && wanted <= MAX_ENTRY_BYTES; ) {
+                buffer = wanted > buffer.capacity() ? ByteBuffer.allocate(wanted) : buffer.clear();
+                int count = opened().read(end, buffer);
+                wanted = count < wanted ? Integer.MAX_VALUE : loadFrom(buffer, count);
+            }
+        } catch (IOException e) {
+            // The files that it would have listed are gaps until the bucket has been asked for their records.
+            close();
+        }
+    }
+
+    /** Returns how many bytes the next entry needs; the largest number if it is not sound. */
+    private int loadFrom(ByteBuffer buffer, int count) throws IOException {
+        for (int at = 0; ; ) {
+            int length = count - at < HEAD_BYTES ? HEAD_BYTES : buffer.getInt(at);
+            if (length < HEAD_BYTES || (length <= count - at && !isSound(buffer.array(), at, length))) {
+                return Integer.MAX_VALUE;
+            }
+            if (length > count - at) {
+                return length;
+            }
+            keep(
+                    LedgerEntry.readFrom(
+                            new DataInputStream(new ByteArrayInputStream(buffer.array(), at + HEAD_BYTES, length))),
+                    length,
+                    null);
+            at += length;
+        }
+    }
+
+    @Override
+    public synchronized void close() throws IOException {
+        Disk.File open = file;
+        file = null;
+        if (open != null) {
+            open.close();
+        }
+    }
+
+    private synchronized void append(LedgerEntry entry, byte[] record) throws IOException {
+        ByteArrayOutputStream out = new ByteArrayOutputStream(record.length + 256);
+        out.write(new byte[HEAD_BYTES]);
+        entry.writeTo(new DataOutputStream(out));
+        out.write(record);
+        byte[] bytes = out.toByteArray();
+        ByteBuffer.wrap(bytes).putInt(bytes.length).putInt(crcOf(bytes, 0, bytes.length));
+        if (!writable) {
+            keep(entry, bytes.length, bytes);
+            return;
+        }
+        try {
+            if (file == null || end == 0) {
+                begin();
+            }
+            opened().write(end, bytes, 0, bytes.length);
+            keep(entry, bytes.length, null);
+        } catch (IOException e) {
+            // A full disk is freed by removing archived files, so the archive must go on. A restart asks the bucket.
+            keep(entry, bytes.length, bytes);
+        }
+    }
+
+    private void begin() throws IOException {
+        disk.createFolder(path.resolveSibling(""));
+        if (end == 0) {
+            opened().truncate(0);
+            opened().write(0, ByteBuffer.allocate(Integer.BYTES).putInt(MAGIC).array(), 0, Integer.BYTES);
+            disk.syncFolder(path.resolveSibling(""));
+            end = Integer.BYTES;
+        }
+    }
+
+    private void keep(LedgerEntry entry, int length, byte @Nullable [] unwritten) {
+        LedgerEntry shared = entry.sharingWith(last);
+        last = shared;
+        entries.put(new Key(shared.generation(), shared.file()), new Kept(shared, end, length, unwritten));
+        if (unwritten == null) {
+            end += length;
+            written++;
+        }
+    }
+
+    private void compact() throws IOException {
+        Path temporary = path.resolveSibling(path.getFileName() + ".tmp");
+        Map<Key, Kept> moved = new HashMap<>();
+        long offset = Integer.BYTES;
+        try (Disk.File out = disk.openToWrite(temporary)) {
+            out.truncate(0);
+            out.write(0, ByteBuffer.allocate(Integer.BYTES).putInt(MAGIC).array(), 0, Integer.BYTES);
+            for (Kept kept : entries.values().stream()
+                    .sorted(Comparator.comparingLong(Kept::offset))
+                    .toList()) {
+                out.write(offset, bytesOf(kept), 0, kept.length());
+                moved.put(
+                        new Key(kept.entry().generation(), kept.entry().file()),
+                        new Kept(kept.entry(), offset, kept.length(), null));
+                offset += kept.length();
+            }
+            out.sync();
+        }
+        close();
+        disk.rename(temporary, path);
+        entries.putAll(moved);
+        end = offset;
+        written = moved.size();
+        disk.syncFolder(path.resolveSibling(""));
+    }
+
+    private byte[] bytesOf(Kept kept) throws IOException {
+        byte[] bytes = kept.bytes();
+        if (bytes == null) {
+            bytes = new byte[kept.length()];
+            opened().read(kept.offset(), bytes, 0, bytes.length);
+        }
+        return bytes;
+    }
+
+    private Disk.File opened() throws IOException {
+        file = file != null ? file : writable ? disk.openToWrite(path) : disk.openToRead(path);
+        return file;
+    }
+
+    private static boolean isSound(byte[] bytes, int at, int length) {
+        return length > HEAD_BYTES && ByteBuffer.wrap(bytes).getInt(at + Integer.BYTES) == crcOf(bytes, at, length);
+    }
+
+    private static int crcOf(byte[] bytes, int at, int length) {
+        return Block.crcOf(ByteBuffer.wrap(bytes, at + HEAD_BYTES, length - HEAD_BYTES));
+    }
+}

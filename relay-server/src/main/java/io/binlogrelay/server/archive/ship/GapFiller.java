@@ -1,0 +1,144 @@
+package io.binlogrelay.server.archive.ship;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.server.archive.bucket.DamagedObjectException;
+import io.binlogrelay.server.archive.format.FileRecord;
+import io.binlogrelay.server.archive.format.FileRun;
+import io.binlogrelay.server.archive.format.KeyName;
+import io.binlogrelay.server.archive.format.RecordSearch;
+import io.binlogrelay.server.archive.format.WholeCheck;
+import io.binlogrelay.server.archive.ledger.LedgerEntry;
+import io.binlogrelay.server.archive.work.ArchiveContext;
+import io.binlogrelay.storage.segment.ArchivedFile;
+import io.binlogrelay.storage.segment.Place;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentLink;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Looks for records of the listed files that have no sound copy: another relay may have archived them. New gaps are looked at
+ * at once, and the others in turn, one for each poll. For the rounds of one {@link Routine}, unless a method says otherwise.
+ */
+final class GapFiller {
+    private final ArchiveContext context;
+    private final RecordSearch search;
+    private final boolean fetchesAgain;
+    private volatile Set<Segment> looked = Set.of();
+    private long lookedAt;
+    private int turn;
+
+    /** @param fetchesAgain whether the source is asked for what the bucket lacks. If not, such a file counts as lost */
+    GapFiller(ArchiveContext context, boolean fetchesAgain) {
+        this.context = context;
+        this.search = new RecordSearch(context.contents(), context.fetchers());
+        this.fetchesAgain = fetchesAgain;
+    }
+
+    /** Whether the bucket has been asked about each gap of the view. Any thread. */
+    boolean hasLookedAtAll(StoreView view) {
+        Set<Segment> known = looked;
+        return view.damaged().stream().allMatch(file -> file.place().isOnDisk() || known.contains(file));
+    }
+
+    void round(StoreView view) throws IOException {
+        List<Segment> lacking = view.damaged().stream()
+                .filter(file -> file.place() != Place.LOCAL)
+                .toList();
+        List<List<Segment>> gaps = gapsOf(lacking);
+        boolean due = !gaps.isEmpty() && context.hasPassed(context.pollPeriod(), lookedAt);
+        int inTurn = due ? Math.floorMod(turn++, gaps.size()) : -1;
+        for (int i = 0; i < gaps.size(); i++) {
+            if (i == inTurn || !looked.containsAll(gaps.get(i))) {
+                fill(gaps.get(i));
+                lookedAt = context.now();
+            }
+        }
+        looked = Set.copyOf(lacking);
+        if (!fetchesAgain) {
+            context.store()
+                    .repairs()
+                    .giveUp(lacking.stream().filter(Segment::awaitsRepair).toList());
+        }
+    }
+
+    private void fill(List<Segment> gap) throws IOException {
+        Segment first = gap.get(0);
+        Segment last = gap.get(gap.size() - 1);
+        Map<String, Segment> byName = new HashMap<>();
+        gap.forEach(file -> byName.put(file.name(), file));
+        Map<Segment, ArchivedFile> found = new HashMap<>();
+        search.find(
+                context.originOf(first),
+                new FileRun(first.name(), last.name(), last.size()),
+                context.contents().serverId(),
+                this::isUsable,
+                record -> {
+                    Segment file = byName.get(record.file());
+                    if (file != null && isOf(file, record)) {
+                        context.ledger().files().put(file.generation().number(), record);
+                        LedgerEntry entry =
+                                requireNonNull(context.ledger().files().find(file));
+                        found.put(
+                                file,
+                                new ArchivedFile(
+                                        file.generation(),
+                                        file.name(),
+                                        file.link() == null ? entry.link() : null,
+                                        record.size(),
+                                        Place.ARCHIVE));
+                    }
+                });
+        if (!found.isEmpty()) {
+            context.ledger().files().sync();
+            context.store().archiveMoves().nowArchived(found);
+            context.operatorLog()
+                    .info("The archive has %d of the %d files from %s to %s after all"
+                            .formatted(found.size(), gap.size(), first, last));
+        }
+    }
+
+    private static boolean isOf(Segment file, FileRecord record) {
+        SegmentLink link = file.link();
+        return (file.size() == 0 || file.size() == record.size())
+                && (link == null || link.begun().getEpochSecond() == record.begun());
+    }
+
+    private boolean isUsable(FileRecord record) throws IOException {
+        if (context.rejections().isRejected(record.object())) {
+            return false;
+        }
+        try {
+            if (context.rejections().wasEverRejected(record.object())) {
+                WholeCheck.of(context.contents().open(record), count -> {});
+            }
+            return true;
+        } catch (DamagedObjectException e) {
+            context.rejections().reject(record.object(), e);
+            return false;
+        }
+    }
+
+    /** Each is files of one run that follow each other. */
+    private static List<List<Segment>> gapsOf(List<Segment> files) {
+        List<List<Segment>> gaps = new ArrayList<>();
+        Segment before = null;
+        for (Segment file : files) {
+            if (before == null
+                    || !file.equals(before.next())
+                    || before.endsGeneration()
+                    || !KeyName.of(before.name()).isBefore(KeyName.of(file.name()))) {
+                gaps.add(new ArrayList<>());
+            }
+            gaps.get(gaps.size() - 1).add(file);
+            before = file;
+        }
+        return gaps;
+    }
+}

@@ -1,0 +1,107 @@
+package io.binlogrelay.server.archive.ship;
+
+import io.binlogrelay.server.archive.bucket.BucketException;
+import io.binlogrelay.server.archive.bucket.DamagedObjectException;
+import io.binlogrelay.server.archive.format.BucketContents;
+import io.binlogrelay.server.archive.format.FileKey;
+import io.binlogrelay.server.archive.format.FileRecord;
+import io.binlogrelay.server.archive.format.RunningHash;
+import io.binlogrelay.server.archive.format.WholeCheck;
+import io.binlogrelay.server.archive.object.ObjectWriter;
+import io.binlogrelay.server.archive.object.StoredObject;
+import io.binlogrelay.server.archive.object.Trailer;
+import io.binlogrelay.server.archive.work.ArchiveContext;
+import io.binlogrelay.server.config.ArchiveConfig;
+import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.Segment;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/** Sends ranges of stored files to the bucket. Thread-safe; it waits for the disk and the bucket. */
+final class Uploads {
+    private final ArchiveContext context;
+
+    Uploads(ArchiveContext context) {
+        this.context = context;
+    }
+
+    /**
+     * The part ends where the index does.
+     *
+     * @param hash of that file, at the part's start or before it; it is left at the end
+     */
+    FileKey part(Segment file, FileIndex index, long start, RunningHash hash) throws IOException {
+        String origin = context.originOf(file);
+        String startHash = hash.upTo(file, index, start);
+        try (ObjectWriter object = context.contents().newPart(origin, file.name(), start, index.end())) {
+            String endHash = hash.upTo(file, index, index.end(), object::add);
+            return BucketContents.keyOf(
+                    object.finish(trailer(origin, file, index, start, startHash, endHash, null)),
+                    context.clock().instant());
+        }
+    }
+
+    /** Reads the part back, which checks each frame. A part that replaces others must be sound before they go. */
+    void check(FileKey part) throws IOException {
+        try {
+            context.contents().open(part).stream(part.start(), (bytes, from, length) -> {});
+        } catch (DamagedObjectException e) {
+            context.contents().bucket().delete(part.key());
+            throw notAsWritten(e);
+        }
+    }
+
+    /** Uploads a closed file, reads it back, and writes its record. */
+    FileRecord whole(Segment file) throws IOException {
+        String origin = context.originOf(file);
+        FileIndex index = context.store().reader().wholeIndex(file);
+        RunningHash hash = new RunningHash(context.store().reader());
+        String startHash = hash.value();
+        boolean compress = context.config().get().compression() == ArchiveConfig.Compression.ZSTD;
+        StoredObject stored;
+        try (ObjectWriter object = context.contents().newFile(origin, file.name(), index.end(), compress)) {
+            String endHash = hash.upTo(file, index, index.end(), object::add);
+            stored = object.finish(trailer(origin, file, index, 0, startHash, endHash, index));
+        }
+        long writer = context.contents().serverId();
+        long earliestMicros;
+        try {
+            earliestMicros = WholeCheck.of(
+                    context.contents().open(FileRecord.of(origin, file, index, hash.value(), stored, 0, writer)),
+                    count -> {});
+        } catch (DamagedObjectException e) {
+            context.contents().bucket().delete(stored.key());
+            throw notAsWritten(e);
+        }
+        FileRecord record = FileRecord.of(origin, file, index, hash.value(), stored, earliestMicros, writer);
+        context.contents().write(record);
+        return record;
+    }
+
+    private static BucketException notAsWritten(DamagedObjectException damage) {
+        return new BucketException(
+                "an object did not come back as it was written: " + damage.getMessage() + ". Check the storage server",
+                damage);
+    }
+
+    private static Trailer trailer(
+            String origin,
+            Segment file,
+            FileIndex index,
+            long start,
+            String startHash,
+            String endHash,
+            @Nullable FileIndex kept) {
+        return new Trailer(
+                origin,
+                file.name(),
+                FileRecord.linkOf(file, index),
+                start,
+                index.end(),
+                startHash,
+                endHash,
+                RunningHash.ofHead(index),
+                index.logged(),
+                kept);
+    }
+}
