@@ -1,0 +1,160 @@
+package io.binlogrelay.it.http;
+
+import static io.binlogrelay.it.http.MonitoringIT.matches;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import io.binlogrelay.it.fixture.Folders;
+import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.ObjectStore;
+import io.binlogrelay.it.fixture.Relay;
+import io.binlogrelay.it.fixture.Sql;
+import io.binlogrelay.it.proxy.BucketProxy;
+import io.binlogrelay.it.proxy.FaultProxy;
+import io.binlogrelay.it.wire.Position;
+import io.binlogrelay.it.workload.RowWriter;
+import java.io.IOException;
+import java.nio.file.Files;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.TestMethodOrder;
+
+/** A relay with an archive, as an operator sees it. Each test leaves the stage for the next. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class ArchiveMonitoringIT {
+    @AutoClose
+    private final Lab lab = new Lab();
+
+    private final Mysql source = lab.source();
+    private final ObjectStore bucket = lab.bucket();
+    private final BucketProxy bucketLink = lab.proxy(bucket);
+    private final FaultProxy sourceLink = lab.proxy(source);
+    private final Relay relay = lab.relay(sourceLink.port()).archive(bucket, bucketLink.port());
+    private final Browser browser = lab.own(new Browser(lab));
+
+    ArchiveMonitoringIT() throws IOException {}
+
+    @Test
+    @Order(1)
+    void showsWhatIsLocalAndWhatIsArchived() {
+        RowWriter.write(source, 3);
+        source.rotate();
+        relay.start().awaitCaughtUp(source);
+        awaitArchived();
+        try (Sql admin = relay.connect()) {
+            lab.await("the first file to leave the disk", () -> {
+                admin.exec("PURGE BINARY LOGS TO '" + source.position().file() + "'");
+                return metric("archive_files") == 1;
+            });
+            assertThat(admin.rows("SHOW BINARY LOGS")).hasSize(2);
+            assertThat(admin.rows("SHOW STATUS LIKE 'Relay_archive_state'").get(0))
+                    .containsEntry("Value", "shipping");
+        }
+
+        assertThat(metric("store_files")).isEqualTo(1);
+        assertThat(metric("store_size_bytes"))
+                .isEqualTo((double) source.position().offset());
+        assertThat(metric("archive_size_bytes"))
+                .isEqualTo((double) source.binlog("binlog.000001").toFile().length());
+        assertThat(relay.cliWithConfig("status").orFail())
+                .containsSubsequence("shipping", "from binlog.000001", "1 file", "only in the archive");
+        browser.open(relay);
+        assertThat(browser.texts("#archive-state")).containsExactly("shipping");
+        assertThat(browser.texts("#range .archived")).hasSize(1);
+        assertThat(browser.texts("#range .unshipped, #notices p")).isEmpty();
+    }
+
+    @Test
+    @Order(2)
+    void aRelayWithNoSourceShowsTheArchiveAsItsSource() {
+        Relay follower = lab.relay().archive(bucket).start();
+        follower.awaitSyncer("streaming");
+
+        assertThat(follower.cliWithConfig("status").orFail())
+                .containsPattern("Source +s3://\\S+, streaming")
+                .contains("following");
+        browser.open(follower);
+        assertThat(browser.texts("#source-state, #archive-state")).containsExactly("streaming", "following");
+        assertThat(browser.texts("#legend .unshipped, #notices p")).isEmpty();
+        assertThat(browser.complaints()).isEmpty();
+        browser.open(relay);
+        follower.stop();
+    }
+
+    @Test
+    @Order(3)
+    void lagRisesWhileTheBucketDenies() {
+        bucketLink.deny();
+        source.exec("CREATE DATABASE unshipped");
+        relay.awaitCaughtUp(source);
+
+        lab.await("the lag to rise", () -> metric("archive_lag_seconds") >= 1);
+        assertThat(metric("archive_lag_bytes"))
+                .isEqualTo((double) (source.position().offset()
+                        - archive().getAsJsonObject("end").get("position").getAsLong()));
+        browser.awaitText("#notices", "The archive is trying again");
+        assertThat(browser.texts("#range .unshipped")).hasSize(1);
+    }
+
+    @Test
+    @Order(4)
+    void minFreeDiskLeavesAGap() {
+        source.rotate();
+        relay.awaitCaughtUp(source);
+        // Or the source would fill the gap at once.
+        sourceLink.refuse();
+        relay.set("retention.min_free_disk", "1000000 TiB").reloadAndWait();
+
+        lab.await("the gap", () -> metric("archive_missing_files") == 1);
+        assertThat(metric("store_damaged_files") + metric("archive_damaged_files"))
+                .isZero();
+        assertThat(relay.cliWithConfig("status").out()).containsPattern("Gap +binlog.000002: ");
+        browser.awaitText("#notices", "neither on the disk nor in the archive: binlog.000002");
+        assertThat(browser.texts("#range .gap")).hasSize(1);
+        browser.resize(390, 800);
+        lab.await(
+                "the page to fit",
+                () -> browser.evaluate("document.documentElement.scrollWidth").getAsInt() <= 390);
+        assertThat(browser.complaints()).isEmpty();
+    }
+
+    @Test
+    @Order(5)
+    void theManualNamesWhatIsThere() throws IOException {
+        String manual = Files.readString(Folders.project().resolve("docs/monitoring.md"));
+        String metric = "binlog_relay_archive_\\w+";
+
+        assertThat(matches(relay.http("/metrics").body(), metric)).isEqualTo(matches(manual, metric));
+        assertThat(matches(manual.substring(manual.indexOf("| `archive` |")), "(?<=`)\\w+(?=`)"))
+                .containsAll(matches(archive().toString(), "(?<=\")\\w+(?=\":)"));
+    }
+
+    private void awaitArchived() {
+        Position end = source.position();
+        lab.await(
+                "the archive to reach " + end,
+                () -> archive().get("end") instanceof JsonObject archived
+                        && end.equals(new Position(
+                                archived.get("file").getAsString(),
+                                archived.get("position").getAsLong())));
+        assertThat(metric("archive_lag_bytes")).isZero();
+    }
+
+    private JsonObject archive() {
+        return JsonParser.parseString(relay.http("/status.json").body())
+                .getAsJsonObject()
+                .getAsJsonObject("archive");
+    }
+
+    private double metric(String name) {
+        return Double.parseDouble(matches(relay.http("/metrics").body(), "(?m)(?<=^binlog_relay_" + name + " )\\S+")
+                .iterator()
+                .next());
+    }
+}
