@@ -157,6 +157,11 @@ final class StoreReader implements SegmentReader {
         return fromItsPlace(segment, () -> local.commitTimes(segment), held -> held.commitTimes(segment));
     }
 
+    @Override
+    public boolean isInArchive(Segment segment) {
+        return holding(segment) != null;
+    }
+
     /** Without this, one gap would stop every search for a later time for good. */
     private static long closedNoLaterThan(Segment gap) {
         Segment file = gap.next();

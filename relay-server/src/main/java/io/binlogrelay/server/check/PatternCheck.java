@@ -2,6 +2,7 @@ package io.binlogrelay.server.check;
 
 import io.binlogrelay.server.access.TableName;
 import io.binlogrelay.server.access.TablePattern;
+import io.binlogrelay.server.archive.ledger.LocalLedger;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Units;
@@ -50,7 +51,8 @@ public final class PatternCheck {
                 return judge(
                         entries,
                         TableSearch.run(store, patterns, maxBytes),
-                        store.view().sizeBytes());
+                        store.view().localBytes(),
+                        new LocalLedger(store, disk, config.dataDir(), false).namesEarlierFiles());
             }
         } catch (IOException e) {
             return List.of(CheckResult.warning(
@@ -72,26 +74,25 @@ public final class PatternCheck {
         return entries;
     }
 
-    private static List<CheckResult> judge(List<Entry> entries, TableSearch.Result found, long storedBytes) {
+    private static List<CheckResult> judge(
+            List<Entry> entries, TableSearch.Result found, long storedBytes, boolean moreArchived) {
         if (found.unmatched().isEmpty()) {
             return List.of(CheckResult.ok("each table pattern matches a stored table"));
         }
-        if (!found.sawTable() && !found.cutShort() && found.unreadableFiles() == 0) {
+        if (!found.sawTable() && !found.cutShort() && found.unreadableFiles() == 0 && !moreArchived) {
             return List.of(NOTHING_STORED);
         }
+        String extent = extent(found, storedBytes)
+                + (moreArchived ? "; older files are only in the archive, and were not searched" : "");
         return entries.stream()
                 .filter(entry -> found.unmatched().contains(entry.pattern()))
-                .map(entry -> warning(entry, found, storedBytes))
+                .map(entry -> warning(entry, found, extent))
                 .toList();
     }
 
-    private static CheckResult warning(Entry entry, TableSearch.Result found, long storedBytes) {
+    private static CheckResult warning(Entry entry, TableSearch.Result found, String extent) {
         String text = "%s in %s of account %s matches no stored table (%s)"
-                .formatted(
-                        entry.pattern(),
-                        entry.excludes() ? "exclude_tables" : "tables",
-                        entry.user(),
-                        extent(found, storedBytes));
+                .formatted(entry.pattern(), entry.excludes() ? "exclude_tables" : "tables", entry.user(), extent);
         TableName similar = found.inOtherCase().get(entry.pattern());
         if (similar != null) {
             return CheckResult.warning(

@@ -23,7 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Looks in a store, newest file first, for a table that each pattern matches. Waits for the disk. */
+/** Looks in a store's local files, newest file first, for a table that each pattern matches. Waits for the disk. */
 final class TableSearch {
 
     private static final int MAX_REMEMBERED = 65_536;
@@ -61,7 +61,7 @@ final class TableSearch {
     /** @param maxBytes of events, counting those of a compressed transaction unpacked */
     static Result run(BinlogStore store, Set<TablePattern> patterns, long maxBytes) {
         TableSearch search = new TableSearch(patterns, maxBytes);
-        List<Segment> files = store.view().segments();
+        List<Segment> files = store.view().localSegments();
         int unreadable = 0;
         for (int i = files.size() - 1; i >= 0 && search.goesOn(); i--) {
             try {

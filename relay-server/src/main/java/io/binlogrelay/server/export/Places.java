@@ -6,12 +6,14 @@ import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.server.history.Gap;
 import io.binlogrelay.server.history.History;
 import io.binlogrelay.server.history.Stretch;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.lookup.Placement;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentLink;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.time.Instant;
@@ -133,6 +135,10 @@ public final class Places {
             throw new ExportRefused("The history has a break, and %s is both at %s. Give the position that you mean"
                     .formatted(gtid, copies.stream().map(Places::qualified).collect(Collectors.joining(" and at "))));
         }
+        String hidden = copies.isEmpty() ? Gap.hiding(view, gtid) : null;
+        if (hidden != null) {
+            throw new ExportRefused(hidden);
+        }
         if (copies.isEmpty()) {
             throw new ExportRefused(
                     view.executed().contains(gtid)
@@ -148,6 +154,9 @@ public final class Places {
         long micros = secondStart + time.getNano() / 1000;
         refuseIfOlderThanTheStore(time);
         for (int i = 0; i < stretches.size(); i++) {
+            if (history.reader().commitTimes(stretches.get(i).file()).latestMicros() < secondStart) {
+                continue;
+            }
             Lookup.Found found = new StretchContents(history.reader(), stretches.get(i))
                     .first(
                             summary -> summary.latestMicros() >= secondStart,
@@ -170,8 +179,13 @@ public final class Places {
 
     private void refuseIfOlderThanTheStore(Instant time) throws IOException {
         Segment oldest = stretches.get(0).file();
+        SegmentLink link = oldest.link();
+        if (link == null && oldest.damage() != null && !oldest.place().isOnDisk()) {
+            return;
+        }
         StretchContents contents = new StretchContents(history.reader(), stretches.get(0));
-        Instant begun = contents.head().description().time();
+        Instant begun =
+                link != null ? link.begun() : contents.head().description().time();
         if (time.isBefore(begun)
                 && requireNonNull(FileName.parse(oldest.name())).number() > 1) {
             // A standby's file may hold commits from before it was begun.

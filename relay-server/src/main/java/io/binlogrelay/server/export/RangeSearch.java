@@ -10,6 +10,7 @@ import io.binlogrelay.server.history.History;
 import io.binlogrelay.server.history.Stretch;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.lookup.Lookup;
+import io.binlogrelay.storage.segment.FileFacts;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.StoreView;
@@ -111,7 +112,7 @@ final class RangeSearch {
     private GtidSet executedAt(Place place) throws IOException {
         StretchContents contents = contents(all.get(place.stretch()));
         Manifest manifest = view.manifest(generationOf(place.stretch()));
-        return contents.head()
+        return contents.facts()
                 .previousGtids()
                 .union(contents.inFileBefore(place.offset()))
                 .union(manifest.unlogged().intersection(manifest.inherited()));
@@ -196,10 +197,14 @@ final class RangeSearch {
 
     private void checkNoAnonymous(List<Stretch> range) throws IOException {
         for (int i = range.size() - 1; i >= 0; i--) {
-            Lookup.Found last = contents(range.get(i))
-                    .last(
-                            summary -> summary.anonymous() || has.intersects(summary.gtids()),
-                            head -> head.gtid() == null || has.contains(head.gtid()));
+            StretchContents contents = contents(range.get(i));
+            FileFacts facts = contents.facts();
+            if (!facts.anonymous() && !has.intersects(facts.gtids())) {
+                continue;
+            }
+            Lookup.Found last = contents.last(
+                    summary -> summary.anonymous() || has.intersects(summary.gtids()),
+                    head -> head.gtid() == null || has.contains(head.gtid()));
             if (last != null && last.head().gtid() == null) {
                 throw new ExportRefused(
                         "The transaction at %s:%d has no GTID, so a GTID set cannot say whether the backup has it. Give --after only the backup's FILE:POSITION"
@@ -293,7 +298,7 @@ final class RangeSearch {
         return all.get(stretch).file().generation();
     }
 
-    private StretchContents contents(Stretch stretch) throws IOException {
+    private StretchContents contents(Stretch stretch) {
         return new StretchContents(history.reader(), stretch);
     }
 }

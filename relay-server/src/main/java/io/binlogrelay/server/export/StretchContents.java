@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.binlog.EventView;
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.binlog.TransactionHead;
 import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
@@ -13,6 +14,7 @@ import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.segment.EventCursor;
+import io.binlogrelay.storage.segment.FileFacts;
 import io.binlogrelay.storage.segment.SegmentReader;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -21,20 +23,27 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Says what a stretch holds from its file's index, and reads only the blocks in which the answer lies. */
+/**
+ * Says what a stretch holds from its file's index, and reads only the blocks in which the answer lies. What concerns a
+ * whole file needs no index, which for an archived file would cost a request.
+ */
 final class StretchContents {
     private final SegmentReader reader;
     private final Stretch stretch;
-    private final FileIndex index;
+    private @Nullable FileIndex known;
 
-    StretchContents(SegmentReader reader, Stretch stretch) throws IOException {
+    StretchContents(SegmentReader reader, Stretch stretch) {
         this.reader = reader;
         this.stretch = stretch;
-        this.index = reader.wholeIndex(stretch.file());
     }
 
-    FileHead head() {
-        return index.head();
+    /** Of the whole file. */
+    FileFacts facts() throws IOException {
+        return reader.facts(stretch.file());
+    }
+
+    FileHead head() throws IOException {
+        return index().head();
     }
 
     GtidSet gtids() throws IOException {
@@ -42,7 +51,8 @@ final class StretchContents {
     }
 
     /** Whether the file has transactions, all with a GTID, and after them only its closing event. */
-    boolean endsWithGtids() {
+    boolean endsWithGtids() throws IOException {
+        FileIndex index = index();
         return !index.gtids().isEmpty()
                 && index.ending().lastEventStart() <= index.ending().transactionsEnd()
                 && IntStream.range(0, index.blockCount())
@@ -51,6 +61,13 @@ final class StretchContents {
 
     /** With the repeats. The offset lies between transactions. */
     GtidSet inFileBefore(long offset) throws IOException {
+        if (offset <= Position.FIRST_OFFSET) {
+            return GtidSet.EMPTY;
+        }
+        if (stretch.file().endsAt(offset)) {
+            return facts().gtids();
+        }
+        FileIndex index = index();
         if (offset >= index.end() || offset <= index.head().end()) {
             return offset >= index.end() ? index.gtids() : GtidSet.EMPTY;
         }
@@ -71,6 +88,7 @@ final class StretchContents {
     /** @param inBlock true for each block in which a wanted transaction may end */
     Lookup.@Nullable Found first(Predicate<Block.Summary> inBlock, Predicate<TransactionHead> wanted)
             throws IOException {
+        FileIndex index = index();
         for (int i = 0; i < index.blockCount(); i++) {
             List<Lookup.Found> found = matches(index.block(i), inBlock, wanted);
             if (!found.isEmpty()) {
@@ -83,6 +101,7 @@ final class StretchContents {
     /** As {@link #first}. */
     Lookup.@Nullable Found last(Predicate<Block.Summary> inBlock, Predicate<TransactionHead> wanted)
             throws IOException {
+        FileIndex index = index();
         for (int i = index.blockCount() - 1; i >= 0; i--) {
             List<Lookup.Found> found = matches(index.block(i), inBlock, wanted);
             if (!found.isEmpty()) {
@@ -90,6 +109,11 @@ final class StretchContents {
             }
         }
         return null;
+    }
+
+    private FileIndex index() throws IOException {
+        known = known != null ? known : reader.wholeIndex(stretch.file());
+        return known;
     }
 
     private List<Lookup.Found> matches(Block block, Predicate<Block.Summary> inBlock, Predicate<TransactionHead> wanted)
@@ -108,7 +132,7 @@ final class StretchContents {
     /** The transactions that have a byte in the block. */
     private List<Lookup.Found> touching(Block block) throws IOException {
         List<Lookup.Found> found = new ArrayList<>();
-        EventCursor events = reader.events(stretch.file(), index, block.transactionStart());
+        EventCursor events = reader.events(stretch.file(), index(), block.transactionStart());
         while (events.end() < block.end()) {
             EventView event = requireNonNull(events.next());
             if (EventType.beginsTransaction(event.type())) {

@@ -1,6 +1,12 @@
 package io.binlogrelay.server.history;
 
+import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.storage.segment.Place;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Something that the source did, or may have done, and that a range of the {@link History} lacks.
@@ -20,5 +26,19 @@ public record Gap(Kind kind, GtidSet gtids, String sentence) {
          * its first stored file.
          */
         UNLOGGED
+    }
+
+    /** For a transaction that was not found: a sentence on the missing file that may hold it; null if none may. */
+    public static @Nullable String hiding(StoreView view, Gtid gtid) {
+        List<Segment> missing = view.damaged().stream()
+                .filter(file -> file.place() == Place.MISSING)
+                .toList();
+        return missing.isEmpty() || !view.executed().contains(gtid)
+                ? null
+                : "%s is in no file that can be read. %s%s is neither on the disk nor in the archive"
+                        .formatted(
+                                gtid,
+                                missing.get(0),
+                                missing.size() > 1 ? ", like " + (missing.size() - 1) + " more," : "");
     }
 }

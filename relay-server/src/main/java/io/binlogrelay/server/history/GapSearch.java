@@ -86,7 +86,8 @@ final class GapSearch {
             return;
         }
         Segment.Damage damage = file.damage();
-        if (damage != null) {
+        // To a store that is open beside a running relay, a file that has moved to the archive looks damaged.
+        if (damage != null && !(file.place().isOnDisk() && reader.isInArchive(file))) {
             damaged(stretch, damage.fault());
         }
         GtidSet previous = facts.previousGtids();

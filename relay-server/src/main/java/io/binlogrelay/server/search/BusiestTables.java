@@ -88,7 +88,8 @@ public final class BusiestTables {
         Instant since = now.minus(WINDOW);
         try {
             Criteria recent = new Criteria(Set.of(), since, null, TableFilter.NONE);
-            Top.Result top = new Top(true, 0).count(new Search(store, recent, pace).trustingTheClock());
+            Top.Result top = new Top(true, 0)
+                    .count(new Search(store, recent, pace).trustingTheClock().keepingToTheDisk());
             List<Top.TableLoad> first = top.tables().stream().limit(TABLES).toList();
             latest = new Counted(since, now, top.bytes(), top.tables().size(), first, note(top.coverage()));
         } catch (IOException e) {

@@ -17,7 +17,10 @@ import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.ArchiveUnavailableException;
+import io.binlogrelay.storage.segment.CommitTimes;
 import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentLink;
@@ -26,12 +29,11 @@ import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One pass over the history, in which each transaction of a range of time counts once. A {@link Collector} gets those that
- * the summary cannot answer for. Waits for the disk. Not thread-safe.
+ * the summary cannot answer for. Waits for the disk, and for the archive. Not thread-safe.
  */
 public final class Search {
     private static final int MAX_GAPS = 20;
@@ -60,6 +62,10 @@ public final class Search {
     private final List<String> gaps = new ArrayList<>();
     private final UnmatchedPatterns unmatched;
     private boolean trustsClock;
+    private boolean keepsToDisk;
+
+    /** The newest file of the range that was left out since it is not on the disk. */
+    private @Nullable Segment leftOut;
 
     /** Whether any transaction was committed at or after the range's beginning. */
     private boolean metSince;
@@ -86,6 +92,12 @@ public final class Search {
         return this;
     }
 
+    /** For a thread that must not wait for the bucket. The first of the coverage's gaps says if that left out files. */
+    Search keepingToTheDisk() {
+        keepsToDisk = true;
+        return this;
+    }
+
     /** Call it once. */
     Coverage run(Collector collector) throws IOException {
         History history = History.of(new PacedReader(store.reader(), pace), store.view());
@@ -99,9 +111,13 @@ public final class Search {
                 continue;
             }
             range.add(stretch);
-            if (!tooOld && !walk(stretch, collector)) {
+            if (!tooOld && !passesOver(stretch.file()) && !walk(stretch, collector)) {
                 break;
             }
+        }
+        if (leftOut != null) {
+            gaps.add(
+                    0, "Only the files on the disk count. The range also has %s, which has left it".formatted(leftOut));
         }
         if (before != null) {
             // What is missing between that file and the next may lie in the range.
@@ -126,7 +142,7 @@ public final class Search {
     private void noteEmptiness() {
         if (criteria.since() == null || metSince) {
             unmatched.notes().forEach(this::note);
-        } else if (!damaged) {
+        } else if (!damaged && leftOut == null) {
             note("The range begins after the last stored commit: the source is idle, or the relay is behind it");
         }
     }
@@ -142,12 +158,42 @@ public final class Search {
             return true;
         }
         try {
-            FileIndex index = store.reader().index(file);
-            return IntStream.range(0, index.blockCount())
-                    .allMatch(i -> index.block(i).summary().latestMicros() + SECOND_MICROS <= sinceMicros);
+            return isBeforeRange(store.reader().commitTimes(file));
         } catch (BinlogFault | PurgedException e) {
             return true;
         }
+    }
+
+    private boolean isBeforeRange(CommitTimes times) {
+        return times.latestMicros() + SECOND_MICROS <= sinceMicros;
+    }
+
+    /** An archived file has no summary, and would be read whole. Its record has its first and last commit times. */
+    private boolean passesOver(Segment file) throws IOException {
+        if (file.place().isOnDisk()) {
+            return false;
+        }
+        try {
+            CommitTimes times = store.reader().commitTimes(file);
+            if (file.place() == Place.ARCHIVE && times.latestMicros() > 0 && isBeforeRange(times)) {
+                return true;
+            }
+            if (times.latestMicros() == 0 ? beginsAfterRange(file) : times.earliestMicros() >= untilMicros) {
+                metSince |= times.latestMicros() > 0;
+                return true;
+            }
+        } catch (BinlogFault | PurgedException e) {
+            // The walk meets it too, and reports it.
+        }
+        leftOut = keepsToDisk ? file : null;
+        return keepsToDisk;
+    }
+
+    /** For a file without a transaction, which may still hold an incident. */
+    private boolean beginsAfterRange(Segment file) {
+        SegmentLink link = file.link();
+        Instant until = criteria.until();
+        return link != null && until != null && link.begun().isAfter(until);
     }
 
     private boolean walk(Stretch stretch, Collector collector) throws IOException {
@@ -165,6 +211,11 @@ public final class Search {
             note("A stored file is damaged, and the rest of it was not searched: " + fault.getMessage());
         } catch (PurgedException e) {
             note(file + " was purged before all of it was searched");
+        } catch (ArchiveUnavailableException e) {
+            if (!keepsToDisk) {
+                throw e;
+            }
+            leftOut = file;
         } finally {
             saved &= walk.isSaved();
         }
@@ -178,6 +229,9 @@ public final class Search {
         Instant until = criteria.until();
         boolean first = oldest.generation().number() == 1
                 && requireNonNull(FileName.parse(oldest.name())).number() == 1;
+        if (!first && !keepsToDisk && store.mayHaveEarlierFiles()) {
+            note("The relay has yet to read the archive, which may hold files before " + oldest);
+        }
         if (link == null || first) {
             return;
         }

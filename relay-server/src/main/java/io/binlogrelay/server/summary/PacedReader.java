@@ -46,6 +46,11 @@ public record PacedReader(SegmentReader reader, Pace pace) implements SegmentRea
     }
 
     @Override
+    public boolean isInArchive(Segment segment) {
+        return reader.isInArchive(segment);
+    }
+
+    @Override
     public @Nullable FileIndex indexInMemory(Segment segment) {
         return reader.indexInMemory(segment);
     }

@@ -87,6 +87,11 @@ public interface SegmentReader {
         return FileFacts.of(wholeIndex(segment));
     }
 
+    /** Whether the archive has the file, and so stands in for a copy on the disk that is damaged or has gone. */
+    default boolean isInArchive(Segment segment) {
+        return false;
+    }
+
     /** As {@link #facts}. */
     default CommitTimes commitTimes(Segment segment) throws IOException {
         return CommitTimes.of(wholeIndex(segment));

@@ -6,7 +6,7 @@ import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.FileName;
-import io.binlogrelay.storage.segment.FoundFile;
+import io.binlogrelay.storage.segment.Manifest;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * Follows the GTIDs through a run of consecutive files of one server. What no healthy server writes is a fault. What one
  * may write, but damage could cause too, is a note.
  */
-final class GtidContinuity {
+public final class GtidContinuity {
     private final List<BinlogFault> faults;
     private final List<String> notes;
 
@@ -36,26 +36,31 @@ final class GtidContinuity {
     /** Numbers that are missing for a known reason, or were so before the run. */
     private GtidSet excused = GtidSet.EMPTY;
 
-    GtidContinuity(List<BinlogFault> faults, List<String> notes) {
+    /** It adds its findings to the two lists. */
+    public GtidContinuity(List<BinlogFault> faults, List<String> notes) {
         this.faults = faults;
         this.notes = notes;
     }
 
-    /** A file of a data folder, whose link and manifest say how its Previous_gtids differs from the files before. */
-    void addStored(FoundFile file, FileIndex index) {
-        GtidSet unlogged = file.generation().manifest().unlogged();
-        GtidSet previous = index.head().previousGtids().union(file.omitted());
+    /**
+     * A relay's file, whose link and manifest say how its Previous_gtids differs from the files before.
+     *
+     * @param omitted as in its link
+     */
+    public void addStored(String file, Manifest manifest, GtidSet omitted, FileIndex index) {
+        GtidSet unlogged = manifest.unlogged();
+        GtidSet previous = index.head().previousGtids().union(omitted);
         GtidSet differing = previous.minus(logged)
                 .union(logged.minus(previous))
                 .minus(unlogged)
-                .minus(file.generation().manifest().pendingGtids());
+                .minus(manifest.pendingGtids());
         if (before != null && endsAbruptly && differing.count() == 1 && previous.containsAll(differing)) {
             notes.add("No file holds " + differing + ": the source crashed inside that transaction");
         } else if (before != null && !differing.isEmpty()) {
-            differs(file.servedName(), index.head(), differing);
+            differs(file, index.head(), differing);
         }
         excused = excused.union(unlogged);
-        add(file.servedName(), index, previous);
+        add(file, index, previous);
     }
 
     void addPlain(String file, @Nullable FileName name, FileIndex index) {
@@ -81,7 +86,7 @@ final class GtidContinuity {
     }
 
     /** Ends the run. The next file begins another. */
-    void end() {
+    public void end() {
         GtidSet skipped = logged.gaps().minus(excused);
         if (!skipped.isEmpty()) {
             notes.add(("Up to %s the GTIDs skip %s. SET gtid_next, Group Replication and a replica that applies out of"

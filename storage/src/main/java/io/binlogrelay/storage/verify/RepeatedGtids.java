@@ -14,7 +14,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Finds a GTID that one file holds twice, which no server writes. A run of consecutive GTIDs takes constant space. */
-final class RepeatedGtids implements FileScanner.BlockSink {
+public final class RepeatedGtids implements FileScanner.BlockSink {
     private final String file;
 
     /** For each source, the first and the last number of each run. */
@@ -24,7 +24,7 @@ final class RepeatedGtids implements FileScanner.BlockSink {
     private long firstStart;
     private long count;
 
-    RepeatedGtids(String file) {
+    public RepeatedGtids(String file) {
         this.file = file;
     }
 
@@ -41,8 +41,7 @@ final class RepeatedGtids implements FileScanner.BlockSink {
     }
 
     /** One for the whole file, at the first repeat; null if there is none. */
-    @Nullable
-    BinlogFault fault() {
+    public @Nullable BinlogFault fault() {
         String more = count > 1 ? ", and so do " + (count - 1) + " later GTID(s)" : "";
         return first == null ? null : new BinlogFault(file, firstStart, first + " stands twice in this file" + more);
     }

@@ -74,7 +74,7 @@ public final class Verifier {
                 if (last && (loaded.checkpoint() != null || index.head().checksum() == Checksum.NONE)) {
                     compareWithCheckpoint(path, name, index);
                 }
-                continuity.addStored(file, index);
+                continuity.addStored(name, file.generation().manifest(), file.omitted(), index);
             }
             if (index == null
                     || file.fault() != null

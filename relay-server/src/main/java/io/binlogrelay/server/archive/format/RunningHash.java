@@ -98,17 +98,22 @@ public final class RunningHash {
     }
 
     public String value() {
-        return HexFormat.of().formatHex(copyOfDigest().digest());
+        return valueOf(digest);
+    }
+
+    /** Leaves the digest as it is. */
+    static String valueOf(MessageDigest digest) {
+        return HexFormat.of().formatHex(copyOf(digest).digest());
     }
 
     public RunningHash copy() {
         RunningHash copy = new RunningHash(reader);
-        copy.digest = copyOfDigest();
+        copy.digest = copyOf(digest);
         copy.end = end;
         return copy;
     }
 
-    private MessageDigest copyOfDigest() {
+    private static MessageDigest copyOf(MessageDigest digest) {
         try {
             return (MessageDigest) digest.clone();
         } catch (CloneNotSupportedException e) {

@@ -7,49 +7,81 @@ import io.binlogrelay.server.archive.object.ObjectReader;
 import io.binlogrelay.server.threads.GivingWay;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
+import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScanner;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
-import java.util.HexFormat;
 import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
 
-/** Reads a closed file's object to its end, and checks it as the store would check the file. */
+/** Reads a file's objects to their ends, and checks the bytes as the store would check the file. For one thread. */
 public final class WholeCheck implements FileScanner.BlockSink {
     private final MessageDigest digest = RunningHash.newDigest();
     private final GivingWay givingWay = new GivingWay(System::nanoTime);
+    private final FileScanner.BlockSink watcher;
+    private final FileScanner scanner;
     private long earliestMicros = Long.MAX_VALUE;
     private long offset;
+    private boolean spoilt;
 
-    private WholeCheck() {}
+    /** @param watcher is told of each transaction */
+    public WholeCheck(String file, FileScanner.BlockSink watcher) {
+        this.watcher = watcher;
+        this.scanner = new FileScanner(file, this);
+    }
 
     /**
-     * Waits for the bucket.
+     * Checks a closed file's object. Waits for the bucket.
      *
      * @param progress gets the size of each piece read
-     * @return the earliest original commit time in the file; the largest number if it has no transaction
+     * @return {@link #earliestMicros}
      */
     public static long of(ObjectReader object, LongConsumer progress) throws IOException {
-        WholeCheck check = new WholeCheck();
-        FileScanner scanner = new FileScanner(object.trailer().file(), check);
+        WholeCheck check = new WholeCheck(object.trailer().file(), FileScanner.BlockSink.DISCARD);
+        check.add(object, progress);
+        return check.earliestMicros;
+    }
+
+    /** Goes on from {@link #end}, which the object must include. Waits for the bucket. */
+    public void add(ObjectReader object, LongConsumer progress) throws IOException {
         try {
-            object.stream(0, (bytes, from, length) -> {
-                check.givingWay.giveWay();
-                check.digest.update(bytes, from, length);
-                int magic = (int) Math.min(length, Math.max(0, Position.FIRST_OFFSET - check.offset));
+            object.stream(offset, (bytes, from, length) -> {
+                givingWay.giveWay();
+                digest.update(bytes, from, length);
+                int magic = (int) Math.min(length, Math.max(0, Position.FIRST_OFFSET - offset));
                 scanner.feed(ByteBuffer.wrap(bytes, from + magic, length - magic));
-                check.offset += length;
+                offset += length;
                 progress.accept(length);
             });
         } catch (BinlogFault e) {
+            spoilt = true;
             throw new DamagedObjectException(object.object().key(), "is no sound binlog: " + e.getMessage());
         }
-        if (!HexFormat.of()
-                .formatHex(check.digest.digest())
-                .equals(object.trailer().endHash())) {
+        if (!RunningHash.valueOf(digest).equals(object.trailer().endHash())) {
+            spoilt = true;
             throw new DamagedObjectException(object.object().key(), "does not match its SHA-256");
         }
-        return check.earliestMicros;
+    }
+
+    /** How far the file has been read. */
+    public long end() {
+        return offset;
+    }
+
+    /** Whether wrong bytes have been taken in. After any other failure, another object may go on from {@link #end}. */
+    public boolean isSpoilt() {
+        return spoilt;
+    }
+
+    /** Of the bytes so far; null before the file's head. */
+    public @Nullable FileIndex index() {
+        return scanner.index();
+    }
+
+    /** The earliest original commit time so far; the largest number if there has been no transaction. */
+    public long earliestMicros() {
+        return earliestMicros;
     }
 
     @Override
@@ -58,5 +90,6 @@ public final class WholeCheck implements FileScanner.BlockSink {
     @Override
     public void onTransaction(long start, TransactionHead head) {
         earliestMicros = Math.min(earliestMicros, head.originalMicros());
+        watcher.onTransaction(start, head);
     }
 }

@@ -83,6 +83,17 @@ public final class LocalLedger implements Closeable {
         store.archiveMoves().removeLeftovers();
     }
 
+    /** Whether the saved history begins before the store's oldest file. It lists nothing, and needs no {@link #load}. */
+    public boolean namesEarlierFiles() {
+        ArchivedHistory history = store.view().isEmpty() ? null : savedHistory();
+        if (history == null) {
+            return false;
+        }
+        Segment oldest = store.view().segments().get(0);
+        List<ArchivedFile> earlier = FileChain.before(history, oldest.generation(), oldest.name(), files);
+        return earlier != null && !earlier.isEmpty();
+    }
+
     public FileLedger files() {
         return files;
     }
