@@ -166,6 +166,7 @@ public final class RelayCore {
                 store,
                 threads.disk(),
                 threads.filter(),
+                archiveLink == null ? threads.filter() : new PatientThreads(archiveLink.reading()),
                 access,
                 syncer == null ? () -> null : syncer::sourceEnd,
                 syncer == null ? () -> control.status().state() == SyncerState.STREAMING : syncer::settingsAreCurrent,

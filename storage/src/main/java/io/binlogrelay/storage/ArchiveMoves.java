@@ -3,12 +3,12 @@ package io.binlogrelay.storage;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.segment.Archive;
 import io.binlogrelay.storage.segment.ArchivedFile;
 import io.binlogrelay.storage.segment.Catalog;
-import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
@@ -78,19 +78,13 @@ public final class ArchiveMoves {
         }
     }
 
-    /** At start-up, after {@link #listEarlier}: removes what a crash has left among the files that lie aside. */
+    /** At start-up: removes the unfinished copies among the files that lie aside. */
     public void removeLeftovers() throws IOException {
         synchronized (removalLock) {
-            Set<Path> leftovers = folder.asideFiles();
-            if (writable && !leftovers.isEmpty()) {
-                catalog.view().segments().stream()
-                        .filter(file -> file.place() == Place.ASIDE)
-                        .forEach(file -> leftovers.remove(folder.binlog(file)));
-                for (Path leftover : leftovers) {
-                    // A whole binlog stays: with the ledger lost it is not listed, and may be the only copy.
-                    if (FileName.parse(String.valueOf(leftover.getFileName())) == null) {
-                        disk.delete(leftover);
-                    }
+            for (Path path : writable ? folder.asideFiles() : Set.<Path>of()) {
+                // A whole binlog stays even if it is not listed, since it may be the only copy.
+                if (path.toString().endsWith(".part")) {
+                    disk.delete(path);
                 }
             }
         }
@@ -109,7 +103,7 @@ public final class ArchiveMoves {
             Map<Segment, Place> places = new HashMap<>();
             for (Segment file : leaving) {
                 Place place = destination.apply(file);
-                places.put(file, place == Place.ASIDE && !setAside(file) ? Place.MISSING : place);
+                places.put(file, place == Place.ASIDE && !trySetAside(file) ? Place.MISSING : place);
             }
             if (!leaving.isEmpty()) {
                 catalog.movedOut(places);
@@ -168,6 +162,18 @@ public final class ArchiveMoves {
         }
     }
 
+    /** A disk that is too full for a link would otherwise never be freed. */
+    private boolean trySetAside(Segment file) throws IOException {
+        try {
+            return setAside(file);
+        } catch (IOException e) {
+            if (disk.freeBytes(folder.dir()) >= Block.MAX_BYTES) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
     /** False if there is nothing left of the file. */
     private boolean setAside(Segment file) throws IOException {
         Path path = folder.binlog(file);
@@ -178,6 +184,11 @@ public final class ArchiveMoves {
         folder.createAsideFolder(file.generation());
         disk.delete(aside);
         disk.link(path, aside);
+        // Without event checksums, only the index shows which bytes have changed.
+        disk.delete(DataFolder.indexOf(aside));
+        if (disk.size(DataFolder.indexOf(path)) >= 0) {
+            disk.link(DataFolder.indexOf(path), DataFolder.indexOf(aside));
+        }
         disk.syncFolder(aside.resolveSibling(""));
         return true;
     }

@@ -4,6 +4,7 @@ import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
@@ -82,6 +83,9 @@ final class Purger {
     }
 
     private long bytesOnDisk(Segment segment) {
+        if (segment.place() == Place.ASIDE && !segment.isPurged()) {
+            return 0; // It has another name there, so deleting this one frees nothing.
+        }
         try {
             return Math.max(0, disk.size(pathOf(segment)));
         } catch (IOException e) {

@@ -162,7 +162,7 @@ public final class Repair implements Closeable {
         }
         folder.disk().rename(part, folder.binlog(segment));
         partBytes.set(0);
-        folder.disk().syncFolder(folder.folder(segment.generation()));
+        folder.disk().syncFolder(folder.binlog(segment).resolveSibling(""));
         if (next != null) {
             reader.put(segment, index.sealed());
         }

@@ -141,7 +141,16 @@ final class StoreReader implements SegmentReader {
         if (segment.place() == Place.MISSING) {
             return null;
         }
-        return isOnlyArchived(segment) ? facts(segment).previousGtids() : SegmentReader.super.previousGtids(segment);
+        Archive held = segment.activeIndex() == null && local.indexInMemory(segment) == null ? holding(segment) : null;
+        if (held == null) {
+            return segment.place() == Place.ARCHIVE ? null : local.previousGtids(segment);
+        }
+        try {
+            // Also for a local file, whose index might turn out to need the archive.
+            return held.facts(segment).previousGtids();
+        } catch (BinlogFault e) {
+            return segment.place().isOnDisk() ? local.previousGtids(segment) : null;
+        }
     }
 
     @Override
@@ -206,10 +215,6 @@ final class StoreReader implements SegmentReader {
 
     private static boolean isWhole(Segment segment, FileIndex index) {
         return index.lastBytes() != null || segment.endsAt(index.end());
-    }
-
-    private boolean isOnlyArchived(Segment segment) {
-        return segment.place() == Place.ARCHIVE && holding(segment) != null;
     }
 
     private @Nullable Archive holding(Segment segment) {

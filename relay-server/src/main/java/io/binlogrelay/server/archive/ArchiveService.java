@@ -17,6 +17,7 @@ import io.binlogrelay.server.config.ArchiveConfig;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.retention.Offload;
 import io.binlogrelay.server.status.ArchiveStatus;
+import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.threads.PatientThreads;
@@ -177,7 +178,15 @@ public final class ArchiveService implements Closeable {
     }
 
     private boolean follow() throws IOException {
-        if (follower.round()) {
+        StoreView before = host.store().view();
+        boolean more = follower.round();
+        if (!before.isEmpty()) {
+            host.counters()
+                    .add(
+                            Counter.INGESTED_BYTES,
+                            Math.max(0, before.active().bytesToStoreEnd() - before.size(before.active())));
+        }
+        if (more) {
             return true;
         }
         foundEmpty = host.store().view().isEmpty();

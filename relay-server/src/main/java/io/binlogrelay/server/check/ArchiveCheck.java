@@ -6,6 +6,7 @@ import io.binlogrelay.server.archive.bucket.Bucket;
 import io.binlogrelay.server.archive.bucket.BucketException;
 import io.binlogrelay.server.archive.bucket.DamagedObjectException;
 import io.binlogrelay.server.archive.bucket.S3Bucket;
+import io.binlogrelay.server.archive.format.BucketContents;
 import io.binlogrelay.server.archive.object.AgeKeys;
 import io.binlogrelay.server.config.ArchiveConfig;
 import io.binlogrelay.server.config.RelayConfig;
@@ -28,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * one small object under {@code checks/}, where no relay looks. Blocks, for up to {@code archive.timeout} a request.
  */
 public final class ArchiveCheck {
-    private static final int FORMAT = 1;
+    private static final int FORMAT = BucketContents.FORMAT;
     private static final int MAX_FORMAT_BYTES = 64;
     private static final int MAX_HISTORY_BYTES = 64 << 20;
     private static final byte[] PROBE = "Left by binlog-relay check. Safe to delete.\n".getBytes(US_ASCII);

@@ -12,6 +12,7 @@ import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.LongReadException;
+import io.binlogrelay.storage.segment.ArchiveUnavailableException;
 import io.binlogrelay.storage.segment.BlockData;
 import io.binlogrelay.storage.segment.EventCursor;
 import io.binlogrelay.storage.segment.Segment;
@@ -131,11 +132,11 @@ public final class BlockFilter {
         return plan.outcome instanceof Plan.Send send && send.standInStart() > 0;
     }
 
-    /** Null for a transaction that takes a long read or a damaged block. It must not hold up those before it. */
+    /** Null for a transaction that takes a long read, a damaged block or the archive. It must not hold up those before it. */
     private @Nullable Plan planIfAtHand(long start) throws IOException {
         try {
             return plan(start, false);
-        } catch (BinlogFault | LongReadException e) {
+        } catch (BinlogFault | LongReadException | ArchiveUnavailableException e) {
             return null;
         }
     }

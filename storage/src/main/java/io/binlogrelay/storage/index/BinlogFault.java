@@ -26,6 +26,12 @@ public final class BinlogFault extends IOException {
         return pastLimit;
     }
 
+    /** The fault lies with the bytes and not with the code, and each of 100,000 missing files may keep one. */
+    @Override
+    public synchronized Throwable fillInStackTrace() {
+        return this;
+    }
+
     public String file() {
         return file;
     }

@@ -4,8 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import java.util.AbstractList;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * successive views share until one of these files changes. Immutable.
  */
 final class ArchivedListing {
-    static final ArchivedListing NONE = new ArchivedListing(List.of(), List.of(), Map.of());
+    static final ArchivedListing NONE = new ArchivedListing();
 
     final List<Segment> segments;
     final List<Segment> damaged = new ArrayList<>();
@@ -31,43 +33,63 @@ final class ArchivedListing {
     /** Shared with the listings before and after this one, so an entry may be of a file that this one lacks. */
     private final Map<String, Segment> byServedName;
 
-    private ArchivedListing(List<Segment> segments, List<SegmentState> states, Map<String, Segment> byServedName) {
-        this.segments = segments;
-        this.states = states;
-        this.byServedName = byServedName;
-        this.bytesBefore = new long[segments.size() + 1];
-        this.firstOrdinal = IntStream.range(0, segments.size())
+    private ArchivedListing() {
+        segments = List.of();
+        states = List.of();
+        bytesBefore = new long[1];
+        firstOrdinal = 0;
+        byServedName = Map.of();
+    }
+
+    private ArchivedListing(ArchivedListing old, int same, List<Segment> rest, List<SegmentState> restStates) {
+        segments = joined(old.segments, same, rest);
+        states = joined(old.states, same, restStates);
+        byServedName = old.segments.isEmpty() ? new ConcurrentHashMap<>() : old.byServedName;
+        bytesBefore = Arrays.copyOf(old.bytesBefore, segments.size() + 1);
+        firstOrdinal = IntStream.range(0, segments.size())
                 .filter(i -> segments.get(i).ordinal != Segment.NO_ORDINAL)
                 .map(i -> segments.get(i).ordinal - i)
                 .findFirst()
                 .orElse(0);
-        for (int i = 0; i < segments.size(); i++) {
-            Segment segment = segments.get(i);
-            if (segment.ordinal == Segment.NO_ORDINAL) {
-                segment.ordinal = firstOrdinal + i;
-                byServedName.put(segment.servedName(), segment);
-            }
-            bytesBefore[i + 1] = bytesBefore[i] + states.get(i).size();
-            if (states.get(i).damage() != null) {
-                damaged.add(segment);
-            }
-            if (states.get(i).place() == Place.ASIDE) {
-                aside.add(segment);
-            }
-            if (i == 0 || !segments.get(i - 1).generation().equals(segment.generation())) {
-                generations.add(segment.generation());
-            }
+        old.damaged.stream()
+                .filter(file -> file.ordinal - old.firstOrdinal < same)
+                .forEach(damaged::add);
+        old.aside.stream()
+                .filter(file -> file.ordinal - old.firstOrdinal < same)
+                .forEach(aside::add);
+        if (same > 0) {
+            generations.addAll(old.generations.subList(
+                    0, old.generations.indexOf(segments.get(same - 1).generation()) + 1));
+        }
+        for (int i = same; i < segments.size(); i++) {
+            note(i);
         }
     }
 
-    /** Files may have come or gone at either end, and nowhere else. Hold the catalog's monitor. */
-    ArchivedListing replacedBy(List<Segment> newSegments, List<SegmentState> newStates) {
-        ArchivedListing next = new ArchivedListing(
-                newSegments, newStates, segments.isEmpty() ? new ConcurrentHashMap<>() : byServedName);
+    /**
+     * Keeps that many of the oldest files as they are. Files may have come or gone at either end, and nowhere else. Hold the
+     * catalog's monitor.
+     */
+    ArchivedListing replacedFrom(int same, List<Segment> rest, List<SegmentState> restStates) {
+        ArchivedListing next = new ArchivedListing(this, same, rest, restStates);
         segments.stream()
                 .takeWhile(segment -> next.stateOf(segment) == null)
                 .forEach(gone -> byServedName.remove(gone.servedName()));
         return next;
+    }
+
+    /** How many of the oldest files are none of those. */
+    int countBeforeAny(Set<Segment> files) {
+        return files.stream()
+                .filter(file -> stateOf(file) != null)
+                .mapToInt(file -> file.ordinal - firstOrdinal)
+                .min()
+                .orElse(segments.size());
+    }
+
+    /** The file that follows that many, which is at least one. */
+    Segment after(int count) {
+        return requireNonNull(states.get(count - 1).next());
     }
 
     @Nullable
@@ -86,13 +108,34 @@ final class ArchivedListing {
         return bytesBefore[listed.ordinal - firstOrdinal];
     }
 
-    /** There must be a file before it. */
-    Segment firstLocal() {
-        return requireNonNull(states.get(states.size() - 1).next());
-    }
-
     long sizeBytes() {
         return bytesBefore[segments.size()];
+    }
+
+    private void note(int at) {
+        Segment segment = segments.get(at);
+        SegmentState state = states.get(at);
+        if (segment.ordinal == Segment.NO_ORDINAL) {
+            segment.ordinal = firstOrdinal + at;
+            byServedName.put(segment.servedName(), segment);
+        }
+        bytesBefore[at + 1] = bytesBefore[at] + state.size();
+        if (state.damage() != null) {
+            damaged.add(segment);
+        }
+        if (state.place() == Place.ASIDE) {
+            aside.add(segment);
+        }
+        if (at == 0 || !segments.get(at - 1).generation().equals(segment.generation())) {
+            generations.add(segment.generation());
+        }
+    }
+
+    private static <T> List<T> joined(List<T> old, int same, List<T> rest) {
+        List<T> all = new ArrayList<>(same + rest.size());
+        all.addAll(old.subList(0, same));
+        all.addAll(rest);
+        return all;
     }
 
     /** These files and then the local ones, without a copy of either list. */

@@ -103,7 +103,9 @@ public final class StoreView {
         Generation current = active().generation();
         return Stream.concat(
                         manifest(current).formerFiles().stream(),
-                        segments(current).stream().map(Segment::name))
+                        localSegments().stream()
+                                .filter(file -> file.generation().equals(current))
+                                .map(Segment::name))
                 .map(used -> requireNonNull(FileName.parse(used)))
                 .anyMatch(used -> used.equals(name) || used.isAfter(name));
     }
@@ -318,7 +320,7 @@ public final class StoreView {
         archived.generations.forEach(generation -> newManifests.put(generation, generation.manifest()));
         Map<Segment, Long> bytesBefore = new HashMap<>();
         long bytes = archived.sizeBytes();
-        Segment segment = archived.segments.isEmpty() ? oldest : archived.firstLocal();
+        Segment segment = archived.segments.isEmpty() ? oldest : archived.after(archived.segments.size());
         while (true) {
             SegmentState state = changed.containsKey(segment) ? changed.get(segment) : listed(segment);
             segments.add(segment);
@@ -348,18 +350,20 @@ public final class StoreView {
         }
     }
 
-    /** A rotation changes none of these files, and must not go through them. */
+    /** The writer waits meanwhile. A rotation must not go through these files, nor the move of one more to the archive. */
     private ArchivedListing archivedFrom(Segment oldest, Map<Segment, SegmentState> changed) {
         boolean sameStart = !isEmpty() && oldest.equals(oldest());
         if (sameStart && changed.values().stream().allMatch(state -> state.place() == Place.LOCAL)) {
             return listing.archived();
         }
+        ArchivedListing before = listing.archived();
+        int same = sameStart ? before.countBeforeAny(changed.keySet()) : 0;
         List<Segment> segments = new ArrayList<>();
         List<SegmentState> states = new ArrayList<>();
-        for (Segment segment = oldest; ; ) {
+        for (Segment segment = same == 0 ? oldest : before.after(same); ; ) {
             SegmentState state = changed.containsKey(segment) ? changed.get(segment) : listed(segment);
             if (state.place() == Place.LOCAL) {
-                return listing.archived().replacedBy(segments, states);
+                return before.replacedFrom(same, segments, states);
             }
             segments.add(segment);
             states.add(state);

@@ -7,6 +7,7 @@ import io.binlogrelay.server.archive.bucket.BucketException;
 import io.binlogrelay.server.archive.bucket.DamagedObjectException;
 import io.binlogrelay.server.archive.format.BucketContents;
 import io.binlogrelay.server.archive.format.FileKey;
+import io.binlogrelay.server.archive.format.FileSources;
 import io.binlogrelay.server.archive.format.InParallel;
 import io.binlogrelay.server.archive.format.PartChain;
 import io.binlogrelay.server.archive.format.RunningHash;

@@ -5,13 +5,13 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.archive.bucket.DamagedObjectException;
-import io.binlogrelay.server.archive.format.ArchiveTip;
 import io.binlogrelay.server.archive.format.ArchivedGeneration;
 import io.binlogrelay.server.archive.format.ArchivedHistory;
 import io.binlogrelay.server.archive.format.BucketContents;
 import io.binlogrelay.server.archive.format.FileKey;
 import io.binlogrelay.server.archive.format.FileRecord;
 import io.binlogrelay.server.archive.format.FileRun;
+import io.binlogrelay.server.archive.format.FileSources;
 import io.binlogrelay.server.archive.format.KeyName;
 import io.binlogrelay.server.archive.format.MismatchException;
 import io.binlogrelay.server.archive.ledger.Lineage;
@@ -44,6 +44,8 @@ final class CatchUp {
     private final BucketContents contents;
     private final BinlogStore store;
     private final ArchiveAppender appender;
+    private final OtherHistories others;
+    private final Crossing crossing;
     private final Lineage lineage;
     private final List<FileKey> parts;
     private List<FileKey> records = List.of();
@@ -52,11 +54,14 @@ final class CatchUp {
     private @Nullable String obstacle;
 
     /** @param thorough false to ask for more than the parts only if those show a later file */
-    CatchUp(ArchiveContext context, ArchiveAppender appender, Lineage lineage, boolean thorough) throws IOException {
+    CatchUp(ArchiveContext context, ArchiveAppender appender, OtherHistories others, Lineage lineage, boolean thorough)
+            throws IOException {
         this.context = context;
         this.contents = context.contents();
         this.store = context.store();
         this.appender = appender;
+        this.crossing = new Crossing(context, appender, others, lineage);
+        this.others = others;
         this.lineage = lineage;
         KeyName active = KeyName.of(store.view().active().name());
         parts = contents.listFrom(FileKey.Kind.PARTS, lineage.origin(), active);
@@ -93,8 +98,11 @@ final class CatchUp {
                                 .formatted(active.size(), active, closing.size()));
             }
             long limit = closing != null ? closing.size() : Long.MAX_VALUE;
-            appender.extend(sources, Math.min(limit, limitOf(active.name())));
-            if (!nextFile(closing) && !nextGeneration()) {
+            if (appender.extend(sources, Math.min(limit, limitOf(active.name())))) {
+                others.storeHasGrown();
+            }
+            if (!nextFile(closing) && !crossing.tryAny(histories, leader)) {
+                obstacle = crossing.obstacle();
                 noteObstacle(sources);
                 break;
             }
@@ -172,98 +180,6 @@ final class CatchUp {
     private boolean beginFile(Trailer first) throws IOException {
         store.writer().beginFile(first.file(), true);
         return true;
-    }
-
-    private boolean nextGeneration() throws IOException {
-        if (leader != null && leader.next() != null && cross(leader, true)) {
-            return true;
-        }
-        // The relay whose history the store has followed may have died, and another one failed over.
-        for (ArchivedHistory history :
-                context.config().get().history() == null ? histories : List.<ArchivedHistory>of()) {
-            Succession other = Succession.of(history, store.view(), lineage);
-            if (history.serverId() != context.ledger().followed() && other.next() != null && cross(other, false)) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    private boolean cross(Succession succession, boolean followed) throws IOException {
-        StoreView view = store.view();
-        ArchivedGeneration next = requireNonNull(succession.next());
-        boolean continuous = next.breaks() == lineage.breaks();
-        if (succession.isAhead(view.originEnd())) {
-            obstacle = followed || obstacle == null
-                    ? "the archive lacks the end of generation %d, after %s"
-                            .formatted(view.active().generation().number(), view.end())
-                    : obstacle;
-            return false;
-        }
-        // Without GTIDs, only the place shows that nothing is left out or repeated.
-        boolean exact = succession.endsAt(view.originEnd());
-        if (continuous
-                && !(exact && (followed || !view.active().generation().hasGtidModeOn()))
-                && !goesFurther(succession, followed)) {
-            return false;
-        }
-        int number = Math.max(next.number(), view.active().generation().number() + 1);
-        String file = next.runs().get(0).firstFile();
-        long limit = new Succession(
-                        succession.history(), succession.history().generations().indexOf(next), null)
-                .limitOf(file);
-        try {
-            return appender.begin(FileSources.list(contents, next.origin(), file), limit, first -> {
-                store.writer()
-                        .beginGeneration(
-                                number,
-                                next.manifest().after(view.handoverTo(number, continuous)),
-                                next.variables(),
-                                file);
-                return true;
-            });
-        } finally {
-            // The generation exists once its head is stored, even if the rest of that object has failed.
-            if (store.view().generation(number) != null) {
-                context.ledger().assign(number, Lineage.of(next));
-                context.ledger().follow(succession.history().serverId());
-                context.ledger().trySave();
-                context.operatorLog()
-                        .info("Generation %d begins with %s, as in the history of server_id %d"
-                                .formatted(
-                                        number,
-                                        store.view().active(),
-                                        succession.history().serverId()));
-            }
-        }
-    }
-
-    /** Whether that history has all that the store has, and is not merely an outdated one. */
-    private boolean goesFurther(Succession succession, boolean followed) throws IOException {
-        StoreView view = store.view();
-        ArchivedHistory history = succession.history();
-        ArchivedGeneration next = requireNonNull(succession.next());
-        if (!view.active().generation().hasGtidModeOn()) {
-            return false;
-        }
-        List<ArchivedGeneration> unbroken = history.generations().stream()
-                .filter(each -> each.breaks() <= lineage.breaks())
-                .toList();
-        ArchiveTip tip = ArchiveTip.of(
-                contents,
-                new ArchivedHistory(history.serverId(), history.revision(), history.written(), null, null, unbroken));
-        if (tip == null || tip.inGeneration().number() < next.number()) {
-            return false;
-        }
-        GtidSet lacking = view.executed().minus(tip.executed());
-        boolean hasMore =
-                !view.executed().containsAll(tip.executed()) || history.newest().breaks() > lineage.breaks();
-        if (!lacking.isEmpty() && hasMore) {
-            obstacle =
-                    "the history of server_id %d goes on in %s, which lacks this store's %s. To give those up, empty data_dir and set archive.history"
-                            .formatted(history.serverId(), next.origin(), lacking);
-        }
-        return lacking.isEmpty() && (hasMore || followed);
     }
 
     /** Variables and unlogged GTIDs come from the histories that go on in the store's generation. */

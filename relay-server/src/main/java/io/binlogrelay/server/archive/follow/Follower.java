@@ -1,11 +1,22 @@
 package io.binlogrelay.server.archive.follow;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.server.archive.bucket.BucketException;
+import io.binlogrelay.server.archive.format.ArchiveTip;
+import io.binlogrelay.server.archive.format.ArchivedGeneration;
+import io.binlogrelay.server.archive.format.ArchivedHistory;
+import io.binlogrelay.server.archive.format.FileRun;
+import io.binlogrelay.server.archive.format.RunningHash;
 import io.binlogrelay.server.archive.ledger.Lineage;
+import io.binlogrelay.server.archive.object.Trailer;
 import io.binlogrelay.server.archive.work.ArchiveContext;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +27,7 @@ public final class Follower {
     private final ArchiveContext context;
     private final ArchiveAppender appender;
     private final Restore restore;
+    private final OtherHistories others;
     private volatile boolean stopped;
     private volatile @Nullable String obstacle;
     private @Nullable Long thoroughAt;
@@ -24,6 +36,7 @@ public final class Follower {
         this.context = context;
         this.appender = new ArchiveAppender(context, () -> stopped);
         this.restore = new Restore(context, appender);
+        this.others = new OtherHistories(context);
     }
 
     /** Why the store cannot get to something that the bucket has; null if nothing is in the way. Any thread. */
@@ -46,19 +59,17 @@ public final class Follower {
         if (restoring) {
             restore.listEarlierFiles();
         }
-        Lineage lineage = context.ledger().lineageOf(store.view().active().generation());
-        if (lineage == null) {
-            throw new BucketException("the relay has yet to find its newest generation in the archive", null);
-        }
+        Lineage lineage = lineageOfNewest();
         boolean thorough = restoring
                 || obstacle != null
                 || thoroughAt == null
                 || context.hasPassed(context.pollPeriod(), thoroughAt);
-        CatchUp pass = new CatchUp(context, appender, lineage, thorough);
+        CatchUp pass = new CatchUp(context, appender, others, lineage, thorough);
         Segment before = store.view().active();
         boolean grown = pass.run();
         obstacle = grown ? null : pass.obstacle();
         if (!before.equals(store.view().active())) {
+            others.storeHasGrown();
             thoroughAt = null;
         } else if (thorough) {
             thoroughAt = context.now();
@@ -66,6 +77,46 @@ public final class Follower {
         if (!store.writer().isDurable()) {
             store.writer().settle();
         }
-        return grown && (restoring || thoroughAt == null);
+        // A pass takes all that was listed of a file. To go on while a busy relay ships would never end.
+        return grown && thoroughAt == null;
+    }
+
+    /** A crash may have come between a generation's first bytes and the note of where it is from. */
+    private Lineage lineageOfNewest() throws IOException {
+        StoreView view = context.store().view();
+        Generation newest = view.active().generation();
+        Lineage known = context.ledger().lineageOf(newest);
+        if (known != null) {
+            return known;
+        }
+        List<Generation> generations = view.generations();
+        Lineage before =
+                generations.size() < 2 ? null : context.ledger().lineageOf(generations.get(generations.size() - 2));
+        String firstFile = view.segments(newest).get(0).name();
+        // A relay that is not being restored has an archiver, which finds it by comparing bytes.
+        for (ArchivedHistory history : before == null || !context.ledger().isRestoring()
+                ? List.<ArchivedHistory>of()
+                : context.contents().histories()) {
+            for (ArchivedGeneration each : history.generations()) {
+                if (each.manifest().firstUuid().equals(newest.manifest().firstUuid())
+                        && each.runs().get(0).firstFile().equals(firstFile)
+                        && !each.origin().equals(requireNonNull(before).origin())
+                        && (each.breaks() == before.breaks())
+                                == newest.manifest().continuous()
+                        && isOf(view.segments(newest).get(0), each)) {
+                    context.ledger().assign(newest.number(), Lineage.of(each));
+                    return Lineage.of(each);
+                }
+            }
+        }
+        throw new BucketException("the relay has yet to find its newest generation in the archive", null);
+    }
+
+    private boolean isOf(Segment first, ArchivedGeneration generation) throws IOException {
+        Trailer theirs = ArchiveTip.newestIn(
+                context.contents(), generation.origin(), new FileRun(first.name(), first.name(), 0));
+        return theirs != null
+                && theirs.head()
+                        .equals(RunningHash.ofHead(context.store().reader().index(first)));
     }
 }

@@ -2,17 +2,21 @@ package io.binlogrelay.server.archive.follow;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.archive.format.ArchiveTip;
+import io.binlogrelay.server.archive.format.KeyName;
 import io.binlogrelay.server.archive.format.MismatchException;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Decides which relay's history an empty store adopts. A pure function. */
-final class HistoryChoice {
+/**
+ * Which histories an empty store adopts. It is made by a pure function.
+ *
+ * @param start the one whose files it lists
+ * @param end the one that it goes on in from there; mostly the same
+ */
+record HistoryChoice(ArchiveTip start, ArchiveTip end) {
     private static final int MAX_SET_CHARS = 200;
-
-    private HistoryChoice() {}
 
     /**
      * Among those with the most breaks, one whose GTIDs include all the others'.
@@ -20,7 +24,35 @@ final class HistoryChoice {
      * @param tips not empty
      * @param wanted the server_id that the config names; null if it names none
      */
-    static ArchiveTip of(List<ArchiveTip> tips, @Nullable Long wanted, long ownServerId) throws MismatchException {
+    static HistoryChoice of(List<ArchiveTip> tips, @Nullable Long wanted, long ownServerId) throws MismatchException {
+        ArchiveTip end = furthest(tips, wanted, ownServerId);
+        // The relay's own may reach further back, and is about to be replaced by whatever the store lists.
+        return new HistoryChoice(
+                tips.stream()
+                        .filter(own -> wanted == null && own.history().serverId() == ownServerId && leadsInto(own, end))
+                        .findFirst()
+                        .orElse(end),
+                end);
+    }
+
+    private static boolean leadsInto(ArchiveTip own, ArchiveTip other) {
+        KeyName file = KeyName.of(own.trailer().file());
+        return own.inGeneration().breaks() == other.inGeneration().breaks()
+                && !own.executed().isEmpty()
+                && other.history().generations().stream()
+                        .anyMatch(each -> each.origin()
+                                        .equals(own.inGeneration().origin())
+                                ? each.runs().stream().anyMatch(run -> run.includes(file))
+                                : each.breaks() == own.inGeneration().breaks()
+                                        && each.manifest().continuous()
+                                        && own.executed()
+                                                .containsAll(each.manifest().inherited())
+                                        && !each.equals(
+                                                other.history().generations().get(0)));
+    }
+
+    private static ArchiveTip furthest(List<ArchiveTip> tips, @Nullable Long wanted, long ownServerId)
+            throws MismatchException {
         if (wanted != null) {
             return tips.stream()
                     .filter(tip -> tip.history().serverId() == wanted)

@@ -11,6 +11,7 @@ import io.binlogrelay.server.archive.format.ArchivedHistory;
 import io.binlogrelay.server.archive.format.BucketContents;
 import io.binlogrelay.server.archive.format.FileKey;
 import io.binlogrelay.server.archive.format.FileRun;
+import io.binlogrelay.server.archive.format.FileSources;
 import io.binlogrelay.server.archive.format.Floors;
 import io.binlogrelay.server.archive.format.InParallel;
 import io.binlogrelay.server.archive.format.KeyName;
@@ -71,7 +72,10 @@ final class Restore {
             requireNoFiles(histories);
             return false;
         }
-        ArchiveTip tip = HistoryChoice.of(tips, context.config().get().history(), contents.serverId());
+        // A part that lands between two listings must not make one history look longer than another.
+        tips.replaceAll(each -> List.copyOf(tips).stream().reduce(each, ArchiveTip::orLater));
+        HistoryChoice choice = HistoryChoice.of(tips, context.config().get().history(), contents.serverId());
+        ArchiveTip tip = choice.start();
         ArchivedHistory history = tip.history();
         ledger.beginRestore();
         RecordSearch search = new RecordSearch(contents, context.fetchers());
@@ -85,8 +89,8 @@ final class Restore {
                         record -> ledger.files().put(generation.number(), record));
             }
         }
-        ledger.save(history);
-        chosen = history;
+        chosen = new ArchivedHistory(choice.end().history().serverId(), 0, 0, null, null, history.generations());
+        ledger.save(chosen);
         Start start = new Start(
                 tip.generation(),
                 tip.inGeneration().runs().indexOf(tip.run()),

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +36,16 @@ public record ArchiveTip(ArchivedHistory history, int generation, FileRun run, T
         return null;
     }
 
+    /** This tip, or the other if that was found further on in a run that both histories go on in. */
+    public ArchiveTip orLater(ArchiveTip other) {
+        KeyName mine = KeyName.of(trailer.file());
+        KeyName theirs = KeyName.of(other.trailer.file());
+        boolean later = mine.isBefore(theirs) || (mine.equals(theirs) && trailer.end() < other.trailer.end());
+        return later && run.lastFile() == null && trailer.origin().equals(other.trailer.origin())
+                ? new ArchiveTip(history, generation, run, other.trailer)
+                : this;
+    }
+
     /** Null if the bucket has no sound file of that run. Waits for the bucket. */
     public static @Nullable Trailer newestIn(BucketContents contents, String origin, FileRun run) throws IOException {
         long paged = contents.listFrom(FileKey.Kind.PAGES, origin, run.first().withNumber(0)).stream()
@@ -47,10 +58,12 @@ public record ArchiveTip(ArchivedHistory history, int generation, FileRun run, T
         List<FileKey> parts = contents.listFrom(FileKey.Kind.PARTS, origin, from);
         List<FileKey> records = contents.listFrom(FileKey.Kind.RECORDS, origin, from);
         List<FileKey> candidates = new ArrayList<>(records);
+        // The parts may go on from the record of a relay that left the file earlier.
+        Map<KeyName, Long> recorded =
+                records.stream().collect(Collectors.toMap(FileKey::file, FileKey::end, Math::max));
         parts.stream()
                 .collect(Collectors.groupingBy(FileKey::file))
-                .values()
-                .forEach(ofFile -> candidates.addAll(PartChain.from(0, ofFile)));
+                .forEach((file, ofFile) -> candidates.addAll(PartChain.from(recorded.getOrDefault(file, 0L), ofFile)));
         candidates.removeIf(key -> !run.includes(key.file()));
         candidates.sort(Comparator.comparingLong((FileKey key) -> key.file().number())
                 .thenComparingLong(FileKey::end)
@@ -73,6 +86,11 @@ public record ArchiveTip(ArchivedHistory history, int generation, FileRun run, T
     /** What a relay with this history would have executed. */
     public GtidSet executed() {
         Manifest manifest = inGeneration().manifest();
-        return trailer.logged().union(manifest.unlogged()).union(manifest.inherited());
+        GtidSet all = trailer.logged().union(manifest.unlogged()).union(manifest.inherited());
+        // Another relay may have shipped the file beyond where this history leaves it.
+        Manifest next = generation + 1 < history.generations().size()
+                ? history.generations().get(generation + 1).manifest()
+                : null;
+        return next != null && next.continuous() ? all.intersection(next.inherited()) : all;
     }
 }

@@ -137,16 +137,16 @@ public final class FileLedger implements Closeable {
     synchronized void load() throws IOException {
         try {
             long size = disk.size(path);
-            ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES);
+            byte[] buffer = new byte[BUFFER_BYTES];
             if (size < Integer.BYTES
-                    || opened().read(0, buffer.limit(Integer.BYTES)) < Integer.BYTES
-                    || buffer.getInt(0) != MAGIC) {
+                    || opened().read(0, buffer, 0, Integer.BYTES) < Integer.BYTES
+                    || ByteBuffer.wrap(buffer).getInt() != MAGIC) {
                 return;
             }
             end = Integer.BYTES;
             for (int wanted = HEAD_BYTES; end + wanted <= size && wanted <= MAX_ENTRY_BYTES; ) {
-                buffer = wanted > buffer.capacity() ? ByteBuffer.allocate(wanted) : buffer.clear();
-                int count = opened().read(end, buffer);
+                buffer = wanted > buffer.length ? new byte[wanted] : buffer;
+                int count = opened().read(end, buffer, 0, buffer.length);
                 wanted = count < wanted ? Integer.MAX_VALUE : loadFrom(buffer, count);
             }
         } catch (IOException e) {
@@ -156,10 +156,12 @@ public final class FileLedger implements Closeable {
     }
 
     /** Returns how many bytes the next entry needs; the largest number if it is not sound. */
-    private int loadFrom(ByteBuffer buffer, int count) throws IOException {
+    private int loadFrom(byte[] buffer, int count) throws IOException {
         for (int at = 0; ; ) {
-            int length = count - at < HEAD_BYTES ? HEAD_BYTES : buffer.getInt(at);
-            if (length < HEAD_BYTES || (length <= count - at && !isSound(buffer.array(), at, length))) {
+            int length = count - at < HEAD_BYTES
+                    ? HEAD_BYTES
+                    : ByteBuffer.wrap(buffer).getInt(at);
+            if (length < HEAD_BYTES || (length <= count - at && !isSound(buffer, at, length))) {
                 return Integer.MAX_VALUE;
             }
             if (length > count - at) {
@@ -167,7 +169,7 @@ public final class FileLedger implements Closeable {
             }
             keep(
                     LedgerEntry.readFrom(
-                            new DataInputStream(new ByteArrayInputStream(buffer.array(), at + HEAD_BYTES, length))),
+                            new DataInputStream(new ByteArrayInputStream(buffer, at + HEAD_BYTES, length))),
                     length,
                     null);
             at += length;

@@ -48,6 +48,7 @@ public final class LocalLedger implements Closeable {
     private final Map<Integer, Lineage> lineages = new ConcurrentHashMap<>();
     private volatile boolean joined;
     private volatile boolean restoring;
+    private volatile boolean restored;
     private volatile long followed;
     private volatile @Nullable Described described;
 
@@ -106,6 +107,11 @@ public final class LocalLedger implements Closeable {
     /** Whether the store is empty, or has yet to get the rest of what the bucket had for it. */
     public boolean isRestoring() {
         return restoring;
+    }
+
+    /** Whether this process has filled the store from the bucket. */
+    public boolean wasRestored() {
+        return restored;
     }
 
     /** The server_id of the history that the store last took a generation from; 0 if none. */
@@ -175,6 +181,7 @@ public final class LocalLedger implements Closeable {
             disk.delete(restoringMark());
             disk.syncFolder(folder);
         }
+        restored = joined;
         restoring = false;
     }
 

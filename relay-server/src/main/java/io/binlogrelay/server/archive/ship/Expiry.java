@@ -12,6 +12,8 @@ import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.BitSet;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -129,16 +131,25 @@ final class Expiry {
         return any;
     }
 
-    /** Files expire oldest first, so all that come before an expired one go with it. */
+    /** Files expire oldest first, so those that come before an expired one go with it, unless they are younger. */
     void apply(StoreView view, Floors floors) throws IOException {
         List<Segment> files = view.segments();
-        int count = 0;
+        BitSet below = new BitSet();
+        Instant latest = Instant.MIN;
         for (int i = 0; i < files.size() - 1 && !floors.keys().isEmpty(); i++) {
-            count = floors.hasExpired(
-                            context.originOf(files.get(i)),
-                            KeyName.of(files.get(i).name()))
-                    ? i + 1
-                    : count;
+            if (floors.hasExpired(
+                    context.originOf(files.get(i)), KeyName.of(files.get(i).name()))) {
+                below.set(i);
+                latest = Collections.max(List.of(latest, requireNonNullElse(view.closedAt(files.get(i)), latest)));
+            }
+        }
+        int count = 0;
+        for (int i = 0; i < below.length(); i++) {
+            Instant closed = view.closedAt(files.get(i));
+            if (!below.get(i) && closed != null && closed.isAfter(latest)) {
+                break;
+            }
+            count = below.get(i) ? i + 1 : count;
         }
         int archived = Math.min(count, view.archivedSegments().size());
         expiredLocally = Set.copyOf(files.subList(archived, count));

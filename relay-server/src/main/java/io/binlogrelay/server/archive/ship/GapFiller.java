@@ -29,6 +29,7 @@ import java.util.Set;
 final class GapFiller {
     private final ArchiveContext context;
     private final RecordSearch search;
+    private final GapRebuilder rebuilder;
     private final boolean fetchesAgain;
     private volatile Set<Segment> looked = Set.of();
     private long lookedAt;
@@ -38,6 +39,7 @@ final class GapFiller {
     GapFiller(ArchiveContext context, boolean fetchesAgain) {
         this.context = context;
         this.search = new RecordSearch(context.contents(), context.fetchers());
+        this.rebuilder = new GapRebuilder(context);
         this.fetchesAgain = fetchesAgain;
     }
 
@@ -57,6 +59,7 @@ final class GapFiller {
         for (int i = 0; i < gaps.size(); i++) {
             if (i == inTurn || !looked.containsAll(gaps.get(i))) {
                 fill(gaps.get(i));
+                rebuilder.rebuild(gaps.get(i));
                 lookedAt = context.now();
             }
         }

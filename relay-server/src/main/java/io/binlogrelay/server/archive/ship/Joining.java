@@ -1,7 +1,5 @@
 package io.binlogrelay.server.archive.ship;
 
-import static java.util.Objects.requireNonNull;
-
 import io.binlogrelay.server.archive.bucket.BucketException;
 import io.binlogrelay.server.archive.format.ArchiveTip;
 import io.binlogrelay.server.archive.format.ArchivedGeneration;
@@ -87,6 +85,7 @@ final class Joining {
             }
             ledger.forgetRecords();
         } else if (ledger.isJoined()) {
+            requireNoLaterGeneration(view);
             Set<String> known = histories.stream()
                     .flatMap(history -> history.generations().stream())
                     .map(ArchivedGeneration::origin)
@@ -98,6 +97,23 @@ final class Joining {
             }
         } else if (own != null) {
             rejoin(view, own, histories);
+        }
+    }
+
+    /** An old copy of the data folder would replace the relay's history by one that ends earlier. */
+    private void requireNoLaterGeneration(StoreView view) throws IOException {
+        ArchiveTip tip = own == null || !writes || ledger.wasRestored() ? null : ArchiveTip.of(contents, own);
+        int oldest = view.generations().get(0).number();
+        for (ArchivedGeneration each : tip == null
+                ? List.<ArchivedGeneration>of()
+                : tip.history().generations().subList(0, tip.generation() + 1)) {
+            Generation stored = view.generation(each.number());
+            if (each.number() >= oldest && (stored == null || !each.describes(stored))) {
+                throw new MismatchException(
+                        ("the history of server_id %d in %s has a generation %d, from %s, that this store lacks. Empty data_dir to go on from"
+                                        + " that history, or give this relay another server_id")
+                                .formatted(contents.serverId(), url(), each.number(), each.origin()));
+            }
         }
     }
 
@@ -113,9 +129,7 @@ final class Joining {
                 && history.generations().stream()
                         .anyMatch(
                                 each -> each.describes(oldest) && each.origin().equals(found.origin()));
-        same &= history.generations().stream()
-                .allMatch(each -> view.generation(each.number()) == null
-                        || each.describes(requireNonNull(view.generation(each.number()))));
+        requireNoLaterGeneration(view);
         if (!same || !ledger.listEarlier(history.above(contents.floors()))) {
             throw new MismatchException(
                     ("the history of server_id %d in %s, which ends in %s, does not lead to this store's oldest file, %s%s."

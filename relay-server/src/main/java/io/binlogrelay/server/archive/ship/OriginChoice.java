@@ -59,7 +59,7 @@ final class OriginChoice {
                 .sorted(Comparator.comparingInt(OriginChoice::countOf).reversed())
                 .toList();
         for (String origin : candidates) {
-            if (fits(generation, origin)) {
+            if (!beginsBelowFloor(generation, origin) && fits(generation, origin)) {
                 return Lineage.of(requireNonNull(origins.get(origin)));
             }
         }
@@ -84,6 +84,15 @@ final class OriginChoice {
     @Nullable
     String difference() {
         return difference;
+    }
+
+    /** Such a generation could not archive its first files there, and the files before it would lead into a gap. */
+    private boolean beginsBelowFloor(Generation generation, String origin) throws IOException {
+        return !generation.equals(view.generations().get(0))
+                && contents.floors()
+                        .hasExpired(
+                                origin,
+                                KeyName.of(view.segments(generation).get(0).name()));
     }
 
     /** A server's files go on in the same folder only if the relay has been elsewhere in between, with no break. */

@@ -20,8 +20,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,7 +45,7 @@ final class PartShipper {
     /** What is known of one file's parts. */
     private static final class Parts {
         final Map<String, FileKey> byKey = new HashMap<>();
-        final RunningHash hash;
+        RunningHash hash;
 
         /** The hash of the parts up to here has been compared with the store's. */
         long checkedEnd;
@@ -151,6 +153,7 @@ final class PartShipper {
     /** Returns the parts that it had not seen before. */
     private List<FileKey> list(List<Segment> open) throws IOException {
         List<FileKey> news = new ArrayList<>();
+        Instant lately = context.clock().instant().minus(context.takeoverTime());
         Map<List<String>, List<FileKey>> listings = new HashMap<>();
         for (Segment file : open) {
             KeyName name = KeyName.of(file.name());
@@ -159,6 +162,15 @@ final class PartShipper {
             if (!listings.containsKey(series)) {
                 listings.put(series, context.contents().listFrom(FileKey.Kind.PARTS, origin, name));
             }
+            // A part that has gone leaves a hole to ship again. A new one may only be missing from the listing.
+            Set<String> listed = requireNonNull(listings.get(series)).stream()
+                    .map(FileKey::key)
+                    .collect(Collectors.toSet());
+            partsOf(file)
+                    .byKey
+                    .values()
+                    .removeIf(part -> !listed.contains(part.key())
+                            && part.entry().modified().isBefore(lately));
             for (FileKey part : requireNonNull(listings.get(series))) {
                 if (part.file().equals(name) && partsOf(file).byKey.put(part.key(), part) == null) {
                     news.add(part);
@@ -210,20 +222,23 @@ final class PartShipper {
     private void ship(StoreView view, Segment file) throws IOException {
         Parts parts = partsOf(file);
         long start = shippedEnd(file);
-        if (start >= view.size(file)) {
-            return;
-        }
-        if (start > parts.checkedEnd) {
+        if (start < view.size(file) && start > parts.checkedEnd) {
             // Another relay had got further than this one when the bucket was listed.
             check(view, file);
             start = shippedEnd(file);
         }
+        if (start >= view.size(file)) {
+            return;
+        }
         FileIndex index = indexUpTo(file, view.size(file));
-        if (parts.unmerged == null) {
-            parts.hash.upTo(file, index, start);
+        parts.hash.upTo(file, index, start);
+        if (parts.unmerged == null || parts.unmerged.end() > start) {
             parts.unmerged = parts.hash.copy();
         }
-        shipped(file, uploads.part(file, index, start, parts.hash));
+        // With a copy, so that a failed upload does not have the file hashed again from its start.
+        RunningHash further = parts.hash.copy();
+        shipped(file, uploads.part(file, index, start, further));
+        parts.hash = further;
         if (++parts.unmergedCount >= PARTS_PER_MERGE && file.next() == null) {
             RunningHash from = parts.unmerged;
             parts.unmerged = null;

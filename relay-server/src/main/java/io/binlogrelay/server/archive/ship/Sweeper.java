@@ -78,9 +78,11 @@ final class Sweeper {
             }
         }
         List<Bucket.Entry> revisions = contents.historyRevisions().getOrDefault(contents.serverId(), List.of());
-        // The one before the newest stays, in case the newest is damaged.
-        for (Bucket.Entry revision : revisions.subList(0, Math.max(0, revisions.size() - 2))) {
-            contents.bucket().delete(revision.key());
+        // The one before the newest stays, in case the newest is damaged. An admin has a week to go back to any other.
+        for (int i = 0;
+                i < revisions.size() - 2 && revisions.get(i + 1).modified().isBefore(ago(ABANDONED));
+                i++) {
+            contents.bucket().delete(revisions.get(i).key());
         }
         for (ArchivedGeneration generation :
                 context.ledger().generations(context.store().view())) {

@@ -132,8 +132,8 @@ public final class Routine {
             met = new Trouble(true, String.valueOf(e.getMessage()));
         } catch (IOException e) {
             met = new Trouble(false, String.valueOf(e.getMessage()));
-        } catch (RuntimeException | OutOfMemoryError e) {
-            met = new Trouble(false, "an internal error, which is a bug in the relay: " + e);
+        } catch (RuntimeException | VirtualMachineError | LinkageError | AssertionError e) {
+            met = new Trouble(false, "an internal error: " + e);
             if (!stopped && !met.equals(trouble)) {
                 LOG.error("The archive has met an internal error", e);
             }

@@ -20,6 +20,7 @@ import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.BlockEvents;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -90,6 +91,11 @@ final class DumpCursor {
 
     Segment segment() {
         return segment;
+    }
+
+    /** A damaged file is read from the archive, if that has it. */
+    Place placeOfRead() {
+        return segment.damage() != null ? Place.ARCHIVE : segment.place();
     }
 
     long offset() {

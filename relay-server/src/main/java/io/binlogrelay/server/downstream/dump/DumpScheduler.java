@@ -252,7 +252,7 @@ final class DumpScheduler {
             long restNanos = hadOtherWork ? took : took / SHORT_REST_DIVISOR;
             loop.schedule(this::endRest, Math.min(restNanos, MAX_REST_NANOS), TimeUnit.NANOSECONDS);
         }
-        hadOtherWork = hasSteps() || diskReads.taken > 0 || archiveReads.taken > 0;
+        hadOtherWork = hasSteps() || diskReads.taken > 0;
     }
 
     private void endRest() {

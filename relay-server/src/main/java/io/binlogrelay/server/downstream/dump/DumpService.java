@@ -65,6 +65,7 @@ public final class DumpService implements Dumps {
     /**
      * @param disk runs reads of the store
      * @param filter has {@link FilteredBlocks#THREADS} threads
+     * @param patient runs those that may wait for the archive's bucket
      * @param sourceEnd the source's latest report of its own end. Its time must come from the same ticker as the event
      *     loops'
      * @param onEnd gets each session's last status, on its event loop
@@ -74,6 +75,7 @@ public final class DumpService implements Dumps {
             BinlogStore store,
             Executor disk,
             Executor filter,
+            Executor patient,
             AccessByUser access,
             Supplier<@Nullable SourceEnd> sourceEnd,
             BooleanSupplier settingsAreCurrent,
@@ -90,7 +92,7 @@ public final class DumpService implements Dumps {
                 counters);
         this.settings = settings;
         this.access = access;
-        FilteredBlocks filtered = new FilteredBlocks(store, filter, settings.cacheBytes(), counters);
+        FilteredBlocks filtered = new FilteredBlocks(store, filter, patient, settings.cacheBytes(), counters);
         this.reads = new DumpReads(store, chunks, filtered, disk, settings.midTransaction());
         this.sourceEnd = sourceEnd;
         this.settingsAreCurrent = settingsAreCurrent;

@@ -288,7 +288,7 @@ public final class DumpSession implements Dumps.Running {
         } else if (step instanceof CursorStep.NeedsDisk read) {
             enter(DumpPhase.WORKING);
             scheduler.read(
-                    at.segment()::place,
+                    at::placeOfRead,
                     () -> id.isLive() ? read.begin().get() : CompletableFuture.completedFuture(() -> {}),
                     this::resume);
         } else if (step instanceof CursorStep.NeedsFilter work) {

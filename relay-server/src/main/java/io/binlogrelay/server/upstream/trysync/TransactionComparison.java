@@ -18,6 +18,7 @@ import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.ReadFaults;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.segment.EventCursor;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
 import io.binlogrelay.storage.segment.StoreView;
@@ -58,13 +59,27 @@ final class TransactionComparison extends GtidReader {
     private @Nullable EventCursor cursor;
 
     /** @param gtids the stored ones that the source's files hold */
-    TransactionComparison(StoreView view, SegmentReader reader, SourceFacts facts, GtidSet gtids) {
+    TransactionComparison(StoreView view, SegmentReader reader, SourceFacts facts, GtidSet gtids) throws IOException {
         super(true);
         this.view = view;
         this.reader = reader;
         this.facts = facts;
-        this.remaining = gtids.minus(view.purged());
-        this.unchecked = gtids.intersection(view.purged()).from(facts.newest().uuid());
+        GtidSet purged = view.purged().union(onlyInArchive(view, reader));
+        this.remaining = gtids.minus(purged);
+        this.unchecked = gtids.intersection(purged).from(facts.newest().uuid());
+    }
+
+    /** The syncer never waits for the archive, so to this comparison those GTIDs are purged. */
+    private static GtidSet onlyInArchive(StoreView view, SegmentReader reader) throws IOException {
+        Segment oldest = view.localSegments().get(0);
+        boolean inHistory = !view.archivedSegments().isEmpty() && view.history().contains(oldest.generation());
+        return inHistory
+                ? reader.purgedBefore(oldest)
+                        .union(
+                                oldest.equals(view.historyStart())
+                                        ? GtidSet.EMPTY
+                                        : view.manifest(oldest.generation()).inherited())
+                : GtidSet.EMPTY;
     }
 
     /** The set for the dump request. Call before the dump begins. */
@@ -79,6 +94,7 @@ final class TransactionComparison extends GtidReader {
                 ? null
                 : view.find(view.active().generation().servedName(reached().file()));
         inStoredFile = stored != null
+                && stored.place() == Place.LOCAL
                 && stored.damage() == null
                 && description.sameFileAs(reader.index(stored).head().description());
     }

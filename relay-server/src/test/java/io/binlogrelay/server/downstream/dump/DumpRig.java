@@ -73,6 +73,7 @@ public final class DumpRig {
                 store,
                 disk,
                 filter,
+                filter,
                 access,
                 () -> null,
                 () -> true,

@@ -204,6 +204,7 @@ class DumpServiceTest {
                 mirror.store(),
                 diskThreads,
                 diskThreads,
+                diskThreads,
                 new AccessByUser(),
                 () -> null,
                 () -> true,

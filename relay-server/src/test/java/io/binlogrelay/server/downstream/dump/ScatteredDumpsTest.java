@@ -220,6 +220,7 @@ class ScatteredDumpsTest {
                 mirror.store(),
                 disk,
                 disk,
+                disk,
                 new AccessByUser(),
                 () -> null,
                 () -> true,

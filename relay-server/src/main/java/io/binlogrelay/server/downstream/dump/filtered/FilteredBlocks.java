@@ -41,14 +41,20 @@ public final class FilteredBlocks {
     private final Executor catchUpLane;
     private final Executor liveLane;
     private final Executor longLane;
+    private final Executor archiveLane;
     private final BinlogStore store;
     private final Counters counters;
     private final RecentlyUsed<FilteredPlace, FilteredBlock> blocks;
     private final RecentlyUsed<FilteredPlace, Plan> plans;
     private final Map<FilteredPlace, CompletableFuture<FilteredBlock>> underWay = new ConcurrentHashMap<>();
 
-    /** @param threads has {@link #THREADS} of them */
-    public FilteredBlocks(BinlogStore store, Executor threads, long cacheSizeBytes, Counters counters) {
+    /**
+     * @param threads has {@link #THREADS} of them
+     * @param patient may wait for the archive's bucket
+     */
+    public FilteredBlocks(
+            BinlogStore store, Executor threads, Executor patient, long cacheSizeBytes, Counters counters) {
+        this.archiveLane = new Lane(patient, THREADS);
         long cacheBytes = Math.min(MAX_CACHE_BYTES, cacheSizeBytes / 4);
         this.store = store;
         this.counters = counters;
@@ -115,7 +121,12 @@ public final class FilteredBlocks {
 
     private CompletableFuture<FilteredBlock> read(FilteredPlace key, FileIndex index, @Nullable Plan before) {
         boolean live = index.lastBytes() != null && index.end() - key.offset() <= LIVE_BYTES;
-        return DiskJob.submit(live ? liveLane : catchUpLane, () -> readBriefly(key, index, before, live))
+        // A job that had to move to the patient threads halfway would make a large event again from its start.
+        return (key.file().place().isOnDisk()
+                        ? DiskJob.submit(live ? liveLane : catchUpLane, () -> readBriefly(key, index, before, live))
+                        : DiskJob.submit(
+                                archiveLane,
+                                () -> Optional.of(filter(key, index).read(key.offset(), before))))
                 .thenCompose(found -> found.map(CompletableFuture::completedFuture)
                         .orElseGet(() -> DiskJob.submit(
                                 longLane, () -> filter(key, index).read(key.offset(), before))))

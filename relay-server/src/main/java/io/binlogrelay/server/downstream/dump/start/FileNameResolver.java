@@ -145,6 +145,10 @@ final class FileNameResolver {
     }
 
     static Segment.@Nullable Damage damageBefore(StoreView view, ServedName asked) {
+        // This is asked on an event loop, and an archive may list 100,000 files.
+        if (view.damaged().stream().noneMatch(file -> file.size() == 0)) {
+            return null;
+        }
         FileName wanted = FileName.parse(asked.file());
         Segment before = null;
         for (Segment segment : view.segments()) {

@@ -48,15 +48,11 @@ final class SkippedAnonymous {
         Lookup.Found oldest = null;
         for (int i = files.indexOf(start) - 1, first = files.indexOf(view.historyStart()); i >= first; i--) {
             Segment file = files.get(i);
-            // A gap in the archive counts as purged, or it would hold up the clients that need only later files.
-            if (file.place() == Place.MISSING) {
-                break;
-            }
             try {
-                FileFacts archived = file.place() == Place.ARCHIVE ? reader.facts(file) : null;
-                if (archived != null
-                        && (!archived.anonymous() || archived.previousGtids().isEmpty())) {
-                    if (archived.gtids().intersects(newIn(file, has))) {
+                FileFacts facts = factsOf(file);
+                if (facts != null
+                        && (!facts.anonymous() || facts.previousGtids().isEmpty())) {
+                    if (facts.gtids().intersects(newIn(file, has))) {
                         break;
                     }
                     continue;
@@ -71,7 +67,14 @@ final class SkippedAnonymous {
             } catch (PurgedException e) {
                 break;
             } catch (BinlogFault e) {
-                if (i > first && addedGtids(files.get(i - 1), files.get(i + 1))) {
+                int before = i - 1;
+                while (before >= first
+                        && file.place() == Place.MISSING
+                        && files.get(before).place() == Place.MISSING) {
+                    before--;
+                }
+                // A gap in the archive with nothing before it is as good as purged.
+                if (before >= first ? addedGtids(files.get(before), files.get(i + 1)) : file.place() == Place.MISSING) {
                     break;
                 }
                 // The client waits for the repair. A file that is lost must not stop those who need only later ones.
@@ -81,6 +84,15 @@ final class SkippedAnonymous {
             }
         }
         return oldest;
+    }
+
+    /** Null if the file is damaged. They save reading the index, which an archived file has in the bucket. */
+    private @Nullable FileFacts factsOf(Segment file) throws IOException {
+        try {
+            return reader.facts(file);
+        } catch (BinlogFault e) {
+            return null;
+        }
     }
 
     /** Whether the unreadable file between these two holds a GTID. The client has it, and so is past all earlier files. */

@@ -1,24 +1,20 @@
-package io.binlogrelay.server.archive.follow;
+package io.binlogrelay.server.archive.format;
 
-import io.binlogrelay.server.archive.format.BucketContents;
-import io.binlogrelay.server.archive.format.FileKey;
-import io.binlogrelay.server.archive.format.KeyName;
-import io.binlogrelay.server.archive.format.PartChain;
 import java.io.IOException;
 import java.util.List;
 
 /** The objects of one file, as they were listed. */
-record FileSources(String origin, KeyName name, List<FileKey> records, List<FileKey> parts) {
+public record FileSources(String origin, KeyName name, List<FileKey> records, List<FileKey> parts) {
 
     /** Waits for the bucket. */
-    static FileSources list(BucketContents contents, String origin, String file) throws IOException {
+    public static FileSources list(BucketContents contents, String origin, String file) throws IOException {
         KeyName name = KeyName.of(file);
         // Parts first: they are deleted only after the record has been written.
         List<FileKey> parts = contents.listOf(FileKey.Kind.PARTS, origin, name);
         return new FileSources(origin, name, contents.listOf(FileKey.Kind.RECORDS, origin, name), parts);
     }
 
-    static FileSources among(String origin, KeyName name, List<FileKey> records, List<FileKey> parts) {
+    public static FileSources among(String origin, KeyName name, List<FileKey> records, List<FileKey> parts) {
         return new FileSources(
                 origin,
                 name,
@@ -27,7 +23,7 @@ record FileSources(String origin, KeyName name, List<FileKey> records, List<File
     }
 
     /** How far they hold the file from its start. */
-    long end() {
+    public long end() {
         long recorded = records.stream().mapToLong(FileKey::end).max().orElse(0);
         List<FileKey> chain = PartChain.from(recorded, parts);
         return chain.isEmpty() ? recorded : chain.get(chain.size() - 1).end();

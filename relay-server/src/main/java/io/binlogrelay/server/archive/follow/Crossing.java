@@ -1,0 +1,164 @@
+package io.binlogrelay.server.archive.follow;
+
+import static java.util.Objects.requireNonNull;
+
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.archive.format.ArchiveTip;
+import io.binlogrelay.server.archive.format.ArchivedGeneration;
+import io.binlogrelay.server.archive.format.ArchivedHistory;
+import io.binlogrelay.server.archive.format.FileSources;
+import io.binlogrelay.server.archive.ledger.Lineage;
+import io.binlogrelay.server.archive.work.ArchiveContext;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.StoreView;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes a store that follows the bucket into its next generation. The store's writer thread only; it waits for the bucket.
+ */
+final class Crossing {
+    /** The new generation's files begin after transactions that the store lacks. */
+    private static final class LeavesOut extends IOException {
+        LeavesOut(GtidSet missing) {
+            super(missing.toString());
+        }
+    }
+
+    private final ArchiveContext context;
+    private final BinlogStore store;
+    private final ArchiveAppender appender;
+    private final OtherHistories others;
+    private final Lineage lineage;
+    private @Nullable String obstacle;
+
+    /** @param lineage of the store's newest generation */
+    Crossing(ArchiveContext context, ArchiveAppender appender, OtherHistories others, Lineage lineage) {
+        this.context = context;
+        this.store = context.store();
+        this.appender = appender;
+        this.others = others;
+        this.lineage = lineage;
+    }
+
+    /** Why the store cannot go on in a history that has more; null if there is none. */
+    @Nullable
+    String obstacle() {
+        return obstacle;
+    }
+
+    /** Returns whether a generation has begun. Call it when the store has all that the bucket has of its own. */
+    boolean tryAny(List<ArchivedHistory> histories, @Nullable Succession leader) throws IOException {
+        if (leader != null && leader.next() != null && cross(leader, true)) {
+            return true;
+        }
+        // The relay whose history the store has followed may have died, and another one failed over. A restore has
+        // chosen
+        // among the histories already.
+        boolean mayChange =
+                context.config().get().history() == null && !context.ledger().isRestoring();
+        for (ArchivedHistory history : mayChange ? histories : List.<ArchivedHistory>of()) {
+            Succession other = Succession.of(history, store.view(), lineage);
+            if (history.serverId() != context.ledger().followed() && other.next() != null && cross(other, false)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private boolean cross(Succession succession, boolean followed) throws IOException {
+        StoreView view = store.view();
+        if (succession.isAhead(view.originEnd())) {
+            note("the archive lacks the end of generation %d, after %s"
+                    .formatted(view.active().generation().number(), view.end()));
+            return false;
+        }
+        // Without GTIDs, only the place shows that nothing is left out or repeated.
+        boolean exact = succession.endsAt(view.originEnd());
+        boolean continuous = requireNonNull(succession.next()).breaks() == lineage.breaks();
+        boolean byGtids = continuous && view.active().generation().hasGtidModeOn() && !(exact && followed);
+        boolean may = byGtids
+                ? goesFurther(succession, followed)
+                : (exact || !continuous)
+                        && (followed || others.hasBeenAheadForLong(succession.history(), GtidSet.EMPTY));
+        return may && begin(succession, continuous, exact);
+    }
+
+    private boolean begin(Succession succession, boolean continuous, boolean exact) throws IOException {
+        StoreView view = store.view();
+        ArchivedHistory history = succession.history();
+        ArchivedGeneration next = requireNonNull(succession.next());
+        int number = Math.max(next.number(), view.active().generation().number() + 1);
+        String file = next.runs().get(0).firstFile();
+        long limit = new Succession(history, history.generations().indexOf(next), null).limitOf(file);
+        // What the other relay accepted as unlogged at this very handover is no worse here.
+        GtidSet known = exact ? view.executed().union(next.manifest().unlogged()) : view.executed();
+        try {
+            return appender.begin(FileSources.list(context.contents(), next.origin(), file), limit, first -> {
+                store.writer().checkHeadsWith(head -> {
+                    GtidSet missing =
+                            head.previousGtids().union(first.link().omitted()).minus(known);
+                    if (continuous && store.view().generation(number) == null && !missing.isEmpty()) {
+                        throw new LeavesOut(missing);
+                    }
+                });
+                store.writer()
+                        .beginGeneration(
+                                number,
+                                next.manifest().after(view.handoverTo(number, continuous)),
+                                next.variables(),
+                                file);
+                return true;
+            });
+        } catch (LeavesOut e) {
+            note(
+                    "the history of server_id %d goes on at %s of %s, after %s, which this store lacks. To go on without those, empty data_dir and set archive.history"
+                            .formatted(history.serverId(), file, next.origin(), e.getMessage()));
+            return false;
+        } finally {
+            // The generation exists once its head is stored, even if the rest of that object has failed.
+            if (store.view().generation(number) != null) {
+                context.ledger().assign(number, Lineage.of(next));
+                context.ledger().follow(history.serverId());
+                context.ledger().trySave();
+                context.operatorLog()
+                        .info("Generation %d begins with %s, as in the history of server_id %d"
+                                .formatted(number, store.view().active(), history.serverId()));
+            }
+        }
+    }
+
+    /** Whether that history has all that the store has, and is not merely an outdated one. */
+    private boolean goesFurther(Succession succession, boolean followed) throws IOException {
+        ArchivedHistory history = succession.history();
+        ArchivedGeneration next = requireNonNull(succession.next());
+        List<ArchivedGeneration> unbroken = history.generations().stream()
+                .filter(each -> each.breaks() <= lineage.breaks())
+                .toList();
+        ArchiveTip tip = ArchiveTip.of(
+                context.contents(),
+                new ArchivedHistory(history.serverId(), history.revision(), history.written(), null, null, unbroken));
+        if (tip == null || tip.inGeneration().number() < next.number()) {
+            return false;
+        }
+        GtidSet executed = store.view().executed();
+        GtidSet lacking = executed.minus(tip.executed());
+        boolean hasMore =
+                !executed.containsAll(tip.executed()) || history.newest().breaks() > lineage.breaks();
+        if (!hasMore) {
+            return followed && lacking.isEmpty();
+        }
+        boolean due = followed || others.hasBeenAheadForLong(history, tip.executed());
+        if (due && !lacking.isEmpty() && (followed || others.hasGrown(history, tip.executed()))) {
+            note(
+                    "the history of server_id %d goes on in %s, which lacks this store's %s. To give those up, empty data_dir and set archive.history"
+                            .formatted(history.serverId(), next.origin(), lacking));
+        }
+        return due && lacking.isEmpty();
+    }
+
+    private void note(String reason) {
+        obstacle = obstacle != null ? obstacle : reason;
+    }
+}
