@@ -50,27 +50,47 @@ public final class Demo {
 
     public static void main(String[] arguments) throws InterruptedException {
         List<String> options = List.of(arguments);
-        if (!Set.of("--failover", "--keep").containsAll(options)) {
+        if (!Set.of("--failover", "--archive", "--keep").containsAll(options)
+                || options.containsAll(Set.of("--failover", "--archive"))) {
             System.err.println("""
-                    Usage: scripts/demo [--failover] [--keep]
+                    Usage: scripts/demo [--failover | --archive] [--keep]
                       --failover  then kill the source, promote a standby, and write on
+                      --archive   instead: archive to a bucket, destroy source and relay, and rebuild a replica
                       --keep      leave everything running until Ctrl-C""");
             System.exit(options.contains("--help") ? 0 : 2);
         }
         try (Lab lab = new Lab()) {
-            Demo demo = new Demo(lab, options.contains("--failover"));
-            demo.writeAndCompare();
-            if (demo.standby != null) {
-                demo.failOver(demo.standby);
-            }
-            if (options.contains("--keep")) {
-                demo.keepRunning();
+            if (options.contains("--archive")) {
+                rebuild(lab, options.contains("--keep"));
+            } else {
+                replicate(lab, options.contains("--failover"), options.contains("--keep"));
             }
         } catch (AssertionError | IllegalStateException e) {
             System.err.println("The demo failed: " + e.getMessage());
             System.exit(1);
         }
         System.out.println("Stopped the servers and removed their data.");
+    }
+
+    private static void replicate(Lab lab, boolean failOver, boolean keep) throws InterruptedException {
+        Demo demo = new Demo(lab, failOver);
+        demo.writeAndCompare();
+        if (demo.standby != null) {
+            demo.failOver(demo.standby);
+        }
+        if (keep) {
+            demo.keepRunning();
+        }
+    }
+
+    private static void rebuild(Lab lab, boolean keep) throws InterruptedException {
+        ArchiveDemo.Survivors survivors = ArchiveDemo.run(lab, System.out);
+        if (keep) {
+            System.out.printf("%nCtrl-C ends it all.%n%n");
+            showLogin("relay", survivors.relay());
+            showLogin("replica", survivors.replica());
+            awaitCtrlC(survivors.relay());
+        }
     }
 
     private void writeAndCompare() {
@@ -116,8 +136,13 @@ public final class Demo {
     }
 
     private static void show(String label, Mysql server) {
-        System.out.printf(
-                "  %-20s %s   %s%n", label, String.join("; ", server.tables().values()), server.gtidExecuted());
+        System.out.print(line(label, server));
+    }
+
+    /** The server's rows and GTIDs. */
+    static String line(String label, Mysql server) {
+        return "  %-20s %s   %s%n"
+                .formatted(label, String.join("; ", server.tables().values()), server.gtidExecuted());
     }
 
     private void keepRunning() throws InterruptedException {
@@ -127,14 +152,23 @@ public final class Demo {
         showLogin("source", source);
         showLogin("replica by GTID", byGtid);
         showLogin("replica by position", byPosition);
+        awaitCtrlC(relay);
+    }
+
+    private static void awaitCtrlC(Relay relay) throws InterruptedException {
         System.out.printf("  %-20s http://127.0.0.1:%d/%n", "status page", relay.httpPort());
         System.out.printf("  %-20s %s%n", "config and store", relay.folder());
         new CountDownLatch(1).await();
     }
 
-    private void showLogin(String label, Server server) {
-        List<String> command = version.command(
-                "mysql", "-h127.0.0.1", "-P" + server.port(), "-u" + Login.ADMIN.user(), "-p" + Login.ADMIN.password());
+    private static void showLogin(String label, Server server) {
+        List<String> command = MysqlVersion.atHand()
+                .command(
+                        "mysql",
+                        "-h127.0.0.1",
+                        "-P" + server.port(),
+                        "-u" + Login.ADMIN.user(),
+                        "-p" + Login.ADMIN.password());
         System.out.printf("  %-20s %s%n", label, String.join(" ", command));
     }
 }
