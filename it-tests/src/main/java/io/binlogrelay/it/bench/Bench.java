@@ -18,6 +18,7 @@ public final class Bench {
     private static final Pattern ROUNDS = Pattern.compile("--rounds=([1-9]\\d?)");
     private static final String OUT = "--out=";
     private static final String WEAKER = "--weaker=";
+    private static final String ARCHIVE = "archive";
 
     private record Part(String name, String summary, Consumer<Rig> run) {}
 
@@ -46,7 +47,12 @@ public final class Bench {
                     "start-up",
                     "a restart after kill -9, also with 20,000 files or a full one; short commands",
                     StartUp::run),
-            new Part("footprint", "the memory of a lightly loaded relay", Footprint::run));
+            new Part("footprint", "the memory of a lightly loaded relay", Footprint::run),
+            new Part("archive-read", "one reader from the bucket, plain and encrypted", ArchiveRead::run),
+            new Part("archive-start", "an empty relay and 100,000 archived files", ArchiveStart::run),
+            new Part("archive-write", "archiving 50 MB/s of binlog", ArchiveWrite::run),
+            new Part("archive-live", "a live stream with a working bucket, a silent one and none", ArchiveLive::run),
+            new Part("archive-requests", "requests per hour, idle and busy", ArchiveRequests::run));
 
     private Bench() {}
 
@@ -66,6 +72,8 @@ public final class Bench {
                     PARTS.stream().filter(part -> part.name().equals(word)).findFirst();
             if (named.isPresent()) {
                 parts.add(named.get());
+            } else if (word.equals(ARCHIVE)) {
+                PARTS.stream().filter(part -> part.name().startsWith(ARCHIVE)).forEach(parts::add);
             } else if (rounds.matches()) {
                 scale = scale.withRounds(Integer.parseInt(rounds.group(1)));
             } else if (word.startsWith(OUT)) {
@@ -114,7 +122,8 @@ public final class Bench {
     private static void printUsage(PrintStream out) {
         out.println(
                 "scripts/bench [--quick] [--rounds=N] [--out=FOLDER] [PART...]    every part, unless some are named\n");
-        PARTS.forEach(part -> out.printf("  %-12s %s%n", part.name(), part.summary()));
+        PARTS.forEach(part -> out.printf("  %-16s %s%n", part.name(), part.summary()));
+        out.printf("  %-16s %s%n", ARCHIVE, "all of the archive's parts");
         out.println("""
 
   --quick          tiny sizes, to try the benchmark itself; its figures mean nothing
@@ -122,7 +131,7 @@ public final class Bench {
   --out=FOLDER     for report.md and performance.svg, instead of it-tests/target/bench
   --weaker=FOLDER  once for each earlier run: measures nothing, and reports the weakest of their headline rows
 
-All parts take 15 minutes or more on two cores. They need 5 GiB of disk and 13,000 open files.
+All parts take 20 minutes or more on two cores. They need 10 GiB of disk and 13,000 open files.
 BINLOG_RELAY_OPTS adds JVM flags to the relay, as it does in production.""".indent(2));
     }
 }

@@ -84,7 +84,7 @@ final class History {
         Unchecked.run(() -> Files.write(folder.resolve("binlog.index"), index));
     }
 
-    private static String name(int number) {
+    static String name(int number) {
         return "binlog.%06d".formatted(number);
     }
 

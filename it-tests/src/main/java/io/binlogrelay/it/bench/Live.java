@@ -150,6 +150,11 @@ final class Live {
         return follow(rig, Sender.of(server), streams, rig.scale.liveCommits(), COMMITS_PER_SECOND);
     }
 
+    /** One stream. */
+    static Round followFor(Rig rig, Server server, int commits) {
+        return follow(rig, Sender.of(server), 1, commits, COMMITS_PER_SECOND);
+    }
+
     /** Returns the server that many hops from the source. The relays behind it stop pulling, so they cost nothing. */
     static Server through(Rig rig, List<Relay> chain, int hops) {
         chain.subList(hops, chain.size()).forEach(relay -> relay.exec("STOP REPLICA"));

@@ -32,6 +32,10 @@ final class Report {
         return verdict("under " + bound, relay.median() < bound);
     }
 
+    static String atLeast(int bound, Figure relay) {
+        return verdict("at least " + bound, relay.median() >= bound);
+    }
+
     static String verdict(String target, boolean met) {
         return target + (met ? ": met" : ": **missed**");
     }
@@ -42,6 +46,11 @@ final class Report {
 
     Row row(String measure, Figure relay, String target) {
         return add(new Row(measure, relay.toString(), "", "", target));
+    }
+
+    /** For a result that is not one number. */
+    Row row(String measure, String relay) {
+        return add(new Row(measure, relay, "", "", ""));
     }
 
     /** A row whose target is a ratio of at most {@code bound}. */

@@ -20,6 +20,9 @@ final class Rig implements AutoCloseable {
 
     static final int COMMIT_BYTES = 528;
 
+    /** Of the same size. zstd shrinks a log of these threefold, as it does real ones, and one of {@link #COMMIT} fivefold. */
+    private static final String NOISY_COMMIT = "INSERT INTO bench.t VALUES (1, HEX(RANDOM_BYTES(100)))";
+
     /** 1 MB, so that no compressor finds a transaction twice in what it is given at once. */
     private static final int SAMPLE_TRANSACTIONS = 2000;
 
@@ -42,6 +45,7 @@ final class Rig implements AutoCloseable {
                 "CREATE TABLE bench.t (id INT, text VARCHAR(255)) ENGINE = BLACKHOLE",
                 "CREATE TABLE bench.filler (zeros MEDIUMBLOB) ENGINE = BLACKHOLE",
                 "CREATE PROCEDURE bench.fill(n INT) WHILE n > 0 DO " + COMMIT + "; SET n = n - 1; END WHILE",
+                "CREATE PROCEDURE bench.noise(n INT) WHILE n > 0 DO " + NOISY_COMMIT + "; SET n = n - 1; END WHILE",
                 "RESET BINARY LOGS AND GTIDS");
         cachePassword();
     }
@@ -49,6 +53,11 @@ final class Rig implements AutoCloseable {
     /** Commits at full speed. */
     void fill(int transactions) {
         source.exec("CALL bench.fill(" + transactions + ")");
+    }
+
+    /** The same with rows that compress less well. */
+    void fillWithNoise(int transactions) {
+        source.exec("CALL bench.noise(" + transactions + ")");
     }
 
     /** Adds closed files. */
