@@ -14,8 +14,12 @@ import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
 
 /** An event that has no place in a file yet. It is encoded here, apart from the code under test. */
-public record Draft(int type, int flags, byte[] body) {
+public record Draft(int type, int flags, byte[] body, long time) {
     public static final long TIME = 1_800_000_000;
+
+    public Draft(int type, int flags, byte[] body) {
+        this(type, flags, body, TIME);
+    }
 
     public static Draft of(int type, int bodyBytes) {
         return new Draft(type, 0, new byte[bodyBytes]);
@@ -78,8 +82,10 @@ public record Draft(int type, int flags, byte[] body) {
     }
 
     public Draft withFlags(int newFlags) {
-        return new Draft(type, newFlags, body);
-    }
+        return new Draft(type, newFlags, body, time); }
+
+    /** @param seconds since 1970 */
+    public Draft dated(long seconds) { return new Draft(type, flags, body, seconds); }
 
     /** The event as it stands in a file at that offset. */
     public byte[] at(long offset, long serverId, Checksum checksum) {
@@ -89,7 +95,7 @@ public record Draft(int type, int flags, byte[] body) {
     public byte[] endingAt(long logPos, long serverId, Checksum checksum) {
         int length = length(checksum);
         ByteBuffer event = buffer(length)
-                .putInt((int) TIME)
+                .putInt((int) time)
                 .put((byte) type)
                 .putInt((int) serverId)
                 .putInt(length)

@@ -16,7 +16,8 @@ public final class ModelFile {
     /** The last byte of a Format_description's server version, which is padding. */
     private static final int VERSION_PADDING = 51;
 
-    private final int numbering;
+    private final long begun;
+private final int numbering;
     private final int transactionsBefore;
     private final String name;
     private final long serverId;
@@ -28,7 +29,7 @@ public final class ModelFile {
     private int size = 4;
 
     public ModelFile(String name, long serverId, Checksum checksum, GtidSet previous) {
-        this(0, 0, name, serverId, checksum, previous, true);
+        this(0, 0, name, serverId, checksum, previous, true, Draft.TIME);
     }
 
     /** @param stated false for a file that lacks the Previous_gtids event */
@@ -39,8 +40,7 @@ public final class ModelFile {
             long serverId,
             Checksum checksum,
             GtidSet previous,
-            boolean stated) {
-        this.numbering = numbering;
+            boolean stated, long begun) { this.begun = begun; this.numbering = numbering;
         this.transactionsBefore = transactionsBefore;
         this.name = name;
         this.serverId = serverId;
@@ -70,9 +70,9 @@ public final class ModelFile {
         return placed;
     }
 
-    /** Real files of one name differ in their time. The model has only one time, so they differ in a spare byte. */
+    /** Real files of one name differ in their time. The model's may not, so they differ in a spare byte too. */
     public Draft description(long created) {
-        Draft description = Draft.description(checksum, created);
+        Draft description = Draft.description(checksum, created).dated(begun);
         description.body()[VERSION_PADDING] = (byte) numbering;
         return description;
     }

@@ -1,5 +1,7 @@
 package io.binlogrelay.protocol.testing;
 
+import java.util.function.LongSupplier;
+
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.gtid.Gtid;
@@ -24,7 +26,8 @@ public final class ModelLog {
     private GtidSet executed = GtidSet.EMPTY;
     private GtidSet onlyInTable = GtidSet.EMPTY;
     private String base = "binlog";
-    private int purgedFiles;
+    private LongSupplier seconds = () -> Draft.TIME;
+private int purgedFiles;
     private int numbering;
     private int transactions;
 
@@ -35,7 +38,10 @@ public final class ModelLog {
         open(Checksum.CRC32);
     }
 
-    public UUID uuid() {
+    /** Later files begin at the time that this gives, in seconds since 1970. Otherwise all have {@link Draft#TIME}. */
+public void dateFilesBy(LongSupplier clock) { seconds = clock; }
+
+public UUID uuid() {
         return uuid;
     }
 
@@ -56,7 +62,10 @@ public final class ModelLog {
         return List.copyOf(files.subList(purgedFiles, files.size()));
     }
 
-    /** Purged or not. */
+    /** The purged ones too. */
+public List<ModelFile> everyFile() { return List.copyOf(files); }
+
+/** Purged or not. */
     public ModelFile file(String name) {
         return file(numbering, name);
     }
@@ -188,7 +197,7 @@ public final class ModelLog {
     }
 
     private ModelLog open(Checksum checksum, GtidSet previous, boolean stated) {
-        files.add(new ModelFile(numbering, transactions, nextName(), serverId, checksum, previous, stated));
+        files.add(new ModelFile(numbering, transactions, nextName(), serverId, checksum, previous, stated, seconds.getAsLong()));
         return this;
     }
 

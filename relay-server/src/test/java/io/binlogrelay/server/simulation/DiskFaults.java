@@ -142,11 +142,11 @@ final class DiskFaults {
     private void beforeChange(String operation, Path path) throws IOException {
         RelayProcess process = machine.process;
         // Only the writer waits here, and not while it saves an index: the other threads run on its stack meanwhile,
-        // so one that needed that index could not wait for it.
+        // so one that needed that index could not wait for it. The same goes for the archive's ledger.
         if (process != null
                 && scheduler.isRunning(process.writer)
                 && !process.readers.isBusy()
-                && !path.toString().endsWith(".idx")) {
+                && !path.toString().endsWith(".idx") && !path.startsWith(ArchiveSide.FOLDER)) {
             boolean stall = --stallIn == 0;
             if (stall) {
                 scheduler.count(Fault.STALLED_DISK, machine + " " + operation + " " + path);

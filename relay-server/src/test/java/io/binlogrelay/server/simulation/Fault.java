@@ -1,5 +1,8 @@
 package io.binlogrelay.server.simulation;
 
+import java.util.EnumSet;
+import java.util.Set;
+
 import java.util.Locale;
 
 /**
@@ -26,7 +29,19 @@ enum Fault {
     KILLED_DUMP,
     SOURCE_CRASH,
     SOURCE_RESTART,
-    FAILOVER;
+    FAILOVER,
+    WIPED_DISK,
+    BUCKET_DOWN,
+    HUNG_REQUEST,
+    LOST_REPLY,
+    LATE_WRITE,
+    STALE_LISTING,
+    FLIPPED_OBJECT,
+    TRUNCATED_OBJECT,
+    SWAPPED_OBJECTS,
+    DELETED_OBJECT;
+
+    static final Set<Fault> OF_THE_ARCHIVE = EnumSet.range(WIPED_DISK, DELETED_OBJECT);
 
     @Override
     public String toString() {

@@ -1,5 +1,8 @@
 package io.binlogrelay.server.simulation;
 
+import java.util.function.BiPredicate;
+import org.jspecify.annotations.Nullable;
+
 import io.binlogrelay.storage.testing.FakeDisk;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,11 +21,13 @@ import org.apache.logging.log4j.core.config.Property;
 final class LogCapture extends AbstractAppender implements AutoCloseable {
     private final List<Runnable> undo = new ArrayList<>();
     private final Thread thread = Thread.currentThread();
-    private final World world;
+    private final Scheduler scheduler;
+private final List<RelayMachine> relays;
+private final BiPredicate<RelayMachine, String> excuses;
 
-    LogCapture(World world) {
+    LogCapture(Scheduler scheduler, List<RelayMachine> relays, BiPredicate<RelayMachine, String> excuses) {
         super("simulation", null, null, true, Property.EMPTY_ARRAY);
-        this.world = world;
+        this.scheduler = scheduler; this.relays = relays; this.excuses = excuses;
         start();
         Configuration configuration = LoggerContext.getContext(false).getConfiguration();
         configuration.getLoggers().values().forEach(this::takeOver);
@@ -30,23 +35,34 @@ final class LogCapture extends AbstractAppender implements AutoCloseable {
 
     @Override
     public void append(LogEvent event) {
-        if (Thread.currentThread() != thread || event.getThrown() instanceof FakeDisk.Killed) {
+        if (Thread.currentThread() != thread || isKill(event.getThrown())) {
             return;
         }
         String message = event.getMessage().getFormattedMessage();
-        world.scheduler.note(Objects.toString(world.runningRelay(), "a relay") + " logs: " + message);
-        if (event.getThrown() != null
-                || (event.getLevel().isMoreSpecificThan(Level.ERROR) && !world.excuses(message))) {
-            world.scheduler.fail(new AssertionError("a relay logged: " + message, event.getThrown()));
-        }
-    }
+        RelayMachine relay = runningRelay();
+scheduler.note(Objects.toString(relay, "a relay") + " logs: " + message);
+if (event.getThrown() != null || (event.getLevel().isMoreSpecificThan(Level.ERROR) && (relay == null || !excuses.test(relay, message)))) {
+    scheduler.fail(new AssertionError("a relay logged: " + message, event.getThrown()));
+}
+}
 
-    @Override
+@Override
     public void close() {
         undo.forEach(Runnable::run);
     }
 
-    /** The filters limit lines by the real clock, and could hide an error. */
+    private static boolean isKill(@Nullable Throwable thrown) {
+    return thrown != null && (thrown instanceof FakeDisk.Killed || isKill(thrown.getCause()));
+}
+
+/** The relay one of whose threads is taking a step. Null if there is none, as during a start. */
+private @Nullable RelayMachine runningRelay() {
+    return relays.stream()
+        .filter(relay -> relay.process != null && relay.process.threads().stream().anyMatch(scheduler::isRunning))
+        .findFirst().orElse(null);
+}
+
+/** The filters limit lines by the real clock, and could hide an error. */
     private void takeOver(LoggerConfig logger) {
         Filter filter = logger.getFilter();
         if (filter != null) {

@@ -114,7 +114,15 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
         return kind == Kind.REPLICA_BY_GTID && !unlogged.containsAll(cluster.unlogged());
     }
 
-    void calmDown() {
+    /** Its only relay may have taken over another relay's generations, in which its position means nothing. */
+void forgetPositionAt(RelayMachine wiped) {
+    if (relays.equals(List.of(wiped))) {
+        if (connection != null) { hangUp(); }
+        kind = Kind.REPLICA_BY_GTID;
+    }
+}
+
+void calmDown() {
         calm = true;
     }
 
@@ -206,7 +214,8 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
         boolean mayRefuseInside = scenario.midTransaction() == RelayConfig.MidTransaction.REFUSE
                 || (!scenario.gtids() && kind == Kind.REPLICA_BY_POSITION);
         Matcher cutShort = CUT_SHORT.matcher(message);
-        RetentionCheck.FileStart afterCutOff = relay.retention.afterCutOff(this);
+        RetentionCheck.FileStart afterLoss = relay.archive == null ? null : relay.archive.afterLoss(this, message);
+RetentionCheck.FileStart afterCutOff = relay.archive == null ? relay.retention.afterCutOff(this) : relay.archive.afterExpired(this);
         if (afterCutOff == null && kind == Kind.REPLICA_BY_GTID) {
             afterCutOff = relay.retention.afterGap(this, relay.neverHad());
         }
@@ -234,8 +243,11 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
             movedNanos = scheduler.nanoTime();
         } else if (message.contains("copy is damaged") && relay.damage.explains(message)) {
             scheduler.count("refused for a lost file", ledger);
-        } else if (missesUnlogged()
-                && message.contains(ModelCluster.UNLOGGED.uuid().toString())
+        } else if (afterLoss != null) {
+scheduler.count("refused for a gap in the archive", ledger);
+ledger.seed(afterLoss);
+movedNanos = scheduler.nanoTime();
+} else if (missesUnlogged() && message.contains(ModelCluster.UNLOGGED.uuid().toString())
                 && PURGED.matcher(message).find()) {
             scheduler.count("refused for a GTID that is not logged", ledger);
             unlogged = cluster.unlogged();

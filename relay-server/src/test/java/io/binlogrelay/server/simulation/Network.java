@@ -69,7 +69,23 @@ final class Network {
         return List.copyOf(connections);
     }
 
-    /** Breaks all connections of a client or a server, some of them without a word to the other end. */
+    /** Stalls or cuts a connection. */
+    void strikeOne() {
+        List<Connection> sound =
+                connections.stream().filter(Connection::isSound).toList();
+        if (sound.isEmpty()) {
+            return;
+        }
+        Connection connection = scheduler.anyOf(sound);
+        if (scheduler.oneIn(3)) {
+            connection.stall(scheduler.random.nextLong(4 * Scheduler.SECOND));
+        } else {
+            scheduler.count(Fault.CUT_LINK, connection);
+            connection.cut(scheduler.oneIn(2) ? 0 : scheduler.random.nextLong(15 * Scheduler.SECOND));
+        }
+    }
+
+/** Breaks all connections of a client or a server, some of them without a word to the other end. */
     void disconnect(Object party, boolean silently) {
         for (Connection connection : connections()) {
             if (connection.involves(party)) {

@@ -33,7 +33,10 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     /** Null if it pulls from MySQL. */
     final @Nullable RelayMachine parent;
 
-    /** Null while it is down. */
+    /** Null if it has none. If it has one, that judges what leaves the disk, and {@link #retention} only has the limits. */
+final @Nullable ArchiveSide archive;
+
+/** Null while it is down. */
     @Nullable
     RelayProcess process;
 
@@ -47,7 +50,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     private final Network network;
     private final ModelCluster cluster;
 
-    private @Nullable Worker lastWriter;
+    private @Nullable RelayProcess lastProcess;
     private long startNanos;
     private boolean powerCut;
     private boolean emptied;
@@ -65,7 +68,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
             ModelCluster cluster,
             int number,
             @Nullable RelayMachine parent,
-            RetentionCheck retention) {
+            RetentionCheck retention, @Nullable ArchiveSide archive) { this.archive = archive;
         this.scheduler = scheduler;
         this.scenario = scenario;
         this.network = network;
@@ -73,7 +76,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
         this.serverId = 9000 + number;
         this.cluster = cluster;
         this.parent = parent;
-        this.sources = parent == null ? cluster.addresses() : List.of(parent.host);
+        this.sources = archive != null && archive.role == ArchiveSide.Role.FOLLOWS ? List.of() : parent == null ? cluster.addresses() : List.of(parent.host);
         this.linkFlips = scenario.checksums();
         damage = new StoredDamage(scheduler, scenario, cluster, this);
         this.retention = retention;
@@ -85,13 +88,13 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
 
     @Override
     public @Nullable Session accept(Connection connection) {
-        return process == null || process.store.view().isEmpty() ? null : process.accept(connection);
+        return process == null || !process.core.hasBinlog() ? null : process.accept(connection);
     }
 
     /** An operation that was cut off by a kill must have unwound before the next process gets the disk. */
     @Override
     public long dueNanos() {
-        return process != null || (lastWriter != null && lastWriter.isBusy()) ? Scheduler.NEVER : startNanos;
+        return process != null || (lastProcess != null && lastProcess.isInsideTask()) ? Scheduler.NEVER : startNanos;
     }
 
     @Override
@@ -119,17 +122,17 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
             return;
         }
         process = started;
-        lastWriter = started.writer;
+        lastProcess = started;
         StoreView found = started.store.view();
         scheduler.note(host + " starts at " + found.end());
-        retention.onStart(this, found);
+        if (archive == null) { retention.onStart(this, found); } else { archive.onStart(); }
         onChange(started);
         started.store.onChange(() -> onChange(started));
         if (damage.isNone()) {
             scheduler.require(
                     found.executed().containsAll(acknowledged),
                     () -> host + " has lost " + acknowledged.minus(found.executed()) + ", which it acknowledged");
-            for (Segment segment : found.segments()) {
+            for (Segment segment : found.localSegments()) {
                 scheduler.require(
                         segment.damage() == null || faults.readsMayFail(), () -> host + ": " + segment.damage());
             }
@@ -200,7 +203,10 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
         linkFlips = false;
     }
 
-    /** An admin stops the relay, works on its folder, and starts it again. */
+    /** It is not started again. */
+void retire() { stop(false); scheduler.remove(this); }
+
+/** An admin stops the relay, works on its folder, and starts it again. */
     void restartAfter(Runnable work) {
         stop(false);
         beforeStart = work;
@@ -209,7 +215,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     void emptyDataFolder() {
         disk.tamper(DIR, null);
         disk.tamper(DIR.resolve("seed"), (host + scheduler.nanoTime()).getBytes(UTF_8));
-        emptied = true;
+        emptied = true; acknowledged = GtidSet.EMPTY;
         view = null;
         safeTransactions = -1;
     }
@@ -310,8 +316,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
             damage.backUp(now);
         }
         view = now;
-        retention.onChange(changed, now);
-        damage.onChange(now);
+        if (archive == null) { retention.onChange(changed, now); damage.onChange(now); } else { archive.onChange(changed, now); }
     }
 
     private void purge(BinlogStore store, Segment keep) {

@@ -52,7 +52,8 @@ final class RelayProcess {
     private static final List<Integer> CACHE_SIZES = List.of(0, 30_000, 300_000, 1 << 30);
 
     final RelayMachine machine;
-    final BinlogStore store;
+    final RelayCore core;
+final BinlogStore store;
     final SyncerControl syncer;
     final SimulatedLoop sourceLoop;
     final Worker writer;
@@ -60,6 +61,7 @@ final class RelayProcess {
     final Worker readers;
     final SimulatedLoop retentionThread;
     final SimulatedSessions sessions;
+final PatientPool patient;
 
     private final Scheduler scheduler;
     private final SimulatedLoop clientLoop;
@@ -83,7 +85,8 @@ final class RelayProcess {
         retentionThread = new SimulatedLoop(scheduler);
         sessions = new SimulatedSessions(scheduler);
 
-        RelayCore core = new RelayCore(
+        patient = new PatientPool(scheduler);
+core = new RelayCore(
                 config(scenario),
                 new RelayCore.Threads(sourceLoop, writer, repair, retentionThread, readers, readers, readers, readers),
                 scheduler,
@@ -91,7 +94,7 @@ final class RelayProcess {
                 (endpoint, login) -> SourceLink.connect(scheduler, network, this, endpoint.host()),
                 sessions,
                 0, // These files are too short to be kept open.
-                null);
+ machine.archive == null ? null : machine.archive.link(this));
         store = core.store();
         syncer = core.syncer();
         dumps = core.dumps();
@@ -101,8 +104,10 @@ final class RelayProcess {
     }
 
     List<Scheduler.Actor> threads() {
-        return List.of(sourceLoop, clientLoop, writer, repair, retentionThread, readers);
-    }
+        return List.of(sourceLoop, clientLoop, writer, repair, retentionThread, readers, patient); }
+
+/** Whether a task that may have stood still has yet to return. */
+boolean isInsideTask() { return writer.isBusy() || patient.isBusy(); }
 
     void startSyncer() {
         commands++;
@@ -122,7 +127,13 @@ final class RelayProcess {
         });
     }
 
-    void onStreamingDump(SourceLink link) {
+    /** Runs a statement as an admin. */
+CompletableFuture<Outcome> administer(String statement) {
+    SqlSession state = open(++connections, true);
+    return CompletableFuture.completedFuture(statement).thenComposeAsync(text -> state.execute(text.getBytes(UTF_8)), clientLoop);
+}
+
+void onStreamingDump(SourceLink link) {
         scheduler.require(streamingDump == null || !streamingDump.isOpen(), () -> machine + " holds two dumps at once");
         streamingDump = link;
     }
@@ -130,24 +141,8 @@ final class RelayProcess {
     Session accept(Connection connection) {
         long id = ++connections;
         long acceptedNanos = scheduler.nanoTime();
-        SqlSession state = sql.open(new Caller(
-                id,
-                new Account(
-                        new AccountLogin(
-                                LOGIN.user(), PasswordHash.of(LOGIN.password().reveal()), null, null),
-                        false,
-                        false,
-                        false,
-                        List.of(),
-                        LOGIN,
-                        Access.EVERYTHING),
-                new InetSocketAddress(InetAddress.getLoopbackAddress(), 1),
-                "",
-                "",
-                false,
-                null,
-                RecordedAudit.unread()));
-        SimulatedChannel channel = new SimulatedChannel(connection);
+        SqlSession state = open(id, false);
+SimulatedChannel channel = new SimulatedChannel(connection);
         channel.pipeline().addLast(new ChannelInboundHandlerAdapter() {
             @Override
             public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
@@ -213,7 +208,26 @@ final class RelayProcess {
         return machine.host;
     }
 
-    private RelayConfig config(Scenario scenario) {
+    private SqlSession open(long id, boolean admin) {
+return sql.open(new Caller(
+                id,
+                new Account(
+                        new AccountLogin(
+                                LOGIN.user(), PasswordHash.of(LOGIN.password().reveal()), null, null), admin,
+                        false,
+                        false,
+                        List.of(),
+                        LOGIN,
+                        Access.EVERYTHING),
+                new InetSocketAddress(InetAddress.getLoopbackAddress(), 1),
+                "",
+                "",
+                false,
+                null,
+                RecordedAudit.unread()));
+        }
+
+private RelayConfig config(Scenario scenario) {
         Endpoint address = new Endpoint(machine.host, 3307);
         SourceConfig source = new SourceConfig(
                 machine.sources.stream().map(host -> new Endpoint(host, 3306)).toList(),
@@ -239,7 +253,6 @@ final class RelayProcess {
                 List.of(),
                 machine.retention.limits,
                 new RelayConfig.PassThrough(1, 1, PATIENCE),
-                AuditFormat.TEXT,
-                null);
+                AuditFormat.TEXT, machine.archive == null ? null : machine.archive.config());
     }
 }

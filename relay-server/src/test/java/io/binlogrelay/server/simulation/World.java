@@ -16,12 +16,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One seed's run: half a minute of commits and faults, then calm, after which everybody must have everything. */
-final class World {
+final class World implements SeededRun {
     private static final long FAULTS_NANOS = 30 * Scheduler.SECOND;
     private static final int RECOVERY_SECONDS = 120;
 
-    final Scheduler scheduler;
-    final Scenario scenario;
+    private final Scheduler scheduler;
+private final Scenario scenario;
 
     private final Network network;
     private final ModelCluster cluster;
@@ -58,25 +58,16 @@ final class World {
         readers.addAll(relays);
     }
 
-    /** The relay one of whose threads is taking a step. Null if there is none, as during a start. */
-    @Nullable
-    RelayMachine runningRelay() {
-        return relays.stream()
-                .filter(relay -> relay.process != null
-                        && relay.process.threads().stream().anyMatch(scheduler::isRunning))
-                .findFirst()
-                .orElse(null);
-    }
+    @Override public Scheduler scheduler() { return scheduler; }
 
-    /** Whether the running relay has good cause to log the error. */
-    boolean excuses(String error) {
-        RelayMachine relay = runningRelay();
-        return relay != null && admins.get(relays.indexOf(relay)).excuses(error);
-    }
+@Override public List<RelayMachine> relays() { return relays; }
 
-    /** The scheduler has the failure, if there is one. */
-    void run() {
-        CacheDice.seed(scheduler.random.nextLong());
+@Override public boolean excuses(RelayMachine relay, String error) { return admins.get(relays.indexOf(relay)).excuses(error); }
+
+@Override public String toString() { return scenario.toString(); }
+
+@Override public void run() {
+CacheDice.seed(scheduler.random.nextLong());
         admins.forEach(Admin::keepWatch);
         repeat(Scheduler.SECOND, cluster::commit);
         repeat(Scheduler.SECOND, this::strike);
@@ -110,7 +101,7 @@ final class World {
         boolean keepsAll = !hasLimits || (parent == null && scenario.renumbering() == Scenario.Renumbering.BY_RESTORE);
         RetentionCheck retention =
                 new RetentionCheck(scheduler, cluster, readers, keepsAll ? Scenario.KEEP_ALL : scenario.retention());
-        RelayMachine relay = new RelayMachine(scheduler, scenario, network, cluster, number, parent, retention);
+        RelayMachine relay = new RelayMachine(scheduler, scenario, network, cluster, number, parent, retention, null);
         relays.add(relay);
         admins.add(new Admin(scheduler, scenario, cluster, relay));
         return relay;
@@ -140,25 +131,10 @@ final class World {
                 }
             }
             case 3 -> scheduler.anyOf(cluster.servers).disturbDumps();
-            case 4, 5, 6, 7, 8, 9, 10, 11 -> strikeConnection();
+            case 4, 5, 6, 7, 8, 9, 10, 11 -> network.strikeOne();
             case 12, 13 -> purge();
             case 14, 15, 16 -> tamper();
             default -> strike(scheduler.anyOf(relays));
-        }
-    }
-
-    private void strikeConnection() {
-        List<Connection> sound =
-                network.connections().stream().filter(Connection::isSound).toList();
-        if (sound.isEmpty()) {
-            return;
-        }
-        Connection connection = scheduler.anyOf(sound);
-        if (scheduler.oneIn(3)) {
-            connection.stall(scheduler.random.nextLong(4 * Scheduler.SECOND));
-        } else {
-            scheduler.count(Fault.CUT_LINK, connection);
-            connection.cut(scheduler.oneIn(2) ? 0 : scheduler.random.nextLong(15 * Scheduler.SECOND));
         }
     }
 

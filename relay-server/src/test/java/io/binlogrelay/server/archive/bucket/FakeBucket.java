@@ -1,5 +1,7 @@
 package io.binlogrelay.server.archive.bucket;
 
+import org.jspecify.annotations.Nullable;
+
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
@@ -94,7 +96,13 @@ public final class FakeBucket implements Bucket {
         return requireNonNull(objects.get(key), key).bytes.clone();
     }
 
-    public synchronized void replace(String key, byte[] bytes) {
+    /** As a listing would show it; null if it is not there. */
+public synchronized @Nullable Entry entry(String key) {
+    Stored stored = objects.get(key);
+    return stored == null ? null : new Entry(key, stored.bytes.length, stored.modified);
+}
+
+public synchronized void replace(String key, byte[] bytes) {
         objects.put(key, new Stored(bytes.clone(), clock.instant()));
     }
 

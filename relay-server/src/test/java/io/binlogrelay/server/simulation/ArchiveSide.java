@@ -1,0 +1,146 @@
+package io.binlogrelay.server.simulation;
+
+import io.binlogrelay.protocol.testing.ModelFile;
+import io.binlogrelay.server.archive.ArchiveLink;
+import io.binlogrelay.server.config.ArchiveConfig;
+import io.binlogrelay.storage.segment.FileName;
+import io.binlogrelay.storage.segment.Place;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.StoreView;
+import java.net.URI;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** One relay's part in the archive: its settings, and the judge of each file that leaves its disk or its list, or is given up. */
+final class ArchiveSide {
+    static final Path FOLDER = RelayMachine.DIR.resolve("archive");
+
+    enum Role {
+        WRITES,
+        /** With {@code mode = "read"}. */
+        READS,
+        /** It has no source. */
+        FOLLOWS
+    }
+
+    final Role role;
+
+    /** For the next start. */
+    @Nullable Duration maxAge;
+
+    private final ArchiveSite site;
+    private final Scheduler scheduler;
+    private final ModelCluster cluster;
+    private final BucketCheck bucket;
+
+    /** The start of the file after each that the relay has given up, by the name of that one. */
+    private final Map<String, RetentionCheck.FileStart> afterLost = new TreeMap<>();
+
+    private List<Segment> listed = List.of();
+    private List<Segment> local = List.of();
+
+    ArchiveSide(ArchiveSite site, Role role, @Nullable Duration maxAge) {
+        this.site = site;
+        this.scheduler = site.scheduler;
+        this.cluster = site.cluster;
+        this.bucket = site.bucket.check;
+        this.role = role;
+        this.maxAge = maxAge;
+    }
+
+    ArchiveConfig config() {
+        return new ArchiveConfig("bucket", "", "nowhere", URI.create("http://127.0.0.1"), null,
+                role == Role.READS ? ArchiveConfig.Mode.READ : ArchiveConfig.Mode.WRITE,
+                site.settings.interval(), site.settings.compression(), null, maxAge, site.settings.cacheBytes(), RelayProcess.TIMEOUT, null);
+    }
+
+    ArchiveLink link(RelayProcess process) {
+        return new ArchiveLink(counters -> site.bucket.clientOf(process), site.keys, process.patient, process.patient, process.patient, scheduler.random::nextLong);
+    }
+
+    void onStart() {
+        listed = List.of();
+        local = List.of();
+    }
+
+    void onChange(RelayProcess process, StoreView view) {
+        if (view.segments() == listed) {
+            return;
+        }
+        List<Segment> gone = listed.stream().takeWhile(Segment::isPurged).toList();
+        if (!gone.isEmpty()) {
+            Segment last = gone.get(gone.size() - 1);
+            scheduler.count("expired file", process + " " + last);
+            scheduler.require(bucket.hasExpired(cluster.logOf(last), last.name()) || site.expired.contains(cluster.fileOf(last)) || hasFloorAfter(view),
+                    () -> process + " has dropped " + last + ", which no floor covers");
+            gone.forEach(file -> site.expired.add(cluster.fileOf(file)));
+        }
+        local.stream().filter(file -> !file.isPurged() && file.place() != Place.LOCAL).forEach(file -> judgeRemoval(process, file));
+        for (Segment file : view.damaged()) {
+            if (file.damage().lost() && file.next() != null
+                    && afterLost.put(file.servedName(), process.machine.retention.start(file.next())) == null) {
+                judgeLoss(process, view, file);
+            }
+        }
+        listed = view.segments();
+        local = view.localSegments();
+    }
+
+    /** Whether the text names a file that the relay has given up. */
+    boolean explains(String text) {
+        return afterLost.keySet().stream().anyMatch(text::contains);
+    }
+
+    /** Where the reader can start afresh, if it was refused for a file that the relay has given up; else null. */
+    RetentionCheck.@Nullable FileStart afterLoss(Reader reader, String refusal) {
+        return afterLost.entrySet().stream()
+                .filter(lost -> refusal.contains(lost.getKey()) || (refusal.contains("purged") && reader.isBefore(lost.getValue())))
+                .map(Map.Entry::getValue).reduce((earlier, later) -> later).orElse(null);
+    }
+
+    /** Where the reader can start afresh, if it needs what has expired; else null. */
+    RetentionCheck.@Nullable FileStart afterExpired(Reader reader) {
+        if (!bucket.hasFloors() || listed.isEmpty()) {
+            return null;
+        }
+        Segment oldest = listed.get(0);
+        RetentionCheck.FileStart start = new RetentionCheck.FileStart(oldest.servedName(), cluster.transactionsBefore(oldest));
+        // A generation that has expired may have gone further than the next one's repeats.
+        int through = site.expired.stream().mapToInt(file -> file.transactionsBefore() + file.transactions().size()).max().orElse(0);
+        RetentionCheck.FileStart later = new RetentionCheck.FileStart(oldest.servedName(), through);
+        return reader.isBefore(start) ? start : reader.isBefore(later) ? later : null;
+    }
+
+    /** A floor may also end the generation before it. */
+    private boolean hasFloorAfter(StoreView view) {
+        Segment oldest = view.segments().get(0);
+        FileName name = FileName.parse(oldest.name());
+        return name.number() > 1 && bucket.hasExpired(cluster.logOf(oldest), name.withNumber(name.number() - 1));
+    }
+
+    private void judgeRemoval(RelayProcess process, Segment file) {
+        ModelFile original = cluster.fileOf(file);
+        boolean pressed = process.machine.retention.limits.minFreeBytes() != null && process.machine.disk.freeBytes(RelayMachine.DIR) < process.machine.retention.limits.minFreeBytes();
+        if (file.place() == Place.MISSING) {
+            scheduler.count("gap for min_free_disk", process + " " + file);
+            scheduler.require(pressed || bucket.isHarmed(original), () -> process + " has removed " + file + ", which is not archived");
+            site.dropped.add(original);
+        } else if (file.place() == Place.ARCHIVE) {
+            scheduler.count("file left to the archive", process + " " + file);
+            scheduler.require(bucket.hasRecord(original, file.size()) || bucket.hasExpired(cluster.logOf(file), file.name()),
+                    () -> process + " has removed " + file + ", which has no record");
+        }
+    }
+
+    private void judgeLoss(RelayProcess process, StoreView view, Segment file) {
+        ModelFile original = cluster.fileOf(file);
+        scheduler.count("archived file given up", process + " " + file);
+        scheduler.require(role != Role.WRITES || !process.machine.damage.canBeSupplied(view, file),
+                () -> process + " gave up " + file + ", although its source has it: " + file.damage());
+        scheduler.require(site.mayBeLost(original), () -> process + " gave up " + file + ", which no fault has touched: " + file.damage());
+    }
+}

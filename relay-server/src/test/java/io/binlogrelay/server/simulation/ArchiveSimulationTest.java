@@ -1,0 +1,25 @@
+package io.binlogrelay.server.simulation;
+
+import java.io.IOException;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** Runs seeds of relays that share a bucket. docs/testing.md describes the world. */
+class ArchiveSimulationTest {
+    private static final Seeds SEEDS = new Seeds("archive", ArchiveWorld::new);
+
+    @Test
+    void everyInvariantOfTheArchiveHolds() throws IOException {
+        SEEDS.runAll(30, tally -> {
+            assertThat(tally.faults.keySet()).as("the faults that struck").containsAll(Fault.OF_THE_ARCHIVE);
+            assertThat(tally.reached).as("what the runs reached").containsKeys("file left to the archive", "gap for min_free_disk", "replaced part deleted", "expired object deleted", "purge on a relay");
+        });
+    }
+
+    @Test
+    void aSeedAlwaysTakesTheSameSteps() {
+        for (long seed = 1; seed <= 3; seed++) {
+            assertThat(SEEDS.run(seed).digest()).isEqualTo(SEEDS.run(seed).digest());
+        }
+    }
+}

@@ -1,0 +1,247 @@
+package io.binlogrelay.server.simulation;
+
+import io.binlogrelay.protocol.testing.ModelFile;
+import io.binlogrelay.server.config.ArchiveConfig;
+import io.binlogrelay.server.status.ArchiveStatus;
+import io.binlogrelay.storage.segment.Segment;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One seed's run of relays that share a bucket: half a minute of commits and faults, and then calm. The archive must become
+ * whole, stay so while hours pass, and bring an empty relay to its end.
+ */
+final class ArchiveWorld implements SeededRun {
+    private static final Duration THIRD = Duration.ofSeconds(10);
+    private static final Duration OVER_AN_HOUR = Duration.ofMinutes(61);
+
+    private final Scheduler scheduler;
+    private final Scenario scenario;
+    private final ArchiveSite site;
+    private final ModelCluster cluster;
+    private final boolean harmsObjects;
+    private final boolean wipes;
+    private final @Nullable Duration maxAge;
+    private boolean calm;
+    private boolean idle;
+
+    ArchiveWorld(long seed) {
+        scheduler = new Scheduler(seed);
+        scenario = Scenario.drawnForArchive(scheduler);
+        harmsObjects = scheduler.oneIn(3);
+        // A source that loses files keeps only what the relays lack, which may be less than the bucket lacks.
+        wipes = !scenario.purges() && !scenario.renumbers() && !scheduler.oneIn(3);
+        maxAge = scheduler.oneIn(4) ? Duration.ofSeconds(scheduler.random.nextInt(1, 15)) : null;
+        site = new ArchiveSite(scheduler, scenario, new ArchiveSite.Settings(
+                Duration.ofMillis(scheduler.anyOf(List.of(maxAge == null ? 500 : 100, maxAge == null ? 250 : 100))),
+                scheduler.oneIn(5) ? ArchiveConfig.Compression.NONE : ArchiveConfig.Compression.ZSTD,
+                scheduler.oneIn(12),
+                scheduler.oneIn(2) ? 0 : 16 << 20));
+        cluster = site.cluster;
+        for (int count = scheduler.random.nextInt(1, 4); count > 0; count--) {
+            boolean reads = !site.relays.isEmpty() && !scenario.hasGenerations() && scheduler.oneIn(4);
+            addRelay(reads ? ArchiveSide.Role.READS : ArchiveSide.Role.WRITES);
+        }
+        if (scheduler.oneIn(2)) {
+            addRelay(ArchiveSide.Role.FOLLOWS);
+        }
+        List<RelayMachine> all = List.copyOf(site.relays);
+        for (ModelClient.Kind kind : ModelClient.Kind.values()) {
+            boolean byGtid = kind == ModelClient.Kind.REPLICA_BY_GTID;
+            // After a failover, relays agree on GTIDs only.
+            if (scenario.gtids() || !byGtid) {
+                site.addClient(kind, byGtid || !scenario.hasGenerations() ? all : List.of(scheduler.anyOf(all)));
+            }
+        }
+    }
+
+    @Override
+    public Scheduler scheduler() {
+        return scheduler;
+    }
+
+    @Override
+    public List<RelayMachine> relays() {
+        return site.relays;
+    }
+
+    @Override
+    public boolean excuses(RelayMachine relay, String error) {
+        return (error.contains("cannot be fetched again") && relay.archive.explains(error))
+                || (relay.archive.role == ArchiveSide.Role.FOLLOWS && site.bucket.check.hasFloors() && error.contains("have expired. Empty data_dir"));
+    }
+
+    @Override
+    public void run() {
+        CacheDice.seed(scheduler.random.nextLong());
+        site.bucket.takeTime();
+        repeat(Scheduler.SECOND, () -> idle, cluster::commit);
+        repeat(Scheduler.SECOND, () -> calm, this::strike);
+        repeat(8 * Scheduler.SECOND, () -> false, () -> site.relays.forEach(this::lookAfter));
+        for (int third = 0; third < 3; third++) {
+            site.pass(THIRD);
+            if (scheduler.oneIn(5)) {
+                site.leap(OVER_AN_HOUR);
+            }
+        }
+        endFaults();
+        awaitAgreement();
+
+        scheduler.note("the sweeps");
+        site.leap(maxAge == null && scheduler.oneIn(2) ? Duration.ofDays(8) : OVER_AN_HOUR);
+        site.pass(Duration.ofSeconds(3));
+        awaitAgreement();
+
+        scheduler.note("the starts from the bucket");
+        site.wipe(scheduler.anyOf(site.relays));
+        RelayMachine fresh = addRelay(ArchiveSide.Role.FOLLOWS);
+        site.addClient(scenario.gtids() && (scenario.hasGenerations() || scheduler.oneIn(2)) ? ModelClient.Kind.REPLICA_BY_GTID : ModelClient.Kind.REPLICA_BY_POSITION, List.of(fresh)).calmDown();
+        awaitAgreement();
+    }
+
+    @Override
+    public String toString() {
+        return "%s, %s, harmsObjects=%b, wipes=%b, maxAge=%s, roles=%s".formatted(scenario, site.settings, harmsObjects, wipes, maxAge,
+                site.relays.stream().map(relay -> relay.archive.role).toList());
+    }
+
+    private RelayMachine addRelay(ArchiveSide.Role role) {
+        return site.addRelay(role, scheduler.oneIn(4) ? Scenario.KEEP_ALL : scenario.retention(), maxAge);
+    }
+
+    private void repeat(long maxPauseNanos, BooleanSupplier over, Runnable work) {
+        scheduler.after(scheduler.upTo(maxPauseNanos), () -> {
+            if (!over.getAsBoolean()) {
+                work.run();
+                repeat(maxPauseNanos, over, work);
+            }
+        });
+    }
+
+    private void endFaults() {
+        scheduler.note("the faults end");
+        calm = true;
+        site.bucket.heal();
+        site.relays.forEach(RelayMachine::heal);
+        site.clients.forEach(ModelClient::calmDown);
+        cluster.catchUp();
+        // Nobody reads a damaged part but those who start from the bucket. The file's record makes up for it.
+        cluster.servers.forEach(ModelMysql::rotate);
+        // Relays see each other only by their new parts.
+        site.await(() -> site.shippers().size() == 1 && site.relays.stream().allMatch(relay -> relay.process != null && relay.process.core.archiveStatus().state() != ArchiveStatus.State.RETRYING || relay.archive.role != ArchiveSide.Role.WRITES)
+                ? null : "these relays ship: " + site.shippers() + "; " + site.relays.stream().map(site::lag).toList());
+        idle = true;
+        cluster.catchUp();
+        cluster.commit();
+        cluster.catchUp();
+    }
+
+    private void awaitAgreement() {
+        site.await(() -> Stream.<Supplier<Stream<@Nullable String>>>of(
+                        () -> site.relays.stream().map(site::lag),
+                        () -> site.clients.stream().map(site::lack),
+                        () -> site.relays.stream().map(site::unreadable))
+                .map(lacks -> lacks.get().filter(Objects::nonNull).findFirst())
+                .flatMap(Optional::stream)
+                .findFirst().orElse(null));
+    }
+
+    /** Does what the status of a relay without a source advises, if there is good cause for it. */
+    private void lookAfter(RelayMachine relay) {
+        if (relay.process == null || relay.view == null || relay.archive.role != ArchiveSide.Role.FOLLOWS) {
+            return;
+        }
+        String reason = relay.process.core.archiveStatus().reason().toLowerCase(Locale.ROOT);
+        ModelFile file = cluster.fileOf(relay.view.active());
+        ModelFile next = cluster.logOf(relay.view.active()).after(file);
+        if ((reason.contains("empty data_dir") || reason.contains("lacks the end"))
+                && (site.bucket.check.hasFloors() || site.mayBeLost(file) || (next != null && site.mayBeLost(next)))) {
+            scheduler.count("follower that cannot go on", relay + " " + reason);
+            site.wipe(relay);
+        }
+    }
+
+    private void strike() {
+        RelayMachine relay = scheduler.anyOf(site.relays);
+        switch (scheduler.random.nextInt(24)) {
+            case 0, 1, 2, 3 -> cluster.rotate();
+            case 4 -> strikeSource();
+            case 5, 6 -> site.network.strikeOne();
+            case 7 -> site.bucket.goDown(scheduler.upTo(12 * Scheduler.SECOND), scheduler.oneIn(2) ? relay : null);
+            case 8 -> site.bucket.loseReplies(scheduler.upTo(6 * Scheduler.SECOND));
+            case 9 -> site.bucket.listStaleKeys(scheduler.upTo(8 * Scheduler.SECOND));
+            case 10 -> {
+                if (harmsObjects) {
+                    site.bucket.harm();
+                }
+            }
+            case 11 -> {
+                if (wipes && scheduler.oneIn(3)) {
+                    scheduler.count(Fault.WIPED_DISK, relay);
+                    site.wipe(relay);
+                }
+            }
+            case 12 -> {
+                if (scenario.purges()) {
+                    cluster.purge(safeOnRelays());
+                }
+            }
+            case 13, 14 -> purge(relay);
+            case 15, 16, 17, 18, 19 -> strike(relay);
+            default -> {}
+        }
+    }
+
+    private void strikeSource() {
+        if (scenario.failovers()) {
+            cluster.failOver();
+        } else if (scenario.renumbers() && withSource().allMatch(relay -> relay.view != null
+                && cluster.fileOf(relay.view.active()).numbering() == cluster.servers.get(0).log.active().numbering())) {
+            cluster.renumber(safeOnRelays());
+        } else if (scheduler.oneIn(2)) {
+            cluster.restart(wipes ? -1 : safeOnRelays());
+        }
+    }
+
+    private void strike(RelayMachine relay) {
+        RelayProcess process = relay.process;
+        switch (process == null ? 0 : scheduler.random.nextInt(9)) {
+            case 0, 1 -> relay.faults.killInsideDiskWork();
+            case 2 -> relay.kill(scheduler.oneIn(2));
+            case 3 -> relay.faults.failWrites();
+            case 4 -> relay.faults.fill();
+            case 5 -> relay.faults.stallInsideDiskWork();
+            case 6 -> relay.faults.failReads();
+            case 7 -> {
+                if (process.core.hasBinlog()) {
+                    relay.faults.pin(process.store.view().localSegments());
+                }
+            }
+            // It then meets a failover at another place than the others.
+            default -> site.network.disconnect(process, true);
+        }
+    }
+
+    private void purge(RelayMachine relay) {
+        if (relay.process != null && relay.process.core.hasBinlog()) {
+            Segment keep = scheduler.anyOf(relay.process.store.view().segments());
+            scheduler.count("purge on a relay", relay + " to " + keep);
+            relay.process.administer("PURGE BINARY LOGS TO '" + keep.servedName() + "'");
+        }
+    }
+
+    private long safeOnRelays() {
+        return withSource().mapToLong(RelayMachine::safeTransactions).min().orElseThrow();
+    }
+
+    private Stream<RelayMachine> withSource() {
+        return site.relays.stream().filter(relay -> !relay.sources.isEmpty());
+    }
+}
