@@ -30,7 +30,7 @@ final class ArchiveWorld implements SeededRun {
     private final boolean wipes;
     private final @Nullable Duration maxAge;
     private boolean calm;
-    private boolean idle;
+    
 
     ArchiveWorld(long seed) {
         scheduler = new Scheduler(seed);
@@ -82,7 +82,7 @@ final class ArchiveWorld implements SeededRun {
     public void run() {
         CacheDice.seed(scheduler.random.nextLong());
         site.bucket.takeTime();
-        repeat(Scheduler.SECOND, () -> idle, cluster::commit);
+        repeat(Scheduler.SECOND, () -> calm, cluster::commit);
         repeat(Scheduler.SECOND, () -> calm, this::strike);
         repeat(8 * Scheduler.SECOND, () -> false, () -> site.relays.forEach(this::lookAfter));
         for (int third = 0; third < 3; third++) {
@@ -134,11 +134,16 @@ final class ArchiveWorld implements SeededRun {
         cluster.catchUp();
         // Nobody reads a damaged part but those who start from the bucket. The file's record makes up for it.
         cluster.servers.forEach(ModelMysql::rotate);
-        // Relays see each other only by their new parts.
-        site.await(() -> site.shippers().size() == 1 && site.relays.stream().allMatch(relay -> relay.process != null && relay.process.core.archiveStatus().state() != ArchiveStatus.State.RETRYING || relay.archive.role != ArchiveSide.Role.WRITES)
-                ? null : "these relays ship: " + site.shippers() + "; " + site.relays.stream().map(site::lag).toList());
-        idle = true;
-        cluster.catchUp();
+        site.await(() -> {
+    // Relays see each other only by their new parts.
+    cluster.commit();
+    List<ArchiveStatus.State> states = site.relays.stream()
+        .filter(relay -> relay.archive.role == ArchiveSide.Role.WRITES)
+        .map(relay -> relay.process == null ? ArchiveStatus.State.STARTING : relay.process.core.archiveStatus().state())
+        .filter(state -> state != ArchiveStatus.State.STANDBY).toList();
+    return states.equals(List.of(ArchiveStatus.State.SHIPPING)) ? null : "those that do not stand by are " + states + ": " + site.relays.stream().map(site::lag).toList();
+});
+cluster.catchUp();
         cluster.commit();
         cluster.catchUp();
     }

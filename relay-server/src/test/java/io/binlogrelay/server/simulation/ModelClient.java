@@ -245,7 +245,9 @@ RetentionCheck.FileStart afterCutOff = relay.archive == null ? relay.retention.a
             scheduler.count("refused for a lost file", ledger);
         } else if (afterLoss != null) {
 scheduler.count("refused for a gap in the archive", ledger);
-ledger.seed(afterLoss);
+// By GTID it may need the lost file for more than the next one's head shows.
+int skipped = Math.min(cluster.history.size(), Math.max(afterLoss.transactions(), ledger.transactions + 1));
+ledger.seed(kind == Kind.REPLICA_BY_GTID ? new RetentionCheck.FileStart(afterLoss.servedName(), skipped) : afterLoss);
 movedNanos = scheduler.nanoTime();
 } else if (missesUnlogged() && message.contains(ModelCluster.UNLOGGED.uuid().toString())
                 && PURGED.matcher(message).find()) {

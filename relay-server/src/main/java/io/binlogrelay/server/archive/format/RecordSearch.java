@@ -28,7 +28,7 @@ public final class RecordSearch {
      * Gives at most one record for each file, in no order. That is of the whole file or, for the run's last one, of as much
      * as the run has.
      *
-     * @param preferredWriter whose record to take if several fit
+     * @param preferredWriter whose copy to take if several records fit
      */
     public void find(String origin, FileRun run, long preferredWriter, Usable usable, Found found) throws IOException {
         KeyName first = run.first();
@@ -47,7 +47,9 @@ public final class RecordSearch {
         InParallel.forEach(pages, threads, contents::page, (page, records) -> {
             for (FileRecord record : records == null ? List.<FileRecord>of() : records) {
                 long number = KeyName.of(record.file()).number();
-                if (number >= unfound.next && number <= last && fits(record, run) && usable.test(record)) {
+                // The page's writer began at this file, and another relay's record may say what came before it.
+boolean linked = record.previousFile() != null || number == first.number();
+if (number >= unfound.next && number <= last && linked && fits(record, run) && usable.test(record)) {
                     found.take(record);
                     unfound.passOver(number);
                 }
@@ -77,9 +79,7 @@ public final class RecordSearch {
                     int at = best.size() - 1;
                     if (at < 0 || !best.get(at).file().equals(record.file())) {
                         best.add(record);
-                    } else if (record.saysMoreThan(best.get(at)) && best.get(at).writer() != preferredWriter) {
-                        best.set(at, record);
-                    }
+                    } else if (record.sha256().equals(best.get(at).sha256())) { best.set(at, best.get(at).completedBy(record)); }
                 }
                 return true;
             });
