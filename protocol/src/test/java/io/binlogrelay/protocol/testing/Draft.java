@@ -82,10 +82,13 @@ public record Draft(int type, int flags, byte[] body, long time) {
     }
 
     public Draft withFlags(int newFlags) {
-        return new Draft(type, newFlags, body, time); }
+        return new Draft(type, newFlags, body, time);
+    }
 
     /** @param seconds since 1970 */
-    public Draft dated(long seconds) { return new Draft(type, flags, body, seconds); }
+    public Draft dated(long seconds) {
+        return new Draft(type, flags, body, seconds);
+    }
 
     /** The event as it stands in a file at that offset. */
     public byte[] at(long offset, long serverId, Checksum checksum) {

@@ -17,7 +17,7 @@ public final class ModelFile {
     private static final int VERSION_PADDING = 51;
 
     private final long begun;
-private final int numbering;
+    private final int numbering;
     private final int transactionsBefore;
     private final String name;
     private final long serverId;
@@ -40,7 +40,10 @@ private final int numbering;
             long serverId,
             Checksum checksum,
             GtidSet previous,
-            boolean stated, long begun) { this.begun = begun; this.numbering = numbering;
+            boolean stated,
+            long begun) {
+        this.begun = begun;
+        this.numbering = numbering;
         this.transactionsBefore = transactionsBefore;
         this.name = name;
         this.serverId = serverId;

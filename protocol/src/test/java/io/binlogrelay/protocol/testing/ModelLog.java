@@ -1,7 +1,5 @@
 package io.binlogrelay.protocol.testing;
 
-import java.util.function.LongSupplier;
-
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.gtid.Gtid;
@@ -14,6 +12,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Random;
 import java.util.UUID;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The binlog of one MySQL server. */
@@ -27,7 +26,7 @@ public final class ModelLog {
     private GtidSet onlyInTable = GtidSet.EMPTY;
     private String base = "binlog";
     private LongSupplier seconds = () -> Draft.TIME;
-private int purgedFiles;
+    private int purgedFiles;
     private int numbering;
     private int transactions;
 
@@ -39,9 +38,11 @@ private int purgedFiles;
     }
 
     /** Later files begin at the time that this gives, in seconds since 1970. Otherwise all have {@link Draft#TIME}. */
-public void dateFilesBy(LongSupplier clock) { seconds = clock; }
+    public void dateFilesBy(LongSupplier clock) {
+        seconds = clock;
+    }
 
-public UUID uuid() {
+    public UUID uuid() {
         return uuid;
     }
 
@@ -63,9 +64,11 @@ public UUID uuid() {
     }
 
     /** The purged ones too. */
-public List<ModelFile> everyFile() { return List.copyOf(files); }
+    public List<ModelFile> everyFile() {
+        return List.copyOf(files);
+    }
 
-/** Purged or not. */
+    /** Purged or not. */
     public ModelFile file(String name) {
         return file(numbering, name);
     }
@@ -197,7 +200,8 @@ public List<ModelFile> everyFile() { return List.copyOf(files); }
     }
 
     private ModelLog open(Checksum checksum, GtidSet previous, boolean stated) {
-        files.add(new ModelFile(numbering, transactions, nextName(), serverId, checksum, previous, stated, seconds.getAsLong()));
+        files.add(new ModelFile(
+                numbering, transactions, nextName(), serverId, checksum, previous, stated, seconds.getAsLong()));
         return this;
     }
 

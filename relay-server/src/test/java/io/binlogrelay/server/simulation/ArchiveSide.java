@@ -30,7 +30,8 @@ final class ArchiveSide {
     final Role role;
 
     /** For the next start. */
-    @Nullable Duration maxAge;
+    @Nullable
+    Duration maxAge;
 
     private final ArchiveSite site;
     private final Scheduler scheduler;
@@ -40,6 +41,7 @@ final class ArchiveSide {
     /** The start of the file after each that the relay has given up, by the name of that one. */
     private final Map<String, RetentionCheck.FileStart> afterLost = new TreeMap<>();
 
+    private long startNanos;
     private List<Segment> listed = List.of();
     private List<Segment> local = List.of();
 
@@ -53,16 +55,34 @@ final class ArchiveSide {
     }
 
     ArchiveConfig config() {
-        return new ArchiveConfig("bucket", "", "nowhere", URI.create("http://127.0.0.1"), null,
+        return new ArchiveConfig(
+                "bucket",
+                "",
+                "nowhere",
+                URI.create("http://127.0.0.1"),
+                null,
                 role == Role.READS ? ArchiveConfig.Mode.READ : ArchiveConfig.Mode.WRITE,
-                site.settings.interval(), site.settings.compression(), null, maxAge, site.settings.cacheBytes(), RelayProcess.TIMEOUT, null);
+                site.settings.interval(),
+                site.settings.compression(),
+                null,
+                maxAge,
+                site.settings.cacheBytes(),
+                RelayProcess.TIMEOUT,
+                null);
     }
 
     ArchiveLink link(RelayProcess process) {
-        return new ArchiveLink(counters -> site.bucket.clientOf(process), site.keys, process.patient, process.patient, process.patient, scheduler.random::nextLong);
+        return new ArchiveLink(
+                counters -> site.bucket.clientOf(process),
+                site.keys,
+                process.patient,
+                process.patient,
+                process.patient,
+                scheduler.random::nextLong);
     }
 
     void onStart() {
+        startNanos = scheduler.nanoTime();
         listed = List.of();
         local = List.of();
     }
@@ -75,13 +95,19 @@ final class ArchiveSide {
         if (!gone.isEmpty()) {
             Segment last = gone.get(gone.size() - 1);
             scheduler.count("expired file", process + " " + last);
-            scheduler.require(bucket.hasExpired(cluster.logOf(last), last.name()) || site.expired.contains(cluster.fileOf(last)) || hasFloorAfter(view),
+            scheduler.require(
+                    bucket.hasExpired(cluster.logOf(last), last.name())
+                            || site.expired.contains(cluster.fileOf(last))
+                            || hasFloorAfter(view),
                     () -> process + " has dropped " + last + ", which no floor covers");
             gone.forEach(file -> site.expired.add(cluster.fileOf(file)));
         }
-        local.stream().filter(file -> !file.isPurged() && file.place() != Place.LOCAL).forEach(file -> judgeRemoval(process, file));
+        local.stream()
+                .filter(file -> !file.isPurged() && file.place() != Place.LOCAL)
+                .forEach(file -> judgeRemoval(process, file));
         for (Segment file : view.damaged()) {
-            if (file.damage().lost() && file.next() != null
+            if (file.damage().lost()
+                    && file.next() != null
                     && afterLost.put(file.servedName(), process.machine.retention.start(file.next())) == null) {
                 judgeLoss(process, view, file);
             }
@@ -98,8 +124,11 @@ final class ArchiveSide {
     /** Where the reader can start afresh, if it was refused for a file that the relay has given up; else null. */
     RetentionCheck.@Nullable FileStart afterLoss(Reader reader, String refusal) {
         return afterLost.entrySet().stream()
-                .filter(lost -> refusal.contains(lost.getKey()) || (refusal.contains("purged") && reader.isBefore(lost.getValue())))
-                .map(Map.Entry::getValue).reduce((earlier, later) -> later).orElse(null);
+                .filter(lost -> refusal.contains(lost.getKey())
+                        || (refusal.contains("purged") && reader.isBefore(lost.getValue())))
+                .map(Map.Entry::getValue)
+                .reduce((earlier, later) -> later)
+                .orElse(null);
     }
 
     /** Where the reader can start afresh, if it needs what has expired; else null. */
@@ -108,9 +137,14 @@ final class ArchiveSide {
             return null;
         }
         Segment oldest = listed.get(0);
-        RetentionCheck.FileStart start = new RetentionCheck.FileStart(oldest.servedName(), cluster.transactionsBefore(oldest));
+        RetentionCheck.FileStart start =
+                new RetentionCheck.FileStart(oldest.servedName(), cluster.transactionsBefore(oldest));
         // A generation that has expired may have gone further than the next one's repeats.
-        int through = site.expired.stream().mapToInt(file -> file.transactionsBefore() + file.transactions().size()).max().orElse(0);
+        int through = site.expired.stream()
+                .mapToInt(
+                        file -> file.transactionsBefore() + file.transactions().size())
+                .max()
+                .orElse(0);
         RetentionCheck.FileStart later = new RetentionCheck.FileStart(oldest.servedName(), through);
         return reader.isBefore(start) ? start : reader.isBefore(later) ? later : null;
     }
@@ -124,14 +158,18 @@ final class ArchiveSide {
 
     private void judgeRemoval(RelayProcess process, Segment file) {
         ModelFile original = cluster.fileOf(file);
-        boolean pressed = process.machine.retention.limits.minFreeBytes() != null && process.machine.disk.freeBytes(RelayMachine.DIR) < process.machine.retention.limits.minFreeBytes();
+        boolean pressed = process.machine.retention.limits.minFreeBytes() != null
+                && process.machine.disk.freeBytes(RelayMachine.DIR) < process.machine.retention.limits.minFreeBytes();
         if (file.place() == Place.MISSING) {
             scheduler.count("gap for min_free_disk", process + " " + file);
-            scheduler.require(pressed || bucket.isHarmed(original), () -> process + " has removed " + file + ", which is not archived");
+            scheduler.require(
+                    pressed || bucket.isHarmed(original),
+                    () -> process + " has removed " + file + ", which is not archived");
             site.dropped.add(original);
         } else if (file.place() == Place.ARCHIVE) {
             scheduler.count("file left to the archive", process + " " + file);
-            scheduler.require(bucket.hasRecord(original, file.size()) || bucket.hasExpired(cluster.logOf(file), file.name()),
+            scheduler.require(
+                    bucket.hasRecord(original, file.size()) || bucket.hasExpired(cluster.logOf(file), file.name()),
                     () -> process + " has removed " + file + ", which has no record");
         }
     }
@@ -139,8 +177,17 @@ final class ArchiveSide {
     private void judgeLoss(RelayProcess process, StoreView view, Segment file) {
         ModelFile original = cluster.fileOf(file);
         scheduler.count("archived file given up", process + " " + file);
-        scheduler.require(role != Role.WRITES || !process.machine.damage.canBeSupplied(view, file),
+        scheduler.require(
+                role != Role.WRITES || !process.machine.damage.canBeSupplied(view, file),
                 () -> process + " gave up " + file + ", although its source has it: " + file.damage());
-        scheduler.require(site.mayBeLost(original), () -> process + " gave up " + file + ", which no fault has touched: " + file.damage());
+        // A relay that cannot fetch the file waits only so long for another's upload.
+        boolean late = role != Role.WRITES
+                && !bucket.hasRecordFor(
+                        original, file.size(), site.settings.interval().multipliedBy(24))
+                && scheduler.nanoTime() - startNanos
+                        >= site.settings.interval().multipliedBy(24).toNanos();
+        scheduler.require(
+                late || site.mayBeLost(original),
+                () -> process + " gave up " + file + ", which no fault has touched: " + file.damage());
     }
 }

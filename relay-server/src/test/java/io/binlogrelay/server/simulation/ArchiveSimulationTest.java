@@ -1,8 +1,9 @@
 package io.binlogrelay.server.simulation;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Runs seeds of relays that share a bucket. docs/testing.md describes the world. */
 class ArchiveSimulationTest {
@@ -12,7 +13,14 @@ class ArchiveSimulationTest {
     void everyInvariantOfTheArchiveHolds() throws IOException {
         SEEDS.runAll(30, tally -> {
             assertThat(tally.faults.keySet()).as("the faults that struck").containsAll(Fault.OF_THE_ARCHIVE);
-            assertThat(tally.reached).as("what the runs reached").containsKeys("file left to the archive", "gap for min_free_disk", "replaced part deleted", "expired object deleted", "purge on a relay");
+            assertThat(tally.reached)
+                    .as("what the runs reached")
+                    .containsKeys(
+                            "file left to the archive",
+                            "gap for min_free_disk",
+                            "replaced part deleted",
+                            "expired object deleted",
+                            "purge on a relay");
         });
     }
 

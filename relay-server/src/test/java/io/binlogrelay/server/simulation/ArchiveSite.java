@@ -1,6 +1,7 @@
 package io.binlogrelay.server.simulation;
 
-import com.exceptionfactory.jagged.x25519.X25519KeyPairGenerator;
+import static java.util.Objects.requireNonNull;
+
 import com.exceptionfactory.jagged.x25519.X25519KeyPairGenerator;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.server.archive.object.AgeKeys;
@@ -26,7 +27,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /** Sources, a bucket, and the relays and clients that are added to them. Seeds and scripted tests both run on one. */
 final class ArchiveSite {
@@ -59,20 +59,29 @@ final class ArchiveSite {
         keys = settings.encrypted() ? KEYS : AgeKeys.NONE;
         network = new Network(scheduler);
         cluster = new ModelCluster(scheduler, scenario, network);
-        cluster.servers.forEach(server -> server.log.dateFilesBy(() -> scheduler.instant().getEpochSecond()));
+        cluster.servers.forEach(
+                server -> server.log.dateFilesBy(() -> scheduler.instant().getEpochSecond()));
         bucket = new ModelBucket(scheduler, new BucketCheck(scheduler, cluster, keys));
     }
 
     /** Its server_id is higher than those before it. */
     RelayMachine addRelay(ArchiveSide.Role role, RelayConfig.Retention limits, @Nullable Duration maxAge) {
-        RelayMachine relay = new RelayMachine(scheduler, scenario, network, cluster, relays.size() + 1, null,
-                new RetentionCheck(scheduler, cluster, List.of(), limits), new ArchiveSide(this, role, maxAge));
+        RelayMachine relay = new RelayMachine(
+                scheduler,
+                scenario,
+                network,
+                cluster,
+                relays.size() + 1,
+                null,
+                new RetentionCheck(scheduler, cluster, List.of(), limits),
+                new ArchiveSide(this, role, maxAge));
         relays.add(relay);
         return relay;
     }
 
     ModelClient addClient(ModelClient.Kind kind, List<RelayMachine> reachable) {
-        ModelClient client = new ModelClient(scheduler, scenario, network, cluster, reachable, kind, 100 + clients.size());
+        ModelClient client =
+                new ModelClient(scheduler, scenario, network, cluster, reachable, kind, 100 + clients.size());
         // With no file name it would be given the oldest that is left, and miss the rest without an error.
         client.ledger.seed(new RetentionCheck.FileStart(ModelCluster.FIRST_FILE, 0));
         clients.add(scheduler.add(client));
@@ -83,7 +92,8 @@ final class ArchiveSite {
     void wipe(RelayMachine relay) {
         if (relay.view != null && relay.archive.role == ArchiveSide.Role.WRITES) {
             relay.view.segments().stream()
-                    .filter(file -> file.place().isOnDisk() && !bucket.check.hasRecord(cluster.fileOf(file), file.size()))
+                    .filter(file ->
+                            file.place().isOnDisk() && !bucket.check.hasRecord(cluster.fileOf(file), file.size()))
                     .forEach(file -> dropped.add(cluster.fileOf(file)));
         }
         relay.restartAfter(relay::emptyDataFolder);
@@ -143,7 +153,8 @@ final class ArchiveSite {
     }
 
     /** What keeps the relay from being level with its source and with the archive; null if nothing does. */
-    @Nullable String lag(RelayMachine relay) {
+    @Nullable
+    String lag(RelayMachine relay) {
         if (relay.process == null) {
             return relay + " is down";
         }
@@ -157,28 +168,42 @@ final class ArchiveSite {
         }
         StoreView view = relay.process.store.view();
         ModelFile end = cluster.logOf(view.active()).active();
-        if (cluster.fileOf(view.active()) != end || view.active().size() != end.size() || cluster.transactionsThrough(view.active()) < cluster.history.size()) {
+        if (cluster.fileOf(view.active()) != end
+                || view.active().size() != end.size()
+                || cluster.transactionsThrough(view.active()) < cluster.history.size()) {
             return relay + " ends at " + view.end() + ", its source at " + end + ":" + end.size();
         }
         if (relay.archive.role != ArchiveSide.Role.WRITES) {
             return null;
         }
-        return archive.lagBytes() > 0 ? relay + " has " + archive : view.segments().stream()
-                .filter(file -> file.next() != null && file.damage() == null && !bucket.check.hasFloors() && !bucket.check.hasRecord(cluster.fileOf(file), file.size()))
-                .map(file -> relay + " has no record of " + file)
-                .findFirst().orElse(null);
+        return archive.lagBytes() > 0
+                ? relay + " has " + archive
+                : view.segments().stream()
+                        .filter(file -> file.next() != null
+                                && file.damage() == null
+                                && !bucket.check.hasFloors()
+                                && !bucket.check.hasRecord(cluster.fileOf(file), file.size()))
+                        .map(file -> relay + " has no record of " + file)
+                        .findFirst()
+                        .orElse(null);
     }
 
     /** Reads every file of the relay, which also brings damage to light. Null if each is the source's, or lost with good cause. */
-    @Nullable String unreadable(RelayMachine relay) {
+    @Nullable
+    String unreadable(RelayMachine relay) {
         BinlogStore store = relay.process.store;
         String lack = null;
         for (Segment file : store.view().segments()) {
             ModelFile original = cluster.fileOf(file);
             try {
                 byte[] stored = call(relay, () -> ModelMirror.read(store, file));
-                scheduler.require(Arrays.equals(stored, Arrays.copyOf(original.bytes(), stored.length)), () -> relay + " has other bytes than the source in " + file);
-                scheduler.require(file.next() == null || file.endsGeneration() || original.transactions().stream().allMatch(placed -> placed.end() <= stored.length),
+                scheduler.require(
+                        Arrays.equals(stored, Arrays.copyOf(original.bytes(), stored.length)),
+                        () -> relay + " has other bytes than the source in " + file);
+                scheduler.require(
+                        file.next() == null
+                                || file.endsGeneration()
+                                || original.transactions().stream().allMatch(placed -> placed.end() <= stored.length),
                         () -> relay + " lacks the end of " + file);
             } catch (IOException e) {
                 Segment.Damage damage = file.damage();
@@ -188,21 +213,28 @@ final class ArchiveSite {
             }
         }
         Segment oldest = store.view().segments().get(0);
-        scheduler.require(cluster.transactionsBefore(oldest) == 0 || bucket.check.hasFloors(), () -> relay + " begins with " + oldest + ", and nothing has expired");
+        scheduler.require(
+                cluster.transactionsBefore(oldest) == 0 || bucket.check.hasFloors(),
+                () -> relay + " begins with " + oldest + ", and nothing has expired");
         return lack;
     }
 
-    @Nullable String lack(ModelClient client) {
+    @Nullable
+    String lack(ModelClient client) {
         return client.ledger.transactions == cluster.history.size() ? null : client.ledger + " lacks transactions";
     }
 
     List<RelayMachine> shippers() {
-        return relays.stream().filter(relay -> relay.process != null && relay.process.core.archiveStatus().state() == ArchiveStatus.State.SHIPPING).toList();
+        return relays.stream()
+                .filter(relay -> relay.process != null
+                        && relay.process.core.archiveStatus().state() == ArchiveStatus.State.SHIPPING)
+                .toList();
     }
 
     private static AgeKeys newKeys() {
         try {
-            return AgeKeys.parse(new X25519KeyPairGenerator().generateKeyPair().getPrivate().toString());
+            return AgeKeys.parse(
+                    new X25519KeyPairGenerator().generateKeyPair().getPrivate().toString());
         } catch (IOException | GeneralSecurityException e) {
             throw new IllegalStateException(e);
         }

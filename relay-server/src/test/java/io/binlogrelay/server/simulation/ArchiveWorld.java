@@ -30,7 +30,6 @@ final class ArchiveWorld implements SeededRun {
     private final boolean wipes;
     private final @Nullable Duration maxAge;
     private boolean calm;
-    
 
     ArchiveWorld(long seed) {
         scheduler = new Scheduler(seed);
@@ -39,11 +38,15 @@ final class ArchiveWorld implements SeededRun {
         // A source that loses files keeps only what the relays lack, which may be less than the bucket lacks.
         wipes = !scenario.purges() && !scenario.renumbers() && !scheduler.oneIn(3);
         maxAge = scheduler.oneIn(4) ? Duration.ofSeconds(scheduler.random.nextInt(1, 15)) : null;
-        site = new ArchiveSite(scheduler, scenario, new ArchiveSite.Settings(
-                Duration.ofMillis(scheduler.anyOf(List.of(maxAge == null ? 500 : 100, maxAge == null ? 250 : 100))),
-                scheduler.oneIn(5) ? ArchiveConfig.Compression.NONE : ArchiveConfig.Compression.ZSTD,
-                scheduler.oneIn(12),
-                scheduler.oneIn(2) ? 0 : 16 << 20));
+        site = new ArchiveSite(
+                scheduler,
+                scenario,
+                new ArchiveSite.Settings(
+                        Duration.ofMillis(
+                                scheduler.anyOf(List.of(maxAge == null ? 500 : 100, maxAge == null ? 250 : 100))),
+                        scheduler.oneIn(5) ? ArchiveConfig.Compression.NONE : ArchiveConfig.Compression.ZSTD,
+                        scheduler.oneIn(12),
+                        scheduler.oneIn(2) ? 0 : 16 << 20));
         cluster = site.cluster;
         for (int count = scheduler.random.nextInt(1, 4); count > 0; count--) {
             boolean reads = !site.relays.isEmpty() && !scenario.hasGenerations() && scheduler.oneIn(4);
@@ -75,7 +78,9 @@ final class ArchiveWorld implements SeededRun {
     @Override
     public boolean excuses(RelayMachine relay, String error) {
         return (error.contains("cannot be fetched again") && relay.archive.explains(error))
-                || (relay.archive.role == ArchiveSide.Role.FOLLOWS && site.bucket.check.hasFloors() && error.contains("have expired. Empty data_dir"));
+                || (relay.archive.role == ArchiveSide.Role.FOLLOWS
+                        && site.bucket.check.hasFloors()
+                        && error.contains("have expired. Empty data_dir"));
     }
 
     @Override
@@ -102,18 +107,37 @@ final class ArchiveWorld implements SeededRun {
         scheduler.note("the starts from the bucket");
         site.wipe(scheduler.anyOf(site.relays));
         RelayMachine fresh = addRelay(ArchiveSide.Role.FOLLOWS);
-        site.addClient(scenario.gtids() && (scenario.hasGenerations() || scheduler.oneIn(2)) ? ModelClient.Kind.REPLICA_BY_GTID : ModelClient.Kind.REPLICA_BY_POSITION, List.of(fresh)).calmDown();
+        site.addClient(
+                        scenario.gtids() && (scenario.hasGenerations() || scheduler.oneIn(2))
+                                ? ModelClient.Kind.REPLICA_BY_GTID
+                                : ModelClient.Kind.REPLICA_BY_POSITION,
+                        List.of(fresh))
+                .calmDown();
         awaitAgreement();
     }
 
     @Override
     public String toString() {
-        return "%s, %s, harmsObjects=%b, wipes=%b, maxAge=%s, roles=%s".formatted(scenario, site.settings, harmsObjects, wipes, maxAge,
-                site.relays.stream().map(relay -> relay.archive.role).toList());
+        return "%s, %s, harmsObjects=%b, wipes=%b, maxAge=%s, roles=%s"
+                .formatted(
+                        scenario,
+                        site.settings,
+                        harmsObjects,
+                        wipes,
+                        maxAge,
+                        site.relays.stream().map(relay -> relay.archive.role).toList());
     }
 
     private RelayMachine addRelay(ArchiveSide.Role role) {
-        return site.addRelay(role, scheduler.oneIn(4) ? Scenario.KEEP_ALL : scenario.retention(), maxAge);
+        return site.addRelay(
+                role,
+                scheduler.oneIn(4) || comparesWithItsDisk(role) ? Scenario.KEEP_ALL : scenario.retention(),
+                maxAge);
+    }
+
+    /** The relay that meets a restored source must hold the transactions to compare, and does not ask the bucket for them. */
+    private boolean comparesWithItsDisk(ArchiveSide.Role role) {
+        return role != ArchiveSide.Role.FOLLOWS && scenario.renumbering() == Scenario.Renumbering.BY_RESTORE;
     }
 
     private void repeat(long maxPauseNanos, BooleanSupplier over, Runnable work) {
@@ -135,15 +159,21 @@ final class ArchiveWorld implements SeededRun {
         // Nobody reads a damaged part but those who start from the bucket. The file's record makes up for it.
         cluster.servers.forEach(ModelMysql::rotate);
         site.await(() -> {
-    // Relays see each other only by their new parts.
-    cluster.commit();
-    List<ArchiveStatus.State> states = site.relays.stream()
-        .filter(relay -> relay.archive.role == ArchiveSide.Role.WRITES)
-        .map(relay -> relay.process == null ? ArchiveStatus.State.STARTING : relay.process.core.archiveStatus().state())
-        .filter(state -> state != ArchiveStatus.State.STANDBY).toList();
-    return states.equals(List.of(ArchiveStatus.State.SHIPPING)) ? null : "those that do not stand by are " + states + ": " + site.relays.stream().map(site::lag).toList();
-});
-cluster.catchUp();
+            // Relays see each other only by their new parts.
+            cluster.commit();
+            List<ArchiveStatus.State> states = site.relays.stream()
+                    .filter(relay -> relay.archive.role == ArchiveSide.Role.WRITES)
+                    .map(relay -> relay.process == null
+                            ? ArchiveStatus.State.STARTING
+                            : relay.process.core.archiveStatus().state())
+                    .filter(state -> state != ArchiveStatus.State.STANDBY)
+                    .toList();
+            return states.equals(List.of(ArchiveStatus.State.SHIPPING))
+                    ? null
+                    : "those that do not stand by are " + states + ": "
+                            + site.relays.stream().map(site::lag).toList();
+        });
+        cluster.catchUp();
         cluster.commit();
         cluster.catchUp();
     }
@@ -155,7 +185,8 @@ cluster.catchUp();
                         () -> site.relays.stream().map(site::unreadable))
                 .map(lacks -> lacks.get().filter(Objects::nonNull).findFirst())
                 .flatMap(Optional::stream)
-                .findFirst().orElse(null));
+                .findFirst()
+                .orElse(null));
     }
 
     /** Does what the status of a relay without a source advises, if there is good cause for it. */
@@ -207,8 +238,11 @@ cluster.catchUp();
     private void strikeSource() {
         if (scenario.failovers()) {
             cluster.failOver();
-        } else if (scenario.renumbers() && withSource().allMatch(relay -> relay.view != null
-                && cluster.fileOf(relay.view.active()).numbering() == cluster.servers.get(0).log.active().numbering())) {
+        } else if (scenario.renumbers()
+                && withSource()
+                        .allMatch(relay -> relay.view != null
+                                && cluster.fileOf(relay.view.active()).numbering()
+                                        == cluster.servers.get(0).log.active().numbering())) {
             cluster.renumber(safeOnRelays());
         } else if (scheduler.oneIn(2)) {
             cluster.restart(wipes ? -1 : safeOnRelays());
@@ -235,7 +269,7 @@ cluster.catchUp();
     }
 
     private void purge(RelayMachine relay) {
-        if (relay.process != null && relay.process.core.hasBinlog()) {
+        if (relay.process != null && relay.process.core.hasBinlog() && !comparesWithItsDisk(relay.archive.role)) {
             Segment keep = scheduler.anyOf(relay.process.store.view().segments());
             scheduler.count("purge on a relay", relay + " to " + keep);
             relay.process.administer("PURGE BINARY LOGS TO '" + keep.servedName() + "'");

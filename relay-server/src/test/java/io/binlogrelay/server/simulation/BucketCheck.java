@@ -64,7 +64,9 @@ final class BucketCheck {
 
     void onPut(String key, byte[] bytes) throws IOException {
         Integer earlier = everWritten.put(key, Arrays.hashCode(bytes));
-        scheduler.require(earlier == null || earlier == Arrays.hashCode(bytes), () -> key + " was written again with other bytes");
+        scheduler.require(
+                earlier == null || earlier == Arrays.hashCode(bytes),
+                () -> key + " was written again with other bytes");
         copies.replace(key, bytes);
         String[] steps = key.split("/", 3);
         switch (steps[0]) {
@@ -104,10 +106,14 @@ final class BucketCheck {
             scheduler.count("object of an abandoned origin deleted", key);
         } else {
             scheduler.count("replaced part deleted", key);
-            scheduler.require(key.startsWith("parts/") && ranges.entrySet().stream().anyMatch(other -> other.getValue().file() == gone.file()
-                    && other.getValue().start() <= gone.start()
-                    && other.getValue().end() >= gone.end()
-                    && isOlder(copies.entry(other.getKey()).modified(), GRACE)),
+            scheduler.require(
+                    key.startsWith("parts/")
+                            && ranges.entrySet().stream()
+                                    .anyMatch(other -> other.getValue().file() == gone.file()
+                                            && other.getValue().start() <= gone.start()
+                                            && other.getValue().end() >= gone.end()
+                                            && isOlder(
+                                                    copies.entry(other.getKey()).modified(), GRACE)),
                     () -> key + " was deleted, and nothing has stood in for it for an hour");
         }
     }
@@ -125,15 +131,24 @@ final class BucketCheck {
     }
 
     boolean hasRecord(ModelFile file, long size) {
-        return objectsByRecord.keySet().stream().map(ranges::get).anyMatch(range -> range.file() == file && range.end() == size);
+        return hasRecordFor(file, size, Duration.ZERO);
+    }
+
+    boolean hasRecordFor(ModelFile file, long size, Duration time) {
+        return objectsByRecord.keySet().stream()
+                .anyMatch(key -> ranges.get(key).file() == file
+                        && ranges.get(key).end() == size
+                        && isOlder(copies.entry(key).modified(), time));
     }
 
     /** Whether a record has the file at that size, and no fault has hit it or its object. */
     boolean hasSoundRecord(ModelFile file, long size) {
-        return objectsByRecord.entrySet().stream().anyMatch(record -> ranges.get(record.getKey()).file() == file
-                && ranges.get(record.getKey()).end() == size
-                && !harmedKeys.contains(record.getKey())
-                && harmedKeys.stream().noneMatch(key -> key.startsWith(BucketContents.stemOf(record.getValue()))));
+        return objectsByRecord.entrySet().stream()
+                .anyMatch(record -> ranges.get(record.getKey()).file() == file
+                        && ranges.get(record.getKey()).end() == size
+                        && !harmedKeys.contains(record.getKey())
+                        && harmedKeys.stream()
+                                .noneMatch(key -> key.startsWith(BucketContents.stemOf(record.getValue()))));
     }
 
     boolean hasFloors() {
@@ -142,18 +157,27 @@ final class BucketCheck {
 
     /** Whether a floor of one of its server's origins lies above the file. */
     boolean hasExpired(ModelLog log, String file) {
-        return floors.stream().anyMatch(floor -> logOf(floor.origin()) == log && KeyName.of(file).isBefore(floor.file()));
+        return floors.stream()
+                .anyMatch(floor ->
+                        logOf(floor.origin()) == log && KeyName.of(file).isBefore(floor.file()));
     }
 
     private boolean isBelowFloor(String origin, String file, Duration since) {
-        return floors.stream().anyMatch(floor -> floor.origin().equals(origin) && KeyName.of(file).isBefore(floor.file()) && isOlder(floor.written(), since));
+        return floors.stream()
+                .anyMatch(floor -> floor.origin().equals(origin)
+                        && KeyName.of(file).isBefore(floor.file())
+                        && isOlder(floor.written(), since));
     }
 
     /** Whether no relay whose newest history is under a week old has that origin in it. */
     private boolean isAbandoned(String origin) {
         return histories.values().stream()
-                .collect(Collectors.toMap(ArchivedHistory::serverId, each -> each, BinaryOperator.maxBy(Comparator.comparingLong(ArchivedHistory::revision))))
-                .values().stream()
+                .collect(Collectors.toMap(
+                        ArchivedHistory::serverId,
+                        each -> each,
+                        BinaryOperator.maxBy(Comparator.comparingLong(ArchivedHistory::revision))))
+                .values()
+                .stream()
                 .filter(history -> !isOlder(Instant.ofEpochSecond(history.written()), Duration.ofDays(7)))
                 .flatMap(history -> history.generations().stream())
                 .noneMatch(generation -> generation.origin().equals(origin));
@@ -170,16 +194,21 @@ final class BucketCheck {
         reader.stream(trailer.start(), out::write);
         byte[] bytes = out.toByteArray();
         int end = (int) trailer.end();
-        ModelFile file = sourceFiles.computeIfAbsent(List.of(trailer.origin(), trailer.file()), first -> fileThatHolds(trailer, bytes));
-        scheduler.require(file != null && holds(file, trailer, bytes), () -> object.key() + " has other bytes than its origin's file");
-        scheduler.require((end == file.size() || file.events().containsKey(end))
-                && file.transactions().stream().noneMatch(placed -> placed.start() < end && end < placed.end()),
+        ModelFile file = sourceFiles.computeIfAbsent(
+                List.of(trailer.origin(), trailer.file()), first -> fileThatHolds(trailer, bytes));
+        scheduler.require(
+                file != null && holds(file, trailer, bytes),
+                () -> object.key() + " has other bytes than its origin's file");
+        scheduler.require(
+                (end == file.size() || file.events().containsKey(end))
+                        && file.transactions().stream().noneMatch(placed -> placed.start() < end && end < placed.end()),
                 () -> object.key() + " ends inside a transaction");
-        scheduler.require(histories.values().stream()
-                .flatMap(history -> history.generations().stream())
-                .filter(generation -> generation.origin().equals(trailer.origin()))
-                .flatMap(generation -> generation.runs().stream())
-                .anyMatch(run -> run.includes(KeyName.of(trailer.file()))),
+        scheduler.require(
+                histories.values().stream()
+                        .flatMap(history -> history.generations().stream())
+                        .filter(generation -> generation.origin().equals(trailer.origin()))
+                        .flatMap(generation -> generation.runs().stream())
+                        .anyMatch(run -> run.includes(KeyName.of(trailer.file()))),
                 () -> object.key() + " comes before any history that has it");
         return new Range(trailer.origin(), file, trailer.start(), end);
     }
@@ -187,16 +216,21 @@ final class BucketCheck {
     private @Nullable ModelFile fileThatHolds(Trailer trailer, byte[] bytes) {
         return logOf(trailer.origin()).everyFile().stream()
                 .filter(file -> file.name().equals(trailer.file()) && holds(file, trailer, bytes))
-                .findFirst().orElse(null);
+                .findFirst()
+                .orElse(null);
     }
 
     private static boolean holds(ModelFile file, Trailer trailer, byte[] bytes) {
-        return trailer.end() <= file.size() && Arrays.equals(file.bytes(), (int) trailer.start(), (int) trailer.end(), bytes, 0, bytes.length);
+        return trailer.end() <= file.size()
+                && Arrays.equals(file.bytes(), (int) trailer.start(), (int) trailer.end(), bytes, 0, bytes.length);
     }
 
     private ModelLog logOf(String origin) {
-        return cluster.servers.stream().map(server -> server.log)
-                .filter(log -> cluster.servers.size() == 1 || origin.startsWith(log.uuid().toString()))
-                .findFirst().orElseThrow();
+        return cluster.servers.stream()
+                .map(server -> server.log)
+                .filter(log -> cluster.servers.size() == 1
+                        || origin.startsWith(log.uuid().toString()))
+                .findFirst()
+                .orElseThrow();
     }
 }

@@ -146,7 +146,8 @@ final class DiskFaults {
         if (process != null
                 && scheduler.isRunning(process.writer)
                 && !process.readers.isBusy()
-                && !path.toString().endsWith(".idx") && !path.startsWith(ArchiveSide.FOLDER)) {
+                && !path.toString().endsWith(".idx")
+                && !path.startsWith(ArchiveSide.FOLDER)) {
             boolean stall = --stallIn == 0;
             if (stall) {
                 scheduler.count(Fault.STALLED_DISK, machine + " " + operation + " " + path);

@@ -1,9 +1,8 @@
 package io.binlogrelay.server.simulation;
 
 import java.util.EnumSet;
-import java.util.Set;
-
 import java.util.Locale;
+import java.util.Set;
 
 /**
  * The faults that are injected. One counts when it strikes, and only once however many operations it then fails or

@@ -63,7 +63,8 @@ final class ModelBucket {
 
     /** @param only null for every relay */
     void goDown(long nanos, @Nullable RelayMachine only) {
-        scheduler.note("the bucket is down for " + nanos / Scheduler.MILLISECOND + " ms, for " + Objects.toString(only, "all"));
+        scheduler.note("the bucket is down for " + nanos / Scheduler.MILLISECOND + " ms, for "
+                + Objects.toString(only, "all"));
         cutOff = only;
         down.begin(nanos);
     }
@@ -125,8 +126,7 @@ final class ModelBucket {
     /** @param bytes null to delete it */
     private void land(String key, byte @Nullable [] bytes) {
         try {
-            changes.addFirst(new Change(scheduler.nanoTime(), key,
-                    objects.entry(key)));
+            changes.addFirst(new Change(scheduler.nanoTime(), key, objects.entry(key)));
             while (changes.getLast().nanos() < scheduler.nanoTime() - MAX_STALE_NANOS) {
                 changes.removeLast();
             }
@@ -149,7 +149,9 @@ final class ModelBucket {
         Map<String, Bucket.Entry> entries = new TreeMap<>();
         now.entries().forEach(entry -> entries.put(entry.key(), entry));
         for (Change change : changes) {
-            if (change.nanos() > then && change.key().startsWith(prefix) && change.key().compareTo(after) > 0) {
+            if (change.nanos() > then
+                    && change.key().startsWith(prefix)
+                    && change.key().compareTo(after) > 0) {
                 stale.strike(Fault.STALE_LISTING, prefix);
                 entries.compute(change.key(), (key, entry) -> change.before());
             }
@@ -208,7 +210,9 @@ final class ModelBucket {
         public void close() {}
 
         private void change(String key, byte @Nullable [] bytes) throws BucketException {
-            scheduler.require(process.machine.archive.role == ArchiveSide.Role.WRITES, () -> process + " may only read, and changes " + key);
+            scheduler.require(
+                    process.machine.archive.role == ArchiveSide.Role.WRITES,
+                    () -> process + " may only read, and changes " + key);
             send();
             if (unreliable.lasts() && scheduler.oneIn(4)) {
                 scheduler.count(Fault.LATE_WRITE, process + " " + key);
@@ -226,8 +230,10 @@ final class ModelBucket {
         }
 
         private void send() throws BucketException {
-            boolean follows = process.machine.archive.role == ArchiveSide.Role.FOLLOWS || process.core.archive().isRestoring();
-            scheduler.require(scheduler.isRunning(process.patient) || (follows && scheduler.isRunning(process.writer)),
+            boolean follows = process.machine.archive.role == ArchiveSide.Role.FOLLOWS
+                    || process.core.archive().isRestoring();
+            scheduler.require(
+                    scheduler.isRunning(process.patient) || (follows && scheduler.isRunning(process.writer)),
                     () -> process + " calls the bucket on a thread that must not wait for it");
             travel();
             if (down.lasts() && (cutOff == null || cutOff == process.machine)) {

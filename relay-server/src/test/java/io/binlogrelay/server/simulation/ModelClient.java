@@ -115,14 +115,16 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
     }
 
     /** Its only relay may have taken over another relay's generations, in which its position means nothing. */
-void forgetPositionAt(RelayMachine wiped) {
-    if (relays.equals(List.of(wiped))) {
-        if (connection != null) { hangUp(); }
-        kind = Kind.REPLICA_BY_GTID;
+    void forgetPositionAt(RelayMachine wiped) {
+        if (relays.equals(List.of(wiped))) {
+            if (connection != null) {
+                hangUp();
+            }
+            kind = Kind.REPLICA_BY_GTID;
+        }
     }
-}
 
-void calmDown() {
+    void calmDown() {
         calm = true;
     }
 
@@ -215,7 +217,8 @@ void calmDown() {
                 || (!scenario.gtids() && kind == Kind.REPLICA_BY_POSITION);
         Matcher cutShort = CUT_SHORT.matcher(message);
         RetentionCheck.FileStart afterLoss = relay.archive == null ? null : relay.archive.afterLoss(this, message);
-RetentionCheck.FileStart afterCutOff = relay.archive == null ? relay.retention.afterCutOff(this) : relay.archive.afterExpired(this);
+        RetentionCheck.FileStart afterCutOff =
+                relay.archive == null ? relay.retention.afterCutOff(this) : relay.archive.afterExpired(this);
         if (afterCutOff == null && kind == Kind.REPLICA_BY_GTID) {
             afterCutOff = relay.retention.afterGap(this, relay.neverHad());
         }
@@ -244,12 +247,16 @@ RetentionCheck.FileStart afterCutOff = relay.archive == null ? relay.retention.a
         } else if (message.contains("copy is damaged") && relay.damage.explains(message)) {
             scheduler.count("refused for a lost file", ledger);
         } else if (afterLoss != null) {
-scheduler.count("refused for a gap in the archive", ledger);
-// By GTID it may need the lost file for more than the next one's head shows.
-int skipped = Math.min(cluster.history.size(), Math.max(afterLoss.transactions(), ledger.transactions + 1));
-ledger.seed(kind == Kind.REPLICA_BY_GTID ? new RetentionCheck.FileStart(afterLoss.servedName(), skipped) : afterLoss);
-movedNanos = scheduler.nanoTime();
-} else if (missesUnlogged() && message.contains(ModelCluster.UNLOGGED.uuid().toString())
+            scheduler.count("refused for a gap in the archive", ledger);
+            // By GTID it may need the lost file for more than the next one's head shows.
+            int skipped = Math.min(cluster.history.size(), Math.max(afterLoss.transactions(), ledger.transactions + 1));
+            ledger.seed(
+                    kind == Kind.REPLICA_BY_GTID
+                            ? new RetentionCheck.FileStart(afterLoss.servedName(), skipped)
+                            : afterLoss);
+            movedNanos = scheduler.nanoTime();
+        } else if (missesUnlogged()
+                && message.contains(ModelCluster.UNLOGGED.uuid().toString())
                 && PURGED.matcher(message).find()) {
             scheduler.count("refused for a GTID that is not logged", ledger);
             unlogged = cluster.unlogged();
@@ -266,7 +273,12 @@ movedNanos = scheduler.nanoTime();
             ledger.seed(fileAfterSkipped);
             movedNanos = scheduler.nanoTime();
         } else {
-            scheduler.require(false, () -> relay + " refused " + ledger + ": " + message);
+            scheduler.require(
+                    false,
+                    () -> relay + " refused " + ledger + ": " + message + "; it has "
+                            + relay.view.segments().stream()
+                                    .map(file -> file + " " + file.place())
+                                    .toList() + ", and calls purged " + relay.view.purged());
         }
     }
 

@@ -85,7 +85,7 @@ final class Network {
         }
     }
 
-/** Breaks all connections of a client or a server, some of them without a word to the other end. */
+    /** Breaks all connections of a client or a server, some of them without a word to the other end. */
     void disconnect(Object party, boolean silently) {
         for (Connection connection : connections()) {
             if (connection.involves(party)) {

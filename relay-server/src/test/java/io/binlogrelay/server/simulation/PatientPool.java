@@ -35,9 +35,12 @@ final class PatientPool implements Executor, Scheduler.Actor {
 
     /** The caller, which is a thread of this pool's process, stands still for so long. */
     void await(long nanos) {
-        int holds = StackWalker.getInstance().walk(frames -> frames.map(frame -> String.valueOf(frame.getFileName()))
-                .takeWhile(file -> !file.equals("Scheduler.java"))
-                .anyMatch(EXCLUSIVE::contains)) ? 1 : 0;
+        int holds = StackWalker.getInstance()
+                        .walk(frames -> frames.map(frame -> String.valueOf(frame.getFileName()))
+                                .takeWhile(file -> !file.equals("Scheduler.java"))
+                                .anyMatch(EXCLUSIVE::contains))
+                ? 1
+                : 0;
         boolean patient = PATIENT.get();
         holding += holds;
         PATIENT.set(false);

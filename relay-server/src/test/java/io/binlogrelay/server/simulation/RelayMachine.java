@@ -34,9 +34,9 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     final @Nullable RelayMachine parent;
 
     /** Null if it has none. If it has one, that judges what leaves the disk, and {@link #retention} only has the limits. */
-final @Nullable ArchiveSide archive;
+    final @Nullable ArchiveSide archive;
 
-/** Null while it is down. */
+    /** Null while it is down. */
     @Nullable
     RelayProcess process;
 
@@ -68,7 +68,9 @@ final @Nullable ArchiveSide archive;
             ModelCluster cluster,
             int number,
             @Nullable RelayMachine parent,
-            RetentionCheck retention, @Nullable ArchiveSide archive) { this.archive = archive;
+            RetentionCheck retention,
+            @Nullable ArchiveSide archive) {
+        this.archive = archive;
         this.scheduler = scheduler;
         this.scenario = scenario;
         this.network = network;
@@ -76,7 +78,9 @@ final @Nullable ArchiveSide archive;
         this.serverId = 9000 + number;
         this.cluster = cluster;
         this.parent = parent;
-        this.sources = archive != null && archive.role == ArchiveSide.Role.FOLLOWS ? List.of() : parent == null ? cluster.addresses() : List.of(parent.host);
+        this.sources = archive != null && archive.role == ArchiveSide.Role.FOLLOWS
+                ? List.of()
+                : parent == null ? cluster.addresses() : List.of(parent.host);
         this.linkFlips = scenario.checksums();
         damage = new StoredDamage(scheduler, scenario, cluster, this);
         this.retention = retention;
@@ -125,7 +129,11 @@ final @Nullable ArchiveSide archive;
         lastProcess = started;
         StoreView found = started.store.view();
         scheduler.note(host + " starts at " + found.end());
-        if (archive == null) { retention.onStart(this, found); } else { archive.onStart(); }
+        if (archive == null) {
+            retention.onStart(this, found);
+        } else {
+            archive.onStart();
+        }
         onChange(started);
         started.store.onChange(() -> onChange(started));
         if (damage.isNone()) {
@@ -204,9 +212,12 @@ final @Nullable ArchiveSide archive;
     }
 
     /** It is not started again. */
-void retire() { stop(false); scheduler.remove(this); }
+    void retire() {
+        stop(false);
+        scheduler.remove(this);
+    }
 
-/** An admin stops the relay, works on its folder, and starts it again. */
+    /** An admin stops the relay, works on its folder, and starts it again. */
     void restartAfter(Runnable work) {
         stop(false);
         beforeStart = work;
@@ -215,7 +226,8 @@ void retire() { stop(false); scheduler.remove(this); }
     void emptyDataFolder() {
         disk.tamper(DIR, null);
         disk.tamper(DIR.resolve("seed"), (host + scheduler.nanoTime()).getBytes(UTF_8));
-        emptied = true; acknowledged = GtidSet.EMPTY;
+        emptied = true;
+        acknowledged = GtidSet.EMPTY;
         view = null;
         safeTransactions = -1;
     }
@@ -316,7 +328,12 @@ void retire() { stop(false); scheduler.remove(this); }
             damage.backUp(now);
         }
         view = now;
-        if (archive == null) { retention.onChange(changed, now); damage.onChange(now); } else { archive.onChange(changed, now); }
+        if (archive == null) {
+            retention.onChange(changed, now);
+            damage.onChange(now);
+        } else {
+            archive.onChange(changed, now);
+        }
     }
 
     private void purge(BinlogStore store, Segment keep) {

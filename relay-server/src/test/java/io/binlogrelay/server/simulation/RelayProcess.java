@@ -53,7 +53,7 @@ final class RelayProcess {
 
     final RelayMachine machine;
     final RelayCore core;
-final BinlogStore store;
+    final BinlogStore store;
     final SyncerControl syncer;
     final SimulatedLoop sourceLoop;
     final Worker writer;
@@ -61,7 +61,7 @@ final BinlogStore store;
     final Worker readers;
     final SimulatedLoop retentionThread;
     final SimulatedSessions sessions;
-final PatientPool patient;
+    final PatientPool patient;
 
     private final Scheduler scheduler;
     private final SimulatedLoop clientLoop;
@@ -86,7 +86,7 @@ final PatientPool patient;
         sessions = new SimulatedSessions(scheduler);
 
         patient = new PatientPool(scheduler);
-core = new RelayCore(
+        core = new RelayCore(
                 config(scenario),
                 new RelayCore.Threads(sourceLoop, writer, repair, retentionThread, readers, readers, readers, readers),
                 scheduler,
@@ -94,7 +94,7 @@ core = new RelayCore(
                 (endpoint, login) -> SourceLink.connect(scheduler, network, this, endpoint.host()),
                 sessions,
                 0, // These files are too short to be kept open.
- machine.archive == null ? null : machine.archive.link(this));
+                machine.archive == null ? null : machine.archive.link(this));
         store = core.store();
         syncer = core.syncer();
         dumps = core.dumps();
@@ -104,10 +104,13 @@ core = new RelayCore(
     }
 
     List<Scheduler.Actor> threads() {
-        return List.of(sourceLoop, clientLoop, writer, repair, retentionThread, readers, patient); }
+        return List.of(sourceLoop, clientLoop, writer, repair, retentionThread, readers, patient);
+    }
 
-/** Whether a task that may have stood still has yet to return. */
-boolean isInsideTask() { return writer.isBusy() || patient.isBusy(); }
+    /** Whether a task that may have stood still has yet to return. */
+    boolean isInsideTask() {
+        return writer.isBusy() || patient.isBusy();
+    }
 
     void startSyncer() {
         commands++;
@@ -128,12 +131,13 @@ boolean isInsideTask() { return writer.isBusy() || patient.isBusy(); }
     }
 
     /** Runs a statement as an admin. */
-CompletableFuture<Outcome> administer(String statement) {
-    SqlSession state = open(++connections, true);
-    return CompletableFuture.completedFuture(statement).thenComposeAsync(text -> state.execute(text.getBytes(UTF_8)), clientLoop);
-}
+    CompletableFuture<Outcome> administer(String statement) {
+        SqlSession state = open(++connections, true);
+        return CompletableFuture.completedFuture(statement)
+                .thenComposeAsync(text -> state.execute(text.getBytes(UTF_8)), clientLoop);
+    }
 
-void onStreamingDump(SourceLink link) {
+    void onStreamingDump(SourceLink link) {
         scheduler.require(streamingDump == null || !streamingDump.isOpen(), () -> machine + " holds two dumps at once");
         streamingDump = link;
     }
@@ -142,7 +146,7 @@ void onStreamingDump(SourceLink link) {
         long id = ++connections;
         long acceptedNanos = scheduler.nanoTime();
         SqlSession state = open(id, false);
-SimulatedChannel channel = new SimulatedChannel(connection);
+        SimulatedChannel channel = new SimulatedChannel(connection);
         channel.pipeline().addLast(new ChannelInboundHandlerAdapter() {
             @Override
             public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
@@ -209,11 +213,12 @@ SimulatedChannel channel = new SimulatedChannel(connection);
     }
 
     private SqlSession open(long id, boolean admin) {
-return sql.open(new Caller(
+        return sql.open(new Caller(
                 id,
                 new Account(
                         new AccountLogin(
-                                LOGIN.user(), PasswordHash.of(LOGIN.password().reveal()), null, null), admin,
+                                LOGIN.user(), PasswordHash.of(LOGIN.password().reveal()), null, null),
+                        admin,
                         false,
                         false,
                         List.of(),
@@ -225,9 +230,9 @@ return sql.open(new Caller(
                 false,
                 null,
                 RecordedAudit.unread()));
-        }
+    }
 
-private RelayConfig config(Scenario scenario) {
+    private RelayConfig config(Scenario scenario) {
         Endpoint address = new Endpoint(machine.host, 3307);
         SourceConfig source = new SourceConfig(
                 machine.sources.stream().map(host -> new Endpoint(host, 3306)).toList(),
@@ -253,6 +258,7 @@ private RelayConfig config(Scenario scenario) {
                 List.of(),
                 machine.retention.limits,
                 new RelayConfig.PassThrough(1, 1, PATIENCE),
-                AuditFormat.TEXT, machine.archive == null ? null : machine.archive.config());
+                AuditFormat.TEXT,
+                machine.archive == null ? null : machine.archive.config());
     }
 }

@@ -87,15 +87,35 @@ record Scenario(
     }
 
     /** For relays that share a bucket. Local damage, chains and the source's rarer habits are left to the other runs. */
-static Scenario drawnForArchive(Scheduler dice) {
-    boolean gtids = !dice.oneIn(6);
-    Renumbering renumbering = !dice.oneIn(4) ? Renumbering.NEVER : gtids && dice.oneIn(2) ? Renumbering.BY_RESTORE : Renumbering.BY_LOG_BIN;
-    boolean mayLoseFiles = gtids && renumbering == Renumbering.NEVER;
-    return new Scenario(gtids, !dice.oneIn(5), mayLoseFiles && !dice.oneIn(3), dice.oneIn(2), mayLoseFiles && dice.oneIn(4), false, false, true, renumbering, false,
-        limits(dice), true, dice.oneIn(2), dice.oneIn(4), false, 1, false, dice.anyOf(List.of(RelayConfig.MidTransaction.values())), dice.anyOf(List.of(200, 2000, 2000)));
-}
+    static Scenario drawnForArchive(Scheduler dice) {
+        boolean gtids = !dice.oneIn(6);
+        Renumbering renumbering = !dice.oneIn(4)
+                ? Renumbering.NEVER
+                : gtids && dice.oneIn(2) ? Renumbering.BY_RESTORE : Renumbering.BY_LOG_BIN;
+        boolean mayLoseFiles = gtids && renumbering == Renumbering.NEVER;
+        return new Scenario(
+                gtids,
+                !dice.oneIn(5),
+                mayLoseFiles && !dice.oneIn(3),
+                dice.oneIn(2),
+                mayLoseFiles && dice.oneIn(4),
+                false,
+                false,
+                true,
+                renumbering,
+                false,
+                limits(dice),
+                true,
+                dice.oneIn(2),
+                dice.oneIn(4),
+                false,
+                1,
+                false,
+                dice.anyOf(List.of(RelayConfig.MidTransaction.values())),
+                dice.anyOf(List.of(200, 2000, 2000)));
+    }
 
-/** Whether each relay can always fetch each file again. */
+    /** Whether each relay can always fetch each file again. */
     boolean keepsEveryFile() {
         return !hasGenerations() && !purges && !hasLimits();
     }

@@ -1,9 +1,8 @@
 package io.binlogrelay.server.simulation;
 
-import java.time.Duration;
-
 import io.binlogrelay.protocol.testing.Draft;
 import io.netty.util.concurrent.Ticker;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
@@ -110,12 +109,12 @@ final class Scheduler implements Ticker, InstantSource {
     }
 
     /** Time passes and nobody takes a step, as if all machines had been suspended. Not from inside a step. */
-void leap(Duration time) {
-    note("all clocks leap by " + time);
-    now += time.toNanos();
-}
+    void leap(Duration time) {
+        note("all clocks leap by " + time);
+        now += time.toNanos();
+    }
 
-/** Whether the caller is inside that actor's step, and not inside another's that runs while it stands still. */
+    /** Whether the caller is inside that actor's step, and not inside another's that runs while it stands still. */
     boolean isRunning(Actor actor) {
         return running == actor;
     }

@@ -65,7 +65,8 @@ record Seeds(String part, LongFunction<SeededRun> worlds) {
         }
         Throwable failure = scheduler.failure();
         if (failure != null) {
-            throw new AssertionError("%s%n%s%n%s".formatted(headline(seed, failure.getMessage()), world, scheduler.trace()), failure);
+            throw new AssertionError(
+                    "%s%n%s%n%s".formatted(headline(seed, failure.getMessage()), world, scheduler.trace()), failure);
         }
         return scheduler;
     }

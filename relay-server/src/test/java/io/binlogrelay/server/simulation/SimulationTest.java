@@ -1,13 +1,10 @@
 package io.binlogrelay.server.simulation;
 
-import java.util.EnumSet;
-
-import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
-import java.time.Duration;
+import java.util.EnumSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongFunction;
 import org.junit.jupiter.api.Test;
@@ -16,11 +13,13 @@ import org.junit.jupiter.api.Test;
 class SimulationTest {
     private static final Seeds SEEDS = new Seeds("simulation", World::new);
 
-@Test
-void everyClientGetsEveryTransactionOnceWholeAndInOrder() throws IOException {
-SEEDS.runAll(60, tally -> {
-assertThat(tally.faults.keySet()).as("the faults that struck").isEqualTo(EnumSet.complementOf(EnumSet.copyOf(Fault.OF_THE_ARCHIVE)));
-assertThat(tally.reached)
+    @Test
+    void everyClientGetsEveryTransactionOnceWholeAndInOrder() throws IOException {
+        SEEDS.runAll(60, tally -> {
+            assertThat(tally.faults.keySet())
+                    .as("the faults that struck")
+                    .isEqualTo(EnumSet.complementOf(EnumSet.copyOf(Fault.OF_THE_ARCHIVE)));
+            assertThat(tally.reached)
                     .as("what the runs reached")
                     .containsKeys(
                             "Previous_gtids that omits a GTID",
@@ -42,7 +41,8 @@ assertThat(tally.reached)
                             "removed for max_size",
                             "cut off by retention",
                             "resume inside a transaction",
-                            "rewind"); });
+                            "rewind");
+        });
     }
 
     @Test
@@ -54,19 +54,20 @@ assertThat(tally.reached)
 
     @Test
     void anAssertionThatAFutureSwallowsFailsTheRun() {
-        LongFunction<SeededRun> worlds =  seed -> {
+        LongFunction<SeededRun> worlds = seed -> {
             World world = new World(seed);
-            world.scheduler().after(
-                    0,
-                    () -> CompletableFuture.runAsync(
-                            () -> {
-                                assert seed != 2 : "planted";
-                            },
-                            Runnable::run));
+            world.scheduler()
+                    .after(
+                            0,
+                            () -> CompletableFuture.runAsync(
+                                    () -> {
+                                        assert seed != 2 : "planted";
+                                    },
+                                    Runnable::run));
             return world;
         };
 
-        assertThatThrownBy(() -> new Seeds("simulation", worlds).runWatched(1, 2)).hasMessageContainingAll("Seed 2", "planted");
+        assertThatThrownBy(() -> new Seeds("simulation", worlds).runWatched(1, 2))
+                .hasMessageContainingAll("Seed 2", "planted");
     }
-
 }

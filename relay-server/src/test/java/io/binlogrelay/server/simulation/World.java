@@ -21,7 +21,7 @@ final class World implements SeededRun {
     private static final int RECOVERY_SECONDS = 120;
 
     private final Scheduler scheduler;
-private final Scenario scenario;
+    private final Scenario scenario;
 
     private final Network network;
     private final ModelCluster cluster;
@@ -58,16 +58,29 @@ private final Scenario scenario;
         readers.addAll(relays);
     }
 
-    @Override public Scheduler scheduler() { return scheduler; }
+    @Override
+    public Scheduler scheduler() {
+        return scheduler;
+    }
 
-@Override public List<RelayMachine> relays() { return relays; }
+    @Override
+    public List<RelayMachine> relays() {
+        return relays;
+    }
 
-@Override public boolean excuses(RelayMachine relay, String error) { return admins.get(relays.indexOf(relay)).excuses(error); }
+    @Override
+    public boolean excuses(RelayMachine relay, String error) {
+        return admins.get(relays.indexOf(relay)).excuses(error);
+    }
 
-@Override public String toString() { return scenario.toString(); }
+    @Override
+    public String toString() {
+        return scenario.toString();
+    }
 
-@Override public void run() {
-CacheDice.seed(scheduler.random.nextLong());
+    @Override
+    public void run() {
+        CacheDice.seed(scheduler.random.nextLong());
         admins.forEach(Admin::keepWatch);
         repeat(Scheduler.SECOND, cluster::commit);
         repeat(Scheduler.SECOND, this::strike);

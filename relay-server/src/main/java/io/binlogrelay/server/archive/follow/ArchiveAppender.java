@@ -62,6 +62,11 @@ final class ArchiveAppender {
         return damage;
     }
 
+    /** After any failure of the store's writer, which then takes nothing until it has settled. */
+    void startAfresh() {
+        hash = null;
+    }
+
     /** Appends to the active file, up to the limit. Returns whether the store has grown. */
     boolean extend(FileSources sources, long limit) throws IOException {
         Segment active = context.store().view().active();

@@ -51,6 +51,15 @@ public final class Follower {
 
     /** Returns whether to go on at once. If not, the store has all that can be had now, and is empty only if the bucket is. */
     public boolean round() throws IOException {
+        try {
+            return grow();
+        } catch (IOException | RuntimeException e) {
+            appender.startAfresh();
+            throw e;
+        }
+    }
+
+    private boolean grow() throws IOException {
         BinlogStore store = context.store();
         boolean restoring = context.ledger().isRestoring();
         if (store.view().isEmpty() && !restore.run()) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.archive.bucket.Bucket;
+import io.binlogrelay.server.archive.bucket.BucketException;
 import io.binlogrelay.server.archive.bucket.DamagedObjectException;
 import io.binlogrelay.server.archive.format.ArchiveTip;
 import io.binlogrelay.server.archive.format.ArchivedGeneration;
@@ -27,6 +28,7 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.IOException;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -128,6 +130,15 @@ final class Restore {
     private void requireNoFiles(List<ArchivedHistory> histories) throws IOException {
         List<Bucket.Entry> records =
                 contents.bucket().list(FileKey.Kind.RECORDS.folder(), "").entries();
+        Instant lately = context.clock().instant().minus(context.takeoverTime());
+        if (!records.isEmpty()
+                && records.stream().allMatch(record -> record.modified().isAfter(lately))) {
+            // They may have come since the histories were listed.
+            throw new BucketException(
+                    "another relay has only just begun to write to "
+                            + context.config().get().url(),
+                    null);
+        }
         if (!records.isEmpty()) {
             throw new MismatchException(
                     "%s has objects such as %s, but %s. Restore what is missing, or give this relay another archive.url"

@@ -123,17 +123,39 @@ public record FileRecord(
     }
 
     /** This record, with what another of the same bytes knows besides. */
-public FileRecord completedBy(FileRecord other) {
-    if (!other.saysMoreThan(this)) { return this; }
-    FileRecord linked = previousFile != null ? this : other;
-    return new FileRecord(origin, file, size, sha256, object, objectSize, trailerOffset, linked.previousFile, linked.previousSize,
-        nextFile != null ? nextFile : other.nextFile, begun,
-        GtidSet.parse(omittedGtids).union(GtidSet.parse(other.omittedGtids)).toString(),
-        GtidSet.parse(previousGtids).union(GtidSet.parse(other.previousGtids)).toString(),
-        gtids, anonymous, rotatesTo, earliestCommitMicros, latestCommitMicros, lastCommitMillis, writer);
-}
+    public FileRecord completedBy(FileRecord other) {
+        if (!other.saysMoreThan(this)) {
+            return this;
+        }
+        FileRecord linked = previousFile != null ? this : other;
+        return new FileRecord(
+                origin,
+                file,
+                size,
+                sha256,
+                object,
+                objectSize,
+                trailerOffset,
+                linked.previousFile,
+                linked.previousSize,
+                nextFile != null ? nextFile : other.nextFile,
+                begun,
+                GtidSet.parse(omittedGtids)
+                        .union(GtidSet.parse(other.omittedGtids))
+                        .toString(),
+                GtidSet.parse(previousGtids)
+                        .union(GtidSet.parse(other.previousGtids))
+                        .toString(),
+                gtids,
+                anonymous,
+                rotatesTo,
+                earliestCommitMicros,
+                latestCommitMicros,
+                lastCommitMillis,
+                writer);
+    }
 
-/** This record for another copy of the same bytes. */
+    /** This record for another copy of the same bytes. */
     public FileRecord at(StoredObject copy) {
         return new FileRecord(
                 origin,

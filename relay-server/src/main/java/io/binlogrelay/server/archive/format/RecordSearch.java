@@ -48,8 +48,8 @@ public final class RecordSearch {
             for (FileRecord record : records == null ? List.<FileRecord>of() : records) {
                 long number = KeyName.of(record.file()).number();
                 // The page's writer began at this file, and another relay's record may say what came before it.
-boolean linked = record.previousFile() != null || number == first.number();
-if (number >= unfound.next && number <= last && linked && fits(record, run) && usable.test(record)) {
+                boolean linked = record.previousFile() != null || number == first.number();
+                if (number >= unfound.next && number <= last && linked && fits(record, run) && usable.test(record)) {
                     found.take(record);
                     unfound.passOver(number);
                 }
@@ -79,7 +79,9 @@ if (number >= unfound.next && number <= last && linked && fits(record, run) && u
                     int at = best.size() - 1;
                     if (at < 0 || !best.get(at).file().equals(record.file())) {
                         best.add(record);
-                    } else if (record.sha256().equals(best.get(at).sha256())) { best.set(at, best.get(at).completedBy(record)); }
+                    } else if (record.sha256().equals(best.get(at).sha256())) {
+                        best.set(at, best.get(at).completedBy(record));
+                    }
                 }
                 return true;
             });

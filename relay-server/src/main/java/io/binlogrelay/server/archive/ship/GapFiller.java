@@ -27,12 +27,19 @@ import java.util.Set;
  * at once, and the others in turn, one for each poll. For the rounds of one {@link Routine}, unless a method says otherwise.
  */
 final class GapFiller {
+    /** A missing file may be in the backlog of a relay that ships, or wait for a standby to take over. */
+    private static final int TAKEOVERS_TO_GIVE_UP = 2;
+
     private final ArchiveContext context;
     private final RecordSearch search;
     private final GapRebuilder rebuilder;
     private final boolean fetchesAgain;
     private volatile Set<Segment> looked = Set.of();
     private long lookedAt;
+
+    /** When the gaps last changed. */
+    private long changedAt;
+
     private int turn;
 
     /** @param fetchesAgain whether the source is asked for what the bucket lacks. If not, such a file counts as lost */
@@ -63,11 +70,16 @@ final class GapFiller {
                 lookedAt = context.now();
             }
         }
+        Set<Segment> before = looked;
         looked = Set.copyOf(lacking);
+        changedAt = looked.equals(before) ? changedAt : context.now();
         if (!fetchesAgain) {
+            boolean overdue = context.hasPassed(context.takeoverTime().multipliedBy(TAKEOVERS_TO_GIVE_UP), changedAt);
             context.store()
                     .repairs()
-                    .giveUp(lacking.stream().filter(Segment::awaitsRepair).toList());
+                    .giveUp(lacking.stream()
+                            .filter(file -> file.awaitsRepair() && (overdue || file.place() != Place.MISSING))
+                            .toList());
         }
     }
 

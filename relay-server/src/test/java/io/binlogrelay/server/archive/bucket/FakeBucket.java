@@ -1,7 +1,5 @@
 package io.binlogrelay.server.archive.bucket;
 
-import org.jspecify.annotations.Nullable;
-
 import static java.util.Objects.requireNonNull;
 
 import java.nio.ByteBuffer;
@@ -15,6 +13,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** A bucket in memory that keeps S3's rules for pieces and pages. Thread-safe. */
 public final class FakeBucket implements Bucket {
@@ -97,12 +96,12 @@ public final class FakeBucket implements Bucket {
     }
 
     /** As a listing would show it; null if it is not there. */
-public synchronized @Nullable Entry entry(String key) {
-    Stored stored = objects.get(key);
-    return stored == null ? null : new Entry(key, stored.bytes.length, stored.modified);
-}
+    public synchronized @Nullable Entry entry(String key) {
+        Stored stored = objects.get(key);
+        return stored == null ? null : new Entry(key, stored.bytes.length, stored.modified);
+    }
 
-public synchronized void replace(String key, byte[] bytes) {
+    public synchronized void replace(String key, byte[] bytes) {
         objects.put(key, new Stored(bytes.clone(), clock.instant()));
     }
 
