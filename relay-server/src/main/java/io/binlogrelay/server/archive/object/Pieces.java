@@ -7,7 +7,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends bytes as one object: in one request if they fit into a piece, else as a multipart upload. For one thread. */
 final class Pieces {
-    static final int PIECE_BYTES = 16 << 20;
+    /** Two may be filled at once, so a small heap gets smaller ones. S3 takes none below 5 MiB. */
+    static final int PIECE_BYTES =
+            (int) Math.max(5, Math.min(16, (Runtime.getRuntime().maxMemory() >> 20) / 16)) << 20;
 
     /** S3's limit. */
     private static final int MAX_PIECES = 10_000;
@@ -66,7 +68,7 @@ final class Pieces {
 
     private Bucket.Upload send() throws BucketException {
         if (sent == MAX_PIECES) {
-            throw tooLarge(key, "156 GiB");
+            throw tooLarge(key, (((long) MAX_PIECES * PIECE_BYTES) >> 30) + " GiB");
         }
         if (upload == null) {
             upload = bucket.upload(key);

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Reads archived binlog through aligned windows of 4 MiB, which are kept decrypted and still compressed. Thread-safe.
  *
- * <p>The heap holds at most 96 MiB of windows: 8 MiB for each of eight fetches, and eight windows when there is no disk
+ * <p>The heap holds at most 96 MiB of windows: 8 MiB for each of up to eight fetches, and eight windows when there is no disk
  * or it fails. Besides, each call under way holds two blocks, and the one window that it has waited for.
  */
 public final class WindowCache {

@@ -19,7 +19,10 @@ import org.jspecify.annotations.Nullable;
  * thread runs it, so nobody ever waits for a task in a queue. Thread-safe; this lock is taken before the shelf's.
  */
 final class WindowFetches {
-    private static final int MAX_GETS = 8;
+    /** Each may hold 8 MiB, so a small heap gets fewer. */
+    private static final int MAX_GETS =
+            (int) Math.max(2, Math.min(8, (Runtime.getRuntime().maxMemory() >> 20) / 32));
+
     private static final int MAX_QUEUED = 32;
 
     /** Equal only to itself. */
