@@ -141,7 +141,10 @@ final class StoreReader implements SegmentReader {
         if (segment.place() == Place.MISSING) {
             return null;
         }
-        Archive held = segment.activeIndex() == null && local.indexInMemory(segment) == null ? holding(segment) : null;
+        // The index of a file that has just left the disk may still be in memory.
+        boolean atHand =
+                segment.place().isOnDisk() && (segment.activeIndex() != null || local.indexInMemory(segment) != null);
+        Archive held = atHand ? null : holding(segment);
         if (held == null) {
             return segment.place() == Place.ARCHIVE ? null : local.previousGtids(segment);
         }

@@ -65,7 +65,7 @@ final class Restore {
         InParallel.forEach(
                 histories,
                 context.fetchers(),
-                history -> Optional.ofNullable(ArchiveTip.of(contents, history.above(floors))),
+                history -> Optional.ofNullable(OwnTip.of(contents, history.above(floors), histories)),
                 (history, tip) -> {
                     requireNonNull(tip).ifPresent(tips::add);
                     return true;

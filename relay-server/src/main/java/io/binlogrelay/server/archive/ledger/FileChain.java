@@ -49,7 +49,8 @@ public final class FileChain {
             }
             for (FileRun run : each.runs()) {
                 boolean ends = last && run.includes(stop);
-                if (!chain.add(generation, run, ends ? stop.number() - 1 : run.lastNumber())) {
+                if ((!ends && run.lastFile() == null)
+                        || !chain.add(generation, run, ends ? stop.number() - 1 : run.lastNumber())) {
                     return null;
                 }
                 if (ends) {
@@ -90,7 +91,7 @@ public final class FileChain {
         return linked;
     }
 
-    /** False if the run has no end, or too long a gap. */
+    /** False if the run has too long a gap. */
     private boolean add(Generation generation, FileRun run, long lastNumber) {
         FileName first = requireNonNull(FileName.parse(run.firstFile()));
         String name = run.firstFile();
