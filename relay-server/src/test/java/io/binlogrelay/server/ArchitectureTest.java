@@ -188,7 +188,7 @@ class ArchitectureTest {
         noClasses()
                 .that()
                 .haveNameNotMatching(
-                        ".*\\.(server\\.Relay|transport\\.Transport|check\\.(Source|Archive)Check|cli\\.(Rehearsal|Preload|BackgroundPrepare|ResultFile))")
+                        ".*\\.(server\\.Relay|transport\\.Transport|check\\.(Source|Archive)Check|cli\\.(Rehearsal|Preload|BackgroundPrepare|PrivateFolder)|offline\\.BucketSession)")
                 .should()
                 .dependOnClassesThat()
                 .haveNameMatching(".*(ThreadFactory|\\.Executors|ThreadPoolExecutor|ForkJoinPool|DefaultEventExecutor)")

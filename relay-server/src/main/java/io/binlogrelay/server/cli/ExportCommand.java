@@ -17,10 +17,8 @@ import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.lookup.Lookup;
-import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -113,36 +111,28 @@ final class ExportCommand implements Callable<Integer> {
     public Integer call() throws ConfigException, IOException {
         ExportRequest request = request();
         try (ResultFile folder = ResultFile.folder(output, force, ExportFiles.NAMES, data.dataDir());
-                BinlogStore store = data.open()) {
+                OpenStore opened = data.open()) {
+            BinlogStore store = opened.store();
             ExportRange range;
             Exporter.Result exported;
             try (ProgressLine progress =
                     ProgressLine.onTerminal("Exporting", spec.commandLine().getErr())) {
+                if (request.before() instanceof Before.StoreEnd
+                        && opened.offline().earlyEnd() != null) {
+                    throw new ExportRefused(
+                            "The store's end is not the archive's. To stop there all the same, give its position to --before");
+                }
                 range = ExportRange.of(History.of(store), request);
                 exported = Exporter.write(store, range, folder::open, progress);
             } catch (BinlogFault | ExportRefused e) {
-                throw explained(e, store);
+                throw opened.explained(e);
             }
             folder.commit();
-            print(result(exported, range.next()), spec.commandLine().getOut());
+            print(
+                    result(exported, range.next(), opened.withNotes(exported.notes())),
+                    spec.commandLine().getOut());
         }
         return Exit.OK;
-    }
-
-    /** To a store that was opened beside a running relay, a file that the relay purges looks lost. */
-    static IOException explained(IOException failure, BinlogStore store) {
-        for (Segment file : store.view().segments()) {
-            if (Files.exists(store.pathOf(file))) {
-                break;
-            }
-            if (file.damage() != null && String.valueOf(failure.getMessage()).contains(file.servedName())) {
-                return new IOException(
-                        "The relay has purged %s meanwhile. Raise its retention limits before it purges more"
-                                .formatted(file),
-                        failure);
-            }
-        }
-        return failure;
     }
 
     private ExportRequest request() throws IOException {
@@ -200,7 +190,7 @@ final class ExportCommand implements Callable<Integer> {
         return parts.matches() ? new Position(parts.group(1), Long.parseLong(parts.group(2))) : null;
     }
 
-    private Result result(Exporter.Result exported, Lookup.@Nullable Found next) {
+    private Result result(Exporter.Result exported, Lookup.@Nullable Found next, List<String> notes) {
         return new Result(
                 exported.files().stream()
                         .map(name -> output.resolve(name).toString())
@@ -218,7 +208,7 @@ final class ExportCommand implements Callable<Integer> {
                                 Instant.EPOCH
                                         .plus(next.head().originalMicros(), ChronoUnit.MICROS)
                                         .toString()),
-                exported.notes());
+                notes);
     }
 
     private void print(Result result, PrintWriter out) {

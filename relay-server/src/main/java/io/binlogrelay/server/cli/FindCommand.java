@@ -92,10 +92,23 @@ final class FindCommand implements Callable<Integer> {
         options.checkRange("--min-rows", minRows, 0, Long.MAX_VALUE);
         options.checkRange("--limit", limit, 1, Long.MAX_VALUE);
         PrintWriter out = spec.commandLine().getOut();
+        // The bucket may fail halfway, and the matches until then must not pass for the answer.
+        try (OpenStore store = storeOption.open();
+                HeldOutput held = store.offline().hasArchive() ? new HeldOutput() : null) {
+            int exit = find(store, criteria, operations, held == null ? out : held.writer());
+            if (held != null) {
+                held.release(out);
+            }
+            return exit;
+        }
+    }
+
+    private int find(OpenStore opened, Criteria criteria, Set<Operation> operations, PrintWriter out)
+            throws IOException {
+        BinlogStore store = opened.store();
         Finder.Result result;
-        try (BinlogStore store = storeOption.open();
-                ProgressLine progress =
-                        ProgressLine.onTerminal("Searching", spec.commandLine().getErr())) {
+        try (ProgressLine progress =
+                ProgressLine.onTerminal("Searching", spec.commandLine().getErr())) {
             Finder finder = new Finder(operations, minRows, limit, transaction -> {
                 progress.erase();
                 print(transaction, out);
@@ -104,8 +117,8 @@ final class FindCommand implements Callable<Integer> {
         }
         boolean listsUnknown = minRows == 0
                 && (operations.isEmpty() ? criteria.tables().isEmpty() : operations.contains(Operation.UNKNOWN));
-        printEnding(result, SearchOptions.notes(result.coverage(), listsUnknown), out);
-        return options.finish(result.coverage());
+        printEnding(result, SearchOptions.notes(opened, result.coverage(), listsUnknown), out);
+        return options.finish(opened, result.coverage());
     }
 
     /** JSON too is printed as it is found, so that no limit takes memory. */

@@ -3,14 +3,20 @@ package io.binlogrelay.server.cli;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.gtid.Gtid;
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.archive.offline.OfflineStore;
 import io.binlogrelay.server.config.ConfigException;
+import io.binlogrelay.server.history.Gap;
 import io.binlogrelay.server.history.Moment;
 import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.lookup.Placement;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentLink;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -20,6 +26,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -31,7 +39,7 @@ import picocli.CommandLine.Spec;
 
 @Command(
         name = "locate",
-        customSynopsis = "binlog-relay locate [-hV] [--json] [DATA_DIR | -c=FILE] GTID|TIME",
+        customSynopsis = "binlog-relay locate [-hV] [--json] [DATA_DIR | -c=FILE] [--archive] GTID|TIME",
         description = {
             "Turn a GTID or a time into a file and position, for point-in-time recovery.",
             "For a time, finds the first transaction that committed at or after it, on the server that first"
@@ -40,7 +48,7 @@ import picocli.CommandLine.Spec;
 final class LocateCommand implements Callable<Integer> {
     /**
      * @param file the name to ask the relay for
-     * @param path the same file on disk
+     * @param path the same file on disk, or its URL in the archive
      */
     private record Place(
             String file,
@@ -77,20 +85,34 @@ final class LocateCommand implements Callable<Integer> {
             throw new ParameterException(spec.commandLine(), e.getMessage(), e);
         }
         Result result;
-        try (BinlogStore store = data.open()) {
-            result = target instanceof LocateTarget.Transaction transaction
-                    ? byGtid(store, transaction.gtid())
-                    : byTime(store, ((LocateTarget.Time) target).time());
+        try (OpenStore store = data.open()) {
+            try {
+                result = target instanceof LocateTarget.Transaction transaction
+                        ? byGtid(store.offline(), transaction.gtid())
+                        : byTime(store.offline(), ((LocateTarget.Time) target).time());
+            } catch (BinlogFault e) {
+                throw store.explained(e);
+            }
+            String notes = Stream.concat(
+                            Stream.ofNullable(result.note()),
+                            store.offline().notes().stream().map(note -> note + "."))
+                    .collect(Collectors.joining(" "));
+            result = new Result(result.places(), notes.isEmpty() ? null : notes);
         }
         print(result, spec.commandLine().getOut());
         return result.places().isEmpty() ? Exit.FAULT : Exit.OK;
     }
 
-    private static Result byGtid(BinlogStore store, Gtid gtid) throws IOException {
+    private static Result byGtid(OfflineStore offline, Gtid gtid) throws IOException {
+        BinlogStore store = offline.store();
         StoreView view = store.view();
         List<Place> places = new ArrayList<>();
         for (Lookup.Found found : new Lookup(store.reader()).find(view, gtid)) {
-            places.add(place(store, found));
+            places.add(place(offline, found));
+        }
+        String hidden = places.isEmpty() ? Gap.hiding(view, gtid) : null;
+        if (hidden != null) {
+            return new Result(places, hidden + ".");
         }
         if (places.isEmpty()) {
             return new Result(
@@ -102,7 +124,8 @@ final class LocateCommand implements Callable<Integer> {
         return new Result(places, places.size() > 1 ? "More than one generation holds this transaction." : null);
     }
 
-    private static Result byTime(BinlogStore store, Instant time) throws IOException {
+    private static Result byTime(OfflineStore offline, Instant time) throws IOException {
+        BinlogStore store = offline.store();
         Lookup lookup = new Lookup(store.reader());
         StoreView view = store.view();
         Lookup.Found found = lookup.firstAtOrAfter(view, time);
@@ -110,12 +133,14 @@ final class LocateCommand implements Callable<Integer> {
             String end = view.isEmpty() ? "is empty" : "ends at " + view.end();
             return new Result(List.of(), "Nothing stored committed at or after " + time + ". The store " + end + ".");
         }
-        Place place = place(store, found);
+        Place place = place(offline, found);
         List<String> notes = new ArrayList<>();
-        if (found.equals(lookup.firstAtOrAfter(view, Instant.EPOCH))) {
+        if (isOldest(store, found)) {
             Segment oldest = view.segments().get(0);
-            Instant begun =
-                    store.reader().wholeIndex(oldest).head().description().time();
+            SegmentLink link = oldest.link();
+            Instant begun = link != null
+                    ? link.begun()
+                    : store.reader().wholeIndex(oldest).head().description().time();
             if (time.isBefore(begun)
                     && requireNonNull(FileName.parse(oldest.name())).number() > 1) {
                 return new Result(
@@ -136,11 +161,25 @@ final class LocateCommand implements Callable<Integer> {
         return new Result(List.of(place), notes.isEmpty() ? null : String.join(" ", notes));
     }
 
-    private static Place place(BinlogStore store, Lookup.Found found) throws IOException {
+    /** It opens no other archived file than the transaction's own. */
+    private static boolean isOldest(BinlogStore store, Lookup.Found found) throws IOException {
+        for (Segment file : store.view().segments()) {
+            if (file.equals(found.segment())) {
+                break;
+            }
+            if (store.reader().commitTimes(file).latestMicros() > 0) {
+                return false;
+            }
+        }
+        FileIndex index = store.reader().wholeIndex(found.segment());
+        return found.equals(new Lookup(store.reader()).firstNotIn(found.segment(), index, GtidSet.EMPTY));
+    }
+
+    private static Place place(OfflineStore offline, Lookup.Found found) throws IOException {
         Segment segment = found.segment();
         // To learn where the transaction ends, place an offset inside its first event: the answer has both its ends.
         Placement.InsideEvent transaction =
-                (Placement.InsideEvent) new Lookup(store.reader()).place(segment, found.start() + 1);
+                (Placement.InsideEvent) new Lookup(offline.store().reader()).place(segment, found.start() + 1);
         return new Place(
                 segment.servedName(),
                 found.start(),
@@ -149,7 +188,7 @@ final class LocateCommand implements Callable<Integer> {
                 Instant.EPOCH
                         .plus(found.head().originalMicros(), ChronoUnit.MICROS)
                         .toString(),
-                store.pathOf(segment).toString());
+                offline.whereIs(segment));
     }
 
     private void print(Result result, PrintWriter out) {

@@ -2,6 +2,7 @@ package io.binlogrelay.server.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.binlogrelay.server.archive.offline.BucketSession;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.search.Wording;
 import java.io.IOException;
@@ -14,6 +15,7 @@ import java.util.Objects;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
@@ -42,7 +44,16 @@ import picocli.CommandLine.UnmatchedArgumentException;
         exitCodeListHeading = "%nExit codes:%n",
         exitCodeList = {"0:fine", "1:a fault was found", "2:bad usage or config"})
 public final class Main {
-    private Main() {}
+    private final BucketSession.Opener buckets;
+
+    private Main(BucketSession.Opener buckets) {
+        this.buckets = buckets;
+    }
+
+    /** How the commands of this run reach an archive. */
+    static BucketSession.Opener buckets(CommandSpec command) {
+        return ((Main) command.root().userObject()).buckets;
+    }
 
     public static void main(String[] args) {
         // Building picocli's model of the commands would take longer than all the rest.
@@ -65,7 +76,11 @@ public final class Main {
     }
 
     static int run(PrintWriter out, PrintWriter err, String... args) {
-        int exitCode = new CommandLine(new Main())
+        return run(BucketSession::toS3, out, err, args);
+    }
+
+    static int run(BucketSession.Opener buckets, PrintWriter out, PrintWriter err, String... args) {
+        int exitCode = new CommandLine(new Main(buckets))
                 .setOut(out)
                 .setErr(err)
                 .setExpandAtFiles(false)

@@ -8,20 +8,16 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.channels.FileChannel;
-import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.util.Comparator;
-import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A command's output, one file or a folder of files, which only its owner may read. It is made in a hidden folder beside
- * its place, and appears there at {@link #commit}. Closing removes the hidden folder, as does Ctrl-C; only {@code kill -9}
- * or a crash leaves it.
+ * A command's output, one file or a folder of files, which only its owner may read. It is made in a hidden {@link PrivateFolder} beside
+ * its place, and appears there at {@link #commit}.
  */
 final class ResultFile implements Closeable {
     /** The place cannot be used. That is a mistake in the command line. */
@@ -37,11 +33,10 @@ final class ResultFile implements Closeable {
     /** The names of a folder's files; null if the result is one file. */
     private final @Nullable Pattern names;
 
-    private final Path work;
+    private final PrivateFolder work;
     private final Path result;
-    private final Thread onExit = new Thread(this::discardAtExit, "discard-output");
 
-    private ResultFile(Path target, boolean force, @Nullable Pattern names, Path dataDir) throws IOException {
+    private ResultFile(Path target, boolean force, @Nullable Pattern names, @Nullable Path dataDir) throws IOException {
         this.target = target.toAbsolutePath().normalize();
         this.force = force;
         this.names = names;
@@ -49,26 +44,21 @@ final class ResultFile implements Closeable {
         if (parent == null || !Files.isDirectory(parent)) {
             throw new Refused(target + ": the folder that should hold it does not exist");
         }
-        if (parent.toRealPath().startsWith(dataDir.toRealPath())) {
+        if (dataDir != null && parent.toRealPath().startsWith(dataDir.toRealPath())) {
             throw new Refused(target + " lies in the data folder, which is the relay's alone");
         }
         checkPlace();
-        try {
-            work = Files.createTempDirectory(parent, ".binlog-relay-partial-");
-        } catch (AccessDeniedException e) {
-            throw new AccessDeniedException(parent.toString());
-        }
-        result = work.resolve("result");
-        Runtime.getRuntime().addShutdownHook(onExit);
+        work = new PrivateFolder(parent, ".binlog-relay-partial-");
+        result = work.path().resolve("result");
     }
 
-    /** @param dataDir the store that is read, in which no output may lie */
-    static ResultFile file(Path target, boolean force, Path dataDir) throws IOException {
+    /** @param dataDir the store that is read, in which no output may lie; null if there is none */
+    static ResultFile file(Path target, boolean force, @Nullable Path dataDir) throws IOException {
         return new ResultFile(target, force, null, dataDir);
     }
 
     /** @param names of the files that it will hold. Even {@code force} replaces no folder that holds anything else */
-    static ResultFile folder(Path target, boolean force, Pattern names, Path dataDir) throws IOException {
+    static ResultFile folder(Path target, boolean force, Pattern names, @Nullable Path dataDir) throws IOException {
         return new ResultFile(target, force, names, dataDir);
     }
 
@@ -88,40 +78,37 @@ final class ResultFile implements Closeable {
 
     /** A private folder on the result's file system. Any name but {@code result} is free. */
     Path scratch() {
-        return work;
+        return work.path();
     }
 
     /** Makes the result durable, and then gives it its name. */
     void commit() throws IOException {
-        for (Path path : deepestFirst(result)) {
+        for (Path path : PrivateFolder.deepestFirst(result)) {
             sync(path);
         }
-        synchronized (this) {
-            checkPlace();
-            // A rename replaces a file, but no folder that has files.
-            Path replaced = work.resolve("replaced");
-            if (names != null && Files.exists(target, NOFOLLOW_LINKS)) {
-                Files.move(target, replaced, ATOMIC_MOVE);
-            }
-            try {
-                Files.move(result, target, ATOMIC_MOVE);
-            } catch (IOException e) {
-                if (Files.exists(replaced)) {
-                    Files.move(replaced, target, ATOMIC_MOVE);
-                }
-                throw e;
-            }
-        }
+        work.keptDuring(this::moveIntoPlace, () -> {});
         sync(requireNonNull(target.getParent()));
     }
 
     @Override
     public void close() throws IOException {
-        discard();
+        work.close();
+    }
+
+    private Path moveIntoPlace() throws IOException {
+        checkPlace();
+        // A rename replaces a file, but no folder that has files.
+        Path replaced = work.path().resolve("replaced");
+        if (names != null && Files.exists(target, NOFOLLOW_LINKS)) {
+            Files.move(target, replaced, ATOMIC_MOVE);
+        }
         try {
-            Runtime.getRuntime().removeShutdownHook(onExit);
-        } catch (IllegalStateException e) {
-            // The JVM is exiting, and the hook finds nothing left to do.
+            return Files.move(result, target, ATOMIC_MOVE);
+        } catch (IOException e) {
+            if (Files.exists(replaced)) {
+                Files.move(replaced, target, ATOMIC_MOVE);
+            }
+            throw e;
         }
     }
 
@@ -147,33 +134,9 @@ final class ResultFile implements Closeable {
         }
     }
 
-    private synchronized void discard() throws IOException {
-        if (Files.exists(work)) {
-            // At Ctrl-C the command is still running. Under another name the folder gets no new files.
-            Path doomed = Files.move(work, work.resolveSibling(work.getFileName() + "-removed"), ATOMIC_MOVE);
-            for (Path path : deepestFirst(doomed)) {
-                Files.deleteIfExists(path);
-            }
-        }
-    }
-
-    private void discardAtExit() {
-        try {
-            discard();
-        } catch (IOException e) {
-            System.err.println("binlog-relay: could not remove the partial output: " + Main.describe(e));
-        }
-    }
-
     private static OutputStream create(Path file) throws IOException {
         return Files.newOutputStream(Files.createFile(
                 file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"))));
-    }
-
-    private static List<Path> deepestFirst(Path root) throws IOException {
-        try (Stream<Path> paths = Files.walk(root)) {
-            return paths.sorted(Comparator.reverseOrder()).toList();
-        }
     }
 
     private static void sync(Path path) throws IOException {

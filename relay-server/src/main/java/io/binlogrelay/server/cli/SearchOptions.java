@@ -77,9 +77,9 @@ final class SearchOptions {
     }
 
     /** @param unknownIsListed whether the result shows the transactions that the search cannot see into */
-    static List<String> notes(Coverage coverage, boolean unknownIsListed) {
+    static List<String> notes(OpenStore store, Coverage coverage, boolean unknownIsListed) {
         List<String> notes = new ArrayList<>();
-        coverage.gaps().forEach(gap -> notes.add(gap + "."));
+        store.withNotes(coverage.gaps()).forEach(gap -> notes.add(gap + "."));
         if (coverage.unknown() > 0 && !unknownIsListed) {
             notes.add("The range has %s with %s. Any table may have changed there; 'find --op unknown' lists them."
                     .formatted(Terminal.count(coverage.unknown(), "transaction"), Coverage.UNKNOWN_MEANS));
@@ -97,14 +97,14 @@ final class SearchOptions {
     }
 
     /** Returns the exit code. */
-    int finish(Coverage coverage) {
+    int finish(OpenStore store, Coverage coverage) {
         if (!coverage.saved()) {
             spec.commandLine()
                     .getErr()
                     .println("The summary of tables cannot be saved in the data folder, so the next search reads these"
                             + " files again.");
         }
-        return coverage.damaged() ? Exit.FAULT : Exit.OK;
+        return coverage.damaged() || store.offline().earlyEnd() != null ? Exit.FAULT : Exit.OK;
     }
 
     private @Nullable Instant time(String option, @Nullable String text, Clock now) {

@@ -83,14 +83,20 @@ final class TopCommand implements Callable<Integer> {
         Criteria criteria = options.criteria();
         options.checkRange("--limit", limit, 1, Top.MAX_TABLES);
         options.checkRange("--largest", largest, 0, Top.MAX_LARGEST);
+        try (OpenStore store = storeOption.open()) {
+            return count(store, criteria);
+        }
+    }
+
+    private int count(OpenStore opened, Criteria criteria) throws IOException {
+        BinlogStore store = opened.store();
         Top.Result result;
-        try (BinlogStore store = storeOption.open();
-                ProgressLine progress =
-                        ProgressLine.onTerminal("Counting", spec.commandLine().getErr())) {
+        try (ProgressLine progress =
+                ProgressLine.onTerminal("Counting", spec.commandLine().getErr())) {
             result = new Top(true, largest)
                     .count(new Search(store, criteria, SearchOptions.pace(store.view(), progress)));
         }
-        List<String> notes = SearchOptions.notes(result.coverage(), false);
+        List<String> notes = SearchOptions.notes(opened, result.coverage(), false);
         PrintWriter out = spec.commandLine().getOut();
         if (options.json()) {
             out.println(Json.text(report(result, notes)));
@@ -100,7 +106,7 @@ final class TopCommand implements Callable<Integer> {
             out.println("\n" + Wording.printable(result.coverage().howFar()) + ".");
             notes.forEach(note -> out.println("\n" + Wording.printable(note)));
         }
-        return options.finish(result.coverage());
+        return options.finish(opened, result.coverage());
     }
 
     private void printTables(Top.Result result, PrintWriter out) {

@@ -4,7 +4,9 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.binlog.row.RowOperation;
 import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.server.access.TablePattern;
+import io.binlogrelay.server.archive.offline.OfflineStore;
 import io.binlogrelay.server.config.ConfigException;
+import io.binlogrelay.server.export.ExportRefused;
 import io.binlogrelay.server.export.ExportRequest.Before;
 import io.binlogrelay.server.export.Places;
 import io.binlogrelay.server.history.History;
@@ -13,7 +15,6 @@ import io.binlogrelay.server.undo.LaterChanges;
 import io.binlogrelay.server.undo.Undo;
 import io.binlogrelay.server.undo.UndoScope;
 import io.binlogrelay.server.undo.UndoneTable;
-import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.segment.StoreView;
@@ -44,7 +45,7 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "undo",
         customSynopsis =
-                "binlog-relay undo [-hV] [DATA_DIR | -c=FILE] GTID -o=FILE [--table=DB.TABLE]...%n                         [--key=DB.TABLE=N]... [--force]",
+                "binlog-relay undo [-hV] [DATA_DIR | -c=FILE] [--archive] GTID -o=FILE%n                         [--table=DB.TABLE]... [--key=DB.TABLE=N]... [--force]",
         description = {
             "Write a binlog file that reverses one transaction, for mysqlbinlog | mysql.",
             "It is applied as a new transaction. Changes nothing in the store or in any database, and is safe beside a"
@@ -111,16 +112,17 @@ final class UndoCommand implements Callable<Integer> {
                             + " exists. Choose a new name, or delete it. --force would replace it, but also overrides later changes to the same rows");
         }
         try (ResultFile result = ResultFile.file(output, force, data.dataDir());
-                BinlogStore store = data.open()) {
+                OpenStore opened = data.open()) {
             try {
-                return undo(History.of(store), place, tables, result);
-            } catch (BinlogFault e) {
-                throw ExportCommand.explained(e, store);
+                return undo(opened, place, tables, result);
+            } catch (BinlogFault | ExportRefused e) {
+                throw opened.explained(e);
             }
         }
     }
 
-    private int undo(History history, Before place, UndoScope wantedTables, ResultFile result) throws IOException {
+    private int undo(OpenStore opened, Before place, UndoScope wantedTables, ResultFile result) throws IOException {
+        History history = History.of(opened.store());
         PrintWriter err = spec.commandLine().getErr();
         Lookup.Found found = Places.transaction(history, place);
         try (Undo undo = new Undo(history, found, wantedTables, result.scratch())) {
@@ -130,7 +132,7 @@ final class UndoCommand implements Callable<Integer> {
                 tables = undo.read(progress);
             }
             try (ProgressLine progress = ProgressLine.onTerminal("Reading what came later", err)) {
-                later = undo.lookAtLater(progress);
+                later = withWhatTheStoreLacks(undo.lookAtLater(progress), opened.offline());
             }
             later.objections()
                     .forEach(objection ->
@@ -151,6 +153,14 @@ final class UndoCommand implements Callable<Integer> {
             print(found, tables, undo.otherTables(), later, history.view());
             return Exit.OK;
         }
+    }
+
+    /** What lies beyond an early end may have changed the same rows. */
+    private static LaterChanges.Findings withWhatTheStoreLacks(LaterChanges.Findings later, OfflineStore store) {
+        List<String> objections = new ArrayList<>(later.objections());
+        List<String> notes = new ArrayList<>(later.notes());
+        store.notes().forEach(note -> (note.equals(store.earlyEnd()) ? objections : notes).add(note));
+        return new LaterChanges.Findings(objections, later.more(), later.unsure(), notes);
     }
 
     private static Before place(String text) {

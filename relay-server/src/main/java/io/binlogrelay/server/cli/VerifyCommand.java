@@ -1,12 +1,17 @@
 package io.binlogrelay.server.cli;
 
+import io.binlogrelay.server.archive.offline.ArchiveVerifier;
+import io.binlogrelay.server.archive.offline.BucketSession;
+import io.binlogrelay.server.config.ArchiveConfig;
 import io.binlogrelay.server.config.ConfigException;
+import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.verify.Verifier;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -24,7 +29,7 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "verify",
         description = {
-            "Read every byte of a data folder, or of plain binlog files.",
+            "Read every byte of a data folder, of the archive, or of plain binlog files.",
             "Checks checksums, links, transaction grammar and GTID continuity, and names the file and offset of each"
                     + " fault. Changes nothing."
         })
@@ -33,6 +38,8 @@ final class VerifyCommand implements Callable<Integer> {
     private static final Pattern SIDE_FILE =
             Pattern.compile(".*\\.(index|idx|link|base|properties|variables|unreadable|cut-at-\\d+)");
 
+    private static final Pattern URL = Pattern.compile("[a-zA-Z0-9]+://");
+
     private record Fault(String file, long offset, String detail) {}
 
     private record Result(boolean ok, int files, long bytes, List<Fault> faults, List<String> notes) {}
@@ -40,8 +47,15 @@ final class VerifyCommand implements Callable<Integer> {
     @Spec
     private CommandSpec spec = CommandSpec.create();
 
-    @Parameters(arity = "0..*", paramLabel = "PATH", description = "One data folder, or binlog files in order.")
-    private List<Path> paths = new ArrayList<>();
+    @Parameters(
+            arity = "0..*",
+            paramLabel = "PATH",
+            description =
+                    "One data folder; or binlog files in order; or an archive's s3://bucket/prefix, which is reached with the config's [archive].")
+    private List<String> arguments = new ArrayList<>();
+
+    @Option(names = "--archive", description = "Verify the config's archive, in place of its data folder.")
+    private boolean archive;
 
     @Option(
             names = {"-c", "--config"},
@@ -54,12 +68,17 @@ final class VerifyCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws ConfigException, IOException {
-        if (paths.isEmpty()) {
-            paths = List.of(StoreOption.configured(spec, config));
+        Verifier.Report report;
+        if (archive
+                || arguments.stream().anyMatch(argument -> URL.matcher(argument).lookingAt())) {
+            report = verifyArchive();
+        } else if (arguments.isEmpty()) {
+            report = verifyConfigured(StoreOption.configFile(spec, config));
         } else if (config != null) {
             throw new ParameterException(spec.commandLine(), "Give a path or --config, not both");
+        } else {
+            report = verify(arguments.stream().map(Path::of).toList());
         }
-        Verifier.Report report = verify();
         PrintWriter out = spec.commandLine().getOut();
         boolean ok = report.faults().isEmpty();
         if (json) {
@@ -80,7 +99,51 @@ final class VerifyCommand implements Callable<Integer> {
         return ok ? Exit.OK : Exit.FAULT;
     }
 
-    private Verifier.Report verify() throws IOException {
+    private Verifier.Report verifyArchive() throws ConfigException, IOException {
+        if (arguments.size() > 1
+                || !arguments.stream()
+                        .allMatch(argument -> URL.matcher(argument).lookingAt())) {
+            throw new ParameterException(spec.commandLine(), "Give paths or one archive, not both");
+        }
+        if (config == null && System.getProperty("binlogrelay.config") == null) {
+            throw new ParameterException(
+                    spec.commandLine(),
+                    "Give --config FILE too: its [archive] has the region, the endpoint and the keys");
+        }
+        Path file = StoreOption.configFile(spec, config);
+        ConfigFile.ArchiveAccess access = ConfigFile.archive(file);
+        ArchiveConfig wanted = StoreOption.required(spec, access, file);
+        try {
+            wanted = arguments.isEmpty() ? wanted : wanted.at(arguments.get(0));
+        } catch (IllegalArgumentException e) {
+            throw new ParameterException(spec.commandLine(), "The archive's URL: " + e.getMessage(), e);
+        }
+        try (BucketSession session = Main.buckets(spec).open(wanted, access.serverId());
+                ProgressLine progress = progress()) {
+            return ArchiveVerifier.verify(session, progress);
+        }
+    }
+
+    private Verifier.Report verifyConfigured(Path file) throws ConfigException, IOException {
+        Path dataDir = ConfigFile.dataDir(file);
+        if (!StoreOption.hasArchive(file, dataDir)) {
+            return verify(List.of(dataDir));
+        }
+        if (Files.notExists(dataDir)) {
+            throw new ParameterException(
+                    spec.commandLine(), dataDir + ": no such folder. To verify the archive, add --archive");
+        }
+        Verifier.Report local = verify(List.of(dataDir));
+        List<String> notes = new ArrayList<>(local.notes());
+        notes.add("The archive was not checked; --archive does that");
+        return new Verifier.Report(local.files(), local.bytes(), local.faults(), notes);
+    }
+
+    private ProgressLine progress() {
+        return new ProgressLine("Verifying", spec.commandLine().getErr(), ProgressLine.isTerminal(), System::nanoTime);
+    }
+
+    private Verifier.Report verify(List<Path> paths) throws IOException {
         for (Path path : paths) {
             if (Files.notExists(path)) {
                 throw new ParameterException(spec.commandLine(), path + ": no such file or folder");
@@ -96,8 +159,7 @@ final class VerifyCommand implements Callable<Integer> {
         if (binlogs.isEmpty()) {
             throw new ParameterException(spec.commandLine(), "None of these is a binlog file");
         }
-        try (ProgressLine progress = new ProgressLine(
-                "Verifying", spec.commandLine().getErr(), ProgressLine.isTerminal(), System::nanoTime)) {
+        try (ProgressLine progress = progress()) {
             return Files.isDirectory(paths.get(0))
                     ? Verifier.dataFolder(new LocalDisk(), paths.get(0), progress)
                     : Verifier.files(new LocalDisk(), binlogs, progress);

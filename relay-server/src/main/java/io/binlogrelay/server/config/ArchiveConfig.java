@@ -45,6 +45,29 @@ public record ArchiveConfig(
         return "s3://" + bucket + "/" + prefix;
     }
 
+    /**
+     * This config for another bucket or prefix on the same server.
+     *
+     * @throws IllegalArgumentException with the rule that the URL breaks
+     */
+    public ArchiveConfig at(String url) {
+        ArchiveSchema.Place place = ArchiveSchema.place(url);
+        return new ArchiveConfig(
+                place.bucket(),
+                place.prefix(),
+                region,
+                endpoint,
+                accessKey,
+                mode,
+                interval,
+                compression,
+                keyFile,
+                maxAge,
+                cacheBytes,
+                timeout,
+                history);
+    }
+
     /** How messages name the server. */
     public String server() {
         return endpoint == null ? "Amazon S3 in " + region : endpoint.toString();

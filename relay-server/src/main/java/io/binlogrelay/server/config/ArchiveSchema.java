@@ -30,7 +30,7 @@ final class ArchiveSchema {
     private static final long MIN_CACHE_BYTES = 64L << 20;
     private static final long DEFAULT_CACHE_BYTES = 1L << 30;
 
-    private record Place(String bucket, String prefix) {}
+    record Place(String bucket, String prefix) {}
 
     private final Passwords passwords;
 
@@ -79,7 +79,7 @@ final class ArchiveSchema {
         return text.strip();
     }
 
-    private static Place place(String text) {
+    static Place place(String text) {
         refuseLogin(text);
         Matcher url = URL.matcher(text.strip());
         if (!url.matches()) {

@@ -4,7 +4,7 @@ import java.io.IOException;
 
 /** The store cannot give what was asked for. The message is for the operator. */
 public final class ExportRefused extends IOException {
-    ExportRefused(String message) {
+    public ExportRefused(String message) {
         super(message);
     }
 }

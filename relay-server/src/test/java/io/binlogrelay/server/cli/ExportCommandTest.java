@@ -11,6 +11,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.Draft;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.ModelTransaction;
+import io.binlogrelay.server.archive.offline.OfflineStore;
 import io.binlogrelay.server.export.ExportRange;
 import io.binlogrelay.server.export.ExportRequest;
 import io.binlogrelay.server.export.Exporter;
@@ -208,7 +209,8 @@ class ExportCommandTest {
         commit(2, a);
         a.rotate();
         mirror.follow(a);
-        try (BinlogStore store = BinlogStore.openReadOnly(new LocalDisk(), folder.resolve("data"))) {
+        try (OpenStore opened = new OpenStore(OfflineStore.onDisk(new LocalDisk(), folder.resolve("data")))) {
+            BinlogStore store = opened.store();
             ExportRange range = ExportRange.of(
                     History.of(store),
                     new ExportRequest(null, new ExportRequest.Before.StoreEnd(), GtidSet.EMPTY, List.of()));
@@ -218,7 +220,7 @@ class ExportCommandTest {
                             store, range, name -> OutputStream.nullOutputStream(), (file, done, total) -> {}))
                     .isInstanceOfSatisfying(
                             IOException.class,
-                            e -> assertThat(ExportCommand.explained(e, store))
+                            e -> assertThat(opened.explained(e))
                                     .hasMessageContaining("has purged binlog.000001 meanwhile"));
         }
     }
