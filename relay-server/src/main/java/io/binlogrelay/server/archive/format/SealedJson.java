@@ -32,7 +32,7 @@ public final class SealedJson {
 
     public static byte[] encode(Object document) {
         String json = GSON.toJson(document);
-        if (json.chars().anyMatch(unit -> Character.isSurrogate((char) unit))) {
+        if (hasSurrogate(json)) {
             json = LONE_SURROGATE
                     .matcher(json)
                     .replaceAll(unit ->
@@ -59,6 +59,16 @@ public final class SealedJson {
         } catch (JsonParseException e) {
             return null;
         }
+    }
+
+    /** An empty relay encodes every archived file's record, and a stream would make that half as slow again. */
+    private static boolean hasSurrogate(String text) {
+        for (int i = 0; i < text.length(); i++) {
+            if (Character.isSurrogate(text.charAt(i))) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private static byte[] head(byte[] body) {
