@@ -17,6 +17,9 @@ record Launch(double seconds, double readMib) {
     /** A relay's answer to a login while it fills an empty store from the archive. */
     private static final int COME_BACK_LATER = 1040;
 
+    /** A refused login takes processor time from the start that is being timed. */
+    private static final int PAUSE_AFTER_REFUSAL_MILLIS = 100;
+
     /** @param has the client has the server's GTIDs from 1 to this */
     static Launch of(Lab lab, Relay relay, String uuid, long has) {
         long launched = System.nanoTime();
@@ -56,7 +59,8 @@ record Launch(double seconds, double readMib) {
                 if (!mayPass || System.nanoTime() - launched > Lab.PATIENCE.toNanos()) {
                     throw lab.failure(relay.name() + " lets no client in: " + e);
                 }
-                Unchecked.run(() -> Thread.sleep(POLL_MILLIS));
+                Unchecked.run(
+                        () -> Thread.sleep(e instanceof ServerException ? PAUSE_AFTER_REFUSAL_MILLIS : POLL_MILLIS));
             }
         }
     }
