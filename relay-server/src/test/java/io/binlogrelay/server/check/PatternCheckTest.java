@@ -6,7 +6,10 @@ import io.binlogrelay.protocol.gtid.Gtid;
 import io.binlogrelay.protocol.testing.Draft;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.ModelTransaction;
+import io.binlogrelay.server.archive.ledger.LocalLedger;
 import io.binlogrelay.server.config.ConfigFile;
+import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
@@ -81,6 +84,19 @@ class PatternCheckTest {
         assertThat(check("tables = ['shop.a']", NO_LIMIT))
                 .extracting(CheckResult::level)
                 .containsExactly(CheckResult.Level.OK);
+    }
+
+    @Test
+    void saysThatArchivedFilesWereNotSearched() throws Exception {
+        storeFilesThatCreate("shop.a", "shop.b");
+        disk.restart();
+        try (BinlogStore store = BinlogStore.open(disk, ModelMirror.DIR);
+                LocalLedger ledger = new LocalLedger(store, disk, ModelMirror.DIR, true)) {
+            ledger.save();
+            store.archiveMoves().moveOutBefore(store.view().segments().get(1), file -> Place.ARCHIVE);
+        }
+
+        assertThat(onlyText("tables = ['shop.a']", NO_LIMIT)).contains("older files are only in the archive");
     }
 
     @Test

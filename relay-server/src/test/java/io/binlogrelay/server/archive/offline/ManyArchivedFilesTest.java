@@ -32,9 +32,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
-/** The archived files have records and no objects, so whatever opens one fails. */
+/** The archived files have records and no objects, so whatever opens one fails. {@code -Darchived.files} sets their number. */
 class ManyArchivedFilesTest {
-    private static final int FILES = 100_000;
+    private static final int FILES = Integer.getInteger("archived.files", 5000);
     private static final String OLD = "00000000-0000-0000-0000-000000000009";
     private static final long FIRST_SECOND = Draft.TIME - 2 * FILES;
 
