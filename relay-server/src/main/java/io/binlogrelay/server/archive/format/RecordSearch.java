@@ -93,7 +93,7 @@ public final class RecordSearch {
     }
 
     private static boolean fits(FileRecord record, FileRun run) {
-        return record.file().equals(run.lastFile()) && run.lastSize() > 0
+        return (record.file().equals(run.lastFile()) && run.lastSize() > 0)
                 ? record.size() == run.lastSize()
                 : record.isWhole();
     }
