@@ -19,7 +19,9 @@ import java.util.stream.Stream;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLHandshakeException;
 import javax.net.ssl.SSLPeerUnverifiedException;
+import javax.xml.stream.XMLStreamException;
 import org.apache.hc.client5.http.ClientProtocolException;
+import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.awscore.exception.AwsErrorDetails;
 import software.amazon.awssdk.services.s3.model.S3Exception;
 
@@ -43,7 +45,7 @@ final class S3Diagnosis {
     }
 
     String of(S3Operation operation, RuntimeException failure) {
-        List<Throwable> causes = Stream.<Throwable>iterate(failure, Objects::nonNull, Throwable::getCause)
+        List<Throwable> causes = Stream.<Throwable>iterate(failure, Objects::nonNull, S3Diagnosis::causeOf)
                 .limit(MAX_CAUSES)
                 .toList();
         for (Throwable cause : causes) {
@@ -186,6 +188,11 @@ final class S3Diagnosis {
                     + (config.isPlainHttp() ? ", and whether archive.endpoint needs https://" : "");
         }
         return notS3();
+    }
+
+    /** The JDK's XML parser does not give the failure of its input as a cause. */
+    private static @Nullable Throwable causeOf(Throwable failure) {
+        return failure instanceof XMLStreamException xml ? xml.getNestedException() : failure.getCause();
     }
 
     /** The JDK has no exception of its own for this. */

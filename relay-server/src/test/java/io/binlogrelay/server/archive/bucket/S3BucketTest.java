@@ -248,6 +248,12 @@ class S3BucketTest {
     }
 
     @Test
+    void aCutListingIsNotBlamedOnTheEndpoint() {
+        server.answer(partOf(200, 1000, "<ListBucketResult><Name>a name that is long enough</Name><IsTrun"));
+        assertThat(failure(() -> bucket.list("", ""))).contains("broke before the answer was whole");
+    }
+
+    @Test
     void aWebServerDoesNotPassForAnEmptyBucketOrAStoredObject() {
         for (String page : List.of("", "<html><body>It works</body></html>", "It works")) {
             server.answer(reply(200, page));
