@@ -22,6 +22,7 @@ public final class ModelLog {
     private final Random random;
     private final List<ModelFile> files = new ArrayList<>();
     private final Map<String, Long> lastNumbers = new HashMap<>();
+    private final Map<String, Long> firstNumbers = new HashMap<>();
     private GtidSet executed = GtidSet.EMPTY;
     private GtidSet onlyInTable = GtidSet.EMPTY;
     private String base = "binlog";
@@ -162,6 +163,12 @@ public final class ModelLog {
         return open(active().checksum());
     }
 
+    /** A clean restart with a new log_bin name, whose first file has that number. */
+    public ModelLog restart(String newBase, long firstNumber) {
+        firstNumbers.put(newBase, firstNumber);
+        return restart(newBase);
+    }
+
     /** A clean restart with an earlier log_bin name, of which no file may be left. MySQL then numbers from 1 again. */
     public ModelLog goBackTo(String earlierBase) {
         numbering++;
@@ -213,6 +220,6 @@ public final class ModelLog {
         long earlier = files.stream()
                 .filter(file -> file.numbering() == numbering && file.name().startsWith(base + "."))
                 .count();
-        return String.format(Locale.ROOT, "%s.%06d", base, earlier + 1);
+        return String.format(Locale.ROOT, "%s.%06d", base, earlier + firstNumbers.getOrDefault(base, 1L));
     }
 }

@@ -244,7 +244,13 @@ final class ArchiveWorld implements SeededRun {
                                 && cluster.fileOf(relay.view.active()).numbering()
                                         == cluster.servers.get(0).log.active().numbering())) {
             cluster.renumber(safeOnRelays());
-        } else if (scheduler.oneIn(2)) {
+        } else if (scheduler.oneIn(2)
+                && (scenario.gtids()
+                        || withSource()
+                                .allMatch(relay -> relay.view != null
+                                        && relay.process != null
+                                        && relay.process.core.archiveStatus().end() != null))) {
+            // Without GTIDs the source may come back with a new uuid. A relay that first meets it then cannot join.
             cluster.restart(wipes ? -1 : safeOnRelays());
         }
     }

@@ -202,7 +202,7 @@ final class ModelCluster {
                 servers.stream().filter(server -> server != primary).toList()));
     }
 
-    private void failOver(ModelMysql next) {
+    void failOver(ModelMysql next) {
         ModelMysql old = primary;
         scheduler.count(Fault.FAILOVER, old + " to " + next);
         old.writable = false;

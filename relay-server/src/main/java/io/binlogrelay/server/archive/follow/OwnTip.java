@@ -32,18 +32,22 @@ final class OwnTip {
         if (tip == null || tip.run().lastFile() != null) {
             return tip;
         }
-        for (FileRun comeback : comebacks(tip, all)) {
+        List<FileRun> comebacks = comebacks(tip, all);
+        if (comebacks.stream().noneMatch(run -> reaches(run, tip.trailer()))) {
+            // Only the history's own relay can have shipped that, so it has all that comes before.
+            return tip;
+        }
+        for (FileRun comeback : comebacks) {
             KeyName before = comeback.first().withNumber(comeback.first().number() - 1);
-            if (tip != null
-                    && reaches(comeback, tip.trailer())
+            if (before.isBefore(KeyName.of(tip.trailer().file()))
                     && !isWhole(contents, tip.inGeneration().origin(), before)) {
-                tip = ArchiveTip.of(contents, endingAt(history, before));
+                return ArchiveTip.of(contents, endingAt(history, before));
             }
         }
         return tip;
     }
 
-    /** The runs with which other relays have entered the tip's run after a failover, newest first. */
+    /** The runs with which other relays have entered the tip's run after a failover, oldest first. */
     private static List<FileRun> comebacks(ArchiveTip tip, List<ArchivedHistory> all) {
         return all.stream()
                 .filter(other -> other.serverId() != tip.history().serverId())
@@ -52,7 +56,7 @@ final class OwnTip {
                         generation.origin().equals(tip.inGeneration().origin()))
                 .map(generation -> generation.runs().get(0))
                 .filter(run -> tip.run().first().isBefore(run.first()))
-                .sorted(Comparator.comparingLong(run -> -run.first().number()))
+                .sorted(Comparator.comparingLong(run -> run.first().number()))
                 .toList();
     }
 

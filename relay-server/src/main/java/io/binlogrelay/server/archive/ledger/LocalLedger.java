@@ -12,6 +12,7 @@ import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.segment.ArchivedFile;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentLink;
 import io.binlogrelay.storage.segment.StoreView;
@@ -74,6 +75,7 @@ public final class LocalLedger implements Closeable {
         ArchivedHistory history = store.view().isEmpty() ? null : savedHistory();
         if (history != null) {
             files.load();
+            history = leadingToStore(history);
         }
         if (history != null && listEarlier(history)) {
             adopt(history);
@@ -241,6 +243,36 @@ public final class LocalLedger implements Closeable {
     @Override
     public void close() throws IOException {
         files.close();
+    }
+
+    /**
+     * On a full disk a generation's last files may go before the history has been saved with the next one. That one's
+     * handover says where they ended.
+     */
+    private ArchivedHistory leadingToStore(ArchivedHistory history) {
+        StoreView view = store.view();
+        Segment oldest = view.segments().get(0);
+        Manifest.Handover handover = oldest.generation().manifest().handover();
+        SegmentLink link = oldest.link();
+        ArchivedGeneration newest = history.newest();
+        if (handover == null
+                || link == null
+                || link.previousEnd() != null
+                || !oldest.generation().follows(newest.number())
+                || !newest.lastRun().includes(KeyName.of(handover.previousEnd().file()))) {
+            return history;
+        }
+        List<FileRun> runs = new ArrayList<>(newest.runs());
+        runs.set(
+                runs.size() - 1,
+                new FileRun(
+                        newest.lastRun().firstFile(),
+                        handover.previousEnd().file(),
+                        handover.previousEnd().offset()));
+        List<ArchivedGeneration> generations = new ArrayList<>(history.generations());
+        generations.set(generations.size() - 1, newest.withRuns(runs));
+        generations.add(describe(view, oldest.generation()));
+        return new ArchivedHistory(history.serverId(), 0, 0, null, null, generations);
     }
 
     private ArchivedGeneration describe(StoreView view, Generation generation) {

@@ -95,6 +95,8 @@ final class LocalCopies {
                         file -> ledger.hasRecord(file)
                                 ? Place.ARCHIVE
                                 : staysAside(file) ? Place.ASIDE : Place.MISSING);
+        // If the disk was full, there is room now.
+        context.ledger().trySave();
     }
 
     /**

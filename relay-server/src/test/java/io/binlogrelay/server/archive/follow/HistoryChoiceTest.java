@@ -1,0 +1,88 @@
+package io.binlogrelay.server.archive.follow;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.archive.format.ArchiveTip;
+import io.binlogrelay.server.archive.format.ArchivedGeneration;
+import io.binlogrelay.server.archive.format.ArchivedHistory;
+import io.binlogrelay.server.archive.format.FileRun;
+import io.binlogrelay.server.archive.format.MismatchException;
+import io.binlogrelay.server.archive.object.Trailer;
+import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.SegmentLink;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class HistoryChoiceTest {
+    /** Each history is its server_id, its breaks, the second at which its newest file began, and its GTID numbers. */
+    @ParameterizedTest(name = "{0}")
+    @CsvSource(delimiter = '|', textBlock = """
+        the only one                  | 1 0 0 1-5                         | 9 |   | 1
+        the one that has all          | 1 0 0 1-5, 2 0 0 1-9, 3 0 0 1-7   | 9 |   | 2
+        all, even if it is not its own| 1 0 0 1-5, 2 0 0 1-9              | 1 |   | 2
+        its own among equals          | 1 0 0 1-5, 2 0 0 1-5              | 2 |   | 2
+        the lowest id among equals    | 2 0 0 1-5, 1 0 0 1-5              | 9 |   | 1
+        more breaks before more GTIDs | 1 0 0 1-9, 2 1 0 1-2              | 1 |   | 2
+        the latest without GTIDs      | 1 0 5 none, 2 0 7 none            | 9 |   | 2
+        the named one, though shorter | 1 0 0 1-5, 2 1 0 1-9              | 2 | 1 | 1
+        the named one of two rivals   | 1 0 0 1-5:7, 2 0 0 1-6            | 9 | 2 | 2
+        """)
+    void goesOnIn(String rule, String histories, long own, @Nullable Long wanted, long expected)
+            throws MismatchException {
+        assertThat(HistoryChoice.of(tips(histories), wanted, own)
+                        .end()
+                        .history()
+                        .serverId())
+                .as(rule)
+                .isEqualTo(expected);
+    }
+
+    @Test
+    void namesRivalsOfWhichNoneHasAll() {
+        assertThatThrownBy(() -> HistoryChoice.of(tips("1 0 0 1-5:7, 2 0 0 1-6"), null, 1))
+                .isInstanceOf(MismatchException.class)
+                .hasMessageContainingAll("1 ends at", ":7;", "2 ends at", ":6.", "Set archive.history");
+    }
+
+    @Test
+    void namesTheHistoriesThereAreIfTheWantedOneIsNotAmongThem() {
+        assertThatThrownBy(() -> HistoryChoice.of(tips("1 0 0 1-5"), 3L, 1))
+                .isInstanceOf(MismatchException.class)
+                .hasMessageContainingAll("archive.history is 3", "1 ends at binlog.000001:500");
+    }
+
+    private static List<ArchiveTip> tips(String histories) {
+        return Stream.of(histories.split(", "))
+                .map(each -> tip(each.split(" ")))
+                .toList();
+    }
+
+    private static ArchiveTip tip(String... words) {
+        long serverId = Long.parseLong(words[0]);
+        UUID source = new UUID(1, serverId);
+        FileRun run = new FileRun("binlog.000001", null, 0);
+        ArchivedGeneration generation = new ArchivedGeneration(
+                1,
+                source + "-0000",
+                Integer.parseInt(words[1]),
+                new Manifest(source, 1, "8.4.2", GtidSet.EMPTY, null).encode(),
+                Map.of(),
+                List.of(run));
+        GtidSet logged = words[3].equals("none") ? GtidSet.EMPTY : GtidSet.parse(new UUID(1, 1) + ":" + words[3]);
+        SegmentLink link = new SegmentLink(null, 0, Instant.ofEpochSecond(Long.parseLong(words[2])), GtidSet.EMPTY);
+        return new ArchiveTip(
+                new ArchivedHistory(serverId, 1, 0, null, null, List.of(generation)),
+                0,
+                run,
+                new Trailer(generation.origin(), run.firstFile(), link, 0, 500, "", "", "", logged, null));
+    }
+}
