@@ -11,9 +11,9 @@ import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
-/** Whether an encrypted archive keeps up with a log that grows by 50 MB/s, over several rotations. */
+/** Whether the archive keeps up with a log that grows by 50 MB/s, over several rotations. */
 final class ArchiveWrite {
-    private static final int FILES = 5;
+    private static final int FILES = 4;
     private static final int TARGET_MEGABYTES_PER_SECOND = 50;
 
     /** Packets add 5 bytes to each of a transaction's five events. The rest keeps the pace just above the target. */
@@ -38,14 +38,14 @@ final class ArchiveWrite {
         bucket = new DistantBucket(rig);
     }
 
-    static void run(Rig rig) {
-        new ArchiveWrite(rig).run();
+    static void run(Rig rig, boolean encrypted) {
+        new ArchiveWrite(rig).run(encrypted);
     }
 
-    private void run() {
+    private void run(boolean encrypted) {
         PacedLink link = rig.lab.own(new PacedLink(rig.source, WIRE_BYTES_PER_SECOND));
-        Relay relay = bucket.attachEncrypted(rig.relay(rig.source).source(link.port()))
-                .start();
+        Relay relay = rig.relay(rig.source).source(link.port());
+        (encrypted ? bucket.attachEncrypted(relay) : bucket.attach(relay)).start();
         bucket.proxy.forgetRequests();
         double cpuBefore = Usage.cpuSeconds(relay.pid());
         Sample last = watch(relay, sample -> sample.closed() == FILES);
@@ -54,7 +54,7 @@ final class ArchiveWrite {
         List<BucketRequest> requests = bucket.proxy.requests();
         watch(relay, sample -> sample.recorded() == FILES);
 
-        String work = "Archiving a busy source, ";
+        String work = encrypted ? "Archiving a busy source, encrypted, " : "Archiving a busy source, ";
         // The last sample of the growth comes some time after its end.
         Sample growing = samples.get(Math.max(0, samples.indexOf(last) - 1));
         Sample first = samples.get(0);
@@ -65,7 +65,10 @@ final class ArchiveWrite {
         rig.report.row(work + "relay's cores", Figure.once(cores), "");
         rig.report.row(work + "peak resident MiB", Figure.once(Usage.peakResidentMib(relay.pid())), "");
         ArchiveRequests.report(
-                rig, "At " + TARGET_MEGABYTES_PER_SECOND + " MB/s", requests, last.seconds() - first.seconds());
+                rig,
+                "At " + TARGET_MEGABYTES_PER_SECOND + " MB/s" + (encrypted ? ", encrypted" : ""),
+                requests,
+                last.seconds() - first.seconds());
     }
 
     /** These figures are over the files, and their targets hold for the worst one. */

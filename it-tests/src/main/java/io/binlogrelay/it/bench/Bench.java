@@ -50,7 +50,8 @@ public final class Bench {
             new Part("footprint", "the memory of a lightly loaded relay", Footprint::run),
             new Part("archive-read", "one reader from the bucket, plain and encrypted", ArchiveRead::run),
             new Part("archive-start", "an empty relay and 100,000 archived files", ArchiveStart::run),
-            new Part("archive-write", "archiving 50 MB/s of binlog", ArchiveWrite::run),
+            new Part("archive-write", "archiving 50 MB/s of binlog", rig -> ArchiveWrite.run(rig, false)),
+            new Part("archive-age", "the same with encryption", rig -> ArchiveWrite.run(rig, true)),
             new Part("archive-live", "a live stream with a working bucket, a silent one and none", ArchiveLive::run),
             new Part("archive-requests", "requests per hour, idle and busy", ArchiveRequests::run));
 
