@@ -128,9 +128,11 @@ final class ExportCommand implements Callable<Integer> {
                 throw opened.explained(e);
             }
             folder.commit();
-            print(
-                    result(exported, range.next(), opened.withNotes(exported.notes())),
-                    spec.commandLine().getOut());
+            List<String> notes = new ArrayList<>(opened.withNotes(exported.notes()));
+            if (request.before() instanceof Before.StoreEnd) {
+                notes.addAll(opened.offline().notesOnItsEnd());
+            }
+            print(result(exported, range.next(), notes), spec.commandLine().getOut());
         }
         return Exit.OK;
     }

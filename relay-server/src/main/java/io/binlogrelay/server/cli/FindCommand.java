@@ -94,7 +94,7 @@ final class FindCommand implements Callable<Integer> {
         PrintWriter out = spec.commandLine().getOut();
         // The bucket may fail halfway, and the matches until then must not pass for the answer.
         try (OpenStore store = storeOption.open();
-                HeldOutput held = store.offline().hasArchive() ? new HeldOutput() : null) {
+                HeldOutput held = !store.store().view().archivedSegments().isEmpty() ? new HeldOutput() : null) {
             int exit = find(store, criteria, operations, held == null ? out : held.writer());
             if (held != null) {
                 held.release(out);

@@ -9,6 +9,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -68,7 +69,9 @@ record OpenStore(
                 break;
             }
         }
-        return new IOException(String.join(". ", withNotes(List.of(message))), failure);
+        List<String> sentences = new ArrayList<>(withNotes(List.of(message)));
+        sentences.addAll(offline.notesOnItsEnd());
+        return new IOException(String.join(". ", sentences), failure);
     }
 
     @Override

@@ -160,6 +160,7 @@ final class UndoCommand implements Callable<Integer> {
         List<String> objections = new ArrayList<>(later.objections());
         List<String> notes = new ArrayList<>(later.notes());
         store.notes().forEach(note -> (note.equals(store.earlyEnd()) ? objections : notes).add(note));
+        notes.addAll(store.notesOnItsEnd());
         return new LaterChanges.Findings(objections, later.more(), later.unsure(), notes);
     }
 

@@ -46,8 +46,11 @@ final class ArchiveReporter {
                 StatusDocument.format(status.since()),
                 oldest(view, end),
                 end == null ? null : new End(end.file(), end.offset()),
-                view.archivedSegments().size() - gaps.fileCount(),
-                view.sizeBytes() - view.localBytes() - gaps.sizeBytes(),
+                view.archivedSegments().size() - gaps.fileCount() - view.aside().size(),
+                view.sizeBytes()
+                        - view.localBytes()
+                        - gaps.sizeBytes()
+                        - view.aside().stream().mapToLong(view::size).sum(),
                 status.lagBytes(),
                 status.lag().toMillis() / 1e3,
                 status.cacheBytes(),

@@ -26,6 +26,7 @@ import io.binlogrelay.server.search.Top;
 import io.binlogrelay.server.summary.Pace;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.segment.ArchiveUnavailableException;
+import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -188,6 +189,47 @@ class ArchivedCommandsTest {
         assertThat(cli.expect(1, "verify", "--archive"))
                 .contains("binlog.000012", "no part for the bytes from there to " + afterHole);
         cli.expect(0, "export", "--archive", "--before", cli.gtid(24), "-o", output);
+    }
+
+    @Test
+    void aHoleIsAlsoReportedWhenSeveralPartsComeBeforeIt() throws IOException {
+        for (int part = 0; part < 3; part++) {
+            long start = archive.mirror.view().active().size();
+            cli.commit(cli.log);
+            Segment active = archive.mirror.follow(cli.log).view().active();
+            if (part != 1) {
+                archive.part(active, start);
+            }
+        }
+
+        assertThat(cli.expect(1, "export", "--archive", "--before", "end", "-o", output))
+                .contains("can be read only up to binlog.000012:");
+    }
+
+    @Test
+    void aDamagedNewestHistoryMakesTheEndEarly() {
+        String sound = archive.bucket.keys().stream()
+                .filter(key -> key.startsWith("histories/"))
+                .findFirst()
+                .orElseThrow();
+        archive.bucket.replace(sound.replaceFirst("/\\d{15}\\.", "/999999999999999."), archive.bucket.bytes(sound));
+
+        assertThat(cli.expect(1, "export", "--archive", "--before", "end", "-o", output))
+                .contains("is damaged, and may go further");
+    }
+
+    @Test
+    void anArchiveThatHasLostAllItsRecordsAndPartsFailsVerify() {
+        archive.bucket.keys().stream()
+                .filter(key -> key.matches("(records|parts)/.*"))
+                .forEach(archive.bucket::remove);
+
+        assertThat(cli.expect(1, "verify", "--archive")).contains("there is a gap");
+    }
+
+    @Test
+    void anExportToADataFoldersEndSaysThatTheBucketMayHaveMore() {
+        assertThat(cli.expect(0, "export", "--before", "end", "-o", output)).contains("another may have archived more");
     }
 
     @Test

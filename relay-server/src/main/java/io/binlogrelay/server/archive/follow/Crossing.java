@@ -6,6 +6,8 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.archive.format.ArchiveTip;
 import io.binlogrelay.server.archive.format.ArchivedGeneration;
 import io.binlogrelay.server.archive.format.ArchivedHistory;
+import io.binlogrelay.server.archive.format.FileKey;
+import io.binlogrelay.server.archive.format.FileRun;
 import io.binlogrelay.server.archive.format.FileSources;
 import io.binlogrelay.server.archive.ledger.Lineage;
 import io.binlogrelay.server.archive.work.ArchiveContext;
@@ -13,6 +15,8 @@ import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,8 +54,11 @@ final class Crossing {
 
     /** Returns whether a generation has begun. Call it when the store has all that the bucket has of its own. */
     boolean tryAny(List<ArchivedHistory> histories, @Nullable Succession leader) throws IOException {
-        if (leader != null && leader.next() != null && cross(leader, true)) {
-            return true;
+        if (leader != null && leader.next() != null) {
+            if (cross(leader, true)) {
+                return true;
+            }
+            noteIfBeginningIsMissing(requireNonNull(leader.next()));
         }
         // The relay whose history the store has followed may have died, and another one failed over. A restore has
         // chosen
@@ -126,6 +133,28 @@ final class Crossing {
                         .info("Generation %d begins with %s, as in the history of server_id %d"
                                 .formatted(number, store.view().active(), history.serverId()));
             }
+        }
+    }
+
+    /** A history is written before its data, so a generation of which the bucket has nothing yet is no obstacle. */
+    private void noteIfBeginningIsMissing(ArchivedGeneration next) throws IOException {
+        FileRun run = next.runs().get(0);
+        List<FileKey> parts = context.contents()
+                .listSomeFrom(FileKey.Kind.PARTS, next.origin(), run.first())
+                .keys();
+        List<FileKey> records = context.contents()
+                .listSomeFrom(FileKey.Kind.RECORDS, next.origin(), run.first())
+                .keys();
+        boolean hasAny = Stream.concat(parts.stream(), records.stream()).anyMatch(key -> run.includes(key.file()));
+        Predicate<FileKey> sound = key -> !context.rejections().isRejected(key.key());
+        FileSources first = FileSources.among(
+                next.origin(),
+                run.first(),
+                records.stream().filter(sound).toList(),
+                parts.stream().filter(sound).toList());
+        if (hasAny && first.end() == 0) {
+            note("the archive has later bytes, but no sound beginning of %s in %s"
+                    .formatted(run.firstFile(), next.origin()));
         }
     }
 

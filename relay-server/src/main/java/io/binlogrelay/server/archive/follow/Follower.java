@@ -76,7 +76,7 @@ public final class Follower {
         CatchUp pass = new CatchUp(context, appender, others, lineage, thorough);
         Segment before = store.view().active();
         boolean grown = pass.run();
-        obstacle = grown ? null : pass.obstacle();
+
         if (!before.equals(store.view().active())) {
             others.storeHasGrown();
             thoroughAt = null;
@@ -87,7 +87,17 @@ public final class Follower {
             store.writer().settle();
         }
         // A pass takes all that was listed of a file. To go on while a busy relay ships would never end.
-        return grown && thoroughAt == null;
+        boolean goesOn = grown && thoroughAt == null;
+        obstacle = goesOn ? null : pass.obstacle() != null ? pass.obstacle() : outdatedHistory();
+        return goesOn;
+    }
+
+    /** The damaged revision may be the one that names a failover. */
+    private @Nullable String outdatedHistory() {
+        long followed = context.ledger().followed();
+        return context.contents().outdatedHistories().contains(followed)
+                ? "the newest revision of the history of server_id " + followed + " is damaged, and may go further"
+                : null;
     }
 
     /** A crash may have come between a generation's first bytes and the note of where it is from. */

@@ -14,11 +14,13 @@ import io.binlogrelay.server.archive.object.Trailer;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.LongSupplier;
 import java.util.regex.Matcher;
@@ -56,6 +58,8 @@ public final class BucketContents {
     private final long serverId;
     private final LongSupplier random;
     private volatile AgeKeys keys;
+
+    private volatile Set<Long> outdatedHistories = Set.of();
 
     /** The newest of each relay, by key. Objects never change. */
     private volatile Map<String, ArchivedHistory> knownHistories = Map.of();
@@ -110,11 +114,16 @@ public final class BucketContents {
     /** The newest sound history of each relay, by rising server_id. */
     public List<ArchivedHistory> histories() throws IOException {
         Map<String, ArchivedHistory> newest = new LinkedHashMap<>();
+        Set<Long> outdated = new HashSet<>();
         for (List<Bucket.Entry> revisions : historyRevisions().values()) {
             DamagedObjectException damage = null;
             for (int i = revisions.size() - 1; i >= 0; i--) {
                 try {
-                    newest.put(revisions.get(i).key(), history(revisions.get(i)));
+                    ArchivedHistory sound = history(revisions.get(i));
+                    newest.put(revisions.get(i).key(), sound);
+                    if (damage != null) {
+                        outdated.add(sound.serverId());
+                    }
                     damage = null;
                     break;
                 } catch (DamagedObjectException e) {
@@ -129,7 +138,13 @@ public final class BucketContents {
             }
         }
         knownHistories = newest;
+        outdatedHistories = outdated;
         return List.copyOf(newest.values());
+    }
+
+    /** The server_ids for which {@link #histories} last had to pass over a damaged revision. Never waits. */
+    public Set<Long> outdatedHistories() {
+        return outdatedHistories;
     }
 
     /** By server_id, each list oldest first. */

@@ -82,7 +82,7 @@ public final class LocalLedger implements Closeable {
         } else {
             files.clear();
         }
-        restoring = store.view().isEmpty() || (joined && disk.size(restoringMark()) >= 0);
+        restoring = store.view().isEmpty() || (joined && hasRestoringMark());
         store.archiveMoves().removeLeftovers();
     }
 
@@ -109,6 +109,11 @@ public final class LocalLedger implements Closeable {
     /** Whether the store is empty, or has yet to get the rest of what the bucket had for it. */
     public boolean isRestoring() {
         return restoring;
+    }
+
+    /** Whether a relay has begun to fill the folder from the bucket, and has not finished. */
+    public boolean hasRestoringMark() throws IOException {
+        return disk.size(restoringMark()) >= 0;
     }
 
     /** Whether this process has filled the store from the bucket. */
@@ -179,7 +184,7 @@ public final class LocalLedger implements Closeable {
     }
 
     public void endRestore() throws IOException {
-        if (writable && disk.size(restoringMark()) >= 0) {
+        if (writable && hasRestoringMark()) {
             disk.delete(restoringMark());
             disk.syncFolder(folder);
         }

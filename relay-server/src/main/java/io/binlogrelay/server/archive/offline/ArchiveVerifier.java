@@ -94,6 +94,9 @@ public final class ArchiveVerifier {
             check(all.get(i), inParts.get(i), i > 0 && goesOnFrom(all.get(i - 1), all.get(i)));
         }
         continuity.end();
+        if (files == 0 && faults.isEmpty()) {
+            faults.add(new BinlogFault(url, 0, "the archive has a history, and no file of it"));
+        }
         if (onlyInParts > 0) {
             notes.add(onlyInParts + " file(s) are only in parts, as a file is until it is closed and uploaded whole");
         }
@@ -171,12 +174,24 @@ public final class ArchiveVerifier {
         FileCopies.Sound newest = before == null ? null : before.sound();
         if (next <= runs.lastClosedNumber() && faults.size() < MAX_FAULTS) {
             reportGap(runs, next, runs.lastClosedNumber());
+        } else if (before == null && hasHadFiles(runs)) {
+            reportGap(runs, next, next);
         } else if (before == null) {
             notes.add("The archive has nothing yet of " + runs.servedName(next) + ", with which a history goes on");
         } else if (newest != null && newest.nextFile() != null && next <= runs.lastNumber()) {
             notes.add("%s leads on to %s, of which the archive has nothing yet"
                     .formatted(runs.servedName(before.number()), newest.nextFile()));
         }
+    }
+
+    /** For runs without a record or a part. */
+    private boolean hasHadFiles(SharedRuns runs) throws IOException {
+        return !contents.listSomeFrom(FileKey.Kind.PAGES, runs.origin(), runs.first())
+                        .keys()
+                        .isEmpty()
+                || !contents.listSomeFrom(FileKey.Kind.FILES, runs.origin(), runs.first())
+                        .keys()
+                        .isEmpty();
     }
 
     private void checkFile(SharedRuns runs, long number, List<FileKey> records) throws IOException {

@@ -46,6 +46,9 @@ public final class OfflineStore implements Closeable {
                     "The files before %s are only in the archive, and were not searched. To read them, give --config FILE, with its [archive]"
                             .formatted(opened.store.view().segments().get(0)));
         }
+        if (opened.ledger.hasRestoringMark()) {
+            opened.noteRestoring();
+        }
         return opened;
     }
 
@@ -99,6 +102,16 @@ public final class OfflineStore implements Closeable {
         return List.copyOf(notes);
     }
 
+    /** For an answer that depends on where the store ends: a sentence if the bucket may go further, or else none. */
+    public List<String> notesOnItsEnd() {
+        StoreView view = store.view();
+        return archive == null || temporary || earlyEnd != null || view.isEmpty()
+                ? List.of()
+                : List.of(
+                        "The data folder ends at %s, committed %s. If its relay has stopped or fallen behind, another may have archived more. %s"
+                                .formatted(view.end(), view.endTime(), BUCKET_ALONE));
+    }
+
     /** A sentence on why the store ends before the archive does; null if it does not. */
     public @Nullable String earlyEnd() {
         return earlyEnd;
@@ -150,9 +163,13 @@ public final class OfflineStore implements Closeable {
                             BUCKET_ALONE));
         }
         if (ledger.isRestoring()) {
-            endsEarly("The data folder ends at %s, and is still being filled from the archive. %s"
-                    .formatted(view.end(), BUCKET_ALONE));
+            noteRestoring();
         }
+    }
+
+    private void noteRestoring() {
+        endsEarly("The data folder ends at %s, and is still being filled from the archive. %s"
+                .formatted(store.view().end(), BUCKET_ALONE));
     }
 
     private void follow(BucketSession session) throws IOException {

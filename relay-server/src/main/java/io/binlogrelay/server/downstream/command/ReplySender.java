@@ -74,8 +74,12 @@ final class ReplySender {
         if (unsent.isEmpty() || !channel.isActive()) {
             done.complete(null);
         } else if (channel.isWritable() || unsent.stream().anyMatch(ReplySender::holdsRows)) {
-            // Rows that wait here would count towards no budget, as those in the channel do.
+            // Rows that wait here would count towards no budget. Those in the channel do, once the command loop has
+            // looked.
             postTurn();
+            if (!channel.isWritable()) {
+                channel.pipeline().fireChannelWritabilityChanged();
+            }
         } else {
             awaitsRoom = true;
         }

@@ -107,6 +107,6 @@ final class PurgeBinaryLogs {
         } catch (IOException e) {
             throw SqlException.general(1377, "Fatal error during log purge: " + e.getMessage());
         }
-        operatorLog.info(session.user() + " purged " + count + " file(s); the oldest is now  " + file);
+        operatorLog.info(session.user() + " purged " + count + " file(s); the oldest is now " + file);
     }
 }
