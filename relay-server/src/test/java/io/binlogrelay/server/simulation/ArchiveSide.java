@@ -106,6 +106,9 @@ final class ArchiveSide {
                 .filter(file -> !file.isPurged() && file.place() != Place.LOCAL)
                 .forEach(file -> judgeRemoval(process, file));
         for (Segment file : view.damaged()) {
+            scheduler.require(
+                    file.place() != Place.ARCHIVE || bucket.hasFloors() || bucket.isHarmed(cluster.fileOf(file)),
+                    () -> process + " calls the sound objects of " + file + " damaged: " + file.damage());
             if (file.damage().lost()
                     && file.next() != null
                     && afterLost.put(file.servedName(), process.machine.retention.start(file.next())) == null) {

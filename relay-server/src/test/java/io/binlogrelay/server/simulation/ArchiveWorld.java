@@ -241,6 +241,10 @@ final class ArchiveWorld implements SeededRun {
         } else if (scenario.renumbers()
                 && withSource()
                         .allMatch(relay -> relay.view != null
+                                && (!comparesWithItsDisk(relay.archive.role)
+                                        || (relay.process != null
+                                                && relay.process.core.hasBinlog()
+                                                && relay.view.archivedSegments().isEmpty()))
                                 && cluster.fileOf(relay.view.active()).numbering()
                                         == cluster.servers.get(0).log.active().numbering())) {
             cluster.renumber(safeOnRelays());
