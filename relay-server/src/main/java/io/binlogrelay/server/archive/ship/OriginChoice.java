@@ -54,9 +54,12 @@ final class OriginChoice {
     /** Null if the bucket has no folder with the generation's files. */
     @Nullable
     Lineage existing(Generation generation) throws IOException {
+        // A folder that has no object yet fits any files. So a relay that has had the server's earlier files tries the
+        // next folder first, and not one that a relay further ahead has just named.
+        Comparator<String> oldestFirst = Comparator.comparingInt(OriginChoice::countOf);
         List<String> candidates = origins.keySet().stream()
                 .filter(origin -> isOf(generation, origin) && countOf(origin) >= lowestCount(generation))
-                .sorted(Comparator.comparingInt(OriginChoice::countOf).reversed())
+                .sorted(lowestCount(generation) > 0 ? oldestFirst : oldestFirst.reversed())
                 .toList();
         for (String origin : candidates) {
             if (!beginsBelowFloor(generation, origin) && fits(generation, origin)) {
