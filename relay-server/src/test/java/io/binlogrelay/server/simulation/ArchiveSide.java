@@ -98,6 +98,8 @@ final class ArchiveSide {
             scheduler.require(
                     bucket.hasExpired(cluster.logOf(last), last.name())
                             || site.expired.contains(cluster.fileOf(last))
+                            || view.segments().stream()
+                                    .anyMatch(later -> bucket.hasExpired(cluster.logOf(later), later.name()))
                             || hasFloorAfter(view),
                     () -> process + " has dropped " + last + ", which no floor covers");
             gone.forEach(file -> site.expired.add(cluster.fileOf(file)));

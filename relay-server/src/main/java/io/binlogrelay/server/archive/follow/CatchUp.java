@@ -117,8 +117,14 @@ final class CatchUp {
         return file.equals(end.file()) && end.offset() > limit ? end.offset() : limit;
     }
 
+    /** A relay's copy lacks the closing event if the source purged the file too soon, so the longest record counts. */
     private @Nullable FileRecord closingRecord(FileSources sources) throws IOException {
-        for (FileKey key : sources.records()) {
+        Segment active = store.view().active();
+        long least = requireNonNull(active.activeIndex()).ending().rotatesTo() == null ? 0 : active.size();
+        for (FileKey key : sources.records().stream()
+                .filter(each -> each.end() >= least)
+                .sorted(Comparator.comparingLong(FileKey::end).reversed())
+                .toList()) {
             try {
                 FileRecord record = context.rejections().isRejected(key.key()) ? null : contents.record(key);
                 if (record != null && record.isWhole()) {
