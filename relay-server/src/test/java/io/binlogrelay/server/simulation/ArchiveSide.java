@@ -87,6 +87,7 @@ final class ArchiveSide {
         local = List.of();
     }
 
+    @SuppressWarnings("ReferenceEquality") // Views share the list until a file changes.
     void onChange(RelayProcess process, StoreView view) {
         if (view.segments() == listed) {
             return;

@@ -68,7 +68,7 @@ class ArchiveSourcesTest {
 
             assertThat(script.keys("files/"))
                     .filteredOn(key -> key.contains("/binlog.000001."))
-                    .extracting(key -> key.split("/")[1])
+                    .extracting(key -> key.split("/", 3)[1])
                     .containsExactly(script.source.log.uuid() + "-0000", script.source.log.uuid() + "-0001");
             for (RelayMachine each : List.of(relay, early, script.follower())) {
                 script.awaitLevel(each);
