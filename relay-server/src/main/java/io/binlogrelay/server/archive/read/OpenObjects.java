@@ -43,6 +43,7 @@ final class OpenObjects {
     }
 
     /** Never waits. */
+    @SuppressWarnings("ReferenceEquality") // An equal entry may have been written for another copy.
     @Nullable
     Opened inMemory(Segment file) {
         Opened open = opened.getIfPresent(file);
