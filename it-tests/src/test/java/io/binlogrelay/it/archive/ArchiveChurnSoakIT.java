@@ -43,10 +43,7 @@ class ArchiveChurnSoakIT {
     final ObjectStore bucket = lab.bucket();
     final BucketProxy link = lab.proxy(bucket);
     final Path key = StockRecovery.newKey(lab, "key");
-    final List<Relay> relays = Stream.of(
-                    lab.relay(source).withCertificate(),
-                    lab.relay(source).withCertificate(),
-                    lab.relay().withCertificate())
+    final List<Relay> relays = Stream.of(lab.relay(source), lab.relay(source), lab.relay())
             .map(relay -> relay.archive(bucket, link.port())
                     .set("archive.key_file", key)
                     .set("retention.max_size", "1B"))

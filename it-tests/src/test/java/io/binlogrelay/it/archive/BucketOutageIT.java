@@ -39,7 +39,7 @@ class BucketOutageIT {
     static final Replica REPLICA = LAB.replica();
     static final ObjectStore BUCKET = LAB.bucket();
     static final BucketProxy LINK = LAB.proxy(BUCKET);
-    static final Relay RELAY = keepingLittle(LAB.relay(SOURCE).withCertificate())
+    static final Relay RELAY = keepingLittle(LAB.relay(SOURCE))
             .archive(BUCKET, LINK.port())
             .set("source.semi_sync", true)
             .set("park_timeout", "2s")

@@ -34,8 +34,8 @@ class DamagedObjectIT {
 
     final Mysql source = lab.source();
     final ObjectStore bucket = lab.bucket();
-    final Relay relay = keepingLittle(lab.relay(source).withCertificate()).archive(bucket);
-    final Relay follower = lab.relay().withCertificate().archive(bucket);
+    final Relay relay = keepingLittle(lab.relay(source)).archive(bucket);
+    final Relay follower = lab.relay().archive(bucket);
     /** Each file's object. */
     final Map<String, String> damaged = new LinkedHashMap<>();
 

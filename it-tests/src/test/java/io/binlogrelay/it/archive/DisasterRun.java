@@ -56,11 +56,8 @@ final class DisasterRun {
         ObjectStore bucket = lab.bucket();
         link = lab.proxy(bucket);
         Path key = StockRecovery.newKey(lab, "key");
-        relay = keepingLittle(lab.relay(first).withCertificate())
-                .archive(bucket, link.port())
-                .set("archive.key_file", key);
+        relay = keepingLittle(lab.relay(first)).archive(bucket, link.port()).set("archive.key_file", key);
         follower = lab.relay()
-                .withCertificate()
                 .archive(bucket)
                 .archiveKey(ObjectStore.READER)
                 .set("archive.key_file", key)

@@ -54,7 +54,7 @@ class ServingIT {
     static final Replica REPLICA = LAB.replica();
     static final ObjectStore BUCKET = LAB.bucket();
     static final BucketProxy LINK = LAB.proxy(BUCKET);
-    static final Relay RELAY = keepingLittle(LAB.relay(SOURCE).withCertificate())
+    static final Relay RELAY = keepingLittle(LAB.relay(SOURCE))
             .archive(BUCKET, LINK.port())
             .account(TEAM, TwoTeams.FILTER)
             .withoutLeakDetection();
@@ -151,7 +151,7 @@ class ServingIT {
 
     @Test
     void aChildRelayCopiesTheFilesAndFeedsAReplica() {
-        try (Relay child = LAB.relay(RELAY).withCertificate()) {
+        try (Relay child = LAB.relay(RELAY)) {
             child.start();
             REPLICA.followByGtid(child.port()).awaitEqual(SOURCE);
             REPLICA.stopReplica();

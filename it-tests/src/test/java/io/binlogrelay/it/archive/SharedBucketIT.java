@@ -44,9 +44,9 @@ class SharedBucketIT {
     final Mysql stranger = lab.source();
     final ObjectStore bucket = lab.bucket();
     final BucketProxy secondLink = lab.proxy(bucket);
-    final Relay first = keepingLittle(lab.relay(a).withCertificate()).archive(bucket);
-    final Relay second = keepingLittle(lab.relay(a).withCertificate()).archive(bucket, secondLink.port());
-    final Relay follower = lab.relay().withCertificate().archive(bucket);
+    final Relay first = keepingLittle(lab.relay(a)).archive(bucket);
+    final Relay second = keepingLittle(lab.relay(a)).archive(bucket, secondLink.port());
+    final Relay follower = lab.relay().archive(bucket);
 
     @Test
     void oneShipsAndNoFailoverKillOrResetLosesAByte() {
@@ -141,9 +141,8 @@ class SharedBucketIT {
         BucketProxy link = lab.proxy(bucket);
         closeFile(stranger);
         // With an empty store it would adopt the bucket's history.
-        Relay relay = keepingLittle(lab.relay(stranger).withCertificate())
-                .unset("retention.max_size")
-                .start();
+        Relay relay =
+                keepingLittle(lab.relay(stranger)).unset("retention.max_size").start();
         keepingLittle(relay).archive(bucket, link.port()).restart();
         awaitState(relay, "halted");
         assertThat(report(relay).get("reason").getAsString()).contains(stranger.uuid(), b.uuid());

@@ -45,8 +45,7 @@ class ShippingIT {
     final Path oldKey = StockRecovery.newKey(lab, "old");
     final Path newKey = StockRecovery.newKey(lab, "new");
     final Path classLog = lab.folder("jvm").resolve("classes");
-    final Relay relay =
-            lab.relay(source).withCertificate().jvmFlags("-Xlog:class+load:file=" + classLog + "::filecount=0");
+    final Relay relay = lab.relay(source).jvmFlags("-Xlog:class+load:file=" + classLog + "::filecount=0");
 
     @Test
     void theBucketGetsTheExactBinlogThroughReloadsAndStops() throws IOException {
@@ -129,9 +128,7 @@ class ShippingIT {
 
     private void withoutCompressionOrKeyAnObjectIsTheBinlog() throws IOException {
         ObjectStore plain = lab.bucket();
-        try (Relay other = keepingLittle(lab.relay(source).withCertificate())
-                .archive(plain)
-                .set("archive.compression", "none")) {
+        try (Relay other = keepingLittle(lab.relay(source)).archive(plain).set("archive.compression", "none")) {
             awaitOnlyOpenFileOnDisk(other.start(), source);
             String first = Position.FIRST.file();
             assertThat(keys(plain, "files/", first).stream().map(plain::get))

@@ -34,7 +34,7 @@ class ServeIT {
     static final Mysql SOURCE = LAB.source();
 
     @AutoClose
-    final Relay relay = LAB.relay(SOURCE);
+    final Relay relay = LAB.relay(SOURCE).withNothingPrepared();
 
     @Test
     void sigtermClosesStreamsWithoutAFatalErrorAndLeavesASoundStore() {

@@ -166,7 +166,7 @@ final class ArchiveOnDemand implements Archive, ArchiveReader.Surroundings {
 
     /** The file that was the newest when the store was opened may have grown since. */
     private static boolean fits(long recordedBytes, Segment segment) {
-        return segment.next() == null || segment.size() == 0
+        return (segment.next() == null || segment.size() == 0)
                 ? recordedBytes >= segment.size()
                 : recordedBytes == segment.size();
     }
