@@ -3,7 +3,6 @@ package io.binlogrelay.storage;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.storage.disk.Disk;
-import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.segment.Archive;
@@ -15,7 +14,7 @@ import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -100,17 +99,28 @@ public final class ArchiveMoves {
         synchronized (removalLock) {
             List<Segment> files = catalog.view().localSegments();
             List<Segment> leaving = files.subList(0, Math.max(0, files.indexOf(keep)));
-            Map<Segment, Place> places = new HashMap<>();
+            Map<Segment, Place> places = new LinkedHashMap<>();
             for (Segment file : leaving) {
                 Place place = destination.apply(file);
-                places.put(file, place == Place.ASIDE && !trySetAside(file) ? Place.MISSING : place);
+                if (place == Place.ASIDE) {
+                    // The files before it go first, since a link too needs room on the disk.
+                    moveOut(places);
+                    places.clear();
+                    place = setAside(file) ? Place.ASIDE : Place.MISSING;
+                }
+                places.put(file, place);
             }
-            if (!leaving.isEmpty()) {
-                catalog.movedOut(places);
-                purger.add(leaving);
-            }
-            purger.deleteAll(catalog.view());
+            moveOut(places);
         }
+    }
+
+    /** @param places oldest first */
+    private void moveOut(Map<Segment, Place> places) throws IOException {
+        if (!places.isEmpty()) {
+            catalog.movedOut(places);
+            purger.add(List.copyOf(places.keySet()));
+        }
+        purger.deleteAll(catalog.view());
     }
 
     /** The archive now has a sound copy of each of these files, which were missing, damaged there or aside. */
@@ -159,18 +169,6 @@ public final class ArchiveMoves {
             } catch (IOException e) {
                 // The reader has marked any damage. The file's closing time stays unknown, which retention allows for.
             }
-        }
-    }
-
-    /** A disk that is too full for a link would otherwise never be freed. */
-    private boolean trySetAside(Segment file) throws IOException {
-        try {
-            return setAside(file);
-        } catch (IOException e) {
-            if (disk.freeBytes(folder.dir()) >= Block.MAX_BYTES) {
-                throw e;
-            }
-            return false;
         }
     }
 

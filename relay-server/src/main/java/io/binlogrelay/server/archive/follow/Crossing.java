@@ -15,7 +15,6 @@ import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.util.List;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -89,6 +88,11 @@ final class Crossing {
                 ? goesFurther(succession, followed)
                 : (exact || !continuous)
                         && (followed || others.hasBeenAheadForLong(succession.history(), GtidSet.EMPTY));
+        if (followed && continuous && !byGtids && !exact) {
+            note(
+                    "the history of server_id %d leaves its source before %s, and there are no GTIDs to go on by. To give up what lies between, empty data_dir"
+                            .formatted(succession.history().serverId(), view.end()));
+        }
         return may && begin(succession, continuous, exact);
     }
 
@@ -146,12 +150,8 @@ final class Crossing {
                 .listSomeFrom(FileKey.Kind.RECORDS, next.origin(), run.first())
                 .keys();
         boolean hasAny = Stream.concat(parts.stream(), records.stream()).anyMatch(key -> run.includes(key.file()));
-        Predicate<FileKey> sound = key -> !context.rejections().isRejected(key.key());
-        FileSources first = FileSources.among(
-                next.origin(),
-                run.first(),
-                records.stream().filter(sound).toList(),
-                parts.stream().filter(sound).toList());
+        FileSources first =
+                FileSources.among(next.origin(), run.first(), records, parts).without(context.rejections()::isRejected);
         if (hasAny && first.end() == 0) {
             note("the archive has later bytes, but no sound beginning of %s in %s"
                     .formatted(run.firstFile(), next.origin()));
@@ -179,12 +179,18 @@ final class Crossing {
             return followed && lacking.isEmpty();
         }
         boolean due = followed || others.hasBeenAheadForLong(history, tip.executed());
-        if (due && !lacking.isEmpty() && (followed || others.hasGrown(history, tip.executed()))) {
+        if (due && !lacking.isEmpty() && (followed || isAlive(history, tip))) {
             note(
                     "the history of server_id %d goes on in %s, which lacks this store's %s. To give those up, empty data_dir and set archive.history"
                             .formatted(history.serverId(), next.origin(), lacking));
         }
         return due && lacking.isEmpty();
+    }
+
+    /** A history that was left behind long ago is no obstacle to a store whose source is merely idle. */
+    private boolean isAlive(ArchivedHistory history, ArchiveTip tip) {
+        return others.hasGrown(history, tip.executed())
+                || history.written() >= requireNonNull(store.view().endTime()).getEpochSecond();
     }
 
     private void note(String reason) {

@@ -2,8 +2,12 @@ package io.binlogrelay.server.archive.follow;
 
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.archive.format.ArchiveTip;
+import io.binlogrelay.server.archive.format.ArchivedGeneration;
+import io.binlogrelay.server.archive.format.ArchivedHistory;
+import io.binlogrelay.server.archive.format.FileRun;
 import io.binlogrelay.server.archive.format.KeyName;
 import io.binlogrelay.server.archive.format.MismatchException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -12,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Which histories an empty store adopts. It is made by a pure function.
  *
- * @param start the one whose files it lists
- * @param end the one that it goes on in from there; mostly the same
+ * @param start what it lists: {@code end}, with the relay's own earlier files before that if they lead into it
+ * @param end the one that has all transactions, and that it follows from then on
  */
 record HistoryChoice(ArchiveTip start, ArchiveTip end) {
     private static final int MAX_SET_CHARS = 200;
@@ -27,28 +31,66 @@ record HistoryChoice(ArchiveTip start, ArchiveTip end) {
     static HistoryChoice of(List<ArchiveTip> tips, @Nullable Long wanted, long ownServerId) throws MismatchException {
         ArchiveTip end = furthest(tips, wanted, ownServerId);
         // The relay's own may reach further back, and is about to be replaced by whatever the store lists.
-        return new HistoryChoice(
-                tips.stream()
-                        .filter(own -> wanted == null && own.history().serverId() == ownServerId && leadsInto(own, end))
-                        .findFirst()
-                        .orElse(end),
-                end);
+        ArchiveTip own = tips.stream()
+                .filter(tip -> wanted == null && tip.history().serverId() == ownServerId)
+                .findFirst()
+                .orElse(end);
+        return new HistoryChoice(own.equals(end) ? end : joined(own, end), end);
     }
 
-    private static boolean leadsInto(ArchiveTip own, ArchiveTip other) {
-        KeyName file = KeyName.of(own.trailer().file());
-        return own.inGeneration().breaks() == other.inGeneration().breaks()
-                && !own.executed().isEmpty()
-                && other.history().generations().stream()
-                        .anyMatch(each -> each.origin()
-                                        .equals(own.inGeneration().origin())
-                                ? each.runs().stream().anyMatch(run -> run.includes(file))
-                                : each.breaks() == own.inGeneration().breaks()
-                                        && each.manifest().continuous()
-                                        && own.executed()
-                                                .containsAll(each.manifest().inherited())
-                                        && !each.equals(
-                                                other.history().generations().get(0)));
+    /** The own history up to its tip, and the other from there; only the other if the two do not meet. */
+    private static ArchiveTip joined(ArchiveTip own, ArchiveTip other) {
+        List<ArchivedGeneration> theirs = other.history().generations();
+        KeyName ownEnd = KeyName.of(own.trailer().file());
+        for (int at = other.generation(); at >= 0; at--) {
+            List<FileRun> runs = theirs.get(at).runs();
+            int lastRun = at == other.generation() ? runs.indexOf(other.run()) : runs.size() - 1;
+            for (int i = lastRun;
+                    i >= 0 && theirs.get(at).origin().equals(own.inGeneration().origin());
+                    i--) {
+                FileRun run = runs.get(i);
+                if (run.first().base().equals(ownEnd.base())
+                        && !ownEnd.isBefore(run.first())
+                        && run.lastNumber() >= own.run().first().number()) {
+                    return joined(own, other, at, i);
+                }
+            }
+        }
+        return other;
+    }
+
+    /** @param at the other's generation in which they meet, and {@code run} its run */
+    private static ArchiveTip joined(ArchiveTip own, ArchiveTip other, int at, int run) {
+        List<ArchivedGeneration> theirs = other.history().generations();
+        List<FileRun> theirRuns = theirs.get(at).runs();
+        ArchivedGeneration shared = own.inGeneration();
+        FileRun meeting = new FileRun(
+                own.run().firstFile(),
+                theirRuns.get(run).lastFile(),
+                theirRuns.get(run).lastSize());
+        List<FileRun> runs =
+                new ArrayList<>(shared.runs().subList(0, shared.runs().indexOf(own.run())));
+        runs.add(meeting);
+        runs.addAll(theirRuns.subList(run + 1, theirRuns.size()));
+        List<ArchivedGeneration> generations =
+                new ArrayList<>(own.history().generations().subList(0, own.generation()));
+        generations.add(shared.withRuns(runs));
+        int shift = shared.number() - theirs.get(at).number();
+        for (ArchivedGeneration later : theirs.subList(at + 1, theirs.size())) {
+            generations.add(new ArchivedGeneration(
+                    later.number() + shift,
+                    later.origin(),
+                    later.breaks(),
+                    later.properties(),
+                    later.variables(),
+                    later.runs()));
+        }
+        boolean endsThere = at == other.generation() && theirRuns.get(run).equals(other.run());
+        return new ArchiveTip(
+                new ArchivedHistory(own.history().serverId(), 0, 0, null, null, generations),
+                own.generation() + other.generation() - at,
+                endsThere ? meeting : other.run(),
+                other.trailer());
     }
 
     private static ArchiveTip furthest(List<ArchiveTip> tips, @Nullable Long wanted, long ownServerId)

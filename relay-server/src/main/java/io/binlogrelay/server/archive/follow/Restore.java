@@ -105,6 +105,10 @@ final class Restore {
         // A file cannot come first if its beginning is damaged, or if it has no Previous_gtids.
         while (!begin(history, start)) {
             Start earlier = before(history, start);
+            if (earlier == null && appender.damage() == null) {
+                throw new BucketException(
+                        "the bucket's listings do not agree on the first bytes of " + start.file() + " yet", null);
+            }
             if (earlier == null) {
                 throw new MismatchException(
                         "no file of the history of server_id %d can be read from its start. Restore the objects, or set archive.history to another"

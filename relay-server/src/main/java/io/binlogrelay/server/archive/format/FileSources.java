@@ -2,6 +2,7 @@ package io.binlogrelay.server.archive.format;
 
 import java.io.IOException;
 import java.util.List;
+import java.util.function.Predicate;
 
 /** The objects of one file, as they were listed. */
 public record FileSources(String origin, KeyName name, List<FileKey> records, List<FileKey> parts) {
@@ -20,6 +21,15 @@ public record FileSources(String origin, KeyName name, List<FileKey> records, Li
                 name,
                 records.stream().filter(key -> key.file().equals(name)).toList(),
                 parts.stream().filter(key -> key.file().equals(name)).toList());
+    }
+
+    public FileSources without(Predicate<String> rejected) {
+        Predicate<FileKey> sound = key -> !rejected.test(key.key());
+        return new FileSources(
+                origin,
+                name,
+                records.stream().filter(sound).toList(),
+                parts.stream().filter(sound).toList());
     }
 
     /** How far they hold the file from its start. */

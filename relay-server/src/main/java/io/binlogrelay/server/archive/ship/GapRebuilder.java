@@ -1,6 +1,9 @@
 package io.binlogrelay.server.archive.ship;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.server.archive.bucket.BucketException;
 import io.binlogrelay.server.archive.bucket.DamagedObjectException;
 import io.binlogrelay.server.archive.format.BucketContents;
 import io.binlogrelay.server.archive.format.FileKey;
@@ -21,12 +24,16 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Puts a missing file together from objects that hold its bytes without being its copy: parts, or the longer file of a relay that
  * failed over later. The file then lies aside, and is uploaded at its own size. For one thread; it waits for the bucket.
  */
 final class GapRebuilder {
+    private static final Logger LOG = LoggerFactory.getLogger(GapRebuilder.class);
+
     private final ArchiveContext context;
     private final BucketContents contents;
 
@@ -50,7 +57,8 @@ final class GapRebuilder {
         Set<KeyName> withParts = parts.stream().map(FileKey::file).collect(Collectors.toSet());
         for (Segment file : missing) {
             if (file.endsGeneration() || withParts.contains(KeyName.of(file.name()))) {
-                FileSources sources = FileSources.list(contents, origin, file.name());
+                FileSources sources =
+                        FileSources.list(contents, origin, file.name()).without(context.rejections()::isRejected);
                 if (sources.end() >= file.size()) {
                     rebuild(file, sources);
                 }
@@ -62,6 +70,7 @@ final class GapRebuilder {
         FileKey whole = sources.records().stream()
                 .max(Comparator.comparingLong(FileKey::end))
                 .orElse(null);
+        FileKey reading = whole;
         try (Repair copy = context.store().repairs().begin(file)) {
             RunningHash hash = new RunningHash(context.store().reader());
             if (whole != null) {
@@ -69,6 +78,7 @@ final class GapRebuilder {
             }
             for (FileKey part : PartChain.from(hash.end(), sources.parts())) {
                 if (hash.end() < file.size()) {
+                    reading = part;
                     append(file, contents.open(part), hash, copy);
                 }
             }
@@ -76,9 +86,12 @@ final class GapRebuilder {
                 context.operatorLog().info("Put " + file + " together from other objects of the archive");
             }
         } catch (DamagedObjectException e) {
-            context.rejections().reject(e.key(), e);
-        } catch (BinlogFault e) {
-            // Those bytes are not the file, so it stays a gap.
+            context.rejections().reject(requireNonNull(reading).key(), e);
+        } catch (BucketException e) {
+            throw e;
+        } catch (IOException e) {
+            // The bytes are not the file's, or the disk has no room. Closed files must be archived all the same.
+            LOG.debug("Could not put {} together: {}", file, e.toString());
         }
     }
 

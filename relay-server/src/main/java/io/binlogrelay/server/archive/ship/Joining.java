@@ -123,7 +123,7 @@ final class Joining {
             return;
         }
         Generation oldest = view.generations().get(0);
-        OriginChoice choice = new OriginChoice(context, view, histories);
+        OriginChoice choice = new OriginChoice(context, view, histories, writes);
         Lineage found = choice.existing(oldest);
         boolean same = found != null
                 && history.generations().stream()
@@ -145,7 +145,7 @@ final class Joining {
     }
 
     private void assign(StoreView view, List<ArchivedHistory> histories) throws IOException {
-        OriginChoice choice = new OriginChoice(context, view, histories);
+        OriginChoice choice = new OriginChoice(context, view, histories, writes);
         if (!ledger.isJoined()) {
             anchor(view, histories, choice);
         }
@@ -187,6 +187,7 @@ final class Joining {
 
     private void requireSharedGtids(StoreView view, List<ArchivedHistory> histories) throws IOException {
         List<String> others = new ArrayList<>();
+        boolean tooEarly = view.executed().isEmpty();
         for (ArchivedHistory history : histories) {
             ArchiveTip tip = ArchiveTip.of(contents, history);
             if (tip != null && tip.executed().intersects(view.executed())) {
@@ -194,7 +195,14 @@ final class Joining {
             }
             if (tip != null || history.serverId() != contents.serverId()) {
                 others.add(history.newest().origin());
+                tooEarly |= tip == null || tip.executed().isEmpty();
             }
+        }
+        if (!others.isEmpty() && tooEarly && view.active().generation().hasGtidModeOn()) {
+            throw new BucketException(
+                    "%s holds the binlog of %s, and has no GTID in common with this store so far. If that is another cluster's: %s"
+                            .formatted(url(), others.get(0), OTHER_PREFIX),
+                    null);
         }
         if (!others.isEmpty()) {
             throw new MismatchException(

@@ -35,16 +35,26 @@ import org.jspecify.annotations.Nullable;
  * the bucket and the disk.
  */
 final class OriginChoice {
+    private enum Fit {
+        /** The folder and the store have a file in common. */
+        SAME_FILE,
+        /** They have none, and nothing speaks against it. */
+        POSSIBLE,
+        NONE
+    }
+
     private final ArchiveContext context;
     private final BucketContents contents;
     private final StoreView view;
+    private final boolean writes;
 
     /** Each origin that a history names, with one of the generations that lie in it. */
     private final Map<String, ArchivedGeneration> origins = new TreeMap<>();
 
     private @Nullable String difference;
 
-    OriginChoice(ArchiveContext context, StoreView view, List<ArchivedHistory> histories) {
+    OriginChoice(ArchiveContext context, StoreView view, List<ArchivedHistory> histories, boolean writes) {
+        this.writes = writes;
         this.context = context;
         this.contents = context.contents();
         this.view = view;
@@ -61,12 +71,15 @@ final class OriginChoice {
                 .filter(origin -> isOf(generation, origin) && countOf(origin) >= lowestCount(generation))
                 .sorted(lowestCount(generation) > 0 ? oldestFirst : oldestFirst.reversed())
                 .toList();
+        String possible = null;
         for (String origin : candidates) {
-            if (!beginsBelowFloor(generation, origin) && fits(generation, origin)) {
+            Fit fit = beginsBelowFloor(generation, origin) ? Fit.NONE : fit(generation, origin);
+            if (fit == Fit.SAME_FILE || (fit == Fit.POSSIBLE && lowestCount(generation) > 0)) {
                 return Lineage.of(requireNonNull(origins.get(origin)));
             }
+            possible = possible == null && fit == Fit.POSSIBLE ? origin : possible;
         }
-        return null;
+        return possible == null ? null : Lineage.of(requireNonNull(origins.get(possible)));
     }
 
     /** Relays that meet the same new files at the same time choose the same folder. */
@@ -89,9 +102,11 @@ final class OriginChoice {
         return difference;
     }
 
-    /** Such a generation could not archive its first files there, and the files before it would lead into a gap. */
+    /** After a break a generation begins at its source's oldest file, which may have expired there. Younger files before it would then lead into a gap. */
     private boolean beginsBelowFloor(Generation generation, String origin) throws IOException {
-        return !generation.equals(view.generations().get(0))
+        return writes
+                && !generation.manifest().continuous()
+                && !generation.equals(view.generations().get(0))
                 && contents.floors()
                         .hasExpired(
                                 origin,
@@ -113,13 +128,14 @@ final class OriginChoice {
         return lowest;
     }
 
-    private boolean fits(Generation generation, String origin) throws IOException {
+    private Fit fit(Generation generation, String origin) throws IOException {
         Map<KeyName, Segment> mine = new LinkedHashMap<>();
         view.localSegments().stream()
                 .filter(file -> file.generation().equals(generation) && file.damage() == null)
                 .forEach(file -> mine.put(KeyName.of(file.name()), file));
         if (mine.isEmpty()) {
-            return true; // There is nothing to compare, and a gap is filled only by a file of its time and size.
+            return Fit
+                    .POSSIBLE; // There is nothing to compare, and a gap is filled only by a file of its time and size.
         }
         Map<String, KeyName> firstOfBase = new LinkedHashMap<>();
         mine.keySet().forEach(name -> firstOfBase.putIfAbsent(name.base(), name));
@@ -135,14 +151,17 @@ final class OriginChoice {
                                 .filter(key -> mine.containsKey(key.file()))
                                 .toList());
                 if (shared != null) {
-                    return isSame(requireNonNull(mine.get(KeyName.of(shared.file()))), origin, shared);
+                    return isSame(requireNonNull(mine.get(KeyName.of(shared.file()))), origin, shared)
+                            ? Fit.SAME_FILE
+                            : Fit.NONE;
                 }
                 later = later != null ? later : firstSound(kind, keys);
             }
         }
-        return later != null
+        boolean inOrder = later != null
                 ? isInOrder(List.copyOf(mine.values()), origin, later, true)
                 : followsAll(List.copyOf(mine.values()), origin);
+        return inOrder ? Fit.POSSIBLE : Fit.NONE;
     }
 
     private boolean followsAll(List<Segment> mine, String origin) throws IOException {

@@ -47,6 +47,36 @@ class HistoryChoiceTest {
     }
 
     @Test
+    void anOutdatedOwnHistoryKeepsItsEarlierFilesAndBeginsAtTheOthersEnd() throws MismatchException {
+        ArchiveTip own = tip("1", "0", "0", "1-5");
+        ArchiveTip later = tip("2", "0", "0", "1-9");
+        ArchivedGeneration left =
+                own.inGeneration().withRuns(List.of(new FileRun("binlog.000001", "binlog.000004", 700)));
+        ArchivedGeneration next = later.inGeneration();
+        ArchiveTip other = new ArchiveTip(
+                new ArchivedHistory(2, 1, 0, null, null, List.of(numbered(left, 5), numbered(next, 6))),
+                1,
+                later.run(),
+                later.trailer());
+
+        ArchiveTip start = HistoryChoice.of(List.of(own, other), null, 1).start();
+
+        assertThat(start.history().generations()).containsExactly(left, numbered(next, 2));
+        assertThat(start.inGeneration().number()).isEqualTo(2);
+        assertThat(start.trailer()).isEqualTo(later.trailer());
+    }
+
+    private static ArchivedGeneration numbered(ArchivedGeneration generation, int number) {
+        return new ArchivedGeneration(
+                number,
+                generation.origin(),
+                generation.breaks(),
+                generation.properties(),
+                generation.variables(),
+                generation.runs());
+    }
+
+    @Test
     void namesRivalsOfWhichNoneHasAll() {
         assertThatThrownBy(() -> HistoryChoice.of(tips("1 0 0 1-5:7, 2 0 0 1-6"), null, 1))
                 .isInstanceOf(MismatchException.class)

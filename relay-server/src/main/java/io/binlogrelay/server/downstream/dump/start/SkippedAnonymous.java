@@ -81,6 +81,7 @@ final class SkippedAnonymous {
                 if (file.awaitsRepair()) {
                     throw e;
                 }
+                i = before + 1;
             }
         }
         return oldest;
