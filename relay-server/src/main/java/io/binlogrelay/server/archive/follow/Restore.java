@@ -88,7 +88,7 @@ final class Restore {
                         run,
                         history.serverId(),
                         record -> true,
-                        record -> ledger.files().put(generation.number(), record));
+                        records -> ledger.files().putAll(generation.number(), records));
             }
         }
         chosen = new ArchivedHistory(choice.end().history().serverId(), 0, 0, null, null, history.generations());

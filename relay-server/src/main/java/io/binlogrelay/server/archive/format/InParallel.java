@@ -52,7 +52,8 @@ public final class InParallel {
         }
     }
 
-    private static <V> @Nullable V resultOf(FutureTask<V> task) throws IOException {
+    /** Runs the task if no thread has begun it. Null if its object is missing or damaged. */
+    static <V> @Nullable V resultOf(FutureTask<V> task) throws IOException {
         task.run();
         try {
             return task.get();

@@ -1,20 +1,29 @@
 package io.binlogrelay.server.archive.format;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.Executor;
+import java.util.concurrent.FutureTask;
 
 /** Finds the record of each file of a run, from pages where there are any. Thread-safe; it waits for the bucket. */
 public final class RecordSearch {
     public interface Found {
-        void take(FileRecord record) throws IOException;
+        void take(List<FileRecord> records) throws IOException;
     }
 
+    /** May be asked on any of the threads. */
     public interface Usable {
         boolean test(FileRecord record) throws IOException;
     }
+
+    private record Wanted(String origin, FileRun run, long preferredWriter, Usable usable) {}
+
+    /** The records that one listing leads to. */
+    private record Listed(List<FileRecord> records, long completeBelow) {}
 
     private final BucketContents contents;
     private final Executor threads;
@@ -31,11 +40,12 @@ public final class RecordSearch {
      * @param preferredWriter whose copy to take if several records fit
      */
     public void find(String origin, FileRun run, long preferredWriter, Usable usable, Found found) throws IOException {
+        Wanted wanted = new Wanted(origin, run, preferredWriter, usable);
         KeyName first = run.first();
         long last = run.lastNumber();
         List<FileKey> pages = new ArrayList<>();
+        long reached = first.number();
         if (last > first.number()) {
-            long reached = first.number();
             for (FileKey page : contents.listFrom(FileKey.Kind.PAGES, origin, first.withNumber(0))) {
                 if (page.end() >= reached && page.file().number() <= last) {
                     pages.add(page);
@@ -43,53 +53,81 @@ public final class RecordSearch {
                 }
             }
         }
-        Unfound unfound = new Unfound(first.number());
+        // Pages mostly take processor time and single records mostly wait, so the two are read side by side.
+        long unpaged = reached;
+        FutureTask<Listed> afterPages = new FutureTask<>(
+                () -> unpaged <= last ? listSome(wanted, unpaged, last) : new Listed(List.of(), unpaged));
+        if (!pages.isEmpty()) {
+            threads.execute(afterPages);
+        }
+        try {
+            Unfound unfound = readPages(wanted, pages, found);
+            unfound.upTo(Math.min(last, unpaged - 1));
+            for (long[] range : unfound.ranges) {
+                list(wanted, range[0], range[1], found);
+            }
+            Listed listed = requireNonNullElse(InParallel.resultOf(afterPages), new Listed(List.of(), unpaged));
+            found.take(listed.records());
+            list(wanted, listed.completeBelow(), last, found);
+        } finally {
+            afterPages.cancel(false);
+        }
+    }
+
+    private Unfound readPages(Wanted wanted, List<FileKey> pages, Found found) throws IOException {
+        long first = wanted.run().first().number();
+        long last = wanted.run().lastNumber();
+        Unfound unfound = new Unfound(first);
         InParallel.forEach(pages, threads, contents::page, (page, records) -> {
+            List<FileRecord> taken = new ArrayList<>();
             for (FileRecord record : records == null ? List.<FileRecord>of() : records) {
                 long number = KeyName.of(record.file()).number();
                 // The page's writer began at this file, and another relay's record may say what came before it.
-                boolean linked = record.previousFile() != null || number == first.number();
-                if (number >= unfound.next && number <= last && linked && fits(record, run) && usable.test(record)) {
-                    found.take(record);
+                boolean linked = record.previousFile() != null || number == first;
+                if (number >= unfound.next
+                        && number <= last
+                        && linked
+                        && fits(record, wanted.run())
+                        && wanted.usable().test(record)) {
+                    taken.add(record);
                     unfound.passOver(number);
+                }
+            }
+            found.take(taken);
+            return true;
+        });
+        return unfound;
+    }
+
+    private void list(Wanted wanted, long from, long last, Found found) throws IOException {
+        for (long number = from; number <= last && number != Long.MAX_VALUE; ) {
+            Listed listed = listSome(wanted, number, last);
+            found.take(listed.records());
+            number = listed.completeBelow();
+        }
+    }
+
+    private Listed listSome(Wanted wanted, long from, long last) throws IOException {
+        BucketContents.KeyBatch batch = contents.listSomeFrom(
+                FileKey.Kind.RECORDS, wanted.origin(), wanted.run().first().withNumber(from));
+        List<FileKey> keys = batch.keys().stream()
+                .filter(key -> key.file().number() <= last)
+                .sorted(Comparator.comparingLong((FileKey key) -> key.file().number())
+                        .thenComparing(key -> key.writer() != wanted.preferredWriter()))
+                .toList();
+        List<FileRecord> best = new ArrayList<>();
+        InParallel.forEach(keys, threads, contents::record, (key, record) -> {
+            if (record != null && fits(record, wanted.run()) && wanted.usable().test(record)) {
+                int at = best.size() - 1;
+                if (at < 0 || !best.get(at).file().equals(record.file())) {
+                    best.add(record);
+                } else if (record.sha256().equals(best.get(at).sha256())) {
+                    best.set(at, best.get(at).completedBy(record));
                 }
             }
             return true;
         });
-        unfound.upTo(last);
-        for (long[] range : unfound.ranges) {
-            list(origin, first.withNumber(range[0]), range[1], run, preferredWriter, usable, found);
-        }
-    }
-
-    private void list(
-            String origin, KeyName from, long last, FileRun run, long preferredWriter, Usable usable, Found found)
-            throws IOException {
-        for (long number = from.number(); number <= last && number != Long.MAX_VALUE; ) {
-            BucketContents.KeyBatch batch =
-                    contents.listSomeFrom(FileKey.Kind.RECORDS, origin, from.withNumber(number));
-            List<FileKey> keys = batch.keys().stream()
-                    .filter(key -> key.file().number() <= last)
-                    .sorted(Comparator.comparingLong((FileKey key) -> key.file().number())
-                            .thenComparing(key -> key.writer() != preferredWriter))
-                    .toList();
-            List<FileRecord> best = new ArrayList<>();
-            InParallel.forEach(keys, threads, contents::record, (key, record) -> {
-                if (record != null && fits(record, run) && usable.test(record)) {
-                    int at = best.size() - 1;
-                    if (at < 0 || !best.get(at).file().equals(record.file())) {
-                        best.add(record);
-                    } else if (record.sha256().equals(best.get(at).sha256())) {
-                        best.set(at, best.get(at).completedBy(record));
-                    }
-                }
-                return true;
-            });
-            for (FileRecord record : best) {
-                found.take(record);
-            }
-            number = batch.completeBelow();
-        }
+        return new Listed(best, batch.completeBelow());
     }
 
     private static boolean fits(FileRecord record, FileRun run) {

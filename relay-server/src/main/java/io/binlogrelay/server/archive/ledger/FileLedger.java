@@ -1,7 +1,6 @@
 package io.binlogrelay.server.archive.ledger;
 
 import io.binlogrelay.server.archive.format.FileRecord;
-import io.binlogrelay.server.archive.format.SealedJson;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.segment.Generation;
@@ -16,8 +15,11 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
@@ -25,12 +27,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The file {@code archive/ledger}: a {@link LedgerEntry} and a record for each closed file, of which a later one replaces an
- * earlier. Each is its length, a CRC-32C, the entry and the record's JSON. Reading ends at the first that is not sound.
+ * earlier. Each is its length, a CRC-32C, the entry and the {@link RecordBytes}. Reading ends at the first that is not sound.
  *
  * <p>Thread-safe. {@link #find} never waits; the other methods wait for the disk.
  */
 public final class FileLedger implements Closeable {
-    private static final int MAGIC = 0x4252_4c31;
+    private static final int MAGIC = 0x4252_4c32;
     private static final int HEAD_BYTES = 8;
     private static final int MAX_ENTRY_BYTES = 64 << 20;
     private static final int BUFFER_BYTES = 1 << 20;
@@ -88,7 +90,7 @@ public final class FileLedger implements Closeable {
         if (isSound(bytes, 0, bytes.length)) {
             DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes, HEAD_BYTES, bytes.length));
             LedgerEntry.readFrom(in);
-            record = SealedJson.decode(in.readAllBytes(), FileRecord.class);
+            record = RecordBytes.read(in);
         }
         if (record == null) {
             entries.remove(key);
@@ -97,12 +99,27 @@ public final class FileLedger implements Closeable {
     }
 
     public void put(int generation, FileRecord record) throws IOException {
-        append(LedgerEntry.of(generation, record), SealedJson.encode(record));
+        putAll(generation, List.of(record));
+    }
+
+    /** With one write for many records. */
+    public void putAll(int generation, List<FileRecord> records) throws IOException {
+        Batch batch = new Batch();
+        for (FileRecord record : records) {
+            if (batch.bytes.size() >= BUFFER_BYTES) {
+                append(batch);
+                batch = new Batch();
+            }
+            batch.add(LedgerEntry.of(generation, record), record);
+        }
+        append(batch);
     }
 
     /** Notes the size and the link of a closed file, and that it has no record, or no longer. */
     public void putGap(Segment segment) throws IOException {
-        append(LedgerEntry.ofGap(segment), new byte[0]);
+        Batch batch = new Batch();
+        batch.add(LedgerEntry.ofGap(segment), null);
+        append(batch);
     }
 
     public synchronized void sync() throws IOException {
@@ -185,26 +202,32 @@ public final class FileLedger implements Closeable {
         }
     }
 
-    private synchronized void append(LedgerEntry entry, byte[] record) throws IOException {
-        ByteArrayOutputStream out = new ByteArrayOutputStream(record.length + 256);
-        out.write(new byte[HEAD_BYTES]);
-        entry.writeTo(new DataOutputStream(out));
-        out.write(record);
-        byte[] bytes = out.toByteArray();
-        ByteBuffer.wrap(bytes).putInt(bytes.length).putInt(crcOf(bytes, 0, bytes.length));
-        if (!writable) {
-            keep(entry, bytes.length, bytes);
-            return;
+    private synchronized void append(Batch batch) {
+        byte[] bytes = batch.bytes.toByteArray();
+        int at = 0;
+        for (int length : batch.lengths) {
+            ByteBuffer.wrap(bytes, at, length).putInt(length).putInt(crcOf(bytes, at, length));
+            at += length;
         }
+        boolean onDisk = writable && bytes.length > 0 && tryWrite(bytes);
+        at = 0;
+        for (int i = 0; i < batch.entries.size(); i++) {
+            int length = batch.lengths.get(i);
+            keep(batch.entries.get(i), length, onDisk ? null : Arrays.copyOfRange(bytes, at, at + length));
+            at += length;
+        }
+    }
+
+    private boolean tryWrite(byte[] bytes) {
         try {
             if (file == null || end == 0) {
                 begin();
             }
             opened().write(end, bytes, 0, bytes.length);
-            keep(entry, bytes.length, null);
+            return true;
         } catch (IOException e) {
             // A full disk is freed by removing archived files, so the archive must go on. A restart asks the bucket.
-            keep(entry, bytes.length, bytes);
+            return false;
         }
     }
 
@@ -274,5 +297,24 @@ public final class FileLedger implements Closeable {
 
     private static int crcOf(byte[] bytes, int at, int length) {
         return Block.crcOf(ByteBuffer.wrap(bytes, at + HEAD_BYTES, length - HEAD_BYTES));
+    }
+
+    /** Entries as they will lie in the file, with room for each one's head. */
+    private static final class Batch {
+        final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        final List<LedgerEntry> entries = new ArrayList<>();
+        final List<Integer> lengths = new ArrayList<>();
+        private final DataOutputStream out = new DataOutputStream(bytes);
+
+        void add(LedgerEntry entry, @Nullable FileRecord record) throws IOException {
+            int start = bytes.size();
+            out.write(new byte[HEAD_BYTES]);
+            entry.writeTo(out);
+            if (record != null) {
+                RecordBytes.write(record, out);
+            }
+            entries.add(entry);
+            lengths.add(bytes.size() - start);
+        }
     }
 }

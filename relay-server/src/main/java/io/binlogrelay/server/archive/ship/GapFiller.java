@@ -94,20 +94,22 @@ final class GapFiller {
                 new FileRun(first.name(), last.name(), last.size()),
                 context.contents().serverId(),
                 this::isUsable,
-                record -> {
-                    Segment file = byName.get(record.file());
-                    if (file != null && isOf(file, record)) {
-                        context.ledger().files().put(file.generation().number(), record);
-                        LedgerEntry entry =
-                                requireNonNull(context.ledger().files().find(file));
-                        found.put(
-                                file,
-                                new ArchivedFile(
-                                        file.generation(),
-                                        file.name(),
-                                        file.link() == null ? entry.link() : null,
-                                        record.size(),
-                                        Place.ARCHIVE));
+                records -> {
+                    for (FileRecord record : records) {
+                        Segment file = byName.get(record.file());
+                        if (file != null && isOf(file, record)) {
+                            context.ledger().files().put(file.generation().number(), record);
+                            LedgerEntry entry =
+                                    requireNonNull(context.ledger().files().find(file));
+                            found.put(
+                                    file,
+                                    new ArchivedFile(
+                                            file.generation(),
+                                            file.name(),
+                                            file.link() == null ? entry.link() : null,
+                                            record.size(),
+                                            Place.ARCHIVE));
+                        }
                     }
                 });
         if (!found.isEmpty()) {
