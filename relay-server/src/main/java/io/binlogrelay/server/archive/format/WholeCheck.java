@@ -12,6 +12,7 @@ import io.binlogrelay.storage.index.FileScanner;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
+import java.util.concurrent.Executor;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -38,15 +39,24 @@ public final class WholeCheck implements FileScanner.BlockSink {
      * @return {@link #earliestMicros}
      */
     public static long of(ObjectReader object, LongConsumer progress) throws IOException {
+        return of(object, ObjectReader.NO_THREADS, progress);
+    }
+
+    /** @param ahead fetches the next bytes while these are checked */
+    public static long of(ObjectReader object, Executor ahead, LongConsumer progress) throws IOException {
         WholeCheck check = new WholeCheck(object.trailer().file(), FileScanner.BlockSink.DISCARD);
-        check.add(object, progress);
+        check.add(object, ahead, progress);
         return check.earliestMicros;
     }
 
     /** Goes on from {@link #end}, which the object must include. Waits for the bucket. */
     public void add(ObjectReader object, LongConsumer progress) throws IOException {
+        add(object, ObjectReader.NO_THREADS, progress);
+    }
+
+    private void add(ObjectReader object, Executor ahead, LongConsumer progress) throws IOException {
         try {
-            object.stream(offset, (bytes, from, length) -> {
+            object.stream(offset, ahead, (bytes, from, length) -> {
                 givingWay.giveWay();
                 digest.update(bytes, from, length);
                 int magic = (int) Math.min(length, Math.max(0, Position.FIRST_OFFSET - offset));

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Objects;
+import java.util.concurrent.Executor;
 
 /**
  * An object whose trailer has been checked. Immutable and thread-safe; it holds nothing that needs closing. Every byte
@@ -31,6 +32,9 @@ public final class ObjectReader {
         /** Fills the array with one frame. False if it is not at hand. */
         boolean copy(long storedOffset, byte[] frame) throws IOException;
     }
+
+    /** Leaves each request to the thread that needs its result. */
+    public static final Executor NO_THREADS = request -> {};
 
     /** Up to this size, an object whose trailer offset is unknown is read whole, and kept. */
     private static final int SMALL_BYTES = 4 << 20;
@@ -147,17 +151,21 @@ public final class ObjectReader {
 
     /** Gives the sink all bytes from the offset on, a frame at a time, by GETs of up to 8 MiB that no cache sees. */
     public void stream(long fromOffset, Sink sink) throws IOException {
+        stream(fromOffset, NO_THREADS, sink);
+    }
+
+    /** @param ahead makes the next GET while the sink works, which takes the memory of a second one */
+    public void stream(long fromOffset, Executor ahead, Sink sink) throws IOException {
         long from = fromOffset - trailer.start();
         Objects.checkFromToIndex(from, frames.binlogBytes(), frames.binlogBytes());
         byte[] unpacked = new byte[compressed ? Block.MAX_BYTES : 0];
         int frame = frames.at(from);
-        while (frame < frames.count()) {
+        Beside<byte[]> next = frame < frames.count() ? fetchFrom(frame, NO_THREADS) : null;
+        while (next != null) {
             long storedFrom = frames.storedStart(frame);
-            int end = frame + 1;
-            while (end < frames.count() && frames.storedStart(end + 1) - storedFrom <= STREAM_BYTES) {
-                end++;
-            }
-            byte[] stored = content.read(storedFrom, (int) (frames.storedStart(end) - storedFrom));
+            int end = endOfGet(frame);
+            byte[] stored = next.result();
+            next = end < frames.count() ? fetchFrom(end, ahead) : null;
             for (; frame < end; frame++) {
                 int at = (int) (frames.storedStart(frame) - storedFrom);
                 int skip = (int) Math.max(0, from - frames.binlogStart(frame));
@@ -170,6 +178,21 @@ public final class ObjectReader {
                 }
             }
         }
+    }
+
+    private Beside<byte[]> fetchFrom(int frame, Executor threads) {
+        long storedFrom = frames.storedStart(frame);
+        int length = (int) (frames.storedStart(endOfGet(frame)) - storedFrom);
+        return new Beside<>(threads, () -> content.read(storedFrom, length));
+    }
+
+    /** The frame after the last that one GET from this frame brings. */
+    private int endOfGet(int frame) {
+        int end = frame + 1;
+        while (end < frames.count() && frames.storedStart(end + 1) - frames.storedStart(frame) <= STREAM_BYTES) {
+            end++;
+        }
+        return end;
     }
 
     /** The stored offset at which the frames end. */

@@ -6,6 +6,7 @@ import io.binlogrelay.server.archive.bucket.BucketException;
 import io.binlogrelay.storage.index.Block;
 import java.io.ByteArrayOutputStream;
 import java.util.Objects;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,6 +43,11 @@ public final class ObjectWriter implements AutoCloseable {
         this.zstd = compress
                 ? new ZstdCompressCtx().setLevel(ZSTD_LEVEL).setChecksum(true).setContentSize(true)
                 : null;
+    }
+
+    /** Has those threads send each piece while the next is filled, which takes the memory of a second piece. */
+    public void sendOn(Executor threads) {
+        pieces.sendOn(threads);
     }
 
     /** Borrows up to {@link Block#MAX_BYTES}, and makes one frame of them. No bytes make no frame. */

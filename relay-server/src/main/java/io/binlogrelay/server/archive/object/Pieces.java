@@ -2,7 +2,9 @@ package io.binlogrelay.server.archive.object;
 
 import io.binlogrelay.server.archive.bucket.Bucket;
 import io.binlogrelay.server.archive.bucket.BucketException;
+import io.binlogrelay.server.archive.bucket.DamagedObjectException;
 import java.util.Arrays;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** Sends bytes as one object: in one request if they fit into a piece, else as a multipart upload. For one thread. */
@@ -20,10 +22,19 @@ final class Pieces {
     private int length;
     private int sent;
     private Bucket.@Nullable Upload upload;
+    private @Nullable Executor sender;
+
+    /** Gives back the piece once that has been sent. */
+    private @Nullable Beside<byte[]> underWay;
 
     Pieces(Bucket bucket, String key) {
         this.bucket = bucket;
         this.key = key;
+    }
+
+    /** From now on a full piece is sent there while the next is filled. */
+    void sendOn(Executor threads) {
+        sender = threads;
     }
 
     void write(byte[] bytes, int from, int count) throws BucketException {
@@ -31,7 +42,7 @@ final class Pieces {
         while (done < count) {
             // A full piece waits for the next byte, so that the last one is never empty.
             if (length == PIECE_BYTES) {
-                send();
+                sendFull();
             } else if (length == piece.length) {
                 piece = Arrays.copyOf(piece, Math.min(PIECE_BYTES, 4 * length));
             }
@@ -48,7 +59,10 @@ final class Pieces {
         if (upload == null) {
             bucket.put(key, piece, length);
         } else {
-            send().complete();
+            awaitUnderWay();
+            Bucket.Upload last = countPiece();
+            last.add(piece, length);
+            last.complete();
             upload = null;
         }
         return sizeBytes;
@@ -57,6 +71,11 @@ final class Pieces {
     void abort() {
         Bucket.Upload unfinished = upload;
         upload = null;
+        try {
+            awaitUnderWay();
+        } catch (BucketException | RuntimeException ignored) {
+            // The wait is only so that no piece arrives after the abort.
+        }
         if (unfinished != null) {
             try {
                 unfinished.abort();
@@ -66,16 +85,41 @@ final class Pieces {
         }
     }
 
-    private Bucket.Upload send() throws BucketException {
+    private void sendFull() throws BucketException {
+        byte[] free = awaitUnderWay();
+        Bucket.Upload to = countPiece();
+        byte[] full = piece;
+        if (sender == null) {
+            to.add(full, PIECE_BYTES);
+        } else {
+            underWay = new Beside<>(sender, () -> {
+                to.add(full, PIECE_BYTES);
+                return full;
+            });
+            piece = free != null ? free : new byte[PIECE_BYTES];
+        }
+        length = 0;
+    }
+
+    /** Returns the piece that was under way, if one was. */
+    private byte @Nullable [] awaitUnderWay() throws BucketException {
+        Beside<byte[]> awaited = underWay;
+        underWay = null;
+        try {
+            return awaited == null ? null : awaited.result();
+        } catch (DamagedObjectException e) {
+            throw new IllegalStateException("an upload reads no object", e);
+        }
+    }
+
+    private Bucket.Upload countPiece() throws BucketException {
         if (sent == MAX_PIECES) {
             throw tooLarge(key, (((long) MAX_PIECES * PIECE_BYTES) >> 30) + " GiB");
         }
         if (upload == null) {
             upload = bucket.upload(key);
         }
-        upload.add(piece, length);
         sent++;
-        length = 0;
         return upload;
     }
 

@@ -7,6 +7,7 @@ import io.binlogrelay.server.archive.format.FileKey;
 import io.binlogrelay.server.archive.format.FileRecord;
 import io.binlogrelay.server.archive.format.RunningHash;
 import io.binlogrelay.server.archive.format.WholeCheck;
+import io.binlogrelay.server.archive.object.ObjectReader;
 import io.binlogrelay.server.archive.object.ObjectWriter;
 import io.binlogrelay.server.archive.object.StoredObject;
 import io.binlogrelay.server.archive.object.Trailer;
@@ -19,6 +20,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends ranges of stored files to the bucket. Thread-safe; it waits for the disk and the bucket. */
 final class Uploads {
+    /** Working while a request is under way takes up to 48 MiB more, which a small heap does not have. */
+    private static final boolean OVERLAPS = Runtime.getRuntime().maxMemory() >= 512 << 20;
+
     private final ArchiveContext context;
 
     Uploads(ArchiveContext context) {
@@ -34,7 +38,7 @@ final class Uploads {
         String origin = context.originOf(file);
         String startHash = hash.upTo(file, index, start);
         try (ObjectWriter object = context.contents().newPart(origin, file.name(), start, index.end())) {
-            String endHash = hash.upTo(file, index, index.end(), object::add);
+            String endHash = fill(object, file, index, hash);
             return BucketContents.keyOf(
                     object.finish(trailer(origin, file, index, start, startHash, endHash, null)),
                     context.clock().instant());
@@ -60,7 +64,7 @@ final class Uploads {
         boolean compress = context.config().get().compression() == ArchiveConfig.Compression.ZSTD;
         StoredObject stored;
         try (ObjectWriter object = context.contents().newFile(origin, file.name(), index.end(), compress)) {
-            String endHash = hash.upTo(file, index, index.end(), object::add);
+            String endHash = fill(object, file, index, hash);
             stored = object.finish(trailer(origin, file, index, 0, startHash, endHash, index));
         }
         long writer = context.contents().serverId();
@@ -68,6 +72,7 @@ final class Uploads {
         try {
             earliestMicros = WholeCheck.of(
                     context.contents().open(FileRecord.of(origin, file, index, hash.value(), stored, 0, writer)),
+                    OVERLAPS ? context.fetchers() : ObjectReader.NO_THREADS,
                     count -> {});
         } catch (DamagedObjectException e) {
             context.contents().bucket().delete(stored.key());
@@ -76,6 +81,14 @@ final class Uploads {
         FileRecord record = FileRecord.of(origin, file, index, hash.value(), stored, earliestMicros, writer);
         context.contents().write(record);
         return record;
+    }
+
+    /** Returns the hash at the index's end. */
+    private String fill(ObjectWriter object, Segment file, FileIndex index, RunningHash hash) throws IOException {
+        if (OVERLAPS) {
+            object.sendOn(context.fetchers());
+        }
+        return hash.upTo(file, index, index.end(), object::add);
     }
 
     private static BucketException notAsWritten(DamagedObjectException damage) {

@@ -124,6 +124,7 @@ public final class Routine {
     }
 
     private void run() {
+        long begun = schedule.timer().ticker().nanoTime();
         boolean more = false;
         Trouble met = null;
         try {
@@ -142,10 +143,10 @@ public final class Routine {
             trouble = met;
             schedule.onRoundEnd().run();
         }
-        goOn(met, more);
+        goOn(met, more, schedule.timer().ticker().nanoTime() - begun);
     }
 
-    private void goOn(@Nullable Trouble met, boolean more) {
+    private void goOn(@Nullable Trouble met, boolean more, long tookNanos) {
         long ended;
         long pauseNanos = schedule.interval().get().toNanos();
         synchronized (this) {
@@ -158,6 +159,10 @@ public final class Routine {
                 pauseNanos = met.halted()
                         ? INTERVALS_WHILE_HALTED * pauseNanos
                         : RetryPauses.nanosAfter(failures, schedule.random());
+            } else {
+                // From start to start. Otherwise a long upload would make the next part larger, and its upload longer
+                // still.
+                pauseNanos = Math.max(0, pauseNanos - tookNanos);
             }
         }
         if (pauseNanos == 0) {
