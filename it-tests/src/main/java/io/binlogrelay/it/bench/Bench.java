@@ -132,7 +132,7 @@ public final class Bench {
   --out=FOLDER     for report.md and performance.svg, instead of it-tests/target/bench
   --weaker=FOLDER  once for each earlier run: measures nothing, and reports the weakest of their headline rows
 
-All parts take 20 minutes or more on two cores. They need 10 GiB of disk and 13,000 open files.
+All parts take 25 minutes or more on two cores. They need 10 GiB of disk and 13,000 open files.
 BINLOG_RELAY_OPTS adds JVM flags to the relay, as it does in production.""".indent(2));
     }
 }
