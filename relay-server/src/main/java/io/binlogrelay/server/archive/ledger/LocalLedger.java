@@ -83,6 +83,7 @@ public final class LocalLedger implements Closeable {
             files.clear();
         }
         restoring = store.view().isEmpty() || (joined && hasRestoringMark());
+        restored = joined && disk.size(restoredMark()) >= 0;
         store.archiveMoves().removeLeftovers();
     }
 
@@ -116,7 +117,7 @@ public final class LocalLedger implements Closeable {
         return disk.size(restoringMark()) >= 0;
     }
 
-    /** Whether this process has filled the store from the bucket. */
+    /** Whether the store was filled from the bucket, and its history has yet to replace the one there. */
     public boolean wasRestored() {
         return restored;
     }
@@ -185,11 +186,26 @@ public final class LocalLedger implements Closeable {
 
     public void endRestore() throws IOException {
         if (writable && hasRestoringMark()) {
+            if (joined) {
+                disk.replace(restoredMark(), new byte[0]);
+            }
             disk.delete(restoringMark());
             disk.syncFolder(folder);
         }
         restored = joined;
         restoring = false;
+    }
+
+    /** The bucket has this store's history. */
+    public void published() {
+        try {
+            if (restored) {
+                disk.delete(restoredMark());
+                restored = false;
+            }
+        } catch (IOException e) {
+            LOG.debug("Could not delete {}: {}", restoredMark(), e.toString());
+        }
     }
 
     /** The bucket no longer has what the records name. */
@@ -319,6 +335,10 @@ public final class LocalLedger implements Closeable {
 
     private Path historyFile() {
         return folder.resolve("history.json");
+    }
+
+    private Path restoredMark() {
+        return folder.resolve("restored");
     }
 
     private Path restoringMark() {

@@ -52,6 +52,7 @@ final class HistoryWriter {
         hasJoined = true;
         if (writes) {
             write(context.ledger().generations(view));
+            context.ledger().published();
         }
         return view;
     }
