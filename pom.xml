@@ -138,6 +138,7 @@
           <version>3.6.1</version>
           <configuration>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+            <forkCount>2</forkCount>
             <!-- LeakCheck registers itself from here. A test-jar would break builds that skip compiling tests. -->
             <additionalClasspathElements>
               <element>${project.basedir}/../protocol/target/test-classes</element>

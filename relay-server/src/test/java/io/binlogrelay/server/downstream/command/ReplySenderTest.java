@@ -20,7 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ReplySenderTest {
-    private static final int ROWS = 100_000;
+    private static final int ROWS = 3 * ReplySender.ROWS_PER_TURN + 1;
     private static final List<Reply.Column> COLUMNS = List.of(new Reply.Column("Log_name", Reply.ColumnType.TEXT));
 
     private final EmbeddedChannel channel = new EmbeddedChannel();
