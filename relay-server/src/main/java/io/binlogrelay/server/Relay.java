@@ -21,6 +21,7 @@ import io.binlogrelay.server.downstream.connection.ConnectionIds;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
 import io.binlogrelay.server.downstream.dump.filtered.FilteredBlocks;
 import io.binlogrelay.server.downstream.login.LoginService;
+import io.binlogrelay.server.http.CertificateExpiry;
 import io.binlogrelay.server.http.HttpAccess;
 import io.binlogrelay.server.http.HttpGate;
 import io.binlogrelay.server.http.HttpPort;
@@ -96,6 +97,7 @@ public final class Relay implements AutoCloseable {
     private final List<EventExecutor> eventLoops = new ArrayList<>();
 
     private volatile boolean listening;
+    private volatile List<CertificateExpiry> certificates = List.of();
     private @Nullable RelayCore core;
     private @Nullable HttpGate httpGate;
     private @Nullable AuditTrail trail;
@@ -127,6 +129,7 @@ public final class Relay implements AutoCloseable {
         saveStatusToken(merged);
         requireNonNull(httpGate).replace(http);
         core.reload(merged);
+        certificates = CertificateExpiry.of(merged);
         ArchiveService archive = core.archive();
         if (archive != null && archiveConfig != null) {
             archive.reload(archiveConfig, keys);
@@ -233,6 +236,7 @@ public final class Relay implements AutoCloseable {
         Supplier<Readiness> readiness = () -> Readiness.of(listening, core.hasBinlog());
         ArchiveService archive = core.archive();
         Supplier<RelayStatus> status = () -> new RelayStatus(
+                core.config().name(),
                 clock.instant(),
                 readiness.get(),
                 sessions.list(),
@@ -242,9 +246,11 @@ public final class Relay implements AutoCloseable {
                 core.counters().snapshot(),
                 core.operatorLog().recent(),
                 oldPasswordUses(),
+                certificates,
                 archive == null ? null : archive.status());
         httpGate = new HttpGate(HttpAccess.load(config.http()), statusToken, audit, core.counters());
         saveStatusToken(config);
+        certificates = CertificateExpiry.of(config);
         EventExecutor reportThread = thread("http-report");
         new HttpPort(loops("http", 1).next(), reportThread, limits.httpConnections())
                 .listen(config.http().address(), httpGate, info, readiness, status, busiest::look);

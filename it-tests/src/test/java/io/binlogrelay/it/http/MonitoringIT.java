@@ -138,8 +138,8 @@ class MonitoringIT {
         String scrape = relay.http("/metrics").body();
         String metric = "binlog_relay_\\w+";
 
-        // A relay without an archive has none of its metrics.
-        String always = "binlog_relay_(?!archive_)\\w+";
+        // A relay without an archive or a configured certificate has none of their metrics.
+        String always = "binlog_relay_(?!archive_|certificate_)\\w+";
         assertThat(matches(scrape, metric)).hasSameElementsAs(matches(manual, always));
         assertThat(matches(manual, metric)).containsAll(matches(rules, metric));
         assertThat(matches(scrape, "(?m)^[a-z]\\w+"))

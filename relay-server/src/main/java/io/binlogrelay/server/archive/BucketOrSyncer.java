@@ -52,6 +52,8 @@ public final class BucketOrSyncer implements SyncerControl {
                 false,
                 List.of(),
                 false,
+                false,
+                syncer == null && !archive.isRestoring() ? now.lag() : null,
                 false);
     }
 

@@ -24,7 +24,7 @@ record StatusSummary(
     private static final int MAX_CONSUMERS = 20;
     private static final int MAX_EVENTS = 5;
 
-    record Identity(String version, long serverId, String address, String started) {}
+    record Identity(@Nullable String name, String version, long serverId, String address, String started) {}
 
     record Syncer(
             String state,
@@ -35,7 +35,9 @@ record StatusSummary(
             @Nullable Double lagSeconds,
             boolean semiSync,
             boolean mayHoldCommits,
-            boolean sourceIsBehind) {}
+            boolean sourceIsBehind,
+            @Nullable Double silenceSeconds,
+            boolean silent) {}
 
     record Store(long sizeBytes, @Nullable End end, String gtidExecuted, List<StoredFile> files, long undeletedBytes) {}
 
@@ -121,8 +123,9 @@ record StatusSummary(
         List<List<String>> rows = new ArrayList<>();
         rows.add(List.of(
                 "Relay",
-                "%s, server id %d, version %s, up %s, %s"
+                "%s%s, server id %d, version %s, up %s, %s"
                         .formatted(
+                                relay.name() == null ? "" : relay.name() + ", ",
                                 relay.address(),
                                 relay.serverId(),
                                 relay.version(),
@@ -130,11 +133,10 @@ record StatusSummary(
                                 ready ? "ready" : "not ready")));
         rows.add(List.of(
                 "Source",
-                "%s, %s for %s%s, lag %s"
+                "%s, %s%s, lag %s"
                         .formatted(
                                 syncer.source(),
-                                syncer.state(),
-                                since(syncer.since()),
+                                syncerState(),
                                 syncer.semiSync() ? ", semi-sync" : "",
                                 lag(syncer.lagBytes(), syncer.lagSeconds()))));
         if (!syncer.reason().isEmpty() && !syncer.reason().equals("from " + syncer.source())) {
@@ -167,6 +169,21 @@ record StatusSummary(
         }
         rows.add(List.of("Consumers", String.valueOf(consumers.size())));
         return rows;
+    }
+
+    /** A syncer that retries changes its state every few seconds, so the time in one says nothing of the outage. */
+    private String syncerState() {
+        Double silence = syncer.silenceSeconds();
+        boolean flowing = syncer.state().equals(SyncerState.STREAMING.label()) && !syncer.silent();
+        if (flowing
+                || syncer.state().equals(SyncerState.STOPPED.label())
+                || syncer.state().equals(SyncerState.HALTED.label())) {
+            return syncer.state() + " for " + since(syncer.since());
+        }
+        return syncer.state() + ", nothing received for "
+                + (silence == null
+                        ? since(relay.started())
+                        : Units.formatDuration(Duration.ofSeconds(silence.longValue())));
     }
 
     private List<List<String>> archiveRows(StatusArchive status) {

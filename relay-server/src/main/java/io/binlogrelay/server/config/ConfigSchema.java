@@ -65,6 +65,7 @@ final class ConfigSchema {
         boolean followsArchive = root.has("archive") && !root.has("source");
 
         RelayConfig config = new RelayConfig(
+                root.text("name", ConfigSchema::name).orElse("relay-" + serverId),
                 serverId,
                 root.path("data_dir").orElse(Path.of("")),
                 root.choice("mid_transaction", MidTransaction.AUTO),
@@ -95,6 +96,15 @@ final class ConfigSchema {
         return root.require("server_id", "pick a number that no MySQL server or other relay uses")
                 .number("server_id", 1, MAX_SERVER_ID)
                 .orElse(0L);
+    }
+
+    /** The name goes into a label, a URL and a dashboard's regular expression, so it has few kinds of character. */
+    private static String name(String text) {
+        if (!text.matches("[\\p{L}\\p{N}_.:@-]{1,64}")) {
+            throw new IllegalArgumentException(
+                    "must be 1 to 64 letters, digits or any of _ . : @ -, such as \"shard7\"");
+        }
+        return text;
     }
 
     static Endpoint httpAddress(Section http) {

@@ -5,8 +5,13 @@ import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A checked config file, with defaults filled in and paths made absolute. */
+/**
+ * A checked config file, with defaults filled in and paths made absolute.
+ *
+ * @param name tells people which relay this is; clients never see it
+ */
 public record RelayConfig(
+        String name,
         long serverId,
         Path dataDir,
         MidTransaction midTransaction,
@@ -34,6 +39,7 @@ public record RelayConfig(
                 edited.listen.tlsKey,
                 edited.listen.tlsCa);
         return new RelayConfig(
+                edited.name,
                 serverId,
                 dataDir,
                 midTransaction,

@@ -53,9 +53,9 @@ final class Metrics {
     static void write(RelayInfo relay, RelayStatus status, ArchiveReporter reporter, OutputStream out)
             throws IOException {
         Metrics scrape = new Metrics();
-        scrape.addRelay(relay, status.readiness());
+        scrape.addRelay(relay, status);
         scrape.addSyncer(status.syncer(), status.time());
-        scrape.addStore(status.store(), status.undeletedBytes());
+        scrape.addStore(status.store(), status.oldestTime(), status.undeletedBytes());
         ArchiveStatus archive = status.archive();
         if (archive != null) {
             scrape.addArchive(archive, reporter.report(archive, status.store()), status.time());
@@ -70,10 +70,16 @@ final class Metrics {
         PrometheusTextFormatWriter.create().write(out, new MetricSnapshots(scrape.metrics));
     }
 
-    private void addRelay(RelayInfo relay, Readiness readiness) {
-        Labels identity = Labels.of("version", relay.version(), "server_id", Long.toString(relay.serverId()));
+    private void addRelay(RelayInfo relay, RelayStatus status) {
+        Labels identity = Labels.of(
+                "name", status.name(), "version", relay.version(), "server_id", Long.toString(relay.serverId()));
         gauges("build", "Always 1; the labels say which relay this is", Map.of(identity, 1));
-        gauge("ready", "1 if /readyz answers 200", readiness == Readiness.READY ? 1 : 0);
+        gauge("ready", "1 if /readyz answers 200", status.readiness() == Readiness.READY ? 1 : 0);
+        gauges(
+                "certificate_expiry_timestamp_seconds",
+                "When the certificate file under that config key expires",
+                status.certificates().stream()
+                        .collect(Collectors.toMap(each -> Labels.of("key", each.key()), each -> seconds(each.time()))));
     }
 
     private void addSyncer(SyncerStatus syncer, Instant now) {
@@ -86,6 +92,10 @@ final class Metrics {
         gauge("syncer_state_seconds", "Time in the current state", Math.max(0, seconds(now) - seconds(syncer.since())));
         gauge("syncer_lag_bytes", "Bytes behind the end that the source last reported", lag.bytes());
         gauge("syncer_lag_seconds", "Time behind the source", lag.seconds());
+        gauge(
+                "syncer_silence_seconds",
+                "Time since the source last sent an event or a heartbeat",
+                ReportedLag.inSeconds(syncer.silence()));
         gauge("syncer_semi_sync", "1 while the source is sent acknowledgements", syncer.semiSync() ? 1 : 0);
         gauge(
                 "syncer_may_hold_commits",
@@ -97,7 +107,7 @@ final class Metrics {
                 syncer.sourceIsBehind() ? 1 : 0);
     }
 
-    private void addStore(StoreView store, long undeletedBytes) {
+    private void addStore(StoreView store, @Nullable Instant oldestTime, long undeletedBytes) {
         Generation generation = store.current();
         Instant endTime = store.endTime();
         gauge("store_size_bytes", "Size of the stored binlog files", store.localBytes());
@@ -110,6 +120,10 @@ final class Metrics {
                         .count());
         gauge("store_undeleted_bytes", "Size of the purged files whose disk space is not free yet", undeletedBytes);
         gauge("store_generation", "Rises with each change of source", generation == null ? null : generation.number());
+        gauge(
+                "store_oldest_timestamp_seconds",
+                "When the source began the oldest file on the disk or in the archive",
+                oldestTime == null ? null : seconds(oldestTime));
         gauge(
                 "store_end_timestamp_seconds",
                 "Commit time of the newest stored transaction",

@@ -6,10 +6,14 @@ import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SyncerStatus;
+import io.binlogrelay.storage.segment.Place;
+import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentLink;
 import io.binlogrelay.storage.segment.StoreView;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * @param archive null without one
  */
 public record RelayStatus(
+        String name,
         Instant time,
         Readiness readiness,
         List<SessionStatus> sessions,
@@ -31,7 +36,21 @@ public record RelayStatus(
         Map<Counter, Long> counters,
         List<OperatorLog.Entry> events,
         List<OldPasswordUse> oldPasswords,
+        List<CertificateExpiry> certificates,
         @Nullable ArchiveStatus archive) {
+
+    /** When the source began the oldest file that is on the disk or in the archive; null if there is none. */
+    @Nullable
+    Instant oldestTime() {
+        return store.segments().stream()
+                .filter(file -> file.place() != Place.MISSING)
+                .map(Segment::link)
+                .filter(Objects::nonNull)
+                .map(SegmentLink::begun)
+                .findFirst()
+                .orElse(null);
+    }
+
     List<Counter> shownCounters() {
         return Stream.of(Counter.values())
                 .filter(counter -> archive != null || !counter.isOfArchive())

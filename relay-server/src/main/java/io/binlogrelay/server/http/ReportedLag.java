@@ -40,7 +40,7 @@ record ReportedLag(@Nullable Long bytes, @Nullable Double seconds) {
         return largest != null && (allKnown || largest.doubleValue() > 0) ? largest : null;
     }
 
-    private static @Nullable Double inSeconds(@Nullable Duration lag) {
-        return lag == null ? null : lag.toMillis() / 1e3;
+    static @Nullable Double inSeconds(@Nullable Duration time) {
+        return time == null ? null : time.toMillis() / 1e3;
     }
 }

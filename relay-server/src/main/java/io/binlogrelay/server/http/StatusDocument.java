@@ -43,6 +43,7 @@ record StatusDocument(
         int connections,
         List<ConsumerRow> consumers,
         List<OldPasswordRow> oldPasswords,
+        List<CertificateRow> certificates,
         Map<String, Long> counters,
         List<Event> events,
         List<StatusHistory.Sample> history,
@@ -53,7 +54,7 @@ record StatusDocument(
             .serializeNulls()
             .create();
 
-    record Identity(String version, long serverId, String uuid, String address, String started) {}
+    record Identity(String name, String version, long serverId, String uuid, String address, String started) {}
 
     record Syncer(
             String state,
@@ -65,12 +66,15 @@ record StatusDocument(
             boolean semiSync,
             List<String> relayChain,
             boolean mayHoldCommits,
-            boolean sourceIsBehind) {}
+            boolean sourceIsBehind,
+            @Nullable Double silenceSeconds,
+            boolean silent) {}
 
     record Origin(String uuid, long serverId, String version, int generation) {}
 
     record Store(
             long sizeBytes,
+            @Nullable String oldestTime,
             @Nullable End end,
             String gtidExecuted,
             String gtidPurged,
@@ -114,6 +118,8 @@ record StatusDocument(
             String loggedIn,
             boolean accepted) {}
 
+    record CertificateRow(String key, String expires) {}
+
     record Event(String time, String level, String message) {}
 
     static StatusDocument of(
@@ -134,6 +140,7 @@ record StatusDocument(
                 format(status.time()),
                 status.readiness() == Readiness.READY,
                 new Identity(
+                        status.name(),
                         relay.version(),
                         relay.serverId(),
                         relay.uuid().toString(),
@@ -141,11 +148,14 @@ record StatusDocument(
                         format(relay.started())),
                 syncer(status.syncer()),
                 origin(view.current()),
-                store(view, status.undeletedBytes()),
+                store(view, status.oldestTime(), status.undeletedBytes()),
                 archive.report(status),
                 sessions.size(),
                 consumers.stream().map(StatusDocument::row).toList(),
                 oldPasswords(status.oldPasswords(), consumers),
+                status.certificates().stream()
+                        .map(each -> new CertificateRow(each.key(), format(each.time())))
+                        .toList(),
                 counters,
                 status.events().stream()
                         .map(entry -> new Event(format(entry.time()), label(entry.level()), entry.message()))
@@ -181,7 +191,9 @@ record StatusDocument(
                 status.semiSync(),
                 status.relayChain().stream().map(UUID::toString).toList(),
                 status.mayHoldCommits(),
-                status.sourceIsBehind());
+                status.sourceIsBehind(),
+                ReportedLag.inSeconds(status.silence()),
+                status.silent());
     }
 
     private static @Nullable Origin origin(@Nullable Generation generation) {
@@ -192,7 +204,7 @@ record StatusDocument(
         return new Origin(manifest.uuid().toString(), manifest.serverId(), manifest.version(), generation.number());
     }
 
-    private static Store store(StoreView view, long undeletedBytes) {
+    private static Store store(StoreView view, @Nullable Instant oldestTime, long undeletedBytes) {
         List<StoredFile> files = view.localSegments().stream()
                 .map(segment -> file(view, segment))
                 .toList();
@@ -200,6 +212,7 @@ record StatusDocument(
         Instant endTime = view.endTime();
         return new Store(
                 files.stream().mapToLong(StoredFile::sizeBytes).sum(),
+                oldestTime == null ? null : format(oldestTime),
                 end == null ? null : new End(end.file(), end.offset(), endTime == null ? null : format(endTime)),
                 view.executed().toString(),
                 view.purged().toString(),

@@ -18,6 +18,9 @@ import org.jspecify.annotations.Nullable;
  * @param relayChain uuids of the relays between this one and the origin, nearest first
  * @param mayHoldCommits whether the source's commits may be waiting for an acknowledgement that is not coming promptly
  * @param sourceIsBehind whether another candidate has gone on without the source
+ * @param silence how long ago a stream last brought an event or a heartbeat, whatever states have come since; null if none
+ *     has in this process
+ * @param silent whether the syncer is streaming and has missed several heartbeats
  */
 public record SyncerStatus(
         SyncerState state,
@@ -32,4 +35,6 @@ public record SyncerStatus(
         boolean semiSync,
         List<UUID> relayChain,
         boolean mayHoldCommits,
-        boolean sourceIsBehind) {}
+        boolean sourceIsBehind,
+        @Nullable Duration silence,
+        boolean silent) {}

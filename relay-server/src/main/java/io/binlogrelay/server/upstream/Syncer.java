@@ -222,6 +222,7 @@ public final class Syncer implements SyncerControl {
         session = null;
         if (old != null) {
             old.fence();
+            reporter.sessionEnded(old.progress());
             idle.closeUnlessSemiSync();
             reporter.aheadCandidate(null);
         }

@@ -59,6 +59,9 @@ final class SyncerReporter {
     /** Set while semi_sync is configured and the source does not wait for acknowledgements. It outlasts a session. */
     private volatile @Nullable SemiSyncObstacle semiSyncObstacle;
 
+    /** The last progress of the newest ended session that had any. */
+    private volatile @Nullable IngestProgress lastHeard;
+
     private long sessionNumber;
     private List<UUID> relayChain = List.of();
 
@@ -102,6 +105,7 @@ final class SyncerReporter {
                 && progress.semiSync()
                 && semiSyncObstacle == null;
         boolean mayHoldCommits = mayHoldCommits(lag);
+        IngestProgress heard = progress != null ? progress : lastHeard;
         AheadCandidate.Finding finding = ahead;
         // Having all that a source has says nothing of how old the relay's data is, if that source is itself behind.
         boolean sourceIsBehind = finding != null;
@@ -121,7 +125,16 @@ final class SyncerReporter {
                 acknowledging,
                 now.relayChain(),
                 mayHoldCommits,
-                sourceIsBehind);
+                sourceIsBehind,
+                heard == null ? null : Duration.ofNanos(threads.nanoTime() - heard.arrivedNanos()),
+                now.state() == SyncerState.STREAMING && progress != null && fresh == null);
+    }
+
+    /** Call before a session's progress is dropped. */
+    void sessionEnded(@Nullable IngestProgress last) {
+        if (last != null) {
+            lastHeard = last;
+        }
     }
 
     /** The lag that {@link #status} shows, without the cost of the rest. */

@@ -48,6 +48,27 @@ class StatusSummaryTest {
     }
 
     @Test
+    void anOutageCountsFromTheLastBytesAndNotFromTheLastRetry() throws IOException {
+        assertThat(printed("\"state\": \"backoff\", \"silence_seconds\": 45.2", ""))
+                .contains("Relay      shard7, 127.0.0.1:3307", "db1:3306, backoff, nothing received for 45s");
+        assertThat(printed("\"state\": \"streaming\", \"silence_seconds\": 4, \"silent\": true", ""))
+                .contains("db1:3306, streaming, nothing received for 4s");
+        assertThat(printed("\"state\": \"connecting\"", "")).contains("connecting, nothing received for 2h 30m");
+    }
+
+    /** @param more further keys of the document, each with a comma after it */
+    private static String printed(String syncer, String more) throws IOException {
+        StringWriter text = new StringWriter();
+        StatusCommand.parse("""
+                {"time": "2026-03-01T12:00:00Z", "ready": true, "consumers": [], "events": [], %s
+                 "relay": {"name": "shard7", "address": "127.0.0.1:3307", "started": "2026-03-01T09:30:00Z"},
+                 "syncer": {%s, "reason": "", "since": "2026-03-01T11:59:53Z", "source": "db1:3306"},
+                 "store": {"gtid_executed": "", "files": []}}
+                """.formatted(more, syncer), ADDRESS).print(new PrintWriter(text));
+        return text.toString();
+    }
+
+    @Test
     void showsTheArchiveWithItsGapsAndItsReasonAsText() throws IOException {
         String gaps = """
                 {"file_count": 3, "range_count": 1, "ranges": [{"first": "b.000004", "last": "b.000006", "file_count": 3}]}""";

@@ -117,6 +117,7 @@ final class ListenerRig implements AutoCloseable {
                 key,
                 clientCa);
         return new RelayConfig(
+                "relay",
                 1,
                 dataDir,
                 null,

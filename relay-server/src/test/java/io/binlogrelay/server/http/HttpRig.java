@@ -76,6 +76,7 @@ final class HttpRig implements AutoCloseable {
 
     RelayStatus status() {
         return new RelayStatus(
+                "shard7",
                 NOW,
                 readiness(),
                 sessions.get(),
@@ -83,6 +84,7 @@ final class HttpRig implements AutoCloseable {
                 0,
                 syncer(),
                 counters.snapshot(),
+                List.of(),
                 List.of(),
                 List.of(),
                 archive);
@@ -168,6 +170,8 @@ final class HttpRig implements AutoCloseable {
                 false,
                 List.of(),
                 false,
+                false,
+                lag,
                 false);
     }
 }

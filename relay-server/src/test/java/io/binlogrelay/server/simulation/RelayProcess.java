@@ -246,6 +246,7 @@ final class RelayProcess {
                 TIMEOUT,
                 Duration.ofSeconds(1));
         return new RelayConfig(
+                "relay",
                 machine.serverId(),
                 RelayMachine.DIR,
                 scenario.midTransaction(),

@@ -198,6 +198,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
         Duration minute = Duration.ofMinutes(1);
         SourceConfig.Tls tls = new SourceConfig.Tls(SslMode.PREFERRED, null, null, null);
         return new RelayConfig(
+                "relay",
                 9001,
                 Path.of("/data"),
                 RelayConfig.MidTransaction.AUTO,
@@ -277,7 +278,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
     public SyncerStatus status() {
         int error = state == SyncerState.HALTED ? 1236 : 0;
         return new SyncerStatus(
-                state, "why", NOW, 42, source, "repl", error, 10L, lag, false, relayChain, false, false);
+                state, "why", NOW, 42, source, "repl", error, 10L, lag, false, relayChain, false, false, null, false);
     }
 
     @Override
