@@ -1,7 +1,6 @@
 package io.binlogrelay.server.config;
 
 import io.binlogrelay.server.access.Access;
-import io.netty.handler.ipfilter.IpSubnetFilterRule;
 import java.util.List;
 
 /**
@@ -15,6 +14,6 @@ public record Account(
         boolean admin,
         boolean passThrough,
         boolean requireTls,
-        List<IpSubnetFilterRule> allowedNetworks,
+        List<AllowedNetwork> allowedNetworks,
         Credentials onSource,
         Access access) {}

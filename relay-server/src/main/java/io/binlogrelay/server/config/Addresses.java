@@ -1,7 +1,5 @@
 package io.binlogrelay.server.config;
 
-import io.netty.handler.ipfilter.IpFilterRuleType;
-import io.netty.handler.ipfilter.IpSubnetFilterRule;
 import io.netty.util.NetUtil;
 import java.net.InetAddress;
 import java.util.regex.Matcher;
@@ -35,7 +33,7 @@ final class Addresses {
         return new Endpoint(parts.group(parts.group("v6") == null ? "name" : "v6"), port);
     }
 
-    static IpSubnetFilterRule network(String text) {
+    static AllowedNetwork network(String text) {
         Matcher parts = NETWORK.matcher(text.strip());
         InetAddress address = parts.matches() ? NetUtil.createInetAddressFromIpAddressString(parts.group(1)) : null;
         if (address == null) {
@@ -47,7 +45,7 @@ final class Addresses {
         if (prefixBits > addressBits) {
             throw new IllegalArgumentException("the number after / must be at most " + addressBits);
         }
-        return new IpSubnetFilterRule(address, prefixBits, IpFilterRuleType.ACCEPT);
+        return new AllowedNetwork(address, prefixBits);
     }
 
     private static boolean isHost(Matcher parts) {

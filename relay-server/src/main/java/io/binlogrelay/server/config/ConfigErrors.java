@@ -58,6 +58,7 @@ final class ConfigErrors {
             return;
         }
         List<String> shown = found.stream()
+                .distinct()
                 .sorted(Comparator.comparingInt(Entry::line))
                 .limit(MAX_SHOWN)
                 .map(entry -> file + (entry.line() == NO_LINE ? "" : ":" + entry.line()) + ": " + entry.text())

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -90,7 +91,7 @@ public final class ConfigFile {
     public static ArchiveAccess archive(Path file) throws ConfigException {
         return read(file, root -> {
             Long serverId = root.has("server_id") ? ConfigSchema.serverId(root) : null;
-            if (!root.has("archive")) {
+            if (!root.hasSection("archive")) {
                 return new ArchiveAccess(null, serverId);
             }
             Section archive = root.section("archive");
@@ -112,10 +113,14 @@ public final class ConfigFile {
     }
 
     private static ConfigSchema schema() {
-        return new ConfigSchema(System.getenv(), Runtime.getRuntime().maxMemory());
+        return new ConfigSchema(Runtime.getRuntime().maxMemory());
     }
 
     static <T> T read(Path file, Function<Section, T> schema) throws ConfigException {
+        return read(file, System.getenv(), schema);
+    }
+
+    static <T> T read(Path file, Map<String, String> environment, Function<Section, T> schema) throws ConfigException {
         String text;
         try {
             text = TextFile.read(file);
@@ -130,7 +135,7 @@ public final class ConfigFile {
             errors.addSyntaxError(error, index < lines.size() ? lines.get(index) : "");
         }
         Path folder = requireNonNull(file.toAbsolutePath().getParent());
-        T value = schema.apply(new Section(toml, folder, errors));
+        T value = schema.apply(new Section(toml, new Section.Surroundings(folder, environment), errors));
         errors.throwIfAny();
         return value;
     }

@@ -13,7 +13,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -49,12 +48,11 @@ final class ConfigSchema {
             Duration.ofSeconds(30),
             Duration.ofSeconds(10));
 
-    private final Passwords passwords;
+    private final Passwords passwords = new Passwords();
 
     private final long heapBytes;
 
-    ConfigSchema(Map<String, String> environment, long heapBytes) {
-        this.passwords = new Passwords(environment);
+    ConfigSchema(long heapBytes) {
         this.heapBytes = heapBytes;
     }
 
@@ -62,7 +60,7 @@ final class ConfigSchema {
         long serverId = serverId(root);
         root.require("data_dir", "name the folder for the binlog files");
         Section listen = root.section("listen");
-        boolean followsArchive = root.has("archive") && !root.has("source");
+        boolean followsArchive = root.hasSection("archive") && !root.hasSection("source");
 
         RelayConfig config = new RelayConfig(
                 root.text("name", ConfigSchema::name).orElse("relay-" + serverId),
@@ -79,7 +77,7 @@ final class ConfigSchema {
                 retention(root.section("retention")),
                 passThrough(root.section("pass_through")),
                 root.section("audit").choice("format", AuditFormat.TEXT),
-                root.has("archive") ? new ArchiveSchema(passwords).read(root.section("archive")) : null);
+                root.hasSection("archive") ? new ArchiveSchema(passwords).read(root.section("archive")) : null);
         Endpoint http = config.http().address();
         if (http.port() != 0 && http.equals(config.listen().address())) {
             root.refuse("http", "http.address and listen.address are the same; give each its own port");

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -15,19 +14,14 @@ import org.jspecify.annotations.Nullable;
  * relay only checks, and never sends, may also be given as {@code KEY_hash}.
  */
 final class Passwords {
-    private static final Pattern CONVENTIONAL_VARIABLE = Pattern.compile("[A-Z_][A-Z0-9_]*");
+
     private static final Pattern FINAL_LINE_BREAKS = Pattern.compile("[\r\n]+\\z");
 
     /** Stands in for a password whose mistake has been noted; such a config is never handed out. */
     private static final Secret UNREAD = new Secret("unread");
 
-    private final Map<String, String> environment;
     private final List<Path> filesRead = new ArrayList<>();
     private boolean anyInline;
-
-    Passwords(Map<String, String> environment) {
-        this.environment = environment;
-    }
 
     Secret required(Section section, String key) {
         return optional(section, key).orElseGet(() -> {
@@ -39,8 +33,9 @@ final class Passwords {
     Optional<Secret> optional(Section section, String key) {
         String fileKey = key + "_file";
         String envKey = key + "_env";
-        List<String> given =
-                Stream.of(key, fileKey, envKey).filter(section::has).toList();
+        List<String> given = Stream.of(key, fileKey, envKey)
+                .filter(way -> way.equals(fileKey) ? section.has(way) : section.hasInFile(way))
+                .toList();
         if (given.isEmpty()) {
             return Optional.empty();
         }
@@ -48,10 +43,11 @@ final class Passwords {
             section.refuse(given.get(1), "conflicts with " + given.get(0) + "; keep one of the two");
             return Optional.of(UNREAD);
         }
-        anyInline |= section.has(key);
-        return section.text(key, Passwords::inline)
+        anyInline |= section.hasInFile(key);
+        return section.variable(key)
+                .map(Secret::new)
+                .or(() -> section.hasInFile(key) ? section.text(key, Passwords::inline) : Optional.empty())
                 .or(() -> section.path(fileKey).map(file -> fromFile(section, fileKey, file)))
-                .or(() -> section.text(envKey, this::fromEnvironment))
                 .or(() -> Optional.of(UNREAD));
     }
 
@@ -74,7 +70,7 @@ final class Passwords {
         if (plain.isPresent()) {
             section.refuse(hashKey, "conflicts with %1$s, %1$s_file and %1$s_env; keep only one".formatted(key));
         }
-        anyInline = true; // A hash gives a weak password away, so it counts as a secret.
+        anyInline |= section.hasInFile(hashKey); // A hash gives a weak password away, so it counts as a secret.
         return section.text(hashKey, PasswordHash::parse)
                 .map(hash -> new Checked(hash, null))
                 .or(() -> Optional.of(checked(UNREAD)));
@@ -115,20 +111,5 @@ final class Passwords {
             section.refuse(key, "cannot read " + file + ": " + e.getMessage());
         }
         return UNREAD;
-    }
-
-    private Secret fromEnvironment(String name) {
-        // The name is shown only if it looks like a variable's. Otherwise it may be the password, under the wrong key.
-        String variable = "the environment variable "
-                + (CONVENTIONAL_VARIABLE.matcher(name).matches() ? name : "of that name");
-        String password = environment.get(name);
-        if (password == null || password.isEmpty()) {
-            throw new IllegalArgumentException(variable + " is not set, or is empty");
-        }
-        if (password.indexOf('\ufffd') >= 0) {
-            throw new IllegalArgumentException(
-                    variable + " has characters that this locale cannot read; run with LC_ALL=C.UTF-8");
-        }
-        return new Secret(password);
     }
 }

@@ -3,12 +3,15 @@ package io.binlogrelay.server.config;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.tomlj.Toml;
 import org.tomlj.TomlArray;
@@ -19,47 +22,57 @@ import org.tomlj.TomlTable;
  * Typed access to one TOML table. A bad value is noted and reads as absent, so that reading goes on to the next
  * mistake. The keys that were asked for are the known keys: there is no second list to keep in step.
  *
+ * <p>In place of any value, {@code KEY_env} may name the environment variable that holds it.
+ *
  * <p>Parsers refuse a value with an IllegalArgumentException whose message does not quote it.
  */
 final class Section {
     private static final TomlTable EMPTY = Toml.parse("");
 
+    private static final String FROM_VARIABLE = "_env";
+    private static final Pattern CONVENTIONAL_VARIABLE = Pattern.compile("[A-Z_][A-Z0-9_]*");
+
+    /** What all sections of a file share. Relative paths start from the folder. */
+    record Surroundings(Path folder, Map<String, String> environment) {}
+
     private final TomlTable table;
     private final String prefix;
     private final int line;
-    private final Path folder;
+    private final Surroundings around;
     private final ConfigErrors errors;
     private final Set<String> knownKeys = new LinkedHashSet<>();
+    private final Set<String> sectionKeys = new HashSet<>();
     private final List<Section> children = new ArrayList<>();
 
-    /** @param folder what relative paths start from */
-    Section(TomlTable root, Path folder, ConfigErrors errors) {
-        this(root, "", ConfigErrors.NO_LINE, folder, errors);
+    Section(TomlTable root, Surroundings around, ConfigErrors errors) {
+        this(root, "", ConfigErrors.NO_LINE, around, errors);
     }
 
-    private Section(TomlTable table, String prefix, int line, Path folder, ConfigErrors errors) {
+    private Section(TomlTable table, String prefix, int line, Surroundings around, ConfigErrors errors) {
         this.table = table;
         this.prefix = prefix;
         this.line = line;
-        this.folder = folder;
+        this.around = around;
         this.errors = errors;
     }
 
     Section section(String key) {
+        sectionKeys.add(key);
         Optional<TomlTable> child = value(key, TomlTable.class, "must be a section: write [" + key + "]");
         // If the key is not a table, that one error is enough. Errors about its missing keys are thrown away.
-        ConfigErrors sink = child.isEmpty() && has(key) ? new ConfigErrors(folder) : errors;
-        return adopt(new Section(child.orElse(EMPTY), key + ".", lineOf(key), folder, sink));
+        ConfigErrors sink = child.isEmpty() && has(key) ? new ConfigErrors(around.folder()) : errors;
+        return adopt(new Section(child.orElse(EMPTY), key + ".", lineOf(key), around, sink));
     }
 
     List<Section> sections(String key) {
         String form = "each entry starts with [[" + key + "]], in double brackets";
+        sectionKeys.add(key);
         List<Section> entries = new ArrayList<>();
         value(key, TomlArray.class, form).ifPresent(array -> {
             for (int i = 0; i < array.size(); i++) {
                 int entryLine = array.inputPositionOf(i).line();
                 if (array.get(i) instanceof TomlTable entry) {
-                    entries.add(adopt(new Section(entry, key + ".", entryLine, folder, errors)));
+                    entries.add(adopt(new Section(entry, key + ".", entryLine, around, errors)));
                 } else {
                     errors.add(entryLine, key, form);
                 }
@@ -69,8 +82,30 @@ final class Section {
     }
 
     boolean has(String key) {
+        return hasInFile(key) || namesVariableFor(key);
+    }
+
+    boolean hasSection(String key) {
+        sectionKeys.add(key);
+        return has(key);
+    }
+
+    boolean hasInFile(String key) {
         knownKeys.add(key);
         return table.contains(List.of(key));
+    }
+
+    /** The exact content of the variable that {@code KEY_env} names. */
+    Optional<String> variable(String key) {
+        String variableKey = key + FROM_VARIABLE;
+        if (!namesVariableFor(key)) {
+            return Optional.empty();
+        }
+        if (table.get(List.of(variableKey)) instanceof String name) {
+            return parse(variableKey, lineOf(variableKey), name, this::readVariable);
+        }
+        refuse(variableKey, "must be the name of an environment variable, in \"quotes\"");
+        return Optional.empty();
     }
 
     /** Notes a mistake if the key is absent. */
@@ -82,7 +117,7 @@ final class Section {
     }
 
     void refuse(String key, String problem) {
-        errors.add(lineOf(key), prefix + key, problem);
+        errors.add(lineOf(key), prefix + nameOf(key), problem);
     }
 
     boolean flag(String key) {
@@ -102,17 +137,27 @@ final class Section {
 
     <T> Optional<T> text(String key, Function<String, T> parser) {
         return value(key, String.class, "must be text in \"quotes\"")
-                .flatMap(text -> parse(key, lineOf(key), text, parser));
+                .flatMap(text -> parse(nameOf(key), lineOf(key), text, parser));
     }
 
     /** Like {@link #text}, but a bare number goes to the parser too, which can then ask for the unit. */
     <T> Optional<T> quantity(String key, Function<String, T> parser) {
-        return value(key, Object.class, "").flatMap(value -> parse(key, lineOf(key), value.toString(), parser));
+        return value(key, Object.class, "").flatMap(value -> parse(nameOf(key), lineOf(key), value.toString(), parser));
     }
 
     <T> List<T> list(String key, Function<String, T> parser) {
         String form = "must be a list of one or more quoted entries: [\"...\", \"...\"]";
         List<T> entries = new ArrayList<>();
+        if (namesVariableFor(key)) {
+            String[] parts = value(key, String.class, form)
+                    .map(text -> text.split(",", -1))
+                    .orElse(new String[0]);
+            for (int i = 0; i < parts.length; i++) {
+                parse(nameOf(key) + ", entry " + (i + 1), lineOf(key), parts[i].strip(), parser)
+                        .ifPresent(entries::add);
+            }
+            return List.copyOf(entries);
+        }
         value(key, TomlArray.class, form).ifPresent(array -> {
             if (array.isEmpty() || !array.toList().stream().allMatch(String.class::isInstance)) {
                 refuse(key, form);
@@ -148,7 +193,7 @@ final class Section {
                         "must be a path, absolute or relative to this file, with no ~ in front and no spaces around it");
             }
             try {
-                return folder.resolve(text).normalize();
+                return around.folder().resolve(text).normalize();
             } catch (InvalidPathException e) {
                 throw new IllegalArgumentException(
                         "holds a character that a path cannot have; for accents, run with LC_ALL=C.UTF-8", e);
@@ -171,15 +216,18 @@ final class Section {
 
     private void refuseUnknownKeys(Set<String> knownAnywhere) {
         for (String key : table.keySet()) {
-            if (knownKeys.contains(key)) {
+            String plain = key.endsWith(FROM_VARIABLE) ? key.substring(0, key.length() - FROM_VARIABLE.length()) : key;
+            if (knownKeys.contains(key) || (knownKeys.contains(plain) && namesVariableFor(plain))) {
                 continue;
             }
             String name = prefix + Toml.tomlEscape(key);
             List<String> homes = knownAnywhere.stream()
-                    .filter(known -> known.equals(key) || known.endsWith("." + key))
+                    .filter(known -> known.equals(plain) || known.endsWith("." + plain))
+                    .filter(known -> !known.equals(prefix + plain))
                     .map(Section::home)
                     .toList();
-            Optional<String> near = KeySuggestions.nearest(key, knownKeys);
+            Optional<String> near = KeySuggestions.nearest(plain, knownKeys)
+                    .map(known -> plain.equals(key) || !takesVariable(known) ? known : known + FROM_VARIABLE);
             if (!homes.isEmpty()) {
                 String orNear = near.map(known -> "did you mean " + known + "? Otherwise ")
                         .orElse("");
@@ -200,12 +248,57 @@ final class Section {
     }
 
     private <T> Optional<T> value(String key, Class<T> type, String form) {
-        Optional<Object> value = has(key) ? Optional.ofNullable(table.get(List.of(key))) : Optional.empty();
+        if (hasInFile(key) && namesVariableFor(key)) {
+            refuse(key + FROM_VARIABLE, "conflicts with " + key + "; keep one of the two");
+            return Optional.empty();
+        }
+        Optional<Object> value = Optional.ofNullable(table.get(List.of(key)))
+                .or(() -> variable(key).map(text -> typed(text.strip(), type)));
         if (value.isPresent() && !type.isInstance(value.get())) {
             refuse(key, form);
             return Optional.empty();
         }
         return value.map(type::cast);
+    }
+
+    /** A variable has no quotes to tell text from a number, so the key decides. What does not fit stays text. */
+    private static Object typed(String text, Class<?> type) {
+        if (type == Long.class && text.matches("-?\\d{1,18}")) {
+            return Long.valueOf(text);
+        }
+        return type == Boolean.class && text.matches("(?i)true|false") ? Boolean.valueOf(text) : text;
+    }
+
+    private boolean takesVariable(String key) {
+        return !sectionKeys.contains(key) && !key.endsWith(FROM_VARIABLE);
+    }
+
+    private boolean namesVariableFor(String key) {
+        return takesVariable(key) && table.contains(List.of(key + FROM_VARIABLE));
+    }
+
+    private String readVariable(String name) {
+        // The name is shown only if it looks like a variable's. Otherwise it may be a password, under the wrong key.
+        String variable = "the environment variable "
+                + (CONVENTIONAL_VARIABLE.matcher(name).matches() ? name : "of that name");
+        String content = around.environment().get(name);
+        if (content == null || content.isEmpty()) {
+            throw new IllegalArgumentException(variable + " is not set, or is empty");
+        }
+        if (content.indexOf('\ufffd') >= 0) {
+            throw new IllegalArgumentException(
+                    variable + " has characters that this locale cannot read; run with LC_ALL=C.UTF-8");
+        }
+        return content;
+    }
+
+    /** For a message about the key's value, so that nobody looks for that in the file. */
+    private String nameOf(String key) {
+        if (!namesVariableFor(key)) {
+            return key;
+        }
+        String name = String.valueOf(table.get(List.of(key + FROM_VARIABLE)));
+        return key + ", from " + (CONVENTIONAL_VARIABLE.matcher(name).matches() ? "$" + name : "the environment");
     }
 
     private <T> Optional<T> parse(String name, int valueLine, String text, Function<String, T> parser) {
@@ -223,7 +316,7 @@ final class Section {
     }
 
     private int lineOf(String key) {
-        TomlPosition position = table.inputPositionOf(List.of(key));
+        TomlPosition position = table.inputPositionOf(List.of(namesVariableFor(key) ? key + FROM_VARIABLE : key));
         return position == null ? line : position.line();
     }
 }

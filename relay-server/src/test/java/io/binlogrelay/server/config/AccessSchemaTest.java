@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -88,7 +87,7 @@ class AccessSchemaTest {
 
     private Access load(String lines) throws IOException, ConfigException {
         Path file = Files.writeString(folder.resolve("relay.toml"), ACCOUNT + lines);
-        return ConfigFile.read(file, new ConfigSchema(Map.of(), 4L << 30)::read)
+        return ConfigFile.read(file, new ConfigSchema(4L << 30)::read)
                 .accounts()
                 .get(0)
                 .access();

@@ -287,7 +287,7 @@ class ConfigFileTest {
 
     private RelayConfig load(String toml) throws IOException, ConfigException {
         Map<String, String> environment = Map.of("SET", "from-env", "GARBLED", "p\ufffdt");
-        return ConfigFile.read(write(toml), new ConfigSchema(environment, heapBytes)::read);
+        return ConfigFile.read(write(toml), environment, new ConfigSchema(heapBytes)::read);
     }
 
     private Path write(String toml) throws IOException {

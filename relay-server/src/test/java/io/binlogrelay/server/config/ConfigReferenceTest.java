@@ -91,35 +91,34 @@ class ConfigReferenceTest {
 
     @Test
     void saysTrulyWhichKeysNeedARestart() throws Exception {
-        Files.writeString(folder.resolve("pem"), "one line");
-        Files.writeString(folder.resolve("old-pem"), "another line");
-        Map<String, String> base = new HashMap<>(REQUIRED);
-        Stream.of(
-                        "listen.tls_cert",
-                        "listen.tls_key",
-                        "listen.tls_ca",
-                        "http.tls_cert",
-                        "http.tls_key",
-                        "source.ssl_cert",
-                        "source.ssl_key")
-                .forEach(key -> base.put(key, "'old-pem'"));
-        base.put("source.ssl_mode", "'preferred'"); // Left out, it would change with ssl_ca.
-        base.put("accounts.source_password", "'c'");
-        base.put("archive.access_key", "'f'");
-        base.put("archive.secret_key", "'g'");
-        base.put("http.user", "'d'");
-        base.put("http.password", "'e'");
+        Map<String, String> base = withEverySection();
         RelayConfig running = load(write(base));
 
         for (Row row : rows()) {
             // All ways to give a password set one value.
             String setting = row.key().replaceFirst("(?<=password|secret_key)_(file|env|hash)$", "");
-            RelayConfig edited = withAnotherValue(base, setting);
+            RelayConfig edited = load(write(withAnotherValue(base, setting)));
 
             assertThat(edited).as(setting).isNotEqualTo(running);
             assertThat(RestartKeys.changed(running, edited))
                     .as(row.key())
                     .isEqualTo(row.reloads() ? List.of() : List.of(setting));
+        }
+    }
+
+    @Test
+    void everyKeyMeansTheSameFromTheEnvironment() throws Exception {
+        Map<String, String> base = withEverySection();
+        for (Row row : rows()) {
+            String key = row.key().replaceFirst("(?<=password|secret_key)_(file|env|hash)$", "");
+            Map<String, String> values = withAnotherValue(base, key);
+            RelayConfig fromFile = load(write(values));
+            Map<String, String> environment = Map.of("V", values.remove(key).replaceAll("['\\[\\]]", ""));
+            values.put(key + "_env", "'V'");
+
+            assertThat(ConfigFile.read(write(values), environment, schema()::read))
+                    .as(key)
+                    .isEqualTo(fromFile);
         }
     }
 
@@ -138,7 +137,29 @@ class ConfigReferenceTest {
                 .isEqualTo(load(Files.writeString(folder.resolve("sample.toml"), sample)));
     }
 
-    private RelayConfig withAnotherValue(Map<String, String> base, String key) throws IOException {
+    private Map<String, String> withEverySection() throws IOException {
+        Files.writeString(folder.resolve("pem"), "one line");
+        Files.writeString(folder.resolve("old-pem"), "another line");
+        Map<String, String> base = new HashMap<>(REQUIRED);
+        Stream.of(
+                        "listen.tls_cert",
+                        "listen.tls_key",
+                        "listen.tls_ca",
+                        "http.tls_cert",
+                        "http.tls_key",
+                        "source.ssl_cert",
+                        "source.ssl_key")
+                .forEach(key -> base.put(key, "'old-pem'"));
+        base.put("source.ssl_mode", "'preferred'"); // Left out, it would change with ssl_ca.
+        base.put("accounts.source_password", "'c'");
+        base.put("archive.access_key", "'f'");
+        base.put("archive.secret_key", "'g'");
+        base.put("http.user", "'d'");
+        base.put("http.password", "'e'");
+        return base;
+    }
+
+    private Map<String, String> withAnotherValue(Map<String, String> base, String key) throws IOException {
         List<String> refusals = new ArrayList<>();
         for (String value : OTHER_VALUES) {
             Map<String, String> edited = new HashMap<>(base);
@@ -146,7 +167,7 @@ class ConfigReferenceTest {
             try {
                 RelayConfig loaded = load(write(edited));
                 if (!loaded.equals(load(write(base)))) {
-                    return loaded;
+                    return edited;
                 }
             } catch (ConfigException e) {
                 refusals.addAll(e.errors());
@@ -184,6 +205,6 @@ class ConfigReferenceTest {
     }
 
     private static ConfigSchema schema() {
-        return new ConfigSchema(Map.of(), 4L << 30);
+        return new ConfigSchema(4L << 30);
     }
 }

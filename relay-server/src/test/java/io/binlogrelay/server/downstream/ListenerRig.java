@@ -9,6 +9,7 @@ import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.AccountLogin;
+import io.binlogrelay.server.config.AllowedNetwork;
 import io.binlogrelay.server.config.AuditFormat;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
@@ -32,8 +33,7 @@ import io.binlogrelay.server.transport.Transport;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoopGroup;
-import io.netty.handler.ipfilter.IpFilterRuleType;
-import io.netty.handler.ipfilter.IpSubnetFilterRule;
+import io.netty.util.NetUtil;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -93,8 +93,10 @@ final class ListenerRig implements AutoCloseable {
 
     static Account account(String user, boolean admin, boolean requireTls, String... networks) {
         Credentials login = new Credentials(user, new Secret(PASSWORD));
-        List<IpSubnetFilterRule> rules = Stream.of(networks)
-                .map(network -> new IpSubnetFilterRule(network, IpFilterRuleType.ACCEPT))
+        List<AllowedNetwork> rules = Stream.of(networks)
+                .map(network -> network.split("/", -1))
+                .map(parts -> new AllowedNetwork(
+                        NetUtil.createInetAddressFromIpAddressString(parts[0]), Integer.parseInt(parts[1])))
                 .toList();
         return new Account(
                 new AccountLogin(login.user(), PasswordHash.of(login.password().reveal()), null, null),
