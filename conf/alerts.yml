@@ -143,6 +143,22 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} keeps turning clients away with error 1040. Its log names the limit."
 
+      - alert: BinlogRelayReloadRefused
+        expr: binlog_relay_config_reload_refused == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} refused its edited config, which a restart would use. binlog-relay reload says why."
+
+      - alert: BinlogRelayRestartPending
+        expr: binlog_relay_config_keys_awaiting_restart > 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has config changes that await a restart. binlog-relay status names them."
+
       - alert: BinlogRelayLostAuditLines
         expr: increase(binlog_relay_lost_audit_lines_total[15m]) > 0
         labels:

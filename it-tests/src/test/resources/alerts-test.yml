@@ -229,6 +229,29 @@ tests:
             exp_annotations:
               summary: halted and its archive do not fit each other. Its status page names the remedy.
 
+  - name: a refused reload or a pending restart, but not one that is seen to
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_config_reload_refused{instance="bad"}', values: '1x5'}
+      - {series: 'binlog_relay_config_reload_refused{instance="good"}', values: '1x3 0 0'}
+      - {series: 'binlog_relay_config_keys_awaiting_restart{instance="bad"}', values: '2x60'}
+      - {series: 'binlog_relay_config_keys_awaiting_restart{instance="good"}', values: '2x58 0 0'}
+    alert_rule_test:
+      - {alertname: BinlogRelayReloadRefused, eval_time: 4m}
+      - alertname: BinlogRelayReloadRefused
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: bad refused its edited config, which a restart would use. binlog-relay reload says why.
+      - {alertname: BinlogRelayRestartPending, eval_time: 59m}
+      - alertname: BinlogRelayRestartPending
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: bad has config changes that await a restart. binlog-relay status names them.
+
   - name: a gap or a damaged object, but not one that is mended
     interval: 1m
     input_series:

@@ -13,6 +13,7 @@ import io.binlogrelay.server.audit.AuditOutput;
 import io.binlogrelay.server.audit.AuditTrail;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.ArchiveConfig;
+import io.binlogrelay.server.config.HttpConfig;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.downstream.Listener;
@@ -28,13 +29,16 @@ import io.binlogrelay.server.http.HttpPort;
 import io.binlogrelay.server.http.Readiness;
 import io.binlogrelay.server.http.RelayInfo;
 import io.binlogrelay.server.http.RelayStatus;
+import io.binlogrelay.server.http.RunningRelay;
 import io.binlogrelay.server.http.StatusToken;
 import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.proxy.ProxyService;
+import io.binlogrelay.server.reload.Reloader;
 import io.binlogrelay.server.search.BusiestTables;
 import io.binlogrelay.server.search.TableWatch;
 import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.status.Reloads;
 import io.binlogrelay.server.transport.Transport;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.LocalDisk;
@@ -43,6 +47,7 @@ import io.netty.util.concurrent.DefaultEventExecutor;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
@@ -96,6 +101,8 @@ public final class Relay implements AutoCloseable {
 
     private final List<EventExecutor> eventLoops = new ArrayList<>();
 
+    private final Path configFile;
+    private final Reloader reloader;
     private volatile boolean listening;
     private volatile List<CertificateExpiry> certificates = List.of();
     private @Nullable RelayCore core;
@@ -105,11 +112,14 @@ public final class Relay implements AutoCloseable {
     /** Volatile, because the HTTP port opens first and asks it who uses an old password. */
     private volatile @Nullable LoginService logins;
 
-    private Relay() {}
+    private Relay(Path configFile) {
+        this.configFile = configFile;
+        reloader = new Reloader(configFile, new Reloaded(), sparePool("reload", 1, 1), clock);
+    }
 
     /** Returns once clients can connect, whether or not the source is there. The exception is for the operator. */
-    public static Relay start(RelayConfig config) throws IOException {
-        Relay relay = new Relay();
+    public static Relay start(Path configFile, RelayConfig config) throws IOException {
+        Relay relay = new Relay(configFile);
         try {
             relay.open(config);
             return relay;
@@ -119,21 +129,8 @@ public final class Relay implements AutoCloseable {
         }
     }
 
-    /** Applies the edited accounts, certificates, HTTP login, retention limits and archive settings: all of them, or on a failure none. */
-    public void reload(RelayConfig edited) throws IOException {
-        RelayConfig merged = requireNonNull(core).config().reloadedFrom(edited);
-        HttpAccess http = HttpAccess.load(merged.http());
-        ArchiveConfig archiveConfig = merged.archive();
-        AgeKeys keys = archiveConfig == null ? AgeKeys.NONE : ArchiveLink.keysOf(archiveConfig);
-        requireNonNull(logins).reload(merged);
-        saveStatusToken(merged);
-        requireNonNull(httpGate).replace(http);
-        core.reload(merged);
-        certificates = CertificateExpiry.of(merged);
-        ArchiveService archive = core.archive();
-        if (archive != null && archiveConfig != null) {
-            archive.reload(archiveConfig, keys);
-        }
+    public Reloads reloads() {
+        return reloader;
     }
 
     /**
@@ -190,8 +187,9 @@ public final class Relay implements AutoCloseable {
                 pool("filter", FilteredBlocks.THREADS),
                 pool("sql", SQL_THREADS),
                 pool("search", SEARCH_THREADS));
-        SourceClient client = new SourceClient(sourceLoop, lookups, config.source());
-        core = new RelayCore(config, threads, clock, disk, client::connect, sessions, limits.dumpFiles(), archiveLink);
+        SourceClient client = new SourceClient(sourceLoop, lookups);
+        core = new RelayCore(
+                config, threads, clock, disk, client::connect, sessions, reloader, limits.dumpFiles(), archiveLink);
 
         AuditTrail audit = new AuditTrail(
                 config.auditFormat(),
@@ -226,6 +224,7 @@ public final class Relay implements AutoCloseable {
         }
         tables.start();
         core.start().join();
+        reloader.open();
     }
 
     private void openHttpPort(RelayCore core, ClientLimits limits, AuditTrail audit, BusiestTables busiest)
@@ -243,17 +242,18 @@ public final class Relay implements AutoCloseable {
                 core.store().view(),
                 core.retention().unfreedBytes(),
                 core.syncer().status(),
+                reloader.status(),
                 core.counters().snapshot(),
                 core.operatorLog().recent(),
                 oldPasswordUses(),
                 certificates,
                 archive == null ? null : archive.status());
         httpGate = new HttpGate(HttpAccess.load(config.http()), statusToken, audit, core.counters());
-        saveStatusToken(config);
+        saveContact(config);
         certificates = CertificateExpiry.of(config);
         EventExecutor reportThread = thread("http-report");
         new HttpPort(loops("http", 1).next(), reportThread, limits.httpConnections())
-                .listen(config.http().address(), httpGate, info, readiness, status, busiest::look);
+                .listen(config.http().address(), httpGate, reloader, info, readiness, status, busiest::look);
     }
 
     private List<OldPasswordUse> oldPasswordUses() {
@@ -262,13 +262,19 @@ public final class Relay implements AutoCloseable {
     }
 
     /** A failure stops nothing: a relay whose disk is full must still serve what it has. */
-    private void saveStatusToken(RelayConfig config) {
-        if (config.http().login() != null) {
-            try {
-                statusToken.save(disk, config.dataDir());
-            } catch (IOException e) {
-                operatorLog().warn("The status command cannot log in until a reload has saved its token: " + e);
-            }
+    private void saveContact(RelayConfig config) {
+        HttpConfig http = config.http();
+        operatorLog().end(statusToken);
+        try {
+            RunningRelay.of(configFile, config.serverId(), http.address(), http.tlsCertificate(), http.login() != null)
+                    .save(disk, config.dataDir());
+            statusToken.save(disk, config.dataDir());
+        } catch (IOException e) {
+            operatorLog()
+                    .raise(
+                            statusToken,
+                            OperatorLog.Level.WARN,
+                            "The status and reload commands cannot log in until SIGHUP has saved their token: " + e);
         }
     }
 
@@ -278,10 +284,7 @@ public final class Relay implements AutoCloseable {
         RelayConfig config = core.config();
         EventLoopGroup clientLoops = loops("client", Runtime.getRuntime().availableProcessors());
         ProxyService proxy = own(new ProxyService(
-                new SourceClient(clientLoops, lookups, config.source()),
-                config,
-                core::acceptedSource,
-                core.counters()));
+                new SourceClient(clientLoops, lookups), core::config, core::acceptedSource, core.counters()));
         logins = new LoginService(
                 config,
                 limits,
@@ -399,5 +402,45 @@ public final class Relay implements AutoCloseable {
                 step.run(core);
             }
         });
+    }
+
+    private final class Reloaded implements Reloader.Target {
+        @Override
+        public RelayConfig config() {
+            return requireNonNull(core).config();
+        }
+
+        @Override
+        public List<String> overriddenKeys() {
+            return requireNonNull(core).overriddenKeys();
+        }
+
+        @Override
+        public OperatorLog operatorLog() {
+            return Relay.this.operatorLog();
+        }
+
+        /** First reads all that can fail. The source comes next, since it can still refuse, and after it nothing does. */
+        @Override
+        public List<String> apply(RelayConfig reloaded) throws IOException {
+            HttpAccess http = HttpAccess.load(reloaded.http());
+            ArchiveConfig archiveConfig = reloaded.archive();
+            AgeKeys keys = archiveConfig == null ? AgeKeys.NONE : ArchiveLink.keysOf(archiveConfig);
+            Runnable replaceLogins = requireNonNull(logins).prepareReload(reloaded);
+            SourceClient.checkFiles(reloaded.source().tls());
+
+            List<String> notes = requireNonNull(core).reloadSource(reloaded.source());
+
+            replaceLogins.run();
+            saveContact(reloaded);
+            requireNonNull(httpGate).replace(http);
+            certificates = CertificateExpiry.of(reloaded);
+            core.reload(reloaded);
+            ArchiveService archive = core.archive();
+            if (archive != null && archiveConfig != null) {
+                archive.reload(archiveConfig, keys);
+            }
+            return notes;
+        }
     }
 }

@@ -8,6 +8,7 @@ import io.binlogrelay.server.archive.ArchiveService;
 import io.binlogrelay.server.archive.BucketOrSyncer;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.downstream.dump.DumpService;
 import io.binlogrelay.server.retention.Offload;
 import io.binlogrelay.server.retention.RetentionService;
@@ -22,6 +23,7 @@ import io.binlogrelay.server.sql.state.GlobalVariables;
 import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.status.Reloads;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
@@ -38,8 +40,10 @@ import io.netty.util.concurrent.EventExecutor;
 import io.netty.util.internal.PlatformDependent;
 import java.io.IOException;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -103,6 +107,7 @@ public final class RelayCore {
             Disk disk,
             SourceConnector connector,
             Sessions sessions,
+            Reloads reloads,
             int dumpFiles,
             @Nullable ArchiveLink archiveLink)
             throws IOException {
@@ -183,7 +188,7 @@ public final class RelayCore {
                         control::status,
                         clock,
                         new PatientThreads(threads.search())),
-                new AdminStatements(log, sessions, control, operatorLog),
+                new AdminStatements(log, sessions, control, reloads, operatorLog),
                 log,
                 control,
                 clock,
@@ -233,6 +238,22 @@ public final class RelayCore {
 
     public @Nullable ArchiveService archive() {
         return archive;
+    }
+
+    /** Blocks. See {@link Syncer#reload}. */
+    List<String> reloadSource(SourceConfig reloaded) throws IOException {
+        try {
+            return syncer == null ? List.of() : syncer.reload(reloaded).join();
+        } catch (CompletionException e) {
+            if (e.getCause() instanceof IOException refusal) {
+                throw refusal;
+            }
+            throw e;
+        }
+    }
+
+    List<String> overriddenKeys() {
+        return syncer == null ? List.of() : syncer.overriddenKeys();
     }
 
     /** @param reloaded from {@link RelayConfig#reloadedFrom} */

@@ -37,10 +37,11 @@ final class Cluster implements BeforeEachCallback, AfterEachCallback, AfterAllCa
 
     private final Deque<AutoCloseable> ofThisTest = new ArrayDeque<>();
 
-    Cluster(Lab lab) {
+    /** @param options for {@code a} and {@code b} */
+    Cluster(Lab lab, String... options) {
         this.lab = lab;
-        a = lab.replica();
-        b = lab.replica();
+        a = lab.replica(options);
+        b = lab.replica(options);
         byGtid = lab.replica();
         byPosition = lab.replica("--replica-parallel-workers=4");
     }

@@ -261,7 +261,7 @@ class FilterRulesIT {
     private static long reloads() {
         return relay.log()
                 .lines()
-                .filter(line -> line.contains("Reloaded accounts"))
+                .filter(line -> line.contains("Reloaded the config"))
                 .count();
     }
 }

@@ -117,15 +117,20 @@ class ProtectedPortIT {
 
     @Test
     @Order(5)
-    void statusTrustsOnlyTheConfiguredCertificateAndAReloadRenewsIt() {
+    void statusTrustsOnlyTheConfiguredCertificateAndAReloadRenewsIt() throws IOException {
         Authority.Issued renewed = CA.issue("renewed", "DNS:relay.test");
         RELAY.set("http.tls_cert", renewed.certificate()).set("http.tls_key", renewed.key());
-        assertThat(RELAY.cliWithConfig("status").err()).contains("its certificate is not the one in");
-
-        RELAY.reloadAndWait();
+        assertThat(RELAY.cliWithConfig("reload").orFail()).contains("http.tls_cert");
 
         assertThat(RELAY.cliWithConfig("status").out()).contains("server id " + RELAY.serverId());
         assertThat(RELAY.log()).doesNotContain("\tat ");
+
+        // Without the relay's note, as for another user, only the file says which certificate to expect.
+        Files.delete(RELAY.dataDir().resolve("running"));
+        Authority.Issued next = CA.issue("next", "DNS:relay.test");
+        RELAY.set("http.tls_cert", next.certificate()).set("http.tls_key", next.key());
+        assertThat(RELAY.cliWithConfig("status").err()).contains("its certificate is not the one in");
+        RELAY.reloadAndWait();
     }
 
     @Test

@@ -8,6 +8,7 @@ import com.google.gson.JsonParser;
 import io.binlogrelay.it.fixture.Folders;
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
+import io.binlogrelay.it.fixture.Ports;
 import io.binlogrelay.it.fixture.Program;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.wire.BinlogFile;
@@ -219,6 +220,57 @@ class CommandsIT {
         relay.exec("START REPLICA");
         assertThat(stopped.out()).contains("stopped for", "lag unknown");
         assertThat(stopped.exitCode()).isEqualTo(1);
+    }
+
+    @Test
+    void reloadAndStatusFindTheRunningRelayWhateverHasBecomeOfItsFile() throws IOException {
+        Path file = relay.folder().resolve("relay.toml");
+        String original = Files.readString(file);
+        String edited = original.replace("127.0.0.1:" + relay.httpPort(), "127.0.0.1:" + Ports.claim())
+                .replace("server_id = " + relay.serverId(), "server_id = 5");
+        try {
+            Files.writeString(file, edited);
+            assertThat(relay.cli("reload", "--config", "relay.toml").orFail())
+                    .containsPattern("needs a restart +http.address");
+
+            Files.writeString(file, edited.replace("[http]", "[http") + "password = hunter2\n");
+            Program.Result refused = relay.cli("reload", "--config", "relay.toml");
+            assertThat(refused.exitCode()).isEqualTo(2);
+            assertThat(refused.err())
+                    .contains("Reload refused", "not valid TOML")
+                    .doesNotContain("hunter2");
+
+            Program.Result status = relay.cli("status", "--config", "relay.toml");
+            assertThat(status.orFail())
+                    .contains(", streaming", "needed for server_id, http.address", "the old config is in force");
+            assertThat(status.err()).contains("not valid TOML");
+            assertThat(relay.http("/metrics").body())
+                    .containsPattern("config_reload_refused(\\{.*})? 1")
+                    .containsPattern("config_keys_awaiting_restart(\\{.*})? 2");
+        } finally {
+            Files.writeString(file, original);
+            relay.exec("RELOAD CONFIG");
+        }
+        assertThat(relay.cli("status", "--config", "relay.toml").orFail()).doesNotContain("refused", "Restart");
+    }
+
+    @Test
+    void checkAndStatusGoByWhatACommandHasSet() {
+        relay.exec("CHANGE REPLICATION SOURCE TO SOURCE_PASSWORD = 'hunter2'");
+        try {
+            Program.Result check = relay.cli("check", "--config", "relay.toml");
+            assertThat(check.exitCode()).isEqualTo(1);
+            assertThat(check.out())
+                    .contains("outranks the file's source.password", "1045", "go back to the config's")
+                    .doesNotContain("hunter2");
+            assertThat(relay.cli("status", "--config", "relay.toml").out())
+                    .contains("outranks the file's source.password")
+                    .doesNotContain("hunter2");
+            assertThat(relay.sql().rows("RELOAD CONFIG").toString()).contains("outranks the file's source.password");
+        } finally {
+            relay.exec("RESET REPLICA ALL");
+            relay.awaitSyncer("streaming");
+        }
     }
 
     private static JsonObject onlyPlace(String gtidOrTime) {

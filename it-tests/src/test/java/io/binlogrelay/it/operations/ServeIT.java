@@ -60,7 +60,7 @@ class ServeIT {
                     .removeAccount(Login.SYNCER.user())
                     .set("park_timeout", "1m")
                     .reload();
-            relay.awaitLog("Reloaded accounts");
+            relay.awaitLog("Reloaded the config");
 
             assertThat(relay.log())
                     .contains("These changes need a restart: park_timeout\n", "Account blank has an empty password");
@@ -84,7 +84,7 @@ class ServeIT {
             relay.account(Login.REPLICA, Map.of("allowed_networks", List.of("10.0.0.0/8")))
                     .account(Login.SYNCER, Map.of("require_tls", true, "allowed_networks", List.of("127.0.0.0/8")))
                     .reload();
-            relay.awaitLog("Reloaded accounts");
+            relay.awaitLog("Reloaded the config");
 
             assertThatThrownBy(() -> logIn(Login.REPLICA)).hasMessageContaining("1045");
             assertThat(selectOne(Login.SYNCER, "--ssl-mode=DISABLED", "--get-server-public-key")
@@ -109,7 +109,7 @@ class ServeIT {
             assertThat(presents("first")).isTrue();
 
             relay.set("listen.tls_key", "second.key").reload();
-            relay.awaitLog("Reloaded accounts");
+            relay.awaitLog("Reloaded the config");
             assertThat(presents("second")).isTrue();
             assertThat(presents("first")).isFalse();
             assertStillStreams(client);

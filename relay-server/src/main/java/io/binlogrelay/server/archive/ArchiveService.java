@@ -244,12 +244,19 @@ public final class ArchiveService implements Closeable {
                 reason,
                 state == before.state() ? before.since() : host.clock().instant());
         String url = config.url();
+        if (state != before.state() || state == ArchiveStatus.State.HALTED) {
+            host.operatorLog().end(this);
+        }
         switch (state) {
-            case HALTED -> host.operatorLog().error("The archive is halted: " + reason);
+            case HALTED -> host.operatorLog().raise(this, OperatorLog.Level.ERROR, "The archive is halted: " + reason);
             case RETRYING -> {
                 // The reason may change with each try, and status always has the latest.
                 if (before.state() != state) {
-                    host.operatorLog().warn("The archive cannot be used, and the relay keeps trying: " + reason);
+                    host.operatorLog()
+                            .raise(
+                                    this,
+                                    OperatorLog.Level.WARN,
+                                    "The archive cannot be used, and the relay keeps trying: " + reason);
                 }
             }
             case SHIPPING -> host.operatorLog().info("Shipping to the archive at " + url);

@@ -8,7 +8,6 @@ import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.transport.TlsIdentity;
-import io.binlogrelay.server.upstream.source.SourceOverride;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -34,11 +33,6 @@ public final class LocalCheck {
                 .filter(LocalCheck::anyoneMayRead)
                 .forEach(file -> results.add(CheckResult.warning(
                         "every user of this machine can read the secret in " + file, "chmod o-r " + quoted(file))));
-        if (Files.exists(config.dataDir().resolve(SourceOverride.File.NAME))) {
-            results.add(CheckResult.warning(
-                    "the relay uses what CHANGE REPLICATION SOURCE TO has set; only the config's source is checked here",
-                    "bring [source] up to date, restart, and run RESET REPLICA ALL on the relay"));
-        }
         Path certificate = config.listen().tlsCertificate();
         Path key = config.listen().tlsKey();
         if (certificate != null && key != null) {
@@ -154,7 +148,7 @@ public final class LocalCheck {
                     .toInstant();
             return expiry.isAfter(Instant.now())
                     ? CheckResult.ok(certificate + " fits its key and is valid until " + expiry)
-                    : CheckResult.warning(certificate + " expired at " + expiry, "renew it, then send SIGHUP");
+                    : CheckResult.warning(certificate + " expired at " + expiry, "renew it, then reload");
         } catch (IOException e) {
             return CheckResult.fault(
                     String.valueOf(e.getMessage()), "correct %1$s.tls_cert and %1$s.tls_key".formatted(section));

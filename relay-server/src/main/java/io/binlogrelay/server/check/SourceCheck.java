@@ -16,6 +16,7 @@ import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.transport.Transport;
+import io.binlogrelay.server.upstream.source.SourceOverride;
 import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
@@ -46,21 +47,27 @@ public final class SourceCheck implements AutoCloseable {
     private static final int TLS_REQUIRED = 3159;
 
     private final RelayConfig config;
+    private final SourceOverride override;
     private final EventLoopGroup loop = Transport.newGroup("check", 1);
     private final ExecutorService lookups =
             Executors.newCachedThreadPool(new DefaultThreadFactory("source-lookup", true));
     private final SourceClient client;
 
-    public SourceCheck(RelayConfig config) {
-        this.config = config;
-        this.client = new SourceClient(loop, lookups, config.source());
+    public SourceCheck(RelayConfig fromFile, SourceOverride override) {
+        this.config = fromFile.withSource(override.over(fromFile.source()));
+        this.override = override;
+        this.client = new SourceClient(loop, lookups);
+    }
+
+    public List<Endpoint> addresses() {
+        return config.source().addresses();
     }
 
     public List<CheckResult> run(Endpoint address) {
         List<CheckResult> results = new ArrayList<>();
         Credentials login = config.source().login();
         SourceSettings settings;
-        try (SourceConnection source = client.connect(address, login).join()) {
+        try (SourceConnection source = client.connect(address, config.source()).join()) {
             // MariaDB is asked nothing, as by the syncer.
             boolean isMariaDb = ServerVersion.parse(source.greeting().version()).isMariaDb();
             Map<String, String> variables = isMariaDb ? Map.of() : variables(source);
@@ -184,8 +191,9 @@ public final class SourceCheck implements AutoCloseable {
 
     private List<CheckResult> passThrough(Endpoint address, Account account, SourceSettings settings) {
         String subject = "pass-through for " + account.login().user();
-        try (SourceConnection source =
-                client.connect(address, account.onSource()).join()) {
+        try (SourceConnection source = client.connect(
+                        address, config.source().with(List.of(address), account.onSource()))
+                .join()) {
             // Any MySQL account may run this statement, but a relay can answer it only by pass-through.
             if (source.query("SHOW DATABASES LIKE ''").join() instanceof Reply.Failed failed && settings.isRelay()) {
                 return List.of(CheckResult.fault(
@@ -261,7 +269,7 @@ public final class SourceCheck implements AutoCloseable {
                 : "";
         String fix = switch (refusal.error().code()) {
             case ServerError.ACCESS_DENIED ->
-                "correct the user, password or ssl keys in the config, or make the account:\n" + create + grants
+                whereToCorrect(login) + ", or make the account:\n" + create + grants
                         + "\nif the source is a relay, add an [[accounts]] block to its config instead";
             case ServerError.TOO_MANY_CONNECTIONS -> "try again; if the source is a relay, run status there";
             case HOST_NOT_ALLOWED -> create + grants;
@@ -279,6 +287,12 @@ public final class SourceCheck implements AutoCloseable {
             default -> "see the source's error log";
         };
         return CheckResult.fault(refusal.error().toString(), fix);
+    }
+
+    private String whereToCorrect(Credentials login) {
+        return login.equals(config.source().login()) && (override.user() != null || override.password() != null)
+                ? "correct the login with CHANGE REPLICATION SOURCE TO, go back to the config's with RESET REPLICA ALL"
+                : "correct the user, password or ssl keys in the config";
     }
 
     private static Map<String, String> variables(SourceConnection source) {

@@ -3,6 +3,7 @@ package io.binlogrelay.server.cli;
 import io.binlogrelay.server.check.ArchiveCheck;
 import io.binlogrelay.server.check.CheckResult;
 import io.binlogrelay.server.check.LocalCheck;
+import io.binlogrelay.server.check.OverrideCheck;
 import io.binlogrelay.server.check.PatternCheck;
 import io.binlogrelay.server.check.SourceCheck;
 import io.binlogrelay.server.config.ArchiveConfig;
@@ -16,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -39,10 +41,16 @@ final class CheckCommand implements Callable<Integer> {
     @Override
     public Integer call() throws ConfigException {
         RelayConfig loaded = ConfigFile.load(config.file());
-        print("Config " + config.file(), LocalCheck.run(loaded, ConfigFile.secretFiles(config.file())));
+        OverrideCheck override = OverrideCheck.run(loaded);
+        print(
+                "Config " + config.file(),
+                Stream.concat(
+                                LocalCheck.run(loaded, ConfigFile.secretFiles(config.file())).stream(),
+                                override.results().stream())
+                        .toList());
         if (loaded.source().isConfigured()) {
-            try (SourceCheck check = new SourceCheck(loaded)) {
-                for (Endpoint address : loaded.source().addresses()) {
+            try (SourceCheck check = new SourceCheck(loaded, override.inForce())) {
+                for (Endpoint address : check.addresses()) {
                     print("Source " + address, check.run(address));
                 }
             }

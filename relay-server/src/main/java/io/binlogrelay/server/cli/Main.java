@@ -38,6 +38,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             FindCommand.class,
             TopCommand.class,
             StatusCommand.class,
+            ReloadCommand.class,
             HashPasswordCommand.class,
             PrepareCommand.class
         },

@@ -65,7 +65,7 @@ final class Rehearsal {
         try (Socket noSource = boundSocket()) {
             int parentPort = freePort();
             Path parent = writeConfig("parent", 2, parentPort, noSource.getLocalPort());
-            Relay relay = Relay.start(ConfigFile.load(parent));
+            Relay relay = Relay.start(parent, ConfigFile.load(parent));
             try (relay) {
                 serveUntilCopied(writeConfig("child", 3, 0, parentPort).toString());
                 command("status", "--config", parent.toString());

@@ -1,15 +1,11 @@
 package io.binlogrelay.server.cli;
 
 import io.binlogrelay.server.Relay;
-import io.binlogrelay.server.config.Account;
-import io.binlogrelay.server.config.AccountLogin;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.RelayConfig;
-import io.binlogrelay.server.config.RestartKeys;
 import io.binlogrelay.server.config.SourceConfig;
 import java.io.IOException;
-import java.util.List;
 import java.util.concurrent.BlockingDeque;
 import java.util.concurrent.Callable;
 import java.util.concurrent.LinkedBlockingDeque;
@@ -24,7 +20,7 @@ import picocli.CommandLine.Mixin;
         name = "serve",
         description = {
             "Run the relay until SIGTERM or SIGINT.",
-            "SIGHUP reloads accounts, certificates, the HTTP login and retention, and drops no stream."
+            "SIGHUP reloads the config file, as the reload command does."
         })
 final class ServeCommand implements Callable<Integer> {
     private enum Order {
@@ -58,16 +54,16 @@ final class ServeCommand implements Callable<Integer> {
         Signals.on("TERM", () -> orders.addFirst(Order.STOP));
         Signals.on("INT", () -> orders.addFirst(Order.STOP));
         if (!Signals.on("HUP", () -> orders.addLast(Order.RELOAD))) {
-            log.warn("SIGHUP is ignored, as under nohup, so the config cannot be reloaded without a restart");
+            log.warn("SIGHUP is ignored, as under nohup, so use the reload command");
         }
         log.info("Starting {}", Main.Version.text());
-        warnOfOpenAccounts(running, log);
+
         HeapWatch heap = new HeapWatch();
         try (BackgroundPrepare prepare = new BackgroundPrepare(log);
-                Relay relay = Relay.start(running)) {
+                Relay relay = Relay.start(config.file(), running)) {
             prepare.start();
             while (awaitOrder(orders, relay, heap) == Order.RELOAD) {
-                reload(relay, running, log);
+                relay.reloads().reload();
             }
             relay.operatorLog().logAllRepeats();
             log.info("Stopping");
@@ -91,39 +87,5 @@ final class ServeCommand implements Callable<Integer> {
                 heap.exit();
             }
         }
-    }
-
-    /** An empty password is allowed, as in MySQL, but it usually means that a template's blank was not filled in. */
-    private static void warnOfOpenAccounts(RelayConfig config, Logger log) {
-        config.accounts().stream()
-                .map(Account::login)
-                .filter(AccountLogin::needsNoSecret)
-                .forEach(login -> log.warn("Account {} has an empty password", login.user()));
-    }
-
-    private void reload(Relay relay, RelayConfig running, Logger log) {
-        try {
-            RelayConfig edited = ConfigFile.load(config.file());
-            relay.reload(edited);
-            warnOfOpenAccounts(edited, log);
-            List<String> waiting = RestartKeys.changed(running, edited);
-            if (!waiting.isEmpty()) {
-                log.warn("These changes need a restart: {}", String.join(", ", waiting));
-            }
-            log.info("Reloaded accounts, certificates, the HTTP login and retention");
-        } catch (ConfigException e) {
-            refuse(relay, String.join("; ", e.errors()), log);
-        } catch (IOException e) {
-            refuse(relay, Main.describe(e), log);
-        }
-    }
-
-    /**
-     * SIGHUP gives its sender no answer, so the refusal is shown by the status command and the status page. Those may
-     * need no login, so the cause goes only to the log.
-     */
-    private static void refuse(Relay relay, String cause, Logger log) {
-        log.error("Cannot reload: {}", cause);
-        relay.operatorLog().error("Reload refused, the old config stays in force. The log and check say why");
     }
 }

@@ -2,7 +2,6 @@ package io.binlogrelay.server.cli;
 
 import com.google.gson.JsonParseException;
 import io.binlogrelay.server.config.ConfigException;
-import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.Endpoint;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -36,9 +35,10 @@ final class StatusCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws ConfigException, IOException {
-        ConfigFile.Contact contact = ConfigFile.contact(config.file());
-        Endpoint address = reachable(contact.http());
-        String document = StatusRequest.fetch(config.file(), contact, address);
+        RelayContact contact = RelayContact.of(config.file());
+        contact.mistakes().forEach(spec.commandLine().getErr()::println);
+        Endpoint address = contact.address();
+        String document = contact.status();
         StatusSummary summary = parse(document, address);
         // If this config's relay could not start because another has its port, the other's status must not pass for it.
         if (summary.relay().serverId() != contact.serverId()) {
@@ -52,15 +52,6 @@ final class StatusCommand implements Callable<Integer> {
             summary.print(out);
         }
         return summary.isHealthy() ? Exit.OK : Exit.FAULT;
-    }
-
-    /** A listener on every interface is asked on loopback. */
-    private static Endpoint reachable(Endpoint listening) {
-        return switch (listening.host()) {
-            case "0.0.0.0" -> new Endpoint("127.0.0.1", listening.port());
-            case "::" -> new Endpoint("::1", listening.port());
-            default -> listening;
-        };
     }
 
     static StatusSummary parse(String document, Endpoint address) throws IOException {

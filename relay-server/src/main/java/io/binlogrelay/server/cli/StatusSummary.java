@@ -15,6 +15,7 @@ record StatusSummary(
         String time,
         boolean ready,
         Identity relay,
+        @Nullable Config config,
         Syncer syncer,
         Store store,
         @Nullable StatusArchive archive,
@@ -25,6 +26,8 @@ record StatusSummary(
     private static final int MAX_EVENTS = 5;
 
     record Identity(@Nullable String name, String version, long serverId, String address, String started) {}
+
+    record Config(@Nullable String reloadRefused, List<String> awaitingRestart, List<String> overridden) {}
 
     record Syncer(
             String state,
@@ -65,7 +68,11 @@ record StatusSummary(
             String loggedIn,
             boolean accepted) {}
 
-    record Event(String time, String level, String message) {}
+    record Event(
+            String time,
+            String level,
+            String message,
+            @Nullable String ended) {}
 
     boolean isHealthy() {
         return syncer.state().equals(SyncerState.STREAMING.label())
@@ -89,7 +96,7 @@ record StatusSummary(
             printOldPasswords(oldPasswords, out);
         }
         List<List<String>> warnings = events.stream()
-                .filter(event -> !event.level().equals("info"))
+                .filter(event -> !event.level().equals("info") && event.ended() == null)
                 .limit(MAX_EVENTS)
                 .map(event -> List.of(since(event.time()) + " ago", event.level(), event.message()))
                 .toList();
@@ -142,6 +149,9 @@ record StatusSummary(
         if (!syncer.reason().isEmpty() && !syncer.reason().equals("from " + syncer.source())) {
             rows.add(List.of("", syncer.reason()));
         }
+        if (config != null) {
+            rows.addAll(configRows(config));
+        }
         End end = store.end();
         rows.add(List.of(
                 "Store",
@@ -184,6 +194,24 @@ record StatusSummary(
                 + (silence == null
                         ? since(relay.started())
                         : Units.formatDuration(Duration.ofSeconds(silence.longValue())));
+    }
+
+    private List<List<String>> configRows(Config status) {
+        List<List<String>> rows = new ArrayList<>();
+        if (!status.overridden().isEmpty()) {
+            rows.add(List.of(
+                    "Override",
+                    "CHANGE REPLICATION SOURCE TO outranks the file's %s; RESET REPLICA ALL undoes that"
+                            .formatted(String.join(", ", status.overridden()))));
+        }
+        if (status.reloadRefused() != null) {
+            rows.add(
+                    List.of("Reload", "refused " + since(status.reloadRefused()) + " ago; the old config is in force"));
+        }
+        if (!status.awaitingRestart().isEmpty()) {
+            rows.add(List.of("Restart", "needed for " + String.join(", ", status.awaitingRestart())));
+        }
+        return rows;
     }
 
     private List<List<String>> archiveRows(StatusArchive status) {

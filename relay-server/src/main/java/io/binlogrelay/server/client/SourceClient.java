@@ -2,7 +2,6 @@ package io.binlogrelay.server.client;
 
 import io.binlogrelay.protocol.packet.Capabilities;
 import io.binlogrelay.protocol.packet.ReplyWriter;
-import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.transport.Transport;
@@ -17,7 +16,9 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledFuture;
@@ -37,21 +38,28 @@ public final class SourceClient {
 
     private final EventLoopGroup group;
     private final Executor lookups;
-    private final SourceConfig config;
+
     private final AbandonedLogins abandoned = new AbandonedLogins();
-    private final TlsFailures tlsFailures = new TlsFailures();
+
+    /** Kept apart, so that failures under some settings do not hold up others. Only a reload brings new ones. */
+    private final Map<SourceConfig.Tls, TlsFailures> failuresByTls = new ConcurrentHashMap<>();
 
     /** @param lookups resolves host names and reads key files, both of which block */
-    public SourceClient(EventLoopGroup group, Executor lookups, SourceConfig config) {
+    public SourceClient(EventLoopGroup group, Executor lookups) {
         this.group = group;
         this.lookups = lookups;
-        this.config = config;
     }
 
-    public CompletableFuture<SourceConnection> connect(Endpoint endpoint, Credentials login) {
+    /** Blocks. Fails as a connection would if the files that the settings name are of no use. */
+    public static void checkFiles(SourceConfig.Tls tls) throws IOException {
+        SourceTls.context(tls);
+    }
+
+    /** @param config gives the login, TLS, compression and timeouts */
+    public CompletableFuture<SourceConnection> connect(Endpoint endpoint, SourceConfig config) {
         int capabilities = Capabilities.DEPRECATE_EOF | Capabilities.MULTI_RESULTS;
         CompletableFuture<SourceChannel> attempt =
-                open(endpoint, login, new SessionOptions(group.next(), capabilities, ReplyWriter.UTF8_COLLATION, ""));
+                open(endpoint, config, new SessionOptions(group.next(), capabilities, ReplyWriter.UTF8_COLLATION, ""));
         CompletableFuture<SourceConnection> result = new CompletableFuture<>();
         attempt.whenComplete((source, failure) -> {
             if (failure != null) {
@@ -68,8 +76,8 @@ public final class SourceClient {
     }
 
     /** As {@link #connect}, for a caller that speaks the protocol itself. Completes on the options' event loop. */
-    public CompletableFuture<SourceChannel> open(Endpoint endpoint, Credentials login, SessionOptions options) {
-        Attempt attempt = new Attempt(endpoint, login, options);
+    public CompletableFuture<SourceChannel> open(Endpoint endpoint, SourceConfig config, SessionOptions options) {
+        Attempt attempt = new Attempt(endpoint, config, options);
         try {
             attempt.start();
         } catch (RejectedExecutionException e) {
@@ -81,15 +89,17 @@ public final class SourceClient {
     private final class Attempt {
         private final CompletableFuture<SourceChannel> result = new CompletableFuture<>();
         private final Endpoint endpoint;
-        private final Credentials login;
+        private final SourceConfig config;
+        private final TlsFailures tlsFailures;
         private final SessionOptions options;
 
         /** The channel of the address being tried; null while the name is looked up. Event loop only. */
         private @Nullable Channel channel;
 
-        Attempt(Endpoint endpoint, Credentials login, SessionOptions options) {
+        Attempt(Endpoint endpoint, SourceConfig config, SessionOptions options) {
             this.endpoint = endpoint;
-            this.login = login;
+            this.config = config;
+            this.tlsFailures = failuresByTls.computeIfAbsent(config.tls(), first -> new TlsFailures());
             this.options = options;
         }
 
@@ -178,7 +188,7 @@ public final class SourceClient {
                     .option(
                             ChannelOption.RECVBUF_ALLOCATOR,
                             new AdaptiveRecvByteBufAllocator(2048, 16 * 1024, MAX_READ_BYTES))
-                    .handler(new ClientLogin(config, endpoint, login, options, tls, result))
+                    .handler(new ClientLogin(config, endpoint, config.login(), options, tls, result))
                     .connect(addresses.get(0), endpoint.port());
             channel = connecting.channel().isRegistered() ? connecting.channel() : null;
             connecting.addListener(connected -> {

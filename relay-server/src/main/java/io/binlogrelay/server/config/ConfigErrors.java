@@ -53,10 +53,7 @@ final class ConfigErrors {
         }
     }
 
-    void throwIfAny() throws ConfigException {
-        if (found.isEmpty()) {
-            return;
-        }
+    List<String> lines() {
         List<String> shown = found.stream()
                 .distinct()
                 .sorted(Comparator.comparingInt(Entry::line))
@@ -66,7 +63,7 @@ final class ConfigErrors {
         if (found.size() > MAX_SHOWN) {
             shown.add(file + ": and " + (found.size() - MAX_SHOWN) + " more");
         }
-        throw new ConfigException(shown);
+        return List.copyOf(shown);
     }
 
     private static String explain(TomlParseError error, String lineText) {

@@ -43,39 +43,49 @@ public final class ConfigFile {
     }
 
     /**
-     * Which relay a config is for, and how to ask for its status.
+     * Which relay a config is for, and how to reach it, as far as the file can be read.
      *
+     * @param serverId 0 if it cannot be read
      * @param tlsCertificate null for plain HTTP
-     * @param tokenFile null if the port asks for no login
+     * @param mistakes the syntax errors, and the mistakes in these keys
+     * @param isSure false if those may have hidden the server id or the address
      */
     public record Contact(
             long serverId,
             Endpoint http,
             @Nullable Path tlsCertificate,
-            @Nullable Path tokenFile) {}
+            boolean asksForLogin,
+            @Nullable Path dataDir,
+            List<String> mistakes,
+            boolean isSure) {}
 
-    /** Reads no password file or variable, so it works for a user who cannot read the service's secrets. */
+    /** Reads no password file, so it works for a user who cannot read the service's secrets. Fails only if the file is unreadable. */
     public static Contact contact(Path file) throws ConfigException {
-        return read(file, root -> {
-            Section http = root.section("http");
-            return new Contact(
-                    ConfigSchema.serverId(root),
-                    ConfigSchema.httpAddress(http),
-                    http.path("tls_cert").orElse(null),
-                    root.path("data_dir")
-                            .filter(folder -> http.has("user"))
-                            .map(folder -> folder.resolve(HttpConfig.TOKEN_FILE))
-                            .orElse(null));
-        });
+        ConfigErrors errors = new ConfigErrors(file);
+        Section root = parse(file, System.getenv(), errors);
+        Section http = root.section("http");
+        long serverId = ConfigSchema.serverId(root);
+        Optional<Endpoint> address = ConfigSchema.givenHttpAddress(http);
+        Path certificate = http.path("tls_cert").orElse(null);
+        Path dataDir = dataDir(root).orElse(null);
+        List<String> mistakes = errors.lines();
+        return new Contact(
+                serverId,
+                address.orElse(ConfigSchema.DEFAULT_HTTP),
+                certificate,
+                http.has("user"),
+                dataDir,
+                mistakes,
+                mistakes.isEmpty() || (serverId != 0 && address.isPresent()));
     }
 
     /** Reads no secret, like {@link #contact}. */
     public static Path dataDir(Path file) throws ConfigException {
-        return read(
-                file,
-                root -> root.require("data_dir", "name the folder for the binlog files")
-                        .path("data_dir")
-                        .orElse(Path.of("")));
+        return read(file, root -> dataDir(root).orElse(Path.of("")));
+    }
+
+    private static Optional<Path> dataDir(Section root) {
+        return root.require("data_dir", "name the folder for the binlog files").path("data_dir");
     }
 
     /**
@@ -121,6 +131,16 @@ public final class ConfigFile {
     }
 
     static <T> T read(Path file, Map<String, String> environment, Function<Section, T> schema) throws ConfigException {
+        ConfigErrors errors = new ConfigErrors(file);
+        T value = schema.apply(parse(file, environment, errors));
+        if (!errors.lines().isEmpty()) {
+            throw new ConfigException(errors.lines());
+        }
+        return value;
+    }
+
+    private static Section parse(Path file, Map<String, String> environment, ConfigErrors errors)
+            throws ConfigException {
         String text;
         try {
             text = TextFile.read(file);
@@ -129,14 +149,11 @@ public final class ConfigFile {
         }
         List<String> lines = text.lines().toList();
         TomlParseResult toml = Toml.parse(String.join("\n", lines));
-        ConfigErrors errors = new ConfigErrors(file);
         for (TomlParseError error : toml.errors()) {
             int index = error.position().line() - 1;
             errors.addSyntaxError(error, index < lines.size() ? lines.get(index) : "");
         }
         Path folder = requireNonNull(file.toAbsolutePath().getParent());
-        T value = schema.apply(new Section(toml, new Section.Surroundings(folder, environment), errors));
-        errors.throwIfAny();
-        return value;
+        return new Section(toml, new Section.Surroundings(folder, environment), errors);
     }
 }

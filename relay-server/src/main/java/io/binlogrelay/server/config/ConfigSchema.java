@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -29,10 +30,14 @@ final class ConfigSchema {
     private static final int LISTEN_PORT = 3307;
     private static final int HTTP_PORT = 9307;
     private static final String LOOPBACK = "127.0.0.1";
+    static final Endpoint DEFAULT_HTTP = new Endpoint(LOOPBACK, HTTP_PORT);
     private static final long MIN_CACHE_BYTES = 1L << 20;
     private static final long DEFAULT_CACHE_BYTES = 256L << 20;
     /** Keeps every timeout within an int of milliseconds, which is what sockets take. */
     private static final Duration MAX_TIMEOUT = Duration.ofDays(24);
+
+    private static final Duration DEFAULT_POLL = Duration.ofMillis(200);
+    private static final Duration MIN_POLL = Duration.ofMillis(10);
 
     private static final Pattern BARE_M = Pattern.compile("[^a-zA-Z]*m");
 
@@ -46,7 +51,9 @@ final class ConfigSchema {
             Duration.ofSeconds(10),
             Duration.ofSeconds(1),
             Duration.ofSeconds(30),
-            Duration.ofSeconds(10));
+            Duration.ofSeconds(10),
+            DEFAULT_POLL,
+            null);
 
     private final Passwords passwords = new Passwords();
 
@@ -63,7 +70,7 @@ final class ConfigSchema {
         boolean followsArchive = root.hasSection("archive") && !root.hasSection("source");
 
         RelayConfig config = new RelayConfig(
-                root.text("name", ConfigSchema::name).orElse("relay-" + serverId),
+                root.text("name", ConfigSchema::name).orElse(RelayConfig.defaultName(serverId)),
                 serverId,
                 root.path("data_dir").orElse(Path.of("")),
                 root.choice("mid_transaction", MidTransaction.AUTO),
@@ -105,14 +112,17 @@ final class ConfigSchema {
         return text;
     }
 
-    static Endpoint httpAddress(Section http) {
+    static Optional<Endpoint> givenHttpAddress(Section http) {
         return localAddress(http, HTTP_PORT);
     }
 
     private HttpConfig http(Section http) {
         requireTogether(http, "tls_cert", "tls_key");
         return new HttpConfig(
-                httpAddress(http), readableFile(http, "tls_cert"), readableFile(http, "tls_key"), httpLogin(http));
+                givenHttpAddress(http).orElse(DEFAULT_HTTP),
+                readableFile(http, "tls_cert"),
+                readableFile(http, "tls_key"),
+                httpLogin(http));
     }
 
     private HttpConfig.@Nullable Login httpLogin(Section http) {
@@ -144,7 +154,7 @@ final class ConfigSchema {
     private static Listen listen(Section listen) {
         requireTogether(listen, "tls_cert", "tls_key");
         return new Listen(
-                localAddress(listen, LISTEN_PORT),
+                localAddress(listen, LISTEN_PORT).orElse(new Endpoint(LOOPBACK, LISTEN_PORT)),
                 count(listen, "max_connections", 1, 20_000),
                 count(listen, "max_concurrent_logins", 1, 1024),
                 timeout(listen, "login_timeout", "10s"),
@@ -170,7 +180,11 @@ final class ConfigSchema {
                 timeout(source, "connect_timeout", "10s"),
                 timeout(source, "heartbeat_period", "1s"),
                 timeout(source, "read_timeout", "30s"),
-                timeout(source, "max_backoff", "10s"));
+                timeout(source, "max_backoff", "10s"),
+                source.quantity("poll_interval", text -> duration(text, MIN_POLL))
+                        .orElse(DEFAULT_POLL),
+                source.quantity("probe_interval", text -> duration(text, Duration.ofMillis(1)))
+                        .orElse(null));
         if (config.readTimeout().compareTo(config.heartbeatPeriod()) <= 0) {
             source.refuse(
                     source.has("read_timeout") ? "read_timeout" : "heartbeat_period",
@@ -250,9 +264,8 @@ final class ConfigSchema {
                 timeout(passThrough, "queue_timeout", "30s"));
     }
 
-    private static Endpoint localAddress(Section section, int defaultPort) {
-        return section.quantity("address", text -> Addresses.endpoint(text, defaultPort, 0))
-                .orElse(new Endpoint(LOOPBACK, defaultPort));
+    private static Optional<Endpoint> localAddress(Section section, int defaultPort) {
+        return section.quantity("address", text -> Addresses.endpoint(text, defaultPort, 0));
     }
 
     private static int count(Section section, String key, int min, int fallback) {
@@ -260,14 +273,17 @@ final class ConfigSchema {
     }
 
     static Duration timeout(Section section, String key, String fallback) {
-        return section.quantity(key, text -> {
-                    Duration timeout = Units.parseDuration(text);
-                    if (timeout.isZero() || timeout.compareTo(MAX_TIMEOUT) > 0) {
-                        throw new IllegalArgumentException("must be from 1ms to " + Units.formatDuration(MAX_TIMEOUT));
-                    }
-                    return timeout;
-                })
+        return section.quantity(key, text -> duration(text, Duration.ofMillis(1)))
                 .orElse(Units.parseDuration(fallback));
+    }
+
+    private static Duration duration(String text, Duration min) {
+        Duration duration = Units.parseDuration(text);
+        if (duration.compareTo(min) < 0 || duration.compareTo(MAX_TIMEOUT) > 0) {
+            throw new IllegalArgumentException(
+                    "must be from " + Units.formatDuration(min) + " to " + Units.formatDuration(MAX_TIMEOUT));
+        }
+        return duration;
     }
 
     private static @Nullable Path readableFile(Section section, String key) {

@@ -15,7 +15,7 @@ public record HttpConfig(
         @Nullable Path tlsKey,
         @Nullable Login login) {
 
-    /** The file in the data folder whose content lets the status command in, since a hash cannot. */
+    /** The file in the data folder whose content lets the status and reload commands in. */
     public static final String TOKEN_FILE = "status.token";
 
     public record Login(String user, PasswordHash password) {}

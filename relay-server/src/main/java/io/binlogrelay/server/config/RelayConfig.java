@@ -39,7 +39,7 @@ public record RelayConfig(
                 edited.listen.tlsKey,
                 edited.listen.tlsCa);
         return new RelayConfig(
-                edited.name,
+                edited.name.equals(defaultName(edited.serverId)) ? defaultName(serverId) : edited.name,
                 serverId,
                 dataDir,
                 midTransaction,
@@ -48,12 +48,35 @@ public record RelayConfig(
                 syncBeforeServing,
                 withCertificate,
                 new HttpConfig(http.address(), edited.http.tlsCertificate(), edited.http.tlsKey(), edited.http.login()),
-                source,
+                source.reloadedFrom(edited.source),
                 edited.accounts,
                 edited.retention,
                 passThrough,
                 auditFormat,
                 archive == null || edited.archive == null ? archive : archive.reloadedFrom(edited.archive));
+    }
+
+    static String defaultName(long serverId) {
+        return "relay-" + serverId;
+    }
+
+    public RelayConfig withSource(SourceConfig other) {
+        return new RelayConfig(
+                name,
+                serverId,
+                dataDir,
+                midTransaction,
+                parkTimeout,
+                cacheBytes,
+                syncBeforeServing,
+                listen,
+                http,
+                other,
+                accounts,
+                retention,
+                passThrough,
+                auditFormat,
+                archive);
     }
 
     /** What to do with a dump request that points inside a transaction. */

@@ -22,25 +22,20 @@ public final class RestartKeys {
             new Key("listen.login_timeout", c -> c.listen().loginTimeout()),
             new Key("listen.write_timeout", c -> c.listen().writeTimeout()),
             new Key("http.address", c -> c.http().address()),
-            new Key("source.addresses", c -> c.source().addresses()),
-            new Key("source.user", c -> c.source().login().user()),
-            new Key("source.password", c -> c.source().login().password()),
-            new Key("source.ssl_mode", c -> c.source().tls().mode()),
-            new Key("source.ssl_ca", c -> Optional.ofNullable(c.source().tls().ca())),
-            new Key("source.ssl_cert", c -> Optional.ofNullable(c.source().tls().certificate())),
-            new Key("source.ssl_key", c -> Optional.ofNullable(c.source().tls().key())),
-            new Key("source.compression", c -> c.source().compression()),
-            new Key("source.semi_sync", c -> c.source().semiSync()),
-            new Key("source.start_at", c -> c.source().startAt()),
-            new Key("source.connect_timeout", c -> c.source().connectTimeout()),
-            new Key("source.heartbeat_period", c -> c.source().heartbeatPeriod()),
-            new Key("source.read_timeout", c -> c.source().readTimeout()),
-            new Key("source.max_backoff", c -> c.source().maxBackoff()),
+            new Key("[source]", c -> c.source().isConfigured()),
             new Key("pass_through.max_connections", c -> c.passThrough().maxConnections()),
             new Key("pass_through.max_queued", c -> c.passThrough().maxQueued()),
             new Key("pass_through.queue_timeout", c -> c.passThrough().queueTimeout()),
             new Key("audit.format", RelayConfig::auditFormat),
             new Key("[archive]", c -> c.archive() != null));
+
+    private static final List<Key> SOURCE_KEYS = List.of(
+            new Key("source.start_at", c -> c.source().startAt()),
+            new Key("source.connect_timeout", c -> c.source().connectTimeout()),
+            new Key("source.heartbeat_period", c -> c.source().heartbeatPeriod()),
+            new Key("source.read_timeout", c -> c.source().readTimeout()),
+            new Key("source.max_backoff", c -> c.source().maxBackoff()),
+            new Key("source.probe_interval", c -> Optional.ofNullable(c.source().probeInterval())));
 
     private static final List<Key> ARCHIVE_KEYS = List.of(
             ofArchive("url", ArchiveConfig::url),
@@ -56,7 +51,9 @@ public final class RestartKeys {
     /** The names of those whose values differ. */
     public static List<String> changed(RelayConfig running, RelayConfig edited) {
         boolean bothArchive = running.archive() != null && edited.archive() != null;
-        return Stream.concat(KEYS.stream(), bothArchive ? ARCHIVE_KEYS.stream() : Stream.empty())
+        boolean bothSource = running.source().isConfigured() && edited.source().isConfigured();
+        return Stream.of(KEYS, bothSource ? SOURCE_KEYS : List.<Key>of(), bothArchive ? ARCHIVE_KEYS : List.<Key>of())
+                .flatMap(List::stream)
                 .filter(key -> !key.value().apply(running).equals(key.value().apply(edited)))
                 .map(Key::name)
                 .toList();

@@ -1,5 +1,7 @@
 package io.binlogrelay.server.config;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -10,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param addresses more than one: failover candidates. None: there is no source, and the relay follows the archive
  * @param startAt where an empty store begins: {@link #OLDEST}, {@link #NEWEST} or a file name
+ * @param pollInterval between two looks at the candidates' read_only
+ * @param probeInterval null if it is not set; see {@link #probePeriod}
  */
 public record SourceConfig(
         List<Endpoint> addresses,
@@ -21,12 +25,55 @@ public record SourceConfig(
         Duration connectTimeout,
         Duration heartbeatPeriod,
         Duration readTimeout,
-        Duration maxBackoff) {
+        Duration maxBackoff,
+        Duration pollInterval,
+        @Nullable Duration probeInterval) {
     public static final String OLDEST = "oldest";
     public static final String NEWEST = "newest";
 
     public boolean isConfigured() {
         return !addresses.isEmpty();
+    }
+
+    /** Between two rounds of the slower questions to the source. */
+    public Duration probePeriod() {
+        return requireNonNullElse(probeInterval, maxBackoff);
+    }
+
+    public SourceConfig with(List<Endpoint> otherAddresses, Credentials otherLogin) {
+        return new SourceConfig(
+                otherAddresses,
+                otherLogin,
+                tls,
+                compression,
+                semiSync,
+                startAt,
+                connectTimeout,
+                heartbeatPeriod,
+                readTimeout,
+                maxBackoff,
+                pollInterval,
+                probeInterval);
+    }
+
+    /** See {@link RelayConfig#reloadedFrom}. Adding or removing the section takes a restart. */
+    SourceConfig reloadedFrom(SourceConfig edited) {
+        if (!isConfigured() || !edited.isConfigured()) {
+            return this;
+        }
+        return new SourceConfig(
+                edited.addresses,
+                edited.login,
+                edited.tls,
+                edited.compression,
+                edited.semiSync,
+                startAt,
+                connectTimeout,
+                heartbeatPeriod,
+                readTimeout,
+                maxBackoff,
+                edited.pollInterval,
+                probeInterval);
     }
 
     public record Tls(

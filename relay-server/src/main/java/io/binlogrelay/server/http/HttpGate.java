@@ -115,6 +115,17 @@ public final class HttpGate {
         return challengeAfter(throttle.failed(address.getAddress()).delayMs(), channel);
     }
 
+    /** Null if the request may reload the relay. That takes the token, since the port's login is for reading. */
+    @Nullable
+    CompletableFuture<HttpReply> refusalToReload(HttpRequest request, Channel channel) {
+        String bearer = valueOf("Bearer ", request.headers().get(HttpHeaderNames.AUTHORIZATION, ""));
+        if (bearer != null && token.is(bearer)) {
+            return null;
+        }
+        note(new Failure(null, Cause.WRONG_TOKEN), channel);
+        return completedFuture(HttpReply.text(HttpResponseStatus.FORBIDDEN, "only binlog-relay reload may do this"));
+    }
+
     private void note(Failure failure, Channel channel) {
         SslHandler tls = channel.pipeline().get(SslHandler.class);
         String user = failure.user();

@@ -2,6 +2,7 @@ package io.binlogrelay.server.http;
 
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.search.BusiestTables;
+import io.binlogrelay.server.status.Reloads;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.ChannelFuture;
@@ -49,6 +50,7 @@ public final class HttpPort {
     public InetSocketAddress listen(
             Endpoint endpoint,
             HttpGate gate,
+            Reloads reloads,
             RelayInfo relay,
             Supplier<Readiness> readiness,
             Supplier<RelayStatus> status,
@@ -68,7 +70,12 @@ public final class HttpPort {
                 history.samples(),
                 TablesReport.of(address.getAddress(), gate.asksForLogin(), busiest));
         Routes routes = new Routes(
-                gate, readiness, out -> Metrics.write(relay, status.get(), archive, out), document, reportThread);
+                gate,
+                reloads,
+                readiness,
+                out -> Metrics.write(relay, status.get(), archive, out),
+                document,
+                reportThread);
         HttpConnections connections = new HttpConnections(limits);
         ChannelFuture bound = new ServerBootstrap()
                 .group(loop)

@@ -29,6 +29,9 @@ final class HttpRequestHandler extends SimpleChannelInboundHandler<HttpObject> {
     /** Browsers send every cookie of the host, whichever port set it. */
     static final int MAX_HEADER_BYTES = 32_768;
 
+    /** A reload may try the source's logins, and wait for a stream. */
+    private static final Duration RELOAD_TIMEOUT = Duration.ofMinutes(2);
+
     private static final int CHUNK_BYTES = 32_768;
     private static final Logger LOG = LoggerFactory.getLogger(HttpRequestHandler.class);
 
@@ -64,7 +67,7 @@ final class HttpRequestHandler extends SimpleChannelInboundHandler<HttpObject> {
         if (!asked && message instanceof HttpRequest request) {
             asked = true;
             deadline.cancel(false);
-            deadline = closeAfter(limits.replyTimeout());
+            deadline = closeAfter(Routes.isReload(request) ? RELOAD_TIMEOUT : limits.replyTimeout());
             boolean headOnly = request.method().equals(HttpMethod.HEAD);
             routes.answer(request, channel).thenAcceptAsync(reply -> send(reply, headOnly), channel.eventLoop());
         }

@@ -1,6 +1,7 @@
 package io.binlogrelay.server.http;
 
 import io.binlogrelay.server.status.ArchiveStatus;
+import io.binlogrelay.server.status.ConfigStatus;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.SessionStatus;
@@ -54,6 +55,7 @@ final class Metrics {
             throws IOException {
         Metrics scrape = new Metrics();
         scrape.addRelay(relay, status);
+        scrape.addConfig(status.config());
         scrape.addSyncer(status.syncer(), status.time());
         scrape.addStore(status.store(), status.oldestTime(), status.undeletedBytes());
         ArchiveStatus archive = status.archive();
@@ -80,6 +82,18 @@ final class Metrics {
                 "When the certificate file under that config key expires",
                 status.certificates().stream()
                         .collect(Collectors.toMap(each -> Labels.of("key", each.key()), each -> seconds(each.time()))));
+    }
+
+    private void addConfig(ConfigStatus config) {
+        gauge("config_reload_refused", "1 if the last reload was refused", config.refused() == null ? 0 : 1);
+        gauge(
+                "config_keys_awaiting_restart",
+                "Keys that the last reload found changed, and that only a restart applies",
+                config.awaitingRestart().size());
+        gauge(
+                "config_keys_overridden",
+                "Keys that CHANGE REPLICATION SOURCE TO outranks",
+                config.overridden().size());
     }
 
     private void addSyncer(SyncerStatus syncer, Instant now) {

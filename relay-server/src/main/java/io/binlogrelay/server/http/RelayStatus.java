@@ -1,6 +1,7 @@
 package io.binlogrelay.server.http;
 
 import io.binlogrelay.server.status.ArchiveStatus;
+import io.binlogrelay.server.status.ConfigStatus;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.OperatorLog;
@@ -33,6 +34,7 @@ public record RelayStatus(
         StoreView store,
         long undeletedBytes,
         SyncerStatus syncer,
+        ConfigStatus config,
         Map<Counter, Long> counters,
         List<OperatorLog.Entry> events,
         List<OldPasswordUse> oldPasswords,

@@ -3,6 +3,8 @@ package io.binlogrelay.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.binlogrelay.server.status.ReloadResult;
+import io.binlogrelay.server.status.Reloads;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
@@ -39,15 +41,18 @@ final class Routes {
 
     private final Map<String, Route> byPath = new LinkedHashMap<>();
     private final HttpGate gate;
+    private final Reloads reloads;
     private final EventExecutor reportThread;
 
     Routes(
             HttpGate gate,
+            Reloads reloads,
             Supplier<Readiness> readiness,
             ThrottledReport.Content metrics,
             Supplier<StatusDocument> document,
             EventExecutor reportThread) {
         this.gate = gate;
+        this.reloads = reloads;
         this.reportThread = reportThread;
         byPath.put("/", page(StatusPage.load()));
         byPath.put(
@@ -60,6 +65,12 @@ final class Routes {
     CompletableFuture<HttpReply> answer(HttpRequest request, Channel channel) {
         if (request.decoderResult().isFailure()) {
             return completedFuture(unreadable(request.decoderResult().cause()));
+        }
+        if (isReload(request)) {
+            CompletableFuture<HttpReply> refusal = gate.refusalToReload(request, channel);
+            return refusal != null
+                    ? refusal
+                    : reloads.reload().thenApply(Routes::reloaded).exceptionally(Routes::failed);
         }
         if (!METHODS.contains(request.method())) {
             return completedFuture(
@@ -75,6 +86,17 @@ final class Routes {
         return route == null
                 ? text(HttpResponseStatus.NOT_FOUND, "no such path; there are " + String.join(" ", byPath.keySet()))
                 : route.answer(request);
+    }
+
+    static boolean isReload(HttpRequest request) {
+        return request.method().equals(HttpMethod.POST) && request.uri().equals("/reload");
+    }
+
+    private static HttpReply reloaded(ReloadResult result) {
+        return HttpReply.of(
+                HttpResponseStatus.OK,
+                "application/json",
+                StatusDocument.GSON.toJson(result).getBytes(UTF_8));
     }
 
     private static CompletableFuture<HttpReply> readiness(Readiness readiness) {

@@ -7,6 +7,7 @@ import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.status.ConfigStatus;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OldPasswordUse;
@@ -36,6 +37,7 @@ record StatusDocument(
         String time,
         boolean ready,
         Identity relay,
+        Config config,
         Syncer syncer,
         @Nullable Origin origin,
         Store store,
@@ -49,7 +51,7 @@ record StatusDocument(
         List<StatusHistory.Sample> history,
         TablesReport busiestTables) {
 
-    private static final Gson GSON = new GsonBuilder()
+    static final Gson GSON = new GsonBuilder()
             .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
             .serializeNulls()
             .create();
@@ -69,6 +71,8 @@ record StatusDocument(
             boolean sourceIsBehind,
             @Nullable Double silenceSeconds,
             boolean silent) {}
+
+    record Config(@Nullable String reloadRefused, List<String> awaitingRestart, List<String> overridden) {}
 
     record Origin(String uuid, long serverId, String version, int generation) {}
 
@@ -120,7 +124,11 @@ record StatusDocument(
 
     record CertificateRow(String key, String expires) {}
 
-    record Event(String time, String level, String message) {}
+    record Event(
+            String time,
+            String level,
+            String message,
+            @Nullable String ended) {}
 
     static StatusDocument of(
             RelayInfo relay,
@@ -146,6 +154,7 @@ record StatusDocument(
                         relay.uuid().toString(),
                         relay.address().toString(),
                         format(relay.started())),
+                config(status.config()),
                 syncer(status.syncer()),
                 origin(view.current()),
                 store(view, status.oldestTime(), status.undeletedBytes()),
@@ -158,7 +167,11 @@ record StatusDocument(
                         .toList(),
                 counters,
                 status.events().stream()
-                        .map(entry -> new Event(format(entry.time()), label(entry.level()), entry.message()))
+                        .map(entry -> new Event(
+                                format(entry.time()),
+                                label(entry.level()),
+                                entry.message(),
+                                entry.ended() == null ? null : format(entry.ended())))
                         .toList(),
                 history,
                 tables);
@@ -177,6 +190,11 @@ record StatusDocument(
 
     static String label(Enum<?> value) {
         return value.name().toLowerCase(Locale.ROOT);
+    }
+
+    private static Config config(ConfigStatus status) {
+        Instant refused = status.refused();
+        return new Config(refused == null ? null : format(refused), status.awaitingRestart(), status.overridden());
     }
 
     private static Syncer syncer(SyncerStatus status) {

@@ -14,7 +14,7 @@ import java.security.SecureRandom;
 import java.util.HexFormat;
 
 /**
- * Lets the status command past the HTTP login, for which the config may hold only a hash. Whoever can read the token can
+ * Lets the status command past the HTTP login, for which the config may hold only a hash, and lets the reload command in. Whoever can read the token can
  * read the binlog files beside it, so it gives nothing away. Each start makes a new one, so a backup's copy expires.
  */
 public final class StatusToken {
@@ -34,7 +34,7 @@ public final class StatusToken {
         try (InputStream in = Files.newInputStream(file, LinkOption.NOFOLLOW_LINKS)) {
             String token = new String(in.readNBytes(2 * BYTES + 1), UTF_8);
             if (token.length() != 2 * BYTES || !token.chars().allMatch(HexFormat::isHexDigit)) {
-                throw new IOException(file + " is damaged; a reload writes it again");
+                throw new IOException(file + " is damaged; SIGHUP writes it again");
             }
             return token;
         }

@@ -4,6 +4,7 @@ import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.downstream.command.PassThrough;
 import io.binlogrelay.server.status.Counters;
 import java.time.Duration;
@@ -24,14 +25,14 @@ public final class ProxyService implements AutoCloseable {
 
     /** @param source the address of the server that the syncer has accepted, or null while there is none; called on event loops */
     public ProxyService(
-            SourceClient client, RelayConfig config, Supplier<@Nullable Endpoint> source, Counters counters) {
-        RelayConfig.PassThrough limits = config.passThrough();
+            SourceClient client, Supplier<RelayConfig> config, Supplier<@Nullable Endpoint> source, Counters counters) {
+        RelayConfig.PassThrough limits = config.get().passThrough();
         ConnectionSlots killSlots = new ConnectionSlots(
                 new RelayConfig.PassThrough(KILL_CONNECTIONS, limits.maxConnections(), limits.queueTimeout()));
-        Duration replyTimeout = config.source().readTimeout();
+        Supplier<SourceConfig> settings = () -> config.get().source();
         this.sessionSlots = new ConnectionSlots(limits);
-        this.sessions = new SourceSessionOpener(client, sessionSlots, replyTimeout, counters);
-        this.kills = new SourceSessionOpener(client, killSlots, replyTimeout, counters);
+        this.sessions = new SourceSessionOpener(client, sessionSlots, settings, counters);
+        this.kills = new SourceSessionOpener(client, killSlots, settings, counters);
         this.source = source;
     }
 

@@ -6,10 +6,11 @@ import io.binlogrelay.server.client.SessionOptions;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import java.io.IOException;
-import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -33,14 +34,15 @@ final class SourceSessionOpener {
 
     private final SourceClient client;
     private final ConnectionSlots slots;
-    private final Duration replyTimeout;
+    private final Supplier<SourceConfig> settings;
     private final Counters counters;
     private volatile @Nullable Silence silence;
 
-    SourceSessionOpener(SourceClient client, ConnectionSlots slots, Duration replyTimeout, Counters counters) {
+    SourceSessionOpener(
+            SourceClient client, ConnectionSlots slots, Supplier<SourceConfig> settings, Counters counters) {
         this.client = client;
         this.slots = slots;
-        this.replyTimeout = replyTimeout;
+        this.settings = settings;
         this.counters = counters;
     }
 
@@ -88,7 +90,8 @@ final class SourceSessionOpener {
             CompletableFuture<SourceSession> result) {
         counters.increment(Counter.PASS_THROUGH_CONNECTIONS);
         long startNanos = System.nanoTime();
-        client.open(endpoint, login, options).whenComplete((channel, failure) -> {
+        SourceConfig config = settings.get().with(List.of(endpoint), login);
+        client.open(endpoint, config, options).whenComplete((channel, failure) -> {
             long nowNanos = System.nanoTime();
             silence = failure instanceof IOException ? new Silence(endpoint, nowNanos + (nowNanos - startNanos)) : null;
             if (failure != null) {
@@ -96,7 +99,7 @@ final class SourceSessionOpener {
                 result.completeExceptionally(failure instanceof ServerErrorException e ? refused(e.error()) : failure);
                 return;
             }
-            SourceSession session = SourceSession.takeOver(channel, endpoint, replyTimeout);
+            SourceSession session = SourceSession.takeOver(channel, endpoint, config.readTimeout());
             session.onClose(slot::release);
             session.identify().whenComplete((identified, unidentified) -> {
                 if (unidentified != null) {

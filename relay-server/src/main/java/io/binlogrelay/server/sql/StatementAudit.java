@@ -111,7 +111,7 @@ final class StatementAudit {
         if (statement instanceof Statement.ShowSearch && reply instanceof Reply.Rows found) {
             return line.with("rows", found.rows().size());
         }
-        if (reply instanceof Reply.Rows events) {
+        if (statement instanceof Statement.ShowBinlogEvents && reply instanceof Reply.Rows events) {
             List<List<@Nullable String>> rows = events.rows();
             if (!rows.isEmpty()) {
                 List<@Nullable String> last = rows.get(rows.size() - 1);
@@ -153,6 +153,9 @@ final class StatementAudit {
         }
         if (statement instanceof Statement.StopReplica) {
             return "STOP REPLICA";
+        }
+        if (statement instanceof Statement.ReloadConfig) {
+            return "RELOAD CONFIG";
         }
         if (statement instanceof Statement.NewGeneration) {
             return "START REPLICA NEW GENERATION";

@@ -2,14 +2,13 @@ package io.binlogrelay.server.status;
 
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.Deque;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,15 +28,30 @@ public final class OperatorLog {
         ERROR
     }
 
-    public record Entry(Instant time, Level level, String message) {}
+    /** @param ended when the condition that it warns of was over; null if that lasts, or if it tells of a single event */
+    public record Entry(
+            Instant time,
+            Level level,
+            String message,
+            @Nullable Instant ended) {
+        public Entry(Instant time, Level level, String message) {
+            this(time, level, message, null);
+        }
+    }
 
     /** @param number orders entries of the same time */
-    private record Kept(long number, Entry entry) {}
+    private record Kept(long number, Entry entry, @Nullable Object condition) {
+        Kept endedIf(Object over, Instant now) {
+            return over.equals(condition)
+                    ? new Kept(number, new Entry(entry.time, entry.level, entry.message, now), null)
+                    : this;
+        }
+    }
 
-    private record OfKind(RepeatFolder folder, Deque<Kept> entries) {}
+    private record OfKind(RepeatFolder folder, List<Kept> entries) {}
 
     private final InstantSource clock;
-    private final Deque<Kept> own = new ArrayDeque<>();
+    private final List<Kept> own = new ArrayList<>();
     private final Map<ClientEvent, OfKind> byKind = new EnumMap<>(ClientEvent.class);
     private long lastNumber;
 
@@ -46,15 +60,31 @@ public final class OperatorLog {
     }
 
     public void info(String message) {
-        logOwn(Level.INFO, message);
+        logOwn(Level.INFO, message, null);
     }
 
     public void warn(String message) {
-        logOwn(Level.WARN, message);
+        logOwn(Level.WARN, message, null);
     }
 
     public void error(String message) {
-        logOwn(Level.ERROR, message);
+        logOwn(Level.ERROR, message, null);
+    }
+
+    /**
+     * Tells of a condition that lasts until {@link #end}. {@link StandingWarning} suits most.
+     *
+     * @param condition stands for it, and is compared by equals
+     */
+    public void raise(Object condition, Level level, String message) {
+        logOwn(level, message, condition);
+    }
+
+    /** Marks the lines of that condition, or of that {@link ClientEvent}, as no longer holding. */
+    public synchronized void end(Object condition) {
+        Instant now = clock.instant();
+        own.replaceAll(kept -> kept.endedIf(condition, now));
+        byKind.values().forEach(ofKind -> ofKind.entries().replaceAll(kept -> kept.endedIf(condition, now)));
     }
 
     /** As {@link #warn(ClientEvent, String, String)}. */
@@ -90,9 +120,9 @@ public final class OperatorLog {
                 .toList();
     }
 
-    private void logOwn(Level level, String message) {
+    private void logOwn(Level level, String message, @Nullable Object condition) {
         Entry entry = new Entry(clock.instant(), level, cut(message));
-        keep(entry, own, MAX_OWN_ENTRIES);
+        keep(entry, condition, own, MAX_OWN_ENTRIES);
         write(entry);
     }
 
@@ -100,11 +130,11 @@ public final class OperatorLog {
         logDueRepeats();
         Entry entry = new Entry(clock.instant(), level, cut(message));
         synchronized (this) {
-            OfKind ofKind = byKind.computeIfAbsent(kind, first -> new OfKind(new RepeatFolder(), new ArrayDeque<>()));
+            OfKind ofKind = byKind.computeIfAbsent(kind, first -> new OfKind(new RepeatFolder(), new ArrayList<>()));
             if (!ofKind.folder().isNews(cut(subject), entry)) {
                 return;
             }
-            keep(entry, ofKind.entries(), MAX_ENTRIES_PER_CLIENT_EVENT);
+            keep(entry, kind, ofKind.entries(), MAX_ENTRIES_PER_CLIENT_EVENT);
         }
         write(entry);
     }
@@ -112,22 +142,22 @@ public final class OperatorLog {
     private void logRepeats(Predicate<RepeatFolder> due) {
         List<Entry> lines = new ArrayList<>();
         synchronized (this) {
-            for (OfKind ofKind : byKind.values()) {
+            byKind.forEach((kind, ofKind) -> {
                 if (due.test(ofKind.folder())) {
                     for (Entry line : ofKind.folder().endPeriod(clock.instant())) {
-                        keep(line, ofKind.entries(), MAX_ENTRIES_PER_CLIENT_EVENT);
+                        keep(line, kind, ofKind.entries(), MAX_ENTRIES_PER_CLIENT_EVENT);
                         lines.add(line);
                     }
                 }
-            }
+            });
         }
         lines.forEach(OperatorLog::write);
     }
 
-    private synchronized void keep(Entry entry, Deque<Kept> entries, int maxEntries) {
-        entries.addFirst(new Kept(++lastNumber, entry));
+    private synchronized void keep(Entry entry, @Nullable Object condition, List<Kept> entries, int maxEntries) {
+        entries.add(new Kept(++lastNumber, entry, condition));
         if (entries.size() > maxEntries) {
-            entries.removeLast();
+            entries.remove(0);
         }
     }
 

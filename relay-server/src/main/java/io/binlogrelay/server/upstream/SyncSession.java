@@ -108,6 +108,14 @@ final class SyncSession {
         finder.close();
     }
 
+    /** Has a streaming session ask now whether another candidate should take over. */
+    void probeNow() {
+        SideJobs side = sideJobs;
+        if (streaming && side != null) {
+            ifLive(side.monitor()::hurry);
+        }
+    }
+
     /** Any thread. Null until the session streams. */
     @Nullable
     IngestProgress progress() {

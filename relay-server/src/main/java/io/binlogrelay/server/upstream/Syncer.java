@@ -1,5 +1,7 @@
 package io.binlogrelay.server.upstream;
 
+import static java.util.Objects.requireNonNull;
+
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.Secret;
@@ -18,12 +20,15 @@ import io.binlogrelay.server.upstream.ingest.IngestProgress;
 import io.binlogrelay.server.upstream.source.AheadCandidate;
 import io.binlogrelay.server.upstream.source.IdleConnections;
 import io.binlogrelay.server.upstream.source.PendingProbe;
+import io.binlogrelay.server.upstream.source.ReadOnlyWatch;
 import io.binlogrelay.server.upstream.source.SemiSyncWait;
 import io.binlogrelay.server.upstream.source.SideConnection;
 import io.binlogrelay.server.upstream.source.Source;
+import io.binlogrelay.server.upstream.source.SourceConnector;
 import io.binlogrelay.server.upstream.source.SourceFacts;
 import io.binlogrelay.server.upstream.source.SourceOverride;
 import io.binlogrelay.server.upstream.source.SourceTarget;
+import io.binlogrelay.server.upstream.source.SourceTrial;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.server.upstream.trysync.TrySyncOutcome;
 import io.binlogrelay.storage.BinlogStore;
@@ -31,6 +36,7 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledFuture;
@@ -49,6 +55,9 @@ public final class Syncer implements SyncerControl {
 
     private static final Duration CURRENT_LAG = Duration.ofSeconds(1);
 
+    /** The session that is to follow a pause. */
+    private record Retry(TrySyncOutcome before, ScheduledFuture<?> timer) {}
+
     private final BiFunction<SessionId, SyncSession.Listener, SyncSession> sessions;
     private final SourceTarget target;
     private final IdleConnections idle;
@@ -56,7 +65,8 @@ public final class Syncer implements SyncerControl {
     private final RetryPolicy retries;
     private final RepairTurns repairTurns;
     private final SyncerReporter reporter;
-    private final SourceConfig config;
+    private final ReadOnlyWatch watch;
+    private final SourceReload reloads;
     private final BinlogStore store;
     private final SyncerThreads threads;
     private final Counters counters;
@@ -65,7 +75,10 @@ public final class Syncer implements SyncerControl {
     private volatile @Nullable SourceEnd sourceEnd;
     private long sessionCount;
     private @Nullable Position endAtStart;
-    private @Nullable ScheduledFuture<?> retry;
+    private @Nullable Retry retry;
+
+    /** How the sessions fare that the last restart began: the connection of the first stream, or the first failure. */
+    private CompletableFuture<Source> sinceRestart = new CompletableFuture<>();
 
     /** Set while the sessions are finding out whether the source's new binlog continues the store. */
     private TrySyncOutcome.@Nullable NewBinlog newBinlog;
@@ -80,7 +93,7 @@ public final class Syncer implements SyncerControl {
             PendingProbe pending,
             RetryPolicy retries,
             SyncerReporter reporter,
-            SourceConfig config,
+            SourceConnector connector,
             BinlogStore store,
             SyncerThreads threads,
             Counters counters) {
@@ -89,12 +102,14 @@ public final class Syncer implements SyncerControl {
         this.idle = idle;
         this.pending = pending;
         this.retries = retries;
-        this.repairTurns = new RepairTurns(config.maxBackoff());
-        this.config = config;
+        this.repairTurns = new RepairTurns(target.config().maxBackoff());
         this.reporter = reporter;
         this.store = store;
         this.threads = threads;
         this.counters = counters;
+        Steering steering = new Steering();
+        this.watch = new ReadOnlyWatch(connector, target, threads, steering);
+        this.reloads = new SourceReload(target, new SourceTrial(connector), steering, store::view, threads);
     }
 
     /** The source's latest word on where its binlog ends; null if there has been none. */
@@ -154,6 +169,8 @@ public final class Syncer implements SyncerControl {
         return CompletableFuture.supplyAsync(
                         () -> {
                             abandon("the syncer was stopped");
+                            sinceRestart.cancel(false);
+                            watch.stop();
                             pending.stopWaiting();
                             reporter.stopped();
                             return settle();
@@ -188,6 +205,20 @@ public final class Syncer implements SyncerControl {
         return answer;
     }
 
+    /**
+     * Puts the file's new settings in force, or none of them. Call it again only once the result is there.
+     *
+     * @return what the admin should know. Fails with an IOException that says why the old settings stay
+     */
+    public CompletableFuture<List<String>> reload(SourceConfig edited) {
+        return CompletableFuture.completedFuture(edited).thenComposeAsync(reloads::run, threads.loop());
+    }
+
+    /** The config keys that CHANGE REPLICATION SOURCE TO outranks. */
+    public List<String> overriddenKeys() {
+        return target.overriddenKeys();
+    }
+
     private void onSourceChanged() {
         idle.close();
         reporter.sourceChanged();
@@ -198,6 +229,9 @@ public final class Syncer implements SyncerControl {
 
     private void restart(TrySyncOutcome before) {
         abandon("another command took over");
+        sinceRestart.cancel(false);
+        sinceRestart = new CompletableFuture<>();
+        watch.restart();
         retries.reset();
         newBinlog = null;
         reporter.forgetFailure();
@@ -225,9 +259,10 @@ public final class Syncer implements SyncerControl {
             reporter.sessionEnded(old.progress());
             idle.closeUnlessSemiSync();
             reporter.aheadCandidate(null);
+            reporter.passedOver(null);
         }
         if (retry != null) {
-            retry.cancel(false);
+            retry.timer().cancel(false);
             retry = null;
         }
         if (forcing != null) {
@@ -259,10 +294,50 @@ public final class Syncer implements SyncerControl {
     }
 
     private void beginAfterPause(TrySyncOutcome before) {
-        retry = threads.loop().schedule(() -> begin(before), retries.nextPauseNanos(), TimeUnit.NANOSECONDS);
+        retry = new Retry(
+                before, threads.loop().schedule(() -> begin(before), retries.nextPauseNanos(), TimeUnit.NANOSECONDS));
+    }
+
+    private final class Steering implements ReadOnlyWatch.Listener, SourceReload.Syncing {
+        @Override
+        public SyncerState state() {
+            return reporter.state();
+        }
+
+        @Override
+        public void onChange() {
+            SyncSession current = session;
+            if (current != null) {
+                current.probeNow();
+            } else if (retry != null) {
+                retry.timer().cancel(false);
+                retries.reset();
+                begin(retry.before());
+            }
+        }
+
+        /** The idle connections stay until the new stream runs, since the gap may begin a lock-out. */
+        @Override
+        public CompletableFuture<Source> reconnect() {
+            reporter.sourceChanged();
+            restart(TrySyncOutcome.NONE);
+            return sinceRestart;
+        }
+
+        @Override
+        public void carryOn() {
+            if (state() == SyncerState.STOPPED) {
+                idle.closeUnlessSemiSync();
+                reporter.sourceChanged();
+            } else if (state() != SyncerState.HALTED) {
+                watch.restart();
+            }
+        }
     }
 
     private final class Reports implements SyncSession.Listener {
+        private @Nullable Source source;
+
         @Override
         public void onStep(SyncerState state, String step) {
             reporter.step(state, step);
@@ -270,6 +345,7 @@ public final class Syncer implements SyncerControl {
 
         @Override
         public void onSource(Source chosen) {
+            source = chosen;
             Generation current = store.view().current();
             target.use(chosen.endpoint(), current != null && chosen.facts().originOf(current) != null);
         }
@@ -280,11 +356,13 @@ public final class Syncer implements SyncerControl {
             newBinlog = null;
             target.use(target.endpoint(), true);
             pending.saved(facts.askedNanos());
-            idle.openTo(target.endpoint(), target.login(), facts);
+            idle.openTo(facts);
+            watch.restart();
             if (damagedFiles() == 0) {
                 repairTurns.reset();
             }
             reporter.streamBegan(facts, active);
+            sinceRestart.complete(requireNonNull(source));
             if (forcing != null) {
                 forcing.complete(reporter.generationForced(active.generation()));
                 forcing = null;
@@ -307,6 +385,16 @@ public final class Syncer implements SyncerControl {
         }
 
         @Override
+        public void onPassedOver(@Nullable String why) {
+            reporter.passedOver(why);
+        }
+
+        @Override
+        public void onLetIn() {
+            reporter.notShutOut();
+        }
+
+        @Override
         public void onShutOut() {
             reporter.shutOut();
         }
@@ -318,8 +406,8 @@ public final class Syncer implements SyncerControl {
         @Override
         public void onRepairShutOut() {
             StoreView view = store.view();
-            boolean canWait =
-                    SemiSyncWait.isPossible(config, view) && !view.active().awaitsRepair();
+            boolean canWait = SemiSyncWait.isPossible(target.config(), view)
+                    && !view.active().awaitsRepair();
             if (!canWait
                     && repairTurns.request(damagedFiles(), counters.get(Counter.REPAIRS), reporter.timeInState())) {
                 onOutdated("the account has no second connection, and a damaged file must be fetched again");
@@ -366,12 +454,14 @@ public final class Syncer implements SyncerControl {
                 return;
             }
             pending.stopWaiting();
+            sinceRestart.completeExceptionally(failure);
             boolean stuck = retries.mustHalt(failure, store.view().end(), threads.nanoTime());
             if (stuck && newBinlog == null && failure.showsNewBinlog()) {
                 reporter.backingOff(failure);
                 newBinlog = new TrySyncOutcome.NewBinlog(failure);
                 begin(newBinlog);
             } else if (stuck) {
+                watch.stop();
                 reporter.halted(failure);
             } else {
                 // After any other failure the source may be away for long, and come back with its old binlog.

@@ -1,7 +1,6 @@
 package io.binlogrelay.server.upstream;
 
 import io.binlogrelay.server.config.Endpoint;
-import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.StandingWarning;
@@ -45,7 +44,6 @@ final class SyncerReporter {
             int lastErrorCode,
             List<UUID> relayChain) {}
 
-    private final SourceConfig config;
     private final SourceTarget target;
     private final Supplier<StoreView> store;
     private final SyncerThreads threads;
@@ -53,6 +51,13 @@ final class SyncerReporter {
     private final OperatorLog operatorLog;
     private final StandingWarning retrying;
     private final StandingWarning shutOut;
+    private final StandingWarning passedOver;
+    private final StandingWarning notWaitedFor;
+    private final StandingWarning leftBehind;
+
+    /** That the syncer has halted, or was stopped while commits may wait for it. */
+    private final StandingWarning standstill;
+
     private volatile Entered entered;
     private volatile AheadCandidate.@Nullable Finding ahead;
 
@@ -73,13 +78,12 @@ final class SyncerReporter {
 
     /** Any thread. */
     SyncerReporter(
-            SourceConfig config,
             SourceTarget target,
             Supplier<StoreView> store,
             SyncerThreads threads,
             InstantSource clock,
             OperatorLog operatorLog) {
-        this.config = config;
+
         this.target = target;
         this.store = store;
         this.threads = threads;
@@ -87,8 +91,13 @@ final class SyncerReporter {
         this.operatorLog = operatorLog;
         this.retrying = new StandingWarning(operatorLog);
         this.shutOut = new StandingWarning(operatorLog);
+        this.passedOver = new StandingWarning(operatorLog);
+        this.notWaitedFor = new StandingWarning(operatorLog);
+        this.leftBehind = new StandingWarning(operatorLog);
+        this.standstill = new StandingWarning(operatorLog);
+
         this.entered = describe(SyncerState.STOPPED, "starting", clock.instant());
-        if (target.isOverridden()) {
+        if (!target.overriddenKeys().isEmpty()) {
             operatorLog.info(
                     "CHANGE REPLICATION SOURCE TO outranks the config file: the source is %s@%s. RESET REPLICA ALL undoes that"
                             .formatted(entered.user(), entered.source()));
@@ -155,15 +164,15 @@ final class SyncerReporter {
     /** A stuck disk and a silent link both show as an unknown lag. */
     private boolean mayHoldCommits(@Nullable Duration lag) {
         SyncFailure failure = lastFailure;
-        if (config.semiSync() && failure != null && SemiSyncWait.isLockOut(failure)) {
+        if (target.config().semiSync() && failure != null && SemiSyncWait.isLockOut(failure)) {
             // Semi-sync may have been turned on since the variables were saved.
             return true;
         }
-        return SemiSyncWait.isPossible(config, store.get()) && (lag == null || lag.toNanos() > staleNanos());
+        return SemiSyncWait.isPossible(target.config(), store.get()) && (lag == null || lag.toNanos() > staleNanos());
     }
 
     private long staleNanos() {
-        return STALE_PERIODS * Math.max(config.heartbeatPeriod().toNanos(), MIN_PERIOD_NANOS);
+        return STALE_PERIODS * Math.max(target.config().heartbeatPeriod().toNanos(), MIN_PERIOD_NANOS);
     }
 
     SyncerState state() {
@@ -177,6 +186,7 @@ final class SyncerReporter {
     void forgetFailure() {
         lastFailure = null;
         retrying.clear();
+        standstill.clear();
     }
 
     void sourceChanged() {
@@ -213,12 +223,11 @@ final class SyncerReporter {
 
     void streaming(SourceFacts facts) {
         relayChain = facts.relayChain();
-        SemiSyncObstacle obstacle = config.semiSync() ? SemiSyncObstacle.of(facts) : null;
+        SemiSyncObstacle obstacle = target.config().semiSync() ? SemiSyncObstacle.of(facts) : null;
         String notice =
                 obstacle == null ? "" : "semi_sync is set, but no commit waits for the relay: " + obstacle.advice();
-        if (obstacle != null && obstacle != semiSyncObstacle) {
-            operatorLog.warn(notice);
-        } else if (obstacle == null && semiSyncObstacle != null) {
+        notWaitedFor.set(obstacle == null ? null : notice);
+        if (obstacle == null && semiSyncObstacle != null && target.config().semiSync()) {
             operatorLog.info("The source has turned semi-sync on");
         }
         semiSyncObstacle = obstacle;
@@ -238,9 +247,20 @@ final class SyncerReporter {
 
     void aheadCandidate(AheadCandidate.@Nullable Finding finding) {
         if (finding != null && ahead == null) {
-            operatorLog.warn("The relay's clients may be missing transactions: " + finding.advice());
+            leftBehind.raise("The relay's clients may be missing transactions: " + finding.advice());
+        } else if (finding == null) {
+            leftBehind.clear();
         }
         ahead = finding;
+    }
+
+    void passedOver(@Nullable String why) {
+        passedOver.set(why == null ? null : "The relay stays with its read-only source: " + why);
+    }
+
+    /** The source has let a second connection in. */
+    void notShutOut() {
+        shutOut.clear();
     }
 
     void shutOut() {
@@ -252,12 +272,15 @@ final class SyncerReporter {
     /** The relay may write nothing to the source, so it cannot keep the source from waiting. It can only say so. */
     void stopped() {
         StoreView view = store.get();
-        if (state() != SyncerState.STOPPED && !view.isEmpty() && SemiSyncWait.isPossible(config, view)) {
-            operatorLog.warn("The relay acknowledges nothing from now on. Unless another replica does, run no account"
+        boolean ran = state() != SyncerState.STOPPED;
+        if (ran) {
+            forgetFailure();
+        }
+        if (ran && !view.isEmpty() && SemiSyncWait.isPossible(target.config(), view)) {
+            standstill.raise("The relay acknowledges nothing from now on. Unless another replica does, run no account"
                     + " statement on the source until it streams again: that would lock everybody out. "
                     + SemiSyncWait.notice(view));
         }
-        forgetFailure();
         enter(SyncerState.STOPPED, "by STOP REPLICA; START REPLICA resumes");
     }
 
@@ -279,7 +302,8 @@ final class SyncerReporter {
 
     void halted(SyncFailure failure) {
         lastFailure = failure;
-        operatorLog.error("The syncer has halted: " + failure.reason());
+        retrying.clear();
+        standstill.raiseError("The syncer has halted: " + failure.reason());
         enter(SyncerState.HALTED, failure.reason());
     }
 
@@ -291,7 +315,7 @@ final class SyncerReporter {
 
     private Entered describe(SyncerState state, String reason, Instant since) {
         int code = lastFailure == null ? 0 : lastFailure.code();
-        String user = target.login().user();
+        String user = target.config().login().user();
         return new Entered(state, reason, since, sessionNumber, target.endpoint(), user, code, relayChain);
     }
 }

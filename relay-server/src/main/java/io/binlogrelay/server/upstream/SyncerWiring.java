@@ -39,7 +39,7 @@ public final class SyncerWiring {
     /** Reads the saved override from the disk. The syncer is stopped until {@link Syncer#start}. */
     public static Syncer syncer(
             RelayIdentity relay,
-            SourceConfig config,
+            SourceConfig atStart,
             SourceOverride.File overrideFile,
             SourceConnector connector,
             BinlogStore store,
@@ -49,24 +49,26 @@ public final class SyncerWiring {
             Counters counters,
             OperatorLog operatorLog)
             throws IOException {
-        SourceTarget target = new SourceTarget(config, overrideFile, threads);
-        SourceProbe probe = new SourceProbe(relay, config, store, threads, clock);
+        SourceTarget target = new SourceTarget(atStart, overrideFile, threads);
+        SourceProbe probe = new SourceProbe(relay, atStart, store, threads, clock);
         Repairer repairer = new Repairer(store, threads::nanoTime, counters, operatorLog);
         // A repair's dump is received like any other, with the repair thread in the writer's place.
         SyncerThreads repairThreads = new SyncerThreads(threads.loop(), repairThread);
         repairer.keepRereading(repairThreads);
-        DumpRequester repairRequester = new DumpRequester(relay, config, repairThreads, counters);
-        DumpPreparer preparer = new DumpPreparer(config, store, repairer, threads, counters, operatorLog, clock);
-        DumpRequester requester = new DumpRequester(relay, config, threads, counters);
-        IdleConnections idle = new IdleConnections(connector, config, threads);
+        IdleConnections idle = new IdleConnections(connector, target, threads);
         PendingProbe pending = new PendingProbe(store, threads);
         BiFunction<SessionId, SyncSession.Listener, SyncSession> sessions = (id, listener) -> {
-            SourceDialer dialer = new SourceDialer(id, connector, target.login(), probe, threads);
+            // A session keeps these settings, so that its proof and its dump agree on semi_sync.
+            SourceConfig config = target.config();
+            DumpRequester repairRequester = new DumpRequester(relay, config, repairThreads, counters);
+            DumpPreparer preparer = new DumpPreparer(config, store, repairer, threads, counters, operatorLog, clock);
+            DumpRequester requester = new DumpRequester(relay, config, threads, counters);
+            SourceDialer dialer = new SourceDialer(id, connector, target::config, probe, threads);
             SourceFinder finder = new SourceFinder(dialer, idle, target, config, store, threads);
             Function<Source, SideJobs> sideJobs = source -> {
                 Function<Duration, SideConnection> side = pauseAfterFailure -> new SideConnection(
                         id, dialer, source.endpoint(), pauseAfterFailure, threads, listener::onFailure);
-                Duration period = config.maxBackoff();
+                Duration period = config.probePeriod();
                 SettingsReader settings = new SettingsReader(
                         source.facts(),
                         side.apply(Duration.ZERO),
@@ -79,15 +81,7 @@ public final class SyncerWiring {
                 SideConnection forRepairs = side.apply(period);
                 return new SideJobs(
                         new SourceMonitor(
-                                source.facts(),
-                                side.apply(period),
-                                finder,
-                                settings,
-                                config,
-                                store,
-                                threads,
-                                operatorLog,
-                                listener),
+                                source.facts(), side.apply(period), finder, settings, config, store, threads, listener),
                         settings,
                         new AheadCandidate(side.apply(period), finder, period, store, threads, listener),
                         new RepairScheduler(id, forRepairs, repairRequester, repairThreads, store, repairer),
@@ -95,8 +89,8 @@ public final class SyncerWiring {
             };
             return new SyncSession(id, threads, finder, preparer, requester, sideJobs, listener);
         };
-        RetryPolicy retries = new RetryPolicy(config.maxBackoff(), relay.uuid());
-        SyncerReporter reporter = new SyncerReporter(config, target, store::view, threads, clock, operatorLog);
-        return new Syncer(sessions, target, idle, pending, retries, reporter, config, store, threads, counters);
+        RetryPolicy retries = new RetryPolicy(atStart.maxBackoff(), relay.uuid());
+        SyncerReporter reporter = new SyncerReporter(target, store::view, threads, clock, operatorLog);
+        return new Syncer(sessions, target, idle, pending, retries, reporter, connector, store, threads, counters);
     }
 }

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.transport.SelfSignedCertificate;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -36,12 +38,18 @@ class LocalCheckTest {
 
     @Test
     void warnsThatTheConfigsSourceIsNotTheOneInUse() throws Exception {
-        Files.writeString(folder.resolve("source-override"), "");
+        RelayConfig config = ConfigFile.load(config("password_env = 'PATH'"));
+        Files.writeString(folder.resolve("source-override"), "host=db2\nport=3307\n");
 
-        assertThat(fixes(config("password_env = 'PATH'")))
+        OverrideCheck found = OverrideCheck.run(config);
+        assertThat(found.inForce().over(config.source()).addresses()).containsExactly(new Endpoint("db2", 3307));
+        assertThat(found.results()).singleElement().asString().contains("source.addresses", "RESET REPLICA ALL");
+
+        Files.writeString(folder.resolve("source-override"), "host=db2\n");
+        assertThat(OverrideCheck.run(config).results())
                 .singleElement()
                 .asString()
-                .contains("RESET REPLICA ALL");
+                .contains("FAULT", "is damaged");
     }
 
     @Test

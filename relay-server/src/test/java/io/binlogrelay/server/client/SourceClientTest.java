@@ -163,10 +163,11 @@ class SourceClientTest {
 
     @Test
     void theOldestAbandonedLoginMakesRoom() throws IOException {
-        SourceClient client = client(SslMode.DISABLED, Compression.NONE, LONG, LONG);
+        SourceClient client = new SourceClient(group, Runnable::run);
+        SourceConfig config = config(SslMode.DISABLED, Compression.NONE, LONG, LONG);
         List<Socket> accepted = new ArrayList<>();
         for (int i = 0; i <= AbandonedLogins.MAX_KEPT; i++) {
-            CompletableFuture<SourceConnection> attempt = client.connect(new Endpoint("127.0.0.1", port), login);
+            CompletableFuture<SourceConnection> attempt = client.connect(new Endpoint("127.0.0.1", port), config);
             accepted.add(server.accept());
             attempt.cancel(false);
         }
@@ -267,14 +268,14 @@ class SourceClientTest {
 
     private CompletableFuture<SourceConnection> connect(
             SslMode mode, Compression compression, Duration connectTimeout, Duration readTimeout) {
-        return client(mode, compression, connectTimeout, readTimeout).connect(new Endpoint("127.0.0.1", port), login);
+        return new SourceClient(group, Runnable::run)
+                .connect(new Endpoint("127.0.0.1", port), config(mode, compression, connectTimeout, readTimeout));
     }
 
-    private SourceClient client(SslMode mode, Compression compression, Duration connectTimeout, Duration readTimeout) {
+    private SourceConfig config(SslMode mode, Compression compression, Duration connectTimeout, Duration readTimeout) {
         SourceConfig.Tls tls = new SourceConfig.Tls(mode, null, null, null);
-        SourceConfig config =
-                new SourceConfig(List.of(), null, tls, compression, false, "", connectTimeout, LONG, readTimeout, LONG);
-        return new SourceClient(group, Runnable::run, config);
+        return new SourceConfig(
+                List.of(), login, tls, compression, false, "", connectTimeout, LONG, readTimeout, LONG, LONG, null);
     }
 
     private SourceConnection logIn(Duration readTimeout) throws IOException {

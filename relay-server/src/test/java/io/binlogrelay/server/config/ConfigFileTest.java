@@ -266,7 +266,8 @@ class ConfigFileTest {
                 write(MINIMAL.replace(PASSWORD_LINE, "password_file = \"absent\"") + "[http]\naddress = \"[::1]:80\"");
 
         assertThat(ConfigFile.contact(file))
-                .isEqualTo(new ConfigFile.Contact(9001, new Endpoint("::1", 80), null, null));
+                .isEqualTo(new ConfigFile.Contact(
+                        9001, new Endpoint("::1", 80), null, false, folder.resolve("data"), List.of(), true));
     }
 
     private String sourcePassword(String line) throws Exception {

@@ -103,6 +103,18 @@ class ConfigReferenceTest {
             assertThat(RestartKeys.changed(running, edited))
                     .as(row.key())
                     .isEqualTo(row.reloads() ? List.of() : List.of(setting));
+            assertThat(ReloadedKeys.changed(running, running.reloadedFrom(edited)))
+                    .as(row.key())
+                    .satisfies(named -> {
+                        if (setting.startsWith("accounts.")) {
+                            assertThat(named).isNotEmpty().allMatch(name -> name.startsWith("account "));
+                        } else {
+                            assertThat(named).isEqualTo(row.reloads() ? List.of(setting) : List.of());
+                        }
+                    });
+            assertThat(ReloadedKeys.changed(edited, load(folder.resolve("relay.toml"))))
+                    .as(row.key())
+                    .isEmpty();
         }
     }
 
@@ -129,7 +141,7 @@ class ConfigReferenceTest {
         String sample = Files.readString(SAMPLE).replaceAll("(?m)^#(?=\\[archive]|url|region)", "");
         String examples =
                 "user|password|old_password|require_subject|tls_|ssl_ca|ssl_cert|ssl_key|allowed_networks|tables|exclude_tables|source_|min_free_disk"
-                        + "|endpoint|access_key|secret_key|key_file|max_age|history";
+                        + "|endpoint|access_key|secret_key|key_file|max_age|history|probe_interval";
         String uncommented = sample.replaceAll("(?m)^#(?!" + examples + ")(?=\\w)", "");
 
         assertThat(uncommented).isNotEqualTo(sample);

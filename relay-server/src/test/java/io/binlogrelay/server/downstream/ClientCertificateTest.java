@@ -72,7 +72,7 @@ class ClientCertificateTest {
 
         rig.clientCa = folder.resolve("other.pem");
         SelfSignedCertificate.readOrCreate(rig.clientCa, folder.resolve("other.key"));
-        rig.logins.reload(rig.config());
+        rig.logins.prepareReload(rig.config()).run();
 
         assertThatIOException().isThrownBy(() -> logIn(protocol));
         assertThat(refusal())

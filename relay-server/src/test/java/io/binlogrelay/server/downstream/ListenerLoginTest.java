@@ -203,13 +203,14 @@ class ListenerLoginTest {
         rig.accounts.set(0, ListenerRig.account("newcomer", false, false));
         rig.certificate = folder.resolve("cert.pem");
         rig.key = folder.resolve("key.pem");
-        assertThatThrownBy(() -> rig.logins.reload(rig.config())).hasMessageContaining("cert.pem does not exist");
+        assertThatThrownBy(() -> rig.logins.prepareReload(rig.config()).run())
+                .hasMessageContaining("cert.pem does not exist");
         rig.loggedIn();
 
         SelfSignedCertificate.readOrCreate(rig.certificate, rig.key);
         Tls pinned = new Tls(SslMode.VERIFY_CA, rig.certificate, null, null);
         assertThatThrownBy(() -> rig.connect("user", pinned, Compression.NONE)).hasMessageContaining("TLS with");
-        rig.logins.reload(rig.config());
+        rig.logins.prepareReload(rig.config()).run();
         rig.connect("newcomer", pinned, Compression.NONE);
         assertRefused(1045, rig::loggedIn);
         before.command(CommandCode.PING);

@@ -171,12 +171,21 @@ final class ListenerRig implements AutoCloseable {
     /** The relay's own client, which has TLS and compression. */
     SourceConnection connect(String user, SourceConfig.Tls tls, SourceConfig.Compression compression) {
         Duration patience = Duration.ofMillis(RawClient.PATIENCE_MS);
-        SourceConfig config =
-                new SourceConfig(List.of(), null, tls, compression, false, "", patience, patience, patience, patience);
+        SourceConfig config = new SourceConfig(
+                List.of(),
+                new Credentials(user, new Secret(PASSWORD)),
+                tls,
+                compression,
+                false,
+                "",
+                patience,
+                patience,
+                patience,
+                patience,
+                patience,
+                null);
         Endpoint endpoint = new Endpoint("localhost", listener.address().getPort());
-        return new SourceClient(group, Runnable::run, config)
-                .connect(endpoint, new Credentials(user, new Secret(PASSWORD)))
-                .join();
+        return new SourceClient(group, Runnable::run).connect(endpoint, config).join();
     }
 
     private Dumps.Running startDump(

@@ -65,7 +65,7 @@ class PasswordChangeTest {
         AccountLogin login = new AccountLogin(
                 "user", PasswordHash.of(password), oldPassword == null ? null : PasswordHash.of(oldPassword), null);
         rig.accounts.set(0, new Account(login, false, false, false, List.of(), null, Access.EVERYTHING));
-        rig.logins.reload(rig.config());
+        rig.logins.prepareReload(rig.config()).run();
     }
 
     private List<String> listed() {

@@ -88,6 +88,17 @@ class HttpGateTest {
     }
 
     @Test
+    void onlyTheTokenMayReloadWithOrWithoutALogin() throws IOException {
+        rig.token.save(new LocalDisk(), folder);
+
+        assertThat(reload(basic("prom:" + PASSWORD))).startsWith("HTTP/1.1 403 ");
+        rig.gate.replace(new HttpAccess(null, null));
+        assertThat(reload("")).startsWith("HTTP/1.1 403 ");
+        assertThat(reload("Bearer " + StatusToken.read(folder.resolve(HttpConfig.TOKEN_FILE))))
+                .contains("APPLIED");
+    }
+
+    @Test
     void noOtherFilePassesForTheToken() throws IOException {
         rig.token.save(new LocalDisk(), folder);
         Path link = Files.createSymbolicLink(folder.resolve("link"), folder.resolve(HttpConfig.TOKEN_FILE));
@@ -143,6 +154,10 @@ class HttpGateTest {
 
     private String metrics(String authorization) throws IOException {
         return HttpRig.readToEnd(rig.send("GET /metrics HTTP/1.1\r\nAuthorization: " + authorization + "\r\n\r\n"));
+    }
+
+    private String reload(String authorization) throws IOException {
+        return HttpRig.readToEnd(rig.send("POST /reload HTTP/1.1\r\nAuthorization: " + authorization + "\r\n\r\n"));
     }
 
     private static HttpRequest request(String authorization) {

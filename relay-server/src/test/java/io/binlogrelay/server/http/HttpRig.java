@@ -6,9 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.status.ArchiveStatus;
+import io.binlogrelay.server.status.ConfigStatus;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.DumpStatus.State;
+import io.binlogrelay.server.status.ReloadResult;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
@@ -29,6 +31,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -68,6 +71,8 @@ final class HttpRig implements AutoCloseable {
                 .listen(
                         new Endpoint("127.0.0.1", port),
                         gate,
+                        () -> CompletableFuture.completedFuture(new ReloadResult(
+                                ReloadResult.Outcome.APPLIED, "relay.toml", List.of(), List.of(), List.of())),
                         new RelayInfo(9001, new UUID(1, 1), new Endpoint("127.0.0.1", 3307), NOW),
                         this::readiness,
                         this::status,
@@ -83,6 +88,7 @@ final class HttpRig implements AutoCloseable {
                 store.view(),
                 0,
                 syncer(),
+                new ConfigStatus(null, List.of(), List.of()),
                 counters.snapshot(),
                 List.of(),
                 List.of(),

@@ -93,6 +93,7 @@ final class RelayProcess {
                 machine.disk,
                 (endpoint, login) -> SourceLink.connect(scheduler, network, this, endpoint.host()),
                 sessions,
+                CompletableFuture::new, // There is no config file to reload.
                 0, // These files are too short to be kept open.
                 machine.archive == null ? null : machine.archive.link(this));
         store = core.store();
@@ -244,7 +245,9 @@ final class RelayProcess {
                 TIMEOUT,
                 Duration.ofMillis(500),
                 TIMEOUT,
-                Duration.ofSeconds(1));
+                Duration.ofSeconds(1),
+                Duration.ofMillis(500),
+                null);
         return new RelayConfig(
                 "relay",
                 machine.serverId(),

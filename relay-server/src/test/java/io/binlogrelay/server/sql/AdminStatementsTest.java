@@ -7,9 +7,11 @@ import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.status.ArchiveStatus;
+import io.binlogrelay.server.status.ReloadResult;
 import io.binlogrelay.server.status.SyncerState;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -49,6 +51,22 @@ class AdminStatementsTest {
                 .asString()
                 .contains("admin")
                 .doesNotContain("p'é");
+    }
+
+    @Test
+    void aReloadIsForAdminsAndGivesItsResult() {
+        assertThat(reader.run("RELOAD CONFIG")).isEqualTo("error 1227");
+        assertThat(relay.connect(FakeRelay.CDC).run("RELOAD CONFIG")).isEqualTo("error 1227");
+
+        relay.reloadResult = new ReloadResult(
+                ReloadResult.Outcome.APPLIED, "f", List.of("source.user"), List.of("data_dir"), List.of());
+        assertThat(admin.run("reload config"))
+                .containsSubsequence("applied", "source.user", "needs a restart", "data_dir");
+        assertThat(relay.audit.text()).contains("RELOAD CONFIG");
+
+        relay.reloadResult =
+                new ReloadResult(ReloadResult.Outcome.BAD_FILE, "f", List.of(), List.of(), List.of("f:3: no"));
+        assertThat(admin.errorMessage("RELOAD CONFIG")).contains("Reload refused", "f:3: no");
     }
 
     @ParameterizedTest

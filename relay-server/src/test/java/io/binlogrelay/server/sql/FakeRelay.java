@@ -28,6 +28,7 @@ import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.status.ReloadResult;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerControl;
@@ -82,6 +83,8 @@ final class FakeRelay implements Binlogs, SyncerControl {
     Duration lag = Duration.ofSeconds(2);
 
     CompletableFuture<Void> controlResult = CompletableFuture.completedFuture(null);
+    ReloadResult reloadResult =
+            new ReloadResult(ReloadResult.Outcome.APPLIED, "relay.toml", List.of(), List.of(), List.of());
     Executor blocking = Runnable::run;
     int eventsPerFile = 5;
 
@@ -113,7 +116,12 @@ final class FakeRelay implements Binlogs, SyncerControl {
                     InstantSource.fixed(NOW)),
             new SearchStatements(
                     this::search, access, this::status, () -> searchClock, task -> searching.execute(task)),
-            new AdminStatements(this, new FakeSessions(), this, operatorLog),
+            new AdminStatements(
+                    this,
+                    new FakeSessions(),
+                    this,
+                    () -> CompletableFuture.completedFuture(this.reloadResult),
+                    operatorLog),
             this,
             this,
             InstantSource.fixed(NOW),
@@ -217,7 +225,9 @@ final class FakeRelay implements Binlogs, SyncerControl {
                         minute,
                         minute,
                         minute,
-                        minute),
+                        minute,
+                        minute,
+                        null),
                 List.of(READER, ADMIN, CDC),
                 new RelayConfig.Retention(null, null, null, minute),
                 new RelayConfig.PassThrough(1, 1, minute),

@@ -14,6 +14,28 @@ class OperatorLogTest {
     private final OperatorLog log = new OperatorLog(() -> now);
 
     @Test
+    void aStandingWarningEndsWhenItIsClearedOrReworded() {
+        StandingWarning first = new StandingWarning(log);
+        StandingWarning folded = new StandingWarning(log, ClientEvent.FILES_SPARED);
+        log.warn("once");
+        first.raise("a");
+        first.raise("b");
+        folded.raise("c");
+        assertThat(log.recent())
+                .filteredOn(entry -> entry.ended() == null)
+                .extracting(OperatorLog.Entry::message)
+                .containsExactly("c", "b", "once");
+
+        first.clear();
+        folded.clear();
+        assertThat(log.recent())
+                .hasSize(4)
+                .filteredOn(entry -> entry.ended() == null)
+                .extracting(OperatorLog.Entry::message)
+                .containsExactly("once");
+    }
+
+    @Test
     void aLoopCostsOneLineAMinuteAndIsNewsAgainAfterAQuietOne() {
         for (int minute = 0; minute < 2; minute++) {
             for (int port = 0; port < 1000; port++) {

@@ -116,8 +116,7 @@ class SyncerTest {
     void anIllegalMoveAndAMoveOnAnotherThreadAreRefused() throws IOException {
         SourceTarget target = new SourceTarget(config, overrideFile, threads);
         StoreView empty = new ModelMirror(disk).view();
-        SyncerReporter reporter =
-                new SyncerReporter(config, target, () -> empty, threads, InstantSource.system(), operatorLog);
+        SyncerReporter reporter = new SyncerReporter(target, () -> empty, threads, InstantSource.system(), operatorLog);
 
         assertThat(loop.submit(() -> reporter.enter(SyncerState.STREAMING, ""))
                         .awaitUninterruptibly()

@@ -66,11 +66,12 @@ public final class LoginService {
     }
 
     /**
-     * Blocks. New logins use these accounts and this certificate; open connections keep theirs. A failure changes
-     * nothing.
+     * Blocks to read the files, and changes nothing. Once the result has run, new logins use these accounts and this certificate;
+     * open connections keep theirs.
      */
-    public void reload(RelayConfig config) throws IOException {
-        authenticator.replace(AccountsAndTls.load(config));
+    public Runnable prepareReload(RelayConfig config) throws IOException {
+        AccountsAndTls loaded = AccountsAndTls.load(config);
+        return () -> authenticator.replace(loaded);
     }
 
     /** The clients whose password is not their account's current one. */

@@ -10,6 +10,8 @@ import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
 import io.binlogrelay.server.status.ClientEvent;
 import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.status.ReloadResult;
+import io.binlogrelay.server.status.Reloads;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerControl;
@@ -18,9 +20,11 @@ import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.threads.DiskJob;
 import java.math.BigDecimal;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /** Checks the right to change the relay, does it, and notes in the operator log who did. Thread-safe. */
 public final class AdminStatements {
@@ -30,12 +34,15 @@ public final class AdminStatements {
     private final Binlogs log;
     private final Sessions sessions;
     private final SyncerControl syncer;
+    private final Reloads reloads;
     private final OperatorLog operatorLog;
 
-    public AdminStatements(Binlogs log, Sessions sessions, SyncerControl syncer, OperatorLog operatorLog) {
+    public AdminStatements(
+            Binlogs log, Sessions sessions, SyncerControl syncer, Reloads reloads, OperatorLog operatorLog) {
         this.log = log;
         this.sessions = sessions;
         this.syncer = syncer;
+        this.reloads = reloads;
         this.operatorLog = operatorLog;
     }
 
@@ -105,6 +112,10 @@ public final class AdminStatements {
             note(session, "RESET REPLICA ALL");
             return syncer.resetSource().thenApply(done -> Reply.OK);
         }
+        if (statement instanceof Statement.ReloadConfig) {
+            note(session, "RELOAD CONFIG");
+            return reloads.reload().thenApply(AdminStatements::reloaded);
+        }
         if (statement instanceof Statement.NewGeneration) {
             note(session, "START REPLICA NEW GENERATION");
             return syncer.forceGeneration().thenApply(meaning -> {
@@ -114,6 +125,21 @@ public final class AdminStatements {
         }
         throw new IllegalArgumentException(
                 "no action for " + statement.getClass().getSimpleName());
+    }
+
+    private static Reply reloaded(ReloadResult result) {
+        if (result.outcome() != ReloadResult.Outcome.APPLIED) {
+            throw new IllegalStateException(
+                    "Reload refused, the old config stays in force: " + String.join("; ", result.notes()));
+        }
+        List<List<@Nullable String>> rows = new ArrayList<>();
+        rows.add(List.of("reloaded", result.file()));
+        result.rows().forEach(row -> rows.add(new ArrayList<>(row)));
+        return new Reply.Rows(
+                List.of(
+                        new Reply.Column("Result", Reply.ColumnType.TEXT),
+                        new Reply.Column("Subject", Reply.ColumnType.TEXT)),
+                rows);
     }
 
     private static Reply already(SessionState session, int code) {

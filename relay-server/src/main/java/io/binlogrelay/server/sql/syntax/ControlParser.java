@@ -20,6 +20,11 @@ final class ControlParser {
     }
 
     Statement statement() {
+        if (in.accept("RELOAD")) {
+            in.claim();
+            in.expect("CONFIG");
+            return new Statement.ReloadConfig();
+        }
         if (in.accept("START")) {
             if (in.at("TRANSACTION")) {
                 throw SqlException.unsupported("A relay has no transactions");

@@ -105,6 +105,8 @@ public sealed interface Statement {
 
     record ResetReplicaAll() implements Admin {}
 
+    record ReloadConfig() implements Admin {}
+
     /** A null part stays as it is. */
     record ChangeSource(
             @Nullable String host,

@@ -17,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 public final class Repairer {
     private static final int REREAD_SECONDS = 5;
 
+    /** What the warnings of one file have in common. They hold until it is whole. */
+    private record Repairing(String file) {}
+
     private final BinlogStore store;
     private final LongSupplier nanoTime;
     private final Counters counters;
@@ -91,6 +94,7 @@ public final class Repairer {
     boolean readsAgain(Segment segment) throws IOException {
         boolean sound = store.repairs().readsAgain(segment);
         if (sound) {
+            operatorLog.end(new Repairing(segment.servedName()));
             operatorLog.warn(segment + " can be read again, and is whole. Check the disk, which failed to read it");
         }
         return sound;
@@ -98,7 +102,7 @@ public final class Repairer {
 
     void began(Segment segment, String purpose) {
         if (attempts.isFirst(segment, nanoTime.getAsLong())) {
-            operatorLog.warn("The relay is " + purpose);
+            operatorLog.raise(new Repairing(segment.servedName()), OperatorLog.Level.WARN, "The relay is " + purpose);
         }
     }
 
@@ -108,6 +112,7 @@ public final class Repairer {
 
     void repaired(Segment segment) {
         counters.increment(Counter.REPAIRS);
+        operatorLog.end(new Repairing(segment.servedName()));
         operatorLog.info("Fetched " + segment + " again from the source; it is whole");
     }
 
@@ -121,7 +126,9 @@ public final class Repairer {
     private void tryLater(Segment segment, String why) {
         int count = attempts.failed(segment, nanoTime.getAsLong());
         if (segment.awaitsRepair() && Integer.bitCount(count) == 1) {
-            operatorLog.warn(
+            operatorLog.raise(
+                    new Repairing(segment.servedName()),
+                    OperatorLog.Level.WARN,
                     "Attempt %d to fetch %s again failed: %s. The relay keeps trying".formatted(count, segment, why));
         }
     }
@@ -131,7 +138,9 @@ public final class Repairer {
         Segment.Damage damage = segment.damage();
         if (attempts.refused(segment, why, evidence, nanoTime.getAsLong()) && damage != null && !damage.lost()) {
             store.repairs().giveUp(segment);
-            operatorLog.error(
+            operatorLog.raise(
+                    new Repairing(segment.servedName()),
+                    OperatorLog.Level.ERROR,
                     ("%s. It cannot be fetched again: %s. Clients that need it are refused, and the relay"
                                     + " asks again from time to time. %s")
                             .formatted(

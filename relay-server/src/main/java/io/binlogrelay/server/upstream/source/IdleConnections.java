@@ -3,9 +3,7 @@ package io.binlogrelay.server.upstream.source;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.client.SessionReset;
 import io.binlogrelay.server.client.SourceConnection;
-import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
-import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import java.util.ArrayList;
@@ -38,43 +36,43 @@ public final class IdleConnections {
     private static final String CHECK = "SELECT @@global.server_uuid, @@session.max_user_connections";
 
     private final SourceConnector connector;
-    private final SourceConfig config;
+    private final SourceTarget target;
     private final SyncerThreads threads;
     private @Nullable Server server;
 
     /** The server of one stream, and the connections to it. */
     private static final class Server {
         final Endpoint endpoint;
-        final Credentials login;
+        final String user;
         final List<SourceConnection> open = new ArrayList<>();
         SourceFacts facts;
         int wanted;
         boolean loggingIn;
         long notBeforeNanos;
 
-        Server(Endpoint endpoint, Credentials login, SourceFacts facts) {
+        Server(Endpoint endpoint, String user, SourceFacts facts) {
             this.endpoint = endpoint;
-            this.login = login;
+            this.user = user;
             this.facts = facts;
         }
 
         Source on(SourceConnection connection) {
-            return new Source(endpoint, login.user(), connection, facts, true);
+            return new Source(endpoint, user, connection, facts, true);
         }
     }
 
-    public IdleConnections(SourceConnector connector, SourceConfig config, SyncerThreads threads) {
+    public IdleConnections(SourceConnector connector, SourceTarget target, SyncerThreads threads) {
         this.connector = connector;
-        this.config = config;
+        this.target = target;
         this.threads = threads;
     }
 
     /** A stream has begun. Connections from before it are replaced: what ended the last stream may have broken them. */
-    public void openTo(Endpoint endpoint, Credentials login, SourceFacts facts) {
+    public void openTo(SourceFacts facts) {
         close();
         if (!facts.isRelay()) {
-            Server next = new Server(endpoint, login, facts);
-            next.wanted = config.semiSync() ? WITH_SEMI_SYNC : 1;
+            Server next = new Server(target.endpoint(), target.config().login().user(), facts);
+            next.wanted = target.config().semiSync() ? WITH_SEMI_SYNC : 1;
             next.notBeforeNanos = threads.nanoTime();
             server = next;
             checkLater(next);
@@ -91,7 +89,7 @@ public final class IdleConnections {
 
     /** The stream has ended. */
     public void closeUnlessSemiSync() {
-        if (!config.semiSync()) {
+        if (!target.config().semiSync()) {
             close();
         }
     }
@@ -123,7 +121,7 @@ public final class IdleConnections {
         }
         to.loggingIn = true;
         connector
-                .connect(to.endpoint, to.login)
+                .connect(to.endpoint, target.config())
                 .thenCompose(connection -> SessionReset.run(connection).thenCompose(reset -> check(to, connection)))
                 .whenCompleteAsync((connection, failure) -> onLogin(to, connection, failure), threads.loop());
     }
@@ -207,7 +205,9 @@ public final class IdleConnections {
                                 throw SyncFailure.unfit("it reached another server");
                             }
                             long limit = Long.parseLong(String.valueOf(row.get(1)));
-                            if (limit > 0 && (limit < MIN_ACCOUNT_LIMIT || !config.semiSync())) {
+                            if (limit > 0
+                                    && (limit < MIN_ACCOUNT_LIMIT
+                                            || !target.config().semiSync())) {
                                 to.wanted = 0;
                                 throw SyncFailure.unfit("the account has few connections");
                             }
@@ -222,6 +222,6 @@ public final class IdleConnections {
     }
 
     private long periodNanos() {
-        return Math.max(config.maxBackoff().toNanos(), TimeUnit.SECONDS.toNanos(1));
+        return Math.max(target.config().probePeriod().toNanos(), TimeUnit.SECONDS.toNanos(1));
     }
 }

@@ -63,7 +63,8 @@ public final class SemiSyncWait {
         return SyncFailure.ofLogin(source, "", new LoginStalledException(reason));
     }
 
-    private static String turnOff(StoreView view) {
+    /** The statement that ends the waiting. */
+    public static String turnOff(StoreView view) {
         return "SET GLOBAL " + SemiSyncObstacle.switchName(variables(view)) + " = OFF";
     }
 

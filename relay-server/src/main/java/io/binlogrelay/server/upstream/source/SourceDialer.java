@@ -1,8 +1,8 @@
 package io.binlogrelay.server.upstream.source;
 
 import io.binlogrelay.server.client.SourceConnection;
-import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
@@ -10,21 +10,27 @@ import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
 /** Opens one session's connections, and closes them all at its end. Loop only; its futures complete there. */
 public final class SourceDialer {
     private final SessionId session;
     private final SourceConnector connector;
-    private final Credentials login;
+    private final Supplier<SourceConfig> settings;
     private final SourceProbe probe;
     private final SyncerThreads threads;
     private final List<CompletableFuture<SourceConnection>> open = new ArrayList<>();
 
+    /** @param settings is asked at each login, since a reload may change the password under a session */
     public SourceDialer(
-            SessionId session, SourceConnector connector, Credentials login, SourceProbe probe, SyncerThreads threads) {
+            SessionId session,
+            SourceConnector connector,
+            Supplier<SourceConfig> settings,
+            SourceProbe probe,
+            SyncerThreads threads) {
         this.session = session;
         this.connector = connector;
-        this.login = login;
+        this.settings = settings;
         this.probe = probe;
         this.threads = threads;
     }
@@ -42,20 +48,22 @@ public final class SourceDialer {
         if (!session.isLive()) {
             return CompletableFuture.failedFuture(SyncFailure.fenced());
         }
-        CompletableFuture<SourceConnection> connecting = connector.connect(endpoint, login);
+        SourceConfig config = settings.get();
+        String user = config.login().user();
+        CompletableFuture<SourceConnection> connecting = connector.connect(endpoint, config);
         open.add(connecting);
         return connecting
                 .handleAsync(
                         (connection, failure) -> {
                             if (failure != null) {
-                                throw SyncFailure.ofLogin(endpoint, login.user(), failure);
+                                throw SyncFailure.ofLogin(endpoint, user, failure);
                             }
                             onLogin.run();
                             return connection;
                         },
                         threads.loop())
                 .thenCompose(connection -> probe.run(connection, listFiles)
-                        .thenApply(facts -> new Source(endpoint, login.user(), connection, facts)))
+                        .thenApply(facts -> new Source(endpoint, user, connection, facts)))
                 .whenCompleteAsync(
                         (source, failure) -> {
                             if (failure != null) {

@@ -5,9 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.config.SourceConfig;
-import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SourceEnd;
-import io.binlogrelay.server.status.StandingWarning;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.FileIndex;
@@ -31,8 +29,14 @@ public final class SourceMonitor {
         /** The account may have no connection beside the stream. Called for as long as that lasts. */
         void onShutOut();
 
+        /** A connection beside the stream has been let in. */
+        void onLetIn();
+
         /** The stream is sound, but a new session would do better. */
         void onOutdated(String why);
+
+        /** @param why the relay stays with a read-only source although another candidate is writable; null if it does not */
+        void onPassedOver(@Nullable String why);
     }
 
     private final SourceFacts atStart;
@@ -41,7 +45,7 @@ public final class SourceMonitor {
     private final SourceConfig config;
     private final BinlogStore store;
     private final SyncerThreads threads;
-    private final StandingWarning passedOver;
+
     private final Listener listener;
     private final SettingsReader settings;
     private final PendingProbe pending;
@@ -53,6 +57,7 @@ public final class SourceMonitor {
     private long probedNanos;
     private long answeredNanos;
     private boolean probeFailed;
+    private boolean hurried;
 
     /** @param atStart what the source said on the connection that carries the stream */
     public SourceMonitor(
@@ -63,7 +68,6 @@ public final class SourceMonitor {
             SourceConfig config,
             BinlogStore store,
             SyncerThreads threads,
-            OperatorLog operatorLog,
             Listener listener) {
         this.atStart = atStart;
         this.side = side;
@@ -71,7 +75,7 @@ public final class SourceMonitor {
         this.config = config;
         this.store = store;
         this.threads = threads;
-        this.passedOver = new StandingWarning(operatorLog);
+
         this.listener = listener;
         this.settings = settings;
         this.pending = settings.pending();
@@ -117,14 +121,31 @@ public final class SourceMonitor {
             }
         }
         if (side.isFree(now) && (isDue(now) || probeFailed || (pending.isRequested() && !settings.hasConnection()))) {
-            probedNanos = now;
-            side.run(this::saveAndJudge).whenComplete((done, failure) -> {
-                probeFailed = failure != null;
-                if (failure != null && side.isLive() && !settings.hasConnection() && !side.wasRefusedForLimit()) {
-                    pending.stopWaiting();
-                }
-            });
+            probe();
         }
+    }
+
+    /** Probes now or, since a probe under way may have looked too early, right after that one. */
+    public void hurry() {
+        hurried = true;
+        if (!side.isBusy()) {
+            probe();
+        }
+    }
+
+    private void probe() {
+        hurried = false;
+        noteGrowth(threads.nanoTime());
+        probedNanos = threads.nanoTime();
+        side.run(this::saveAndJudge).whenComplete((done, failure) -> {
+            probeFailed = failure != null;
+            if (failure != null && side.isLive() && !settings.hasConnection() && !side.wasRefusedForLimit()) {
+                pending.stopWaiting();
+            }
+            if (hurried && side.isLive()) {
+                probe();
+            }
+        });
     }
 
     /**
@@ -155,19 +176,24 @@ public final class SourceMonitor {
 
     /** A lone MySQL source without semi-sync is spared new logins for as long as it writes. */
     private boolean isDue(long now) {
+        noteGrowth(now);
+        boolean regularly = config.semiSync() || finder.hasCandidates() || !settings.hasConnection();
+        return regularly
+                ? now - probedNanos > config.probePeriod().toNanos()
+                : isIdle() && now - probedNanos > idleNanos();
+    }
+
+    private void noteGrowth(long now) {
         Position latest = store.view().originEnd();
         if (!latest.equals(storedEnd)) {
             storedEnd = latest;
             grewNanos = now;
         }
-        boolean regularly = config.semiSync() || finder.hasCandidates() || !settings.hasConnection();
-        return regularly
-                ? now - probedNanos > config.maxBackoff().toNanos()
-                : isIdle() && now - probedNanos > idleNanos();
     }
 
     private CompletableFuture<Void> saveAndJudge(Source source) {
         answeredNanos = threads.nanoTime();
+        listener.onLetIn();
         return side.then(settings.save(source.connection(), source.facts()), saved -> judge(source.facts()));
     }
 
@@ -190,16 +216,14 @@ public final class SourceMonitor {
             return side.then(
                     finder.chooseAgain(),
                     choice -> onChoice(choice, now.newest().uuid()));
+        } else {
+            listener.onPassedOver(null);
         }
         return CompletableFuture.completedFuture(null);
     }
 
     private CompletableFuture<Void> onChoice(SourceChoice.Follow choice, UUID demoted) {
-        if (choice.passedOver() == null) {
-            passedOver.clear();
-        } else {
-            passedOver.raise("The relay stays with its read-only source: " + choice.passedOver());
-        }
+        listener.onPassedOver(choice.passedOver());
         Source chosen = choice.source();
         if (!chosen.facts().newest().uuid().equals(demoted)) {
             listener.onOutdated("the source is read-only, and " + chosen.endpoint() + " is writable");

@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What CHANGE REPLICATION SOURCE TO has set. Each part that is not null outranks the config file. */
@@ -39,21 +40,30 @@ public record SourceOverride(
                 newPassword != null ? newPassword : password);
     }
 
-    List<Endpoint> addresses(SourceConfig config) {
-        return address != null ? List.of(address) : config.addresses();
+    /** The settings in force, given the config file's. */
+    public SourceConfig over(SourceConfig config) {
+        return config.with(
+                address != null ? List.of(address) : config.addresses(),
+                new Credentials(
+                        requireNonNullElse(user, config.login().user()),
+                        requireNonNullElse(password, config.login().password())));
     }
 
-    Credentials login(SourceConfig config) {
-        return new Credentials(
-                requireNonNullElse(user, config.login().user()),
-                requireNonNullElse(password, config.login().password()));
+    /** The config keys that this outranks. */
+    public List<String> keys() {
+        return Stream.of(
+                        address == null ? "" : "source.addresses",
+                        user == null ? "" : "source.user",
+                        password == null ? "" : "source.password")
+                .filter(key -> !key.isEmpty())
+                .toList();
     }
 
     /** Keeps the override across restarts, in the data folder. Its methods wait for the disk. */
     public record File(Disk disk, Path dataDir) {
-        public static final String NAME = "source-override";
+        private static final String NAME = "source-override";
 
-        SourceOverride load() throws IOException {
+        public SourceOverride load() throws IOException {
             byte[] content = disk.readAll(path());
             if (content == null) {
                 return NONE;

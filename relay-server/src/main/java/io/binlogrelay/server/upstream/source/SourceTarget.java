@@ -1,6 +1,5 @@
 package io.binlogrelay.server.upstream.source;
 
-import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
@@ -11,27 +10,54 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** The addresses and the login that the next session will use: the config file's, or an admin's. Loop only. */
+/** The settings that the next connection will use: the config file's, under what an admin has set. Loop only, unless a method says otherwise. */
 public final class SourceTarget {
-    private final SourceConfig config;
+
     private final SourceOverride.File file;
     private final SyncerThreads threads;
-    private SourceOverride override;
+    private SourceConfig fromFile;
+    private volatile SourceOverride override;
+    private volatile SourceConfig config;
     private Endpoint endpoint;
     private volatile @Nullable Endpoint accepted;
 
     /** Any thread. Reads the saved override from the disk. */
     public SourceTarget(SourceConfig config, SourceOverride.File file, SyncerThreads threads) throws IOException {
-        this.config = config;
+        this.fromFile = config;
         this.file = file;
         this.threads = threads;
         this.override = file.load();
-        this.endpoint = override.addresses(config).get(0);
-        this.accepted = override.addresses(config).size() == 1 ? endpoint : null;
+        this.config = override.over(config);
+        this.endpoint = this.config.addresses().get(0);
+        this.accepted = this.config.addresses().size() == 1 ? endpoint : null;
     }
 
-    public boolean isOverridden() {
-        return !override.equals(SourceOverride.NONE);
+    /** Any thread. The settings in force. */
+    public SourceConfig config() {
+        return config;
+    }
+
+    public SourceConfig fromFile() {
+        return fromFile;
+    }
+
+    /** Any thread. The config keys that an admin's command outranks. */
+    public List<String> overriddenKeys() {
+        return override.keys();
+    }
+
+    /** What would be in force if the file had these settings. */
+    public SourceConfig overridden(SourceConfig edited) {
+        return override.over(edited);
+    }
+
+    public void reload(SourceConfig edited) {
+        assert threads.inLoop();
+        fromFile = edited;
+        config = override.over(edited);
+        if (!config.addresses().contains(endpoint)) {
+            endpoint = config.addresses().get(0);
+        }
     }
 
     /** The address last used. */
@@ -41,15 +67,11 @@ public final class SourceTarget {
 
     /** The one last used comes first. */
     public List<Endpoint> addresses() {
-        List<Endpoint> addresses = new ArrayList<>(override.addresses(config));
+        List<Endpoint> addresses = new ArrayList<>(config.addresses());
         if (addresses.remove(endpoint)) {
             addresses.add(0, endpoint);
         }
         return addresses;
-    }
-
-    public Credentials login() {
-        return override.login(config);
     }
 
     /**
@@ -91,6 +113,7 @@ public final class SourceTarget {
                 .thenAcceptAsync(
                         changed -> {
                             override = changed;
+                            config = changed.over(fromFile);
                             endpoint = addresses().get(0);
                             then.run();
                         },

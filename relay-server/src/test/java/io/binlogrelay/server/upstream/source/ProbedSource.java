@@ -108,7 +108,9 @@ public final class ProbedSource {
                 Duration.ofMinutes(1),
                 Duration.ofSeconds(1),
                 Duration.ofMinutes(1),
-                Duration.ofMillis(10));
+                Duration.ofMillis(10),
+                Duration.ofMillis(10),
+                null);
     }
 
     /** The binlog of server 1: transactions 1 to 3 in binlog.000001, then 4 and 5 in binlog.000002. */

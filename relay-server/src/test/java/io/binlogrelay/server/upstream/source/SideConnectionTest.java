@@ -47,7 +47,7 @@ class SideConnectionTest {
         SourceDialer dialer = new SourceDialer(
                 session,
                 (endpoint, login) -> CompletableFuture.failedFuture(failure),
-                ProbedSource.config(SourceConfig.OLDEST, false).login(),
+                () -> ProbedSource.config(SourceConfig.OLDEST, false),
                 null,
                 threads);
         List<SyncFailure.Kind> endedBy = new ArrayList<>();

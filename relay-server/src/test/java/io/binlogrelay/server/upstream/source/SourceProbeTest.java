@@ -75,7 +75,7 @@ class SourceProbeTest {
         SourceDialer dialer = new SourceDialer(
                 new SessionFence().admit(1),
                 (endpoint, login) -> CompletableFuture.completedFuture(new ScriptedServer()),
-                config.login(),
+                () -> config,
                 new SourceProbe(
                         new RelayIdentity(9, new UUID(9, 9), address), config, null, threads, InstantSource.system()),
                 threads);

@@ -1,0 +1,62 @@
+package io.binlogrelay.server.cli;
+
+import com.google.gson.JsonParseException;
+import io.binlogrelay.server.config.ConfigException;
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.search.Wording;
+import io.binlogrelay.server.status.ReloadResult;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "reload",
+        description = {
+            "Have a running relay read its config file again, as SIGHUP does, and print the result. No client is dropped.",
+            "Run it as the relay's user or as root. Exits with 2 if the file has a mistake, and with 1 if the relay"
+                    + " refuses it for another reason; the old config then stays in force."
+        })
+final class ReloadCommand implements Callable<Integer> {
+    @Spec
+    private CommandSpec spec = CommandSpec.create();
+
+    @Mixin
+    private ConfigOption config = new ConfigOption();
+
+    @Override
+    public Integer call() throws ConfigException, IOException {
+        RelayContact relay = RelayContact.of(config.file());
+        ReloadResult result = parse(relay.reload(), relay.address());
+        if (result.outcome() != ReloadResult.Outcome.APPLIED) {
+            PrintWriter err = spec.commandLine().getErr();
+            err.println("Reload refused; the old config stays in force.");
+            result.notes().forEach(cause -> err.println(Wording.printable(cause)));
+            return result.outcome() == ReloadResult.Outcome.BAD_FILE ? Exit.BAD_USAGE : Exit.FAULT;
+        }
+        PrintWriter out = spec.commandLine().getOut();
+        out.println("Reloaded " + Wording.printable(result.file()) + " and the files that it names.");
+        if (!result.rows().isEmpty()) {
+            Terminal.table(result.rows()).forEach(out::println);
+        }
+        return Exit.OK;
+    }
+
+    private static ReloadResult parse(String document, Endpoint address) throws IOException {
+        String foreign = "what answers at " + address + " is not a binlog-relay; check http.address";
+        try {
+            ReloadResult result = Json.GSON.fromJson(document, ReloadResult.class);
+            if (result == null || Stream.of(result.outcome(), result.notes()).anyMatch(Objects::isNull)) {
+                throw new IOException(foreign);
+            }
+            return result;
+        } catch (JsonParseException e) {
+            throw new IOException(foreign, e);
+        }
+    }
+}
