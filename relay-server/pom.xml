@@ -153,6 +153,11 @@
       <version>1.0.0</version>
     </dependency>
     <dependency>
+      <groupId>org.conscrypt</groupId>
+      <artifactId>conscrypt-openjdk-uber</artifactId>
+      <version>2.7.0</version>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>
@@ -231,6 +236,14 @@
                     <include>linux/amd64/**</include>
                     <include>linux/aarch64/**</include>
                     <include>darwin/**</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <!-- Native code only for Linux. -->
+                  <artifact>org.conscrypt:conscrypt-openjdk-uber</artifact>
+                  <includes>
+                    <include>org/**</include>
+                    <include>META-INF/native/*-linux-*</include>
                   </includes>
                 </filter>
                 <filter>

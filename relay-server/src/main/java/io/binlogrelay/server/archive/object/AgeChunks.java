@@ -49,13 +49,18 @@ final class AgeChunks {
     byte[] decrypt(long firstChunk, byte[] sealed, int from) throws DamagedObjectException {
         int chunks = (sealed.length - from - 1) / SEALED_BYTES + 1;
         byte[] plain = new byte[sealed.length - from - chunks * TAG_BYTES];
-        Cipher cipher = newCipher();
+        Cipher cipher = ChaCha.newCipher();
+        // The native cipher copies the whole of each array that it is given, so it gets arrays of one chunk.
+        byte[] in = new byte[Math.min(sealed.length - from, SEALED_BYTES)];
+        byte[] out = new byte[Math.min(plain.length, PLAIN_BYTES)];
         for (int i = 0; i < chunks; i++) {
             long chunk = firstChunk + i;
             int at = from + i * SEALED_BYTES;
+            int length = Math.min(SEALED_BYTES, sealed.length - at);
+            System.arraycopy(sealed, at, in, 0, length);
             try {
                 cipher.init(Cipher.DECRYPT_MODE, payloadKey, nonce(chunk, chunk == count - 1));
-                cipher.doFinal(sealed, at, Math.min(SEALED_BYTES, sealed.length - at), plain, i * PLAIN_BYTES);
+                System.arraycopy(out, 0, plain, i * PLAIN_BYTES, cipher.doFinal(in, 0, length, out, 0));
             } catch (AEADBadTagException e) {
                 throw new DamagedObjectException(key, "fails age's check in the chunk at byte " + startOf(chunk));
             } catch (GeneralSecurityException e) {
@@ -63,14 +68,6 @@ final class AgeChunks {
             }
         }
         return plain;
-    }
-
-    static Cipher newCipher() {
-        try {
-            return Cipher.getInstance("ChaCha20-Poly1305");
-        } catch (GeneralSecurityException e) {
-            throw new IllegalStateException("this Java runtime lacks ChaCha20-Poly1305, which age needs", e);
-        }
     }
 
     /** An 11-byte big-endian counter, then the flag. */

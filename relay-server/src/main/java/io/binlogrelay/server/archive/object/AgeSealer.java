@@ -19,7 +19,7 @@ final class AgeSealer<E extends Exception> {
     private final Output<E> out;
     private final ByteBuffer header = ByteBuffer.allocate(1024);
     private final SecretKey payloadKey;
-    private final Cipher cipher = AgeChunks.newCipher();
+    private final Cipher cipher = ChaCha.newCipher();
     private final ByteBuffer plain = ByteBuffer.allocate(AgeChunks.PLAIN_BYTES);
     private final byte[] sealed = new byte[AgeChunks.SEALED_BYTES];
     private long chunk;
