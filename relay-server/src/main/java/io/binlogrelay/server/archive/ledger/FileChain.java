@@ -99,7 +99,7 @@ public final class FileChain {
         for (long number = first.number(); number <= lastNumber; ) {
             LedgerEntry entry = ledger.find(generation.number(), name);
             long runSize = name.equals(run.lastFile()) ? run.lastSize() : 0;
-            entry = entry != null && runSize > 0 && entry.size() != runSize ? null : entry;
+            entry = entry != null && fits(entry, run) ? entry : null;
             gap = entry == null ? gap + 1 : 0;
             if (gap > MAX_GAP_FILES) {
                 return false;
@@ -123,6 +123,16 @@ public final class FileChain {
             }
         }
         return true;
+    }
+
+    /**
+     * An entry may be of the file's beginning only: a restore has noted how far another history had it, the file has grown since, and
+     * the disk has failed to take the entry that replaces this one.
+     */
+    private static boolean fits(LedgerEntry entry, FileRun run) {
+        return entry.file().equals(run.lastFile())
+                ? run.lastSize() == 0 || entry.size() == run.lastSize()
+                : entry.nextFile() != null;
     }
 
     /** A link gives the size of a gap before it. That of a relay which began at the file says nothing, and is completed. */

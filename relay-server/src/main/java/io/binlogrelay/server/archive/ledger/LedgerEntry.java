@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * What is in memory of one closed file. The rest of its record stays on disk.
  *
  * @param size 0 if it is not known
- * @param nextFile the generation's next file; null if it has none, or if that is not known
+ * @param nextFile the generation's next file; null if the generation ended in this one, which may have gone on beyond {@code size}
  * @param times null for a gap, which has no record
  */
 public record LedgerEntry(
@@ -40,7 +40,7 @@ public record LedgerEntry(
                 record.file(),
                 record.size(),
                 record.link(),
-                record.nextFile(),
+                record.nextFile() != null ? record.nextFile() : record.rotatesTo(),
                 new CommitTimes(record.earliestCommitMicros(), record.latestCommitMicros()));
     }
 
