@@ -11,6 +11,7 @@ import io.binlogrelay.storage.segment.Catalog;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentLink;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -140,6 +141,24 @@ public final class ArchiveMoves {
                 deleteAside(file);
             }
         }
+    }
+
+    /** Gives a missing file the link that an object with its bytes states. */
+    public void link(Segment file, SegmentLink link) {
+        synchronized (removalLock) {
+            catalog.linkFound(file, link);
+        }
+    }
+
+    /** As {@link Repair#install}, for a missing file of known size. It may be the first that can be read, behind a lost one. */
+    public boolean install(Repair copy) throws IOException {
+        if (!copy.install(null)) {
+            return false;
+        }
+        synchronized (removalLock) {
+            readEnds();
+        }
+        return true;
     }
 
     /** Hold the removal lock. */

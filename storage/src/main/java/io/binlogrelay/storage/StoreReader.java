@@ -170,6 +170,14 @@ final class StoreReader implements SegmentReader {
     }
 
     @Override
+    public void expectReadOfHead(Segment segment) {
+        Archive held = segment.place() == Place.ARCHIVE ? holding(segment) : null;
+        if (held != null) {
+            held.prefetchHead(segment);
+        }
+    }
+
+    @Override
     public boolean isInArchive(Segment segment) {
         return holding(segment) != null;
     }

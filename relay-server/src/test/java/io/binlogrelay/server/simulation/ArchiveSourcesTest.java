@@ -8,6 +8,8 @@ import io.binlogrelay.storage.segment.Segment;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -97,6 +99,41 @@ class ArchiveSourcesTest {
 
             assertThat(relay.view.archivedSegments()).hasSize(3);
             script.assertServesAll(relay);
+        }
+    }
+
+    @Test
+    void twoRelaysShareANewSourcesFolderEvenIfItsFirstPartLandsBetweenTwoListings() {
+        try (ScriptedSite script = new ScriptedSite(true, true, Scenario.Renumbering.NEVER)) {
+            ModelCluster cluster = script.site.cluster;
+            script.closeFiles(1);
+            RelayMachine ahead = script.writer(KEEP_NONE, null);
+            RelayMachine behind = script.writer(KEEP_NONE, null);
+            script.site.bucket.goDown(Duration.ofMinutes(5).toNanos(), behind);
+            cluster.failOverToLast();
+            script.site.await(() -> behind.view.generations().size() == 2 ? null : "it has not failed over");
+            behind.retire();
+            cluster.commit();
+            cluster.catchUp();
+            script.awaitLevel(ahead);
+            String folder = ahead.view.active().generation().manifest().uuid() + "-0000/";
+            ahead.retire();
+            Map<String, byte[]> landing = script.keys("parts/" + folder).stream()
+                    .collect(Collectors.toMap(key -> key, script.objects::bytes));
+            landing.keySet().forEach(script.objects::remove);
+            script.objects.hook(request -> {
+                if (request.key().startsWith("records/" + folder)) {
+                    landing.forEach(script.objects::replace);
+                }
+            });
+
+            script.site.bucket.heal();
+            behind.restartAfter(() -> {});
+            script.site.scheduler.add(behind);
+            script.awaitLevel(behind);
+
+            assertThat(landing).isNotEmpty();
+            assertThat(script.keys("parts/")).noneMatch(key -> key.contains("-0001/"));
         }
     }
 

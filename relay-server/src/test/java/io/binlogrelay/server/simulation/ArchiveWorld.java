@@ -22,6 +22,8 @@ final class ArchiveWorld implements SeededRun {
     private static final Duration THIRD = Duration.ofSeconds(10);
     private static final Duration OVER_AN_HOUR = Duration.ofMinutes(61);
 
+    private static final String NO_SOUND_START = "can be read from its start";
+
     private final Scheduler scheduler;
     private final Scenario scenario;
     private final ArchiveSite site;
@@ -78,6 +80,8 @@ final class ArchiveWorld implements SeededRun {
     @Override
     public boolean excuses(RelayMachine relay, String error) {
         return (error.contains("cannot be fetched again") && relay.archive.explains(error))
+                || (error.contains(NO_SOUND_START)
+                        && !site.bucket.check.harmedObjects().isEmpty())
                 || (relay.archive.role == ArchiveSide.Role.FOLLOWS
                         && site.bucket.check.hasFloors()
                         && error.contains("have expired. Empty data_dir"));
@@ -189,8 +193,14 @@ final class ArchiveWorld implements SeededRun {
                 .orElse(null));
     }
 
-    /** Does what the status of a relay without a source advises, if there is good cause for it. */
+    /** Does what the archive's status advises, if there is good cause for it. */
     private void lookAfter(RelayMachine relay) {
+        if (relay.process != null && relay.process.core.archiveStatus().reason().contains(NO_SOUND_START)) {
+            scheduler.count("objects restored for a start", relay);
+            site.bucket.restoreHarmed();
+            relay.restartAfter(() -> {});
+            return;
+        }
         if (relay.process == null || relay.view == null || relay.archive.role != ArchiveSide.Role.FOLLOWS) {
             return;
         }

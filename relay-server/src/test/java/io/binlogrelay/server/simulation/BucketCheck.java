@@ -122,6 +122,11 @@ final class BucketCheck {
         harmedKeys.add(key);
     }
 
+    /** As they were written; without those that a relay has deleted since. */
+    Map<String, byte[]> harmedObjects() {
+        return copies.keys().stream().filter(harmedKeys::contains).collect(Collectors.toMap(key -> key, copies::bytes));
+    }
+
     /** Whether a fault has hit any object of the file, deleted since or not. */
     boolean isHarmed(ModelFile file) {
         return sourceFiles.entrySet().stream()

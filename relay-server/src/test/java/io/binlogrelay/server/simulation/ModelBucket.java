@@ -110,6 +110,11 @@ final class ModelBucket {
         }
     }
 
+    /** As an admin would, from a copy of the bucket. */
+    void restoreHarmed() {
+        check.harmedObjects().forEach(objects::replace);
+    }
+
     void heal() {
         slow = false;
         down.end();

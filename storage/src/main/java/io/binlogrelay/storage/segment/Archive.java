@@ -36,4 +36,7 @@ public interface Archive {
 
     /** Whether a file that is fetched again now would soon be archived, and so leave the disk again. Never waits. */
     boolean takesRefetchedFile();
+
+    /** See {@link SegmentReader#expectReadOfHead}. */
+    default void prefetchHead(Segment segment) {}
 }

@@ -92,6 +92,9 @@ public interface SegmentReader {
         return false;
     }
 
+    /** Lets the file's first block come from the archive while the caller looks for its start. Never waits. */
+    default void expectReadOfHead(Segment segment) {}
+
     /** As {@link #facts}. */
     default CommitTimes commitTimes(Segment segment) throws IOException {
         return CommitTimes.of(wholeIndex(segment));

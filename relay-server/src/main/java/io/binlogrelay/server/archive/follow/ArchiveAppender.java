@@ -14,7 +14,6 @@ import io.binlogrelay.server.archive.format.RunningHash;
 import io.binlogrelay.server.archive.object.ObjectReader;
 import io.binlogrelay.server.archive.object.Trailer;
 import io.binlogrelay.server.archive.work.ArchiveContext;
-import io.binlogrelay.server.archive.work.Rejections;
 import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.segment.Segment;
@@ -89,34 +88,28 @@ final class ArchiveAppender {
     /** Returns whether another turn may get further. */
     private boolean appendNext(FileSources sources, long from, long limit, @Nullable Beginning beginning)
             throws IOException {
-        Rejections rejections = context.rejections();
-        FileKey whole = sources.records().stream()
-                .filter(key -> key.end() > from && !rejections.isRejected(key.key()))
+        FileSources sound = sources.without(context.rejections()::isRejected);
+        FileKey whole = sound.records().stream()
+                .filter(key -> key.end() > from)
                 .min(Comparator.comparing((FileKey key) -> key.end() != limit).thenComparingLong(key -> -key.end()))
                 .orElse(null);
         if (whole != null) {
             try {
-                return append(contents.open(contents.record(whole)), from, limit, beginning);
+                return append(contents.open(contents.record(whole)), limit, beginning);
             } catch (DamagedObjectException e) {
                 return passOver(whole, e);
             }
         }
-        List<FileKey> chain =
-                PartChain.from(
-                                from,
-                                sources.parts().stream()
-                                        .filter(key -> !rejections.isRejected(key.key()))
-                                        .toList())
-                        .stream()
-                        .filter(part -> part.start() < limit)
-                        .limit(beginning == null ? Integer.MAX_VALUE : 1)
-                        .toList();
+        List<FileKey> chain = PartChain.from(from, sound.parts()).stream()
+                .filter(part -> part.start() < limit)
+                .limit(beginning == null ? Integer.MAX_VALUE : 1)
+                .toList();
         AtomicBoolean again = new AtomicBoolean();
         InParallel.forEach(chain, context.fetchers(), contents::open, (part, opened) -> {
             long at = beginning == null ? context.store().view().active().size() : 0;
             try {
                 // One that has failed is read once more.
-                again.set(at < limit && append(opened != null ? opened : contents.open(part), at, limit, beginning));
+                again.set(at < limit && append(opened != null ? opened : contents.open(part), limit, beginning));
                 return again.get();
             } catch (DamagedObjectException e) {
                 again.set(passOver(part, e));
@@ -132,8 +125,7 @@ final class ArchiveAppender {
         return true;
     }
 
-    private boolean append(ObjectReader object, long from, long limit, @Nullable Beginning beginning)
-            throws IOException {
+    private boolean append(ObjectReader object, long limit, @Nullable Beginning beginning) throws IOException {
         StoreWriter writer = context.store().writer();
         RunningHash running = settled();
         hash = null;
@@ -142,12 +134,10 @@ final class ArchiveAppender {
             hash = running;
             return false;
         }
-        RunningHash going = beginning != null ? new RunningHash(context.store().reader()) : running;
+        RunningHash going = beginning != null ? new RunningHash() : running;
         String key = object.object().key();
         try {
-            feed(object, from, limit, going, writer);
-            if (going.end() == object.trailer().end()
-                    && !going.value().equals(object.trailer().endHash())) {
+            if (!going.feed(object, limit, ObjectReader.NO_THREADS, this::store)) {
                 throw new DamagedObjectException(key, "does not continue the bytes before it");
             }
             writer.endFile();
@@ -168,17 +158,11 @@ final class ArchiveAppender {
         return true;
     }
 
-    private void feed(ObjectReader object, long from, long limit, RunningHash going, StoreWriter writer)
-            throws IOException {
-        object.stream(from, (bytes, at, length) -> {
-            if (stopped.getAsBoolean()) {
-                throw new BucketException("the relay is stopping", null);
-            }
-            int wanted = (int) Math.min(length, limit - going.end());
-            int magic = (int) Math.min(wanted, Math.max(0, Position.FIRST_OFFSET - going.end()));
-            going.add(bytes, at, wanted);
-            writer.append(ByteBuffer.wrap(bytes, at + magic, wanted - magic));
-        });
+    private void store(ByteBuffer events) throws IOException {
+        if (stopped.getAsBoolean()) {
+            throw new BucketException("the relay is stopping", null);
+        }
+        context.store().writer().append(events);
     }
 
     private RunningHash settled() throws IOException {
@@ -186,10 +170,14 @@ final class ArchiveAppender {
             return hash;
         }
         context.store().writer().settle();
-        RunningHash whole = new RunningHash(context.store().reader());
+        RunningHash whole = new RunningHash();
         StoreView view = context.store().view();
         if (!view.isEmpty()) {
-            whole.upTo(view.active(), requireNonNull(view.active().activeIndex()), view.size(view.active()));
+            whole.upTo(
+                    context.store().reader(),
+                    view.active(),
+                    requireNonNull(view.active().activeIndex()),
+                    view.size(view.active()));
         }
         return whole;
     }

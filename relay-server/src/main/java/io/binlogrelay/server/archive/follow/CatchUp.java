@@ -220,13 +220,20 @@ final class CatchUp {
         boolean more = Stream.concat(records.stream(), parts.stream())
                 .anyMatch(
                         key -> active.isBefore(key.file()) || (key.file().equals(active) && key.end() > end.offset()));
+        if (obstacle == null && leader != null && leader.beginsBeyondStore(lineage)) {
+            throw expired(end);
+        }
         if (obstacle != null || !more || leaves) {
             return;
         }
         if (contents.floors().hasExpired(lineage.origin(), active)) {
-            throw new MismatchException("the archive's files after " + end + " have expired. Empty data_dir");
+            throw expired(end);
         }
         obstacle = "the archive has later bytes, but %s. If no relay fills that in, empty data_dir to go on beyond it"
                 .formatted(appender.damage() != null ? appender.damage() : "lacks those after " + end);
+    }
+
+    private static MismatchException expired(Position end) {
+        return new MismatchException("the archive's files after " + end + " have expired. Empty data_dir");
     }
 }

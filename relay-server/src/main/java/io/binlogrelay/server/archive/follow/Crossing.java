@@ -165,9 +165,7 @@ final class Crossing {
         List<ArchivedGeneration> unbroken = history.generations().stream()
                 .filter(each -> each.breaks() <= lineage.breaks())
                 .toList();
-        ArchiveTip tip = ArchiveTip.of(
-                context.contents(),
-                new ArchivedHistory(history.serverId(), history.revision(), history.written(), null, null, unbroken));
+        ArchiveTip tip = ArchiveTip.of(context.contents(), history.withGenerations(unbroken));
         if (tip == null || tip.inGeneration().number() < next.number()) {
             return false;
         }

@@ -3,7 +3,6 @@ package io.binlogrelay.server.archive.follow;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.archive.format.ArchiveTip;
 import io.binlogrelay.server.archive.format.ArchivedGeneration;
-import io.binlogrelay.server.archive.format.ArchivedHistory;
 import io.binlogrelay.server.archive.format.FileRun;
 import io.binlogrelay.server.archive.format.KeyName;
 import io.binlogrelay.server.archive.format.MismatchException;
@@ -87,7 +86,7 @@ record HistoryChoice(ArchiveTip start, ArchiveTip end) {
         }
         boolean endsThere = at == other.generation() && theirRuns.get(run).equals(other.run());
         return new ArchiveTip(
-                new ArchivedHistory(own.history().serverId(), 0, 0, null, null, generations),
+                own.history().withGenerations(generations),
                 own.generation() + other.generation() - at,
                 endsThere ? meeting : other.run(),
                 other.trailer());

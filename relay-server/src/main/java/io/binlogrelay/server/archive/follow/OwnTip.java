@@ -84,12 +84,6 @@ final class OwnTip {
         runs.add(new FileRun(first, requireNonNull(FileName.parse(first)).withNumber(last.number()), 0));
         List<ArchivedGeneration> generations = new ArrayList<>(history.generations());
         generations.set(generations.size() - 1, history.newest().withRuns(runs));
-        return new ArchivedHistory(
-                history.serverId(),
-                history.revision(),
-                history.written(),
-                history.maxAge(),
-                history.neededSince(),
-                generations);
+        return history.withGenerations(generations);
     }
 }

@@ -91,7 +91,7 @@ final class Restore {
                         records -> ledger.files().putAll(generation.number(), records));
             }
         }
-        chosen = new ArchivedHistory(choice.end().history().serverId(), 0, 0, null, null, history.generations());
+        chosen = ArchivedHistory.listing(choice.end().history().serverId(), history.generations());
         ledger.save(chosen);
         Start start = new Start(
                 tip.generation(),
@@ -111,7 +111,7 @@ final class Restore {
             }
             if (earlier == null) {
                 throw new MismatchException(
-                        "no file of the history of server_id %d can be read from its start. Restore the objects, or set archive.history to another"
+                        "no file of the history of server_id %d can be read from its start. Restore the objects and restart, or set archive.history to another. To begin from the source instead, give this relay another archive.url"
                                 .formatted(history.serverId()));
             }
             start = earlier;

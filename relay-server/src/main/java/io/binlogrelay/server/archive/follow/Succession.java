@@ -47,6 +47,11 @@ record Succession(ArchivedHistory history, int at, @Nullable ArchivedGeneration 
         return at < 0 ? null : history.generations().get(at);
     }
 
+    /** Whether all that is left of the history comes after transactions which the store lacks. */
+    boolean beginsBeyondStore(Lineage own) {
+        return at < 0 && next == null && history.newest().breaks() == own.breaks();
+    }
+
     /** The run that has the file; null if the history ends before it, or begins after it. */
     @Nullable
     FileRun runOf(String file) {

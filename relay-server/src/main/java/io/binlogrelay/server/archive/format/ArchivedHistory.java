@@ -26,6 +26,15 @@ public record ArchivedHistory(
         return generations.get(generations.size() - 1);
     }
 
+    /** One that only lists files. It is not for the bucket, since it says nothing of what to keep. */
+    public static ArchivedHistory listing(long serverId, List<ArchivedGeneration> generations) {
+        return new ArchivedHistory(serverId, 0, 0, null, null, generations);
+    }
+
+    public ArchivedHistory withGenerations(List<ArchivedGeneration> others) {
+        return new ArchivedHistory(serverId, revision, written, maxAge, neededSince, others);
+    }
+
     /** This history without the files that have expired. */
     public ArchivedHistory above(Floors floors) {
         List<ArchivedGeneration> kept = new ArrayList<>();
@@ -48,6 +57,6 @@ public record ArchivedHistory(
                 kept.add(generation.withRuns(runs));
             }
         }
-        return kept.isEmpty() ? this : new ArchivedHistory(serverId, revision, written, maxAge, neededSince, kept);
+        return kept.isEmpty() ? this : withGenerations(kept);
     }
 }

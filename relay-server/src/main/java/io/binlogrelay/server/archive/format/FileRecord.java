@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.archive.object.StoredObject;
+import io.binlogrelay.server.archive.object.Trailer;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.CommitTimes;
 import io.binlogrelay.storage.segment.FileFacts;
@@ -78,6 +79,32 @@ public record FileRecord(
                 CommitTimes.of(index).latestMicros(),
                 facts.lastCommit().toEpochMilli(),
                 writer);
+    }
+
+    /**
+     * The trailer of an object that holds the file from {@code start} to the index's end.
+     *
+     * @param kept the index to put into it; null for a part
+     */
+    public static Trailer trailerOf(
+            String origin,
+            Segment file,
+            FileIndex index,
+            long start,
+            String startHash,
+            String endHash,
+            @Nullable FileIndex kept) {
+        return new Trailer(
+                origin,
+                file.name(),
+                linkOf(file, index),
+                start,
+                index.end(),
+                startHash,
+                endHash,
+                RunningHash.ofHead(index),
+                index.logged(),
+                kept);
     }
 
     /** The file's link, or what can be said without it. */

@@ -1,13 +1,12 @@
 package io.binlogrelay.server.archive.format;
 
-import static java.util.Objects.requireNonNullElse;
-
+import io.binlogrelay.server.archive.object.Beside;
+import io.binlogrelay.server.archive.object.ObjectReader;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.Executor;
-import java.util.concurrent.FutureTask;
 
 /** Finds the record of each file of a run, from pages where there are any. Thread-safe; it waits for the bucket. */
 public final class RecordSearch {
@@ -55,22 +54,20 @@ public final class RecordSearch {
         }
         // Pages mostly take processor time and single records mostly wait, so the two are read side by side.
         long unpaged = reached;
-        FutureTask<Listed> afterPages = new FutureTask<>(
+        Beside<Listed> afterPages = new Beside<>(
+                pages.isEmpty() ? ObjectReader.NO_THREADS : threads,
                 () -> unpaged <= last ? listSome(wanted, unpaged, last) : new Listed(List.of(), unpaged));
-        if (!pages.isEmpty()) {
-            threads.execute(afterPages);
-        }
         try {
             Unfound unfound = readPages(wanted, pages, found);
             unfound.upTo(Math.min(last, unpaged - 1));
             for (long[] range : unfound.ranges) {
                 list(wanted, range[0], range[1], found);
             }
-            Listed listed = requireNonNullElse(InParallel.resultOf(afterPages), new Listed(List.of(), unpaged));
+            Listed listed = afterPages.result();
             found.take(listed.records());
             list(wanted, listed.completeBelow(), last, found);
         } finally {
-            afterPages.cancel(false);
+            afterPages.cancel();
         }
     }
 

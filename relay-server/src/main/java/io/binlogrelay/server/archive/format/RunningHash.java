@@ -1,5 +1,6 @@
 package io.binlogrelay.server.archive.format;
 
+import io.binlogrelay.server.archive.object.ObjectReader;
 import io.binlogrelay.server.threads.GivingWay;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
@@ -12,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
+import java.util.concurrent.Executor;
 
 /** The SHA-256 of a stored file from its magic number up to an offset. It goes on from where it was. For one thread. */
 public final class RunningHash {
@@ -20,18 +22,18 @@ public final class RunningHash {
         void take(byte[] bytes, int from, int length) throws IOException;
     }
 
+    /** Gets a piece of the file's events, and must not keep it. */
+    public interface Events {
+        void take(ByteBuffer bytes) throws IOException;
+    }
+
     private static final byte[] MAGIC = FileScan.withMagic(new byte[0], 0);
 
-    private final SegmentReader reader;
     private final GivingWay givingWay = new GivingWay(System::nanoTime);
     private MessageDigest digest = newDigest();
     private long end;
 
-    public RunningHash(SegmentReader reader) {
-        this.reader = reader;
-    }
-
-    public static MessageDigest newDigest() {
+    private static MessageDigest newDigest() {
         try {
             return MessageDigest.getInstance("SHA-256");
         } catch (NoSuchAlgorithmException e) {
@@ -51,12 +53,13 @@ public final class RunningHash {
     }
 
     /** The hash of the file's bytes before the offset, which the index must cover. */
-    public String upTo(Segment file, FileIndex index, long offset) throws IOException {
-        return upTo(file, index, offset, (bytes, from, length) -> {});
+    public String upTo(SegmentReader reader, Segment file, FileIndex index, long offset) throws IOException {
+        return upTo(reader, file, index, offset, (bytes, from, length) -> {});
     }
 
     /** As the other, and hands on the bytes from {@link #end}: the magic number by itself, and then a block at a time. */
-    public String upTo(Segment file, FileIndex index, long offset, Bytes onward) throws IOException {
+    public String upTo(SegmentReader reader, Segment file, FileIndex index, long offset, Bytes onward)
+            throws IOException {
         if (offset < end) {
             digest = newDigest();
             end = 0;
@@ -91,23 +94,33 @@ public final class RunningHash {
         return value();
     }
 
-    /** For bytes that are about to be stored at {@link #end}. */
-    public void add(byte[] bytes, int from, int length) {
+    /**
+     * Takes in the object's bytes from {@link #end} up to the limit, and hands on those after the magic number. Waits for the bucket.
+     *
+     * @param ahead fetches the next bytes meanwhile
+     * @return false if the object has been read to its end, and states another hash there
+     */
+    public boolean feed(ObjectReader object, long limit, Executor ahead, Events onward) throws IOException {
+        object.stream(end, ahead, (bytes, from, length) -> {
+            int wanted = (int) Math.min(length, limit - end);
+            int magic = (int) Math.min(wanted, Math.max(0, MAGIC.length - end));
+            add(bytes, from, wanted);
+            onward.take(ByteBuffer.wrap(bytes, from + magic, wanted - magic));
+        });
+        return end != object.trailer().end() || value().equals(object.trailer().endHash());
+    }
+
+    private void add(byte[] bytes, int from, int length) {
         digest.update(bytes, from, length);
         end += length;
     }
 
     public String value() {
-        return valueOf(digest);
-    }
-
-    /** Leaves the digest as it is. */
-    static String valueOf(MessageDigest digest) {
         return HexFormat.of().formatHex(copyOf(digest).digest());
     }
 
     public RunningHash copy() {
-        RunningHash copy = new RunningHash(reader);
+        RunningHash copy = new RunningHash();
         copy.digest = copyOf(digest);
         copy.end = end;
         return copy;

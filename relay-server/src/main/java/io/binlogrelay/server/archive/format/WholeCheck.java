@@ -1,6 +1,5 @@
 package io.binlogrelay.server.archive.format;
 
-import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.binlog.TransactionHead;
 import io.binlogrelay.server.archive.bucket.DamagedObjectException;
 import io.binlogrelay.server.archive.object.ObjectReader;
@@ -10,20 +9,17 @@ import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScanner;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.security.MessageDigest;
-import java.util.concurrent.Executor;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a file's objects to their ends, and checks the bytes as the store would check the file. For one thread. */
 public final class WholeCheck implements FileScanner.BlockSink {
-    private final MessageDigest digest = RunningHash.newDigest();
+    private final RunningHash hash = new RunningHash();
     private final GivingWay givingWay = new GivingWay(System::nanoTime);
     private final FileScanner.BlockSink watcher;
     private final FileScanner scanner;
     private long earliestMicros = Long.MAX_VALUE;
-    private long offset;
+
     private boolean spoilt;
 
     /** @param watcher is told of each transaction */
@@ -39,36 +35,25 @@ public final class WholeCheck implements FileScanner.BlockSink {
      * @return {@link #earliestMicros}
      */
     public static long of(ObjectReader object, LongConsumer progress) throws IOException {
-        return of(object, ObjectReader.NO_THREADS, progress);
-    }
-
-    /** @param ahead fetches the next bytes while these are checked */
-    public static long of(ObjectReader object, Executor ahead, LongConsumer progress) throws IOException {
         WholeCheck check = new WholeCheck(object.trailer().file(), FileScanner.BlockSink.DISCARD);
-        check.add(object, ahead, progress);
+        check.add(object, progress);
         return check.earliestMicros;
     }
 
     /** Goes on from {@link #end}, which the object must include. Waits for the bucket. */
     public void add(ObjectReader object, LongConsumer progress) throws IOException {
-        add(object, ObjectReader.NO_THREADS, progress);
-    }
-
-    private void add(ObjectReader object, Executor ahead, LongConsumer progress) throws IOException {
+        boolean matches;
         try {
-            object.stream(offset, ahead, (bytes, from, length) -> {
+            matches = hash.feed(object, Long.MAX_VALUE, ObjectReader.NO_THREADS, events -> {
                 givingWay.giveWay();
-                digest.update(bytes, from, length);
-                int magic = (int) Math.min(length, Math.max(0, Position.FIRST_OFFSET - offset));
-                scanner.feed(ByteBuffer.wrap(bytes, from + magic, length - magic));
-                offset += length;
-                progress.accept(length);
+                progress.accept(events.remaining());
+                scanner.feed(events);
             });
         } catch (BinlogFault e) {
             spoilt = true;
             throw new DamagedObjectException(object.object().key(), "is no sound binlog: " + e.getMessage());
         }
-        if (!RunningHash.valueOf(digest).equals(object.trailer().endHash())) {
+        if (!matches) {
             spoilt = true;
             throw new DamagedObjectException(object.object().key(), "does not match its SHA-256");
         }
@@ -76,7 +61,7 @@ public final class WholeCheck implements FileScanner.BlockSink {
 
     /** How far the file has been read. */
     public long end() {
-        return offset;
+        return hash.end();
     }
 
     /** Whether wrong bytes have been taken in. After any other failure, another object may go on from {@link #end}. */

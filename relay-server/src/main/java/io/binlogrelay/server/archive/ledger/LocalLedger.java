@@ -215,7 +215,7 @@ public final class LocalLedger implements Closeable {
 
     /** Saves the store's history, if that has changed, and makes the ledger durable. */
     public synchronized void save() throws IOException {
-        save(new ArchivedHistory(followed, 0, 0, null, null, generations(store.view())));
+        save(ArchivedHistory.listing(followed, generations(store.view())));
     }
 
     public synchronized void save(ArchivedHistory history) throws IOException {
@@ -293,7 +293,7 @@ public final class LocalLedger implements Closeable {
         List<ArchivedGeneration> generations = new ArrayList<>(history.generations());
         generations.set(generations.size() - 1, newest.withRuns(runs));
         generations.add(describe(view, oldest.generation()));
-        return new ArchivedHistory(history.serverId(), 0, 0, null, null, generations);
+        return history.withGenerations(generations);
     }
 
     private ArchivedGeneration describe(StoreView view, Generation generation) {

@@ -1,7 +1,7 @@
 package io.binlogrelay.server.archive.object;
 
 import io.binlogrelay.server.archive.bucket.BucketException;
-import io.binlogrelay.server.archive.bucket.DamagedObjectException;
+import java.io.IOException;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
@@ -12,10 +12,10 @@ import java.util.concurrent.RejectedExecutionException;
  * A request that another thread makes while its caller goes on working. If none has begun it when the caller needs it, the
  * caller makes it, and so never waits for a queue.
  */
-final class Beside<V> {
+public final class Beside<V> {
     private final FutureTask<V> task;
 
-    Beside(Executor threads, Callable<V> request) {
+    public Beside(Executor threads, Callable<V> request) {
         task = new FutureTask<>(request);
         try {
             threads.execute(task);
@@ -24,7 +24,12 @@ final class Beside<V> {
         }
     }
 
-    V result() throws BucketException, DamagedObjectException {
+    /** The request is not made unless it has begun. */
+    public void cancel() {
+        task.cancel(false);
+    }
+
+    public V result() throws IOException {
         task.run();
         try {
             return task.get();
@@ -32,11 +37,8 @@ final class Beside<V> {
             Thread.currentThread().interrupt();
             throw new BucketException("the wait for the bucket was interrupted", e);
         } catch (ExecutionException e) {
-            if (e.getCause() instanceof BucketException failure) {
+            if (e.getCause() instanceof IOException failure) {
                 throw failure;
-            }
-            if (e.getCause() instanceof DamagedObjectException damage) {
-                throw damage;
             }
             throw new IllegalStateException(e.getCause());
         }

@@ -18,6 +18,10 @@ record ObjectKind(boolean compressed, boolean encrypted) {
         return kind;
     }
 
+    static boolean isTrailer(String key) {
+        return key.endsWith(TRAILER) || key.endsWith(TRAILER + AGE);
+    }
+
     static boolean isEncrypted(String key) {
         return key.endsWith(AGE);
     }

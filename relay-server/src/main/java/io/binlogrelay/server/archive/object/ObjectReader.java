@@ -61,6 +61,11 @@ public final class ObjectReader {
         this.frames = decoded.frames();
     }
 
+    /** False for the sibling that holds an uncompressed object's trailer. */
+    public static boolean canOpen(String key) {
+        return !ObjectKind.isTrailer(key);
+    }
+
     public static ObjectReader open(Bucket bucket, AgeKeys keys, StoredObject object) throws IOException {
         ObjectKind kind = ObjectKind.of(object.key());
         if (object.sizeBytes() <= 0) {

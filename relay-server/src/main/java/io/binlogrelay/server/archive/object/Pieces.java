@@ -2,7 +2,7 @@ package io.binlogrelay.server.archive.object;
 
 import io.binlogrelay.server.archive.bucket.Bucket;
 import io.binlogrelay.server.archive.bucket.BucketException;
-import io.binlogrelay.server.archive.bucket.DamagedObjectException;
+import java.io.IOException;
 import java.util.Arrays;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
@@ -22,7 +22,7 @@ final class Pieces {
     private int length;
     private int sent;
     private Bucket.@Nullable Upload upload;
-    private @Nullable Executor sender;
+    private Executor sender = ObjectReader.NO_THREADS;
 
     /** Gives back the piece once that has been sent. */
     private @Nullable Beside<byte[]> underWay;
@@ -89,7 +89,7 @@ final class Pieces {
         byte[] free = awaitUnderWay();
         Bucket.Upload to = countPiece();
         byte[] full = piece;
-        if (sender == null) {
+        if (sender.equals(ObjectReader.NO_THREADS)) {
             to.add(full, PIECE_BYTES);
         } else {
             underWay = new Beside<>(sender, () -> {
@@ -107,7 +107,9 @@ final class Pieces {
         underWay = null;
         try {
             return awaited == null ? null : awaited.result();
-        } catch (DamagedObjectException e) {
+        } catch (BucketException e) {
+            throw e;
+        } catch (IOException e) {
             throw new IllegalStateException("an upload reads no object", e);
         }
     }

@@ -133,6 +133,14 @@ public final class ArchiveReader implements Archive {
     }
 
     @Override
+    public void prefetchHead(Segment segment) {
+        OpenObjects.Opened open = objects.inMemory(segment);
+        if (open != null) {
+            windows.prefetchHead(open.object());
+        }
+    }
+
+    @Override
     public boolean mayHaveEarlierFiles() {
         return surroundings.mayHaveEarlierFiles();
     }

@@ -151,7 +151,7 @@ public final class Archiver implements Offload {
                 && trouble() == null
                 && files.pendingCount() <= MAX_PENDING_TO_REFETCH
                 && gaps.hasLookedAtAll(view)
-                && !hasFileToUploadAside(view);
+                && toUploadAside(view).findAny().isEmpty();
     }
 
     /** Gaps and lost files are not counted: they are shown by themselves. */
@@ -163,7 +163,7 @@ public final class Archiver implements Offload {
             end = file.place() == Place.ARCHIVE ? new Position(file.servedName(), file.size()) : null;
         }
         Segment firstLacking = null;
-        long lagBytes = 0;
+        long lagBytes = writes ? toUploadAside(view).mapToLong(Segment::size).sum() : 0;
         for (Segment file : view.localSegments()) {
             long size = view.size(file);
             Segment.Damage damage = file.damage();
@@ -174,7 +174,7 @@ public final class Archiver implements Offload {
             lagBytes += size - shipped;
         }
         if (firstLacking == null) {
-            return new Progress(end, 0, Duration.ZERO);
+            return new Progress(end, lagBytes, Duration.ZERO);
         }
         held.forgetBefore(firstLacking, parts.shippedEnd(firstLacking));
         return new Progress(end, lagBytes, held.since(firstLacking, parts.shippedEnd(firstLacking)));
@@ -261,8 +261,8 @@ public final class Archiver implements Offload {
         return context.ledger().files().hasRecord(file) || expiry.hasExpired(file);
     }
 
-    private static boolean hasFileToUploadAside(StoreView view) {
-        return view.aside().stream().anyMatch(file -> file.damage() == null);
+    private static Stream<Segment> toUploadAside(StoreView view) {
+        return view.aside().stream().filter(file -> file.damage() == null);
     }
 
     private void noteHeld() {

@@ -185,7 +185,7 @@ final class FileShipper {
             return link != null && link.begun().getEpochSecond() == theirs.begun() ? theirs : null;
         }
         FileIndex index = context.store().reader().wholeIndex(file);
-        String hash = new RunningHash(context.store().reader()).upTo(file, index, index.end());
+        String hash = new RunningHash().upTo(context.store().reader(), file, index, index.end());
         if (!hash.equals(theirs.sha256())) {
             throw new MismatchException(
                     "%s%s has SHA-256 %s, and the store's %s has %s. Find out which is the source's, and give the other relay another archive.url"

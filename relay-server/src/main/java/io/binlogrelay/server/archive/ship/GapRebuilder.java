@@ -2,7 +2,6 @@ package io.binlogrelay.server.archive.ship;
 
 import static java.util.Objects.requireNonNull;
 
-import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.server.archive.bucket.BucketException;
 import io.binlogrelay.server.archive.bucket.DamagedObjectException;
 import io.binlogrelay.server.archive.format.BucketContents;
@@ -19,17 +18,15 @@ import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.IOException;
-import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Puts a missing file together from objects that hold its bytes without being its copy: parts, or the longer file of a relay that
- * failed over later. The file then lies aside, and is uploaded at its own size. For one thread; it waits for the bucket.
+ * Puts a missing file together from objects that hold its bytes without being its recorded copy: parts, the longer file of a relay
+ * that failed over later, or an object whose record is lost. The file then lies aside, and is uploaded at its own size. For one thread; it waits for the bucket.
  */
 final class GapRebuilder {
     private static final Logger LOG = LoggerFactory.getLogger(GapRebuilder.class);
@@ -51,14 +48,20 @@ final class GapRebuilder {
             return;
         }
         String origin = context.originOf(missing.get(0));
-        List<FileKey> parts = contents.listSomeFrom(
-                        FileKey.Kind.PARTS, origin, KeyName.of(missing.get(0).name()))
-                .keys();
-        Set<KeyName> withParts = parts.stream().map(FileKey::file).collect(Collectors.toSet());
+        KeyName first = KeyName.of(missing.get(0).name());
+        // A whole object checks itself as a part does, so it can stand in for one.
+        List<FileKey> pieces = new ArrayList<>(
+                contents.listSomeFrom(FileKey.Kind.PARTS, origin, first).keys());
+        contents.listSomeFrom(FileKey.Kind.FILES, origin, first).keys().stream()
+                .filter(key -> ObjectReader.canOpen(key.key()))
+                .forEach(pieces::add);
         for (Segment file : missing) {
-            if (file.endsGeneration() || withParts.contains(KeyName.of(file.name()))) {
-                FileSources sources =
-                        FileSources.list(contents, origin, file.name()).without(context.rejections()::isRejected);
+            KeyName name = KeyName.of(file.name());
+            if (file.endsGeneration()
+                    || pieces.stream().anyMatch(key -> key.file().equals(name))) {
+                FileSources sources = FileSources.among(
+                                origin, name, contents.listOf(FileKey.Kind.RECORDS, origin, name), pieces)
+                        .without(context.rejections()::isRejected);
                 if (sources.end() >= file.size()) {
                     rebuild(file, sources);
                 }
@@ -72,7 +75,7 @@ final class GapRebuilder {
                 .orElse(null);
         FileKey reading = whole;
         try (Repair copy = context.store().repairs().begin(file)) {
-            RunningHash hash = new RunningHash(context.store().reader());
+            RunningHash hash = new RunningHash();
             if (whole != null) {
                 append(file, contents.open(contents.record(whole)), hash, copy);
             }
@@ -82,7 +85,7 @@ final class GapRebuilder {
                     append(file, contents.open(part), hash, copy);
                 }
             }
-            if (copy.install(null)) {
+            if (context.store().archiveMoves().install(copy)) {
                 context.operatorLog().info("Put " + file + " together from other objects of the archive");
             }
         } catch (DamagedObjectException e) {
@@ -95,19 +98,18 @@ final class GapRebuilder {
         }
     }
 
-    private static void append(Segment file, ObjectReader object, RunningHash hash, Repair copy) throws IOException {
+    private void append(Segment file, ObjectReader object, RunningHash hash, Repair copy) throws IOException {
         SegmentLink link = file.link();
         if (link != null && !link.begun().equals(object.trailer().link().begun())) {
             throw new BinlogFault(file.servedName(), 0, "the archive has another file of that name");
         }
-        object.stream(hash.end(), (bytes, from, length) -> {
-            int wanted = (int) Math.min(length, file.size() - hash.end());
-            int magic = (int) Math.min(wanted, Math.max(0, Position.FIRST_OFFSET - hash.end()));
-            hash.add(bytes, from, wanted);
-            copy.append(ByteBuffer.wrap(bytes, from + magic, wanted - magic));
-        });
-        if (hash.end() == object.trailer().end()
-                && !hash.value().equals(object.trailer().endHash())) {
+        if (link == null) {
+            // The link has the GTIDs that the file's Previous_gtids omits. A client that went on from here would seem
+            // to lack them.
+            context.store().archiveMoves().link(file, object.trailer().link());
+            context.ledger().files().putGap(file);
+        }
+        if (!hash.feed(object, file.size(), ObjectReader.NO_THREADS, copy::append)) {
             throw new DamagedObjectException(object.object().key(), "does not continue the bytes before it");
         }
     }

@@ -54,6 +54,9 @@ final class Joining {
         }
         boolean exists = checked || contents.exists();
         List<ArchivedHistory> histories = contents.histories();
+        if (exists && histories.isEmpty() && ledger.wasRestored()) {
+            throw new BucketException(url() + " does not list the history that this store was restored from", null);
+        }
         if (!checked) {
             own = histories.stream()
                     .filter(each -> each.serverId() == contents.serverId())

@@ -134,8 +134,8 @@ final class OriginChoice {
                 .filter(file -> file.generation().equals(generation) && file.damage() == null)
                 .forEach(file -> mine.put(KeyName.of(file.name()), file));
         if (mine.isEmpty()) {
-            return Fit
-                    .POSSIBLE; // There is nothing to compare, and a gap is filled only by a file of its time and size.
+            // There is nothing to compare, and a gap is filled only by a file of its time and size.
+            return Fit.POSSIBLE;
         }
         Map<String, KeyName> firstOfBase = new LinkedHashMap<>();
         mine.keySet().forEach(name -> firstOfBase.putIfAbsent(name.base(), name));
@@ -151,36 +151,50 @@ final class OriginChoice {
                                 .filter(key -> mine.containsKey(key.file()))
                                 .toList());
                 if (shared != null) {
-                    return isSame(requireNonNull(mine.get(KeyName.of(shared.file()))), origin, shared)
-                            ? Fit.SAME_FILE
-                            : Fit.NONE;
+                    return fitByBytes(mine, origin, shared);
                 }
                 later = later != null ? later : firstSound(kind, keys);
             }
         }
-        boolean inOrder = later != null
-                ? isInOrder(List.copyOf(mine.values()), origin, later, true)
-                : followsAll(List.copyOf(mine.values()), origin);
-        return inOrder ? Fit.POSSIBLE : Fit.NONE;
+        if (later != null) {
+            return fitByOrder(mine, origin, later, true);
+        }
+        Trailer newest = newestIn(origin);
+        if (newest == null) {
+            return Fit.POSSIBLE;
+        }
+        // After a failover the other relay's first objects may land between two of these listings.
+        KeyName name = KeyName.of(newest.file());
+        KeyName first = firstOfBase.get(name.base());
+        return mine.containsKey(name)
+                ? fitByBytes(mine, origin, newest)
+                : fitByOrder(mine, origin, newest, first != null && first.isBefore(name));
     }
 
-    private boolean followsAll(List<Segment> mine, String origin) throws IOException {
+    private Fit fitByBytes(Map<KeyName, Segment> mine, String origin, Trailer shared) throws IOException {
+        return isSame(requireNonNull(mine.get(KeyName.of(shared.file()))), origin, shared) ? Fit.SAME_FILE : Fit.NONE;
+    }
+
+    private Fit fitByOrder(Map<KeyName, Segment> mine, String origin, Trailer theirs, boolean theirsIsLater)
+            throws IOException {
+        return isInOrder(List.copyOf(mine.values()), origin, theirs, theirsIsLater) ? Fit.POSSIBLE : Fit.NONE;
+    }
+
+    private @Nullable Trailer newestIn(String origin) throws IOException {
         List<FileRun> runs = requireNonNull(origins.get(origin)).runs();
-        for (int i = runs.size() - 1; i >= 0; i--) {
-            Trailer newest = ArchiveTip.newestIn(contents, origin, runs.get(i));
-            if (newest != null) {
-                return isInOrder(mine, origin, newest, false);
-            }
+        Trailer newest = null;
+        for (int i = runs.size() - 1; i >= 0 && newest == null; i--) {
+            newest = ArchiveTip.newestIn(contents, origin, runs.get(i));
         }
-        return true;
+        return newest;
     }
 
     private boolean isSame(Segment file, String origin, Trailer theirs) throws IOException {
         FileIndex index = context.store().reader().index(file);
         boolean same = RunningHash.ofHead(index).equals(theirs.head())
                 && (theirs.end() > index.end()
-                        || new RunningHash(context.store().reader())
-                                .upTo(file, index, theirs.end())
+                        || new RunningHash()
+                                .upTo(context.store().reader(), file, index, theirs.end())
                                 .equals(theirs.endHash()));
         difference = same
                 ? difference

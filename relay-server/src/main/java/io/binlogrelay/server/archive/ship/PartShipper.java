@@ -102,8 +102,7 @@ final class PartShipper {
                 .toList();
         files.keySet().retainAll(open);
         shippedEnds.keySet().retainAll(open);
-        open.forEach(file -> files.computeIfAbsent(
-                file, first -> new Parts(new RunningHash(context.store().reader()))));
+        open.forEach(file -> files.computeIfAbsent(file, first -> new Parts(new RunningHash())));
         if (polledAt == null || context.hasPassed(context.pollPeriod(), polledAt) || (last && !shipping)) {
             poll(view, open);
         }
@@ -212,7 +211,7 @@ final class PartShipper {
 
     private void compare(Segment file, FileKey part, RunningHash hash) throws IOException {
         String theirs = context.contents().open(part).trailer().endHash();
-        if (!theirs.equals(hash.upTo(file, indexUpTo(file, part.end()), part.end()))) {
+        if (!theirs.equals(hash.upTo(context.store().reader(), file, indexUpTo(file, part.end()), part.end()))) {
             throw new MismatchException(
                     "%s%s does not hold the bytes of the store's %s. Find out which is the source's, and give the other relay another archive.url"
                             .formatted(context.config().get().url(), part.key(), file));
@@ -231,7 +230,7 @@ final class PartShipper {
             return;
         }
         FileIndex index = indexUpTo(file, view.size(file));
-        parts.hash.upTo(file, index, start);
+        parts.hash.upTo(context.store().reader(), file, index, start);
         if (parts.unmerged == null || parts.unmerged.end() > start) {
             parts.unmerged = parts.hash.copy();
         }

@@ -6,19 +6,18 @@ import io.binlogrelay.server.archive.format.BucketContents;
 import io.binlogrelay.server.archive.format.FileKey;
 import io.binlogrelay.server.archive.format.FileRecord;
 import io.binlogrelay.server.archive.format.RunningHash;
-import io.binlogrelay.server.archive.format.WholeCheck;
 import io.binlogrelay.server.archive.object.ObjectReader;
 import io.binlogrelay.server.archive.object.ObjectWriter;
 import io.binlogrelay.server.archive.object.StoredObject;
-import io.binlogrelay.server.archive.object.Trailer;
 import io.binlogrelay.server.archive.work.ArchiveContext;
 import io.binlogrelay.server.config.ArchiveConfig;
+import io.binlogrelay.server.threads.GivingWay;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.Executor;
 
 /** Sends ranges of stored files to the bucket. Thread-safe; it waits for the disk and the bucket. */
 final class Uploads {
@@ -38,11 +37,12 @@ final class Uploads {
      */
     FileKey part(Segment file, FileIndex index, long start, RunningHash hash) throws IOException {
         String origin = context.originOf(file);
-        String startHash = hash.upTo(file, index, start);
+        String startHash = hash.upTo(context.store().reader(), file, index, start);
         try (ObjectWriter object = context.contents().newPart(origin, file.name(), start, index.end())) {
-            String endHash = fill(object, file, index, hash);
+            object.sendOn(beside());
+            String endHash = hash.upTo(context.store().reader(), file, index, index.end(), object::add);
             return BucketContents.keyOf(
-                    object.finish(trailer(origin, file, index, start, startHash, endHash, null)),
+                    object.finish(FileRecord.trailerOf(origin, file, index, start, startHash, endHash, null)),
                     context.clock().instant());
         }
     }
@@ -61,36 +61,48 @@ final class Uploads {
     FileRecord whole(Segment file) throws IOException {
         String origin = context.originOf(file);
         FileIndex index = withEarlierGtids(file, context.store().reader().wholeIndex(file));
-        RunningHash hash = new RunningHash(context.store().reader());
+        RunningHash hash = new RunningHash();
         String startHash = hash.value();
         boolean compress = context.config().get().compression() == ArchiveConfig.Compression.ZSTD;
+        EarliestCommit earliest = new EarliestCommit();
         StoredObject stored;
         try (ObjectWriter object = context.contents().newFile(origin, file.name(), index.end(), compress)) {
-            String endHash = fill(object, file, index, hash);
-            stored = object.finish(trailer(origin, file, index, 0, startHash, endHash, index));
+            object.sendOn(beside());
+            String endHash = hash.upTo(context.store().reader(), file, index, index.end(), (bytes, from, length) -> {
+                earliest.take(bytes, from, length);
+                object.add(bytes, from, length);
+            });
+            stored = object.finish(FileRecord.trailerOf(origin, file, index, 0, startHash, endHash, index));
         }
-        long writer = context.contents().serverId();
-        long earliestMicros;
+        FileRecord record = FileRecord.of(
+                origin,
+                file,
+                index,
+                hash.value(),
+                stored,
+                earliest.micros(),
+                context.contents().serverId());
         try {
-            earliestMicros = WholeCheck.of(
-                    context.contents().open(FileRecord.of(origin, file, index, hash.value(), stored, 0, writer)),
-                    OVERLAPS ? context.fetchers() : ObjectReader.NO_THREADS,
-                    count -> {});
+            readBack(record);
         } catch (DamagedObjectException e) {
             context.contents().bucket().delete(stored.key());
             throw notAsWritten(e);
         }
-        FileRecord record = FileRecord.of(origin, file, index, hash.value(), stored, earliestMicros, writer);
         context.contents().write(record);
         return record;
     }
 
-    /** Returns the hash at the index's end. */
-    private String fill(ObjectWriter object, Segment file, FileIndex index, RunningHash hash) throws IOException {
-        if (OVERLAPS) {
-            object.sendOn(context.fetchers());
+    /** The same SHA-256 shows the same bytes, which the store has checked already. */
+    private void readBack(FileRecord record) throws IOException {
+        GivingWay givingWay = new GivingWay(System::nanoTime);
+        ObjectReader object = context.contents().open(record);
+        if (!new RunningHash().feed(object, Long.MAX_VALUE, beside(), events -> givingWay.giveWay())) {
+            throw new DamagedObjectException(record.object(), "does not match its SHA-256");
         }
-        return hash.upTo(file, index, index.end(), object::add);
+    }
+
+    private Executor beside() {
+        return OVERLAPS ? context.fetchers() : ObjectReader.NO_THREADS;
     }
 
     /** A file that has filled a gap may have no link, and its own Previous_gtids may omit some that the file before holds. */
@@ -112,26 +124,5 @@ final class Uploads {
         return new BucketException(
                 "an object did not come back as it was written: " + damage.getMessage() + ". Check the storage server",
                 damage);
-    }
-
-    private static Trailer trailer(
-            String origin,
-            Segment file,
-            FileIndex index,
-            long start,
-            String startHash,
-            String endHash,
-            @Nullable FileIndex kept) {
-        return new Trailer(
-                origin,
-                file.name(),
-                FileRecord.linkOf(file, index),
-                start,
-                index.end(),
-                startHash,
-                endHash,
-                RunningHash.ofHead(index),
-                index.logged(),
-                kept);
     }
 }

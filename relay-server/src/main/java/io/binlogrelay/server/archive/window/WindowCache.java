@@ -65,6 +65,11 @@ public final class WindowCache {
         prefetch(object, 0);
     }
 
+    /** As {@link #prefetchStart}, for a reader that will jump ahead after the file's head. */
+    public void prefetchHead(ObjectReader object) {
+        fetches.prefetch(object, new WindowId(object.object().key(), 0));
+    }
+
     /** Drops the object's windows. May wait for the cache's disk. */
     public void forget(String key) {
         shelf.forget(key);

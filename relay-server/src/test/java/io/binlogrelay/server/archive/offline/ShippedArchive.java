@@ -15,7 +15,6 @@ import io.binlogrelay.server.archive.object.AgeKeys;
 import io.binlogrelay.server.archive.object.ObjectReader;
 import io.binlogrelay.server.archive.object.ObjectWriter;
 import io.binlogrelay.server.archive.object.StoredObject;
-import io.binlogrelay.server.archive.object.Trailer;
 import io.binlogrelay.server.config.ArchiveConfig;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.LocalDisk;
@@ -170,20 +169,10 @@ public final class ShippedArchive implements Closeable {
             throws IOException {
         try (writer) {
             FileIndex index = store.reader().index(file);
-            RunningHash hash = new RunningHash(store.reader());
-            String startHash = hash.upTo(file, index, start);
-            String endHash = hash.upTo(file, index, index.end(), writer::add);
-            return writer.finish(new Trailer(
-                    origin(file),
-                    file.name(),
-                    FileRecord.linkOf(file, index),
-                    start,
-                    index.end(),
-                    startHash,
-                    endHash,
-                    RunningHash.ofHead(index),
-                    index.logged(),
-                    kept));
+            RunningHash hash = new RunningHash();
+            String startHash = hash.upTo(store.reader(), file, index, start);
+            String endHash = hash.upTo(store.reader(), file, index, index.end(), writer::add);
+            return writer.finish(FileRecord.trailerOf(origin(file), file, index, start, startHash, endHash, kept));
         }
     }
 

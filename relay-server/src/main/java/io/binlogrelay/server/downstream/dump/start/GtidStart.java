@@ -76,6 +76,7 @@ public final class GtidStart {
         if (purged != null) {
             return purged;
         }
+        reader.expectReadOfHead(segment);
         Lookup.Found first = skippedAnonymous.firstLacking(segment, index, has);
         long offset = first != null ? first.start() : index.ending().transactionsEnd();
         boolean skipped = offset > head.end();
