@@ -250,6 +250,7 @@ public final class Relay implements AutoCloseable {
                 archive == null ? null : archive.status());
         httpGate = new HttpGate(HttpAccess.load(config.http()), statusToken, audit, core.counters());
         saveContact(config);
+        parts.push(() -> RunningRelay.remove(disk, config.dataDir()));
         certificates = CertificateExpiry.of(config);
         EventExecutor reportThread = thread("http-report");
         new HttpPort(loops("http", 1).next(), reportThread, limits.httpConnections())

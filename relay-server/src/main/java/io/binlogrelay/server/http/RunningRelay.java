@@ -94,8 +94,17 @@ public record RunningRelay(
         try {
             disk.replace(dataDir.resolve(FILE), PropertyText.format(values).getBytes(UTF_8));
         } catch (IOException e) {
-            disk.delete(dataDir.resolve(FILE));
+            remove(disk, dataDir);
             throw e;
+        }
+    }
+
+    /** Blocks. For a relay that stops, or fails to start. */
+    public static void remove(Disk disk, Path dataDir) {
+        try {
+            disk.delete(dataDir.resolve(FILE));
+        } catch (IOException e) {
+            // The note then stays, as after a crash, and leads to a port that is closed or has another server id.
         }
     }
 }
