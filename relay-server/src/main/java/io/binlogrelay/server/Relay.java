@@ -39,6 +39,7 @@ import io.binlogrelay.server.search.TableWatch;
 import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.Reloads;
+import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.transport.Transport;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.LocalDisk;
@@ -234,20 +235,24 @@ public final class Relay implements AutoCloseable {
                 new RelayInfo(config.serverId(), core.uuid(), config.listen().address(), clock.instant());
         Supplier<Readiness> readiness = () -> Readiness.of(listening, core.hasBinlog());
         ArchiveService archive = core.archive();
-        Supplier<RelayStatus> status = () -> new RelayStatus(
-                core.config().name(),
-                clock.instant(),
-                readiness.get(),
-                sessions.list(),
-                core.store().view(),
-                core.retention().unfreedBytes(),
-                core.syncer().status(),
-                reloader.status(),
-                core.counters().snapshot(),
-                core.operatorLog().recent(),
-                oldPasswordUses(),
-                certificates,
-                archive == null ? null : archive.status());
+        Supplier<RelayStatus> status = () -> {
+            List<SessionStatus> connected = sessions.list();
+            return new RelayStatus(
+                    core.config().name(),
+                    clock.instant(),
+                    readiness.get(),
+                    connected,
+                    core.retention().gone(connected),
+                    core.store().view(),
+                    core.retention().unfreedBytes(),
+                    core.syncer().status(),
+                    reloader.status(),
+                    core.counters().snapshot(),
+                    core.operatorLog().recent(),
+                    oldPasswordUses(),
+                    certificates,
+                    archive == null ? null : archive.status());
+        };
         httpGate = new HttpGate(HttpAccess.load(config.http()), statusToken, audit, core.counters());
         saveContact(config);
         parts.push(() -> RunningRelay.remove(disk, config.dataDir()));

@@ -188,7 +188,7 @@ public final class RelayCore {
                         control::status,
                         clock,
                         new PatientThreads(threads.search())),
-                new AdminStatements(log, sessions, control, reloads, operatorLog),
+                new AdminStatements(log, sessions, control, retention, reloads, operatorLog),
                 log,
                 control,
                 clock,

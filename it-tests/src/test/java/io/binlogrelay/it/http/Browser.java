@@ -84,6 +84,17 @@ final class Browser implements AutoCloseable {
                 Map.of("width", width, "height", height, "deviceScaleFactor", 1, "mobile", false));
     }
 
+    /** @param scheme light or dark */
+    void prefer(String scheme) {
+        call(
+                "Emulation.setEmulatedMedia",
+                Map.of("features", List.of(Map.of("name", "prefers-color-scheme", "value", scheme))));
+    }
+
+    void setTimeZone(String zone) {
+        call("Emulation.setTimezoneOverride", Map.of("timezoneId", zone));
+    }
+
     JsonElement evaluate(String script) {
         JsonObject reply = call("Runtime.evaluate", Map.of("expression", script, "returnByValue", true));
         if (reply.has("exceptionDetails")) {
@@ -115,8 +126,11 @@ final class Browser implements AutoCloseable {
         call("Input.insertText", Map.of("text", text));
     }
 
+    /** Of the whole page. */
     void screenshot(Path file) throws IOException {
-        String png = call("Page.captureScreenshot", Map.of()).get("data").getAsString();
+        String png = call("Page.captureScreenshot", Map.of("captureBeyondViewport", true))
+                .get("data")
+                .getAsString();
         Files.write(file, Base64.getDecoder().decode(png));
     }
 
@@ -164,6 +178,7 @@ final class Browser implements AutoCloseable {
                 chromium.toString(),
                 "--headless",
                 "--disable-gpu",
+                "--hide-scrollbars",
                 "--disable-quic",
                 "--disable-dev-shm-usage",
                 "--no-first-run",

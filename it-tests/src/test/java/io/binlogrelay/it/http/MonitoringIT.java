@@ -15,6 +15,7 @@ import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Ports;
 import io.binlogrelay.it.fixture.Program;
 import io.binlogrelay.it.fixture.Relay;
+import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
@@ -25,6 +26,8 @@ import io.binlogrelay.it.workload.RowWriter;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -53,8 +56,12 @@ class MonitoringIT {
     private final Lab lab = new Lab();
 
     private final Mysql source = lab.source();
+    private final Replica replica = lab.replica("--report-host=db7");
     private final FaultProxy link = lab.proxy(source);
-    private final Relay relay = lab.relay(link.port()).set("listen.write_timeout", "10m");
+    private final Relay relay = lab.relay(link.port())
+            .set("name", "shard7")
+            .set("listen.write_timeout", "10m")
+            .set("source.max_backoff", "200ms");
     private final Browser browser = lab.own(new Browser(lab));
 
     MonitoringIT() throws IOException {}
@@ -85,6 +92,8 @@ class MonitoringIT {
     @Order(2)
     void showsWhoIsBehindAndWhy() {
         follow("stuck", 11, Position.FIRST);
+        // The page sees it take its first megabytes, which must not show as a rate once it has stalled.
+        browser.awaitText(NAMES, "stuck");
         // More than the socket buffers of a client that does not read can hold. In small steps, so that it
         // stalls at the tail, where there is no next event to take a time from.
         source.exec("CREATE DATABASE big", "CREATE TABLE big.t (b LONGBLOB) ENGINE=BLACKHOLE");
@@ -122,15 +131,102 @@ class MonitoringIT {
                 .containsSubsequence(
                         "streaming", source.position().file(), "replica@stuck", "blocked", "replica@level");
 
-        browser.open(relay);
+        browser.awaitText(NAMES, "level");
         assertThat(browser.texts(NAMES)).containsExactly("stuck", "level");
-        assertThat(browser.texts("#range .pin title")).containsExactly("stuck", "level");
+        assertThat(browser.texts("#range .pin")).containsExactly("stuck", "level");
         browser.awaitText("#rows tr:first-child", "Has taken no bytes");
+        assertThat(browser.texts("#rows tr:first-child td:nth-child(4)")).containsExactly("0 B/s");
+        assertThat(browser.texts("h1")).containsExactly("shard7");
+        assertThat(metrics().keySet()).anyMatch(series -> series.startsWith("build{name=\"shard7\""));
         assertThat(browser.texts("#plot-in .curve")).hasSize(1);
     }
 
     @Test
     @Order(3)
+    void aReplicaThatIsSwitchedOffShowsAsGoneAndAOneOffReaderDoesNot() {
+        Position end = source.position();
+        replica.followByPosition(relay.port(), end);
+        lab.await("it to be level", () -> consumers("state").equals(List.of("blocked", "caught_up", "caught_up")));
+        String name = "db7:" + replica.port();
+        browser.awaitText(NAMES, name);
+        source.version()
+                .client(
+                        "mysqlbinlog",
+                        relay.port(),
+                        Login.REPLICA,
+                        "--read-from-remote-server",
+                        "--connection-server-id=77",
+                        end.file())
+                .orFail();
+        replica.kill();
+
+        browser.awaitText("#consumers-state.bad", "1 gone");
+        assertThat(browser.texts("#notices p")).containsExactly("1 consumer gone: " + name + ".");
+        assertThat(browser.texts("#rows tr").get(0))
+                .containsSubsequence(
+                        name,
+                        "server id " + replica.serverId(),
+                        "gone",
+                        end.toString(),
+                        "Gone since 20",
+                        "Holds ",
+                        " until 20",
+                        "FORGET CONSUMER " + replica.serverId());
+        assertThat(browser.texts("#holds").get(0)).contains("1 gone consumer and", "one-off reader");
+        JsonObject gone = status().getAsJsonObject("gone")
+                .getAsJsonArray("consumers")
+                .get(0)
+                .getAsJsonObject();
+        assertThat(Duration.between(
+                        Instant.parse(gone.get("since").getAsString()),
+                        Instant.parse(gone.get("until").getAsString())))
+                .hasHours(24);
+        assertThat(metrics())
+                .containsEntry("gone_consumers", 1.0)
+                .containsEntry(
+                        "gone_consumer_held_bytes{consumer=\"db7\",server_id=\"%d\",user=\"replica\"}"
+                                .formatted(replica.serverId()),
+                        gone.getAsJsonObject("held").get("size_bytes").getAsDouble());
+        assertThat(relay.cliWithConfig("status").orFail())
+                .containsSubsequence("shard7", "2, and 1 gone", "replica@" + name, end.toString());
+    }
+
+    @Test
+    @Order(4)
+    void aRowNamesBothIdsAndIsFoundByWhatItShows() {
+        String connectionId = "connection id " + consumers("connection_id").get(1);
+        assertThat(browser.texts("#rows tr").get(2)).contains("level", "server id 12", connectionId, "127.0.0.1:");
+        assertThat(browser.texts("[title], svg title")).as("tooltips").isEmpty();
+
+        for (String shown : List.of("server id 12", connectionId, "caught up", "LEVEL replica")) {
+            browser.type("#search", shown);
+            assertThat(browser.texts(NAMES)).as(shown).containsExactly("level");
+        }
+        browser.click("#file-list summary");
+        browser.awaitText("#files li", "binlog.000001 · 16");
+    }
+
+    @Test
+    @Order(5)
+    void canBeReadOnAPhoneAndADeskInLightAndDark() throws IOException {
+        Looks looks = new Looks(browser);
+        browser.setTimeZone("Asia/Kolkata");
+        for (int width : List.of(390, 1400)) {
+            browser.resize(width, 900);
+            browser.open(relay);
+            for (String scheme : List.of("dark", "light")) {
+                browser.prefer(scheme);
+                browser.screenshot(lab.logFile("chromium").resolveSibling(width + "-" + scheme + ".png"));
+                assertThat(looks.faintTexts()).as(scheme).isEmpty();
+            }
+            assertThat(looks.misfits()).as("at %d px", width).isEmpty();
+        }
+        assertThat(browser.texts("#events time")).isNotEmpty().allMatch(time -> time.endsWith(" GMT+5:30"));
+        assertThat(looks.timesWithoutAZone()).isEmpty();
+    }
+
+    @Test
+    @Order(6)
     void theManualAndTheAlertsNameWhatIsThere() throws IOException {
         lab.await("the relay's lag to be known", () -> metrics().containsKey("syncer_lag_bytes"));
         String manual = Files.readString(Folders.project().resolve("docs/monitoring.md"));
@@ -153,7 +249,18 @@ class MonitoringIT {
     }
 
     @Test
-    @Order(4)
+    @Order(7)
+    void anAdminForgetsTheReplica() {
+        relay.exec("FORGET CONSUMER " + replica.serverId());
+
+        assertThat(metrics()).containsEntry("gone_consumers", 0.0);
+        browser.awaitText("#consumers-state", "1 blocked");
+        assertThat(browser.texts("#notices p")).isEmpty();
+        relay.awaitLog("ran FORGET CONSUMER");
+    }
+
+    @Test
+    @Order(8)
     void textFromClientsStaysText() throws IOException {
         try (DumpClient hostile = DumpClient.connect(relay.port(), Login.REPLICA, Map.of("program_name", MARKUP))) {
             hostile.register(13, HOSTILE, 3306)
@@ -171,16 +278,20 @@ class MonitoringIT {
 
             browser.open(relay);
             assertThat(browser.texts(NAMES)).contains(HOSTILE_SHOWN);
-            assertThat(browser.texts("#rows p")).anyMatch(text -> text.endsWith("position · " + MARKUP));
+            assertThat(browser.texts("#rows p")).anyMatch(text -> text.endsWith(" · " + MARKUP));
             assertThat(browser.texts("#events li")).anyMatch(text -> text.contains("<b>x</b>"));
             assertThat(browser.texts("img, #events span *")).isEmpty();
             assertThat(browser.evaluate("'ran' in window").getAsBoolean()).isFalse();
             assertThat(browser.complaints()).isEmpty();
         }
+        browser.awaitText("#notices", "gone: " + HOSTILE_SHOWN);
+        assertThat(browser.texts("img")).isEmpty();
+        assertThat(relay.cliWithConfig("status").out()).contains("GONE").doesNotContain("\u001b");
+        relay.exec("FORGET GONE CONSUMERS");
     }
 
     @Test
-    @Order(5)
+    @Order(9)
     void showsNoPasswordAndLoadsNothingFromElsewhere() {
         for (String path : List.of("/", "/status.json", "/metrics")) {
             assertThat(relay.http(path).body())
@@ -194,7 +305,38 @@ class MonitoringIT {
     }
 
     @Test
-    @Order(6)
+    @Order(10)
+    void greenMeansFresh() {
+        browser.click("#pause");
+        assertThat(browser.texts("#outdated").get(0)).containsPattern("paused. This is how it stood at 20.* GMT");
+        assertThat(browser.texts("main.stale")).hasSize(1);
+        relay.signal("STOP");
+        browser.click("#pause");
+        assertThat(browser.texts("#live")).containsExactly("loading");
+        relay.signal("CONT");
+        browser.awaitText("#live", "live");
+
+        // From here on a request never times out, so only the age of the figures can end "live".
+        browser.evaluate("AbortSignal.timeout = () => undefined; refresh()");
+        relay.signal("STOP");
+        browser.awaitText("#live", "no answer");
+        relay.signal("CONT");
+        browser.awaitText("#live", "live");
+
+        link.stall();
+        browser.awaitText("#source-state.warn", "silent");
+        assertThat(browser.texts("#notices").get(0)).contains("not even a heartbeat");
+        link.refuse();
+        link.cut();
+        browser.awaitText("#notices", "Not streaming from the source");
+        // It has been silent for three heartbeats, and changes its state several times a second.
+        assertThat(browser.texts("#source-detail").get(0)).matches("nothing received for (?![012]s).*");
+        link.resume();
+        browser.awaitText("#source-state.good", "streaming");
+    }
+
+    @Test
+    @Order(11)
     void aThousandConsumersCanBePagedSearchedAndSorted() {
         Position end = source.position();
         for (int i = 1; i <= CROWD - 2; i++) {
@@ -213,7 +355,7 @@ class MonitoringIT {
         browser.click("#states button");
         browser.type("#search", "CROWD-777");
         assertThat(browser.texts(NAMES)).containsExactly("crowd-777");
-        assertThat(browser.texts("#range .pin title")).containsExactly("crowd-777");
+        assertThat(browser.texts("#range .pin")).containsExactly("crowd-777");
 
         browser.resize(390, 800);
         assertThat(browser.evaluate("document.documentElement.scrollWidth").getAsInt())
@@ -226,7 +368,7 @@ class MonitoringIT {
     }
 
     @Test
-    @Order(7)
+    @Order(12)
     void staysReadyWithTheSourceDownEvenAcrossARestart() {
         browser.open(relay);
         link.refuse();
@@ -244,7 +386,9 @@ class MonitoringIT {
         assertThat(relay.http("/readyz").statusCode()).isEqualTo(200);
         assertThat(metrics())
                 .containsEntry("syncer_state{state=\"streaming\"}", 0.0)
-                .doesNotContainKeys("syncer_lag_bytes", "syncer_lag_seconds");
+                .doesNotContainKeys("syncer_lag_bytes", "syncer_lag_seconds")
+                .as("those that the restart cut off, and none that was forgotten")
+                .containsEntry("gone_consumers", (double) CROWD);
         assertThat(relay.cliWithConfig("status").exitCode()).isEqualTo(1);
     }
 

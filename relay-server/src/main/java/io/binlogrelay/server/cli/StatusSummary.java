@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,7 @@ record StatusSummary(
         Store store,
         @Nullable StatusArchive archive,
         List<Consumer> consumers,
+        @Nullable StatusGone gone,
         @Nullable List<OldPassword> oldPasswords,
         List<Event> events) {
     private static final int MAX_CONSUMERS = 20;
@@ -51,6 +53,7 @@ record StatusSummary(
     record Consumer(
             long connectionId,
             String name,
+            @Nullable String displayName,
             String user,
             long serverId,
             String state,
@@ -92,6 +95,9 @@ record StatusSummary(
         if (consumers.size() > MAX_CONSUMERS) {
             out.println("These are the slowest; --json lists the other " + (consumers.size() - MAX_CONSUMERS) + ".");
         }
+        if (gone != null) {
+            gone.print(out, MAX_CONSUMERS, this::since);
+        }
         if (oldPasswords != null && !oldPasswords.isEmpty()) {
             printOldPasswords(oldPasswords, out);
         }
@@ -108,7 +114,7 @@ record StatusSummary(
 
     private void printOldPasswords(List<OldPassword> clients, PrintWriter out) {
         List<List<String>> rows = new ArrayList<>();
-        rows.add(List.of("ID", "USES AN OLD PASSWORD", "PROGRAM", "LOGGED IN", "NOTE"));
+        rows.add(List.of("CONNECTION ID", "USES AN OLD PASSWORD", "PROGRAM", "LOGGED IN", "NOTE"));
         clients.stream()
                 .limit(MAX_CONSUMERS)
                 .forEach(client -> rows.add(List.of(
@@ -177,7 +183,7 @@ record StatusSummary(
         if (archive != null) {
             rows.addAll(archiveRows(archive));
         }
-        rows.add(List.of("Consumers", String.valueOf(consumers.size())));
+        rows.add(List.of("Consumers", consumers.size() + (gone == null ? "" : gone.summary())));
         return rows;
     }
 
@@ -235,12 +241,12 @@ record StatusSummary(
 
     private List<List<String>> consumerRows() {
         List<List<String>> rows = new ArrayList<>();
-        rows.add(List.of("ID", "CONSUMER", "SERVER ID", "STATE", "POSITION", "LAG", "NOTE"));
+        rows.add(List.of("CONNECTION ID", "CONSUMER", "SERVER ID", "STATE", "POSITION", "LAG", "NOTE"));
         consumers.stream()
                 .limit(MAX_CONSUMERS)
                 .forEach(consumer -> rows.add(List.of(
                         String.valueOf(consumer.connectionId()),
-                        consumer.user() + "@" + consumer.name(),
+                        consumer.user() + "@" + Objects.requireNonNullElse(consumer.displayName(), consumer.name()),
                         String.valueOf(consumer.serverId()),
                         consumer.state(),
                         consumer.file().isEmpty() ? "" : consumer.file() + ":" + consumer.position(),

@@ -30,12 +30,8 @@ record ConsumerStatus(SessionStatus session, DumpStatus dump) {
         return ReportedLag.worst(consumers.stream().map(ConsumerStatus::lag).toList());
     }
 
-    /** The client's report_host, else its IP address. The port is left out, because it changes at a reconnect. */
     String name() {
-        SessionStatus.Registration registration = session.registration();
-        return registration == null || registration.host().isBlank()
-                ? session.address().getHostString()
-                : registration.host();
+        return dump.client().name().host();
     }
 
     String user() {

@@ -4,6 +4,7 @@ import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.ConfigStatus;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.GoneConsumers;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
@@ -28,6 +29,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -63,6 +66,7 @@ final class Metrics {
             scrape.addArchive(archive, reporter.report(archive, status.store()), status.time());
         }
         scrape.addSessions(status.sessions());
+        scrape.addGone(status.gone());
         scrape.gauge(
                 "old_password_clients",
                 "Clients that logged in with a password other than the current one",
@@ -195,22 +199,63 @@ final class Metrics {
     private void addSlowest(List<ConsumerStatus> slowestFirst) {
         Map<Labels, List<ReportedLag>> alike = new HashMap<>();
         for (ConsumerStatus consumer : slowestFirst.subList(0, Math.min(slowestFirst.size(), MAX_LABELLED_CONSUMERS))) {
-            Labels labels = Labels.of(
-                    "consumer", labelValue(consumer.name()),
-                    "user", labelValue(consumer.user()),
-                    "server_id", Long.toString(consumer.dump().serverId()));
+            Labels labels =
+                    labels(consumer.name(), consumer.user(), consumer.dump().serverId());
             // Clients without a server id may look the same, and Prometheus takes each series once.
             alike.computeIfAbsent(labels, first -> new ArrayList<>()).add(consumer.lag());
         }
-        Map<Labels, @Nullable Number> bytes = new HashMap<>();
-        Map<Labels, @Nullable Number> seconds = new HashMap<>();
-        alike.forEach((labels, lags) -> {
-            ReportedLag lag = ReportedLag.worst(lags);
-            bytes.put(labels, lag.bytes());
-            seconds.put(labels, lag.seconds());
-        });
-        gauges("consumer_lag_bytes", "Stored bytes not yet sent, for the slowest consumers", bytes);
-        gauges("consumer_lag_seconds", "Age of the next event to send, for the slowest consumers", seconds);
+        gauges(
+                "consumer_lag_bytes",
+                "Stored bytes not yet sent, for the slowest consumers",
+                alike,
+                lags -> ReportedLag.worst(lags).bytes());
+        gauges(
+                "consumer_lag_seconds",
+                "How long the next event to send has waited, for the slowest consumers",
+                alike,
+                lags -> ReportedLag.worst(lags).seconds());
+    }
+
+    private void addGone(GoneConsumers gone) {
+        gauge(
+                "gone_consumers",
+                "Consumers that followed the binlog and have left, within consumer_grace",
+                gone.count());
+        gauge(
+                "gone_consumers_held_bytes",
+                "Size of the files that max_age spares for all that have left",
+                gone.heldBytes());
+        Map<Labels, GoneConsumers.Gone> series = new HashMap<>();
+        gone.listed().stream()
+                .limit(MAX_LABELLED_CONSUMERS)
+                .forEach(each -> series.putIfAbsent(
+                        labels(each.client().name().host(), each.client().user(), each.serverId()), each));
+        gauges("gone_consumer_since_timestamp_seconds", "When it left", series, each -> seconds(each.since()));
+        gauges(
+                "gone_consumer_until_timestamp_seconds",
+                "When its files stop being spared",
+                series,
+                each -> seconds(each.until()));
+        gauges(
+                "gone_consumer_lag_bytes",
+                "Stored bytes after the place where it stood",
+                series,
+                GoneConsumers.Gone::lagBytes);
+        gauges(
+                "gone_consumer_held_bytes",
+                "Size of the files spared for it; 0 once its file is purged",
+                series,
+                each -> each.hold() == null ? 0 : each.hold().sizeBytes());
+    }
+
+    private static Labels labels(String consumer, String user, @Nullable Long serverId) {
+        return Labels.of(
+                "consumer",
+                labelValue(consumer),
+                "user",
+                labelValue(user),
+                "server_id",
+                Objects.toString(serverId, ""));
     }
 
     private void addCounters(RelayStatus status) {
@@ -243,10 +288,15 @@ final class Metrics {
         }
     }
 
-    private void gauges(String name, String help, Map<Labels, ? extends @Nullable Number> series) {
+    private void gauges(String name, String help, Map<Labels, ? extends Number> series) {
+        gauges(name, help, series, value -> value);
+    }
+
+    private <T> void gauges(String name, String help, Map<Labels, T> series, Function<T, @Nullable Number> measure) {
         GaugeSnapshot.Builder gauge =
                 GaugeSnapshot.builder().name(PREFIX + name).help(help);
-        series.forEach((labels, value) -> {
+        series.forEach((labels, subject) -> {
+            Number value = measure.apply(subject);
             if (value != null) {
                 gauge.dataPoint(GaugeDataPointSnapshot.builder()
                         .labels(labels)

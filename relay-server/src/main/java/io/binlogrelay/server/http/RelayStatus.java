@@ -3,6 +3,7 @@ package io.binlogrelay.server.http;
 import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.ConfigStatus;
 import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.GoneConsumers;
 import io.binlogrelay.server.status.OldPasswordUse;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
@@ -31,6 +32,7 @@ public record RelayStatus(
         Instant time,
         Readiness readiness,
         List<SessionStatus> sessions,
+        GoneConsumers gone,
         StoreView store,
         long undeletedBytes,
         SyncerStatus syncer,

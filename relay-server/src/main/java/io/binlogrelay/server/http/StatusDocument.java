@@ -44,6 +44,7 @@ record StatusDocument(
         @Nullable ArchiveReport archive,
         int connections,
         List<ConsumerRow> consumers,
+        GoneDocument gone,
         List<OldPasswordRow> oldPasswords,
         List<CertificateRow> certificates,
         Map<String, Long> counters,
@@ -97,6 +98,7 @@ record StatusDocument(
     record ConsumerRow(
             long connectionId,
             String name,
+            String displayName,
             String user,
             String address,
             String program,
@@ -111,6 +113,7 @@ record StatusDocument(
             long sentBytes,
             @Nullable Long lagBytes,
             @Nullable Double lagSeconds,
+            double stalledSeconds,
             String note) {}
 
     record OldPasswordRow(
@@ -138,6 +141,7 @@ record StatusDocument(
             TablesReport tables) {
         List<SessionStatus> sessions = status.sessions();
         List<ConsumerStatus> consumers = ConsumerStatus.slowestFirst(sessions);
+        DisplayNames names = new DisplayNames(consumers, status.gone());
         StoreView view = status.store();
 
         Map<String, Long> counters = new LinkedHashMap<>();
@@ -160,7 +164,8 @@ record StatusDocument(
                 store(view, status.oldestTime(), status.undeletedBytes()),
                 archive.report(status),
                 sessions.size(),
-                consumers.stream().map(StatusDocument::row).toList(),
+                consumers.stream().map(consumer -> row(consumer, names)).toList(),
+                GoneDocument.of(status.gone(), names),
                 oldPasswords(status.oldPasswords(), consumers),
                 status.certificates().stream()
                         .map(each -> new CertificateRow(each.key(), format(each.time())))
@@ -272,13 +277,14 @@ record StatusDocument(
                 .toList();
     }
 
-    private static ConsumerRow row(ConsumerStatus consumer) {
+    private static ConsumerRow row(ConsumerStatus consumer, DisplayNames names) {
         SessionStatus session = consumer.session();
         DumpStatus dump = consumer.dump();
         ReportedLag lag = consumer.lag();
         return new ConsumerRow(
                 session.connectionId(),
                 consumer.name(),
+                names.of(consumer),
                 consumer.user(),
                 new Endpoint(
                                 session.address().getHostString(),
@@ -296,6 +302,7 @@ record StatusDocument(
                 dump.sentBytes(),
                 lag.bytes(),
                 lag.seconds(),
+                dump.stalled().toMillis() / 1e3,
                 dump.note());
     }
 }

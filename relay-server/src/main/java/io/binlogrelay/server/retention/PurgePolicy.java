@@ -99,14 +99,12 @@ public final class PurgePolicy {
         }
         Map<String, Integer> needs = new HashMap<>();
         for (ConsumerPosition position : consumers) {
-            int index = indexes.getOrDefault(position.file(), -1);
-            long reach = position.reachBackBytes();
-            while (reach > 0 && index > 0) {
-                index--;
-                reach -= files.get(index).sizeBytes();
-            }
-            if (index >= 0) {
-                needs.merge(position.consumer(), index, Math::min);
+            Integer index = indexes.get(position.file());
+            if (index != null) {
+                needs.merge(
+                        position.consumer(),
+                        position.oldestFileNeeded(index, at -> files.get(at).sizeBytes()),
+                        Math::min);
             }
         }
         return needs;

@@ -5,6 +5,7 @@ import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import com.google.gson.JsonParseException;
 import io.binlogrelay.protocol.packet.LosslessUtf8;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.DumpStatus;
 import java.io.IOException;
 import java.time.Duration;
@@ -12,18 +13,12 @@ import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
-/**
- * Where each consumer with a stable identity last stood. Thread-safe; nothing else is called under its lock.
- *
- * <p>The saved form holds how long each consumer had been away, not the time at which it left. So consumer_grace does
- * not run out while the relay is down and nobody can come back.
- */
+/** Where each consumer with a stable identity last stood. Thread-safe; nothing else is called under its lock. */
 final class RecentConsumers {
-    /** An entry holds about 400 bytes, so with a small heap this keeps them to a sixteenth of it. */
+    /** An entry holds about 800 bytes, so with a small heap this keeps them to a sixteenth of it. */
     static final int MAX_CONSUMERS =
-            (int) Math.min(100_000, Runtime.getRuntime().maxMemory() / 16 / 400);
+            (int) Math.min(100_000, Runtime.getRuntime().maxMemory() / 16 / 800);
 
     /**
      * How long a caught-up dump must stay in one file before the earlier files count as received. "Caught up" only says
@@ -32,6 +27,9 @@ final class RecentConsumers {
      */
     static final Duration DELIVERY_TIME = Duration.ofHours(1);
 
+    /** For an entry that stands for no one client. */
+    static final DumpStatus.Client NOBODY = new DumpStatus.Client(ConsumerName.UNKNOWN, "", "", false);
+
     private static final Gson JSON = new GsonBuilder()
             .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
             .disableHtmlEscaping()
@@ -39,12 +37,13 @@ final class RecentConsumers {
 
     /**
      * @param sessionId 0 for a consumer that was restored from the saved form
-     * @param entered when that session was first seen in the position's file
+     * @param entered when that session was first seen in the visit's file
      */
-    private record LastSeen(ConsumerPosition position, long sessionId, Instant entered, Instant seen) {}
-
-    private record Saved(
-            @Nullable String identity, @Nullable String file, long reachBackBytes, long awaySeconds) {}
+    private record LastSeen(LastVisit visit, long sessionId, Instant entered) {
+        String file() {
+            return visit.position().file();
+        }
+    }
 
     /** The consumer that has been away longest comes first. */
     private final Map<String, LastSeen> consumers = new LinkedHashMap<>();
@@ -64,29 +63,65 @@ final class RecentConsumers {
         if (!dump.file().isEmpty()) {
             boolean stayed = before != null
                     && before.sessionId() == dump.sessionId()
-                    && before.position().file().equals(dump.file());
+                    && before.file().equals(dump.file());
             Instant entered = before != null && stayed ? before.entered() : now;
             boolean delivered = !now.isBefore(entered.plus(DELIVERY_TIME));
-            put(identity, new LastSeen(ConsumerPosition.of(identity, dump, delivered), dump.sessionId(), entered, now));
+            LastVisit visit = new LastVisit(
+                    ConsumerPosition.of(identity, dump, delivered),
+                    dump.position(),
+                    dump.client(),
+                    dump.serverId(),
+                    dump.uuid(),
+                    now,
+                    now);
+            put(new LastSeen(visit, dump.sessionId(), entered));
         } else if (before != null) {
-            put(identity, new LastSeen(before.position(), before.sessionId(), before.entered(), now));
+            put(new LastSeen(before.visit().renewed(now), before.sessionId(), before.entered()));
+        }
+    }
+
+    /** As {@link #note}, for a dump's last status. Where a follower has left off is worth saving at once. */
+    synchronized void noteEnd(DumpStatus last, Instant now) {
+        note(last, now);
+        if (last.client().follows()) {
+            version++;
         }
     }
 
     /** For when the saved positions are unreadable: adds a made-up consumer that needs that file and all before it. */
     synchronized void noteUnknown(String newestFile, Instant now) {
-        String name = "any consumer of an earlier run";
-        put(name, new LastSeen(new ConsumerPosition(name, newestFile, Long.MAX_VALUE), 0, now, now));
+        ConsumerPosition all = new ConsumerPosition("any consumer of an earlier run", newestFile, Long.MAX_VALUE);
+        put(new LastSeen(new LastVisit(all, null, NOBODY, null, null, now, now), 0, now));
     }
 
-    synchronized void forgetSeenBefore(Instant limit) {
-        if (consumers.values().removeIf(last -> last.seen().isBefore(limit))) {
-            version++;
+    /** Returns those that it forgot. */
+    synchronized List<LastVisit> forgetSeenBefore(Instant limit) {
+        List<LastVisit> expired = consumers.values().stream()
+                .map(LastSeen::visit)
+                .filter(visit -> visit.seen().isBefore(limit))
+                .toList();
+        forget(expired);
+        return expired;
+    }
+
+    /** Keeps a consumer that has been seen again since that visit. */
+    synchronized void forget(List<LastVisit> visits) {
+        for (LastVisit visit : visits) {
+            LastSeen last = consumers.get(visit.identity());
+            if (last != null && last.visit().equals(visit)) {
+                consumers.remove(visit.identity());
+                version++;
+            }
         }
     }
 
-    synchronized List<ConsumerPosition> positions() {
-        return consumers.values().stream().map(LastSeen::position).toList();
+    /** Of connected consumers too. The one that has been away longest comes first. */
+    synchronized List<LastVisit> visits() {
+        return consumers.values().stream().map(LastSeen::visit).toList();
+    }
+
+    List<ConsumerPosition> positions() {
+        return visits().stream().map(LastVisit::position).toList();
     }
 
     /** Rises whenever a consumer comes, goes or moves to another file. */
@@ -95,51 +130,36 @@ final class RecentConsumers {
     }
 
     byte[] encode(Instant now) {
-        List<LastSeen> all;
-        synchronized (this) {
-            all = List.copyOf(consumers.values());
-        }
-        List<Saved> saved = all.stream()
-                .map(last -> new Saved(
-                        last.position().consumer(),
-                        last.position().file(),
-                        last.position().reachBackBytes(),
-                        Math.max(0, Duration.between(last.seen(), now).toSeconds())))
-                .toList();
-        return LosslessUtf8.encode(JSON.toJson(saved));
+        return LosslessUtf8.encode(JSON.toJson(
+                visits().stream().map(visit -> SavedVisit.of(visit, now)).toList()));
     }
 
     /** Adds what {@link #encode} wrote, except for consumers that have been seen since. */
     synchronized void restore(byte[] encoded, Instant now) throws IOException {
-        Saved[] all;
+        SavedVisit[] all;
         try {
-            all = JSON.fromJson(LosslessUtf8.decode(encoded), Saved[].class);
+            all = JSON.fromJson(LosslessUtf8.decode(encoded), SavedVisit[].class);
         } catch (JsonParseException e) {
             throw new IOException("it is not the JSON that the relay writes", e);
         }
         if (all == null) {
             throw new IOException("it is empty");
         }
-        for (Saved saved : all) {
-            if (saved == null
-                    || saved.identity() == null
-                    || saved.file() == null
-                    || saved.awaySeconds() < 0
-                    || saved.awaySeconds() > now.getEpochSecond()) {
+        for (SavedVisit saved : all) {
+            LastVisit visit = saved == null ? null : saved.restored(now);
+            if (visit == null) {
                 throw new IOException("it holds a damaged entry");
             }
-            if (!consumers.containsKey(saved.identity())) {
-                ConsumerPosition position =
-                        new ConsumerPosition(saved.identity(), saved.file(), saved.reachBackBytes());
-                put(saved.identity(), new LastSeen(position, 0, now, now.minusSeconds(saved.awaySeconds())));
+            if (!consumers.containsKey(visit.identity())) {
+                put(new LastSeen(visit, 0, now));
             }
         }
     }
 
-    private void put(String identity, LastSeen last) {
-        LastSeen before = consumers.remove(identity);
-        consumers.put(identity, last);
-        if (before == null || !before.position().file().equals(last.position().file())) {
+    private void put(LastSeen last) {
+        LastSeen before = consumers.remove(last.visit().identity());
+        consumers.put(last.visit().identity(), last);
+        if (before == null || !before.file().equals(last.file())) {
             version++;
         }
         if (consumers.size() > MAX_CONSUMERS) {

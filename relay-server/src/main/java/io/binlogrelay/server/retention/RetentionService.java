@@ -3,7 +3,9 @@ package io.binlogrelay.server.retention;
 import io.binlogrelay.server.config.RelayConfig.Retention;
 import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.status.ClientEvent;
+import io.binlogrelay.server.status.ConsumerHolds;
 import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.GoneConsumers;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
@@ -22,13 +24,18 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Applies the retention limits once a second. Files are deleted on the retention thread, so nobody else waits for that.
  * Any thread may call the public methods, and none of them blocks.
  */
-public final class RetentionService {
+public final class RetentionService implements ConsumerHolds {
     private static final Duration PERIOD = Duration.ofSeconds(1);
     /** Positions are saved this often even if none has changed. That keeps the saved times of absence roughly right. */
     private static final Duration SAVE_PERIOD = Duration.ofMinutes(1);
@@ -104,7 +111,53 @@ public final class RetentionService {
 
     /** Call with each dump's last status. A dump that begins and ends between two passes is otherwise never seen. */
     public void dumpEnded(DumpStatus last) {
-        recent.note(last, clock.instant());
+        recent.noteEnd(last, clock.instant());
+    }
+
+    /** @param connected the sessions as listed just before */
+    public GoneConsumers gone(List<SessionStatus> connected) {
+        return GoneReport.of(absent(connected), store.view(), limits.consumerGrace());
+    }
+
+    @Override
+    public CompletableFuture<Integer> forget(@Nullable Long serverId, @Nullable String name) {
+        return CompletableFuture.supplyAsync(() -> forgetNow(serverId, name), thread);
+    }
+
+    private int forgetNow(@Nullable Long serverId, @Nullable String name) {
+        restoreOnce();
+        List<LastVisit> chosen = absent(sessions.list()).stream()
+                .filter(visit -> (serverId == null || serverId.equals(visit.serverId()))
+                        && (name == null || visit.isCalled(name)))
+                .toList();
+        boolean one = serverId != null || name != null;
+        if (one && chosen.isEmpty()) {
+            throw new IllegalArgumentException(
+                    "No consumer with that " + (name == null ? "server id" : "name or uuid")
+                            + " is gone. binlog-relay status lists those that are; one that is connected has to be stopped first");
+        }
+        if (one && chosen.size() > 1) {
+            throw new IllegalArgumentException(
+                    "That could mean several consumers. Give one of these, in quotes: " + named(identities(chosen)));
+        }
+        recent.forget(chosen);
+        if (!save(clock.instant())) {
+            throw new IllegalStateException(
+                    "The relay has forgotten it, but cannot save that, so a restart may bring it back. Its log says why");
+        }
+        return chosen.size();
+    }
+
+    private List<LastVisit> absent(List<SessionStatus> connected) {
+        Set<String> present = connected.stream()
+                .map(SessionStatus::dump)
+                .filter(Objects::nonNull)
+                .map(DumpStatus::identity)
+                .filter(Objects::nonNull)
+                .collect(Collectors.toSet());
+        return recent.visits().stream()
+                .filter(visit -> !present.contains(visit.identity()))
+                .toList();
     }
 
     /** For a shutdown. Call after the connections are closed, and let the thread finish before the store is closed. */
@@ -206,7 +259,13 @@ public final class RetentionService {
                             ? new ConsumerPosition(name + " (starting)", oldestFile, 0)
                             : ConsumerPosition.of(name, dump, true));
         }
-        recent.forgetSeenBefore(now.minus(grace));
+        List<String> givenUp = identities(recent.forgetSeenBefore(now.minus(grace)).stream()
+                .filter(visit -> visit.client().follows())
+                .toList());
+        if (!givenUp.isEmpty()) {
+            String line = "consumer_grace has passed, and retention no longer keeps files for " + named(givenUp);
+            operatorLog.warn(ClientEvent.FILES_SPARED, line, line);
+        }
         positions.addAll(recent.positions());
         return positions;
     }
@@ -238,10 +297,18 @@ public final class RetentionService {
             operatorLog.info(done);
             return;
         }
-        int named = Math.min(cutOff.size(), MAX_NAMED_CONSUMERS);
-        operatorLog.warn(done + ". This cuts off " + String.join("; ", cutOff.subList(0, named))
-                + (named < cutOff.size() ? " and " + (cutOff.size() - named) + " more" : "")
+        operatorLog.warn(done + ". This cuts off " + named(cutOff)
                 + ". Let them catch up from the source or seed them again, and give the relay more room");
+    }
+
+    private static List<String> identities(List<LastVisit> visits) {
+        return visits.stream().map(LastVisit::identity).toList();
+    }
+
+    private static String named(List<String> consumers) {
+        int named = Math.min(consumers.size(), MAX_NAMED_CONSUMERS);
+        return String.join("; ", consumers.subList(0, named))
+                + (named < consumers.size() ? " and " + (consumers.size() - named) + " more" : "");
     }
 
     private void restoreOnce() {
@@ -264,7 +331,8 @@ public final class RetentionService {
         }
     }
 
-    private void save(Instant now) {
+    /** Returns whether it could. */
+    private boolean save(Instant now) {
         long version = recent.version();
         try {
             byte[] encoded = recent.encode(now);
@@ -274,8 +342,10 @@ public final class RetentionService {
             savedVersion = version;
             savedAt = now;
             cannotSave.clear();
+            return true;
         } catch (IOException e) {
             cannotSave.raise("Cannot save where consumers stand in " + consumersFile + ": " + e.getMessage());
+            return false;
         }
     }
 }

@@ -132,6 +132,9 @@ final class StatementAudit {
         if (statement instanceof Statement.ChangeSource change) {
             return changeSource(change);
         }
+        if (statement instanceof Statement.ForgetConsumers forget) {
+            return forget.text();
+        }
         if (statement instanceof Statement.PurgeTo purge) {
             return "PURGE BINARY LOGS TO '" + purge.file() + "'";
         }

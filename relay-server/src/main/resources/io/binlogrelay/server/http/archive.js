@@ -37,7 +37,7 @@ function showArchive(status) {
   put($('archive-state'), archive.state, `pill ${ARCHIVE_TONES[archive.state] ?? 'busy'}`);
   put($('archive-url'), archive.url);
   put($('archive-detail'), list(
-    `${archive.state} for ${duration(Math.floor(secondsBetween(archive.since, time)))}`,
+    `${archive.state} for ${age(archive.since, time)}`,
     !['halted', 'retrying'].includes(archive.state) && archive.reason,
     end && `up to ${end.file}:${end.position}`,
     `cache ${size(archive.cache_bytes)}`));
@@ -46,7 +46,6 @@ function showArchive(status) {
   } else if (gaps.file_count) {
     put($('range-start'), gaps.ranges[0].first);
   }
-  const amount = (files, bytes) => `${size(bytes)} in ${plural(files, 'file')}`;
   const entries = [
     ['archived', 'Only in the archive', amount(archive.file_count, archive.size_bytes)],
     ['local', 'On the disk', amount(store.files.length, store.size_bytes)],
@@ -79,8 +78,7 @@ function drawOlderPart(svg, {gaps, damaged, file_count}, older, width, bar) {
     for (const range of faults.ranges) {
       const drawn = Math.max(5, range.size_bytes / Math.max(1, older.bytes) * length);
       const x = Math.min(range.offset_bytes / Math.max(1, older.bytes) * length, length - drawn);
-      const box = shape(svg, 'rect', {class: kind, x, width: drawn, ...bar});
-      shape(box, 'title', {}, list(fileRange(range), range.damage));
+      shape(svg, 'rect', {class: kind, x, width: drawn, ...bar});
     }
   }
   const caption = (x, room, ...texts) =>

@@ -25,8 +25,15 @@ class Plot {
   constructor(id, field, scale, tone) {
     Object.assign(this, {svg: $(id), field, scale});
     this.svg.classList.add(tone);
-    this.svg.onpointermove = event => this.point(event.clientX - this.svg.getBoundingClientRect().left);
-    this.svg.onpointerleave = () => this.point(null);
+    this.svg.onpointermove = this.svg.onpointerdown = event => this.point(event.clientX - this.svg.getBoundingClientRect().left);
+    // A finger leaves as soon as it is lifted, and its reading should stay.
+    this.svg.onpointerleave = event => event.pointerType === 'mouse' && this.point(null);
+    this.svg.onblur = () => this.point(null);
+    this.svg.onkeydown = ({key}) => {
+      const step = {ArrowLeft: -4, ArrowRight: 4}[key];
+      const right = this.svg.clientWidth;
+      if (step) this.point(Math.min(right, Math.max(Plot.LEFT, (this.pointerX ?? right) + step)));
+    };
   }
 
   show(history) {
@@ -123,32 +130,34 @@ function drawFiles(svg, files, place, width, bar) {
     const length = place(file.name, file.size_bytes) * width - x;
     const tone = file.damage ? 'bad' : file.generation % 2 ? 'busy' : 'wait';
     const drawn = file.damage ? Math.max(3, length) : length > 6 ? length - 2 : length;
-    const box = shape(svg, 'rect', {class: `file ${tone}`, x, width: drawn, ...bar, rx: length > 6 ? 3 : 0});
-    shape(box, 'title', {}, list(file.name, size(file.size_bytes), file.closed && `until ${dateAndClock(file.closed)}`, file.damage));
+    shape(svg, 'rect', {class: `file ${tone}`, x, width: drawn, ...bar, rx: length > 6 ? 3 : 0});
     const label = [file.name, file.name.split('.').at(-1)].find(text => text.length * 6.5 + 12 < length);
-    if (label) shape(svg, 'text', {class: 'name', x: x + 7, y: bar.y + 15}, label);
+    if (label && !file.damage) shape(svg, 'text', {class: 'name', x: x + 7, y: bar.y + 15}, label);
   }
 }
 
-/** Consumers that stand close together share a pin, in the colour of the most worrying. The caught-up have their own. */
+/** Consumers that stand close together share a pin, in the colour of the most worrying. The caught-up and the gone have their own. */
 function drawPins(svg, consumers, place, width, floor) {
   const slotWidth = 26;
   const slots = new Map();
   for (const consumer of consumers) {
     const share = consumer.lag_bytes === null ? null : place(consumer.file, consumer.position, consumer.lag_bytes);
     if (share === null) continue;
-    const slot = consumer.lag_bytes === 0 ? 'end' : Math.floor((1 - share) * width / slotWidth);
+    const near = consumer.lag_bytes === 0 ? 'end' : Math.floor((1 - share) * width / slotWidth);
+    const slot = `${near} ${consumer.state === 'gone'}`;
     if (!slots.has(slot)) slots.set(slot, {x: share * width, members: []});
     slots.get(slot).members.push(consumer);
   }
-  for (const {x, members} of slots.values()) {
+  const pins = [...slots.values()].sort((a, b) => a.x - b.x);
+  pins.forEach(({x, members}, i) => {
     const worst = members.reduce((a, b) => worry(b) > worry(a) ? b : a);
-    const y = floor - 14 - Math.min(22, 7 * Math.log10(members.length));
+    const y = floor - (worst.state === 'gone' ? 6 : 18) - Math.min(18, 7 * Math.log10(members.length));
     const pin = shape(svg, 'g', {class: `pin ${STATES[worst.state].tone}`});
     shape(pin, 'path', {class: 'curve', d: `M${x},${floor}V${y}`});
     shape(pin, 'circle', {class: 'mark', cx: x, cy: y, r: 4.5});
     if (members.length > 1) shape(pin, 'text', {class: 'count', x, y: y - 8, 'text-anchor': 'middle'}, count(members.length));
-    const names = members.slice(0, 5).map(member => member.name).join(', ');
-    shape(pin, 'title', {}, members.length > 5 ? `${names} and ${count(members.length - 5)} more` : names);
-  }
+    const name = members[0].display_name;
+    const room = x - (pins[i - 1]?.x ?? -20) - 30;
+    if (members.length === 1 && name.length * 6.5 < room) shape(pin, 'text', {x: x - 9, y: y + 3.5, 'text-anchor': 'end'}, name);
+  });
 }

@@ -1,9 +1,11 @@
 // The table of consumers: search, filter, sort and pages. Only one page is ever in the document.
 
-/** Adds to each consumer how fast it reads and gains, and for how long the page has seen it stand still. */
+/** Adds to each consumer how fast it reads and gains. */
 class Trends {
   /** A slow client takes bytes in gulps the size of its socket buffer, so a rate needs many replies. */
   static READINGS = 15;
+  /** A socket that has been full for this long is not just between two writes. */
+  static STALL_SECONDS = 2;
   tracks = new Map();
 
   add({consumers, time}) {
@@ -11,19 +13,24 @@ class Trends {
     this.tracks = new Map();
     for (const consumer of consumers) {
       const key = `${consumer.connection_id} ${consumer.since}`;
-      const track = known.get(key) ?? {readings: []};
-      this.tracks.set(key, track);
-      if (track.readings.at(-1)?.sent !== consumer.sent_bytes) track.moved = time;
-      track.readings.push({time, sent: consumer.sent_bytes, lag: consumer.lag_bytes});
-      if (track.readings.length > Trends.READINGS) track.readings.shift();
+      const readings = known.get(key) ?? [];
+      this.tracks.set(key, readings);
+      consumer.stalled = consumer.stalled_seconds >= Trends.STALL_SECONDS;
+      const still = consumer.stalled || readings.at(-1)?.sent === consumer.sent_bytes;
+      readings.push({time, sent: consumer.sent_bytes, lag: consumer.lag_bytes});
+      if (readings.length > Trends.READINGS) readings.shift();
 
-      const [first] = track.readings;
+      const [first] = readings;
       const seconds = secondsBetween(first.time, time);
       const lagsKnown = first.lag !== null && consumer.lag_bytes !== null;
-      consumer.rate = seconds ? (consumer.sent_bytes - first.sent) / seconds : null;
-      consumer.gain = seconds && lagsKnown ? (first.lag - consumer.lag_bytes) / seconds : null;
-      consumer.stillSeconds = secondsBetween(track.moved, time);
+      consumer.rate = still ? 0 : seconds ? (consumer.sent_bytes - first.sent) / seconds : null;
+      consumer.gain = seconds && lagsKnown && !still ? (first.lag - consumer.lag_bytes) / seconds : null;
     }
+  }
+
+  /** For after a time without replies, whose average would pass for the present rate. */
+  clear() {
+    this.tracks.clear();
   }
 }
 
@@ -31,9 +38,8 @@ function explain(consumer) {
   if (consumer.state === 'parked') return consumer.note ? '' : 'Waits for the relay';
   if (consumer.state === 'starting') return 'Finding its start';
   if (consumer.state === 'caught_up') return '';
-  const blocked = consumer.state === 'blocked';
-  if (blocked && consumer.rate === 0) return `Has taken no bytes for at least ${duration(consumer.stillSeconds)}`;
-  const cause = blocked ? 'Slow client or network' : 'Reading the store';
+  if (consumer.stalled) return `Has taken no bytes for ${duration(Math.floor(consumer.stalled_seconds))}`;
+  const cause = consumer.state === 'blocked' ? 'Slow client or network' : 'Reading the store';
   // At the tail, lag comes and goes with every commit; that is no trend.
   if (!consumer.gain || consumer.lag_seconds < 2) return cause;
   return consumer.gain > 0
@@ -41,12 +47,42 @@ function explain(consumer) {
     : `${cause}; falls behind by ${rate(-consumer.gain)}`;
 }
 
+/** The lines of each cell of a consumer's row. The row and the search both read these, so the two cannot differ. */
+function describe(consumer, now) {
+  const {display_name, user, server_id, program, uuid, file, position, lag_bytes, since, held} = consumer;
+  const serverId = server_id !== null && `server id ${server_id}`;
+  const state = [STATES[consumer.state].label];
+  const lagSize = lag_bytes === null ? '' : size(lag_bytes);
+  if (consumer.state === 'gone') {
+    return [
+      [display_name, list(user, serverId), list(program, uuid)],
+      state,
+      [lagSize],
+      [],
+      [position === null ? file : `${file}:${position}`, `${age(since, now)} ago`],
+      [`Gone since ${dateAndClock(since)}`,
+        held ? `Holds ${amount(held.file_count, held.size_bytes)} from ${held.first_file} until ${dateAndClock(consumer.until)}`
+          : `Its file is purged, so nothing is held. Listed until ${dateAndClock(consumer.until)}`,
+        serverId ? `To let it go: FORGET CONSUMER ${server_id}` : 'To let it go: FORGET CONSUMER and its uuid in quotes'],
+    ];
+  }
+  return [
+    [display_name, list(user, serverId, `connection id ${consumer.connection_id}`), list(consumer.address, consumer.tls && 'TLS', program, uuid)],
+    state,
+    [duration(consumer.lag_seconds), lagSize],
+    [consumer.rate === null ? '' : rate(consumer.rate)],
+    [lag_bytes === null ? file : `${file}:${position}`,
+      list(consumer.by_gtid ? 'by GTID' : 'by position', `${size(consumer.sent_bytes)} sent in ${age(since, now)}`)],
+    [explain(consumer), consumer.note],
+  ];
+}
+
 class ConsumerTable {
   static COLLATOR = new Intl.Collator('en', {numeric: true});
-  /** Ascending orders. The relay lists the slowest first, and that settles ties. */
+  /** Ascending orders. The gone and then the slowest are listed first, and that settles ties. */
   static ORDERS = {
     lag: (a, b) => b.rank - a.rank,
-    name: (a, b) => ConsumerTable.COLLATOR.compare(a.name, b.name),
+    name: (a, b) => ConsumerTable.COLLATOR.compare(a.display_name, b.display_name),
     state: (a, b) => worry(a) - worry(b),
     rate: (a, b) => (a.rate ?? -1) - (b.rate ?? -1),
   };
@@ -67,8 +103,9 @@ class ConsumerTable {
   }
 
   show(status) {
-    status.consumers.forEach((consumer, rank) => consumer.rank = rank);
-    this.change({status});
+    const all = [...status.gone.consumers.map(consumer => ({...consumer, state: 'gone'})), ...status.consumers];
+    all.forEach((consumer, rank) => consumer.rank = rank);
+    this.change({status, all});
   }
 
   change(settings) {
@@ -82,10 +119,13 @@ class ConsumerTable {
     drawRange(this.status, matching);
   }
 
+  /** The rows that show the text as typed, such as "server id 16". If there are none, those that show all of its words. */
   search() {
     const words = $('search').value.toLowerCase().split(/\s+/).filter(Boolean);
-    return this.status.consumers.filter(c => words.every(word =>
-      [c.name, c.user, c.address, c.program, c.server_id, c.uuid, c.file, c.note].join(' ').toLowerCase().includes(word)));
+    if (!words.length) return this.all;
+    const texts = this.all.map(consumer => visible(describe(consumer, this.status.time).flat().join(' ')).toLowerCase());
+    const whole = this.all.filter((_, i) => texts[i].includes(words.join(' ')));
+    return whole.length ? whole : this.all.filter((_, i) => words.every(word => texts[i].includes(word)));
   }
 
   drawControls(found) {
@@ -108,8 +148,8 @@ class ConsumerTable {
     const first = this.page * pageSize;
     const shown = matching.slice(first, first + pageSize);
     const place = placesIn(this.status);
-    repeat($('rows'), shown, emptyRow, (row, consumer) => fillRow(row, consumer, place));
-    const nobody = this.status.consumers.length ? 'No consumer matches.' : `No consumer is connected to ${this.status.relay.address}.`;
+    repeat($('rows'), shown, emptyRow, (row, consumer) => fillRow(row, consumer, place, this.status.time));
+    const nobody = this.all.length ? 'No consumer matches.' : `No consumer is connected to ${this.status.relay.address}.`;
     put($('shown'), shown.length ? `${count(first + 1)}–${count(first + shown.length)} of ${count(matching.length)}` : nobody);
     $('previous').disabled = this.page === 0;
     $('next').disabled = this.page === lastPage;
@@ -118,34 +158,20 @@ class ConsumerTable {
 
 function emptyRow() {
   return element('tr', '',
-    element('td', '', element('p', 'strong'), element('p')),
+    element('td', '', element('p', 'strong'), element('p'), element('p')),
     element('td', '', element('span', 'pill')),
     element('td', 'number', element('p', 'strong'), element('p')),
     element('td', 'number', element('p')),
-    element('td', '', element('p', 'note'), element('div', 'track', element('div'))),
-    element('td', '', element('p', 'note'), element('p', 'note')));
+    element('td', '', element('p'), element('div', 'track', element('div')), element('p')),
+    element('td', '', element('p'), element('p'), element('p')));
 }
 
-function fillRow(row, consumer, place) {
-  const [who, state, lag, speed, position, why] = [...row.children].map(cell => cell.children);
+function fillRow(row, consumer, place, now) {
   row.className = STATES[consumer.state].tone;
-  put(who[0], consumer.name);
-  put(who[1], list(consumer.user, `id ${consumer.server_id}`, consumer.by_gtid ? 'GTID' : 'position', consumer.program));
-  row.firstChild.title = [
-    consumer.name,
-    consumer.program,
-    `connection ${consumer.connection_id} from ${consumer.address}${consumer.tls ? ', TLS' : ''}`,
-    consumer.uuid,
-    `sent ${size(consumer.sent_bytes)} since ${dateAndClock(consumer.since)}`,
-  ].filter(Boolean).map(visible).join('\n');
-  put(state[0], STATES[consumer.state].label);
-  put(lag[0], duration(consumer.lag_seconds));
-  put(lag[1], consumer.lag_bytes === null ? '' : size(consumer.lag_bytes));
-  put(speed[0], consumer.rate === null ? '' : rate(consumer.rate));
+  describe(consumer, now).forEach((lines, cell) =>
+    row.children[cell].querySelectorAll('p, .pill').forEach((node, line) => put(node, lines[line] ?? '')));
   const share = consumer.lag_bytes === null ? null : place(consumer.file, consumer.position, consumer.lag_bytes);
-  put(position[0], share === null ? consumer.file : `${consumer.file}:${consumer.position}`);
-  position[1].hidden = share === null;
-  position[1].firstChild.style.width = `${Math.max(1, share * 100)}%`;
-  put(why[0], explain(consumer));
-  put(why[1], consumer.note);
+  const track = row.querySelector('.track');
+  track.hidden = share === null;
+  track.firstChild.style.width = `${Math.max(1, share * 100)}%`;
 }

@@ -34,8 +34,11 @@ const count = n => n.toLocaleString('en-US');
 const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
 const list = (...parts) => parts.filter(Boolean).join(' · ');
 const sentence = text => text.replace(/\.$/, '');
-const clock = time => new Date(time).toLocaleTimeString('en-GB');
-const dateAndClock = time => new Date(time).toLocaleString('sv-SE');
+const CLOCK = new Intl.DateTimeFormat('en-GB', {timeStyle: 'long'});
+const DATE = new Intl.DateTimeFormat('sv-SE');
+/** In the browser's zone, which it names. */
+const clock = time => CLOCK.format(new Date(time));
+const dateAndClock = time => `${DATE.format(new Date(time))} ${clock(time)}`;
 const secondsBetween = (from, to) => Math.max(0, (Date.parse(to) - Date.parse(from)) / 1000);
 
 function size(bytes) {
@@ -58,8 +61,12 @@ function duration(seconds) {
   return first < 0 ? '0s' : parts.slice(first, first + 2).filter(([value]) => value > 0).map(part => part.join('')).join(' ');
 }
 
+const age = (from, to) => duration(Math.floor(secondsBetween(from, to)));
+const amount = (files, bytes) => `${size(bytes)} in ${plural(files, 'file')}`;
+
 /** Consumer states, the most worrying first. */
 const STATES = {
+  gone: {label: 'gone', tone: 'bad'},
   blocked: {label: 'blocked', tone: 'warn'},
   parked: {label: 'parked', tone: 'wait'},
   catching_up: {label: 'catching up', tone: 'busy'},

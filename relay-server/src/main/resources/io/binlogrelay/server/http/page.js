@@ -2,7 +2,10 @@
 
 const REFRESH_MS = 2000;
 const TIMEOUT_MS = 10_000;
+/** Figures that were asked for longer ago than this are no longer live, even if a request is still open. */
+const FRESH_MS = 2 * REFRESH_MS;
 const MAX_NAMED = 10;
+const CERTIFICATE_NOTICE_DAYS = 14;
 const SYNCER_TONES = {streaming: 'good', backoff: 'warn', stopped: 'warn', halted: 'bad'};
 const LEVEL_TONES = {info: 'idle', warn: 'warn', error: 'bad'};
 
@@ -15,8 +18,34 @@ const plots = [
   new Plot('plot-slowest', 'max_consumer_lag_seconds', SECONDS, 'warn'),
 ];
 let latest = null;
+/** When the request for the latest figures was made, by the browser's clock. */
+let askedAt = Date.now();
 let paused = false;
-let answering = true;
+/** How the last request ended; 'awaited' from the load or a Resume until one has. */
+let answer = 'awaited';
+/** Only the newest request counts. */
+let requests = 0;
+let timer;
+
+/** The syncer's state begins anew at each retry, so an outage is counted from the last bytes. */
+const silence = ({syncer, relay, time}) =>
+  syncer.silence_seconds === null ? age(relay.started, time) : duration(Math.floor(syncer.silence_seconds));
+
+function goneNotices({gone}) {
+  if (!gone.count) return [];
+  const names = gone.consumers.slice(0, MAX_NAMED).map(consumer => consumer.display_name).join(', ');
+  const more = gone.count > MAX_NAMED ? ` and ${count(gone.count - MAX_NAMED)} more` : '';
+  return [['bad', `${plural(gone.count, 'consumer')} gone: ${names}${more}.`]];
+}
+
+function certificateNotices({certificates, time}) {
+  return certificates
+    .filter(({expires}) => secondsBetween(time, expires) < CERTIFICATE_NOTICE_DAYS * 86400)
+    .map(({key, expires}) => {
+      const [tone, verb] = secondsBetween(time, expires) > 0 ? ['warn', 'expires'] : ['bad', 'expired'];
+      return [tone, `The certificate in ${key} ${verb} on ${dateAndClock(expires)}. Renew it, then reload.`];
+    });
+}
 
 function showNotices(status) {
   const {syncer, store, ready, old_passwords} = status;
@@ -30,7 +59,11 @@ function showNotices(status) {
       `${followsArchive(status) ? 'Not following the archive' : 'Not streaming from the source'}: ${reason}. ${effect}`]);
   } else if (syncer.may_hold_commits || syncer.source_is_behind) {
     notices.push(['bad', `Streaming ${syncer.reason}.`]);
+  } else if (syncer.silent) {
+    notices.push(['warn', `Nothing has come from the source for ${silence(status)}, not even a heartbeat. `
+      + "The source, the network or the relay's disk has stalled."]);
   }
+  notices.push(...goneNotices(status), ...certificateNotices(status));
   const damaged = store.files.filter(file => file.damage);
   if (damaged.length) {
     notices.push(['bad', `${plural(damaged.length, 'damaged file')}. ${damaged[0].name}: ${damaged[0].damage}.`]);
@@ -50,15 +83,19 @@ function showNotices(status) {
   repeat($('notices'), notices, () => element('p'), (node, [tone, text]) => put(node, text, `notice ${tone}`));
 }
 
-function showSource({syncer, origin, history, time}) {
-  const tone = SYNCER_TONES[syncer.state] ?? 'busy';
-  put($('source-state'), syncer.state.replace('_', ' '), `pill ${tone}`);
+function showSource(status) {
+  const {syncer, origin, history, time} = status;
+  const [state, tone] = syncer.silent ? ['silent', 'warn']
+    : syncer.source_is_behind && syncer.state === 'streaming' ? ['left behind', 'bad']
+    : [syncer.state.replace('_', ' '), SYNCER_TONES[syncer.state] ?? 'busy'];
+  const steady = !syncer.silent && ['streaming', 'stopped', 'halted'].includes(syncer.state);
+  put($('source-state'), state, `pill ${tone}`);
   put($('source-name'), syncer.source);
   put($('source-origin'), origin
     ? list(`MySQL ${origin.version}`, `server id ${origin.server_id}`, origin.generation > 1 && `generation ${origin.generation}`)
     : 'Nothing received yet');
   put($('source-detail'), list(
-    `${syncer.state.replace('_', ' ')} for ${duration(Math.floor(secondsBetween(syncer.since, time)))}`,
+    steady ? `${syncer.state} for ${age(syncer.since, time)}` : `nothing received for ${silence(status)}`,
     syncer.semi_sync && 'semi-sync',
     syncer.relay_chain.length && `through ${plural(syncer.relay_chain.length, 'relay')}`));
   $('link-in').className = `link ${tone}`;
@@ -68,21 +105,47 @@ function showSource({syncer, origin, history, time}) {
 
 function showRelay({relay, ready, store, time}) {
   const {end, files} = store;
-  put($('identity'), list(relay.version, `server id ${relay.server_id}`, `up ${duration(Math.floor(secondsBetween(relay.started, time)))}`));
+  put($('name'), relay.name);
+  put($('identity'), list(`binlog-relay ${relay.version}`, `server id ${relay.server_id}`, `up ${age(relay.started, time)}`));
   put($('relay-state'), ready ? 'ready' : 'not ready', `pill ${ready ? 'good' : 'bad'}`);
   put($('relay-name'), relay.address);
-  put($('relay-store'), `${size(store.size_bytes)} in ${plural(files.length, 'file')}`);
+  put($('relay-store'), amount(files.length, store.size_bytes));
   put($('relay-end'), end ? `at ${end.file}:${end.position}` : '');
   put($('range-summary'), end ? 'Pins show where the consumers below stand' : 'The store is empty');
-  put($('range-start'), end ? list(files[0].name, files[0].closed && `until ${dateAndClock(files[0].closed)}`) : '');
+  put($('range-start'), end ? list(files[0].name, store.oldest_time && `from ${dateAndClock(store.oldest_time)}`) : '');
   put($('range-end'), end ? list(`${end.file}:${end.position}`, end.time && dateAndClock(end.time)) : '');
   put($('gtids').firstChild, `executed: ${store.gtid_executed.replaceAll('\n', ' ') || 'none'}`);
   put($('gtids').lastChild, `purged: ${store.gtid_purged.replaceAll('\n', ' ') || 'none'}`);
 }
 
-function showConsumers({consumers, history}) {
+/** There may be thousands, so they are listed only while that is asked for. */
+function showFiles({store, archive}) {
+  const faults = (kind, {ranges}) => ranges.map(range => ['bad', list(fileRange(range), kind, range.damage)]);
+  const lines = !$('file-list').open ? [] : [
+    ...archive ? [...faults('gap', archive.gaps), ...faults('damaged in the archive', archive.damaged)] : [],
+    ...store.files.map(file => [file.damage ? 'bad' : '',
+      list(file.name, size(file.size_bytes), file.closed && `until ${dateAndClock(file.closed)}`, file.damage)]),
+  ];
+  repeat($('files'), lines, () => element('li'), (node, [tone, text]) => put(node, text, tone));
+}
+
+/** Of the same moment as the states beside it. As in the metrics, it is 0 only if every lag is known to be. */
+function worstLag(consumers) {
+  const worst = consumers.reduce((most, consumer) => Math.max(most, consumer.lag_seconds), 0);
+  return worst === 0 && consumers.some(consumer => consumer.lag_seconds === null) ? null : worst;
+}
+
+function showHolds({gone}) {
+  const holders = [gone.count && plural(gone.count, 'gone consumer'), gone.one_off_count && plural(gone.one_off_count, 'one-off reader')];
+  const unlisted = gone.count > gone.consumers.length ? ` The table has ${count(gone.consumers.length)} of the gone.` : '';
+  put($('holds'), !holders.some(Boolean) ? '' : `${size(gone.held_bytes)} held for ${holders.filter(Boolean).join(' and ')}. `
+    + `A hold keeps files from max_age, but not from max_size or min_free_disk.${unlisted}`);
+}
+
+function showConsumers({consumers, gone, history}) {
+  const members = state => state === 'gone' ? gone.count : consumers.filter(each => each.state === state).length;
   const groups = Object.entries(STATES)
-    .map(([state, look]) => ({...look, state, members: consumers.filter(each => each.state === state).length}))
+    .map(([state, look]) => ({...look, members: members(state)}))
     .filter(group => group.members > 0);
   const [worst] = groups;
   put($('consumers-state'), worst ? `${count(worst.members)} ${worst.label}` : 'none', `pill ${worst?.tone ?? 'idle'}`);
@@ -95,7 +158,7 @@ function showConsumers({consumers, history}) {
   const sample = history.at(-1);
   $('link-out').className = `link ${consumers.length ? 'good' : 'idle'}`;
   put($('rate-out'), sample ? rate(sample.sent_bytes_per_second) : '');
-  put($('lag-out'), consumers.length && sample ? `worst lag ${duration(sample.max_consumer_lag_seconds)}` : '');
+  put($('lag-out'), consumers.length ? `worst lag ${duration(worstLag(consumers))}` : '');
 }
 
 function showTables({busiest_tables: {state, since, until, size_bytes, table_count, tables, note}}) {
@@ -147,20 +210,26 @@ function showCounters({counters: c}) {
 function show() {
   if (latest === null) return;
   $('main').hidden = false;
-  for (const part of [showNotices, showSource, showRelay, showArchive, showConsumers, showTables, showEvents, showCounters]) part(latest);
+  for (const part of [showNotices, showSource, showRelay, showArchive, showFiles, showConsumers, showHolds, showTables, showEvents, showCounters]) part(latest);
   for (const plot of plots) plot.show(latest.history);
   table.show(latest);
 }
 
-/** Old figures must not pass for current ones. */
+/** Old figures must not pass for current ones. This goes by the clock, because a frozen relay lets a request hang. */
 function showLiveness() {
-  const [label, tone] = paused ? ['paused', 'idle'] : answering ? ['live', 'good'] : ['no answer', 'bad'];
+  const overdue = Math.abs(Date.now() - askedAt) > FRESH_MS;
+  const [label, tone, cause] = paused ? ['paused', 'idle', 'The page is paused.']
+    : answer === 'awaited' ? ['loading', 'idle', 'Waiting for the relay.']
+    : answer === 'failed' || overdue ? ['no answer', 'bad', 'The relay does not answer.']
+    : ['live', 'good', ''];
+  const stood = latest ? ` This is how it stood at ${dateAndClock(latest.time)}, ${duration(Math.max(0, Math.floor((Date.now() - askedAt) / 1000)))} ago.` : '';
   put($('live'), label, `pill ${tone}`);
   put($('pause'), paused ? 'Resume' : 'Pause');
-  $('main').classList.toggle('stale', !answering);
-  $('unreachable').hidden = answering;
-  put($('unreachable'), `The relay does not answer.${latest ? ` This is how it stood at ${clock(latest.time)}.` : ''}`);
-  document.title = list(answering && !paused ? latest?.syncer.state : label, latest?.relay.address, 'binlog-relay');
+  $('main').classList.toggle('stale', label !== 'live');
+  $('outdated').hidden = label === 'live' || (label === 'loading' && !latest && !overdue);
+  put($('outdated'), cause + stood, `notice ${tone}`);
+  const summary = label === 'live' ? list($('source-state').textContent, latest.gone.count && `${count(latest.gone.count)} gone`) : label;
+  document.title = list(latest?.relay.name, summary, 'binlog-relay');
 }
 
 async function fetchStatus() {
@@ -175,21 +244,37 @@ async function fetchStatus() {
 }
 
 async function refresh() {
-  const status = paused ? null : await fetchStatus();
-  setTimeout(refresh, REFRESH_MS);
+  clearTimeout(timer);
+  const request = ++requests;
   if (paused) return;
-  answering = status !== null;
-  if (answering) {
+  const started = Date.now();
+  const status = await fetchStatus();
+  if (request !== requests) return;
+  timer = setTimeout(refresh, Math.max(0, Math.min(REFRESH_MS, started + REFRESH_MS - Date.now())));
+  answer = status ? 'received' : 'failed';
+  if (status) {
+    if (started - askedAt > TIMEOUT_MS) trends.clear();
     trends.add(status);
     latest = status;
+    askedAt = started;
     show();
   }
   showLiveness();
 }
 
+/** What is on the page counts as old until a new request has been answered. */
+function startOver() {
+  answer = 'awaited';
+  refresh();
+  showLiveness();
+}
+
 $('pause').onclick = () => {
   paused = !paused;
-  showLiveness();
+  startOver();
 };
-$('only-warnings').onchange = window.onresize = show;
+// A browser slows the timers of a hidden tab down to one a minute.
+document.onvisibilitychange = () => document.hidden || startOver();
+$('only-warnings').onchange = $('file-list').ontoggle = window.onresize = show;
+setInterval(showLiveness, 250);
 refresh();

@@ -40,8 +40,8 @@ class StatusSummaryTest {
                 Damaged    b.000001: bad checksum
                 Consumers  1
 
-                ID  CONSUMER      SERVER ID  STATE    POSITION    LAG               NOTE
-                7   cdc@a\\u000Ab  12         blocked  b.000001:4  2.0 KiB / 1m 30s
+                CONNECTION ID  CONSUMER      SERVER ID  STATE    POSITION    LAG               NOTE
+                7              cdc@a\\u000Ab  12         blocked  b.000001:4  2.0 KiB / 1m 30s
 
                 1m ago  error  Halted
                 """);
@@ -54,6 +54,24 @@ class StatusSummaryTest {
         assertThat(printed("\"state\": \"streaming\", \"silence_seconds\": 4, \"silent\": true", ""))
                 .contains("db1:3306, streaming, nothing received for 4s");
         assertThat(printed("\"state\": \"connecting\"", "")).contains("connecting, nothing received for 2h 30m");
+    }
+
+    @Test
+    void listsWhoIsGoneAndWhatIsHeld() throws IOException {
+        String gone = """
+                "gone": {"count": 2, "one_off_count": 1, "held_bytes": 4096, "consumers": [
+                  {"display_name": "db7", "user": "repl", "server_id": 16, "since": "2026-03-01T11:00:00.5Z", "file": "b.2",
+                   "position": 157, "held": {"first_file": "b.1", "file_count": 2, "size_bytes": 2048}, "until": "2026-03-02T11:00:00Z"},
+                  {"display_name": "a\\nb", "user": "cdc", "since": "2026-03-01T11:59:00Z", "file": "b.0", "until": "2026-03-02T11:59:00Z"}]},
+                """;
+
+        assertThat(printed("\"state\": \"streaming\"", gone)).contains("""
+                Consumers  0, and 2 gone; 1 one-off reader lately; 4.0 KiB held for those that left
+
+                GONE          SERVER ID  SINCE                               STOOD AT  HELD                         UNTIL
+                repl@db7      16         2026-03-01T11:00:00Z (59m 59s ago)  b.2:157   2.0 KiB in 2 files from b.1  2026-03-02T11:00:00Z
+                cdc@a\\u000Ab  unknown    2026-03-01T11:59:00Z (1m ago)       b.0       nothing; its file is purged  2026-03-02T11:59:00Z
+                """);
     }
 
     /** @param more further keys of the document, each with a comma after it */

@@ -26,6 +26,7 @@ import io.binlogrelay.server.downstream.login.LoginService;
 import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
@@ -189,7 +190,12 @@ final class ListenerRig implements AutoCloseable {
     }
 
     private Dumps.Running startDump(
-            Channel channel, Caller caller, String program, SqlSession session, DumpRequest request) {
+            Channel channel,
+            Caller caller,
+            ConsumerName name,
+            String program,
+            SqlSession session,
+            DumpRequest request) {
         DumpAudit lines = new DumpAudit(caller.audit(), request, null);
         Position start = new Position("bin.000001", 4);
         lines.started(start);

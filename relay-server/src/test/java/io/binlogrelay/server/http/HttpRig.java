@@ -7,9 +7,11 @@ import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.server.status.ConfigStatus;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.DumpStatus.State;
+import io.binlogrelay.server.status.GoneConsumers;
 import io.binlogrelay.server.status.ReloadResult;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.SyncerState;
@@ -45,6 +47,7 @@ final class HttpRig implements AutoCloseable {
     final StatusToken token = new StatusToken();
     final HttpGate gate = new HttpGate(new HttpAccess(null, null), token, audit.trail(), counters);
     volatile Supplier<List<SessionStatus>> sessions = List::of;
+    volatile GoneConsumers gone = GoneConsumers.NONE;
     volatile boolean listening = true;
     volatile @Nullable Duration syncerLag;
     volatile @Nullable ArchiveStatus archive;
@@ -85,6 +88,7 @@ final class HttpRig implements AutoCloseable {
                 NOW,
                 readiness(),
                 sessions.get(),
+                gone,
                 store.view(),
                 0,
                 syncer(),
@@ -98,6 +102,10 @@ final class HttpRig implements AutoCloseable {
 
     /** As many seconds behind as bytes. */
     static SessionStatus consumer(long id, String name, long serverId, @Nullable Long lagBytes) {
+        return consumer(id, new ConsumerName(name, 3306), serverId, lagBytes);
+    }
+
+    static SessionStatus consumer(long id, ConsumerName name, long serverId, @Nullable Long lagBytes) {
         State state = lagBytes == null ? State.PARKED : lagBytes == 0 ? State.CAUGHT_UP : State.CATCHING_UP;
         Duration lag = lagBytes == null ? null : Duration.ofSeconds(lagBytes);
         return new SessionStatus(
@@ -109,8 +117,23 @@ final class HttpRig implements AutoCloseable {
                 null,
                 SessionStatus.Activity.DUMP,
                 NOW,
-                new SessionStatus.Registration(serverId, name, 3306),
-                new DumpStatus(id, state, true, serverId, null, null, "binlog.000001", 4, 0, 0, lagBytes, lag, ""));
+                new SessionStatus.Registration(serverId, name.host(), name.port()),
+                new DumpStatus(
+                        id,
+                        new DumpStatus.Client(name, "cdc", "", true),
+                        state,
+                        true,
+                        serverId,
+                        null,
+                        null,
+                        "binlog.000001",
+                        4,
+                        0,
+                        0,
+                        lagBytes,
+                        lag,
+                        Duration.ZERO,
+                        ""));
     }
 
     void connected(SessionStatus... all) {

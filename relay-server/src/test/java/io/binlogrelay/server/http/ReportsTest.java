@@ -6,7 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.Counter;
+import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.GoneConsumers;
 import io.binlogrelay.server.status.SessionStatus;
 import io.netty.util.concurrent.DefaultEventExecutor;
 import io.netty.util.concurrent.EventExecutor;
@@ -14,6 +17,7 @@ import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -78,6 +82,54 @@ class ReportsTest {
         assertThat(series("consumer_lag_bytes"))
                 .containsExactly("consumer_lag_bytes{consumer=\"a\\\"}\\\\????" + "é".repeat(56)
                         + "\",server_id=\"0\",user=\"cdc\"} 9.0");
+    }
+
+    @Test
+    void consumersOnOneHostGetNamesOfTheirOwn() throws IOException {
+        rig.connected(
+                consumer(1, new ConsumerName("db7", 3307), 1, 0L),
+                consumer(2, "db7", 2, 0L),
+                consumer(3, "nat", 3, 0L),
+                consumer(4, "nat", 0, 0L),
+                consumer(5, "gone5", 9, 0L));
+        rig.gone = new GoneConsumers(List.of(gone(5)), 1, 0, 0);
+
+        assertThat(consumers("display_name"))
+                .containsExactly(
+                        "\"db7:3307\"",
+                        "\"db7\"",
+                        "\"nat (server id 3)\"",
+                        "\"nat (connection 4)\"",
+                        "\"gone5 (server id 9)\"");
+        assertThat(consumers("name")).startsWith("\"db7\"", "\"db7\"");
+    }
+
+    @Test
+    void onlyTheFirst200OfTheGoneGetSeries() throws IOException {
+        rig.gone = new GoneConsumers(
+                LongStream.rangeClosed(1, 1000).mapToObj(ReportsTest::gone).toList(), 5000, 0, 70);
+
+        assertThat(series("gone_consumers")).containsExactly("gone_consumers 5000.0", "gone_consumers_held_bytes 70.0");
+        assertThat(series("gone_consumer_since")).hasSize(200);
+        assertThat(series("server_id=\"200\""))
+                .containsExactly(
+                        "gone_consumer_held_bytes{consumer=\"gone200\",server_id=\"200\",user=\"cdc\"} 70.0",
+                        "gone_consumer_lag_bytes{consumer=\"gone200\",server_id=\"200\",user=\"cdc\"} 66.0",
+                        "gone_consumer_since_timestamp_seconds{consumer=\"gone200\",server_id=\"200\",user=\"cdc\"} 10.0",
+                        "gone_consumer_until_timestamp_seconds{consumer=\"gone200\",server_id=\"200\",user=\"cdc\"} 20.0");
+    }
+
+    private static GoneConsumers.Gone gone(long serverId) {
+        return new GoneConsumers.Gone(
+                new DumpStatus.Client(new ConsumerName("gone" + serverId, 0), "cdc", "", true),
+                serverId,
+                null,
+                Instant.ofEpochSecond(10),
+                "b.1",
+                4L,
+                66L,
+                new GoneConsumers.Hold("b.1", 1, 70),
+                Instant.ofEpochSecond(20));
     }
 
     @Test

@@ -86,6 +86,7 @@ class ConsumersFileTest {
         String identity = "cdc (server id " + ++consumers + ")";
         retention.dumpEnded(new DumpStatus(
                 consumers,
+                RecentConsumers.NOBODY,
                 DumpStatus.State.CAUGHT_UP,
                 false,
                 7,
@@ -97,6 +98,7 @@ class ConsumersFileTest {
                 0,
                 null,
                 null,
+                Duration.ZERO,
                 ""));
     }
 }

@@ -2,12 +2,16 @@ package io.binlogrelay.server.retention;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
 
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.config.RelayConfig.Retention;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.DumpStatus.State;
+import io.binlogrelay.server.status.GoneConsumers;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
@@ -30,6 +34,7 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
 import java.util.zip.CRC32;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -40,6 +45,10 @@ class RetentionServiceTest {
     private static final Duration GRACE = Duration.ofHours(24);
     private static final Retention BY_AGE = new Retention(null, Duration.ofDays(7), null, GRACE);
     private static final int WRITTEN_AT = 1_700_000_000;
+    private static final DumpStatus.Client ONE_OFF =
+            new DumpStatus.Client(ConsumerName.UNKNOWN, "dba", "mysqlbinlog", false);
+    private static final DumpStatus.Client FOLLOWER =
+            new DumpStatus.Client(new ConsumerName("db7", 3307), "repl", "mysqld", true);
 
     @TempDir
     Path dataDir;
@@ -193,6 +202,137 @@ class RetentionServiceTest {
         assertThat(memory.positions().get(0).consumer()).isEqualTo("c1");
     }
 
+    @Test
+    void showsAsHeldExactlyWhatAPassKeepsUntilTheTimeShown() {
+        connected.dumps.add(justRotated(State.CAUGHT_UP));
+        retention.pass();
+        assertThat(gone()).isEqualTo(GoneConsumers.NONE);
+        retention.dumpEnded(connected.dumps.remove(0));
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(3));
+        long storedBytes = store.view().sizeBytes();
+        GoneConsumers.Gone shown = new GoneConsumers.Gone(
+                FOLLOWER,
+                7L,
+                null,
+                now,
+                file(4),
+                4L,
+                storedBytes / 3 * 2 - 4,
+                new GoneConsumers.Hold(file(3), 3, storedBytes),
+                now.plus(GRACE));
+        assertThat(gone()).isEqualTo(new GoneConsumers(List.of(shown), 1, 0, storedBytes));
+        now = shown.until();
+        assertThat(oldestAfterAPass()).isEqualTo(file(3));
+        now = now.plusSeconds(1);
+        assertThat(oldestAfterAPass()).isEqualTo(file(5));
+        assertThat(gone()).isEqualTo(GoneConsumers.NONE);
+        assertThat(warnings()).contains("consumer_grace has passed, and retention no longer keeps files for cdc");
+    }
+
+    @Test
+    void aRestartKeepsWhenAConsumerLeftAndPutsOffItsEndByTheDowntime() {
+        Instant left = now;
+        retention.dumpEnded(follower(16, "u1", file(2)));
+        retention.pass();
+        now = now.plus(Duration.ofDays(3));
+        retention = service();
+        retention.pass();
+
+        assertThat(gone().listed())
+                .extracting("client", "serverId", "uuid", "position", "since", "until")
+                .containsExactly(tuple(FOLLOWER, 16L, "u1", 4L, left, now.plus(GRACE)));
+    }
+
+    @Test
+    void aConsumerThatIsCutOffStaysGoneAndHoldsNothing() {
+        retention.dumpEnded(follower(16, null, file(2)));
+        retention.reload(new Retention(1L, null, null, GRACE));
+        retention.pass();
+
+        assertThat(gone().listed()).extracting("file", "hold", "lagBytes").containsExactly(tuple(file(2), null, null));
+        assertThat(gone().heldBytes()).isZero();
+    }
+
+    @Test
+    void oneOffReadersAreCountedWithWhatTheyHoldAndNotListed() {
+        retention.dumpEnded(dump(1, "dba (server id 7)", State.CAUGHT_UP, file(2)));
+        retention.dumpEnded(dump(2, null, State.CAUGHT_UP, file(1)));
+        retention.pass();
+
+        assertThat(gone())
+                .isEqualTo(new GoneConsumers(List.of(), 0, 1, store.view().sizeBytes()));
+    }
+
+    @Test
+    void aFloodOfServerIdsDoesNotPushAReplicaOffTheList() {
+        for (int id = 1; id <= GoneConsumers.MAX_LISTED; id++) {
+            retention.dumpEnded(follower(id, null, file(5)));
+        }
+        retention.dumpEnded(follower(9999, "u1", file(5)));
+
+        assertThat(gone().count()).isEqualTo(GoneConsumers.MAX_LISTED + 1);
+        assertThat(gone().listed()).hasSize(GoneConsumers.MAX_LISTED);
+        assertThat(gone().listed().get(0).uuid()).isEqualTo("u1");
+    }
+
+    @Test
+    void aForgottenConsumerHoldsNothingEvenAfterACrash() {
+        retention.dumpEnded(follower(16, "u1", file(2)));
+        retention.dumpEnded(follower(17, "u2", file(3)));
+        retention.pass();
+
+        assertThat(retention.forget(16L, null)).isCompletedWithValue(1);
+        retention = service();
+        assertThat(oldestAfterAPass()).isEqualTo(file(3));
+        assertThat(retention.forget(null, "db7:3307")).isCompletedWithValue(1);
+        assertThat(oldestAfterAPass()).isEqualTo(file(5));
+    }
+
+    @Test
+    void forgettingNeverGuessesAndSparesTheConnected() {
+        retention.dumpEnded(follower(16, "u1", file(2)));
+        retention.dumpEnded(follower(16, "u2", file(2)));
+        retention.dumpEnded(dump(1, "dba (server id 7)", State.CAUGHT_UP, file(2)));
+        connected.dumps.add(follower(17, "u3", file(4)));
+        retention.pass();
+
+        assertThatThrownBy(retention.forget(16L, null)::join).hasMessageEndingWith("repl (uuid u1); repl (uuid u2)");
+        assertThatThrownBy(retention.forget(17L, null)::join).hasMessageContaining("has to be stopped first");
+        assertThat(retention.forget(null, "repl (uuid u1)")).isCompletedWithValue(1);
+        assertThat(retention.forget(null, null)).isCompletedWithValue(2);
+        connected.dumps.clear();
+        assertThat(gone().listed()).extracting("uuid").containsExactly("u3");
+    }
+
+    @Test
+    void forgettingFailsIfItCannotBeSaved() throws IOException {
+        retention.dumpEnded(follower(16, "u1", file(2)));
+        Files.createDirectories(dataDir.resolve("consumers.tmp/in-the-way"));
+
+        assertThatThrownBy(retention.forget(16L, null)::join).hasMessageContaining("a restart may bring it back");
+    }
+
+    @Test
+    void readsTheFileOfTheFirstRelease() throws IOException {
+        Files.writeString(dataDir.resolve("consumers"), """
+                [{"identity":"dba (server id 7)","file":"binlog.000002","reach_back_bytes":0,"away_seconds":900},
+                {"identity":"repl (uuid u1)","file":"binlog.000003","reach_back_bytes":0,"away_seconds":600},
+                {"identity":"cdc (server id 8)","file":"binlog.000004","reach_back_bytes":0,"away_seconds":0}]""");
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(2));
+        GoneConsumers first = gone();
+        assertThat(first.oneOffCount()).isOne();
+        assertThat(first.listed())
+                .extracting("client.user", "serverId", "uuid", "position", "since")
+                .containsExactly(
+                        tuple("repl", null, "u1", null, now.minusSeconds(600)), tuple("cdc", 8L, null, null, now));
+        retention.saveConsumers();
+        retention = service();
+        retention.pass();
+        assertThat(gone()).isEqualTo(first);
+    }
+
     private RetentionService service() {
         return new RetentionService(
                 store,
@@ -219,12 +359,38 @@ class RetentionServiceTest {
 
     /** At a file's start, where it began. */
     private static DumpStatus dump(long sessionId, String identity, State state, String file) {
-        return new DumpStatus(sessionId, state, false, 7, null, identity, file, 4, 0, 0, null, null, "");
+        return new DumpStatus(
+                sessionId, ONE_OFF, state, false, 7, null, identity, file, 4, 0, 0, null, null, Duration.ZERO, "");
     }
 
     /** At the start of the fourth file, having sent 100 bytes of the third. */
     private static DumpStatus justRotated(State state) {
-        return new DumpStatus(1, state, false, 7, null, "cdc", file(4), 4, 104, 0, null, null, "");
+        return new DumpStatus(
+                1, FOLLOWER, state, false, 7, null, "cdc", file(4), 4, 104, 0, null, null, Duration.ZERO, "");
+    }
+
+    private static DumpStatus follower(long serverId, @Nullable String uuid, String file) {
+        String identity = "repl (" + (uuid == null ? "server id " + serverId : "uuid " + uuid) + ")";
+        return new DumpStatus(
+                1,
+                FOLLOWER,
+                State.CAUGHT_UP,
+                true,
+                serverId,
+                uuid,
+                identity,
+                file,
+                4,
+                0,
+                0,
+                null,
+                null,
+                Duration.ZERO,
+                "");
+    }
+
+    private GoneConsumers gone() {
+        return retention.gone(connected.list());
     }
 
     private static String file(int number) {

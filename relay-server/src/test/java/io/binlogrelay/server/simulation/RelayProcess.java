@@ -24,6 +24,7 @@ import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.sql.SqlEngine;
 import io.binlogrelay.server.sql.SqlSession;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
@@ -174,6 +175,7 @@ final class RelayProcess {
                         id,
                         LOGIN.user(),
                         "-",
+                        ConsumerName.UNKNOWN,
                         program,
                         state::userVariable,
                         PATIENCE,

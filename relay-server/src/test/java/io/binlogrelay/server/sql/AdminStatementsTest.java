@@ -32,6 +32,9 @@ class AdminStatementsTest {
             START REPLICA NEW GENERATION => generation
             RESET REPLICA ALL => reset
             RESET SLAVE ALL => reset
+            FORGET CONSUMER 16 => forget 16 null
+            forget consumer 'db7:3307' => forget null db7:3307
+            FORGET GONE CONSUMERS => forget null null
             CHANGE REPLICATION SOURCE TO SOURCE_HOST = 'db2', SOURCE_AUTO_POSITION = 1 => change db2 null null null
             CHANGE MASTER TO master_port=1, master_user='u', master_password='p\\'é' => change null 1 u p'é
             PURGE BINARY LOGS TO 'bin.000003' => purge before bin.000003
@@ -80,6 +83,8 @@ class AdminStatementsTest {
             RESET BINARY LOGS AND GTIDS => NEW GENERATION
             RESET REPLICA => RESET REPLICA ALL
             SHUTDOWN => SIGTERM
+            FORGET 16 => CONSUMER or GONE CONSUMERS
+            FORGET CONSUMER db7 => a server id, or a name or uuid in quotes
             PURGE BINARY LOGS TO '../format' => not found
             PURGE BINARY LOGS BEFORE 'yesterday' => YYYY-MM-DD
             PURGE BINARY LOGS BEFORE NULL => YYYY-MM-DD

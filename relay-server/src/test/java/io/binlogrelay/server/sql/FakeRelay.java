@@ -25,6 +25,7 @@ import io.binlogrelay.server.sql.show.SearchStatements;
 import io.binlogrelay.server.sql.show.ShowStatements;
 import io.binlogrelay.server.sql.state.GlobalVariables;
 import io.binlogrelay.server.status.ArchiveStatus;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
@@ -120,6 +121,7 @@ final class FakeRelay implements Binlogs, SyncerControl {
                     this,
                     new FakeSessions(),
                     this,
+                    this::forget,
                     () -> CompletableFuture.completedFuture(this.reloadResult),
                     operatorLog),
             this,
@@ -138,6 +140,10 @@ final class FakeRelay implements Binlogs, SyncerControl {
                 true,
                 null,
                 audit.client(account.login().user()))));
+    }
+
+    private CompletableFuture<Integer> forget(@Nullable Long serverId, @Nullable String name) {
+        return control("forget " + serverId + " " + name).thenApply(done -> 1);
     }
 
     private Search search(Criteria criteria, Pace pace) {
@@ -161,7 +167,21 @@ final class FakeRelay implements Binlogs, SyncerControl {
         DumpStatus dump = file == null
                 ? null
                 : new DumpStatus(
-                        id + 100, DumpStatus.State.CATCHING_UP, true, id, "u" + id, null, file, 4, 0, 0, 50L, null, "");
+                        id + 100,
+                        new DumpStatus.Client(ConsumerName.UNKNOWN, user, "", true),
+                        DumpStatus.State.CATCHING_UP,
+                        true,
+                        id,
+                        "u" + id,
+                        null,
+                        file,
+                        4,
+                        0,
+                        0,
+                        50L,
+                        null,
+                        Duration.ZERO,
+                        "");
         sessions.add(new SessionStatus(
                 id,
                 user,

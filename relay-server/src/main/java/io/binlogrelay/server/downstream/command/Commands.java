@@ -242,7 +242,8 @@ final class Commands {
 
     private CompletionStage<@Nullable Void> dump(DumpRequest request) {
         closePassThrough(); // A dump runs for months, and must not hold a pass-through connection.
-        connection.dumping(dumps.start(channel, client.caller(), connection.program(), sql, request));
+        connection.dumping(
+                dumps.start(channel, client.caller(), connection.name(), connection.program(), sql, request));
         return DONE;
     }
 

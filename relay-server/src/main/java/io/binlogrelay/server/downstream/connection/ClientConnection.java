@@ -3,6 +3,7 @@ package io.binlogrelay.server.downstream.connection;
 import io.binlogrelay.server.audit.ClientAudit;
 import io.binlogrelay.server.audit.DumpAudit;
 import io.binlogrelay.server.sql.Caller;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.SessionStatus;
 import io.netty.channel.Channel;
@@ -48,6 +49,10 @@ public final class ClientConnection {
 
     public InetSocketAddress address() {
         return address;
+    }
+
+    public ConsumerName name() {
+        return ConsumerName.of(address, registration);
     }
 
     public String program() {

@@ -3,6 +3,7 @@ package io.binlogrelay.server.downstream.connection;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.DumpStatus;
 import io.netty.channel.Channel;
 
@@ -13,7 +14,8 @@ public interface Dumps {
      *
      * @param program the client's program_name attribute; may be empty
      */
-    Running start(Channel channel, Caller caller, String program, SqlSession sql, DumpRequest request);
+    Running start(
+            Channel channel, Caller caller, ConsumerName name, String program, SqlSession sql, DumpRequest request);
 
     interface Running {
         /** Any thread. */

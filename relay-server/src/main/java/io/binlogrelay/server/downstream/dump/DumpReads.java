@@ -33,6 +33,7 @@ final class DumpReads {
     private final SegmentReader reader;
     private final Chunks chunks;
     private final FilteredBlocks filtered;
+    private final Arrivals arrivals;
     private final Executor disk;
     private final StartSearchQueue searches;
     private final GtidStart gtidStart;
@@ -40,11 +41,17 @@ final class DumpReads {
     private final GenerationCrossing crossing;
 
     DumpReads(
-            BinlogStore store, Chunks chunks, FilteredBlocks filtered, Executor disk, RelayConfig.MidTransaction mode) {
+            BinlogStore store,
+            Chunks chunks,
+            FilteredBlocks filtered,
+            Arrivals arrivals,
+            Executor disk,
+            RelayConfig.MidTransaction mode) {
         this.store = store;
         this.reader = store.reader();
         this.chunks = chunks;
         this.filtered = filtered;
+        this.arrivals = arrivals;
         this.disk = disk;
         this.searches = new StartSearchQueue(disk);
         this.gtidStart = new GtidStart(reader);
@@ -62,6 +69,10 @@ final class DumpReads {
 
     Chunks chunks() {
         return chunks;
+    }
+
+    Arrivals arrivals() {
+        return arrivals;
     }
 
     FilteredBlocks filtered() {

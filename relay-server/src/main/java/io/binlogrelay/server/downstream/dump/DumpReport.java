@@ -24,7 +24,9 @@ import org.jspecify.annotations.Nullable;
 final class DumpReport {
     private final SessionId id;
     private final DumpPeer peer;
+    private final DumpStatus.Client client;
     private final DumpWriter writer;
+    private final Arrivals arrivals;
     private final InstantSource clock;
     private final Counters counters;
     private final OperatorLog operatorLog;
@@ -37,12 +39,19 @@ final class DumpReport {
             SessionId id,
             DumpPeer peer,
             DumpWriter writer,
+            Arrivals arrivals,
             InstantSource clock,
             Counters counters,
             OperatorLog operatorLog) {
         this.id = id;
         this.peer = peer;
+        this.client = new DumpStatus.Client(
+                peer.caller().name(),
+                peer.caller().user(),
+                peer.caller().program(),
+                peer.request().blocking());
         this.writer = writer;
+        this.arrivals = arrivals;
         this.clock = clock;
         this.counters = counters;
         this.operatorLog = operatorLog;
@@ -125,9 +134,12 @@ final class DumpReport {
                         ? DumpStatus.State.STARTING
                         : lagBytes == 0 ? DumpStatus.State.CAUGHT_UP : DumpStatus.State.CATCHING_UP;
         };
-        Duration lag = cursor == null || lagBytes == null ? null : ageOfNextEvent(cursor, lagBytes);
+        Duration lag = cursor == null || file == null || lagBytes == null
+                ? null
+                : lagBytes == 0 ? Duration.ZERO : waitOfNextEvent(cursor, file, offset);
         return new DumpStatus(
                 id.number(),
+                client,
                 state,
                 peer.request().gtids() != null,
                 peer.request().serverId(),
@@ -140,6 +152,7 @@ final class DumpReport {
                 lagBytes,
                 // A client may block before the cursor has read the next event's time.
                 lag == null && phase == DumpPhase.BLOCKED ? waited : lag,
+                phase == DumpPhase.BLOCKED ? waited : Duration.ZERO,
                 note);
     }
 
@@ -149,14 +162,14 @@ final class DumpReport {
         return peer.caller().user() + "@" + address.substring(0, address.lastIndexOf(':') + 1) + reason;
     }
 
-    /** Null if the cursor has not read its time yet. */
-    private @Nullable Duration ageOfNextEvent(DumpCursor cursor, long lagBytes) {
-        if (lagBytes == 0) {
-            return Duration.ZERO;
-        }
+    /** The event's age, unless the relay got it later, as it does while it catches up. Null if neither time is known. */
+    private @Nullable Duration waitOfNextEvent(DumpCursor cursor, Segment file, long offset) {
+        Duration stored = arrivals.waiting(file, offset);
         long seconds = cursor.nextEventSeconds();
-        return seconds == 0
-                ? null
-                : Duration.ofSeconds(Math.max(0, clock.instant().getEpochSecond() - seconds));
+        if (seconds == 0) {
+            return stored;
+        }
+        Duration age = Duration.ofSeconds(Math.max(0, clock.instant().getEpochSecond() - seconds));
+        return stored != null && stored.compareTo(age) < 0 ? stored : age;
     }
 }

@@ -14,6 +14,7 @@ import io.binlogrelay.server.downstream.dump.start.Refusal;
 import io.binlogrelay.server.sql.Caller;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.status.ClientEvent;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
@@ -93,17 +94,20 @@ public final class DumpService implements Dumps {
         this.settings = settings;
         this.access = access;
         FilteredBlocks filtered = new FilteredBlocks(store, filter, patient, settings.cacheBytes(), counters);
-        this.reads = new DumpReads(store, chunks, filtered, disk, settings.midTransaction());
+        Arrivals arrivals = new Arrivals(store::view, settings.clock());
+        this.reads = new DumpReads(store, chunks, filtered, arrivals, disk, settings.midTransaction());
         this.sourceEnd = sourceEnd;
         this.settingsAreCurrent = settingsAreCurrent;
         this.onEnd = onEnd;
         this.counters = counters;
         this.operatorLog = operatorLog;
         store.onChange(() -> schedulers.values().forEach(DumpScheduler::onStoreChange));
+        store.onChange(arrivals::storeChanged);
     }
 
     @Override
-    public Running start(Channel channel, Caller caller, String program, SqlSession sql, DumpRequest request) {
+    public Running start(
+            Channel channel, Caller caller, ConsumerName name, String program, SqlSession sql, DumpRequest request) {
         String address = NetUtil.toSocketAddressString(caller.address());
         return start(
                 channel,
@@ -111,6 +115,7 @@ public final class DumpService implements Dumps {
                         caller.connectionId(),
                         caller.account().login().user(),
                         address,
+                        name,
                         program,
                         sql::userVariable,
                         sql.netWriteTimeout(),

@@ -89,7 +89,7 @@ public final class DumpSession implements Dumps.Running {
         this.channel = writer.channel();
         this.stall = stall;
         this.parking = parking;
-        this.report = new DumpReport(id, peer, writer, scheduler.clock(), counters, operatorLog);
+        this.report = new DumpReport(id, peer, writer, reads.arrivals(), scheduler.clock(), counters, operatorLog);
         this.access = peer.caller().access();
         this.filter = access.filter().restricts()
                 ? new DumpFilter(reads.filtered(), writer, new Audience(access.filter(), peer.isReplica()))

@@ -9,6 +9,7 @@ import io.binlogrelay.server.sql.state.SessionState;
 import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.sql.syntax.Statement;
 import io.binlogrelay.server.status.ClientEvent;
+import io.binlogrelay.server.status.ConsumerHolds;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.ReloadResult;
 import io.binlogrelay.server.status.Reloads;
@@ -34,14 +35,21 @@ public final class AdminStatements {
     private final Binlogs log;
     private final Sessions sessions;
     private final SyncerControl syncer;
+    private final ConsumerHolds holds;
     private final Reloads reloads;
     private final OperatorLog operatorLog;
 
     public AdminStatements(
-            Binlogs log, Sessions sessions, SyncerControl syncer, Reloads reloads, OperatorLog operatorLog) {
+            Binlogs log,
+            Sessions sessions,
+            SyncerControl syncer,
+            ConsumerHolds holds,
+            Reloads reloads,
+            OperatorLog operatorLog) {
         this.log = log;
         this.sessions = sessions;
         this.syncer = syncer;
+        this.holds = holds;
         this.reloads = reloads;
         this.operatorLog = operatorLog;
     }
@@ -121,6 +129,12 @@ public final class AdminStatements {
             return syncer.forceGeneration().thenApply(meaning -> {
                 session.setDiagnostics(List.of(new SessionState.Diagnostic("Warning", 1105, meaning)));
                 return new Reply.Ok(meaning, 1);
+            });
+        }
+        if (statement instanceof Statement.ForgetConsumers forget) {
+            return holds.forget(forget.serverId(), forget.name()).thenApply(count -> {
+                note(session, forget.text());
+                return new Reply.Ok("Forgotten: " + count, 0);
             });
         }
         throw new IllegalArgumentException(

@@ -6,7 +6,7 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** KILL, PURGE and the control of replication. */
+/** KILL, PURGE, FORGET and the control of replication. */
 final class ControlParser {
     private static final int MAX_OPTION_CHARS = 255;
     private static final Pattern HOST = Pattern.compile("[\\w.:%-]+");
@@ -32,7 +32,7 @@ final class ControlParser {
             in.claim();
             return start();
         }
-        if (Stream.of("KILL", "PURGE", "STOP", "CHANGE", "RESET", "SHUTDOWN", "RESTART")
+        if (Stream.of("KILL", "PURGE", "FORGET", "STOP", "CHANGE", "RESET", "SHUTDOWN", "RESTART")
                 .noneMatch(in::at)) {
             throw SqlException.unsupported("binlog-relay does not know this statement");
         }
@@ -46,6 +46,9 @@ final class ControlParser {
         }
         if (in.accept("PURGE")) {
             return purge();
+        }
+        if (in.accept("FORGET")) {
+            return forget();
         }
         if (in.accept("STOP")) {
             expectReplica();
@@ -110,6 +113,19 @@ final class ControlParser {
         }
         in.expect("TO");
         return new Statement.PurgeTo(in.string());
+    }
+
+    private Statement forget() {
+        if (in.accept("GONE")) {
+            in.expect("CONSUMERS");
+            return new Statement.ForgetConsumers(null, null);
+        }
+        if (!in.accept("CONSUMER")) {
+            throw in.expected("CONSUMER or GONE CONSUMERS");
+        }
+        return in.at(Kind.NUMBER)
+                ? new Statement.ForgetConsumers(in.integer(), null)
+                : new Statement.ForgetConsumers(null, in.take(Kind.STRING, "a server id, or a name or uuid in quotes"));
     }
 
     private Statement reset() {

@@ -114,6 +114,17 @@ public sealed interface Statement {
             @Nullable String user,
             @Nullable Secret password) implements Admin {}
 
+    /** With neither part, all that are gone. */
+    record ForgetConsumers(
+            @Nullable Long serverId, @Nullable String name) implements Admin {
+        /** As it may be typed. */
+        public String text() {
+            return serverId == null && name == null
+                    ? "FORGET GONE CONSUMERS"
+                    : "FORGET CONSUMER " + (name == null ? serverId : "'" + name + "'");
+        }
+    }
+
     record PurgeTo(String file) implements Admin {}
 
     record PurgeBefore(Expression time) implements Admin {}

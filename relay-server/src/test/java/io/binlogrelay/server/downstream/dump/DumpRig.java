@@ -8,6 +8,7 @@ import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
@@ -64,8 +65,15 @@ public final class DumpRig {
         this(store, disk, disk);
     }
 
+    DumpRig(BinlogStore store, InstantSource clock) {
+        this(store, Runnable::run, Runnable::run, clock);
+    }
+
     DumpRig(BinlogStore store, Executor disk, Executor filter) {
-        InstantSource clock = InstantSource.system();
+        this(store, disk, filter, InstantSource.system());
+    }
+
+    private DumpRig(BinlogStore store, Executor disk, Executor filter, InstantSource clock) {
         var settings = new DumpService.Settings(
                 9001, RelayConfig.MidTransaction.AUTO, Duration.ofMinutes(1), 1 << 20, 1 << 30, 4, clock);
         dumps = new DumpService(
@@ -115,6 +123,7 @@ public final class DumpRig {
                 connectionId,
                 user,
                 "127.0.0.1:1",
+                ConsumerName.UNKNOWN,
                 "",
                 variables::get,
                 Duration.ofMinutes(1),

@@ -12,6 +12,7 @@ import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
@@ -221,6 +222,7 @@ class DumpServiceTest {
                         connectionId,
                         "replica",
                         "127.0.0.1:1",
+                        ConsumerName.UNKNOWN,
                         "mysqld",
                         variables::get,
                         Duration.ofMinutes(1),

@@ -11,6 +11,7 @@ import io.binlogrelay.server.access.AccessByUser;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
@@ -237,6 +238,7 @@ class ScatteredDumpsTest {
                         ++connections,
                         "cdc",
                         "127.0.0.1:1",
+                        ConsumerName.UNKNOWN,
                         "",
                         variables::get,
                         Duration.ofMinutes(1),

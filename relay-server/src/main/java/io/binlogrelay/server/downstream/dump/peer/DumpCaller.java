@@ -2,6 +2,7 @@ package io.binlogrelay.server.downstream.dump.peer;
 
 import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.audit.ClientAudit;
+import io.binlogrelay.server.status.ConsumerName;
 import java.time.Duration;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -16,12 +17,13 @@ public record DumpCaller(
         long connectionId,
         String user,
         String address,
+        ConsumerName name,
         String program,
         Function<String, @Nullable String> userVariable,
         Duration writeTimeout,
         ClientAudit audit,
         Access access) {
     public DumpCaller with(Access current) {
-        return new DumpCaller(connectionId, user, address, program, userVariable, writeTimeout, audit, current);
+        return new DumpCaller(connectionId, user, address, name, program, userVariable, writeTimeout, audit, current);
     }
 }

@@ -8,6 +8,7 @@ import io.binlogrelay.server.access.Access;
 import io.binlogrelay.server.audit.RecordedAudit;
 import io.binlogrelay.server.downstream.dump.peer.DumpCaller;
 import io.binlogrelay.server.downstream.dump.peer.DumpPeer;
+import io.binlogrelay.server.status.ConsumerName;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Random;
@@ -37,6 +38,7 @@ final class Starts {
                         1,
                         "user",
                         "127.0.0.1:1",
+                        ConsumerName.UNKNOWN,
                         program,
                         variables::get,
                         Duration.ZERO,
