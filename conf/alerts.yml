@@ -103,6 +103,25 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot free the space of purged files, so its disk may fill up. Its log says why."
 
+      # Set the day to the longest absence that a consumer must survive. A new relay has little history too, so this
+      # also asks that files have lately been removed.
+      - alert: BinlogRelayShortHistory
+        expr: >
+          time() - binlog_relay_store_oldest_timestamp_seconds < 24 * 3600
+          and delta(binlog_relay_store_oldest_timestamp_seconds[6h]) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} holds only {{ $value | humanizeDuration }} of binlog. Give it more room under [retention]."
+
+      - alert: BinlogRelayCertificateExpiring
+        expr: (binlog_relay_certificate_expiry_timestamp_seconds - time()) / 86400 < 14
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.key }} of {{ $labels.instance }} has {{ $value | printf \"%.0f\" }} days left. Renew it, then reload."
+
       - alert: BinlogRelaySlowFsync
         expr: rate(binlog_relay_fsync_seconds_total[5m]) / rate(binlog_relay_fsyncs_total[5m]) > 0.25
         for: 10m
@@ -118,6 +137,15 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.user }}@{{ $labels.consumer }} is {{ $value | humanizeDuration }} behind {{ $labels.instance }}."
+
+      # It ends when the consumer is back, an admin has forgotten it, or retention.consumer_grace has passed.
+      - alert: BinlogRelayConsumerGone
+        expr: time() - binlog_relay_gone_consumer_since_timestamp_seconds
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.user }}@{{ $labels.consumer }} left {{ $labels.instance }} {{ $value | humanizeDuration }} ago. Start it, or run FORGET CONSUMER {{ $labels.server_id }}."
 
       # A parked consumer has no lag, so the rule above cannot see it. It reconnects at each park_timeout.
       - alert: BinlogRelayConsumerParked

@@ -32,6 +32,50 @@ tests:
             exp_annotations:
               summary: bad has halted and will not retry. SHOW REPLICA STATUS names the remedy.
 
+  - name: a consumer that stays away, but not one that restarts, and not once it is forgotten
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_gone_consumer_since_timestamp_seconds{instance="bad", consumer="db7", user="repl", server_id="16"}', values: '0x11 stale'}
+      - {series: 'binlog_relay_gone_consumer_since_timestamp_seconds{instance="good", consumer="db8", user="repl", server_id="17"}', values: '0x4 stale'}
+    alert_rule_test:
+      - {alertname: BinlogRelayConsumerGone, eval_time: 9m}
+      - alertname: BinlogRelayConsumerGone
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, consumer: db7, user: repl, server_id: "16"}
+            exp_annotations:
+              summary: repl@db7 left bad 10m 0s ago. Start it, or run FORGET CONSUMER 16.
+      - {alertname: BinlogRelayConsumerGone, eval_time: 12m}
+
+  - name: history cut short, but not on a new relay or one that keeps a week
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_store_oldest_timestamp_seconds{instance="bad"}', values: '-7200 -3600x20'}
+      - {series: 'binlog_relay_store_oldest_timestamp_seconds{instance="new"}', values: '0x21'}
+      - {series: 'binlog_relay_store_oldest_timestamp_seconds{instance="good"}', values: '-604800+60x21'}
+    alert_rule_test:
+      - {alertname: BinlogRelayShortHistory, eval_time: 10m}
+      - alertname: BinlogRelayShortHistory
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: bad holds only 1h 11m 0s of binlog. Give it more room under [retention].
+
+  - name: a certificate with under two weeks left
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_certificate_expiry_timestamp_seconds{instance="bad", key="listen.tls_cert"}', values: '1209630x2'}
+      - {series: 'binlog_relay_certificate_expiry_timestamp_seconds{instance="good", key="listen.tls_cert"}', values: '2592000x2'}
+    alert_rule_test:
+      - {alertname: BinlogRelayCertificateExpiring, eval_time: 0m}
+      - alertname: BinlogRelayCertificateExpiring
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, key: listen.tls_cert}
+            exp_annotations:
+              summary: listen.tls_cert of bad has 14 days left. Renew it, then reload.
+
   - name: flapping, but not one reconnect
     interval: 1m
     input_series:

@@ -5,18 +5,29 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import io.binlogrelay.it.fixture.Authority;
 import io.binlogrelay.it.fixture.Folders;
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.ObjectStore;
+import io.binlogrelay.it.fixture.Program;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Sql;
 import io.binlogrelay.it.proxy.BucketProxy;
 import io.binlogrelay.it.proxy.FaultProxy;
+import io.binlogrelay.it.wire.Dump;
+import io.binlogrelay.it.wire.DumpClient;
+import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
@@ -35,7 +46,15 @@ class ArchiveMonitoringIT {
     private final ObjectStore bucket = lab.bucket();
     private final BucketProxy bucketLink = lab.proxy(bucket);
     private final FaultProxy sourceLink = lab.proxy(source);
-    private final Relay relay = lab.relay(sourceLink.port()).archive(bucket, bucketLink.port());
+    private final Authority authority = new Authority(lab, "ca");
+    private final Authority.Issued issued = authority.issue("relay", "IP:127.0.0.1");
+    private final Relay relay = lab.relay(sourceLink.port())
+            .archive(bucket, bucketLink.port())
+            .set("name", "shard7")
+            .set("listen.tls_cert", issued.certificate())
+            .set("listen.tls_key", issued.key());
+    private final Relay follower = lab.relay().archive(bucket);
+    private final Prometheus prometheus = new Prometheus(lab, relay, follower);
     private final Browser browser = lab.own(new Browser(lab));
 
     ArchiveMonitoringIT() throws IOException {}
@@ -73,8 +92,7 @@ class ArchiveMonitoringIT {
     @Test
     @Order(2)
     void aRelayWithNoSourceShowsTheArchiveAsItsSource() {
-        Relay follower = lab.relay().archive(bucket).start();
-        follower.awaitSyncer("streaming");
+        follower.start().awaitSyncer("streaming");
 
         assertThat(follower.cliWithConfig("status").orFail())
                 .containsPattern("Source +s3://\\S+, streaming")
@@ -84,11 +102,78 @@ class ArchiveMonitoringIT {
         assertThat(browser.texts("#legend .unshipped, #notices p")).isEmpty();
         assertThat(browser.complaints()).isEmpty();
         browser.open(relay);
-        follower.stop();
     }
 
     @Test
     @Order(3)
+    void everyQueryOfTheDashboardsHasAnAnswer() throws IOException {
+        Dump tail = Dump.from(source.position()).blocking();
+        try (DumpClient leaves = DumpClient.connect(relay.port()).dump(tail.withServerId(16))) {
+            leaves.readUntil(event -> event.is(EventType.FORMAT_DESCRIPTION));
+        }
+        lab.own(DumpClient.connect(relay.port())).dump(tail.withServerId(17));
+        // A rate needs two scrapes.
+        lab.await(
+                "Prometheus to have seen all that",
+                () -> prometheus.query("rate(binlog_relay_queries_total[1m])").size() == 2
+                        && prometheus
+                                        .query(
+                                                "binlog_relay_gone_consumers == 1 and on (instance) binlog_relay_consumer_lag_seconds{server_id='17'} == 0")
+                                        .size()
+                                == 1);
+
+        String one = Files.readString(Folders.project().resolve("conf/grafana/relay.json"));
+        Dashboard fleet = new Dashboard(
+                        Files.readString(Folders.project().resolve("conf/grafana/fleet.json")), prometheus)
+                .choose("job", "binlog-relay");
+        assertThat(fleet.blankQueries()).isEmpty();
+        assertThat(ofShard7(one).blankQueries()).isEmpty();
+        assertThat(ofShard7(one).series("Gone")).hasSize(1);
+        assertThat(ofShard7(one.replace("store_size_bytes", "store_bytes")).blankQueries())
+                .as("with a misspelt metric")
+                .hasSize(1);
+
+        follower.stop();
+        lab.await("it to be down", () -> prometheus.query("binlog_relay_build").size() == 1);
+        assertThat(fleet.series("Relays"))
+                .map(labels -> labels.get("name").getAsString())
+                .containsExactlyInAnyOrder("shard7", "relay-" + follower.serverId());
+    }
+
+    @Test
+    @Order(4)
+    void reportsTheOldestArchivedTimeAndTheCertificateInForce() throws Exception {
+        assertThat(metric("store_oldest_timestamp_seconds")).isEqualTo(metric("archive_oldest_timestamp_seconds"));
+        String expiry = Pattern.quote("certificate_expiry_timestamp_seconds{key=\"listen.tls_cert\"}");
+        double first = expiryOf(issued.certificate());
+
+        // The same file and key, valid for one day.
+        Program.run(
+                        "openssl",
+                        "req",
+                        "-x509",
+                        "-subj",
+                        "/CN=relay",
+                        "-days",
+                        "1",
+                        "-key",
+                        issued.key().toString(),
+                        "-out",
+                        issued.certificate().toString())
+                .orFail();
+        assertThat(metric(expiry)).isEqualTo(first);
+        Path bundle = Files.writeString(
+                lab.folder("ca").resolve("bundle.pem"),
+                Files.readString(issued.certificate()) + Files.readString(authority.certificate()));
+        relay.set("listen.tls_ca", bundle).reloadAndWait();
+
+        assertThat(metric(expiry)).isEqualTo(expiryOf(issued.certificate())).isLessThan(first);
+        assertThat(metric(expiry.replace("tls_cert", "tls_ca"))).isEqualTo(expiryOf(authority.certificate()));
+        browser.awaitText("#notices", "The certificate in listen.tls_cert expires on");
+    }
+
+    @Test
+    @Order(5)
     void lagRisesWhileTheBucketDenies() {
         bucketLink.deny();
         source.exec("CREATE DATABASE unshipped");
@@ -103,7 +188,7 @@ class ArchiveMonitoringIT {
     }
 
     @Test
-    @Order(4)
+    @Order(6)
     void minFreeDiskLeavesAGap() {
         source.rotate();
         relay.awaitCaughtUp(source);
@@ -121,11 +206,15 @@ class ArchiveMonitoringIT {
         lab.await(
                 "the page to fit",
                 () -> browser.evaluate("document.documentElement.scrollWidth").getAsInt() <= 390);
+        browser.click("#file-list summary");
+        browser.awaitText("#files .bad", "binlog.000002 · gap");
+        assertThat(new Looks(browser).misfits()).isEmpty();
+        assertThat(new Looks(browser).faintTexts()).isEmpty();
         assertThat(browser.complaints()).isEmpty();
     }
 
     @Test
-    @Order(5)
+    @Order(7)
     void theManualNamesWhatIsThere() throws IOException {
         String manual = Files.readString(Folders.project().resolve("docs/monitoring.md"));
         String metric = "binlog_relay_archive_\\w+";
@@ -133,6 +222,23 @@ class ArchiveMonitoringIT {
         assertThat(matches(relay.http("/metrics").body(), metric)).isEqualTo(matches(manual, metric));
         assertThat(matches(manual.substring(manual.indexOf("| `archive` |")), "(?<=`)\\w+(?=`)"))
                 .containsAll(matches(archive().toString(), "(?<=\")\\w+(?=\":)"));
+    }
+
+    private Dashboard ofShard7(String json) {
+        return new Dashboard(json, prometheus)
+                .choose("job", "binlog-relay")
+                .choose("name", "shard7")
+                .choose("instance", "127.0.0.1:" + relay.httpPort());
+    }
+
+    private static double expiryOf(Path file) throws IOException, CertificateException {
+        try (InputStream in = Files.newInputStream(file)) {
+            return (double)
+                    ((X509Certificate) CertificateFactory.getInstance("X.509").generateCertificate(in))
+                            .getNotAfter()
+                            .toInstant()
+                            .getEpochSecond();
+        }
     }
 
     private void awaitArchived() {

@@ -14,13 +14,15 @@ import io.binlogrelay.it.wire.EventType;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
- * Watches a relay with a real replica and a mixed fleet of test clients for two minutes, and leaves the picture for
+ * Watches a relay with an archive, two real replicas and a mixed fleet of test clients for two minutes, and leaves the picture for
  * docs/status-page.png in it-tests/target.
  */
 @Tag("soak")
@@ -34,8 +36,12 @@ class BusyPageIT {
 
     private final Mysql source = lab.source("--max-binlog-size=24M");
     private final Replica replica = lab.replica("--report-host=standby-01", "--replicate-ignore-db=shop");
+    private final Replica leaver = lab.replica("--report-host=reports-02", "--replicate-ignore-db=shop");
     private final FaultProxy link = lab.proxy(source);
     private final Relay relay = lab.relay(link.port())
+            .set("name", "shard7")
+            .archive(lab.bucket())
+            .set("archive.interval", "5s")
             .account(CDC, Map.of())
             .set("listen.write_timeout", "10m")
             .atFullSpeed();
@@ -48,11 +54,17 @@ class BusyPageIT {
             write(60_000);
         }
         relay.start().awaitCaughtUp(source);
+        lab.await("the first files to be only in the archive", () -> {
+            relay.exec("PURGE BINARY LOGS TO 'binlog.000004'");
+            return Files.notExists(relay.binlog("binlog.000003"));
+        });
         // So that the first copy does not dwarf the plots.
         relay.restart();
         String executed = source.gtidExecuted();
-        replica.exec("SET GLOBAL gtid_purged = '" + executed + "'");
-        replica.followByGtid(relay.port());
+        for (Replica each : List.of(replica, leaver)) {
+            each.exec("SET GLOBAL gtid_purged = '" + executed + "'");
+            each.followByGtid(relay.port());
+        }
         for (int i = 1; i <= FLEET; i++) {
             follow("replica-%03d".formatted(i), Login.REPLICA, Dump.excluding(executed), 0);
         }
@@ -68,24 +80,26 @@ class BusyPageIT {
             write((int) (8000 * (1.4 + 0.4 * Math.sin(tick / 60.0) + burst)));
             Thread.sleep(100);
             switch (tick) {
+                case 200 -> leaver.kill();
                 case 400 -> link.stall();
                 case 420 -> {
                     link.cut();
                     link.resume();
                 }
                 case 900 -> follow("replica-new", Login.REPLICA, Dump.from(Position.FIRST), 20);
-                case 1150 ->
-                    browser.resize(
-                            1400,
-                            browser.evaluate("document.documentElement.scrollHeight")
-                                    .getAsInt());
                 default -> {}
             }
         }
 
         browser.screenshot(Folders.project().resolve("it-tests/target/status-page.png"));
-        assertThat(browser.texts("#rows tr").get(0)).contains("warehouse-loader", "Has taken no bytes");
+        assertThat(browser.texts("#rows tr").get(0)).contains("reports-02", "Gone since");
+        assertThat(browser.texts("#rows tr").get(1)).contains("warehouse-loader", "Has taken no bytes");
+        assertThat(browser.texts("#range .archived")).hasSize(1);
         assertThat(browser.texts("#consumer-count")).containsExactly(FLEET + 6 + " connected");
+        browser.resize(390, 900);
+        browser.open(relay);
+        browser.screenshot(Folders.project().resolve("it-tests/target/status-page-narrow.png"));
+        assertThat(new Looks(browser).misfits()).isEmpty();
         assertThat(browser.complaints()).isEmpty();
     }
 
