@@ -165,11 +165,12 @@ class ArchiveMonitoringIT {
         Path bundle = Files.writeString(
                 lab.folder("ca").resolve("bundle.pem"),
                 Files.readString(issued.certificate()) + Files.readString(authority.certificate()));
-        relay.set("listen.tls_ca", bundle).reloadAndWait();
+        relay.set("listen.tls_ca", bundle).set("park_timeout", "1m").reloadAndWait();
 
         assertThat(metric(expiry)).isEqualTo(expiryOf(issued.certificate())).isLessThan(first);
         assertThat(metric(expiry.replace("tls_cert", "tls_ca"))).isEqualTo(expiryOf(authority.certificate()));
         browser.awaitText("#notices", "The certificate in listen.tls_cert expires on");
+        browser.awaitText("#notices", "awaiting a restart: park_timeout");
     }
 
     @Test

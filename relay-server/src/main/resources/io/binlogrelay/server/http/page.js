@@ -38,6 +38,14 @@ function goneNotices({gone}) {
   return [['bad', `${plural(gone.count, 'consumer')} gone: ${names}${more}.`]];
 }
 
+function configNotices({config: {reload_refused, awaiting_restart, overridden}}) {
+  return [
+    reload_refused && ['warn', `The reload at ${dateAndClock(reload_refused)} was refused, so the old settings still hold. The events say why.`],
+    awaiting_restart.length && ['warn', `Changed in the config file, and awaiting a restart: ${awaiting_restart.join(', ')}.`],
+    overridden.length && ['idle', `CHANGE REPLICATION SOURCE TO outranks ${overridden.join(', ')} in the config file.`],
+  ].filter(Boolean);
+}
+
 function certificateNotices({certificates, time}) {
   return certificates
     .filter(({expires}) => secondsBetween(time, expires) < CERTIFICATE_NOTICE_DAYS * 86400)
@@ -63,7 +71,7 @@ function showNotices(status) {
     notices.push(['warn', `Nothing has come from the source for ${silence(status)}, not even a heartbeat. `
       + "The source, the network or the relay's disk has stalled."]);
   }
-  notices.push(...goneNotices(status), ...certificateNotices(status));
+  notices.push(...goneNotices(status), ...configNotices(status), ...certificateNotices(status));
   const damaged = store.files.filter(file => file.damage);
   if (damaged.length) {
     notices.push(['bad', `${plural(damaged.length, 'damaged file')}. ${damaged[0].name}: ${damaged[0].damage}.`]);
@@ -185,8 +193,8 @@ function showEvents({events, time}) {
   const create = () => element('li', '', element('time', 'soft'), element('b'), element('span'));
   repeat($('events'), shown, create, ({children: [when, level, message]}, event) => {
     put(when, secondsBetween(event.time, time) < 12 * 3600 ? clock(event.time) : dateAndClock(event.time));
-    put(level, event.level, LEVEL_TONES[event.level]);
-    put(message, event.message);
+    put(level, event.level, event.ended ? 'idle' : LEVEL_TONES[event.level]);
+    put(message, event.ended ? `${event.message} (over since ${clock(event.ended)})` : event.message);
   });
 }
 
