@@ -115,7 +115,7 @@ final class SourceReload {
             case COMMITS_WOULD_WAIT -> true;
             case UNKNOWN -> SemiSyncWait.isPossible(target.config(), store.get());
         };
-        if (mayWait && target.config().semiSync() && !edited.semiSync() && syncer.state() == SyncerState.STREAMING) {
+        if (mayWait && target.config().semiSync() && !edited.semiSync() && syncer.state() != SyncerState.STOPPED) {
             throw refusal(
                     ("semi_sync = false could leave the commits on %s waiting for an acknowledgement. First run there: %s."
                                     + " To do it anyway, run STOP REPLICA on the relay first")
