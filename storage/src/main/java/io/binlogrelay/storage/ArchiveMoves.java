@@ -65,8 +65,9 @@ public final class ArchiveMoves {
      */
     public void listEarlier(List<ArchivedFile> files) throws IOException {
         synchronized (removalLock) {
-            Set<Path> aside = folder.asideFiles();
-            catalog.listEarlier(files.stream()
+            if (!files.isEmpty()) {
+                Set<Path> aside = folder.asideFiles();
+                catalog.listEarlier(files.stream()
                     .map(file -> !aside.isEmpty()
                                     && file.sizeBytes() > 0
                                     && aside.contains(folder.aside(file.generation(), file.name()))
@@ -74,6 +75,8 @@ public final class ArchiveMoves {
                                     file.generation(), file.name(), file.link(), file.sizeBytes(), Place.ASIDE)
                             : file)
                     .toList());
+            }
+            // Also with no files: an earlier call may have listed them and failed here, so that their GTIDs still count as purged.
             readEnds();
         }
     }

@@ -1,5 +1,7 @@
 package io.binlogrelay.server.simulation;
 
+import java.io.IOException;
+
 import static io.binlogrelay.server.simulation.ScriptedSite.KEEP_NONE;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -7,6 +9,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.status.ArchiveStatus;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -71,6 +74,24 @@ class ArchiveLossTest {
 
         assertThat(script.awaitState(follower, ArchiveStatus.State.HALTED).reason())
                 .endsWith("have expired. Empty data_dir");
+    }
+
+    @Test
+    void nothingCountsAsPurgedAfterTheDiskHasFailedOneReadDuringARestore() {
+        script.closeFiles(3);
+        script.writer(KEEP_NONE, null).retire();
+        RelayMachine follower = site.addRelay(ArchiveSide.Role.FOLLOWS, Scenario.KEEP_ALL, null);
+        AtomicBoolean failed = new AtomicBoolean();
+        follower.disk.sabotageReads((operation, path) -> {
+            if (path.endsWith("ledger") && !failed.getAndSet(true)) {
+                throw new IOException("Input/output error");
+            }
+        });
+
+        script.awaitLevel(follower);
+
+        assertThat(failed).isTrue();
+        assertThat(follower.view.purged()).isEqualTo(GtidSet.EMPTY);
     }
 
     private void commitAndRotate() {

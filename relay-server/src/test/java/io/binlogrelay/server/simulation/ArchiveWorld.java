@@ -80,7 +80,7 @@ final class ArchiveWorld implements SeededRun {
     @Override
     public boolean excuses(RelayMachine relay, String error) {
         return (error.contains("cannot be fetched again") && relay.archive.explains(error))
-                || (error.contains(NO_SOUND_START)
+                || (error.contains("no history in the archive has all") && site.bucket.listsStaleKeys()) || (error.contains(NO_SOUND_START)
                         && !site.bucket.check.harmedObjects().isEmpty())
                 || (relay.archive.role == ArchiveSide.Role.FOLLOWS
                         && site.bucket.check.hasFloors()
@@ -208,10 +208,15 @@ final class ArchiveWorld implements SeededRun {
         ModelFile file = cluster.fileOf(relay.view.active());
         ModelFile next = cluster.logOf(relay.view.active()).after(file);
         if ((reason.contains("empty data_dir") || reason.contains("lacks the end"))
-                && (site.bucket.check.hasFloors() || site.mayBeLost(file) || (next != null && site.mayBeLost(next)))) {
+                && (site.bucket.check.hasFloors() || site.mayBeLost(file) || (next != null && site.mayBeLost(next)) || namesLostFile(reason))) {
             scheduler.count("follower that cannot go on", relay + " " + reason);
             site.wipe(relay);
         }
+    }
+
+    private boolean namesLostFile(String reason) {
+        return cluster.servers.stream().anyMatch(server -> server.log.everyFile().stream()
+                .anyMatch(file -> reason.contains(file.name() + " in " + server.log.uuid()) && site.mayBeLost(file)));
     }
 
     private void strike() {

@@ -110,6 +110,10 @@ final class ModelBucket {
         }
     }
 
+    boolean listsStaleKeys() {
+        return stale.lasts();
+    }
+
     /** As an admin would, from a copy of the bucket. */
     void restoreHarmed() {
         check.harmedObjects().forEach(objects::replace);

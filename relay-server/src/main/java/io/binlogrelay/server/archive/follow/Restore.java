@@ -76,7 +76,7 @@ final class Restore {
         }
         // A part that lands between two listings must not make one history look longer than another.
         tips.replaceAll(each -> List.copyOf(tips).stream().reduce(each, ArchiveTip::orLater));
-        HistoryChoice choice = HistoryChoice.of(tips, context.config().get().history(), contents.serverId());
+        HistoryChoice choice = choose(tips, histories);
         ArchiveTip tip = choice.start();
         ArchivedHistory history = tip.history();
         ledger.beginRestore();
@@ -127,6 +127,18 @@ final class Restore {
         if (!ledger.isJoined()) {
             throw new MismatchException("the history in the archive does not lead to "
                     + context.store().view().active() + ". Empty data_dir, and set archive.history to another");
+        }
+    }
+
+    /** Objects that are newer than the histories may make those seem to disagree. */
+    private HistoryChoice choose(List<ArchiveTip> tips, List<ArchivedHistory> histories) throws IOException {
+        try {
+            return HistoryChoice.of(tips, context.config().get().history(), contents.serverId());
+        } catch (MismatchException e) {
+            if (contents.histories().equals(histories)) {
+                throw e;
+            }
+            throw new BucketException("a relay has written its history while the histories were being read", e);
         }
     }
 

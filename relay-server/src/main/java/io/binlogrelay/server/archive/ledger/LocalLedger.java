@@ -154,9 +154,7 @@ public final class LocalLedger implements Closeable {
         if (earlier == null) {
             return false;
         }
-        if (!earlier.isEmpty()) {
-            store.archiveMoves().listEarlier(earlier);
-        }
+        store.archiveMoves().listEarlier(earlier);
         return true;
     }
 
