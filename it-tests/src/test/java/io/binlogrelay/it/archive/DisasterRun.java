@@ -35,7 +35,9 @@ import java.util.Map;
  * first loses its disk and its source. Without GTIDs there is no failover, and no replica by GTID.
  */
 final class DisasterRun {
-    private final Lab lab;
+    private static final String SLOW_CIPHER = "Java's slower cipher";
+
+private final Lab lab;
     private final boolean hasGtids;
     private final Replica first;
     private final Replica byPosition;
@@ -57,7 +59,8 @@ final class DisasterRun {
         link = lab.proxy(bucket);
         Path key = StockRecovery.newKey(lab, "key");
         relay = keepingLittle(lab.relay(first)).archive(bucket, link.port()).set("archive.key_file", key);
-        follower = lab.relay()
+        // Its native cipher cannot be unpacked, so Java's reads what the other has written.
+        follower = lab.relay().jvmFlags("-Dorg.conscrypt.native.workdir=/dev/null/none")
                 .archive(bucket)
                 .archiveKey(ObjectStore.READER)
                 .set("archive.key_file", key)
@@ -91,6 +94,8 @@ final class DisasterRun {
         RowWriter.write(first, 3);
         awaitReplicas(first);
         assertServedAlike(follower, first, Dump.from(Position.FIRST));
+ assertThat(follower.log()).contains(SLOW_CIPHER);
+ assertThat(relay.log()).doesNotContain(SLOW_CIPHER);
     }
 
     private void followThroughAFailover() {

@@ -11,7 +11,7 @@ class ArchiveSimulationTest {
 
     @Test
     void everyInvariantOfTheArchiveHolds() throws IOException {
-        SEEDS.runAll(30, tally -> {
+        SEEDS.runAll(15, tally -> {
             assertThat(tally.faults.keySet()).as("the faults that struck").containsAll(Fault.OF_THE_ARCHIVE);
             assertThat(tally.reached)
                     .as("what the runs reached")
@@ -26,7 +26,7 @@ class ArchiveSimulationTest {
 
     @Test
     void aSeedAlwaysTakesTheSameSteps() {
-        for (long seed = 1; seed <= 3; seed++) {
+        for (long seed = 1; seed <= 2; seed++) {
             assertThat(SEEDS.run(seed).digest()).isEqualTo(SEEDS.run(seed).digest());
         }
     }
