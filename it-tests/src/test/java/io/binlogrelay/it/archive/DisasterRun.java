@@ -60,7 +60,7 @@ private final Lab lab;
         Path key = StockRecovery.newKey(lab, "key");
         relay = keepingLittle(lab.relay(first)).archive(bucket, link.port()).set("archive.key_file", key);
         // Its native cipher cannot be unpacked, so Java's reads what the other has written.
-        follower = lab.relay().jvmFlags("-Dorg.conscrypt.native.workdir=/dev/null/none")
+        follower = lab.relay().jvmFlags("-Dorg.conscrypt.native.workdir=/proc")
                 .archive(bucket)
                 .archiveKey(ObjectStore.READER)
                 .set("archive.key_file", key)
