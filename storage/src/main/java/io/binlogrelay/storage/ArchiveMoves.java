@@ -68,15 +68,16 @@ public final class ArchiveMoves {
             if (!files.isEmpty()) {
                 Set<Path> aside = folder.asideFiles();
                 catalog.listEarlier(files.stream()
-                    .map(file -> !aside.isEmpty()
-                                    && file.sizeBytes() > 0
-                                    && aside.contains(folder.aside(file.generation(), file.name()))
-                            ? new ArchivedFile(
-                                    file.generation(), file.name(), file.link(), file.sizeBytes(), Place.ASIDE)
-                            : file)
-                    .toList());
+                        .map(file -> !aside.isEmpty()
+                                        && file.sizeBytes() > 0
+                                        && aside.contains(folder.aside(file.generation(), file.name()))
+                                ? new ArchivedFile(
+                                        file.generation(), file.name(), file.link(), file.sizeBytes(), Place.ASIDE)
+                                : file)
+                        .toList());
             }
-            // Also with no files: an earlier call may have listed them and failed here, so that their GTIDs still count as purged.
+            // Also with no files: an earlier call may have listed them and failed here, so that their GTIDs still count
+            // as purged.
             readEnds();
         }
     }

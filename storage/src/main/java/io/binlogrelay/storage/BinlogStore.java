@@ -20,9 +20,11 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** An open data folder, and the way in to everything else in this module. Thread-safe, except for {@link #writer}. */
@@ -51,7 +53,7 @@ public final class BinlogStore implements Closeable {
         LocalSegmentReader local = new LocalSegmentReader(folder, lock != null, catalog);
         this.reader = new StoreReader(local, catalog);
         this.purger = new Purger(folder, local);
-        this.repairs = new Repairs(folder, catalog, local, removalLock);
+        this.repairs = new Repairs(folder, catalog, local, reader, removalLock);
         this.archiveMoves = new ArchiveMoves(folder, catalog, local, reader, purger, removalLock, lock != null);
         Checkpoint checkpoint = loaded.checkpoint();
         this.skippedBlocks = checkpoint == null ? 0 : checkpoint.earlier().size();
@@ -115,9 +117,19 @@ public final class BinlogStore implements Closeable {
     public List<Segment> toFetchAgain() {
         Archive archive = reader.archive();
         List<Segment> damaged = view().damaged();
-        return damaged.isEmpty() || archive == null || archive.takesRefetchedFile()
-                ? damaged
-                : damaged.stream().filter(file -> file.place().isOnDisk()).toList();
+        if (damaged.isEmpty() || archive == null) {
+            return damaged;
+        }
+        // Only the file before shows what a Previous_gtids omits, so a gap is filled from its beginning.
+        Set<Segment> notYet = damaged.stream()
+                .filter(file -> file.place() == Place.MISSING && file.awaitsRepair() && !file.endsGeneration())
+                .map(Segment::next)
+                .filter(next -> next != null && next.link() == null)
+                .collect(Collectors.toSet());
+        boolean takesFiles = archive.takesRefetchedFile();
+        return damaged.stream()
+                .filter(file -> file.place().isOnDisk() || (takesFiles && !notYet.contains(file)))
+                .toList();
     }
 
     /** Has the {@link SkippedBlocks} read in the background. Call it once, before the writer begins. Never waits. */

@@ -1,6 +1,9 @@
 package io.binlogrelay.storage;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.binlogrelay.protocol.binlog.Checksum;
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScanner;
@@ -43,6 +46,10 @@ public final class Repair implements Closeable {
     private final LocalSegmentReader reader;
     private final Object removalLock;
     private final Segment segment;
+
+    /** For a file that is not local. Its link may be lost, or be from a relay that never had the file before. */
+    private final GtidSet loggedBefore;
+
     private final int repairsBefore;
     private final boolean wasActive;
     private final long firstSize;
@@ -65,6 +72,7 @@ public final class Repair implements Closeable {
             LocalSegmentReader reader,
             Object removalLock,
             Segment segment,
+            GtidSet loggedBefore,
             Path part,
             AtomicLong partBytes,
             Runnable onClose)
@@ -74,6 +82,7 @@ public final class Repair implements Closeable {
         this.reader = reader;
         this.removalLock = removalLock;
         this.segment = segment;
+        this.loggedBefore = loggedBefore;
         this.repairsBefore = segment.repairs();
         this.wasActive = segment.next() == null;
         this.firstSize = segment.size();
@@ -155,6 +164,12 @@ public final class Repair implements Closeable {
     private boolean replace(FileIndex index, @Nullable String nextFile) throws IOException {
         if (segment.isPurged() || segment.repairs() != repairsBefore) {
             return false;
+        }
+        if (!segment.withHistory(index).head().previousGtids().containsAll(loggedBefore)) {
+            SegmentLink link = requireNonNullElse(
+                    segment.link(),
+                    new SegmentLink(null, 0, index.head().description().time()));
+            catalog.linkFound(segment, link.omitting(link.omitted().union(loggedBefore)));
         }
         Segment next = segment.next();
         if (next != null && segment.size() == 0) {

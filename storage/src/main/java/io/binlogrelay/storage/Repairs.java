@@ -3,12 +3,14 @@ package io.binlogrelay.storage;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.ReadFaults;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
+import io.binlogrelay.storage.segment.Archive;
 import io.binlogrelay.storage.segment.Catalog;
 import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.PurgedException;
@@ -38,6 +40,7 @@ public final class Repairs {
     private final DataFolder folder;
     private final Catalog catalog;
     private final LocalSegmentReader reader;
+    private final StoreReader everywhere;
     private final Object removalLock;
 
     /** The files of the open copies, and their sizes. One that is stuck in the disk must not share its name with a later one. */
@@ -53,7 +56,8 @@ public final class Repairs {
     /** The damage that the writer may not go on past. It is compared by its fault, so a later one is not meant. */
     private volatile @Nullable BinlogFault stopsWriter;
 
-    Repairs(DataFolder folder, Catalog catalog, LocalSegmentReader reader, Object removalLock) {
+    Repairs(DataFolder folder, Catalog catalog, LocalSegmentReader reader, StoreReader everywhere, Object removalLock) {
+        this.everywhere = everywhere;
         this.folder = folder;
         this.catalog = catalog;
         this.reader = reader;
@@ -67,6 +71,7 @@ public final class Repairs {
         if (folder.disk().freeBytes(folder.dir()) < neededBytes) {
             throw new IOException("a second copy of " + segment + " needs " + neededBytes + " bytes of free disk");
         }
+        GtidSet loggedBefore = segment.place() == Place.LOCAL ? GtidSet.EMPTY : loggedBefore(segment);
         if (segment.place() == Place.LOCAL) {
             folder.saveBase(segment.generation(), segment.name());
         } else {
@@ -80,11 +85,25 @@ public final class Repairs {
         Path taken = part;
         try {
             return new Repair(
-                    folder, catalog, reader, removalLock, segment, part, partBytes, () -> parts.remove(taken));
+                    folder,
+                    catalog,
+                    reader,
+                    removalLock,
+                    segment,
+                    loggedBefore,
+                    part,
+                    partBytes,
+                    () -> parts.remove(taken));
         } catch (IOException e) {
             parts.remove(taken);
             throw e;
         }
+    }
+
+    /** See {@link Archive#mayYetGet}. */
+    public boolean mayYetBeArchived(Segment segment) {
+        Archive archive = everywhere.archive();
+        return archive != null && archive.mayYetGet(segment);
     }
 
     /** Notes that the source cannot supply a damaged file, so that its readers stop waiting. Never waits. */
@@ -243,6 +262,17 @@ public final class Repairs {
         Repair copy = ready.getAndSet(null);
         if (copy != null) {
             copy.close();
+        }
+    }
+
+    /** Empty if the file before is in another generation, or cannot be read either. */
+    private GtidSet loggedBefore(Segment segment) throws IOException {
+        List<Segment> files = catalog.view().segments(segment.generation());
+        int at = files.indexOf(segment);
+        try {
+            return at <= 0 ? GtidSet.EMPTY : everywhere.facts(files.get(at - 1)).logged();
+        } catch (BinlogFault e) {
+            return GtidSet.EMPTY;
         }
     }
 

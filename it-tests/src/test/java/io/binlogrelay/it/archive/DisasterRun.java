@@ -37,7 +37,7 @@ import java.util.Map;
 final class DisasterRun {
     private static final String SLOW_CIPHER = "Java's slower cipher";
 
-private final Lab lab;
+    private final Lab lab;
     private final boolean hasGtids;
     private final Replica first;
     private final Replica byPosition;
@@ -60,7 +60,8 @@ private final Lab lab;
         Path key = StockRecovery.newKey(lab, "key");
         relay = keepingLittle(lab.relay(first)).archive(bucket, link.port()).set("archive.key_file", key);
         // Its native cipher cannot be unpacked, so Java's reads what the other has written.
-        follower = lab.relay().jvmFlags("-Dorg.conscrypt.native.workdir=/proc")
+        follower = lab.relay()
+                .jvmFlags("-Dorg.conscrypt.native.workdir=/proc")
                 .archive(bucket)
                 .archiveKey(ObjectStore.READER)
                 .set("archive.key_file", key)
@@ -94,8 +95,8 @@ private final Lab lab;
         RowWriter.write(first, 3);
         awaitReplicas(first);
         assertServedAlike(follower, first, Dump.from(Position.FIRST));
- assertThat(follower.log()).contains(SLOW_CIPHER);
- assertThat(relay.log()).doesNotContain(SLOW_CIPHER);
+        assertThat(follower.log()).contains(SLOW_CIPHER);
+        assertThat(relay.log()).doesNotContain(SLOW_CIPHER);
     }
 
     private void followThroughAFailover() {

@@ -23,6 +23,7 @@ import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.threads.PatientThreads;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.Closeable;
@@ -311,6 +312,11 @@ public final class ArchiveService implements Closeable {
         @Override
         public boolean takesRefetchedFile() {
             return archiver.takesRefetchedFile();
+        }
+
+        @Override
+        public boolean mayYetGet(Segment file) {
+            return archiver.mayYetGet(file);
         }
 
         @Override

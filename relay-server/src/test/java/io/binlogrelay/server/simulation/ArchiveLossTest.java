@@ -1,19 +1,27 @@
 package io.binlogrelay.server.simulation;
 
-import java.io.IOException;
-
 import static io.binlogrelay.server.simulation.ScriptedSite.KEEP_NONE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.gson.Gson;
+import com.google.gson.JsonObject;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.server.archive.bucket.BucketException;
+import io.binlogrelay.server.archive.bucket.FakeBucket;
+import io.binlogrelay.server.archive.format.FileRecord;
+import io.binlogrelay.server.archive.format.SealedJson;
 import io.binlogrelay.server.status.ArchiveStatus;
+import io.binlogrelay.storage.segment.Segment;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** A relay with no source meets an archive that lacks something. */
+/** A relay meets an archive that lacks something. */
 class ArchiveLossTest {
     private static final Duration TWO_HOURS = Duration.ofHours(2);
 
@@ -76,22 +84,126 @@ class ArchiveLossTest {
                 .endsWith("have expired. Empty data_dir");
     }
 
-    @Test
-    void nothingCountsAsPurgedAfterTheDiskHasFailedOneReadDuringARestore() {
+    @ParameterizedTest
+@ValueSource(ints = {1, 2})
+void nothingCountsAsPurgedAfterTheDiskHasFailedOneReadDuringARestore(int failing) {
         script.closeFiles(3);
         script.writer(KEEP_NONE, null).retire();
         RelayMachine follower = site.addRelay(ArchiveSide.Role.FOLLOWS, Scenario.KEEP_ALL, null);
-        AtomicBoolean failed = new AtomicBoolean();
+        AtomicInteger reads = new AtomicInteger();
         follower.disk.sabotageReads((operation, path) -> {
-            if (path.endsWith("ledger") && !failed.getAndSet(true)) {
+            if (path.endsWith("ledger") && reads.incrementAndGet() == failing) {
                 throw new IOException("Input/output error");
             }
         });
 
         script.awaitLevel(follower);
 
-        assertThat(failed).isTrue();
+        assertThat(reads).hasValueGreaterThan(failing);
         assertThat(follower.view.purged()).isEqualTo(GtidSet.EMPTY);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void aClientWaitsForItsFileBehindOneThatIsLost(int lost) {
+        RelayMachine writer = writerThatLacks("binlog.00000[" + lost + (lost + 1) + "]");
+        for (int i = 0; i < lost; i++) {
+            script.source.log.purgeOldest();
+        }
+        script.expectError("cannot be fetched again");
+        ModelClient client = site.addClient(ModelClient.Kind.REPLICA_BY_GTID, List.of(writer));
+        client.ledger.seed(new RetentionCheck.FileStart("binlog.00000" + (lost + 1), lost));
+        client.calmDown();
+
+        site.await(() -> site.lack(client));
+
+        assertThat(writer.view.damaged()).extracting(Segment::name).containsExactly("binlog.00000" + lost);
+        assertThat(site.scheduler.tally.reached).doesNotContainKey("refused for a gap in the archive");
+    }
+
+    @Test
+    void aFetchedFileThatCannotBeUploadedCountsAsLag() {
+        RelayMachine writer = writerThatLacks("binlog.000002");
+        // It takes no fetched file while the bucket is away, so that goes at the last moment.
+        script.objects.hook(request -> {
+            if (writer.view != null && !writer.view.aside().isEmpty() && request.verb() != FakeBucket.Verb.PUT) {
+                throw new BucketException("the bucket is down", null);
+            }
+        });
+
+        site.pass(Duration.ofMinutes(5));
+
+        ArchiveStatus status = writer.process.core.archiveStatus();
+        assertThat(status.lagBytes())
+                .isEqualTo(writer.view.find("binlog.000002").size());
+        assertThat(status.lag()).isGreaterThan(Duration.ofMinutes(2));
+    }
+
+    @Test
+    void filesThatAreFetchedAgainKeepTheGtidsThatTheirHeadsOmit() {
+        GtidSet omitted = rotateOmittingACommit(3);
+        RelayMachine writer = writerThatLacks("binlog.00000[234]");
+
+        script.site.await(() -> writer.view != null
+                        && writer.view.segments().size() > 1
+                        && writer.view.damaged().isEmpty()
+                ? null
+                : "it has a gap");
+
+        script.assertServesAll(writer);
+        assertEachLaterFileFollows(omitted, writer);
+        assertEachLaterFileFollows(omitted, script.follower());
+    }
+
+    @Test
+    void theRecordsOfARelayThatBeganLaterGetTheGtidsThatTheirHeadsOmit() throws IOException {
+        GtidSet omitted = rotateOmittingACommit(2);
+        script.closeFiles(1);
+        script.writer(KEEP_NONE, null).retire();
+        for (String key : script.keys("records/").subList(1, 3)) {
+            // As a relay would have written them that came from another server at the second file.
+            FileRecord full = SealedJson.decode(script.objects.bytes(key), FileRecord.class);
+            JsonObject record = new Gson().toJsonTree(full).getAsJsonObject();
+            record.addProperty("omittedGtids", "");
+            record.addProperty("previousGtids", "");
+            if (key.contains("binlog.000002")) {
+                record.remove("previousFile");
+            }
+            script.objects.replace(key, SealedJson.encode(new Gson().fromJson(record, FileRecord.class)));
+        }
+
+        assertEachLaterFileFollows(omitted, script.follower());
+    }
+
+    /** The first file has it, and the heads of so many more lack it. */
+    private GtidSet rotateOmittingACommit(int files) {
+        script.commit();
+        GtidSet omitted = script.source.log.executed();
+        for (int i = 0; i < files; i++) {
+            script.source.log.rotateOmitting(omitted);
+        }
+        return omitted;
+    }
+
+    private void assertEachLaterFileFollows(GtidSet omitted, RelayMachine relay) {
+        assertThat(relay.view.segments().stream().skip(1))
+                .allSatisfy(file -> assertThat(relay.process.store.reader().previousGtids(file))
+                        .as(file.name())
+                        .matches(set -> set.containsAll(omitted)));
+    }
+
+    /** It is about to start with an empty disk, and the bucket has no object of the files that the pattern names. */
+    private RelayMachine writerThatLacks(String files) {
+        script.closeFiles(5);
+        RelayMachine writer = script.writer(KEEP_NONE, null);
+        for (String key : script.objects.keys()) {
+            if (key.matches(".*/" + files + "[./].*")) {
+                site.bucket.check.onHarm(key);
+                script.objects.remove(key);
+            }
+        }
+        site.wipe(writer);
+        return writer;
     }
 
     private void commitAndRotate() {

@@ -131,21 +131,10 @@ final class ArchiveSide {
     RetentionCheck.@Nullable FileStart afterLoss(Reader reader, String refusal) {
         return afterLost.entrySet().stream()
                 .filter(lost -> refusal.contains(lost.getKey())
-                        || (refusal.contains("purged") && reader.isBefore(endOfGapAt(lost.getKey(), lost.getValue()))))
+                        || (refusal.contains("purged") && reader.isBefore(lost.getValue())))
                 .map(Map.Entry::getValue)
                 .reduce((earlier, later) -> later)
                 .orElse(null);
-    }
-
-    /** Without their heads, a relay cannot tell which of the unreadable files a GTID is in, nor whether a later generation repeats it. */
-    private RetentionCheck.FileStart endOfGapAt(String lost, RetentionCheck.FileStart afterIt) {
-        long through = listed.stream()
-                .dropWhile(file -> !file.servedName().equals(lost))
-                .takeWhile(file -> file.damage() != null)
-                .mapToLong(cluster::transactionsThrough)
-                .max()
-                .orElse(0);
-        return new RetentionCheck.FileStart(afterIt.servedName(), Math.max(afterIt.transactions(), (int) through));
     }
 
     /** Where the reader can start afresh, if it needs what has expired; else null. */

@@ -11,6 +11,8 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -22,7 +24,8 @@ final class ArchiveWorld implements SeededRun {
     private static final Duration THIRD = Duration.ofSeconds(10);
     private static final Duration OVER_AN_HOUR = Duration.ofMinutes(61);
 
-    private static final String NO_SOUND_START = "can be read from its start";
+    private static final Pattern NO_SOUND_START =
+            Pattern.compile("history of server_id (\\d+) can be read from its start");
 
     private final Scheduler scheduler;
     private final Scenario scenario;
@@ -80,8 +83,9 @@ final class ArchiveWorld implements SeededRun {
     @Override
     public boolean excuses(RelayMachine relay, String error) {
         return (error.contains("cannot be fetched again") && relay.archive.explains(error))
-                || (error.contains("no history in the archive has all") && site.bucket.listsStaleKeys()) || (error.contains(NO_SOUND_START)
-                        && !site.bucket.check.harmedObjects().isEmpty())
+                || (error.contains("no history in the archive has all") && site.bucket.listsStaleKeys())
+                || hasCauseNotToStart(error)
+                || hasLostItsWay(relay, error)
                 || (relay.archive.role == ArchiveSide.Role.FOLLOWS
                         && site.bucket.check.hasFloors()
                         && error.contains("have expired. Empty data_dir"));
@@ -195,10 +199,17 @@ final class ArchiveWorld implements SeededRun {
 
     /** Does what the archive's status advises, if there is good cause for it. */
     private void lookAfter(RelayMachine relay) {
-        if (relay.process != null && relay.process.core.archiveStatus().reason().contains(NO_SOUND_START)) {
+        if (relay.process != null
+                && hasCauseNotToStart(relay.process.core.archiveStatus().reason())) {
             scheduler.count("objects restored for a start", relay);
             site.bucket.restoreHarmed();
             relay.restartAfter(() -> {});
+            return;
+        }
+        if (relay.process != null
+                && hasLostItsWay(relay, relay.process.core.archiveStatus().reason())) {
+            scheduler.count("store that its history does not lead to", relay);
+            site.wipe(relay);
             return;
         }
         if (relay.process == null || relay.view == null || relay.archive.role != ArchiveSide.Role.FOLLOWS) {
@@ -208,15 +219,38 @@ final class ArchiveWorld implements SeededRun {
         ModelFile file = cluster.fileOf(relay.view.active());
         ModelFile next = cluster.logOf(relay.view.active()).after(file);
         if ((reason.contains("empty data_dir") || reason.contains("lacks the end"))
-                && (site.bucket.check.hasFloors() || site.mayBeLost(file) || (next != null && site.mayBeLost(next)) || namesLostFile(reason))) {
+                && (site.bucket.check.hasFloors()
+                        || site.mayBeLost(file)
+                        || (next != null && site.mayBeLost(next))
+                        || namesLostFile(reason))) {
             scheduler.count("follower that cannot go on", relay + " " + reason);
             site.wipe(relay);
         }
     }
 
+    private boolean hasCauseNotToStart(String reason) {
+        Matcher halt = NO_SOUND_START.matcher(reason);
+        return halt.find()
+                ? site.bucket.check.isEachFileHarmed(Long.parseLong(halt.group(1)))
+                : reason.contains("no sound file of any history") && site.bucket.check.isEachFileHarmed();
+    }
+
+    /** On a full disk it has dropped the first files of a generation that neither the bucket nor its own folder knew of. */
+    private boolean hasLostItsWay(RelayMachine relay, String reason) {
+        if (!reason.contains("does not lead to this store's oldest file")) {
+            return false;
+        }
+        Segment oldest = relay.view.segments().get(0);
+        return cluster.logOf(oldest).everyFile().stream()
+                .takeWhile(file -> file != cluster.fileOf(oldest))
+                .anyMatch(site.dropped::contains);
+    }
+
     private boolean namesLostFile(String reason) {
-        return cluster.servers.stream().anyMatch(server -> server.log.everyFile().stream()
-                .anyMatch(file -> reason.contains(file.name() + " in " + server.log.uuid()) && site.mayBeLost(file)));
+        return cluster.servers.stream()
+                .anyMatch(server -> server.log.everyFile().stream()
+                        .anyMatch(file ->
+                                reason.contains(file.name() + " in " + server.log.uuid()) && site.mayBeLost(file)));
     }
 
     private void strike() {

@@ -135,6 +135,21 @@ final class BucketCheck {
                 .anyMatch(name -> harmedKeys.stream().anyMatch(key -> key.contains(name)));
     }
 
+    boolean isEachFileHarmed() {
+        return ranges.values().stream().allMatch(range -> isHarmed(range.file()));
+    }
+
+    /** Of those that the bucket has of that relay's newest history. */
+    boolean isEachFileHarmed(long serverId) {
+        ArchivedHistory history = histories.values().stream()
+                .filter(each -> each.serverId() == serverId)
+                .max(Comparator.comparingLong(ArchivedHistory::revision))
+                .orElseThrow();
+        return ranges.values().stream()
+                .filter(range -> includes(history, range.origin(), range.file().name()))
+                .allMatch(range -> isHarmed(range.file()));
+    }
+
     boolean hasRecord(ModelFile file, long size) {
         return hasRecordFor(file, size, Duration.ZERO);
     }
@@ -209,13 +224,16 @@ final class BucketCheck {
                         && file.transactions().stream().noneMatch(placed -> placed.start() < end && end < placed.end()),
                 () -> object.key() + " ends inside a transaction");
         scheduler.require(
-                histories.values().stream()
-                        .flatMap(history -> history.generations().stream())
-                        .filter(generation -> generation.origin().equals(trailer.origin()))
-                        .flatMap(generation -> generation.runs().stream())
-                        .anyMatch(run -> run.includes(KeyName.of(trailer.file()))),
+                histories.values().stream().anyMatch(history -> includes(history, trailer.origin(), trailer.file())),
                 () -> object.key() + " comes before any history that has it");
         return new Range(trailer.origin(), file, trailer.start(), end);
+    }
+
+    private static boolean includes(ArchivedHistory history, String origin, String file) {
+        return history.generations().stream()
+                .filter(generation -> generation.origin().equals(origin))
+                .flatMap(generation -> generation.runs().stream())
+                .anyMatch(run -> run.includes(KeyName.of(file)));
     }
 
     private @Nullable ModelFile fileThatHolds(Trailer trailer, byte[] bytes) {

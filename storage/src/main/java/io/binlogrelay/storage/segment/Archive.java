@@ -37,6 +37,11 @@ public interface Archive {
     /** Whether a file that is fetched again now would soon be archived, and so leave the disk again. Never waits. */
     boolean takesRefetchedFile();
 
+    /** Whether a file that it lacks may be in another relay's backlog, so that it is too early to call it lost. Never waits. */
+    default boolean mayYetGet(Segment segment) {
+        return false;
+    }
+
     /** See {@link SegmentReader#expectReadOfHead}. */
     default void prefetchHead(Segment segment) {}
 }

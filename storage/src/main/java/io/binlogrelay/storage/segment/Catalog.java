@@ -142,9 +142,9 @@ public final class Catalog {
         });
     }
 
-    /** For a missing file that had none. Hold the removal lock. */
+    /** For a file that is not local. Hold the removal lock. */
     public void linkFound(Segment file, SegmentLink link) {
-        move(file, state -> state.place() == Place.MISSING && state.link() == null ? state.relinked(link) : null);
+        move(file, state -> state.place() != Place.LOCAL ? state.relinked(link) : null);
     }
 
     /** The active file has more whole transactions. This runs at every commit, and does not look at other files. */

@@ -246,9 +246,13 @@ public final class StoreView {
         return beforeHistory.union(unlogged());
     }
 
-    /** As {@link #purged}, without any that a repair may yet bring back. A client that lacks one of these is refused. */
+    /**
+     * As {@link #purged}, without any that a repair may yet bring back. A client that lacks one of these is refused. Behind a
+     * missing file others may come back, even if that one is lost.
+     */
     public GtidSet purgedForGood() {
-        return !isEmpty() && listed(historyStart()).awaitsRepair() ? unlogged() : purged();
+        SegmentState start = isEmpty() ? null : listed(historyStart());
+        return start != null && (start.awaitsRepair() || start.place() == Place.MISSING) ? unlogged() : purged();
     }
 
     /** The GTIDs that will either arrive or count as purged. A client that lacks one of these has to wait. */

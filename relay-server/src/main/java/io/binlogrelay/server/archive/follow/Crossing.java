@@ -153,8 +153,9 @@ final class Crossing {
         FileSources first =
                 FileSources.among(next.origin(), run.first(), records, parts).without(context.rejections()::isRejected);
         if (hasAny && first.end() == 0) {
-            note("the archive has later bytes, but no sound beginning of %s in %s. If no relay fills that in, empty data_dir to go on beyond it"
-                    .formatted(run.firstFile(), next.origin()));
+            note(
+                    "the archive has later bytes, but no sound beginning of %s in %s. If no relay fills that in, empty data_dir to go on beyond it"
+                            .formatted(run.firstFile(), next.origin()));
         }
     }
 

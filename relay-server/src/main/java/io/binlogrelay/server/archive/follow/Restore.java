@@ -3,6 +3,7 @@ package io.binlogrelay.server.archive.follow;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.protocol.binlog.Position;
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.archive.bucket.Bucket;
 import io.binlogrelay.server.archive.bucket.BucketException;
 import io.binlogrelay.server.archive.bucket.DamagedObjectException;
@@ -11,6 +12,7 @@ import io.binlogrelay.server.archive.format.ArchivedGeneration;
 import io.binlogrelay.server.archive.format.ArchivedHistory;
 import io.binlogrelay.server.archive.format.BucketContents;
 import io.binlogrelay.server.archive.format.FileKey;
+import io.binlogrelay.server.archive.format.FileRecord;
 import io.binlogrelay.server.archive.format.FileRun;
 import io.binlogrelay.server.archive.format.FileSources;
 import io.binlogrelay.server.archive.format.Floors;
@@ -18,6 +20,7 @@ import io.binlogrelay.server.archive.format.InParallel;
 import io.binlogrelay.server.archive.format.KeyName;
 import io.binlogrelay.server.archive.format.MismatchException;
 import io.binlogrelay.server.archive.format.RecordSearch;
+import io.binlogrelay.server.archive.ledger.EarlierGtids;
 import io.binlogrelay.server.archive.ledger.FileChain;
 import io.binlogrelay.server.archive.ledger.LedgerEntry;
 import io.binlogrelay.server.archive.ledger.LocalLedger;
@@ -29,7 +32,9 @@ import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.IOException;
 import java.time.Instant;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -82,41 +87,53 @@ final class Restore {
         ledger.beginRestore();
         RecordSearch search = new RecordSearch(contents, context.fetchers());
         for (ArchivedGeneration generation : history.generations().subList(0, tip.generation() + 1)) {
+            EarlierGtids earlierGtids = new EarlierGtids(ledger.files(), generation.number());
             for (FileRun run : generation.runs()) {
-                search.find(
-                        generation.origin(),
-                        run,
-                        history.serverId(),
-                        record -> true,
-                        records -> ledger.files().putAll(generation.number(), records));
+                search.find(generation.origin(), run, history.serverId(), record -> true, records -> {
+                    ledger.files().putAll(generation.number(), records);
+                    earlierGtids.note(records);
+                });
             }
+            earlierGtids.complete();
         }
         chosen = ArchivedHistory.listing(choice.end().history().serverId(), history.generations());
         ledger.save(chosen);
-        Start start = new Start(
-                tip.generation(),
-                tip.inGeneration().runs().indexOf(tip.run()),
-                tip.trailer().file());
-        for (Start earlier = before(history, start);
-                earlier != null && isOnlyInParts(history, earlier, start);
-                earlier = before(history, start)) {
-            start = earlier;
-        }
-        // A file cannot come first if its beginning is damaged, or if it has no Previous_gtids.
-        while (!begin(history, start)) {
-            Start earlier = before(history, start);
-            if (earlier == null && appender.damage() == null) {
-                throw new BucketException(
-                        "the bucket's listings do not agree on the first bytes of " + start.file() + " yet", null);
-            }
-            if (earlier == null) {
-                throw new MismatchException(
-                        "no file of the history of server_id %d can be read from its start. Restore the objects and restart, or set archive.history to another. To begin from the source instead, give this relay another archive.url"
-                                .formatted(history.serverId()));
-            }
-            start = earlier;
-        }
+        beginStore(
+                history,
+                new Start(
+                        tip.generation(),
+                        tip.inGeneration().runs().indexOf(tip.run()),
+                        tip.trailer().file()));
         return true;
+    }
+
+    /** At the oldest of the files that are only in parts. A file cannot come first if its beginning is damaged, or if it has no Previous_gtids. */
+    private void beginStore(ArchivedHistory history, Start newest) throws IOException {
+        Deque<Start> unrecorded = new ArrayDeque<>(List.of(newest));
+        Start earlier = before(history, newest);
+        for (;
+                earlier != null && isOnlyInParts(history, earlier, unrecorded.getFirst());
+                earlier = before(history, earlier)) {
+            unrecorded.addFirst(earlier);
+        }
+        for (Start start : unrecorded) {
+            if (begin(history, start)) {
+                return;
+            }
+        }
+        for (; earlier != null; earlier = before(history, earlier)) {
+            if (begin(history, earlier)) {
+                return;
+            }
+        }
+        if (appender.damage() == null) {
+            throw new BucketException(
+                    "the bucket's listings do not agree on the first bytes of " + newest.file() + " yet", null);
+        }
+        throw new MismatchException(
+                ("no file of the history of server_id %d can be read from its start. Restore the objects and restart, or set"
+                                + " archive.history to another. To begin from the source instead, give this relay another archive.url")
+                        .formatted(history.serverId()));
     }
 
     /** Lists the files before the store's first. It is a step of its own, so that it can be tried again. */
@@ -229,6 +246,11 @@ final class Restore {
             return false;
         }
         ArchivedFile last = earlier.isEmpty() ? null : earlier.get(earlier.size() - 1);
+        FileRecord lastRecord = last == null || !last.generation().equals(generation)
+                ? null
+                : ledger.files().record(generation.number(), last.name());
+        // See EarlierGtids.
+        GtidSet logged = lastRecord == null ? GtidSet.EMPTY : lastRecord.facts().logged();
         long limit = start.file().equals(run.lastFile()) && run.lastSize() > 0 ? run.lastSize() : Long.MAX_VALUE;
         return appender.begin(FileSources.list(contents, archived.origin(), start.file()), limit, first -> {
             SegmentLink theirs = first.link();
@@ -244,7 +266,11 @@ final class Restore {
                     .beginHistoryAt(
                             generation,
                             start.file(),
-                            new SegmentLink(previous, start.run(), theirs.begun(), theirs.omitted()));
+                            new SegmentLink(
+                                    previous,
+                                    start.run(),
+                                    theirs.begun(),
+                                    theirs.omitted().union(logged)));
             return true;
         });
     }

@@ -155,6 +155,19 @@ public record FileRecord(
             return this;
         }
         FileRecord linked = previousFile != null ? this : other;
+        return knowing(
+                linked,
+                nextFile != null ? nextFile : other.nextFile,
+                GtidSet.parse(other.omittedGtids),
+                GtidSet.parse(other.previousGtids));
+    }
+
+    /** This record, for a file before which the server had also logged those GTIDs. */
+    public FileRecord after(GtidSet logged) {
+        return knowing(this, nextFile, logged, logged);
+    }
+
+    private FileRecord knowing(FileRecord linked, @Nullable String next, GtidSet omitted, GtidSet previous) {
         return new FileRecord(
                 origin,
                 file,
@@ -165,14 +178,10 @@ public record FileRecord(
                 trailerOffset,
                 linked.previousFile,
                 linked.previousSize,
-                nextFile != null ? nextFile : other.nextFile,
+                next,
                 begun,
-                GtidSet.parse(omittedGtids)
-                        .union(GtidSet.parse(other.omittedGtids))
-                        .toString(),
-                GtidSet.parse(previousGtids)
-                        .union(GtidSet.parse(other.previousGtids))
-                        .toString(),
+                GtidSet.parse(omittedGtids).union(omitted).toString(),
+                GtidSet.parse(previousGtids).union(previous).toString(),
                 gtids,
                 anonymous,
                 rotatesTo,

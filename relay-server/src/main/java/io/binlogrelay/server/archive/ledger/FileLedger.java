@@ -79,8 +79,12 @@ public final class FileLedger implements Closeable {
     }
 
     /** Null if the file has none, or if the disk has spoilt it; it then has none from now on. */
-    public synchronized @Nullable FileRecord record(Segment segment) throws IOException {
-        Key key = new Key(segment.generation().number(), segment.name());
+    public @Nullable FileRecord record(Segment segment) throws IOException {
+        return record(segment.generation().number(), segment.name());
+    }
+
+    public synchronized @Nullable FileRecord record(int generation, String name) throws IOException {
+        Key key = new Key(generation, name);
         Kept kept = entries.get(key);
         if (kept == null || !kept.entry().isRecorded()) {
             return null;

@@ -7,6 +7,8 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A request that another thread makes while its caller goes on working. If none has begun it when the caller needs it, the
@@ -15,10 +17,15 @@ import java.util.concurrent.RejectedExecutionException;
 public final class Beside<V> {
     private final FutureTask<V> task;
 
+    /** All that the threads' queue refers to. Otherwise a queue that stands still would keep every result on the heap. */
+    private final AtomicReference<@Nullable Runnable> unbegun;
+
     public Beside(Executor threads, Callable<V> request) {
         task = new FutureTask<>(request);
+        AtomicReference<@Nullable Runnable> queued = new AtomicReference<>(task);
+        unbegun = queued;
         try {
-            threads.execute(task);
+            threads.execute(() -> runIfUnbegun(queued));
         } catch (RejectedExecutionException e) {
             // The relay is stopping, and result() will make the request.
         }
@@ -26,11 +33,12 @@ public final class Beside<V> {
 
     /** The request is not made unless it has begun. */
     public void cancel() {
+        unbegun.set(null);
         task.cancel(false);
     }
 
     public V result() throws IOException {
-        task.run();
+        runIfUnbegun(unbegun);
         try {
             return task.get();
         } catch (InterruptedException e) {
@@ -41,6 +49,13 @@ public final class Beside<V> {
                 throw failure;
             }
             throw new IllegalStateException(e.getCause());
+        }
+    }
+
+    private static void runIfUnbegun(AtomicReference<@Nullable Runnable> unbegun) {
+        Runnable task = unbegun.getAndSet(null);
+        if (task != null) {
+            task.run();
         }
     }
 }

@@ -86,6 +86,11 @@ final class ArchiveOnDemand implements Archive, ArchiveReader.Surroundings {
     }
 
     @Override
+    public boolean mayYetGet(Segment segment) {
+        return false;
+    }
+
+    @Override
     public boolean takesRefetchedFile() {
         return false;
     }

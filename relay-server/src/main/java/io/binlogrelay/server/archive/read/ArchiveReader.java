@@ -44,6 +44,8 @@ public final class ArchiveReader implements Archive {
 
         boolean takesRefetchedFile();
 
+        boolean mayYetGet(Segment file);
+
         /** A reader has found a floor that the store does not know yet. */
         void onExpired();
     }
@@ -148,6 +150,11 @@ public final class ArchiveReader implements Archive {
     @Override
     public boolean takesRefetchedFile() {
         return surroundings.takesRefetchedFile();
+    }
+
+    @Override
+    public boolean mayYetGet(Segment segment) {
+        return surroundings.mayYetGet(segment);
     }
 
     private static boolean matches(Block block, ByteBuffer read) {

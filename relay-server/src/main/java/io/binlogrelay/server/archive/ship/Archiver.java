@@ -14,10 +14,13 @@ import io.binlogrelay.storage.segment.StoreView;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
@@ -54,6 +57,9 @@ public final class Archiver implements Offload {
     private final Routine partRoutine;
     private final Routine fileRoutine;
     private final Routine copyRoutine;
+    /** When each file that lies aside and waits for its upload was first seen so. */
+    private final Map<Segment, Long> asideSince = new ConcurrentHashMap<>();
+
     private volatile boolean hasPolled;
     private volatile boolean stopping;
 
@@ -154,6 +160,11 @@ public final class Archiver implements Offload {
                 && toUploadAside(view).findAny().isEmpty();
     }
 
+    /** See {@link Archive#mayYetGet}. */
+    public boolean mayYetGet(Segment file) {
+        return gaps.mayYetGet(file);
+    }
+
     /** Gaps and lost files are not counted: they are shown by themselves. */
     public Progress progress() {
         StoreView view = context.store().view();
@@ -163,7 +174,9 @@ public final class Archiver implements Offload {
             end = file.place() == Place.ARCHIVE ? new Position(file.servedName(), file.size()) : null;
         }
         Segment firstLacking = null;
-        long lagBytes = writes ? toUploadAside(view).mapToLong(Segment::size).sum() : 0;
+        List<Segment> aside = writes ? toUploadAside(view).toList() : List.of();
+        long lagBytes = aside.stream().mapToLong(Segment::size).sum();
+        Duration lagAside = longestWait(aside);
         for (Segment file : view.localSegments()) {
             long size = view.size(file);
             Segment.Damage damage = file.damage();
@@ -174,10 +187,11 @@ public final class Archiver implements Offload {
             lagBytes += size - shipped;
         }
         if (firstLacking == null) {
-            return new Progress(end, lagBytes, Duration.ZERO);
+            return new Progress(end, lagBytes, lagAside);
         }
         held.forgetBefore(firstLacking, parts.shippedEnd(firstLacking));
-        return new Progress(end, lagBytes, held.since(firstLacking, parts.shippedEnd(firstLacking)));
+        Duration lag = held.since(firstLacking, parts.shippedEnd(firstLacking));
+        return new Progress(end, lagBytes, Collections.max(List.of(lag, lagAside)));
     }
 
     @Override
@@ -259,6 +273,15 @@ public final class Archiver implements Offload {
 
     private boolean needsNoCopy(Segment file) {
         return context.ledger().files().hasRecord(file) || expiry.hasExpired(file);
+    }
+
+    private Duration longestWait(List<Segment> aside) {
+        long now = context.now();
+        asideSince.keySet().retainAll(aside);
+        return Duration.ofNanos(aside.stream()
+                .mapToLong(file -> now - asideSince.computeIfAbsent(file, first -> now))
+                .max()
+                .orElse(0));
     }
 
     private static Stream<Segment> toUploadAside(StoreView view) {

@@ -8,6 +8,8 @@ import io.binlogrelay.server.archive.format.FileRun;
 import io.binlogrelay.server.archive.format.KeyName;
 import io.binlogrelay.server.archive.format.RecordSearch;
 import io.binlogrelay.server.archive.format.WholeCheck;
+import io.binlogrelay.server.archive.ledger.EarlierGtids;
+import io.binlogrelay.server.archive.ledger.FileLedger;
 import io.binlogrelay.server.archive.ledger.LedgerEntry;
 import io.binlogrelay.server.archive.work.ArchiveContext;
 import io.binlogrelay.storage.segment.ArchivedFile;
@@ -38,7 +40,7 @@ final class GapFiller {
     private long lookedAt;
 
     /** When the gaps last changed. */
-    private long changedAt;
+    private volatile long changedAt;
 
     private int turn;
 
@@ -54,6 +56,12 @@ final class GapFiller {
     boolean hasLookedAtAll(StoreView view) {
         Set<Segment> known = looked;
         return view.damaged().stream().allMatch(file -> file.place().isOnDisk() || known.contains(file));
+    }
+
+    /** Whether another relay may be about to archive the file. Any thread. */
+    boolean mayYetGet(Segment file) {
+        return file.place() == Place.MISSING
+                && !context.hasPassed(context.takeoverTime().multipliedBy(TAKEOVERS_TO_GIVE_UP), changedAt);
     }
 
     void round(StoreView view) throws IOException {
@@ -74,11 +82,11 @@ final class GapFiller {
         looked = Set.copyOf(lacking);
         changedAt = looked.equals(before) ? changedAt : context.now();
         if (!fetchesAgain) {
-            boolean overdue = context.hasPassed(context.takeoverTime().multipliedBy(TAKEOVERS_TO_GIVE_UP), changedAt);
+
             context.store()
                     .repairs()
                     .giveUp(lacking.stream()
-                            .filter(file -> file.awaitsRepair() && (overdue || file.place() != Place.MISSING))
+                            .filter(file -> file.awaitsRepair() && !mayYetGet(file))
                             .toList());
         }
     }
@@ -88,7 +96,9 @@ final class GapFiller {
         Segment last = gap.get(gap.size() - 1);
         Map<String, Segment> byName = new HashMap<>();
         gap.forEach(file -> byName.put(file.name(), file));
-        Map<Segment, ArchivedFile> found = new HashMap<>();
+        FileLedger ledger = context.ledger().files();
+        EarlierGtids earlierGtids = new EarlierGtids(ledger, first.generation().number());
+        List<Segment> recorded = new ArrayList<>();
         search.find(
                 context.originOf(first),
                 new FileRun(first.name(), last.name(), last.size()),
@@ -98,22 +108,27 @@ final class GapFiller {
                     for (FileRecord record : records) {
                         Segment file = byName.get(record.file());
                         if (file != null && isOf(file, record)) {
-                            context.ledger().files().put(file.generation().number(), record);
-                            LedgerEntry entry =
-                                    requireNonNull(context.ledger().files().find(file));
-                            found.put(
-                                    file,
-                                    new ArchivedFile(
-                                            file.generation(),
-                                            file.name(),
-                                            file.link() == null ? entry.link() : null,
-                                            record.size(),
-                                            Place.ARCHIVE));
+                            ledger.put(file.generation().number(), record);
+                            earlierGtids.note(List.of(record));
+                            recorded.add(file);
                         }
                     }
                 });
+        earlierGtids.complete();
+        Map<Segment, ArchivedFile> found = new HashMap<>();
+        for (Segment file : recorded) {
+            LedgerEntry entry = requireNonNull(ledger.find(file));
+            found.put(
+                    file,
+                    new ArchivedFile(
+                            file.generation(),
+                            file.name(),
+                            file.link() == null ? entry.link() : null,
+                            entry.size(),
+                            Place.ARCHIVE));
+        }
         if (!found.isEmpty()) {
-            context.ledger().files().sync();
+            ledger.sync();
             context.store().archiveMoves().nowArchived(found);
             context.operatorLog()
                     .info("The archive has %d of the %d files from %s to %s after all"

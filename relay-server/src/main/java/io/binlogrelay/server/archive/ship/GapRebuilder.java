@@ -18,9 +18,9 @@ import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -48,15 +48,13 @@ final class GapRebuilder {
             return;
         }
         String origin = context.originOf(missing.get(0));
-        KeyName first = KeyName.of(missing.get(0).name());
-        // A whole object checks itself as a part does, so it can stand in for one.
-        List<FileKey> pieces = new ArrayList<>(
-                contents.listSomeFrom(FileKey.Kind.PARTS, origin, first).keys());
-        contents.listSomeFrom(FileKey.Kind.FILES, origin, first).keys().stream()
-                .filter(key -> ObjectReader.canOpen(key.key()))
-                .forEach(pieces::add);
+        BucketContents.KeyBatch listed = null;
         for (Segment file : missing) {
             KeyName name = KeyName.of(file.name());
+            if (listed == null || name.number() >= listed.completeBelow()) {
+                listed = piecesFrom(origin, name);
+            }
+            List<FileKey> pieces = listed.keys();
             if (file.endsGeneration()
                     || pieces.stream().anyMatch(key -> key.file().equals(name))) {
                 FileSources sources = FileSources.among(
@@ -67,6 +65,18 @@ final class GapRebuilder {
                 }
             }
         }
+    }
+
+    /** A whole object checks itself as a part does, so it can stand in for one. */
+    private BucketContents.KeyBatch piecesFrom(String origin, KeyName first) throws IOException {
+        BucketContents.KeyBatch parts = contents.listSomeFrom(FileKey.Kind.PARTS, origin, first);
+        BucketContents.KeyBatch files = contents.listSomeFrom(FileKey.Kind.FILES, origin, first);
+        return new BucketContents.KeyBatch(
+                Stream.concat(
+                                parts.keys().stream(),
+                                files.keys().stream().filter(key -> ObjectReader.canOpen(key.key())))
+                        .toList(),
+                Math.min(parts.completeBelow(), files.completeBelow()));
     }
 
     private void rebuild(Segment file, FileSources sources) throws IOException {

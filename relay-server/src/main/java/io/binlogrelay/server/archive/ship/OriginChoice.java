@@ -2,6 +2,7 @@ package io.binlogrelay.server.archive.ship;
 
 import static java.util.Objects.requireNonNull;
 
+import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.archive.bucket.DamagedObjectException;
 import io.binlogrelay.server.archive.format.ArchiveTip;
 import io.binlogrelay.server.archive.format.ArchivedGeneration;
@@ -16,6 +17,7 @@ import io.binlogrelay.server.archive.object.Trailer;
 import io.binlogrelay.server.archive.work.ArchiveContext;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
@@ -209,13 +211,25 @@ final class OriginChoice {
         Segment nearest = mine.get(theirsIsLater ? mine.size() - 1 : 0);
         FileIndex index = context.store().reader().index(nearest);
         int order = index.head().description().time().compareTo(theirs.link().begun());
+        GtidSet theirsInherited = inherited(requireNonNull(origins.get(origin)).manifest());
         boolean inOrder = theirsIsLater
-                ? order <= 0 && theirs.logged().containsAll(index.head().previousGtids())
-                : order >= 0 && index.logged().containsAll(theirs.logged());
+                ? order <= 0
+                        && theirs.logged()
+                                .union(theirsInherited)
+                                .containsAll(index.head().previousGtids())
+                : order >= 0
+                        && index.logged()
+                                .union(inherited(nearest.generation().manifest()))
+                                .containsAll(theirs.logged());
         difference = inOrder
                 ? difference
                 : "%s in %s and the store's %s cannot be files of one binlog".formatted(theirs.file(), origin, nearest);
         return inOrder;
+    }
+
+    /** A generation's first file may omit some of these, and its relay cannot know that they were logged there. */
+    private static GtidSet inherited(Manifest manifest) {
+        return manifest.continuous() ? manifest.inherited() : GtidSet.EMPTY;
     }
 
     private @Nullable Trailer firstSound(FileKey.Kind kind, List<FileKey> keys) throws IOException {

@@ -12,11 +12,9 @@ import io.binlogrelay.server.archive.object.StoredObject;
 import io.binlogrelay.server.archive.work.ArchiveContext;
 import io.binlogrelay.server.config.ArchiveConfig;
 import io.binlogrelay.server.threads.GivingWay;
-import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
-import java.util.List;
 import java.util.concurrent.Executor;
 
 /** Sends ranges of stored files to the bucket. Thread-safe; it waits for the disk and the bucket. */
@@ -60,7 +58,7 @@ final class Uploads {
     /** Uploads a closed file, reads it back, and writes its record. */
     FileRecord whole(Segment file) throws IOException {
         String origin = context.originOf(file);
-        FileIndex index = withEarlierGtids(file, context.store().reader().wholeIndex(file));
+        FileIndex index = context.store().reader().wholeIndex(file);
         RunningHash hash = new RunningHash();
         String startHash = hash.value();
         boolean compress = context.config().get().compression() == ArchiveConfig.Compression.ZSTD;
@@ -103,21 +101,6 @@ final class Uploads {
 
     private Executor beside() {
         return OVERLAPS ? context.fetchers() : ObjectReader.NO_THREADS;
-    }
-
-    /** A file that has filled a gap may have no link, and its own Previous_gtids may omit some that the file before holds. */
-    private FileIndex withEarlierGtids(Segment file, FileIndex index) throws IOException {
-        List<Segment> files =
-                file.link() != null ? List.of() : context.store().view().segments(file.generation());
-        int at = files.indexOf(file);
-        try {
-            return at <= 0
-                    ? index
-                    : index.after(
-                            context.store().reader().facts(files.get(at - 1)).logged());
-        } catch (BinlogFault e) {
-            return index; // That one is a gap too.
-        }
     }
 
     private static BucketException notAsWritten(DamagedObjectException damage) {

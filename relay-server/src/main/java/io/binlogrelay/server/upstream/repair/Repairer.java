@@ -136,7 +136,10 @@ public final class Repairer {
     /** The source did not supply the file. Once that is sure, the clients that wait for it are refused. */
     void refused(Segment segment, String why, Evidence evidence) {
         Segment.Damage damage = segment.damage();
-        if (attempts.refused(segment, why, evidence, nanoTime.getAsLong()) && damage != null && !damage.lost()) {
+        if (attempts.refused(segment, why, evidence, nanoTime.getAsLong())
+                && damage != null
+                && !damage.lost()
+                && !store.repairs().mayYetBeArchived(segment)) {
             store.repairs().giveUp(segment);
             operatorLog.raise(
                     new Repairing(segment.servedName()),

@@ -8,8 +8,11 @@ import io.binlogrelay.server.archive.bucket.FakeBucket;
 import io.binlogrelay.storage.index.Block;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.lang.ref.WeakReference;
 import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.Executor;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -47,6 +50,17 @@ class OverlappedRequestsTest {
                 .hasMessage("throttled");
         assertThat(bucket.keys()).isEmpty();
         assertThat(bucket.unfinished()).isEmpty();
+    }
+
+    @Test
+    void aQueueThatStandsStillKeepsNoResult() throws IOException {
+        List<Runnable> queue = new ArrayList<>();
+
+        WeakReference<byte[]> result = new WeakReference<>(new Beside<>(queue::add, () -> new byte[1]).result());
+        System.gc();
+
+        assertThat(result.get()).isNull();
+        assertThat(queue).hasSize(1);
     }
 
     private StoredObject write(Executor threads) throws IOException {

@@ -8,12 +8,14 @@ import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.Lookup;
 import io.binlogrelay.storage.segment.FileFacts;
 import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentReader;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Puts together the start of a dump by GTID set. Instance methods wait for the disk. */
@@ -60,6 +62,9 @@ public final class GtidStart {
         }
         Segment segment = lookup.newestFileWithin(view.segments(history.get(newest)), has);
         chosen.accept(segment);
+        if (mayBeginInsideGap(segment)) {
+            return new StartDecision.Wait("a file that it may need first is to be fetched again");
+        }
         Lookup.Found anonymous = skippedAnonymous.before(view, segment, has);
         if (anonymous == null) {
             return enter(segment, has, false);
@@ -109,6 +114,17 @@ public final class GtidStart {
         return generation.equals(view.current())
                 ? new StartDecision.Wait("the new source's first transactions are still arriving")
                 : Refusal.purged(has, lacking);
+    }
+
+    /**
+     * Missing files have no heads, so the lookup stops at a gap's beginning. If that file turned out lost, the client would be refused,
+     * although it may need only a later one.
+     */
+    private static boolean mayBeginInsideGap(Segment found) {
+        Segment first = found.place() == Place.MISSING ? found : found.next();
+        return Stream.iterate(first, file -> file != null && file.place() == Place.MISSING, Segment::next)
+                .skip(1)
+                .anyMatch(Segment::awaitsRepair);
     }
 
     static @Nullable Refusal refusalIfMissing(GtidSet has, GtidSet unavailable) {
