@@ -2,6 +2,10 @@ package io.binlogrelay.it.http;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import com.google.gson.JsonPrimitive;
 import io.binlogrelay.it.fixture.Folders;
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Mysql;
@@ -15,6 +19,7 @@ import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
@@ -44,6 +49,7 @@ class BusyPageIT {
             .set("archive.interval", "5s")
             .account(CDC, Map.of())
             .set("listen.write_timeout", "10m")
+            .set("listen.max_connections", 1000)
             .atFullSpeed();
     private long lastServerId = 100;
 
@@ -101,6 +107,34 @@ class BusyPageIT {
         browser.screenshot(Folders.project().resolve("it-tests/target/status-page-narrow.png"));
         assertThat(new Looks(browser).misfits()).isEmpty();
         assertThat(browser.complaints()).isEmpty();
+    }
+
+    @Test
+    void consumersAreNotChargedWithTheLagOfARelayThatCatchesUp() {
+        source.exec("CREATE DATABASE shop", "CREATE TABLE shop.orders (body BLOB) ENGINE=BLACKHOLE");
+        relay.start().awaitCaughtUp(source);
+        for (int i = 0; i < 12; i++) {
+            follow("replica-" + i, Login.REPLICA, Dump.from(source.position()), 0);
+        }
+        relay.exec("STOP REPLICA");
+        source.exec("SET timestamp = UNIX_TIMESTAMP() - 86400");
+        for (int i = 0; i < 3000; i++) {
+            write(60_000);
+        }
+        relay.exec("START REPLICA");
+
+        List<Double> lags = new ArrayList<>();
+        lab.await("the relay to catch up", () -> {
+            JsonObject status =
+                    JsonParser.parseString(relay.http("/status.json").body()).getAsJsonObject();
+            status.getAsJsonArray("consumers").asList().stream()
+                    .map(JsonElement::getAsJsonObject)
+                    .filter(consumer ->
+                            consumer.get("lag_bytes") instanceof JsonPrimitive bytes && bytes.getAsLong() > 0)
+                    .forEach(consumer -> lags.add(consumer.get("lag_seconds").getAsDouble()));
+            return relay.position().equals(source.position());
+        });
+        assertThat(lags).isNotEmpty().allMatch(seconds -> seconds < 3600);
     }
 
     private void write(int bytes) {

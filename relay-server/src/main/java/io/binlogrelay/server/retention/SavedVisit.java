@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An entry of the consumers file. Release 0.1 wrote only the first four fields, and passes over the others.
+ * An entry of the consumers file. Earlier releases wrote only the first four fields, and pass over the others.
  *
  * <p>The grace goes by how long the consumer had been away, not by the time at which it left. So it does not run out while the
  * relay is down and nobody can come back.

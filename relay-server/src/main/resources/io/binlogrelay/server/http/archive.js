@@ -72,7 +72,7 @@ function olderPart({store, archive}) {
 }
 
 function drawOlderPart(svg, {gaps, damaged, file_count}, older, width, bar) {
-  const length = older.share * width - 5;
+  const length = Math.max(0, older.share * width - 5);
   shape(svg, 'rect', {class: file_count ? 'archived' : 'gap', x: 0, width: length, ...bar, rx: 3});
   for (const [kind, faults] of [['damaged', damaged], ['gap', gaps]]) {
     for (const range of faults.ranges) {

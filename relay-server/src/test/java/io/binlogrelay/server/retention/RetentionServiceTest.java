@@ -314,7 +314,7 @@ class RetentionServiceTest {
     }
 
     @Test
-    void readsTheFileOfTheFirstRelease() throws IOException {
+    void readsTheFileOfAnEarlierRelease() throws IOException {
         Files.writeString(dataDir.resolve("consumers"), """
                 [{"identity":"dba (server id 7)","file":"binlog.000002","reach_back_bytes":0,"away_seconds":900},
                 {"identity":"repl (uuid u1)","file":"binlog.000003","reach_back_bytes":0,"away_seconds":600},
