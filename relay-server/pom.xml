@@ -363,6 +363,11 @@
                   <dst>/lib/systemd/system/binlog-relay.service</dst>
                 </data>
                 <data>
+                  <type>file</type>
+                  <src>${project.basedir}/../conf/binlog-relay@.service</src>
+                  <dst>/lib/systemd/system/binlog-relay@.service</dst>
+                </data>
+                <data>
                   <type>directory</type>
                   <src>${project.basedir}/..</src>
                   <includes>README.md,docs/**,conf/**</includes>

@@ -73,6 +73,7 @@ class TarballIT {
                         .strip())
                 .isNotEqualTo("0");
         assertThat(place.resolve("conf/binlog-relay.service")).exists();
+        assertThat(place.resolve("conf/binlog-relay@.service")).exists();
         relay.destroy();
         assertThat(relay.waitFor()).isZero();
         assertThat(Program.run("find", place.toString(), "-name", "binlog.000001")

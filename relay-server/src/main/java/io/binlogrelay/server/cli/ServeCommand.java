@@ -54,7 +54,8 @@ final class ServeCommand implements Callable<Integer> {
         Signals.on("TERM", () -> orders.addFirst(Order.STOP));
         Signals.on("INT", () -> orders.addFirst(Order.STOP));
         if (!Signals.on("HUP", () -> orders.addLast(Order.RELOAD))) {
-            log.warn("SIGHUP is ignored, as under nohup, so use the reload command");
+            log.warn(
+                    "This process was started with SIGHUP ignored, as by nohup, so kill -HUP will do nothing. To reload, run binlog-relay reload or RELOAD CONFIG");
         }
         log.info("Starting {}", Main.Version.text());
 
