@@ -33,6 +33,7 @@ import io.binlogrelay.server.http.RunningRelay;
 import io.binlogrelay.server.http.StatusToken;
 import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.proxy.ProxyService;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.reload.Reloader;
 import io.binlogrelay.server.search.BusiestTables;
 import io.binlogrelay.server.search.TableWatch;
@@ -162,7 +163,7 @@ public final class Relay implements AutoCloseable {
             try {
                 parts.pop().close();
             } catch (Exception e) {
-                LOG.warn("Did not stop cleanly; the next start recovers: {}", e.toString());
+                LOG.warn("Did not stop cleanly; the next start recovers: {}", Reason.of(e));
             }
         }
     }
@@ -280,7 +281,8 @@ public final class Relay implements AutoCloseable {
                     .raise(
                             statusToken,
                             OperatorLog.Level.WARN,
-                            "The status and reload commands cannot log in until SIGHUP has saved their token: " + e);
+                            "The status and reload commands cannot log in until SIGHUP has saved their token: "
+                                    + Reason.of(e));
         }
     }
 

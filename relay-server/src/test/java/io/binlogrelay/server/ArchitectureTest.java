@@ -2,9 +2,11 @@ package io.binlogrelay.server;
 
 import static com.tngtech.archunit.base.DescribedPredicate.not;
 import static com.tngtech.archunit.core.domain.JavaAccess.Predicates.target;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.assignableTo;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.equivalentTo;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
 import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
@@ -211,6 +213,24 @@ class ArchitectureTest {
                 .allSatisfy(call -> assertThat(call.getTarget().getRawParameterTypes())
                         .as(call.getDescription())
                         .anyMatch(type -> type.isEquivalentTo(Executor.class)));
+    }
+
+    /**
+     * The classes that are left out either do the wording, or read a message without showing it, or show that of an exception
+     * which only the relay or picocli can have thrown there.
+     */
+    @Test
+    void aLibrarysMessageIsShownOnlyThroughReasonOrFileErrors() {
+        noClasses()
+                .that()
+                .haveNameNotMatching(
+                        ".*\\.(reason\\.\\w+|FileErrors|UnreadableException|ConfigErrors|S3Diagnosis|NeededRoom|cli\\.Main|EventView|TransactionHead)")
+                .should()
+                .callMethodWhere(target(nameMatching("getMessage|getLocalizedMessage|toString"))
+                        .and(target(
+                                owner(assignableTo(Throwable.class).and(not(resideInAPackage("io.binlogrelay..")))))))
+                .because("Reason.of(e) words it, or in the store FileErrors.describe(e)")
+                .check(main);
     }
 
     @Test

@@ -1,6 +1,7 @@
 package io.binlogrelay.storage;
 
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.FileErrors;
 import io.binlogrelay.storage.disk.UnreadableException;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
@@ -71,7 +72,7 @@ public final class CacheFile implements AutoCloseable {
                 delete();
             }
         } catch (IOException e) {
-            LOG.debug("Could not close {}: {}", path, e.toString());
+            LOG.debug("Could not close {}: {}", path, FileErrors.describe(e));
         }
     }
 

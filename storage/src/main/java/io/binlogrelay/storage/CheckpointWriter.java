@@ -3,6 +3,7 @@ package io.binlogrelay.storage;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.FileErrors;
 import io.binlogrelay.storage.index.Checkpoint;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.local.DataFolder;
@@ -63,7 +64,10 @@ final class CheckpointWriter {
             savedBlocks = fullBlocks;
         } catch (IOException e) {
             if (!warned) {
-                LOG.warn("Could not write {}, so the next start may take longer: {}", pathOf(active), e.toString());
+                LOG.warn(
+                        "Could not write {}, so the next start may take longer: {}",
+                        pathOf(active),
+                        FileErrors.describe(e));
             }
             warned = true;
         }
@@ -75,7 +79,7 @@ final class CheckpointWriter {
             try {
                 folder.disk().delete(pathOf(segment));
             } catch (IOException e) {
-                LOG.warn("Could not delete {}, which is no longer needed: {}", pathOf(segment), e.toString());
+                LOG.warn("Could not delete {}, which is no longer needed: {}", pathOf(segment), FileErrors.describe(e));
             }
         }
         savedBlocks = 0;

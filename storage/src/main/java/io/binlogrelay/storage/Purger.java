@@ -1,6 +1,7 @@
 package io.binlogrelay.storage;
 
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.FileErrors;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.segment.Generation;
@@ -8,7 +9,6 @@ import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
-import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -114,7 +114,7 @@ final class Purger {
             throw new IOException(
                     ("cannot delete %s (%s). No file that is purged after it frees any disk either. Check the disk, and"
                                     + " the permissions and attributes of that file and its folder; the relay keeps trying")
-                            .formatted(path, reason(e)),
+                            .formatted(path, FileErrors.describe(e)),
                     e);
         }
     }
@@ -138,13 +138,8 @@ final class Purger {
         } catch (IOException e) {
             return new IOException(
                     "%s is deleted, but a small file beside it is not (%s). The next start tries again"
-                            .formatted(path, reason(e)),
+                            .formatted(path, FileErrors.describe(e)),
                     e);
         }
-    }
-
-    /** Java's message for this one error is only the path. */
-    private static String reason(IOException failure) {
-        return failure.getMessage() + (failure instanceof AccessDeniedException ? ": Permission denied" : "");
     }
 }

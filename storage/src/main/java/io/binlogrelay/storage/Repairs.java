@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.FileErrors;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.ReadFaults;
@@ -240,7 +241,8 @@ public final class Repairs {
                     LOG.warn("The link of {} was missing or unusable, and has been written again", file);
                 }
             } catch (IOException e) {
-                LOG.warn("Could not write the link of {} again; the next start tries: {}", file, e.toString());
+                LOG.warn(
+                        "Could not write the link of {} again; the next start tries: {}", file, FileErrors.describe(e));
             }
         }
     }

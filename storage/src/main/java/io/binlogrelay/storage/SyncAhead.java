@@ -1,6 +1,7 @@
 package io.binlogrelay.storage;
 
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.FileErrors;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.concurrent.Executor;
@@ -54,7 +55,7 @@ final class SyncAhead implements Closeable {
     synchronized void sync() throws IOException {
         IOException earlier = failure;
         if (earlier != null) {
-            throw new IOException(earlier.getMessage(), earlier);
+            throw new IOException(FileErrors.describe(earlier), earlier);
         }
         unsyncedBytes = 0;
         file.sync();

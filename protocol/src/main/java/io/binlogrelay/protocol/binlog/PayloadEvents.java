@@ -107,12 +107,12 @@ public final class PayloadEvents implements EventStream, Closeable {
                     UNPACKER.get()
                             .decompressByteArray(whole, 0, whole.length, payload.bytes(), from, header.frameBytes()));
         } catch (ZstdException e) {
-            throw unreadable(e);
+            throw unreadable();
         }
     }
 
-    private static MalformedBinlogException unreadable(Exception cause) {
-        return new MalformedBinlogException("a compressed transaction cannot be unpacked: " + cause.getMessage());
+    private static MalformedBinlogException unreadable() {
+        return new MalformedBinlogException("a compressed transaction cannot be unpacked: its zstd frame is damaged");
     }
 
     private void unpackAll(byte[] into, int at, int count) throws IOException {
@@ -125,7 +125,7 @@ public final class PayloadEvents implements EventStream, Closeable {
         try {
             return plain.readNBytes(into, at, count);
         } catch (ZstdIOException e) {
-            throw unreadable(e);
+            throw unreadable();
         }
     }
 }

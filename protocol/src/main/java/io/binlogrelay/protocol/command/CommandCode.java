@@ -20,6 +20,7 @@ public final class CommandCode {
     public static final int STMT_FETCH = 0x1c;
     public static final int BINLOG_DUMP_GTID = 0x1e;
     public static final int RESET_CONNECTION = 0x1f;
+    public static final int CLONE = 0x20;
 
     private CommandCode() {}
 

@@ -141,7 +141,7 @@ public final class ClientAuthentication {
             return cipher.doFinal(masked);
         } catch (GeneralSecurityException | IllegalArgumentException e) {
             throw new MalformedPacketException(
-                    "the password cannot be encrypted with the server's RSA key (" + e.getMessage() + "); use TLS");
+                    "the password cannot be encrypted with the server's RSA key, which is damaged or too short for it; use TLS");
         }
     }
 

@@ -1,13 +1,15 @@
 package io.binlogrelay.server.audit;
 
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.status.OperatorLog;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import org.apache.logging.log4j.LoggingException;
 import org.apache.logging.log4j.core.Logger;
+import org.apache.logging.log4j.core.appender.AbstractOutputStreamAppender;
 import org.apache.logging.log4j.core.config.LoggerConfig;
-import org.jspecify.annotations.Nullable;
+import org.apache.logging.log4j.core.util.Throwables;
 
 /**
  * Hands lines to Log4j, and tells the operator when they go nowhere. Log4j itself carries on without an appender that
@@ -38,12 +40,19 @@ public final class AuditOutput {
             logger.info(line);
             return checkAppender();
         } catch (LoggingException e) {
-            warn(
-                    e.getCause() == null
-                            ? e.getMessage()
-                            : e.getMessage() + ": " + e.getCause().getMessage());
+            warn("cannot write to " + destination() + ": " + Reason.of(Throwables.getRootCause(e)));
             return false;
         }
+    }
+
+    /** Log4j names the manager of a file after the file. */
+    private String destination() {
+        return logger.getAppenders().values().stream()
+                .map(appender -> appender instanceof AbstractOutputStreamAppender<?> stream
+                        ? stream.getManager().getName()
+                        : "the appender " + appender.getName())
+                .findFirst()
+                .orElse("the log");
     }
 
     private boolean checkAppender() {
@@ -56,7 +65,7 @@ public final class AuditOutput {
         return false;
     }
 
-    private void warn(@Nullable String cause) {
+    private void warn(String cause) {
         Instant now = clock.instant();
         if (!now.isBefore(nextWarning)) {
             nextWarning = now.plus(WARNING_INTERVAL);

@@ -10,6 +10,7 @@ import io.binlogrelay.server.archive.format.BucketContents;
 import io.binlogrelay.server.archive.object.AgeKeys;
 import io.binlogrelay.server.config.ArchiveConfig;
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.status.Counters;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
@@ -99,7 +100,7 @@ public final class ArchiveCheck {
             results.add(CheckResult.ok(file + " holds a key that the relay can use"));
             return keys;
         } catch (IOException e) {
-            results.add(CheckResult.fault(String.valueOf(e.getMessage()), "correct archive.key_file"));
+            results.add(CheckResult.fault(Reason.of(e), "correct archive.key_file"));
             return null;
         }
     }
@@ -175,8 +176,7 @@ public final class ArchiveCheck {
         } catch (BucketException e) {
             results.add(CheckResult.fault(e.problem(), e.fix()));
         } catch (IOException e) {
-            results.add(CheckResult.fault(
-                    String.valueOf(e.getMessage()), "check the server, and any cache or proxy before it"));
+            results.add(CheckResult.fault(Reason.of(e), "check the server, and any cache or proxy before it"));
         }
         return false;
     }

@@ -7,6 +7,7 @@ import io.binlogrelay.server.config.HttpConfig;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.limits.ClientLimits;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.transport.TlsIdentity;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -123,7 +124,7 @@ public final class LocalCheck {
             TlsIdentity.readCertificates(file);
             return CheckResult.ok("client certificates are checked against " + file);
         } catch (IOException e) {
-            return CheckResult.fault(String.valueOf(e.getMessage()), "correct listen.tls_ca");
+            return CheckResult.fault(Reason.of(e), "correct listen.tls_ca");
         }
     }
 
@@ -150,8 +151,7 @@ public final class LocalCheck {
                     ? CheckResult.ok(certificate + " fits its key and is valid until " + expiry)
                     : CheckResult.warning(certificate + " expired at " + expiry, "renew it, then reload");
         } catch (IOException e) {
-            return CheckResult.fault(
-                    String.valueOf(e.getMessage()), "correct %1$s.tls_cert and %1$s.tls_key".formatted(section));
+            return CheckResult.fault(Reason.of(e), "correct %1$s.tls_cert and %1$s.tls_key".formatted(section));
         }
     }
 }

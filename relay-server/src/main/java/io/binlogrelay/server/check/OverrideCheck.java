@@ -1,6 +1,7 @@
 package io.binlogrelay.server.check;
 
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.upstream.source.SourceOverride;
 import io.binlogrelay.storage.disk.LocalDisk;
 import java.io.IOException;
@@ -26,8 +27,7 @@ public record OverrideCheck(SourceOverride inForce, List<CheckResult> results) {
                     "cannot read " + e.getFile() + ", so CHANGE REPLICATION SOURCE TO may outrank what is tried here",
                     "run check as the relay's user"));
         } catch (IOException e) {
-            return unknown(
-                    CheckResult.fault(String.valueOf(e.getMessage()), "the relay does not start until that is mended"));
+            return unknown(CheckResult.fault(Reason.of(e), "the relay does not start until that is mended"));
         }
     }
 

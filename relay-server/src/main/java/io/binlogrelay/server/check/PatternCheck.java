@@ -6,6 +6,7 @@ import io.binlogrelay.server.archive.ledger.LocalLedger;
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Units;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.LocalDisk;
@@ -56,7 +57,7 @@ public final class PatternCheck {
             }
         } catch (IOException e) {
             return List.of(CheckResult.warning(
-                    "the table patterns were not tried, since the store cannot be read: " + e.getMessage(),
+                    "the table patterns were not tried, since the store cannot be read: " + Reason.of(e),
                     "run check as the service's user; if this stays, run verify on the data folder"));
         }
     }

@@ -14,6 +14,7 @@ import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.transport.Transport;
 import io.binlogrelay.server.upstream.source.SourceOverride;
@@ -225,7 +226,7 @@ public final class SourceCheck implements AutoCloseable {
         } catch (CompletionException e) {
             return CheckResult.warning(
                     "cannot tell whether account " + user + " can stream more than its pass-through grants allow: "
-                            + Completions.cause(e).getMessage(),
+                            + Reason.of(Completions.cause(e)),
                     "compare its tables key with SHOW GRANTS on the source");
         }
         Grants grants = new Grants(lines, settings.nameCase(), settings.hasPartialRevokes());
@@ -259,7 +260,7 @@ public final class SourceCheck implements AutoCloseable {
         Throwable failure = Completions.cause(wrapped);
         if (!(failure instanceof ServerErrorException refusal)) {
             return CheckResult.fault(
-                    Objects.requireNonNullElse(failure.getMessage(), failure.toString()),
+                    Reason.of(failure),
                     "check that the server runs, its bind_address, any firewall, and the keys under [source]");
         }
         String account = quoted(login.user() + "@%");

@@ -1,6 +1,7 @@
 package io.binlogrelay.server.cli;
 
 import com.sun.management.OperatingSystemMXBean;
+import io.binlogrelay.server.reason.Reason;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
@@ -53,7 +54,7 @@ final class BackgroundPrepare implements AutoCloseable {
             // The relay is stopping.
         } catch (IOException e) {
             if (!Thread.currentThread().isInterrupted()) {
-                log.warn("The next start will be no faster: {}", Main.describe(e));
+                log.warn("The next start will be no faster: {}", Reason.of(e));
             }
         }
     }

@@ -13,6 +13,7 @@ import io.binlogrelay.server.export.ExportRequest.Before;
 import io.binlogrelay.server.export.Exporter;
 import io.binlogrelay.server.history.History;
 import io.binlogrelay.server.history.Moment;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.BinlogFault;
@@ -160,8 +161,7 @@ final class ExportCommand implements Callable<Integer> {
             option = "--before";
             return new ExportRequest(backup, end(before), skipped, skippedPlaces);
         } catch (IllegalArgumentException e) {
-            throw new ParameterException(
-                    spec.commandLine(), option + ": " + Wording.printable(String.valueOf(e.getMessage())), e);
+            throw new ParameterException(spec.commandLine(), option + ": " + Wording.printable(Reason.of(e)), e);
         }
     }
 

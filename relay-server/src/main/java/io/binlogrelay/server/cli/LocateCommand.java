@@ -8,6 +8,7 @@ import io.binlogrelay.server.archive.offline.OfflineStore;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.history.Gap;
 import io.binlogrelay.server.history.Moment;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.BinlogFault;
@@ -82,7 +83,7 @@ final class LocateCommand implements Callable<Integer> {
         try {
             target = LocateTarget.parse(data.argument(wanted, "GTID|TIME"));
         } catch (IllegalArgumentException e) {
-            throw new ParameterException(spec.commandLine(), e.getMessage(), e);
+            throw new ParameterException(spec.commandLine(), Reason.of(e), e);
         }
         Result result;
         try (OpenStore store = data.open()) {

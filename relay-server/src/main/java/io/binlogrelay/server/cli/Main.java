@@ -4,12 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.binlogrelay.server.archive.offline.BucketSession;
 import io.binlogrelay.server.config.ConfigException;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.search.Wording;
 import java.io.IOException;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
-import java.nio.file.AccessDeniedException;
-import java.nio.file.NoSuchFileException;
+import java.io.UncheckedIOException;
 import java.security.Security;
 import java.util.Objects;
 import picocli.CommandLine;
@@ -99,7 +99,9 @@ public final class Main {
         if (args.length == 0) {
             command.usage(err);
         } else {
-            err.println(mistake.getMessage());
+            // picocli writes for users, except that it names Java's types.
+            err.println(String.valueOf(mistake.getMessage())
+                    .replaceFirst("is not an? (int|long)$", "is not a whole number, or is too large"));
             UnmatchedArgumentException.printSuggestions(mistake, err);
             err.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
         }
@@ -112,22 +114,12 @@ public final class Main {
             config.errors().forEach(err::println);
             return Exit.BAD_USAGE;
         }
-        if (failure instanceof IOException io) {
-            err.println("binlog-relay: " + Wording.printable(describe(io)));
+        Throwable cause = failure instanceof UncheckedIOException ? failure.getCause() : failure;
+        if (cause instanceof IOException io) {
+            err.println("binlog-relay: " + Wording.printable(Reason.of(io)));
             return io instanceof ResultFile.Refused ? Exit.BAD_USAGE : Exit.FAULT;
         }
         throw failure;
-    }
-
-    /** The failure in words for the operator. The JDK's message for a missing or forbidden file is only its path. */
-    static String describe(IOException failure) {
-        if (failure instanceof NoSuchFileException missing && missing.getReason() == null) {
-            return missing.getFile() + ": no such file or folder";
-        }
-        if (failure instanceof AccessDeniedException denied && denied.getReason() == null) {
-            return denied.getFile() + ": permission denied for user " + System.getProperty("user.name");
-        }
-        return Objects.requireNonNullElse(failure.getMessage(), failure.toString());
     }
 
     /** Reads the version from the jar's manifest. */

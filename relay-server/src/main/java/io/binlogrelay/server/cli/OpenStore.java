@@ -2,6 +2,7 @@ package io.binlogrelay.server.cli;
 
 import io.binlogrelay.server.archive.offline.BucketSession;
 import io.binlogrelay.server.archive.offline.OfflineStore;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.segment.Segment;
@@ -57,7 +58,7 @@ record OpenStore(
 
     /** A refusal or a fault, with what the operator should know about the store. */
     IOException explained(IOException failure) {
-        String message = String.valueOf(failure.getMessage());
+        String message = Reason.of(failure);
         // To a store that was opened beside a running relay, a file that the relay purges looks lost.
         for (Segment file : store().view().localSegments()) {
             if (Files.exists(store().pathOf(file))) {

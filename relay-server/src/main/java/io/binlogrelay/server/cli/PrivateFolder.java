@@ -1,5 +1,6 @@
 package io.binlogrelay.server.cli;
 
+import io.binlogrelay.server.reason.Reason;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
@@ -89,7 +90,7 @@ final class PrivateFolder implements Closeable {
         try {
             remove();
         } catch (IOException e) {
-            System.err.println("binlog-relay: could not remove " + path + ": " + Main.describe(e));
+            System.err.println("binlog-relay: could not remove " + path + ": " + Reason.of(e));
         }
     }
 }

@@ -9,6 +9,7 @@ import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.HttpConfig;
 import io.binlogrelay.server.http.RunningRelay;
 import io.binlogrelay.server.http.StatusToken;
+import io.binlogrelay.server.reason.Reason;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.HttpURLConnection;
@@ -98,7 +99,7 @@ final class RelayContact {
             return answer(request);
         } catch (IOException e) {
             throw new IOException(
-                    "no status from " + request.getURL() + " (" + e.getMessage()
+                    "no status from " + request.getURL() + " (" + Reason.of(e)
                             + "). Is the relay running with this config?",
                     e);
         }
@@ -126,7 +127,7 @@ final class RelayContact {
         } catch (IOException e) {
             throw new IOException(
                     "no answer from %s (%s). Is the relay running with this config? If so, its log says whether it has reloaded"
-                            .formatted(request.getURL(), e.getMessage()),
+                            .formatted(request.getURL(), Reason.of(e)),
                     e);
         }
     }
@@ -193,7 +194,7 @@ final class RelayContact {
             context.init(null, new TrustManager[] {new Pin(fingerprint)}, null);
             return context.getSocketFactory();
         } catch (GeneralSecurityException e) {
-            throw new IOException("this Java has no TLS: " + e.getMessage(), e);
+            throw new IOException("this Java has no TLS: " + Reason.of(e), e);
         }
     }
 

@@ -3,6 +3,7 @@ package io.binlogrelay.server.cli;
 import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.access.TablePattern;
 import io.binlogrelay.server.history.Moment;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.search.Coverage;
 import io.binlogrelay.server.search.Criteria;
 import io.binlogrelay.server.summary.Pace;
@@ -58,7 +59,7 @@ final class SearchOptions {
         try {
             return parser.get();
         } catch (IllegalArgumentException e) {
-            throw new ParameterException(spec.commandLine(), option + ": " + e.getMessage(), e);
+            throw new ParameterException(spec.commandLine(), option + ": " + Reason.of(e), e);
         }
     }
 

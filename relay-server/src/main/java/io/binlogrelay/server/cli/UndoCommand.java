@@ -10,6 +10,7 @@ import io.binlogrelay.server.export.ExportRefused;
 import io.binlogrelay.server.export.ExportRequest.Before;
 import io.binlogrelay.server.export.Places;
 import io.binlogrelay.server.history.History;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.server.undo.LaterChanges;
 import io.binlogrelay.server.undo.Undo;
@@ -104,7 +105,7 @@ final class UndoCommand implements Callable<Integer> {
             place = place(data.argument(wanted, "GTID"));
             tables = scope();
         } catch (IllegalArgumentException e) {
-            throw new ParameterException(spec.commandLine(), Wording.printable(String.valueOf(e.getMessage())), e);
+            throw new ParameterException(spec.commandLine(), Wording.printable(Reason.of(e)), e);
         }
         if (!force && Files.exists(output)) {
             throw new ResultFile.Refused(
@@ -201,7 +202,7 @@ final class UndoCommand implements Callable<Integer> {
         try {
             return TablePattern.parse(text);
         } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException(option + ": " + e.getMessage(), e);
+            throw new IllegalArgumentException(option + ": " + Reason.of(e), e);
         }
     }
 

@@ -6,6 +6,7 @@ import io.binlogrelay.server.config.ArchiveConfig;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.Units;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.disk.LocalDisk;
 import io.binlogrelay.storage.verify.Verifier;
@@ -116,7 +117,7 @@ final class VerifyCommand implements Callable<Integer> {
         try {
             wanted = arguments.isEmpty() ? wanted : wanted.at(arguments.get(0));
         } catch (IllegalArgumentException e) {
-            throw new ParameterException(spec.commandLine(), "The archive's URL: " + e.getMessage(), e);
+            throw new ParameterException(spec.commandLine(), "The archive's URL: " + Reason.of(e), e);
         }
         try (BucketSession session = Main.buckets(spec).open(wanted, access.serverId());
                 ProgressLine progress = progress()) {

@@ -14,6 +14,7 @@ import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.config.Credentials;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.reason.Reason;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -109,12 +110,12 @@ final class ClientLogin extends ChannelInboundHandlerAdapter {
                     context,
                     new IOException(
                             "TLS with %s failed (ssl_mode %s): %s; %s"
-                                    .formatted(endpoint, sslMode(), failure.getMessage(), tlsAdvice(failure)),
+                                    .formatted(endpoint, sslMode(), Reason.of(failure), tlsAdvice(failure)),
                             failure));
         } else if (cause instanceof IOException
                 || cause instanceof MalformedPacketException
                 || cause instanceof DecoderException) {
-            fail(context, failed(cause.getMessage(), cause));
+            fail(context, failed(Reason.of(cause), cause));
         } else {
             fail(context, cause); // The relay's own: a bug, or a lack of memory.
         }

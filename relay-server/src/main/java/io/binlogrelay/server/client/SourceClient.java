@@ -4,6 +4,7 @@ import io.binlogrelay.protocol.packet.Capabilities;
 import io.binlogrelay.protocol.packet.ReplyWriter;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
@@ -199,7 +200,7 @@ public final class SourceClient {
                     tryDial(addresses.subList(1, addresses.size()), tls);
                 } else {
                     Throwable cause = connected.cause();
-                    String message = "cannot connect to " + endpoint + ": " + cause.getMessage();
+                    String message = "cannot connect to " + endpoint + ": " + Reason.of(cause);
                     // Without a socket, as when descriptors run out, nothing is known of the server.
                     result.completeExceptionally(
                             channel == null

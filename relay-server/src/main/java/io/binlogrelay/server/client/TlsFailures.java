@@ -1,6 +1,7 @@
 package io.binlogrelay.server.client;
 
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.reason.Reason;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
@@ -37,7 +38,7 @@ final class TlsFailures {
         if (failure == null) {
             streaks.remove(endpoint);
         } else if (failure.getCause() instanceof SSLException) {
-            Streak latest = new Streak(1, nowNanos, String.valueOf(failure.getMessage()));
+            Streak latest = new Streak(1, nowNanos, Reason.of(failure));
             streaks.merge(endpoint, latest, (before, now) -> new Streak(before.count() + 1, nowNanos, now.message()));
         }
     }

@@ -2,6 +2,7 @@ package io.binlogrelay.server.config;
 
 import static java.util.Objects.requireNonNull;
 
+import io.binlogrelay.server.reason.Reason;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -145,7 +146,7 @@ public final class ConfigFile {
         try {
             text = TextFile.read(file);
         } catch (IOException e) {
-            throw new ConfigException(List.of(file + ": " + e.getMessage()));
+            throw new ConfigException(List.of(file + ": " + Reason.of(e)));
         }
         List<String> lines = text.lines().toList();
         TomlParseResult toml = Toml.parse(String.join("\n", lines));

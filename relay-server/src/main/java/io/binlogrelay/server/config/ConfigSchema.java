@@ -6,6 +6,7 @@ import io.binlogrelay.server.config.RelayConfig.PassThrough;
 import io.binlogrelay.server.config.RelayConfig.Retention;
 import io.binlogrelay.server.config.SourceConfig.Compression;
 import io.binlogrelay.server.config.SourceConfig.SslMode;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.storage.segment.FileName;
 import io.binlogrelay.storage.segment.ServedName;
 import java.io.IOException;
@@ -297,7 +298,7 @@ final class ConfigSchema {
             try {
                 TextFile.read(file);
             } catch (IOException e) {
-                section.refuse(key, "cannot read " + file + " as " + kind + ": " + e.getMessage());
+                section.refuse(key, "cannot read " + file + " as " + kind + ": " + Reason.of(e));
             }
         }
         return file;

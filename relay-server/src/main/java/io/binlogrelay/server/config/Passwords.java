@@ -1,5 +1,6 @@
 package io.binlogrelay.server.config;
 
+import io.binlogrelay.server.reason.Reason;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -108,7 +109,7 @@ final class Passwords {
             }
             section.refuse(key, file + " must hold one line: the password");
         } catch (IOException e) {
-            section.refuse(key, "cannot read " + file + ": " + e.getMessage());
+            section.refuse(key, "cannot read " + file + ": " + Reason.of(e));
         }
         return UNREAD;
     }

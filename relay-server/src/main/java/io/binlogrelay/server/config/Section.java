@@ -1,5 +1,6 @@
 package io.binlogrelay.server.config;
 
+import io.binlogrelay.server.reason.Reason;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -305,7 +306,7 @@ final class Section {
         try {
             return Optional.of(parser.apply(text));
         } catch (IllegalArgumentException e) {
-            errors.add(valueLine, prefix + name, String.valueOf(e.getMessage()));
+            errors.add(valueLine, prefix + name, Reason.of(e));
             return Optional.empty();
         }
     }

@@ -5,6 +5,8 @@ import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.downstream.connection.ConnectionIds;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
 import io.binlogrelay.server.downstream.login.LoginService;
+import io.binlogrelay.server.reason.Reason;
+import io.binlogrelay.server.transport.AcceptFailures;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
@@ -16,6 +18,7 @@ import io.netty.channel.socket.SocketChannel;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
@@ -66,15 +69,25 @@ public final class Listener implements AutoCloseable {
                         logins.begin(connections.add(channel, channel.remoteAddress(), ids));
                     }
                 })
-                .bind(new InetSocketAddress(InetAddress.getByName(address.host()), address.port()))
+                .bind(resolved(address))
                 .awaitUninterruptibly();
         if (!bound.isSuccess()) {
             throw new IOException(
                     "cannot listen on %s (%s); stop what uses it, or change listen.address"
-                            .formatted(address, bound.cause().getMessage()),
+                            .formatted(address, Reason.of(bound.cause())),
                     bound.cause());
         }
+        AcceptFailures.logFor(bound.channel(), "listen.address");
         return new Listener(connections, bound.channel());
+    }
+
+    private static InetSocketAddress resolved(Endpoint address) throws IOException {
+        try {
+            return new InetSocketAddress(InetAddress.getByName(address.host()), address.port());
+        } catch (UnknownHostException e) {
+            throw new IOException(
+                    "cannot listen on %s (%s); correct listen.address".formatted(address, Reason.of(e)), e);
+        }
     }
 
     public InetSocketAddress address() {

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.gtid.GtidSource;
+import io.binlogrelay.server.reason.Reason;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -117,7 +118,7 @@ public record Backup(@Nullable GtidSet gtids, @Nullable Position position) {
             return GtidSet.parse(text.startsWith("+") ? text.substring(1) : text);
         } catch (IllegalArgumentException e) {
             throw new IllegalArgumentException(
-                    "Give a GTID set or FILE:POSITION, as mysqldump or XtraBackup prints it; " + e.getMessage(), e);
+                    "Give a GTID set or FILE:POSITION, as mysqldump or XtraBackup prints it; " + Reason.of(e), e);
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.filter;
 
+import io.binlogrelay.server.reason.Reason;
 import java.io.IOException;
 import java.io.InputStream;
 import org.slf4j.Logger;
@@ -44,7 +45,7 @@ public final class StreamedEvent implements AutoCloseable {
         try {
             bytes.close();
         } catch (IOException e) {
-            LOG.debug("Could not close a filtered event: {}", e.toString());
+            LOG.debug("Could not close a filtered event: {}", Reason.of(e));
         }
     }
 }

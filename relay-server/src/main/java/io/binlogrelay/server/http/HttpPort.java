@@ -1,8 +1,10 @@
 package io.binlogrelay.server.http;
 
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.search.BusiestTables;
 import io.binlogrelay.server.status.Reloads;
+import io.binlogrelay.server.transport.AcceptFailures;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.ChannelFuture;
@@ -95,6 +97,7 @@ public final class HttpPort {
         if (!bound.isSuccess()) {
             throw cannotListen(endpoint, bound.cause());
         }
+        AcceptFailures.logFor(bound.channel(), "http.address");
         long periodMs = StatusHistory.PERIOD.toMillis();
         reportThread.scheduleWithFixedDelay(() -> sample(history), periodMs, periodMs, TimeUnit.MILLISECONDS);
         return (InetSocketAddress) bound.channel().localAddress();
@@ -112,7 +115,7 @@ public final class HttpPort {
     private static IOException cannotListen(Endpoint endpoint, Throwable cause) {
         return new IOException(
                 "cannot listen on %s (%s); stop what uses it, or change http.address"
-                        .formatted(endpoint, cause.getMessage()),
+                        .formatted(endpoint, Reason.of(cause)),
                 cause);
     }
 }

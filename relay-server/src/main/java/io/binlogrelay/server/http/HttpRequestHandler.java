@@ -90,7 +90,7 @@ final class HttpRequestHandler extends SimpleChannelInboundHandler<HttpObject> {
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
         // Load balancers end each check with a reset, and a browser ends a handshake over a certificate that it doubts.
         if (!(cause instanceof IOException) && !(cause.getCause() instanceof SSLException)) {
-            LOG.warn("Closing the HTTP connection from {}", channel.remoteAddress(), cause);
+            LOG.error("Closing the HTTP connection from {} after an internal error", channel.remoteAddress(), cause);
         }
         channel.close();
     }

@@ -3,6 +3,7 @@ package io.binlogrelay.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.transport.TlsIdentity;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.segment.PropertyText;
@@ -47,7 +48,7 @@ public record RunningRelay(
                     : fingerprint(TlsIdentity.readCertificates(certificate).get(0));
             return new RunningRelay(configFile.toAbsolutePath(), serverId, http, print, asksForLogin);
         } catch (CertificateException e) {
-            throw new IOException("cannot read " + certificate + ": " + e.getMessage(), e);
+            throw new IOException("cannot read " + certificate + ": " + Reason.of(e), e);
         }
     }
 

@@ -12,6 +12,7 @@ import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.client.SessionOptions;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.downstream.command.PassThrough;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.threads.Completions;
 import io.netty.buffer.ByteBuf;
@@ -245,6 +246,6 @@ final class ClientProxy implements PassThrough {
             return INTERRUPTED;
         }
         return ServerError.general(
-                1429, "This statement needs the source, which the relay cannot reach: " + cause.getMessage());
+                1429, "This statement needs the source, which the relay cannot reach: " + Reason.of(cause));
     }
 }

@@ -14,6 +14,7 @@ import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.protocol.packet.ServerStatus;
 import io.binlogrelay.server.client.SourceChannel;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.statemachine.MachineState;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -237,9 +238,9 @@ final class SourceSession extends ChannelInboundHandlerAdapter {
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
         if (cause instanceof IOException) {
-            LOG.debug("Lost a pass-through connection to {}: {}", endpoint, cause.toString());
+            LOG.debug("Lost a pass-through connection to {}: {}", endpoint, Reason.of(cause));
         } else {
-            LOG.warn("Closing a pass-through connection to {}: {}", endpoint, cause.toString());
+            LOG.warn("Closing a pass-through connection to {}: {}", endpoint, Reason.of(cause));
         }
         channel.close();
     }

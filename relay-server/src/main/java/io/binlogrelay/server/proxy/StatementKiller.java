@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ReplyWriter;
 import io.binlogrelay.server.client.SessionOptions;
 import io.binlogrelay.server.config.Credentials;
+import io.binlogrelay.server.reason.Reason;
 import io.netty.channel.EventLoop;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
@@ -41,7 +42,7 @@ final class StatementKiller {
                                 "Could not interrupt connection {} on {}; its statement may run to its end: {}",
                                 victim.connectionId(),
                                 victim.endpoint(),
-                                reply instanceof Reply.Failed failed ? failed.error() : failure.getMessage());
+                                reply instanceof Reply.Failed failed ? failed.error() : Reason.of(failure));
                     }
                     return true;
                 });

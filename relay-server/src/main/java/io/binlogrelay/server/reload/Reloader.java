@@ -1,7 +1,5 @@
 package io.binlogrelay.server.reload;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.binlogrelay.server.config.Account;
 import io.binlogrelay.server.config.AccountLogin;
 import io.binlogrelay.server.config.ConfigException;
@@ -9,6 +7,7 @@ import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.ReloadedKeys;
 import io.binlogrelay.server.config.RestartKeys;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.status.ConfigStatus;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.ReloadResult;
@@ -98,11 +97,13 @@ public final class Reloader implements Reloads {
         } catch (ConfigException e) {
             return refuse(ReloadResult.Outcome.BAD_FILE, e.errors());
         } catch (IOException e) {
-            return refuse(ReloadResult.Outcome.REFUSED, List.of(requireNonNullElse(e.getMessage(), e.toString())));
+            return refuse(ReloadResult.Outcome.REFUSED, List.of(Reason.of(e)));
         } catch (RuntimeException e) {
             LOG.error("Unexpected failure in a reload", e);
             return refuse(
-                    ReloadResult.Outcome.REFUSED, List.of("a bug in the relay, which may have applied a part: " + e));
+                    ReloadResult.Outcome.REFUSED,
+                    List.of(
+                            "a bug in the relay, which may have applied a part. Please report it with the stack trace from the log"));
         }
     }
 

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.retention;
 
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.StandingWarning;
 import io.binlogrelay.storage.DiskSpace;
@@ -61,7 +62,7 @@ final class FreeSpaceWatch {
             byte[] bytes = disk.readAll(file);
             saved = bytes == null ? WithheldSpace.NONE : WithheldSpace.decode(bytes);
         } catch (IOException e) {
-            LOG.warn("Could not read {}: {}", file, e.toString());
+            LOG.warn("Could not read {}: {}", file, Reason.of(e));
         }
         return saved;
     }
@@ -79,7 +80,7 @@ final class FreeSpaceWatch {
                 disk.replace(file, withheld.encode());
             }
         } catch (IOException e) {
-            LOG.warn("Could not save {}: {}", file, e.toString());
+            LOG.warn("Could not save {}: {}", file, Reason.of(e));
         }
     }
 }

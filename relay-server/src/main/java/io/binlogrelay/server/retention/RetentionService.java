@@ -2,6 +2,7 @@ package io.binlogrelay.server.retention;
 
 import io.binlogrelay.server.config.RelayConfig.Retention;
 import io.binlogrelay.server.config.Units;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.status.ClientEvent;
 import io.binlogrelay.server.status.ConsumerHolds;
 import io.binlogrelay.server.status.DumpStatus;
@@ -177,9 +178,9 @@ public final class RetentionService implements ConsumerHolds {
             store.deletePurged();
             cannotPurge.clear();
         } catch (IOException e) {
-            cannotPurge.raise("Retention cannot remove files: " + e.getMessage());
+            cannotPurge.raise("Retention cannot remove files: " + Reason.of(e));
         } catch (RuntimeException e) {
-            cannotPurge.raise("Retention cannot remove files, and keeps trying: " + e);
+            cannotPurge.raise("Retention cannot remove files, and keeps trying: " + Reason.of(e));
         }
         boolean due = recent.version() != savedVersion
                 || Duration.between(savedAt, now).abs().compareTo(SAVE_PERIOD) >= 0;
@@ -326,7 +327,7 @@ public final class RetentionService implements ConsumerHolds {
             if (!view.isEmpty()) {
                 recent.noteUnknown(view.active().servedName(), clock.instant());
             }
-            operatorLog.warn("Cannot read " + consumersFile + ": " + e.getMessage()
+            operatorLog.warn("Cannot read " + consumersFile + ": " + Reason.of(e)
                     + ". Until consumer_grace has passed, max_age removes nothing that is stored now");
         }
     }
@@ -344,7 +345,7 @@ public final class RetentionService implements ConsumerHolds {
             cannotSave.clear();
             return true;
         } catch (IOException e) {
-            cannotSave.raise("Cannot save where consumers stand in " + consumersFile + ": " + e.getMessage());
+            cannotSave.raise("Cannot save where consumers stand in " + consumersFile + ": " + Reason.of(e));
             return false;
         }
     }

@@ -1,6 +1,7 @@
 package io.binlogrelay.server.search;
 
 import io.binlogrelay.server.access.TableFilter;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.summary.Pace;
 import io.binlogrelay.storage.BinlogStore;
 import java.io.IOException;
@@ -93,7 +94,7 @@ public final class BusiestTables {
             List<Top.TableLoad> first = top.tables().stream().limit(TABLES).toList();
             latest = new Counted(since, now, top.bytes(), top.tables().size(), first, note(top.coverage()));
         } catch (IOException e) {
-            latest = new Counted(since, now, 0, 0, List.of(), "Could not count: " + e.getMessage());
+            latest = new Counted(since, now, 0, 0, List.of(), "Could not count: " + Reason.of(e));
         } catch (CancellationException e) {
             throw e;
         } catch (RuntimeException e) {

@@ -142,7 +142,8 @@ final class LocalStatements {
             throw new SqlException(
                     foreign.reason().code(),
                     foreign.reason().sqlState(),
-                    foreign.reason().message() + ". " + passThroughAdvice(scope.session()));
+                    foreign.reason().message()
+                            + (foreign.hasAdvice() ? "" : ". " + passThroughAdvice(scope.session())));
         }
         return show.answer(statement, scope);
     }

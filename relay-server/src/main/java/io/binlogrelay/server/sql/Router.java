@@ -69,6 +69,7 @@ final class Router {
         boolean sources = statement instanceof Statement.Foreign
                 || statement instanceof Statement.Use
                 || statement instanceof Statement.SetNextTransaction
+                || statement instanceof Statement.ShowEngines
                 || statement instanceof Statement.ShowGrants;
         return sources ? Route.SOURCE : Route.RELAY;
     }

@@ -3,6 +3,7 @@ package io.binlogrelay.server.summary;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.server.changes.TransactionChanges;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
@@ -92,7 +93,7 @@ public final class Summariser {
             walk = going;
         } catch (IOException e) {
             // The reader has marked any damage, and the syncer reports that.
-            LOG.debug("Could not summarise {}: {}", segment, e.toString());
+            LOG.debug("Could not summarise {}: {}", segment, Reason.of(e));
         } catch (CancellationException e) {
             throw e;
         } catch (RuntimeException e) {

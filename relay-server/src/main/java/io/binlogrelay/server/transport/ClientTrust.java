@@ -1,5 +1,6 @@
 package io.binlogrelay.server.transport;
 
+import io.binlogrelay.server.reason.Reason;
 import java.io.IOException;
 import java.net.Socket;
 import java.security.GeneralSecurityException;
@@ -30,7 +31,7 @@ final class ClientTrust extends X509ExtendedTrustManager {
             factory.init(store);
             jdk = (X509ExtendedTrustManager) factory.getTrustManagers()[0];
         } catch (GeneralSecurityException | IOException e) {
-            throw new SSLException("cannot use the clients' CA: " + e.getMessage(), e);
+            throw new SSLException("cannot use the clients' CA: " + Reason.of(e), e);
         }
     }
 

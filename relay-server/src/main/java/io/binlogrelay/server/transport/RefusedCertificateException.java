@@ -1,5 +1,6 @@
 package io.binlogrelay.server.transport;
 
+import io.binlogrelay.server.reason.Reason;
 import java.security.cert.CertificateException;
 import javax.security.auth.x500.X500Principal;
 
@@ -11,7 +12,7 @@ public final class RefusedCertificateException extends CertificateException {
     private final String tlsVersion;
 
     RefusedCertificateException(X500Principal subject, String tlsVersion, CertificateException objection) {
-        super(objection.getMessage(), objection);
+        super(Reason.of(objection), objection);
         this.subject = subject;
         this.tlsVersion = tlsVersion;
     }

@@ -2,6 +2,7 @@ package io.binlogrelay.server.transport;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.disk.LocalDisk;
 import java.io.ByteArrayInputStream;
@@ -121,7 +122,7 @@ public final class SelfSignedCertificate {
     }
 
     private static IOException cannotMake(GeneralSecurityException cause) {
-        return new IOException("cannot make a TLS certificate: " + cause.getMessage(), cause);
+        return new IOException("cannot make a TLS certificate: " + Reason.of(cause), cause);
     }
 
     private static void writePem(Disk disk, Path file, String label, byte[] content) throws IOException {

@@ -60,7 +60,7 @@ public record TlsIdentity(List<X509Certificate> chain, PrivateKey key) {
                                 new ByteArrayInputStream(pem.group().getBytes(ISO_8859_1))));
             }
         } catch (CertificateException e) {
-            throw new IOException(file + " holds a damaged certificate: " + e.getMessage(), e);
+            throw new IOException(file + " holds a damaged certificate; copy or issue it again", e);
         }
         if (certificates.isEmpty()) {
             throw new IOException(file + " holds no PEM certificate");

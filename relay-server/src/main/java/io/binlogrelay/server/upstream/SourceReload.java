@@ -132,7 +132,7 @@ final class SourceReload {
         boolean streamed = syncer.state() == SyncerState.STREAMING;
         boolean needsNewSession = needsNewSession(target.overridden(edited));
         target.reload(edited);
-        if (syncer.state() == SyncerState.STOPPED || (streamed && !needsNewSession)) {
+        if (syncer.state().awaitsStart() || (streamed && !needsNewSession)) {
             syncer.carryOn();
             return completedFuture(notes);
         }
@@ -154,7 +154,7 @@ final class SourceReload {
     private CompletableFuture<List<String>> goBack(SourceConfig before, SyncFailure failure) {
         target.reload(before);
         syncer.carryOn();
-        CompletableFuture<?> back = syncer.state() == SyncerState.STOPPED ? completedFuture(null) : reconnect();
+        CompletableFuture<?> back = syncer.state().awaitsStart() ? completedFuture(null) : reconnect();
         return back.handle((streams, again) -> {
             throw refusal("no stream began with the new [source] settings, so the relay went back to the old: "
                     + failure.reason());

@@ -222,7 +222,7 @@ public final class Syncer implements SyncerControl {
     private void onSourceChanged() {
         idle.close();
         reporter.sourceChanged();
-        if (reporter.state() != SyncerState.STOPPED) {
+        if (!reporter.state().awaitsStart()) {
             restart(TrySyncOutcome.NONE);
         }
     }
@@ -326,7 +326,7 @@ public final class Syncer implements SyncerControl {
 
         @Override
         public void carryOn() {
-            if (state() == SyncerState.STOPPED) {
+            if (state().awaitsStart()) {
                 idle.closeUnlessSemiSync();
                 reporter.sourceChanged();
             } else if (state() != SyncerState.HALTED) {

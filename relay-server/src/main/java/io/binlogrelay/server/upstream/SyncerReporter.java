@@ -96,7 +96,7 @@ final class SyncerReporter {
         this.leftBehind = new StandingWarning(operatorLog);
         this.standstill = new StandingWarning(operatorLog);
 
-        this.entered = describe(SyncerState.STOPPED, "starting", clock.instant());
+        this.entered = describe(SyncerState.STARTING, "the relay has not turned to the source yet", clock.instant());
         if (!target.overriddenKeys().isEmpty()) {
             operatorLog.info(
                     "CHANGE REPLICATION SOURCE TO outranks the config file: the source is %s@%s. RESET REPLICA ALL undoes that"
@@ -192,8 +192,8 @@ final class SyncerReporter {
     void sourceChanged() {
         // If the chain stayed, a former parent that is now pointed at this relay would take that for a loop.
         relayChain = List.of();
-        if (state() == SyncerState.STOPPED) {
-            enter(SyncerState.STOPPED, entered.reason());
+        if (state().awaitsStart()) {
+            enter(state(), entered.reason());
         }
     }
 
@@ -272,7 +272,7 @@ final class SyncerReporter {
     /** The relay may write nothing to the source, so it cannot keep the source from waiting. It can only say so. */
     void stopped() {
         StoreView view = store.get();
-        boolean ran = state() != SyncerState.STOPPED;
+        boolean ran = !state().awaitsStart();
         if (ran) {
             forgetFailure();
         }

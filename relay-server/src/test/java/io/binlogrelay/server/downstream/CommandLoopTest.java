@@ -104,6 +104,13 @@ class CommandLoopTest {
     }
 
     @Test
+    void aServerThatWantsToCloneTheRelayIsToldWhatToDo() throws IOException {
+        RawClient client = rig.loggedIn();
+        client.command(CommandCode.CLONE);
+        assertThat(client.readError().message()).contains("the source or another replica as the donor");
+    }
+
+    @Test
     void anOversizedCommandIsRefusedByItsHeader() throws IOException {
         RawClient client = rig.loggedIn();
         String longest = "x".repeat((1 << 20) - 1);

@@ -56,6 +56,39 @@ class AdminStatementsTest {
                 .doesNotContain("p'é");
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiterString = "=>", quoteCharacter = '~', textBlock = """
+            ALTER USER replica IDENTIFIED BY 'secret' => [[accounts]] => forward
+            create user if not exists a@b => [[accounts]] => forward
+            DROP USER a => [[accounts]] => forward
+            RENAME USER a TO b => [[accounts]] => forward
+            SET PASSWORD FOR a = 'secret' => [[accounts]] => forward
+            GRANT REPLICATION SLAVE ON *.* TO a => [[accounts]] => forward
+            REVOKE ALL ON *.* FROM a => [[accounts]] => forward
+            FLUSH PRIVILEGES => [[accounts]] => forward
+            CHANGE REPLICATION FILTER REPLICATE_DO_DB = (shop) => exclude_tables => error 1235
+            CLONE INSTANCE FROM a@b:3306 IDENTIFIED BY 'secret' => as the donor => error 1235
+            CLONE LOCAL DATA DIRECTORY '/tmp/a' => as the donor => error 1235
+            """)
+    void aRefusalSaysWhatToDoInsteadAndDoesNotAdvisePassThrough(String sql, String advice, String withPassThrough) {
+        assertThat(admin.errorMessage(sql)).contains(advice).doesNotContain("pass_through", "secret");
+        assertThat(relay.connect(FakeRelay.CDC).run(sql)).isEqualTo(withPassThrough);
+    }
+
+    @Test
+    void otherChangesStillAdvisePassThrough() {
+        assertThat(admin.errorMessage("ALTER TABLE user ADD a INT")).contains("pass_through = true");
+    }
+
+    @Test
+    void aRelayHasNoEngines() {
+        assertThat(reader.run("SHOW ENGINES; show storage engines")).isEqualTo("no rows; no rows");
+        assertThat(reader.columns("SHOW ENGINES"))
+                .startsWith("Engine", "Support")
+                .hasSize(6);
+        assertThat(relay.connect(FakeRelay.CDC).run("SHOW ENGINES")).isEqualTo("forward");
+    }
+
     @Test
     void aReloadIsForAdminsAndGivesItsResult() {
         assertThat(reader.run("RELOAD CONFIG")).isEqualTo("error 1227");

@@ -9,6 +9,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class SyncerStateTest {
     @ParameterizedTest
     @CsvSource({
+        "STARTING,    starting connecting stopped",
         "CONNECTING,  connecting handshaking backoff stopped halted",
         "HANDSHAKING, connecting handshaking try_sync backoff stopped halted",
         "TRY_SYNC,    connecting try_sync streaming backoff stopped halted",

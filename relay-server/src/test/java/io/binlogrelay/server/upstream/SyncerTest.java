@@ -121,9 +121,9 @@ class SyncerTest {
         assertThat(loop.submit(() -> reporter.enter(SyncerState.STREAMING, ""))
                         .awaitUninterruptibly()
                         .cause())
-                .hasMessage("illegal move from STOPPED to STREAMING");
+                .hasMessage("illegal move from STARTING to STREAMING");
         assertThatThrownBy(() -> reporter.enter(SyncerState.CONNECTING, "")).isInstanceOf(AssertionError.class);
-        assertThat(reporter.state()).isEqualTo(SyncerState.STOPPED);
+        assertThat(reporter.status(null).state().label()).isEqualTo("starting");
     }
 
     private void assertHaltsOnBug(Syncer syncer) {
@@ -132,7 +132,7 @@ class SyncerTest {
 
         assertThat(connects).hasValue(2);
         assertThat(syncer.status().reason())
-                .startsWith("a bug in the relay: java.lang.IllegalStateException: made up by a test")
+                .startsWith("a bug in the relay. Please report it")
                 .contains("START REPLICA");
 
         syncer.start().join();

@@ -41,15 +41,16 @@ final class LibC {
             Native.register(LibC.class, NativeLibrary.getProcess());
             return true;
         } catch (RuntimeException | Error e) {
+            LoggerFactory.getLogger(LibC.class).debug("JNA failed", e);
             // JNA throws plain Errors too. If one left this class unusable, dumps would wait for it for ever.
-            return doWithout(e.toString());
+            return doWithout("its native library did not load");
         }
     }
 
     private static boolean doWithout(String why) {
         LoggerFactory.getLogger(LibC.class)
                 .info(
-                        "Clients that catch up will take more processor time, because JNA could not be loaded: {}."
+                        "Clients that catch up will take more processor time, because the relay cannot use JNA: {}."
                                 + " If the cause is the temporary folder, name another with -Djna.tmpdir",
                         why);
         return false;

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.FileErrors;
 import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.segment.FoundFile;
 import io.binlogrelay.storage.segment.Generation;
@@ -184,7 +185,7 @@ public record DataFolder(Disk disk, Path dir) {
         } catch (IllegalArgumentException e) {
             throw new IOException(
                     "%s or %s is missing or damaged (%s). Restore it from a backup, or use an empty data_dir"
-                            .formatted(folder.resolve(MANIFEST), VARIABLES, e.getMessage()),
+                            .formatted(folder.resolve(MANIFEST), VARIABLES, FileErrors.describe(e)),
                     e);
         }
     }

@@ -6,6 +6,7 @@ import com.github.benmanes.caffeine.cache.AsyncCache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.FileErrors;
 import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
@@ -203,7 +204,7 @@ public final class LocalSegmentReader implements SegmentReader {
         } catch (NoSuchFileException e) {
             return null;
         } catch (UnreadableException | AccessDeniedException e) {
-            LOG.warn("Rebuilding an index: {}", e.toString());
+            LOG.warn("Rebuilding an index: {}", FileErrors.describe(e));
             // The new one must be a new file, since the fault may lie with the old one's inode.
             deleteIndex(path);
             return null;
@@ -216,7 +217,7 @@ public final class LocalSegmentReader implements SegmentReader {
                 disk.delete(path);
             }
         } catch (IOException e) {
-            LOG.warn("Could not delete {}: {}", path, e.toString());
+            LOG.warn("Could not delete {}: {}", path, FileErrors.describe(e));
         }
     }
 
@@ -264,7 +265,10 @@ public final class LocalSegmentReader implements SegmentReader {
             file.truncate(0);
             file.write(0, bytes, 0, bytes.length);
         } catch (IOException e) {
-            LOG.warn("Could not save {}; it will be rebuilt when needed: {}", indexPath(segment), e.toString());
+            LOG.warn(
+                    "Could not save {}; it will be rebuilt when needed: {}",
+                    indexPath(segment),
+                    FileErrors.describe(e));
         }
         // A purge marks the segment before it deletes the index, so one of the two sees what the other did.
         if (segment.isPurged()) {
@@ -358,7 +362,7 @@ public final class LocalSegmentReader implements SegmentReader {
             try (open) {
                 // Nothing was written, so a failure to close loses nothing.
             } catch (IOException e) {
-                LOG.debug("Could not close {}: {}", path, e.toString());
+                LOG.debug("Could not close {}: {}", path, FileErrors.describe(e));
             }
         }
     }

@@ -2,6 +2,7 @@ package io.binlogrelay.storage.recovery;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.FileErrors;
 import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
@@ -69,7 +70,10 @@ public final class Recovery {
                 try {
                     folder.removeGeneration(number);
                 } catch (IOException e) {
-                    LOG.warn("Could not remove {}, which holds no binlog: {}", folder.folder(number), e.toString());
+                    LOG.warn(
+                            "Could not remove {}, which holds no binlog: {}",
+                            folder.folder(number),
+                            FileErrors.describe(e));
                 }
             }
         }
@@ -86,7 +90,7 @@ public final class Recovery {
             }
         } catch (IOException e) {
             // The next entry cuts them off too, and none is used unless its last block matches the binlog.
-            LOG.warn("Could not shorten {}: {}", journal, e.toString());
+            LOG.warn("Could not shorten {}: {}", journal, FileErrors.describe(e));
         }
     }
 
@@ -188,7 +192,10 @@ public final class Recovery {
                 try {
                     disk.delete(folder.resolve(name));
                 } catch (IOException e) {
-                    LOG.warn("Could not delete {}, which is no longer needed: {}", folder.resolve(name), e.toString());
+                    LOG.warn(
+                            "Could not delete {}, which is no longer needed: {}",
+                            folder.resolve(name),
+                            FileErrors.describe(e));
                 }
             }
         }

@@ -1,5 +1,6 @@
 package io.binlogrelay.storage.recovery;
 
+import io.binlogrelay.storage.disk.FileErrors;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.Checkpoint;
@@ -71,7 +72,7 @@ public final class SkippedBlocks {
             return;
         } catch (IOException e) {
             // No fault of the file: the process may be out of descriptors, for example.
-            LOG.debug("The check of {} goes on after a pause: {}", segment, e.toString());
+            LOG.debug("The check of {} goes on after a pause: {}", segment, FileErrors.describe(e));
             checkAfterPause();
             return;
         }

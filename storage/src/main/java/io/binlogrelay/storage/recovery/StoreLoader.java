@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.FileErrors;
 import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
@@ -147,7 +148,7 @@ public final class StoreLoader {
             return ResumedScan.of(disk, folder.binlog(file), file.servedName());
         } catch (IOException e) {
             warnings.add("The checkpoint of %s is set aside, and the file is scanned from its start: %s"
-                    .formatted(file.servedName(), e.getMessage()));
+                    .formatted(file.servedName(), FileErrors.describe(e)));
             if (e instanceof ResumedScan.Changed changed) {
                 Block block = changed.block();
                 String detail = "a byte has changed before offset " + block.end();

@@ -2,6 +2,7 @@ package io.binlogrelay.storage.verify;
 
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.FileErrors;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.Checkpoint;
@@ -190,7 +191,7 @@ public final class Verifier {
         try {
             journal = disk.readAll(DataFolder.checkpointOf(binlog));
         } catch (IOException e) {
-            notes.add("The checkpoint of " + name + " cannot be read: " + e.getMessage());
+            notes.add("The checkpoint of " + name + " cannot be read: " + FileErrors.describe(e));
             return;
         }
         Checkpoint checkpoint = journal == null ? null : Checkpoint.newest(journal, disk.size(binlog));

@@ -7,6 +7,7 @@ import io.binlogrelay.server.archive.format.ArchivedHistory;
 import io.binlogrelay.server.archive.format.FileRun;
 import io.binlogrelay.server.archive.format.KeyName;
 import io.binlogrelay.server.archive.format.SealedJson;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.disk.Disk;
 import io.binlogrelay.storage.segment.ArchivedFile;
@@ -202,7 +203,7 @@ public final class LocalLedger implements Closeable {
                 restored = false;
             }
         } catch (IOException e) {
-            LOG.debug("Could not delete {}: {}", restoredMark(), e.toString());
+            LOG.debug("Could not delete {}: {}", restoredMark(), Reason.of(e));
         }
     }
 
@@ -231,7 +232,7 @@ public final class LocalLedger implements Closeable {
         try {
             save();
         } catch (IOException e) {
-            LOG.warn("Could not save {}: {}", historyFile(), e.toString());
+            LOG.warn("Could not save {}: {}", historyFile(), Reason.of(e));
         }
     }
 
@@ -326,7 +327,7 @@ public final class LocalLedger implements Closeable {
             byte[] bytes = disk.readAll(historyFile());
             return bytes == null ? null : SealedJson.decode(bytes, ArchivedHistory.class);
         } catch (IOException e) {
-            LOG.warn("Could not read {}, so the bucket will be asked: {}", historyFile(), e.toString());
+            LOG.warn("Could not read {}, so the bucket will be asked: {}", historyFile(), Reason.of(e));
             return null;
         }
     }

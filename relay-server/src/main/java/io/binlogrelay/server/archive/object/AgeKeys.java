@@ -2,6 +2,7 @@ package io.binlogrelay.server.archive.object;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.binlogrelay.server.reason.Reason;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -40,7 +41,7 @@ public final class AgeKeys {
         } catch (AccessDeniedException e) {
             throw new IOException(file + " may not be read. Give it to the user that runs the relay", e);
         } catch (IOException e) {
-            throw new IOException(file + " cannot be read: " + e.getMessage(), e);
+            throw new IOException(file + " cannot be read: " + Reason.of(e), e);
         }
         if (bytes.length > MAX_FILE_BYTES) {
             throw new IOException(file + " has over 64 KiB, too much for a file of age keys. " + MAKE_ONE);

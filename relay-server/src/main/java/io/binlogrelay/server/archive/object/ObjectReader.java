@@ -258,7 +258,7 @@ public final class ObjectReader {
                 throw damaged(frame, "has too short a frame");
             }
         } catch (ZstdException e) {
-            throw damaged(frame, "cannot be decompressed (" + e.getMessage() + ")");
+            throw damaged(frame, "cannot be decompressed");
         }
     }
 

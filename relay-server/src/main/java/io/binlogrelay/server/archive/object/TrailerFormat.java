@@ -5,11 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import com.google.gson.JsonParseException;
 import com.google.gson.JsonParser;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.archive.bucket.BucketException;
 import io.binlogrelay.server.archive.bucket.DamagedObjectException;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.IndexFile;
@@ -96,7 +98,13 @@ final class TrailerFormat {
             return new Decoded(trailer, framesOf(trailer, compressed ? listed : null));
         } catch (RuntimeException e) {
             // Gson and the parsers of GTIDs and times each have unchecked exceptions of their own.
-            throw new DamagedObjectException(key, "has a malformed trailer: " + brief(String.valueOf(e.getMessage())));
+            throw new DamagedObjectException(
+                    key,
+                    "has a malformed trailer: "
+                            + brief(
+                                    e instanceof JsonParseException || e instanceof IllegalStateException
+                                            ? "it is not the JSON that the relay writes"
+                                            : Reason.of(e)));
         }
     }
 

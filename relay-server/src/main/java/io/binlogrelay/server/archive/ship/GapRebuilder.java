@@ -12,6 +12,7 @@ import io.binlogrelay.server.archive.format.PartChain;
 import io.binlogrelay.server.archive.format.RunningHash;
 import io.binlogrelay.server.archive.object.ObjectReader;
 import io.binlogrelay.server.archive.work.ArchiveContext;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.storage.Repair;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.segment.Place;
@@ -104,7 +105,7 @@ final class GapRebuilder {
             throw e;
         } catch (IOException e) {
             // The bytes are not the file's, or the disk has no room. Closed files must be archived all the same.
-            LOG.debug("Could not put {} together: {}", file, e.toString());
+            LOG.debug("Could not put {} together: {}", file, Reason.of(e));
         }
     }
 

@@ -1,6 +1,7 @@
 package io.binlogrelay.server.archive.work;
 
 import io.binlogrelay.server.archive.format.MismatchException;
+import io.binlogrelay.server.reason.Reason;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
 import java.time.Duration;
@@ -132,9 +133,9 @@ public final class Routine {
         } catch (MismatchException e) {
             met = new Trouble(true, String.valueOf(e.getMessage()));
         } catch (IOException e) {
-            met = new Trouble(false, String.valueOf(e.getMessage()));
+            met = new Trouble(false, Reason.of(e));
         } catch (RuntimeException | VirtualMachineError | LinkageError | AssertionError e) {
-            met = new Trouble(false, "an internal error: " + e);
+            met = new Trouble(false, "a bug in the relay. Please report it with the stack trace from the log");
             if (!stopped && !met.equals(trouble)) {
                 LOG.error("The archive has met an internal error", e);
             }

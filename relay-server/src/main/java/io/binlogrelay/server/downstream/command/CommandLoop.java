@@ -15,6 +15,7 @@ import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.binlogrelay.server.limits.MemoryBudget;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.sql.SqlSession;
 import io.binlogrelay.server.statemachine.MachineState;
 import io.binlogrelay.server.threads.Completions;
@@ -337,12 +338,12 @@ final class CommandLoop extends ChannelInboundHandlerAdapter {
                 || cause instanceof MalformedPacketException
                 || cause instanceof ServerErrorException
                 || cause instanceof DecoderException) {
-            LOG.debug("Closing {}: {}", connection, cause.toString());
+            LOG.debug("Closing {}: {}", connection, Reason.of(cause));
         } else {
             LOG.error("Closing {} after an internal error", connection, cause);
         }
         if (!(cause instanceof IOException)) {
-            audit.willClose(cause.getMessage());
+            audit.willClose(Reason.of(cause));
         }
         close();
     }

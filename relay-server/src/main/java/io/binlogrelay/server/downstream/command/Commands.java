@@ -18,6 +18,7 @@ import io.binlogrelay.server.downstream.connection.ClientConnection;
 import io.binlogrelay.server.downstream.connection.Dumps;
 import io.binlogrelay.server.sql.Outcome;
 import io.binlogrelay.server.sql.SqlSession;
+import io.binlogrelay.server.sql.syntax.SqlException;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.SessionStatus;
@@ -149,6 +150,10 @@ final class Commands {
                 channel.close();
                 yield DONE;
             }
+            case CommandCode.CLONE ->
+                fail(
+                        command,
+                        new ServerError(UNKNOWN_COMMAND.code(), UNKNOWN_COMMAND.sqlState(), SqlException.NO_CLONE));
             default -> fail(command, UNKNOWN_COMMAND);
         };
     }

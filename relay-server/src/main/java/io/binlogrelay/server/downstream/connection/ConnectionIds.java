@@ -2,6 +2,7 @@ package io.binlogrelay.server.downstream.connection;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.storage.disk.Disk;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -51,7 +52,7 @@ public final class ConnectionIds {
             byte[] content = disk.readAll(file);
             return content == null ? 0 : Long.parseLong(new String(content, UTF_8).strip());
         } catch (IOException | NumberFormatException e) {
-            LOG.warn("Cannot read {} ({}); connection ids go on from a random number", file, e.toString());
+            LOG.warn("Cannot read {} ({}); connection ids go on from a random number", file, Reason.of(e));
             return ThreadLocalRandom.current().nextInt(Integer.MAX_VALUE);
         }
     }
@@ -65,7 +66,7 @@ public final class ConnectionIds {
             disk.replace(file, (limit + "\n").getBytes(UTF_8));
             saved = limit;
         } catch (IOException e) {
-            LOG.warn("Cannot write {} ({}); connection ids may repeat after a restart", file, e.toString());
+            LOG.warn("Cannot write {} ({}); connection ids may repeat after a restart", file, Reason.of(e));
         }
     }
 }

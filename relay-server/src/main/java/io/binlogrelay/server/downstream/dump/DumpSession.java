@@ -13,6 +13,7 @@ import io.binlogrelay.server.downstream.dump.start.DumpStart;
 import io.binlogrelay.server.downstream.dump.start.Refusal;
 import io.binlogrelay.server.downstream.dump.start.StartDecision;
 import io.binlogrelay.server.filter.Audience;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
@@ -385,13 +386,13 @@ public final class DumpSession implements Dumps.Running {
             park("a damaged file is to be fetched again: " + fault.getMessage());
         } else if (failure instanceof ArchiveUnavailableException) {
             parking.awaitArchive(scheduler.nanoTime());
-            park("the archive cannot be read: " + failure.getMessage());
+            park("the archive cannot be read: " + Reason.of(failure));
         } else if (failure instanceof IOException) {
             // The file may have been purged during the read. The client then reconnects, and is told what is missing.
-            refuse(Refusal.temporary("the store could not be read: " + failure.getMessage()));
+            refuse(Refusal.temporary("the store could not be read: " + Reason.of(failure)));
         } else {
             LOG.error("Dump {} for {} failed", id, peer, failure);
-            refuse(Refusal.temporary("internal error: " + failure));
+            refuse(Refusal.temporary("internal error; the relay's log has the details"));
         }
     }
 

@@ -19,6 +19,7 @@ import io.binlogrelay.server.downstream.login.LoginStage.Greeted;
 import io.binlogrelay.server.downstream.login.LoginStage.Over;
 import io.binlogrelay.server.downstream.login.LoginStage.Switched;
 import io.binlogrelay.server.downstream.login.LoginStage.Waiting;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.sql.Caller;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -132,12 +133,12 @@ final class LoginHandler extends ChannelInboundHandlerAdapter implements Admissi
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        LOG.debug("The login on {} failed: {}", connection, cause.toString());
+        LOG.debug("The login on {} failed: {}", connection, Reason.of(cause));
         if (cause instanceof MalformedPacketException && !(stage instanceof Over)) {
             if (cause instanceof PacketTooLargeException tooLarge) {
                 nextSequence = tooLarge.nextSequence();
             }
-            refuse(refusals.badHandshake(peer(), String.valueOf(cause.getMessage())));
+            refuse(refusals.badHandshake(peer(), Reason.of(cause)));
             return;
         }
         if (cause instanceof DecoderException && !(stage instanceof Over)) {

@@ -7,6 +7,7 @@ import io.binlogrelay.server.audit.AuditTrail;
 import io.binlogrelay.server.downstream.login.Authenticator.Claim;
 import io.binlogrelay.server.downstream.login.Authenticator.Refused;
 import io.binlogrelay.server.limits.LoginThrottle;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.status.ClientEvent;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
@@ -111,13 +112,12 @@ final class LoginRefusals {
 
     /** Null if the handshake failed over something else. */
     private static @Nullable String objectionToCertificate(Throwable failure) {
-        String objection = null;
         for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-            if (objection != null || cause instanceof CertificateException) {
-                objection = String.valueOf(cause.getMessage());
+            if (cause instanceof CertificateException) {
+                return Reason.of(cause);
             }
         }
-        return objection;
+        return null;
     }
 
     private void auditRefusal(LoginPeer peer, @Nullable String user, String cause, @Nullable String reason) {

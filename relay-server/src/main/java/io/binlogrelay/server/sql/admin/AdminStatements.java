@@ -2,6 +2,7 @@ package io.binlogrelay.server.sql.admin;
 
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.sql.eval.Times;
 import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.state.Scope;
@@ -17,7 +18,6 @@ import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
-import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.threads.DiskJob;
 import java.math.BigDecimal;
 import java.time.Instant;
@@ -94,8 +94,7 @@ public final class AdminStatements {
                     blocking, () -> new PurgeBinaryLogs(log, sessions, operatorLog, session).before(time));
         }
         return control(statement, session).exceptionally(failure -> {
-            throw SqlException.general(
-                    1105, String.valueOf(Completions.cause(failure).getMessage()));
+            throw SqlException.general(1105, Reason.of(failure));
         });
     }
 

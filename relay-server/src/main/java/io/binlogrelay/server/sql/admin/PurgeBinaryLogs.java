@@ -1,6 +1,7 @@
 package io.binlogrelay.server.sql.admin;
 
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.retention.ConsumerPosition;
 import io.binlogrelay.server.retention.PurgePolicy;
 import io.binlogrelay.server.sql.log.Binlogs;
@@ -97,7 +98,7 @@ final class PurgeBinaryLogs {
         } catch (WouldWaitException e) {
             throw e;
         } catch (IOException e) {
-            throw SqlException.general(1377, "Fatal error during log purge: " + e.getMessage());
+            throw SqlException.general(1377, "Fatal error during log purge: " + Reason.of(e));
         }
     }
 
@@ -105,7 +106,7 @@ final class PurgeBinaryLogs {
         try {
             log.purgeBefore(file);
         } catch (IOException e) {
-            throw SqlException.general(1377, "Fatal error during log purge: " + e.getMessage());
+            throw SqlException.general(1377, "Fatal error during log purge: " + Reason.of(e));
         }
         operatorLog.info(session.user() + " purged " + count + " file(s); the oldest is now " + file);
     }

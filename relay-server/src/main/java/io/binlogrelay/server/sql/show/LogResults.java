@@ -2,6 +2,7 @@ package io.binlogrelay.server.sql.show;
 
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.access.TableFilter;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.sql.eval.GtidValues;
 import io.binlogrelay.server.sql.log.Binlogs;
 import io.binlogrelay.server.sql.log.Binlogs.LogFile;
@@ -75,7 +76,7 @@ final class LogResults {
         } catch (WouldWaitException e) {
             throw e;
         } catch (IOException e) {
-            throw eventsFailed("Wrong offset or I/O error: " + e.getMessage());
+            throw eventsFailed("Wrong offset or I/O error: " + Reason.of(e));
         }
         return table.reply();
     }

@@ -131,7 +131,7 @@ final class ReplicaStatusResults {
                             : "Reading the archive";
         }
         String state = switch (syncer.state()) {
-            case CONNECTING -> "Connecting to source";
+            case STARTING, CONNECTING -> "Connecting to source";
             case HANDSHAKING -> "Checking source version";
             case TRY_SYNC -> "Requesting binlog dump";
             case STREAMING -> "Waiting for source to send event";

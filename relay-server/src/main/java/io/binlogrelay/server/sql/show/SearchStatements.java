@@ -7,6 +7,7 @@ import io.binlogrelay.server.access.TableFilter;
 import io.binlogrelay.server.access.TablePattern;
 import io.binlogrelay.server.changes.Operation;
 import io.binlogrelay.server.history.Moment;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.search.Criteria;
 import io.binlogrelay.server.search.Search;
 import io.binlogrelay.server.search.Wording;
@@ -83,7 +84,7 @@ public final class SearchStatements {
                 watch.check();
                 return found;
             } catch (IOException e) {
-                throw SearchResults.failed(Objects.toString(e.getMessage(), "a file cannot be read"));
+                throw SearchResults.failed(Reason.of(e));
             }
         });
         killed.thenRun(() -> answer.completeExceptionally(interrupted()));
@@ -139,7 +140,7 @@ public final class SearchStatements {
         try {
             return parser.get();
         } catch (IllegalArgumentException e) {
-            throw SqlException.general(1210, "Incorrect arguments to " + clause + ": " + e.getMessage());
+            throw SqlException.general(1210, "Incorrect arguments to " + clause + ": " + Reason.of(e));
         }
     }
 

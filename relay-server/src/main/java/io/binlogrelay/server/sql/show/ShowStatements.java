@@ -95,6 +95,12 @@ public final class ShowStatements {
         if (statement instanceof Statement.ShowBinaryLogs) {
             return LogResults.files(log);
         }
+        if (statement instanceof Statement.ShowEngines) {
+            // A relay has none. pt-slave-find asks every server, and dies of an error.
+            return new Table()
+                    .text("Engine", "Support", "Comment", "Transactions", "XA", "Savepoints")
+                    .reply();
+        }
         if (statement instanceof Statement.ShowGenerations) {
             return LogResults.generations(log);
         }

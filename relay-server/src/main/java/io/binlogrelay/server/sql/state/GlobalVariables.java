@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.sql.eval.GtidValues;
 import io.binlogrelay.server.sql.eval.Value;
 import io.binlogrelay.server.sql.log.Binlogs;
@@ -128,8 +129,7 @@ public final class GlobalVariables {
     public CompletableFuture<Void> upToDate() {
         return syncer.settingsRead().exceptionally(failure -> {
             // A replica tries again after this error, and would stop for good if it were told an old gtid_mode.
-            throw new SqlException(ServerError.tooManyConnections(
-                    String.valueOf(Completions.cause(failure).getMessage())));
+            throw new SqlException(ServerError.tooManyConnections(Reason.of(Completions.cause(failure))));
         });
     }
 

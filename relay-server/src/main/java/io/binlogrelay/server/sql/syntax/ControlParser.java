@@ -25,6 +25,10 @@ final class ControlParser {
             in.expect("CONFIG");
             return new Statement.ReloadConfig();
         }
+        if (in.accept("CLONE")) {
+            in.claim();
+            throw SqlException.unsupported(SqlException.NO_CLONE);
+        }
         if (in.accept("START")) {
             if (in.at("TRANSACTION")) {
                 throw SqlException.unsupported("A relay has no transactions");
@@ -34,7 +38,7 @@ final class ControlParser {
         }
         if (Stream.of("KILL", "PURGE", "FORGET", "STOP", "CHANGE", "RESET", "SHUTDOWN", "RESTART")
                 .noneMatch(in::at)) {
-            throw SqlException.unsupported("binlog-relay does not know this statement");
+            throw unknown();
         }
         in.claim();
         if (in.accept("KILL")) {
@@ -62,6 +66,10 @@ final class ControlParser {
             return reset();
         }
         throw SqlException.unsupported("SQL cannot stop or restart a relay; use its service manager, or SIGTERM");
+    }
+
+    static SqlException unknown() {
+        return SqlException.unsupported("binlog-relay does not know this statement");
     }
 
     /** Steps over FOR CHANNEL '', which is the only channel there is. */
@@ -140,7 +148,13 @@ final class ControlParser {
 
     private Statement changeSource() {
         if (!in.accept("MASTER")) {
-            in.expect("REPLICATION", "SOURCE");
+            in.expect("REPLICATION");
+            if (in.accept("FILTER")) {
+                throw SqlException.unsupported(
+                        "A relay stores the whole binlog, and filters it for each account. Set tables or exclude_tables"
+                                + " for the account under [[accounts]] in the config file, and run RELOAD CONFIG. Or run CHANGE REPLICATION FILTER on the replica");
+            }
+            in.expect("SOURCE");
         }
         in.expect("TO");
         String host = null;

@@ -30,6 +30,7 @@ public final class ForwardGuard {
                     "RESET",
                     "SHUTDOWN",
                     "RESTART",
+                    "CLONE",
                     "START REPLICA",
                     "START SLAVE",
                     "START GROUP_REPLICATION",

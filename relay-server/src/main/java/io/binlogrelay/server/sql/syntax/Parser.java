@@ -42,10 +42,12 @@ public final class Parser {
     private Statement wholeStatement() {
         try {
             Statement statement = statement();
-            in.expectEnd();
+            if (!(statement instanceof Statement.Foreign)) {
+                in.expectEnd();
+            }
             return statement;
         } catch (SqlException e) {
-            return in.claimed() ? new Statement.Invalid(e.error()) : new Statement.Foreign(e.error());
+            return in.claimed() ? new Statement.Invalid(e.error()) : new Statement.Foreign(e.error(), false);
         }
     }
 
@@ -54,7 +56,7 @@ public final class Parser {
             return select();
         }
         if (in.accept("SET")) {
-            return new SetParser(in, expressions).statement();
+            return in.at("PASSWORD") ? aboutAccounts() : new SetParser(in, expressions).statement();
         }
         if (in.accept("SHOW")) {
             return new ShowParser(in, expressions).statement();
@@ -66,7 +68,24 @@ public final class Parser {
             in.accept("WORK");
             return new Statement.EndTransaction();
         }
+        if (in.accept("GRANT", "REVOKE")) {
+            return aboutAccounts();
+        }
+        if (in.accept("CREATE", "ALTER", "DROP", "RENAME", "FLUSH")) {
+            if (in.accept("USER", "ROLE", "PRIVILEGES")) {
+                return aboutAccounts();
+            }
+            throw ControlParser.unknown();
+        }
         return new ControlParser(in, expressions).statement();
+    }
+
+    /** Whoever sends this to a relay means the relay's accounts, and pass-through would change the primary's. */
+    private static Statement aboutAccounts() {
+        String advice =
+                "A relay's accounts, passwords and rights are under [[accounts]] in its config file. Edit that, and run"
+                        + " RELOAD CONFIG or binlog-relay reload. To change an account of the source, connect to the source";
+        return new Statement.Foreign(SqlException.unsupported(advice).error(), true);
     }
 
     private Statement select() {

@@ -30,6 +30,10 @@ final class ShowParser {
         if (in.accept("GRANTS")) {
             return new Statement.ShowGrants(in.accept("FOR") ? user() : null);
         }
+        if (in.accept("STORAGE") || in.at("ENGINES")) {
+            in.expect("ENGINES");
+            return new Statement.ShowEngines();
+        }
         boolean errors = in.accept("ERRORS");
         if (errors || in.accept("WARNINGS")) {
             return new Statement.ShowWarnings(errors, in.limit());

@@ -6,6 +6,11 @@ import io.binlogrelay.protocol.packet.ServerError;
 
 /** Ends one statement with an error for the client. Messages never quote string literals: they may be passwords. */
 public final class SqlException extends RuntimeException {
+    /** For the statement, and for the command that a cloning server sends to its donor. */
+    public static final String NO_CLONE =
+            "A relay has binlogs but no tables, so it cannot be cloned. Run CLONE INSTANCE FROM on the new"
+                    + " replica with the source or another replica as the donor, and then point the new replica at the relay";
+
     private static final long serialVersionUID = 1L;
     private static final int MAX_NAME_CHARS = 64;
 

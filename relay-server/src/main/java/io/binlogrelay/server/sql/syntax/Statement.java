@@ -11,8 +11,12 @@ import org.jspecify.annotations.Nullable;
  */
 public sealed interface Statement {
 
-    /** Not in the relay's grammar; the source may know it. */
-    record Foreign(ServerError reason) implements Statement {}
+    /**
+     * Not in the relay's grammar; the source may know it.
+     *
+     * @param hasAdvice the reason says what to do instead, and pass-through is not the answer
+     */
+    record Foreign(ServerError reason, boolean hasAdvice) implements Statement {}
 
     /** A command that holds only comments. */
     record Nothing() implements Statement {}
@@ -83,6 +87,8 @@ public sealed interface Statement {
         TOP_TABLES,
         TOP_TRANSACTIONS
     }
+
+    record ShowEngines() implements Statement {}
 
     record ShowGenerations() implements Statement {}
 

@@ -1,7 +1,6 @@
 package io.binlogrelay.server.upstream.failure;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
 import io.binlogrelay.protocol.binlog.Position;
@@ -10,6 +9,7 @@ import io.binlogrelay.protocol.packet.MalformedPacketException;
 import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.netty.handler.codec.DecoderException;
@@ -202,7 +202,7 @@ public final class SyncFailure extends RuntimeException {
                 : new SyncFailure(
                         Kind.STORE,
                         WRITE_FAILED,
-                        "cannot write to the data folder: " + failure.getMessage()
+                        "cannot write to the data folder: " + Reason.of(failure)
                                 + ". Free some space or mend the disk; the relay serves on and keeps trying");
     }
 
@@ -224,7 +224,7 @@ public final class SyncFailure extends RuntimeException {
         Throwable cause = Completions.cause(failure);
         if (!(cause instanceof ServerErrorException refusal)) {
             return isLinkFault(cause) || isNonsense(cause)
-                    ? new SyncFailure(Kind.LINK, CANNOT_CONNECT, describe(cause), null, cause)
+                    ? new SyncFailure(Kind.LINK, CANNOT_CONNECT, Reason.of(cause), null, cause)
                     : of(cause);
         }
         String advice = switch (refusal.error().code()) {
@@ -261,27 +261,28 @@ public final class SyncFailure extends RuntimeException {
             return ofServer(refusal.error());
         }
         if (isNonsense(cause)) {
-            return linkLost("the source sent bytes that make no sense: " + cause.getMessage());
+            return linkLost("the source sent bytes that make no sense: " + Reason.of(cause));
         }
         if (isLinkFault(cause)) {
-            return linkLost("lost the connection to the source: " + describe(cause));
+            return linkLost("lost the connection to the source: " + Reason.of(cause));
         }
         LOG.error("Unexpected failure in the syncer", cause);
         if (cause instanceof OutOfMemoryError) {
             return new SyncFailure(
                     Kind.OUT_OF_MEMORY,
                     FATAL,
-                    "the relay ran out of memory: " + describe(cause) + ". If that lasts, restart it with more");
+                    "the relay ran out of memory: " + Reason.of(cause) + ". If that lasts, restart it with more");
         }
         if (cause instanceof LinkageError) {
-            return unusable("the relay cannot load a library (" + cause + "). If that is zstd, set java.io.tmpdir to a"
-                    + " folder from which programs may run, or choose another source.compression. Otherwise install"
-                    + " the relay again. Then restart it");
+            return unusable(
+                    "the relay cannot load a library; the log says which. If that is zstd, set java.io.tmpdir to a"
+                            + " folder from which programs may run, or choose another source.compression. Otherwise install"
+                            + " the relay again. Then restart it");
         }
         return new SyncFailure(
                 Kind.BUG,
                 FATAL,
-                "a bug in the relay: " + cause + ". Please report it with the stack trace from the log."
+                "a bug in the relay. Please report it with the stack trace from the log."
                         + " The relay keeps serving what it has, and START REPLICA tries again",
                 new Thrown(cause.getClass()),
                 null);
@@ -295,9 +296,5 @@ public final class SyncFailure extends RuntimeException {
         return cause instanceof MalformedBinlogException
                 || cause instanceof MalformedPacketException
                 || cause instanceof DecoderException;
-    }
-
-    private static String describe(Throwable cause) {
-        return requireNonNullElse(cause.getMessage(), cause.toString());
     }
 }

@@ -4,6 +4,7 @@ import io.binlogrelay.protocol.binlog.DumpStreamDecoder;
 import io.binlogrelay.protocol.binlog.MalformedBinlogException;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.client.StreamListener;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
@@ -216,7 +217,7 @@ public final class DumpReceiver implements StreamListener {
         try {
             classifier.sink().close();
         } catch (IOException e) {
-            LOG.warn("Could not tidy up after a dump from the source: {}", e.toString());
+            LOG.warn("Could not tidy up after a dump from the source: {}", Reason.of(e));
         }
     }
 

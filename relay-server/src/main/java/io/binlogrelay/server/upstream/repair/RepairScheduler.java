@@ -1,5 +1,6 @@
 package io.binlogrelay.server.upstream.repair;
 
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
@@ -92,9 +93,7 @@ public final class RepairScheduler {
                         threads.loop())
                 .whenComplete((done, failure) -> {
                     if (failure != null && session.isLive()) {
-                        repairer.failed(
-                                segment,
-                                String.valueOf(Completions.cause(failure).getMessage()));
+                        repairer.failed(segment, Reason.of(Completions.cause(failure)));
                     }
                 });
     }

@@ -1,5 +1,6 @@
 package io.binlogrelay.server.upstream.repair;
 
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
@@ -67,7 +68,7 @@ public final class Repairer {
                 repaired(segment);
             }
         } catch (IOException e) {
-            failed(store.view().active(), String.valueOf(e.getMessage()));
+            failed(store.view().active(), Reason.of(e));
         }
     }
 

@@ -4,6 +4,7 @@ import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.client.SessionReset;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import java.util.ArrayList;
@@ -165,7 +166,10 @@ public final class IdleConnections {
     private void onLogin(Server to, @Nullable SourceConnection connection, @Nullable Throwable failure) {
         to.loggingIn = false;
         if (connection == null) {
-            LOG.debug("No idle connection to {}: {}", to.endpoint, String.valueOf(failure));
+            LOG.debug(
+                    "No idle connection to {}: {}",
+                    to.endpoint,
+                    failure == null ? "none was made" : Reason.of(failure));
             to.notBeforeNanos = threads.nanoTime() + periodNanos();
         } else if (to.equals(server)) {
             to.open.add(connection);

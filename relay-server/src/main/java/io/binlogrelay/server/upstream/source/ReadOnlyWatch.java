@@ -6,6 +6,7 @@ import io.binlogrelay.server.client.ServerGoneException;
 import io.binlogrelay.server.client.SessionReset;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
@@ -158,7 +159,7 @@ public final class ReadOnlyWatch {
                     server.busy = false;
                     if (failure != null) {
                         boolean gone = open != null || Completions.cause(failure) instanceof ServerGoneException;
-                        pause(address, server, gone ? PAUSE_IF_GONE : PAUSE_IF_REFUSED, failure);
+                        pause(address, server, gone ? PAUSE_IF_GONE : PAUSE_IF_REFUSED, Reason.of(failure));
                     } else if (!server.forgotten) {
                         onAnswer(address, server, Reply.firstRow(reply));
                     }
@@ -190,8 +191,8 @@ public final class ReadOnlyWatch {
         }
     }
 
-    private void pause(Endpoint address, Watched server, Duration pause, Object cause) {
-        LOG.debug("Not polling {} for {}: {}", address, pause, String.valueOf(cause));
+    private void pause(Endpoint address, Watched server, Duration pause, String cause) {
+        LOG.debug("Not polling {} for {}: {}", address, pause, cause);
         server.hangUp();
         server.notBeforeNanos = threads.nanoTime() + pause.toNanos();
     }

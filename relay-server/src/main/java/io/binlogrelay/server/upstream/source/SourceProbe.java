@@ -11,6 +11,7 @@ import io.binlogrelay.protocol.packet.ServerError;
 import io.binlogrelay.server.client.SessionReset;
 import io.binlogrelay.server.client.SourceConnection;
 import io.binlogrelay.server.config.SourceConfig;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
@@ -233,7 +234,7 @@ public final class SourceProbe {
             return parser.get();
         } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
             throw SyncFailure.unfit(
-                    "the source does not answer as MySQL does (" + e.getMessage() + "). Check its address");
+                    "the source does not answer as MySQL does (" + Reason.of(e) + "). Check its address");
         }
     }
 }

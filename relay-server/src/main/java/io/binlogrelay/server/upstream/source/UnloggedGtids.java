@@ -6,6 +6,7 @@ import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.packet.Reply;
 import io.binlogrelay.server.client.SourceConnection;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.index.FileIndex;
@@ -53,7 +54,7 @@ final class UnloggedGtids {
             try {
                 return record(connection, GtidSet.parse(cell(reply, 0)));
             } catch (IllegalArgumentException e) {
-                throw SyncFailure.unfit("its gtid_purged makes no sense: " + e.getMessage());
+                throw SyncFailure.unfit("its gtid_purged makes no sense: " + Reason.of(e));
             }
         });
     }
