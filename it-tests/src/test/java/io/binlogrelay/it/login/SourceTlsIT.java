@@ -93,7 +93,7 @@ class SourceTlsIT {
     void verifyIdentityChecksTheNameToo() {
         present(WRONG_NAME);
         relay.set("source.ssl_mode", "verify_identity").set("source.ssl_ca", CA.certificate());
-        assertRefuses("127.0.0.1 found");
+        assertRefuses("the certificate is for another host name");
 
         present(RIGHT_NAME);
         assertFollowsOver("SSL/TLS");
