@@ -2,7 +2,14 @@
 import ZongJi from '@vlasky/zongji';
 
 const [port, user, password, serverId, filename, position] = process.argv.slice(2);
-const zongji = new ZongJi({host: '127.0.0.1', port: Number(port), user, password, dateStrings: true});
+const zongji = new ZongJi({
+  host: '127.0.0.1',
+  port: Number(port),
+  user,
+  password,
+  allowPublicKeyRetrieval: true,
+  dateStrings: true,
+});
 
 zongji.on('error', error => {
   console.error(error);

@@ -28,7 +28,11 @@ class FlinkCdcSoakIT extends CdcSetup {
 
         int all = ROWS + Shop.changeItems(source);
 
-        assertThat(comparable(relayed.await(all))).hasSize(all).isEqualTo(comparable(direct.await(all)));
+        List<JsonObject> expected = comparable(direct.await(all));
+        List<JsonObject> found = comparable(relayed.await(all));
+        // Flink gives the rows of a chunk in no fixed order.
+        assertThat(found.subList(0, ROWS)).containsExactlyInAnyOrderElementsOf(expected.subList(0, ROWS));
+        assertThat(found).hasSize(all).containsSequence(expected.subList(ROWS, all));
         assertThat(source.dumpThreads()).as("the direct job's and the relay's").isEqualTo(2);
     }
 

@@ -43,14 +43,14 @@ final class LibC {
         } catch (RuntimeException | Error e) {
             LoggerFactory.getLogger(LibC.class).debug("JNA failed", e);
             // JNA throws plain Errors too. If one left this class unusable, dumps would wait for it for ever.
-            return doWithout("its native library did not load");
+            return doWithout("the log says why at level debug");
         }
     }
 
     private static boolean doWithout(String why) {
         LoggerFactory.getLogger(LibC.class)
                 .info(
-                        "Clients that catch up will take more processor time, because the relay cannot use JNA: {}."
+                        "Clients that catch up will take more processor time, because JNA could not be loaded: {}."
                                 + " If the cause is the temporary folder, name another with -Djna.tmpdir",
                         why);
         return false;
