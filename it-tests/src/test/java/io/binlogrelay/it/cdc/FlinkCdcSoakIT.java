@@ -7,15 +7,19 @@ import io.binlogrelay.it.fixture.MysqlVersion;
 import io.binlogrelay.it.fixture.Program;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /** Two Flink jobs, one on the source and one on the relay. Flink has a class path and processes of its own. */
 @Tag("soak")
 class FlinkCdcSoakIT extends CdcSetup {
     private static final int ROWS = 100;
 
+    /** The first run also downloads Flink. */
     @Test
+    @Timeout(value = 15, unit = TimeUnit.MINUTES)
     void aSnapshotInChunksAndTheStreamAfterItEqualTheSources() {
         List<String> job = job();
         useSource(lab.source(MysqlVersion.V8_0, "--default-time-zone=+00:00"), Accounts.READER_GRANTS);
