@@ -21,6 +21,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -86,6 +87,7 @@ class LiveChangeIT {
     }
 
     @Test
+    @Tag("soak")
     void aRelayThatCannotLogInTakesTheMendedPasswordAndItsWarningEnds() {
         Relay relay = relay(a.port()).set("source.password", "wrong").launch().awaitListening();
         relay.awaitSyncer("backoff", "1045");
@@ -209,6 +211,7 @@ class LiveChangeIT {
     }
 
     @Test
+    @Tag("soak")
     void aPromotionEndsThePauseOfARelayWhoseSourceIsGone() {
         FaultProxy toA = CLUSTER.proxy(a);
         FaultProxy toB = CLUSTER.proxy(b);
