@@ -131,7 +131,7 @@ class MonitoringIT {
                 .containsSubsequence(
                         "streaming", source.position().file(), "replica@stuck", "blocked", "replica@level");
 
-        browser.awaitText(NAMES, "level");
+        browser.awaitText("#consumer-detail", "1\u00a0caught\u00a0up · 1\u00a0blocked");
         assertThat(browser.texts(NAMES)).containsExactly("stuck", "level");
         assertThat(browser.texts("#range .pin")).containsExactly("stuck", "level");
         browser.awaitText("#rows tr:first-child", "Has taken no bytes");
