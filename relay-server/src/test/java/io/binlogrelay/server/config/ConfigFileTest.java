@@ -270,6 +270,15 @@ class ConfigFileTest {
                         9001, new Endpoint("::1", 80), null, false, folder.resolve("data"), List.of(), true));
     }
 
+    @Test
+    void aNameMayHaveAnyLettersButNoQuotesOrSpaces() throws Exception {
+        assertThat(load("name = 'köln-7'\n" + MINIMAL).name()).isEqualTo("köln-7");
+        assertThat(errors("name = 'shard \"7\"'\n" + MINIMAL))
+                .singleElement()
+                .asString()
+                .contains("name: must be 1 to 64 letters");
+    }
+
     private String sourcePassword(String line) throws Exception {
         return load(MINIMAL.replace(PASSWORD_LINE, line))
                 .source()
