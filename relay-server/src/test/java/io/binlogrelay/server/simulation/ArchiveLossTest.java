@@ -85,8 +85,8 @@ class ArchiveLossTest {
     }
 
     @ParameterizedTest
-@ValueSource(ints = {1, 2})
-void nothingCountsAsPurgedAfterTheDiskHasFailedOneReadDuringARestore(int failing) {
+    @ValueSource(ints = {1, 2})
+    void nothingCountsAsPurgedAfterTheDiskHasFailedOneReadDuringARestore(int failing) {
         script.closeFiles(3);
         script.writer(KEEP_NONE, null).retire();
         RelayMachine follower = site.addRelay(ArchiveSide.Role.FOLLOWS, Scenario.KEEP_ALL, null);
