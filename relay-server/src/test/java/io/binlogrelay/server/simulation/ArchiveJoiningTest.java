@@ -52,6 +52,19 @@ class ArchiveJoiningTest {
     }
 
     @Test
+    void aFollowerListsItsArchivedFilesAgainAfterItsArchiveFolderIsLost() {
+        script.closeFiles(4);
+        script.writer(KEEP_NONE, null);
+        RelayMachine follower = script.follower();
+
+        script.restart(follower, () -> follower.disk.tamper(ArchiveSide.FOLDER, null));
+        script.closeFiles(1);
+
+        script.assertServesAll(follower);
+        assertThat(follower.view.archivedSegments()).hasSize(4);
+    }
+
+    @Test
     void aClientWaitsWhileTheArchiveFolderIsLostAndTheBucketIsDown() {
         script.closeFiles(6);
         RelayMachine relay = script.writer(KEEP_NONE, null);

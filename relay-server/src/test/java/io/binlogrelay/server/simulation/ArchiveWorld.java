@@ -27,6 +27,10 @@ final class ArchiveWorld implements SeededRun {
     private static final Pattern NO_SOUND_START =
             Pattern.compile("history of server_id (\\d+) can be read from its start");
 
+    /** These halts end by themselves, once the listing has caught up. */
+    private static final Pattern LACKS_A_HISTORY =
+            Pattern.compile("no history in the archive has all|but no history\\.|holds no archive, and");
+
     private final Scheduler scheduler;
     private final Scenario scenario;
     private final ArchiveSite site;
@@ -83,7 +87,7 @@ final class ArchiveWorld implements SeededRun {
     @Override
     public boolean excuses(RelayMachine relay, String error) {
         return (error.contains("cannot be fetched again") && relay.archive.explains(error))
-                || (error.contains("no history in the archive has all") && site.bucket.listsStaleKeys())
+                || (LACKS_A_HISTORY.matcher(error).find() && site.bucket.listsStaleKeys())
                 || hasCauseNotToStart(error)
                 || hasLostItsWay(relay, error)
                 || (relay.archive.role == ArchiveSide.Role.FOLLOWS

@@ -100,6 +100,8 @@ final class Joining {
             }
         } else if (own != null) {
             rejoin(view, own, histories);
+        } else if (!writes) {
+            rejoinAnother(view, histories);
         }
     }
 
@@ -125,15 +127,10 @@ final class Joining {
         if (ArchiveTip.of(contents, history) == null) {
             return;
         }
-        Generation oldest = view.generations().get(0);
         OriginChoice choice = new OriginChoice(context, view, histories, writes);
-        Lineage found = choice.existing(oldest);
-        boolean same = found != null
-                && history.generations().stream()
-                        .anyMatch(
-                                each -> each.describes(oldest) && each.origin().equals(found.origin()));
+        Lineage found = choice.existing(view.generations().get(0));
         requireNoLaterGeneration(view);
-        if (!same || !ledger.listEarlier(history.above(contents.floors()))) {
+        if (!adoptIfItLeadsTo(view, found, history)) {
             throw new MismatchException(
                     ("the history of server_id %d in %s, which ends in %s, does not lead to this store's oldest file, %s%s."
                                     + " Empty data_dir to go on from that history, or give this relay another server_id or archive.url")
@@ -144,7 +141,32 @@ final class Joining {
                                     view.segments().get(0),
                                     choice.difference() == null ? "" : ": " + choice.difference()));
         }
-        ledger.adopt(history);
+    }
+
+    /** A relay that only reads has no history in the bucket. The one that it had its earlier files from still lists them. */
+    private void rejoinAnother(StoreView view, List<ArchivedHistory> histories) throws IOException {
+        Lineage found = new OriginChoice(context, view, histories, writes)
+                .existing(view.generations().get(0));
+        for (ArchivedHistory history : histories) {
+            if (adoptIfItLeadsTo(view, found, history)) {
+                return;
+            }
+        }
+    }
+
+    /** @param found where the store's oldest generation lies */
+    private boolean adoptIfItLeadsTo(StoreView view, @Nullable Lineage found, ArchivedHistory history)
+            throws IOException {
+        Generation oldest = view.generations().get(0);
+        boolean leads = found != null
+                && history.generations().stream()
+                        .anyMatch(
+                                each -> each.describes(oldest) && each.origin().equals(found.origin()))
+                && ledger.listEarlier(history.above(contents.floors()));
+        if (leads) {
+            ledger.adopt(history);
+        }
+        return leads;
     }
 
     private void assign(StoreView view, List<ArchivedHistory> histories) throws IOException {

@@ -67,11 +67,12 @@ final class OriginChoice {
     @Nullable
     Lineage existing(Generation generation) throws IOException {
         // A folder that has no object yet fits any files. So a relay that has had the server's earlier files tries the
-        // next folder first, and not one that a relay further ahead has just named.
+        // next folder first, and not one that a relay further ahead has just named. So does one that has its later
+        // files.
         Comparator<String> oldestFirst = Comparator.comparingInt(OriginChoice::countOf);
         List<String> candidates = origins.keySet().stream()
                 .filter(origin -> isOf(generation, origin) && countOf(origin) >= lowestCount(generation))
-                .sorted(lowestCount(generation) > 0 ? oldestFirst : oldestFirst.reversed())
+                .sorted(lowestCount(generation) > 0 || comesAgain(generation) ? oldestFirst : oldestFirst.reversed())
                 .toList();
         String possible = null;
         for (String origin : candidates) {
@@ -113,6 +114,14 @@ final class OriginChoice {
                         .hasExpired(
                                 origin,
                                 KeyName.of(view.segments(generation).get(0).name()));
+    }
+
+    private boolean comesAgain(Generation generation) {
+        return view.generations().stream()
+                .anyMatch(later -> later.number() > generation.number()
+                        && later.manifest()
+                                .firstUuid()
+                                .equals(generation.manifest().firstUuid()));
     }
 
     /** A server's files go on in the same folder only if the relay has been elsewhere in between, with no break. */
