@@ -75,6 +75,10 @@ final class Crossing {
 
     private boolean cross(Succession succession, boolean followed) throws IOException {
         StoreView view = store.view();
+        if (succession.current() == null && hasPassedThrough(requireNonNull(succession.next()))) {
+            // It is an old revision, which a listing may show for a moment.
+            return false;
+        }
         if (succession.isAhead(view.originEnd())) {
             note("the archive lacks the end of generation %d, after %s"
                     .formatted(view.active().generation().number(), view.end()));
@@ -138,6 +142,11 @@ final class Crossing {
                                 .formatted(number, store.view().active(), history.serverId()));
             }
         }
+    }
+
+    private boolean hasPassedThrough(ArchivedGeneration theirs) {
+        return store.view().generations().stream()
+                .anyMatch(mine -> theirs.describes(mine) && Lineage.of(theirs).equals(context.ledger().lineageOf(mine)));
     }
 
     /** A history is written before its data, so a generation of which the bucket has nothing yet is no obstacle. */
