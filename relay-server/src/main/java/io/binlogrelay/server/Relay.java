@@ -243,7 +243,7 @@ public final class Relay implements AutoCloseable {
                     clock.instant(),
                     readiness.get(),
                     connected,
-                    core.retention().gone(connected),
+                    core.retention().consumers().gone(connected),
                     core.store().view(),
                     core.retention().unfreedBytes(),
                     core.syncer().status(),
@@ -340,7 +340,7 @@ public final class Relay implements AutoCloseable {
     private EventExecutor retentionThread() {
         EventExecutor thread = thread("retention");
         onStop(running -> {
-            running.retention().saveConsumers();
+            running.retention().consumers().saveAtShutdown();
             if (!thread.shutdownGracefully(0, STOP_SECONDS, TimeUnit.SECONDS).await(STOP_SECONDS, TimeUnit.SECONDS)) {
                 operatorLog().warn("Retention is still deleting files; it goes on at the next start");
             }

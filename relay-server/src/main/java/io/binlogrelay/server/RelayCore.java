@@ -175,7 +175,7 @@ public final class RelayCore {
                 access,
                 syncer == null ? () -> null : syncer::sourceEnd,
                 syncer == null ? () -> control.status().state() == SyncerState.STREAMING : syncer::settingsAreCurrent,
-                retention::dumpEnded,
+                retention.consumers()::dumpEnded,
                 counters,
                 operatorLog);
         Binlogs log = new StoreBinlogs(store, offload);
@@ -188,7 +188,7 @@ public final class RelayCore {
                         control::status,
                         clock,
                         new PatientThreads(threads.search())),
-                new AdminStatements(log, sessions, control, retention, reloads, operatorLog),
+                new AdminStatements(log, sessions, control, retention.consumers(), reloads, operatorLog),
                 log,
                 control,
                 clock,

@@ -17,7 +17,7 @@ public record ConsumerPosition(String consumer, String file, long reachBackBytes
      *
      * @param index of its own file, in a list that runs oldest first
      */
-    int oldestFileNeeded(int index, IntToLongFunction sizeAt) {
+    public int oldestFileNeeded(int index, IntToLongFunction sizeAt) {
         int oldest = index;
         for (long reach = reachBackBytes; reach > 0 && oldest > 0; ) {
             reach -= sizeAt.applyAsLong(--oldest);

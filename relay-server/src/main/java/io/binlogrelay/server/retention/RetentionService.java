@@ -36,39 +36,23 @@ import org.jspecify.annotations.Nullable;
  * Applies the retention limits once a second. Files are deleted on the retention thread, so nobody else waits for that.
  * Any thread may call the public methods, and none of them blocks.
  */
-public final class RetentionService implements ConsumerHolds {
+public final class RetentionService {
     private static final Duration PERIOD = Duration.ofSeconds(1);
-    /** Positions are saved this often even if none has changed. That keeps the saved times of absence roughly right. */
-    private static final Duration SAVE_PERIOD = Duration.ofMinutes(1);
-
-    /** A large file is saved less often, so that clients with ever new ids cannot keep the disk busy. */
-    private static final long MAX_SAVED_BYTES_PER_SECOND = 64 * 1024;
-
-    private static final int MAX_NAMED_CONSUMERS = 20;
 
     private final BinlogStore store;
     private final Offload offload;
-    private final Sessions sessions;
     private final OperatorLog operatorLog;
     private final InstantSource clock;
-    private final Path consumersFile;
-    private final Disk disk;
-    private final RecentConsumers recent = new RecentConsumers();
+    private final ConsumerRegister consumers;
     private final EventExecutor thread;
 
     private volatile Retention limits;
 
     // The rest belongs to the retention thread.
     private final StandingWarning cannotPurge;
-    private final StandingWarning cannotSave;
     private final StandingWarning filesSpared;
     private final StandingWarning limitUnmet;
-    private boolean restored;
     private final FreeSpaceWatch freeSpace;
-    private long savedVersion;
-    private Instant savedAt;
-    private Instant saveTriedAt = Instant.EPOCH;
-    private Duration savePause = Duration.ZERO;
 
     public RetentionService(
             BinlogStore store,
@@ -82,19 +66,15 @@ public final class RetentionService implements ConsumerHolds {
             EventExecutor thread) {
         this.store = store;
         this.offload = offload;
-        this.sessions = sessions;
         this.operatorLog = operatorLog;
         this.cannotPurge = new StandingWarning(operatorLog);
         this.freeSpace = new FreeSpaceWatch(disk, dataDir, operatorLog);
-        this.cannotSave = new StandingWarning(operatorLog);
         this.filesSpared = new StandingWarning(operatorLog, ClientEvent.FILES_SPARED);
         this.limitUnmet = new StandingWarning(operatorLog);
         this.clock = clock;
-        this.disk = disk;
         this.thread = thread;
-        this.consumersFile = dataDir.resolve("consumers");
         this.limits = limits;
-        this.savedAt = clock.instant();
+        this.consumers = new ConsumerRegister(store, sessions, operatorLog, clock, disk, dataDir, () -> this.limits.consumerGrace(), thread);
     }
 
     public void start() {
@@ -110,68 +90,13 @@ public final class RetentionService implements ConsumerHolds {
         return store.undeletedBytes() + freeSpace.withheldBytes();
     }
 
-    /** Call with each dump's last status. A dump that begins and ends between two passes is otherwise never seen. */
-    public void dumpEnded(DumpStatus last) {
-        recent.noteEnd(last, clock.instant());
-    }
-
-    /** @param connected the sessions as listed just before */
-    public GoneConsumers gone(List<SessionStatus> connected) {
-        return GoneReport.of(absent(connected), store.view(), limits.consumerGrace());
-    }
-
-    @Override
-    public CompletableFuture<Integer> forget(@Nullable Long serverId, @Nullable String name) {
-        return CompletableFuture.supplyAsync(() -> forgetNow(serverId, name), thread);
-    }
-
-    private int forgetNow(@Nullable Long serverId, @Nullable String name) {
-        restoreOnce();
-        List<LastVisit> chosen = absent(sessions.list()).stream()
-                .filter(visit -> (serverId == null || serverId.equals(visit.serverId()))
-                        && (name == null || visit.isCalled(name)))
-                .toList();
-        boolean one = serverId != null || name != null;
-        if (one && chosen.isEmpty()) {
-            throw new IllegalArgumentException(
-                    "No consumer with that " + (name == null ? "server id" : "name or uuid")
-                            + " is gone. binlog-relay status lists those that are; one that is connected has to be stopped first");
-        }
-        if (one && chosen.size() > 1) {
-            throw new IllegalArgumentException(
-                    "That could mean several consumers. Give one of these, in quotes: " + named(identities(chosen)));
-        }
-        recent.forget(chosen);
-        if (!save(clock.instant())) {
-            throw new IllegalStateException(
-                    "The relay has forgotten it, but cannot save that, so a restart may bring it back. Its log says why");
-        }
-        return chosen.size();
-    }
-
-    private List<LastVisit> absent(List<SessionStatus> connected) {
-        Set<String> present = connected.stream()
-                .map(SessionStatus::dump)
-                .filter(Objects::nonNull)
-                .map(DumpStatus::identity)
-                .filter(Objects::nonNull)
-                .collect(Collectors.toSet());
-        return recent.visits().stream()
-                .filter(visit -> !present.contains(visit.identity()))
-                .toList();
-    }
-
-    /** For a shutdown. Call after the connections are closed, and let the thread finish before the store is closed. */
-    public void saveConsumers() {
-        thread.execute(() -> {
-            restoreOnce();
-            save(clock.instant());
-        });
+    public ConsumerRegister consumers() {
+        return consumers;
     }
 
     void pass() {
         assert thread.inEventLoop();
-        restoreOnce();
+        consumers.restoreOnce();
         Instant now = clock.instant();
         try {
             purge(limits, now);
@@ -182,11 +107,7 @@ public final class RetentionService implements ConsumerHolds {
         } catch (RuntimeException e) {
             cannotPurge.raise("Retention cannot remove files, and keeps trying: " + Reason.of(e));
         }
-        boolean due = recent.version() != savedVersion
-                || Duration.between(savedAt, now).abs().compareTo(SAVE_PERIOD) >= 0;
-        if (due && Duration.between(saveTriedAt, now).abs().compareTo(savePause) >= 0) {
-            save(now);
-        }
+        consumers.saveIfDue(now);
     }
 
     private void purge(Retention current, Instant now) throws IOException {
@@ -201,7 +122,7 @@ public final class RetentionService implements ConsumerHolds {
             return;
         }
         // Consumers are read last, so that one that has just arrived is counted.
-        List<ConsumerPosition> positions = positions(files.get(0).name(), current.consumerGrace(), now);
+        List<ConsumerPosition> positions = consumers.positions(files.get(0).name(), now);
         offload.consumersAre(positions);
         PurgePlan plan = PurgePolicy.plan(
                 current, files, positions, freeBytes, now, wanted -> offload.ready(segments.subList(0, wanted)));
@@ -241,36 +162,6 @@ public final class RetentionService implements ConsumerHolds {
         return !segment.isPurged() && segment.place() == Place.LOCAL;
     }
 
-    private List<ConsumerPosition> positions(String oldestFile, Duration grace, Instant now) {
-        List<ConsumerPosition> positions = new ArrayList<>();
-        for (SessionStatus session : sessions.list()) {
-            DumpStatus dump = session.dump();
-            if (dump == null) {
-                continue;
-            }
-            recent.note(dump, now);
-            String name = dump.identity() != null
-                    ? dump.identity()
-                    : session.user() + " at " + session.address().getHostString();
-            // A dump that is still finding its start, or waiting for it, may turn out to need any file. Bytes in a
-            // caught-up dump's socket are ignored here: they matter only to a consumer that reconnects, and
-            // RecentConsumers allows for them.
-            positions.add(
-                    dump.file().isEmpty()
-                            ? new ConsumerPosition(name + " (starting)", oldestFile, 0)
-                            : ConsumerPosition.of(name, dump, true));
-        }
-        List<String> givenUp = identities(recent.forgetSeenBefore(now.minus(grace)).stream()
-                .filter(visit -> visit.client().follows())
-                .toList());
-        if (!givenUp.isEmpty()) {
-            String line = "consumer_grace has passed, and retention no longer keeps files for " + named(givenUp);
-            operatorLog.warn(ClientEvent.FILES_SPARED, line, line);
-        }
-        positions.addAll(recent.positions());
-        return positions;
-    }
-
     private void report(PurgePlan plan, List<Segment> removed, Segment keep) {
         int fileCount = removed.size();
         if (fileCount == 0) {
@@ -298,55 +189,8 @@ public final class RetentionService implements ConsumerHolds {
             operatorLog.info(done);
             return;
         }
-        operatorLog.warn(done + ". This cuts off " + named(cutOff)
+        operatorLog.warn(done + ". This cuts off " + ConsumerRegister.named(cutOff)
                 + ". Let them catch up from the source or seed them again, and give the relay more room");
     }
 
-    private static List<String> identities(List<LastVisit> visits) {
-        return visits.stream().map(LastVisit::identity).toList();
-    }
-
-    private static String named(List<String> consumers) {
-        int named = Math.min(consumers.size(), MAX_NAMED_CONSUMERS);
-        return String.join("; ", consumers.subList(0, named))
-                + (named < consumers.size() ? " and " + (consumers.size() - named) + " more" : "");
-    }
-
-    private void restoreOnce() {
-        if (restored) {
-            return;
-        }
-        restored = true;
-        try {
-            byte[] saved = disk.readAll(consumersFile);
-            if (saved != null) {
-                recent.restore(saved, clock.instant());
-            }
-        } catch (IOException e) {
-            StoreView view = store.view();
-            if (!view.isEmpty()) {
-                recent.noteUnknown(view.active().servedName(), clock.instant());
-            }
-            operatorLog.warn("Cannot read " + consumersFile + ": " + Reason.of(e)
-                    + ". Until consumer_grace has passed, max_age removes nothing that is stored now");
-        }
-    }
-
-    /** Returns whether it could. */
-    private boolean save(Instant now) {
-        long version = recent.version();
-        try {
-            byte[] encoded = recent.encode(now);
-            saveTriedAt = now;
-            savePause = Duration.ofSeconds(encoded.length / MAX_SAVED_BYTES_PER_SECOND);
-            disk.replace(consumersFile, encoded);
-            savedVersion = version;
-            savedAt = now;
-            cannotSave.clear();
-            return true;
-        } catch (IOException e) {
-            cannotSave.raise("Cannot save where consumers stand in " + consumersFile + ": " + Reason.of(e));
-            return false;
-        }
-    }
 }

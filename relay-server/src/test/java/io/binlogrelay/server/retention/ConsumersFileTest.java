@@ -66,7 +66,7 @@ class ConsumersFileTest {
             written += bytesWrittenInASecondWithANewConsumer();
         }
         addConsumer();
-        retention.saveConsumers();
+        retention.consumers().saveAtShutdown();
 
         assertThat(written).isBetween(sizeBytes, 60 * 64 * 1024 + sizeBytes);
         assertThat(Files.readString(file).contains("(server id " + consumers + ")"))
@@ -84,7 +84,7 @@ class ConsumersFileTest {
 
     private void addConsumer() {
         String identity = "cdc (server id " + ++consumers + ")";
-        retention.dumpEnded(new DumpStatus(
+        retention.consumers().dumpEnded(new DumpStatus(
                 consumers,
                 RecentConsumers.NOBODY,
                 DumpStatus.State.CAUGHT_UP,

@@ -91,9 +91,9 @@ class RetentionServiceTest {
 
     @Test
     void remembersABriefConsumerAcrossARestartAndDoesNotCountTheDowntime() {
-        retention.dumpEnded(dump(1, "cdc", State.CAUGHT_UP, file(2)));
+        retention.consumers().dumpEnded(dump(1, "cdc", State.CAUGHT_UP, file(2)));
         now = now.plus(Duration.ofHours(20));
-        retention.saveConsumers();
+        retention.consumers().saveAtShutdown();
         now = now.plus(Duration.ofDays(3));
         retention = service();
 
@@ -116,8 +116,8 @@ class RetentionServiceTest {
 
     @Test
     void aFencedSessionDoesNotMoveItsSuccessorsPlace() {
-        retention.dumpEnded(dump(8, "replica", State.CAUGHT_UP, file(2)));
-        retention.dumpEnded(dump(7, "replica", State.CAUGHT_UP, file(4)));
+        retention.consumers().dumpEnded(dump(8, "replica", State.CAUGHT_UP, file(2)));
+        retention.consumers().dumpEnded(dump(7, "replica", State.CAUGHT_UP, file(4)));
 
         assertThat(oldestAfterAPass()).isEqualTo(file(2));
     }
@@ -134,7 +134,7 @@ class RetentionServiceTest {
 
     @Test
     void aConsumerThatDiesWithItsBacklogInTheSocketKeepsIt() {
-        retention.dumpEnded(justRotated(State.CAUGHT_UP));
+        retention.consumers().dumpEnded(justRotated(State.CAUGHT_UP));
         now = now.plus(GRACE.dividedBy(2));
 
         assertThat(oldestAfterAPass()).isEqualTo(file(3));
@@ -169,7 +169,7 @@ class RetentionServiceTest {
 
         assertThat(oldestAfterAPass()).isEqualTo(file(1));
         assertThat(warnings()).last().asString().contains("consumers", "max_age removes nothing");
-        retention.saveConsumers();
+        retention.consumers().saveAtShutdown();
         retention = service();
         assertThat(oldestAfterAPass()).isEqualTo(file(1));
         now = now.plus(GRACE).plusSeconds(1);
@@ -179,7 +179,7 @@ class RetentionServiceTest {
     @Test
     void aReloadedDiskFloorCutsOffConsumersByNameAndWarnsOnceThatItIsOutOfReach() {
         connected.dumps.add(dump(1, null, State.CAUGHT_UP, file(1)));
-        retention.dumpEnded(dump(2, "cdc server 7", State.CAUGHT_UP, file(2)));
+        retention.consumers().dumpEnded(dump(2, "cdc server 7", State.CAUGHT_UP, file(2)));
         retention.reload(new Retention(null, null, 1L << 60, GRACE));
 
         assertThat(oldestAfterAPass()).isEqualTo(file(5));
@@ -207,7 +207,7 @@ class RetentionServiceTest {
         connected.dumps.add(justRotated(State.CAUGHT_UP));
         retention.pass();
         assertThat(gone()).isEqualTo(GoneConsumers.NONE);
-        retention.dumpEnded(connected.dumps.remove(0));
+        retention.consumers().dumpEnded(connected.dumps.remove(0));
 
         assertThat(oldestAfterAPass()).isEqualTo(file(3));
         long storedBytes = store.view().sizeBytes();
@@ -233,7 +233,7 @@ class RetentionServiceTest {
     @Test
     void aRestartKeepsWhenAConsumerLeftAndPutsOffItsEndByTheDowntime() {
         Instant left = now;
-        retention.dumpEnded(follower(16, "u1", file(2)));
+        retention.consumers().dumpEnded(follower(16, "u1", file(2)));
         retention.pass();
         now = now.plus(Duration.ofDays(3));
         retention = service();
@@ -246,7 +246,7 @@ class RetentionServiceTest {
 
     @Test
     void aConsumerThatIsCutOffStaysGoneAndHoldsNothing() {
-        retention.dumpEnded(follower(16, null, file(2)));
+        retention.consumers().dumpEnded(follower(16, null, file(2)));
         retention.reload(new Retention(1L, null, null, GRACE));
         retention.pass();
 
@@ -256,8 +256,8 @@ class RetentionServiceTest {
 
     @Test
     void oneOffReadersAreCountedWithWhatTheyHoldAndNotListed() {
-        retention.dumpEnded(dump(1, "dba (server id 7)", State.CAUGHT_UP, file(2)));
-        retention.dumpEnded(dump(2, null, State.CAUGHT_UP, file(1)));
+        retention.consumers().dumpEnded(dump(1, "dba (server id 7)", State.CAUGHT_UP, file(2)));
+        retention.consumers().dumpEnded(dump(2, null, State.CAUGHT_UP, file(1)));
         retention.pass();
 
         assertThat(gone())
@@ -267,9 +267,9 @@ class RetentionServiceTest {
     @Test
     void aFloodOfServerIdsDoesNotPushAReplicaOffTheList() {
         for (int id = 1; id <= GoneConsumers.MAX_LISTED; id++) {
-            retention.dumpEnded(follower(id, null, file(5)));
+            retention.consumers().dumpEnded(follower(id, null, file(5)));
         }
-        retention.dumpEnded(follower(9999, "u1", file(5)));
+        retention.consumers().dumpEnded(follower(9999, "u1", file(5)));
 
         assertThat(gone().count()).isEqualTo(GoneConsumers.MAX_LISTED + 1);
         assertThat(gone().listed()).hasSize(GoneConsumers.MAX_LISTED);
@@ -278,39 +278,39 @@ class RetentionServiceTest {
 
     @Test
     void aForgottenConsumerHoldsNothingEvenAfterACrash() {
-        retention.dumpEnded(follower(16, "u1", file(2)));
-        retention.dumpEnded(follower(17, "u2", file(3)));
+        retention.consumers().dumpEnded(follower(16, "u1", file(2)));
+        retention.consumers().dumpEnded(follower(17, "u2", file(3)));
         retention.pass();
 
-        assertThat(retention.forget(16L, null)).isCompletedWithValue(1);
+        assertThat(retention.consumers().forget(16L, null)).isCompletedWithValue(1);
         retention = service();
         assertThat(oldestAfterAPass()).isEqualTo(file(3));
-        assertThat(retention.forget(null, "db7:3307")).isCompletedWithValue(1);
+        assertThat(retention.consumers().forget(null, "db7:3307")).isCompletedWithValue(1);
         assertThat(oldestAfterAPass()).isEqualTo(file(5));
     }
 
     @Test
     void forgettingNeverGuessesAndSparesTheConnected() {
-        retention.dumpEnded(follower(16, "u1", file(2)));
-        retention.dumpEnded(follower(16, "u2", file(2)));
-        retention.dumpEnded(dump(1, "dba (server id 7)", State.CAUGHT_UP, file(2)));
+        retention.consumers().dumpEnded(follower(16, "u1", file(2)));
+        retention.consumers().dumpEnded(follower(16, "u2", file(2)));
+        retention.consumers().dumpEnded(dump(1, "dba (server id 7)", State.CAUGHT_UP, file(2)));
         connected.dumps.add(follower(17, "u3", file(4)));
         retention.pass();
 
-        assertThatThrownBy(retention.forget(16L, null)::join).hasMessageEndingWith("repl (uuid u1); repl (uuid u2)");
-        assertThatThrownBy(retention.forget(17L, null)::join).hasMessageContaining("has to be stopped first");
-        assertThat(retention.forget(null, "repl (uuid u1)")).isCompletedWithValue(1);
-        assertThat(retention.forget(null, null)).isCompletedWithValue(2);
+        assertThatThrownBy(retention.consumers().forget(16L, null)::join).hasMessageEndingWith("repl (uuid u1); repl (uuid u2)");
+        assertThatThrownBy(retention.consumers().forget(17L, null)::join).hasMessageContaining("has to be stopped first");
+        assertThat(retention.consumers().forget(null, "repl (uuid u1)")).isCompletedWithValue(1);
+        assertThat(retention.consumers().forget(null, null)).isCompletedWithValue(2);
         connected.dumps.clear();
         assertThat(gone().listed()).extracting("uuid").containsExactly("u3");
     }
 
     @Test
     void forgettingFailsIfItCannotBeSaved() throws IOException {
-        retention.dumpEnded(follower(16, "u1", file(2)));
+        retention.consumers().dumpEnded(follower(16, "u1", file(2)));
         Files.createDirectories(dataDir.resolve("consumers.tmp/in-the-way"));
 
-        assertThatThrownBy(retention.forget(16L, null)::join).hasMessageContaining("a restart may bring it back");
+        assertThatThrownBy(retention.consumers().forget(16L, null)::join).hasMessageContaining("a restart may bring it back");
     }
 
     @Test
@@ -327,7 +327,7 @@ class RetentionServiceTest {
                 .extracting("client.user", "serverId", "uuid", "position", "since")
                 .containsExactly(
                         tuple("repl", null, "u1", null, now.minusSeconds(600)), tuple("cdc", 8L, null, null, now));
-        retention.saveConsumers();
+        retention.consumers().saveAtShutdown();
         retention = service();
         retention.pass();
         assertThat(gone()).isEqualTo(first);
@@ -390,7 +390,7 @@ class RetentionServiceTest {
     }
 
     private GoneConsumers gone() {
-        return retention.gone(connected.list());
+        return retention.consumers().gone(connected.list());
     }
 
     private static String file(int number) {

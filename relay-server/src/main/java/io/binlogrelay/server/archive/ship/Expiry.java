@@ -53,13 +53,10 @@ final class Expiry {
         for (ConsumerPosition consumer : consumers) {
             Segment file = view.find(consumer.file());
             if (file != null) {
-                int at = view.segments().indexOf(file);
-                for (long reach = consumer.reachBackBytes(); reach > 0 && at > 0; ) {
-                    reach -= Math.max(1, view.segments().get(--at).size());
-                }
-                Instant closed = requireNonNullElse(
-                        view.closedAt(view.segments().get(at)), context.clock().instant());
-                since = Math.min(requireNonNullElse(since, Long.MAX_VALUE), closed.getEpochSecond() - 1);
+                List<Segment> files = view.segments();
+int oldest = consumer.oldestFileNeeded(files.indexOf(file), at -> view.size(files.get(at)));
+Instant closed = requireNonNullElse(view.closedAt(files.get(oldest)), context.clock().instant());
+since = Math.min(requireNonNullElse(since, Long.MAX_VALUE), closed.getEpochSecond() - 1);
             }
         }
         return since;
