@@ -27,6 +27,17 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is not streaming from its source. SHOW REPLICA STATUS says why."
 
+      # A relay whose disk hangs stops reading its source, and stays in the state streaming. Its lag is then unknown,
+      # which tells this from a long heartbeat_period.
+      - alert: BinlogRelayStalled
+        expr: >
+          (binlog_relay_syncer_silence_seconds > 60 unless binlog_relay_syncer_lag_seconds)
+          and ignoring (state) binlog_relay_syncer_state{state="streaming"} == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} is connected, but has stored nothing for {{ $value | humanizeDuration }}. Check its disk and link."
+
       - alert: BinlogRelayBehindSource
         expr: binlog_relay_syncer_lag_seconds > 60
         for: 5m
@@ -145,7 +156,10 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.user }}@{{ $labels.consumer }} left {{ $labels.instance }} {{ $value | humanizeDuration }} ago. Start it, or run FORGET CONSUMER {{ $labels.server_id }}."
+          summary: >-
+            {{ with $labels.user }}{{ . }}@{{ end }}{{ $labels.consumer }} left {{ $labels.instance }}
+            {{ $value | humanizeDuration }} ago. Start it, or run FORGET CONSUMER
+            {{ or $labels.server_id "with that name in quotes" }}.
 
       # A parked consumer has no lag, so the rule above cannot see it. It reconnects at each park_timeout.
       - alert: BinlogRelayConsumerParked

@@ -47,6 +47,37 @@ tests:
               summary: repl@db7 left bad 10m 0s ago. Start it, or run FORGET CONSUMER 16.
       - {alertname: BinlogRelayConsumerGone, eval_time: 12m}
 
+  - name: a gone consumer of which only a name is known
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_gone_consumer_since_timestamp_seconds{instance="bad", consumer="u1"}', values: '0x11'}
+    alert_rule_test:
+      - alertname: BinlogRelayConsumerGone
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, consumer: u1}
+            exp_annotations:
+              summary: u1 left bad 10m 0s ago. Start it, or run FORGET CONSUMER with that name in quotes.
+
+  - name: stalled while streaming, but not between rare heartbeats or while it reconnects
+    interval: 1m
+    input_series:
+      - {series: 'binlog_relay_syncer_silence_seconds{instance="bad"}', values: '0+60x2'}
+      - {series: 'binlog_relay_syncer_state{instance="bad", state="streaming"}', values: '1x2'}
+      - {series: 'binlog_relay_syncer_silence_seconds{instance="good"}', values: '0+60x2'}
+      - {series: 'binlog_relay_syncer_lag_seconds{instance="good"}', values: '0x2'}
+      - {series: 'binlog_relay_syncer_state{instance="good", state="streaming"}', values: '1x2'}
+      - {series: 'binlog_relay_syncer_silence_seconds{instance="retrying"}', values: '0+60x2'}
+      - {series: 'binlog_relay_syncer_state{instance="retrying", state="streaming"}', values: '0x2'}
+    alert_rule_test:
+      - {alertname: BinlogRelayStalled, eval_time: 1m}
+      - alertname: BinlogRelayStalled
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations:
+              summary: bad is connected, but has stored nothing for 2m 0s. Check its disk and link.
+
   - name: history cut short, but not on a new relay or one that keeps a week
     interval: 1m
     input_series:

@@ -100,6 +100,12 @@ class ArchiveMonitoringIT {
         browser.open(follower);
         assertThat(browser.texts("#source-state, #archive-state")).containsExactly("streaming", "following");
         assertThat(browser.texts("#legend .unshipped, #notices p")).isEmpty();
+        // A real restore of so small an archive is over before the page has loaded.
+        String restoring = """
+        showSource({...latest, archive: {...latest.archive, state: 'restoring'},
+                    syncer: {...latest.syncer, state: 'connecting', silence_seconds: null}});
+        document.getElementById('source-detail').textContent""";
+        assertThat(browser.evaluate(restoring).getAsString()).startsWith("restoring for ");
         assertThat(browser.complaints()).isEmpty();
         browser.open(relay);
     }

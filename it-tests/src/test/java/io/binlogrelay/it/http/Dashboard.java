@@ -52,13 +52,19 @@ final class Dashboard {
 
     /** The answer to the first query of that panel. */
     List<JsonObject> series(String title) {
-        return ask(objects(json, "panels")
+        return ask(expression(json.toString(), title, "A"));
+    }
+
+    /** The text of one query, with its variables unfilled. */
+    static String expression(String json, String title, String refId) {
+        return objects(JsonParser.parseString(json).getAsJsonObject(), "panels")
                 .filter(panel -> panel.get("title").getAsString().equals(title))
                 .flatMap(panel -> objects(panel, "targets"))
+                .filter(target -> target.get("refId").getAsString().equals(refId))
                 .findFirst()
                 .orElseThrow()
                 .get("expr")
-                .getAsString());
+                .getAsString();
     }
 
     private boolean isBlank(JsonObject target) {

@@ -18,7 +18,7 @@ import picocli.CommandLine.Spec;
         name = "status",
         description = {
             "Show a running relay's source, store and slowest consumers, from its HTTP address.",
-            "Exits with 1 if the relay is not streaming, may be holding up commits, follows a source that is behind"
+            "Exits with 1 if the relay is not streaming or its stream is silent, may be holding up commits, follows a source that is behind"
                     + " another candidate, or has a damaged file or one that it cannot delete; also if its archive"
                     + " has halted or has a gap."
         })

@@ -41,7 +41,7 @@ record StatusGone(int count, int oneOffCount, long heldBytes, List<Row> consumer
         consumers.stream()
                 .limit(maxRows)
                 .forEach(row -> rows.add(List.of(
-                        row.user() + "@" + row.displayName(),
+                        (row.user().isEmpty() ? "" : row.user() + "@") + row.displayName(),
                         Objects.toString(row.serverId(), "unknown"),
                         inSeconds(row.since()) + " (" + ago.apply(row.since()) + " ago)",
                         row.file() + (row.position() == null ? "" : ":" + row.position()),
@@ -52,12 +52,12 @@ record StatusGone(int count, int oneOffCount, long heldBytes, List<Row> consumer
         if (count > maxRows) {
             out.println("And " + (count - maxRows) + " more; --json lists " + consumers.size() + ".");
         }
-        out.println("To let one go, an admin runs FORGET CONSUMER with its server id.");
+        out.println("To let one go, an admin runs FORGET CONSUMER with its server id, or with its name in quotes.");
     }
 
     private static String describe(@Nullable Held held) {
         return held == null
-                ? "nothing; its file is purged"
+                ? "nothing; its file is purged or in a gap"
                 : "%s in %s from %s"
                         .formatted(
                                 Units.formatSize(held.sizeBytes()),

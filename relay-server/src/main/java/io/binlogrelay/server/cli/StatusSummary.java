@@ -79,6 +79,7 @@ record StatusSummary(
 
     boolean isHealthy() {
         return syncer.state().equals(SyncerState.STREAMING.label())
+                && !syncer.silent()
                 && !syncer.mayHoldCommits()
                 && !syncer.sourceIsBehind()
                 && store.undeletedBytes() == 0
@@ -195,6 +196,10 @@ record StatusSummary(
                 || syncer.state().equals(SyncerState.STOPPED.label())
                 || syncer.state().equals(SyncerState.HALTED.label())) {
             return syncer.state() + " for " + since(syncer.since());
+        }
+        // While the bucket fills an empty store, no source is asked for anything.
+        if (silence == null && archive != null && archive.url().equals(syncer.source())) {
+            return archive.state() + " for " + since(archive.since());
         }
         return syncer.state() + ", nothing received for "
                 + (silence == null

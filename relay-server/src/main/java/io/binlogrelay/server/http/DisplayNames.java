@@ -1,5 +1,6 @@
 package io.binlogrelay.server.http;
 
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.GoneConsumers;
 import java.util.List;
@@ -20,19 +21,21 @@ final class DisplayNames {
 
     String of(ConsumerStatus consumer) {
         DumpStatus dump = consumer.dump();
-        return of(
-                dump.client(),
-                dump.serverId() != 0
-                        ? "server id " + dump.serverId()
-                        : "connection " + consumer.session().connectionId());
+        ConsumerName name = dump.client().name();
+        if (!isShared(name)) {
+            return name.toString();
+        }
+        return dump.serverId() != 0
+                ? name.withId(dump.serverId(), null)
+                : name + " (connection " + consumer.session().connectionId() + ")";
     }
 
     String of(GoneConsumers.Gone gone) {
-        return of(gone.client(), gone.serverId() != null ? "server id " + gone.serverId() : "uuid " + gone.uuid());
+        ConsumerName name = gone.client().name();
+        return isShared(name) ? name.withId(gone.serverId(), gone.uuid()) : name.toString();
     }
 
-    private String of(DumpStatus.Client client, String difference) {
-        String name = client.name().toString();
-        return uses.getOrDefault(name, 0L) > 1 ? name + " (" + difference + ")" : name;
+    private boolean isShared(ConsumerName name) {
+        return uses.getOrDefault(name.toString(), 0L) > 1;
     }
 }

@@ -243,7 +243,7 @@ final class Metrics {
                 GoneConsumers.Gone::lagBytes);
         gauges(
                 "gone_consumer_held_bytes",
-                "Size of the files spared for it; 0 once its file is purged",
+                "Size of the files spared for it; 0 if its file is purged or in a gap",
                 series,
                 each -> each.hold() == null ? 0 : each.hold().sizeBytes());
     }

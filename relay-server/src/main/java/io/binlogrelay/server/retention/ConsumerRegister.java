@@ -1,7 +1,5 @@
 package io.binlogrelay.server.retention;
 
-import io.binlogrelay.server.config.RelayConfig.Retention;
-import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.status.ClientEvent;
 import io.binlogrelay.server.status.ConsumerHolds;
@@ -12,10 +10,7 @@ import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.StandingWarning;
 import io.binlogrelay.storage.BinlogStore;
-import io.binlogrelay.storage.DiskSpace;
 import io.binlogrelay.storage.disk.Disk;
-import io.binlogrelay.storage.segment.Place;
-import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
@@ -24,13 +19,17 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
+import java.util.function.BinaryOperator;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,7 +63,15 @@ public final class ConsumerRegister implements ConsumerHolds {
     private Instant saveTriedAt = Instant.EPOCH;
     private Duration savePause = Duration.ZERO;
 
-    ConsumerRegister(BinlogStore store, Sessions sessions, OperatorLog operatorLog, InstantSource clock, Disk disk, Path dataDir, Supplier<Duration> grace, EventExecutor thread) {
+    ConsumerRegister(
+            BinlogStore store,
+            Sessions sessions,
+            OperatorLog operatorLog,
+            InstantSource clock,
+            Disk disk,
+            Path dataDir,
+            Supplier<Duration> grace,
+            EventExecutor thread) {
         this.store = store;
         this.sessions = sessions;
         this.operatorLog = operatorLog;
@@ -84,7 +91,8 @@ public final class ConsumerRegister implements ConsumerHolds {
 
     /** @param connected the sessions as listed just before */
     public GoneConsumers gone(List<SessionStatus> connected) {
-        return GoneReport.of(absent(connected), store.view(), grace.get());
+        List<LastVisit> absent = absent(connected);
+        return GoneReport.of(absent, missed(absent, connected), store.view(), grace.get());
     }
 
     @Override
@@ -104,7 +112,7 @@ public final class ConsumerRegister implements ConsumerHolds {
                     "No consumer with that " + (name == null ? "server id" : "name or uuid")
                             + " is gone. binlog-relay status lists those that are; one that is connected has to be stopped first");
         }
-        if (one && chosen.size() > 1) {
+        if (one && chosen.stream().map(LastVisit::whoever).distinct().count() > 1) {
             throw new IllegalArgumentException(
                     "That could mean several consumers. Give one of these, in quotes: " + named(identities(chosen)));
         }
@@ -117,15 +125,34 @@ public final class ConsumerRegister implements ConsumerHolds {
     }
 
     private List<LastVisit> absent(List<SessionStatus> connected) {
-        Set<String> present = connected.stream()
-                .map(SessionStatus::dump)
-                .filter(Objects::nonNull)
+        Set<String> present = dumps(connected)
                 .map(DumpStatus::identity)
                 .filter(Objects::nonNull)
                 .collect(Collectors.toSet());
         return recent.visits().stream()
                 .filter(visit -> !present.contains(visit.identity()))
                 .toList();
+    }
+
+    /**
+     * The followers that are expected back. A replica that has changed its account has a visit under each. All of them hold files,
+     * so that one account cannot free another's, but the replica is missed once at most.
+     */
+    private static List<LastVisit> missed(List<LastVisit> absent, List<SessionStatus> connected) {
+        Map<String, LastVisit> latest = new LinkedHashMap<>();
+        absent.stream()
+                .filter(visit -> visit.client().follows())
+                .forEach(visit -> latest.merge(
+                        visit.whoever(), visit, BinaryOperator.maxBy(Comparator.comparing(LastVisit::left))));
+        Set<String> present =
+                dumps(connected).map(DumpStatus::uuid).filter(Objects::nonNull).collect(Collectors.toSet());
+        return latest.values().stream()
+                .filter(visit -> !present.contains(visit.uuid()))
+                .toList();
+    }
+
+    private static Stream<DumpStatus> dumps(List<SessionStatus> connected) {
+        return connected.stream().map(SessionStatus::dump).filter(Objects::nonNull);
     }
 
     /** Call after the connections are closed, and let the thread finish before the store is closed. */

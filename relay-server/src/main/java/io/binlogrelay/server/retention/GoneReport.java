@@ -1,6 +1,7 @@
 package io.binlogrelay.server.retention;
 
 import io.binlogrelay.server.status.GoneConsumers;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.time.Duration;
@@ -26,10 +27,9 @@ final class GoneReport {
         this.view = view;
     }
 
-    static GoneConsumers of(List<LastVisit> absent, StoreView view, Duration grace) {
+    /** @param followers those of the absent that are to be listed */
+    static GoneConsumers of(List<LastVisit> absent, List<LastVisit> followers, StoreView view, Duration grace) {
         GoneReport report = new GoneReport(view);
-        List<LastVisit> followers =
-                absent.stream().filter(visit -> visit.client().follows()).toList();
         return new GoneConsumers(
                 followers.stream()
                         .sorted(REPLICAS_FIRST)
@@ -37,7 +37,7 @@ final class GoneReport {
                         .map(visit -> report.describe(visit, grace))
                         .toList(),
                 followers.size(),
-                absent.size() - followers.size(),
+                (int) absent.stream().filter(visit -> !visit.client().follows()).count(),
                 absent.stream()
                         .map(report::hold)
                         .filter(Objects::nonNull)
@@ -63,12 +63,15 @@ final class GoneReport {
 
     private GoneConsumers.@Nullable Hold hold(LastVisit visit) {
         Segment file = view.find(visit.position().file());
-        if (file == null) {
+        if (file == null || file.place() == Place.MISSING) {
             return null;
         }
         List<Segment> files = view.segments();
         int oldest = visit.position()
                 .oldestFileNeeded(indexes.computeIfAbsent(file, files::indexOf), at -> view.size(files.get(at)));
+        while (files.get(oldest).place() == Place.MISSING && !files.get(oldest).equals(file)) {
+            oldest++;
+        }
         return new GoneConsumers.Hold(
                 files.get(oldest).servedName(), files.size() - oldest, bytesFrom(files.get(oldest)));
     }

@@ -1,5 +1,7 @@
 package io.binlogrelay.server.retention;
 
+import io.binlogrelay.server.config.Endpoint;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.DumpStatus;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
@@ -27,9 +29,18 @@ record LastVisit(
         return new LastVisit(position, offset, client, serverId, uuid, now, now);
     }
 
+    /** The same for a replica's visits under different accounts. */
+    String whoever() {
+        return uuid == null ? identity() : "uuid " + uuid;
+    }
+
+    /** By any name that the page, the JSON, a metric or the log gives it. */
     boolean isCalled(String name) {
+        ConsumerName own = client.name();
         return name.equals(identity())
                 || name.equalsIgnoreCase(uuid)
-                || name.equals(client.name().toString());
+                || name.equals(own.host())
+                || name.equals(new Endpoint(own.host(), own.port()).toString())
+                || name.equals(own.withId(serverId, uuid));
     }
 }

@@ -27,8 +27,9 @@ final class RecentConsumers {
      */
     static final Duration DELIVERY_TIME = Duration.ofHours(1);
 
-    /** For an entry that stands for no one client. */
-    static final DumpStatus.Client NOBODY = new DumpStatus.Client(ConsumerName.UNKNOWN, "", "", false);
+    /** Stands for those of a file that could not be read. Replicas may be among them, so it is listed as gone. */
+    static final DumpStatus.Client ANY_EARLIER =
+            new DumpStatus.Client(new ConsumerName("any consumer of an earlier run", 0), "", "", true);
 
     private static final Gson JSON = new GsonBuilder()
             .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
@@ -90,8 +91,8 @@ final class RecentConsumers {
 
     /** For when the saved positions are unreadable: adds a made-up consumer that needs that file and all before it. */
     synchronized void noteUnknown(String newestFile, Instant now) {
-        ConsumerPosition all = new ConsumerPosition("any consumer of an earlier run", newestFile, Long.MAX_VALUE);
-        put(new LastSeen(new LastVisit(all, null, NOBODY, null, null, now, now), 0, now));
+        ConsumerPosition all = new ConsumerPosition(ANY_EARLIER.name().host(), newestFile, Long.MAX_VALUE);
+        put(new LastSeen(new LastVisit(all, null, ANY_EARLIER, null, null, now, now), 0, now));
     }
 
     /** Returns those that it forgot. */

@@ -4,11 +4,7 @@ import io.binlogrelay.server.config.RelayConfig.Retention;
 import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.status.ClientEvent;
-import io.binlogrelay.server.status.ConsumerHolds;
-import io.binlogrelay.server.status.DumpStatus;
-import io.binlogrelay.server.status.GoneConsumers;
 import io.binlogrelay.server.status.OperatorLog;
-import io.binlogrelay.server.status.SessionStatus;
 import io.binlogrelay.server.status.Sessions;
 import io.binlogrelay.server.status.StandingWarning;
 import io.binlogrelay.storage.BinlogStore;
@@ -23,14 +19,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Applies the retention limits once a second. Files are deleted on the retention thread, so nobody else waits for that.
@@ -74,7 +64,8 @@ public final class RetentionService {
         this.clock = clock;
         this.thread = thread;
         this.limits = limits;
-        this.consumers = new ConsumerRegister(store, sessions, operatorLog, clock, disk, dataDir, () -> this.limits.consumerGrace(), thread);
+        this.consumers = new ConsumerRegister(
+                store, sessions, operatorLog, clock, disk, dataDir, () -> this.limits.consumerGrace(), thread);
     }
 
     public void start() {
@@ -192,5 +183,4 @@ public final class RetentionService {
         operatorLog.warn(done + ". This cuts off " + ConsumerRegister.named(cutOff)
                 + ". Let them catch up from the source or seed them again, and give the relay more room");
     }
-
 }

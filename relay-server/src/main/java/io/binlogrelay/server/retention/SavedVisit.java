@@ -78,15 +78,18 @@ record SavedVisit(
     private LastVisit fromIdentity(ConsumerPosition position, Instant seen) {
         Matcher parts = IDENTITY.matcher(position.consumer());
         if (!parts.matches()) {
-            return new LastVisit(position, null, RecentConsumers.NOBODY, null, null, seen, seen);
+            return new LastVisit(position, null, RecentConsumers.ANY_EARLIER, null, null, seen, seen);
         }
-        boolean followed = parts.group(2) != null || awaySeconds < SHUTDOWN_SECONDS;
+        String savedUuid = parts.group(2);
+        boolean followed = savedUuid != null || awaySeconds < SHUTDOWN_SECONDS;
+        // The short form has no host, and no server id beside a uuid. So only the uuid tells one replica from another.
+        ConsumerName name = savedUuid == null ? ConsumerName.UNKNOWN : new ConsumerName(savedUuid, 0);
         return new LastVisit(
                 position,
                 null,
-                new DumpStatus.Client(ConsumerName.UNKNOWN, parts.group(1), "", followed),
+                new DumpStatus.Client(name, parts.group(1), "", followed),
                 parts.group(3) == null ? null : Long.valueOf(parts.group(3)),
-                parts.group(2),
+                savedUuid,
                 seen,
                 seen);
     }

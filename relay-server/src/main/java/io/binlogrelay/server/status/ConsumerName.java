@@ -23,6 +23,14 @@ public record ConsumerName(String host, int port) {
                         registration.port());
     }
 
+    /** For a consumer that shares its name with another. */
+    public String withId(@Nullable Long serverId, @Nullable String uuid) {
+        if (serverId != null) {
+            return this + " (server id " + serverId + ")";
+        }
+        return uuid == null ? toString() : this + " (uuid " + uuid + ")";
+    }
+
     /** With the port, unless that is the usual one. */
     @Override
     public String toString() {

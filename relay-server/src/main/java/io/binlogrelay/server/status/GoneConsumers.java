@@ -19,7 +19,7 @@ public record GoneConsumers(List<Gone> listed, int count, int oneOffCount, long 
     /**
      * @param serverId null if the release that saw it last did not save that; {@code position} likewise
      * @param lagBytes stored after its position; null if that is unknown or purged
-     * @param hold null once its file has been purged
+     * @param hold null once its file has been purged, and while that is in a gap
      * @param until when consumer_grace ends for it, if the relay keeps running
      */
     public record Gone(

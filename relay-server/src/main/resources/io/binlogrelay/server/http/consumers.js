@@ -62,8 +62,8 @@ function describe(consumer, now) {
       [position === null ? file : `${file}:${position}`, `${age(since, now)} ago`],
       [`Gone since ${dateAndClock(since)}`,
         held ? `Holds ${amount(held.file_count, held.size_bytes)} from ${held.first_file} until ${dateAndClock(consumer.until)}`
-          : `Its file is purged, so nothing is held. Listed until ${dateAndClock(consumer.until)}`,
-        serverId ? `To let it go: FORGET CONSUMER ${server_id}` : 'To let it go: FORGET CONSUMER and its uuid in quotes'],
+          : `Its file is purged or in a gap, so nothing is held. Listed until ${dateAndClock(consumer.until)}`,
+        serverId ? `To let it go: FORGET CONSUMER ${server_id}` : 'To let it go: FORGET CONSUMER and its name in quotes'],
     ];
   }
   return [

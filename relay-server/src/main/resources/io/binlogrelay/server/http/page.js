@@ -92,18 +92,21 @@ function showNotices(status) {
 }
 
 function showSource(status) {
-  const {syncer, origin, history, time} = status;
+  const {syncer, archive, origin, history, time} = status;
   const [state, tone] = syncer.silent ? ['silent', 'warn']
     : syncer.source_is_behind && syncer.state === 'streaming' ? ['left behind', 'bad']
     : [syncer.state.replace('_', ' '), SYNCER_TONES[syncer.state] ?? 'busy'];
   const steady = !syncer.silent && ['streaming', 'stopped', 'halted'].includes(syncer.state);
+  const restores = followsArchive(status) && syncer.silence_seconds === null;
   put($('source-state'), state, `pill ${tone}`);
   put($('source-name'), syncer.source);
   put($('source-origin'), origin
     ? list(`MySQL ${origin.version}`, `server id ${origin.server_id}`, origin.generation > 1 && `generation ${origin.generation}`)
     : 'Nothing received yet');
   put($('source-detail'), list(
-    steady ? `${syncer.state} for ${age(syncer.since, time)}` : `nothing received for ${silence(status)}`,
+    steady ? `${syncer.state} for ${age(syncer.since, time)}`
+      : restores ? `${archive.state} for ${age(archive.since, time)}`
+      : `nothing received for ${silence(status)}`,
     syncer.semi_sync && 'semi-sync',
     syncer.relay_chain.length && `through ${plural(syncer.relay_chain.length, 'relay')}`));
   $('link-in').className = `link ${tone}`;

@@ -57,6 +57,36 @@ class StatusSummaryTest {
     }
 
     @Test
+    void aSilentStreamIsAFault() throws IOException {
+        assertThat(parsed("\"state\": \"streaming\"", "").isHealthy()).isTrue();
+        assertThat(parsed("\"state\": \"streaming\", \"silent\": true", "").isHealthy())
+                .isFalse();
+    }
+
+    @Test
+    void aRestoreIsNoOutage() throws IOException {
+        String archive = """
+        "archive": {"url": "db1:3306", "state": "restoring", "reason": "", "since": "2026-03-01T11:35:00Z",
+                    "gaps": {"ranges": []}, "damaged": {"ranges": []}},
+        """;
+
+        assertThat(printed("\"state\": \"connecting\"", archive))
+                .containsPattern("Source .*, restoring for 25m")
+                .doesNotContain("nothing received");
+    }
+
+    @Test
+    void aGoneConsumerWithoutAServerIdIsForgottenByItsName() throws IOException {
+        String gone = """
+        "gone": {"count": 1, "consumers": [{"display_name": "any consumer of an earlier run", "user": "",
+          "since": "2026-03-01T11:59:00Z", "file": "b.0", "until": "2026-03-02T11:59:00Z"}]},
+        """;
+
+        assertThat(printed("\"state\": \"streaming\"", gone))
+                .contains("\nany consumer of an earlier run  unknown", "with its name in quotes");
+    }
+
+    @Test
     void listsWhoIsGoneAndWhatIsHeld() throws IOException {
         String gone = """
                 "gone": {"count": 2, "one_off_count": 1, "held_bytes": 4096, "consumers": [
@@ -68,22 +98,26 @@ class StatusSummaryTest {
         assertThat(printed("\"state\": \"streaming\"", gone)).contains("""
                 Consumers  0, and 2 gone; 1 one-off reader lately; 4.0 KiB held for those that left
 
-                GONE          SERVER ID  SINCE                               STOOD AT  HELD                         UNTIL
-                repl@db7      16         2026-03-01T11:00:00Z (59m 59s ago)  b.2:157   2.0 KiB in 2 files from b.1  2026-03-02T11:00:00Z
-                cdc@a\\u000Ab  unknown    2026-03-01T11:59:00Z (1m ago)       b.0       nothing; its file is purged  2026-03-02T11:59:00Z
+                GONE          SERVER ID  SINCE                               STOOD AT  HELD                                     UNTIL
+                repl@db7      16         2026-03-01T11:00:00Z (59m 59s ago)  b.2:157   2.0 KiB in 2 files from b.1              2026-03-02T11:00:00Z
+                cdc@a\\u000Ab  unknown    2026-03-01T11:59:00Z (1m ago)       b.0       nothing; its file is purged or in a gap  2026-03-02T11:59:00Z
                 """);
     }
 
-    /** @param more further keys of the document, each with a comma after it */
     private static String printed(String syncer, String more) throws IOException {
         StringWriter text = new StringWriter();
-        StatusCommand.parse("""
+        parsed(syncer, more).print(new PrintWriter(text));
+        return text.toString();
+    }
+
+    /** @param more further keys of the document, each with a comma after it */
+    private static StatusSummary parsed(String syncer, String more) throws IOException {
+        return StatusCommand.parse("""
                 {"time": "2026-03-01T12:00:00Z", "ready": true, "consumers": [], "events": [], %s
                  "relay": {"name": "shard7", "address": "127.0.0.1:3307", "started": "2026-03-01T09:30:00Z"},
                  "syncer": {%s, "reason": "", "since": "2026-03-01T11:59:53Z", "source": "db1:3306"},
                  "store": {"gtid_executed": "", "files": []}}
-                """.formatted(more, syncer), ADDRESS).print(new PrintWriter(text));
-        return text.toString();
+                """.formatted(more, syncer), ADDRESS);
     }
 
     @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.config.RelayConfig.Retention;
 import io.binlogrelay.server.downstream.connection.ConnectionRegistry;
+import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.storage.BinlogStore;
@@ -84,21 +85,23 @@ class ConsumersFileTest {
 
     private void addConsumer() {
         String identity = "cdc (server id " + ++consumers + ")";
-        retention.consumers().dumpEnded(new DumpStatus(
-                consumers,
-                RecentConsumers.NOBODY,
-                DumpStatus.State.CAUGHT_UP,
-                false,
-                7,
-                null,
-                identity,
-                "binlog.000001",
-                4,
-                0,
-                0,
-                null,
-                null,
-                Duration.ZERO,
-                ""));
+        retention
+                .consumers()
+                .dumpEnded(new DumpStatus(
+                        consumers,
+                        new DumpStatus.Client(ConsumerName.UNKNOWN, "", "", false),
+                        DumpStatus.State.CAUGHT_UP,
+                        false,
+                        7,
+                        null,
+                        identity,
+                        "binlog.000001",
+                        4,
+                        0,
+                        0,
+                        null,
+                        null,
+                        Duration.ZERO,
+                        ""));
     }
 }

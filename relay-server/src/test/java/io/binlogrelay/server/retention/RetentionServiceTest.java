@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import io.binlogrelay.protocol.binlog.EventType;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.config.RelayConfig.Retention;
+import io.binlogrelay.server.http.ArchivedStore;
 import io.binlogrelay.server.status.ConsumerName;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.DumpStatus.State;
@@ -39,6 +40,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A real store of five files that are all too old, a clock moved by hand, and passes run by hand. */
 class RetentionServiceTest {
@@ -255,6 +258,85 @@ class RetentionServiceTest {
     }
 
     @Test
+    void anArchivedFileIsHeldAndOneInAGapIsNot() throws IOException {
+        new ArchivedStore(store, 3, number -> number == 2);
+        retention.consumers().dumpEnded(follower(16, null, "old.000002"));
+        assertThat(gone().listed()).extracting("hold").containsOnlyNulls();
+        assertThat(gone().heldBytes()).isZero();
+
+        // It may ask for the end of the file before, which is the gap.
+        retention
+                .consumers()
+                .dumpEnded(new DumpStatus(
+                        1,
+                        FOLLOWER,
+                        State.BLOCKED,
+                        false,
+                        7,
+                        null,
+                        "cdc",
+                        "old.000003",
+                        4,
+                        104,
+                        0,
+                        null,
+                        null,
+                        Duration.ZERO,
+                        ""));
+        long heldBytes = store.view().sizeBytes()
+                - store.view().bytesBefore(store.view().segments().get(2));
+        assertThat(gone().listed())
+                .extracting("hold")
+                .containsExactly(null, new GoneConsumers.Hold("old.000003", 6, heldBytes));
+    }
+
+    @Test
+    void aReplicaThatChangesItsAccountIsNotGoneAndKeepsItsOldHold() {
+        retention.consumers().dumpEnded(follower(16, "u1", file(2)));
+        now = now.plusSeconds(1);
+        connected.dumps.add(
+                follower(new DumpStatus.Client(FOLLOWER.name(), "repl2", "mysqld", true), 16, "u1", file(4)));
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(2));
+        assertThat(gone())
+                .isEqualTo(new GoneConsumers(List.of(), 0, 0, store.view().sizeBytes()));
+
+        connected.dumps.clear();
+        assertThat(gone().listed()).extracting("client.user").containsExactly("repl2");
+        assertThat(retention.consumers().forget(16L, null)).isCompletedWithValue(2);
+        assertThat(oldestAfterAPass()).isEqualTo(file(5));
+    }
+
+    @Test
+    void aHostAloneFitsAllItsPortsAndEachShownNameFitsOne() {
+        ConsumerRegister consumers = retention.consumers();
+        consumers.dumpEnded(
+                follower(new DumpStatus.Client(new ConsumerName("db7", 3306), "repl", "", true), 15, "u0", file(2)));
+        consumers.dumpEnded(follower(16, "u1", file(2)));
+        consumers.dumpEnded(follower(17, "u2", file(2)));
+
+        assertThatThrownBy(consumers.forget(null, "db7")::join).hasMessageContaining("several");
+        assertThat(consumers.forget(null, "db7:3306")).isCompletedWithValue(1);
+        assertThat(consumers.forget(null, "db7:3307 (server id 17)")).isCompletedWithValue(1);
+        assertThat(gone().listed()).extracting("uuid").containsExactly("u1");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"damaged", """
+[{"identity":"any consumer of an earlier run","file":"binlog.000005","reach_back_bytes":9223372036854775807}]"""})
+    void theHoldForAnUnreadableFileIsListedUnderItsOwnName(String saved) throws IOException {
+        Files.writeString(dataDir.resolve("consumers"), saved);
+        retention.pass();
+
+        assertThat(gone().oneOffCount()).isZero();
+        assertThat(gone().listed())
+                .extracting("client.name.host", "hold.fileCount")
+                .containsExactly(tuple("any consumer of an earlier run", 5));
+        assertThat(retention.consumers().forget(null, "any consumer of an earlier run"))
+                .isCompletedWithValue(1);
+    }
+
+    @Test
     void oneOffReadersAreCountedWithWhatTheyHoldAndNotListed() {
         retention.consumers().dumpEnded(dump(1, "dba (server id 7)", State.CAUGHT_UP, file(2)));
         retention.consumers().dumpEnded(dump(2, null, State.CAUGHT_UP, file(1)));
@@ -297,8 +379,10 @@ class RetentionServiceTest {
         connected.dumps.add(follower(17, "u3", file(4)));
         retention.pass();
 
-        assertThatThrownBy(retention.consumers().forget(16L, null)::join).hasMessageEndingWith("repl (uuid u1); repl (uuid u2)");
-        assertThatThrownBy(retention.consumers().forget(17L, null)::join).hasMessageContaining("has to be stopped first");
+        assertThatThrownBy(retention.consumers().forget(16L, null)::join)
+                .hasMessageEndingWith("repl (uuid u1); repl (uuid u2)");
+        assertThatThrownBy(retention.consumers().forget(17L, null)::join)
+                .hasMessageContaining("has to be stopped first");
         assertThat(retention.consumers().forget(null, "repl (uuid u1)")).isCompletedWithValue(1);
         assertThat(retention.consumers().forget(null, null)).isCompletedWithValue(2);
         connected.dumps.clear();
@@ -310,7 +394,8 @@ class RetentionServiceTest {
         retention.consumers().dumpEnded(follower(16, "u1", file(2)));
         Files.createDirectories(dataDir.resolve("consumers.tmp/in-the-way"));
 
-        assertThatThrownBy(retention.consumers().forget(16L, null)::join).hasMessageContaining("a restart may bring it back");
+        assertThatThrownBy(retention.consumers().forget(16L, null)::join)
+                .hasMessageContaining("a restart may bring it back");
     }
 
     @Test
@@ -322,6 +407,7 @@ class RetentionServiceTest {
 
         assertThat(oldestAfterAPass()).isEqualTo(file(2));
         GoneConsumers first = gone();
+        assertThat(first.listed()).extracting("client.name.host").containsExactly("u1", "unknown");
         assertThat(first.oneOffCount()).isOne();
         assertThat(first.listed())
                 .extracting("client.user", "serverId", "uuid", "position", "since")
@@ -370,10 +456,14 @@ class RetentionServiceTest {
     }
 
     private static DumpStatus follower(long serverId, @Nullable String uuid, String file) {
-        String identity = "repl (" + (uuid == null ? "server id " + serverId : "uuid " + uuid) + ")";
+        return follower(FOLLOWER, serverId, uuid, file);
+    }
+
+    private static DumpStatus follower(DumpStatus.Client client, long serverId, @Nullable String uuid, String file) {
+        String identity = client.user() + " (" + (uuid == null ? "server id " + serverId : "uuid " + uuid) + ")";
         return new DumpStatus(
                 1,
-                FOLLOWER,
+                client,
                 State.CAUGHT_UP,
                 true,
                 serverId,

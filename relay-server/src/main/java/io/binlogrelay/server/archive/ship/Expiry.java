@@ -54,9 +54,10 @@ final class Expiry {
             Segment file = view.find(consumer.file());
             if (file != null) {
                 List<Segment> files = view.segments();
-int oldest = consumer.oldestFileNeeded(files.indexOf(file), at -> view.size(files.get(at)));
-Instant closed = requireNonNullElse(view.closedAt(files.get(oldest)), context.clock().instant());
-since = Math.min(requireNonNullElse(since, Long.MAX_VALUE), closed.getEpochSecond() - 1);
+                int oldest = consumer.oldestFileNeeded(files.indexOf(file), at -> view.size(files.get(at)));
+                Instant closed = requireNonNullElse(
+                        view.closedAt(files.get(oldest)), context.clock().instant());
+                since = Math.min(requireNonNullElse(since, Long.MAX_VALUE), closed.getEpochSecond() - 1);
             }
         }
         return since;

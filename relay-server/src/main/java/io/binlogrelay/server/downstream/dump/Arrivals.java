@@ -19,8 +19,11 @@ import org.jspecify.annotations.Nullable;
 final class Arrivals {
     static final Duration MARK_PERIOD = Duration.ofMillis(100);
 
-    /** At this many, every second mark is dropped. So the older a byte is, the coarser is its time. */
+    /** At this many, the marks are thinned. Those of ten years then number fewer than 750. */
     static final int MAX_MARKS = 1024;
+
+    /** Thinning makes a wait longer by at most one part in this many. */
+    static final int PRECISION = 16;
 
     /** @param bytesBefore how many bytes had arrived in this process before that time */
     private record Mark(Instant time, long bytesBefore) {}
@@ -94,11 +97,27 @@ final class Arrivals {
                         < 0) {
             return marks;
         }
-        List<Mark> next = new ArrayList<>(marks.size() + 1);
-        for (int i = 0; i < marks.size(); i += marks.size() < MAX_MARKS ? 1 : 2) {
-            next.add(marks.get(i));
-        }
+        List<Mark> next = new ArrayList<>(marks.size() < MAX_MARKS ? marks : thinned(marks, now));
         next.add(new Mark(now, before.totalBytes()));
         return next;
+    }
+
+    /** Drops each mark whose neighbours are close together for their age. */
+    private static List<Mark> thinned(List<Mark> marks, Instant now) {
+        List<Mark> kept = new ArrayList<>(List.of(marks.get(0)));
+        for (int i = 1; i < marks.size() - 1; i++) {
+            Instant following = marks.get(i + 1).time();
+            long gapMs =
+                    following.toEpochMilli() - kept.get(kept.size() - 1).time().toEpochMilli();
+            if (gapMs * PRECISION > now.toEpochMilli() - following.toEpochMilli()) {
+                kept.add(marks.get(i));
+            }
+        }
+        kept.add(marks.get(marks.size() - 1));
+        // After the clock was set back, no mark may look old enough.
+        if (kept.size() >= MAX_MARKS) {
+            kept.subList(1, MAX_MARKS / 2).clear();
+        }
+        return kept;
     }
 }

@@ -53,15 +53,15 @@ class ArrivalsTest {
     }
 
     @Test
-    void oldMarksGetCoarserAndNeverMakeAWaitShorter() throws IOException {
+    void oldMarksGetCoarserWithTheirAgeAndNeverMakeAWaitShorter() throws IOException {
         List<Spot> spots = new ArrayList<>();
-        for (int i = 0; i < 2 * Arrivals.MAX_MARKS; i++) {
-            spots.add(commitAfter(Duration.ofSeconds(1)));
+        for (int i = 0; i < 12 * Arrivals.MAX_MARKS; i++) {
+            spots.add(commitAfter(Arrivals.MARK_PERIOD));
         }
 
         for (int i = 0; i < spots.size(); i++) {
-            Duration truth = Duration.ofSeconds(spots.size() - 1L - i);
-            assertThat(waiting(spots.get(i))).isBetween(truth, truth.plusSeconds(8));
+            Duration truth = Arrivals.MARK_PERIOD.multipliedBy(spots.size() - 1L - i);
+            assertThat(waiting(spots.get(i))).isBetween(truth, truth.plus(truth.dividedBy(Arrivals.PRECISION)));
         }
     }
 
