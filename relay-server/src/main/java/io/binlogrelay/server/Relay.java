@@ -7,13 +7,11 @@ import io.binlogrelay.server.archive.ArchiveLink;
 import io.binlogrelay.server.archive.ArchiveService;
 import io.binlogrelay.server.archive.bucket.S3Bucket;
 import io.binlogrelay.server.archive.format.InParallel;
-import io.binlogrelay.server.archive.object.AgeKeys;
 import io.binlogrelay.server.archive.ship.Archiver;
 import io.binlogrelay.server.audit.AuditOutput;
 import io.binlogrelay.server.audit.AuditTrail;
 import io.binlogrelay.server.client.SourceClient;
 import io.binlogrelay.server.config.ArchiveConfig;
-import io.binlogrelay.server.config.HttpConfig;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.Units;
 import io.binlogrelay.server.downstream.Listener;
@@ -29,11 +27,12 @@ import io.binlogrelay.server.http.HttpPort;
 import io.binlogrelay.server.http.Readiness;
 import io.binlogrelay.server.http.RelayInfo;
 import io.binlogrelay.server.http.RelayStatus;
-import io.binlogrelay.server.http.RunningRelay;
 import io.binlogrelay.server.http.StatusToken;
 import io.binlogrelay.server.limits.ClientLimits;
 import io.binlogrelay.server.proxy.ProxyService;
 import io.binlogrelay.server.reason.Reason;
+import io.binlogrelay.server.reload.ContactNote;
+import io.binlogrelay.server.reload.LiveParts;
 import io.binlogrelay.server.reload.Reloader;
 import io.binlogrelay.server.search.BusiestTables;
 import io.binlogrelay.server.search.TableWatch;
@@ -86,6 +85,9 @@ public final class Relay implements AutoCloseable {
     /** Enough for every thread that may be waiting for the bucket. */
     private static final int ARCHIVE_CALL_THREADS = 48;
 
+    /** The next reload, and the late refusals of the running one and the one before. */
+    private static final int MAX_QUEUED_RELOAD_TASKS = 3;
+
     private static final int MAX_QUEUED_LOOKUPS = 10_000;
     private static final int STOP_SECONDS = 10;
 
@@ -98,7 +100,7 @@ public final class Relay implements AutoCloseable {
 
     private final InstantSource clock = InstantSource.system();
     private final ConnectionRegistry sessions = new ConnectionRegistry();
-    private final StatusToken statusToken = new StatusToken();
+
     private final Disk disk = new LocalDisk();
 
     private final List<EventExecutor> eventLoops = new ArrayList<>();
@@ -108,7 +110,7 @@ public final class Relay implements AutoCloseable {
     private volatile boolean listening;
     private volatile List<CertificateExpiry> certificates = List.of();
     private @Nullable RelayCore core;
-    private @Nullable HttpGate httpGate;
+
     private @Nullable AuditTrail trail;
 
     /** Volatile, because the HTTP port opens first and asks it who uses an old password. */
@@ -116,7 +118,7 @@ public final class Relay implements AutoCloseable {
 
     private Relay(Path configFile) {
         this.configFile = configFile;
-        reloader = new Reloader(configFile, new Reloaded(), sparePool("reload", 1, 1), clock);
+        reloader = new Reloader(configFile, sparePool("reload", 1, MAX_QUEUED_RELOAD_TASKS), clock);
     }
 
     /** Returns once clients can connect, whether or not the source is there. The exception is for the operator. */
@@ -203,8 +205,14 @@ public final class Relay implements AutoCloseable {
         trail = audit;
         parts.push(audit::renewAllQuotas);
         TableWatch tables = new TableWatch(core.store(), clock, thread("summary"));
-        openHttpPort(core, limits, audit, tables.busiest());
+        StatusToken token = new StatusToken();
+        HttpGate gate = new HttpGate(HttpAccess.load(config.http()), token, audit, core.counters());
+        ContactNote contact = new ContactNote(configFile, token, disk, operatorLog());
+        contact.save(config);
+        parts.push(() -> contact.remove(config));
+        openHttpPort(core, limits, gate, tables.busiest());
         openMysqlPort(core, limits, audit, threads.disk(), lookups);
+        LiveParts live = new LiveParts(core, requireNonNull(logins), gate, contact, renewed -> certificates = renewed);
 
         Position end = core.store().view().end();
         operatorLog()
@@ -226,10 +234,10 @@ public final class Relay implements AutoCloseable {
         }
         tables.start();
         core.start().join();
-        reloader.open();
+        reloader.open(live);
     }
 
-    private void openHttpPort(RelayCore core, ClientLimits limits, AuditTrail audit, BusiestTables busiest)
+    private void openHttpPort(RelayCore core, ClientLimits limits, HttpGate gate, BusiestTables busiest)
             throws IOException {
         RelayConfig config = core.config();
         RelayInfo info =
@@ -247,43 +255,30 @@ public final class Relay implements AutoCloseable {
                     core.store().view(),
                     core.retention().unfreedBytes(),
                     core.syncer().status(),
-                    reloader.status(),
+                    reloader.status(core.overriddenKeys()),
                     core.counters().snapshot(),
                     core.operatorLog().recent(),
                     oldPasswordUses(),
                     certificates,
                     archive == null ? null : archive.status());
         };
-        httpGate = new HttpGate(HttpAccess.load(config.http()), statusToken, audit, core.counters());
-        saveContact(config);
-        parts.push(() -> RunningRelay.remove(disk, config.dataDir()));
         certificates = CertificateExpiry.of(config);
         EventExecutor reportThread = thread("http-report");
         new HttpPort(loops("http", 1).next(), reportThread, limits.httpConnections())
-                .listen(config.http().address(), httpGate, reloader, info, readiness, status, busiest::look);
+                .listen(
+                        config.http().address(),
+                        gate,
+                        reloader,
+                        core::tryLogins,
+                        info,
+                        readiness,
+                        status,
+                        busiest::look);
     }
 
     private List<OldPasswordUse> oldPasswordUses() {
         LoginService open = logins;
         return open == null ? List.of() : open.oldPasswordUses();
-    }
-
-    /** A failure stops nothing: a relay whose disk is full must still serve what it has. */
-    private void saveContact(RelayConfig config) {
-        HttpConfig http = config.http();
-        operatorLog().end(statusToken);
-        try {
-            RunningRelay.of(configFile, config.serverId(), http.address(), http.tlsCertificate(), http.login() != null)
-                    .save(disk, config.dataDir());
-            statusToken.save(disk, config.dataDir());
-        } catch (IOException e) {
-            operatorLog()
-                    .raise(
-                            statusToken,
-                            OperatorLog.Level.WARN,
-                            "The status and reload commands cannot log in until SIGHUP has saved their token: "
-                                    + Reason.of(e));
-        }
     }
 
     private void openMysqlPort(
@@ -410,45 +405,5 @@ public final class Relay implements AutoCloseable {
                 step.run(core);
             }
         });
-    }
-
-    private final class Reloaded implements Reloader.Target {
-        @Override
-        public RelayConfig config() {
-            return requireNonNull(core).config();
-        }
-
-        @Override
-        public List<String> overriddenKeys() {
-            return requireNonNull(core).overriddenKeys();
-        }
-
-        @Override
-        public OperatorLog operatorLog() {
-            return Relay.this.operatorLog();
-        }
-
-        /** First reads all that can fail. The source comes next, since it can still refuse, and after it nothing does. */
-        @Override
-        public List<String> apply(RelayConfig reloaded) throws IOException {
-            HttpAccess http = HttpAccess.load(reloaded.http());
-            ArchiveConfig archiveConfig = reloaded.archive();
-            AgeKeys keys = archiveConfig == null ? AgeKeys.NONE : ArchiveLink.keysOf(archiveConfig);
-            Runnable replaceLogins = requireNonNull(logins).prepareReload(reloaded);
-            SourceClient.checkFiles(reloaded.source().tls());
-
-            List<String> notes = requireNonNull(core).reloadSource(reloaded.source());
-
-            replaceLogins.run();
-            saveContact(reloaded);
-            requireNonNull(httpGate).replace(http);
-            certificates = CertificateExpiry.of(reloaded);
-            core.reload(reloaded);
-            ArchiveService archive = core.archive();
-            if (archive != null && archiveConfig != null) {
-                archive.reload(archiveConfig, keys);
-            }
-            return notes;
-        }
     }
 }

@@ -10,6 +10,7 @@ import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
 import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.downstream.dump.DumpService;
+import io.binlogrelay.server.reload.LiveParts;
 import io.binlogrelay.server.retention.Offload;
 import io.binlogrelay.server.retention.RetentionService;
 import io.binlogrelay.server.search.Search;
@@ -25,6 +26,7 @@ import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.OperatorLog;
 import io.binlogrelay.server.status.Reloads;
 import io.binlogrelay.server.status.Sessions;
+import io.binlogrelay.server.status.SourceLogins;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.threads.PatientThreads;
@@ -46,13 +48,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The parts of a relay that need no socket, put together: store, syncer, archive, retention, dump service and SQL. It makes no
  * thread and reaches the outside only through what it is given, so {@link Relay} and the simulation run the same wiring.
  */
-public final class RelayCore {
+public final class RelayCore implements LiveParts.Core {
     /**
      * The threads on which the parts run. Whoever made them stops them.
      *
@@ -236,14 +239,18 @@ public final class RelayCore {
         return archive == null ? null : archive.status();
     }
 
+    @Override
     public @Nullable ArchiveService archive() {
         return archive;
     }
 
-    /** Blocks. See {@link Syncer#reload}. */
-    List<String> reloadSource(SourceConfig reloaded) throws IOException {
+    @Override
+    public List<String> reloadSource(SourceConfig reloaded, boolean renewedFiles, Consumer<String> onLateRefusal)
+            throws IOException {
         try {
-            return syncer == null ? List.of() : syncer.reload(reloaded).join();
+            return syncer == null
+                    ? List.of()
+                    : syncer.reload(reloaded, renewedFiles, onLateRefusal).join();
         } catch (CompletionException e) {
             if (e.getCause() instanceof IOException refusal) {
                 throw refusal;
@@ -252,12 +259,27 @@ public final class RelayCore {
         }
     }
 
-    List<String> overriddenKeys() {
+    @Override
+    public boolean takeBackSource() {
+        SourceConfig inForce = requireNonNull(syncer).settingsFromFile();
+        boolean differs = !inForce.equals(config.source());
+        config = config.withSource(inForce);
+        return differs;
+    }
+
+    CompletableFuture<SourceLogins.Tried> tryLogins() {
+        return syncer == null
+                ? CompletableFuture.completedFuture(new SourceLogins.Tried(List.of()))
+                : syncer.tryLogins();
+    }
+
+    @Override
+    public List<String> overriddenKeys() {
         return syncer == null ? List.of() : syncer.overriddenKeys();
     }
 
-    /** @param reloaded from {@link RelayConfig#reloadedFrom} */
-    void reload(RelayConfig reloaded) {
+    @Override
+    public void reload(RelayConfig reloaded) {
         retention.reload(reloaded.retention());
         config = reloaded;
         reloaded.accounts().forEach(account -> access.set(account.login().user(), account.access()));
@@ -284,7 +306,8 @@ public final class RelayCore {
         return retention;
     }
 
-    RelayConfig config() {
+    @Override
+    public RelayConfig config() {
         return config;
     }
 
@@ -296,7 +319,8 @@ public final class RelayCore {
         return counters;
     }
 
-    OperatorLog operatorLog() {
+    @Override
+    public OperatorLog operatorLog() {
         return operatorLog;
     }
 }

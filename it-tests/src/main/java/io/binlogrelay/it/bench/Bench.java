@@ -42,6 +42,7 @@ public final class Bench {
                     rig -> Ingest.withSummaries(rig, false)),
             new Part("summary-zstd", "the same with compressed transactions", rig -> Ingest.withSummaries(rig, true)),
             new Part("semi-sync", "commits that wait for the relay, or for a mysqld replica", SemiSync::run),
+            new Part("switchover", "a new primary's first semi-sync commit", Switchover::run),
             new Part("growth", "start-up, heap and GTID lookup with 100 and 1,000 files", Growth::run),
             new Part(
                     "start-up",

@@ -73,9 +73,13 @@ class LiveChangeIT {
 
         // The old password is gone by the time of the reload, which therefore must not end the stream to find that out.
         unlogged(a, "ALTER USER moved IDENTIFIED BY 'second-secret'");
-        relay.set("source.ssl_mode", "required")
-                .set("source.password", "second-secret")
-                .reloadAndWait();
+        relay.set("source.ssl_mode", "required").set("source.password", "second-secret");
+        Program.Result check = relay.cliWithConfig("check");
+        assertThat(check.exitCode()).isEqualTo(1);
+        assertThat(check.out())
+                .contains("logged in to MySQL", "the settings in force fail", "1045", "1 fault,")
+                .doesNotContain("-secret");
+        relay.reloadAndWait();
         assertThat(session(relay)).isEqualTo(lastSession);
 
         a.killDumps("KILL");
@@ -156,8 +160,13 @@ class LiveChangeIT {
 
     @Test
     void theSwitchoverRunbookLosesNoCommitAndDropsNoClient() throws IOException {
-        Relay relay = relay(a.port(), b.port()).set("source.semi_sync", true).start();
+        Relay relay = relay(a.port()).set("source.semi_sync", true).start();
         a.exec(SEMI_SYNC + "ON");
+        RowWriter.write(a, 1);
+        String session = session(relay);
+        assertRefused(relay.source(b.port()), "its commits would wait");
+        reload(relay.source(a.port(), b.port()));
+        assertThat(session(relay)).isEqualTo(session);
         CLUSTER.follow(relay.port());
         CLUSTER.awaitReplicas(a);
         List<String> clients = dumps(relay);

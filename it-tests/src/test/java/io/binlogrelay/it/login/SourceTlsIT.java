@@ -10,6 +10,9 @@ import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.workload.RowWriter;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
@@ -90,12 +93,20 @@ class SourceTlsIT {
     }
 
     @Test
-    void verifyIdentityChecksTheNameToo() {
+    void verifyIdentityChecksTheNameTooAndAReloadTriesAnOverwrittenCa() throws IOException {
         present(WRONG_NAME);
-        relay.set("source.ssl_mode", "verify_identity").set("source.ssl_ca", CA.certificate());
+        Path ca = Files.copy(CA.certificate(), LAB.folder("renewed").resolve("ca.pem"));
+        relay.set("source.ssl_mode", "verify_identity").set("source.ssl_ca", ca);
         assertRefuses("the certificate is for another host name");
 
         present(RIGHT_NAME);
+        assertFollowsOver("SSL/TLS");
+
+        Files.write(ca, Files.readAllBytes(OTHER_CA.certificate()));
+        assertThatThrownBy(() -> relay.exec("RELOAD CONFIG"))
+                .hasMessageContainingAll("check the CA file", "reads the TLS files anew");
+        Files.write(ca, Files.readAllBytes(CA.certificate()));
+        relay.exec("RELOAD CONFIG");
         assertFollowsOver("SSL/TLS");
     }
 

@@ -1,6 +1,10 @@
 package io.binlogrelay.protocol.packet;
 
+import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A server's answer to one statement, small enough to hold in memory. */
@@ -23,6 +27,19 @@ public sealed interface Reply {
     record Rows(List<Column> columns, List<List<@Nullable String>> rows, int warnings) implements Reply {
         public Rows(List<Column> columns, List<List<@Nullable String>> rows) {
             this(columns, rows, 0);
+        }
+
+        /** The second column by the first in lower case, as for SHOW VARIABLES. NULL becomes empty. */
+        public Map<String, String> byName() {
+            Map<String, String> values = new HashMap<>();
+            for (List<@Nullable String> row : rows) {
+                if (row.size() >= 2) {
+                    values.put(
+                            Objects.toString(row.get(0), "").toLowerCase(Locale.ROOT),
+                            Objects.toString(row.get(1), ""));
+                }
+            }
+            return values;
         }
     }
 

@@ -1,6 +1,6 @@
 package io.binlogrelay.server.check;
 
-import java.util.Map;
+import io.binlogrelay.server.upstream.source.SemiSyncDemand;
 import java.util.Optional;
 
 /**
@@ -14,29 +14,18 @@ final class SemiSyncLockOut {
 
     private SemiSyncLockOut() {}
 
-    /**
-     * A warning if the source would wait long for this relay alone.
-     *
-     * @param otherAcknowledgers the semi-sync replicas that are connected now, without this relay
-     */
-    static Optional<CheckResult> judge(Map<String, String> variables, long otherAcknowledgers) {
-        boolean newNames = variables.containsKey("rpl_semi_sync_source_enabled");
-        String prefix = newNames ? "rpl_semi_sync_source_" : "rpl_semi_sync_master_";
-        String replica = newNames ? "replica" : "slave";
-        if (!"ON".equals(variables.get(prefix + "enabled"))
-                || "OFF".equals(variables.get(prefix + "wait_no_" + replica))) {
-            return Optional.empty();
-        }
-        String timeoutMs = variables.getOrDefault(prefix + "timeout", "0");
-        long needed = Long.parseLong(variables.getOrDefault(prefix + "wait_for_" + replica + "_count", "1"));
+    /** A warning if the source would wait long for this relay alone. */
+    static Optional<CheckResult> judge(SemiSyncDemand demand) {
+        String timeout = demand.variable("timeout");
+        String timeoutMs = demand.variables().getOrDefault(timeout, "0");
         // A timeout that is meant as "never" can exceed a long.
-        if (Double.parseDouble(timeoutMs) <= SHORT_TIMEOUT_MS || otherAcknowledgers >= needed) {
+        if (!demand.needsThisRelay() || Double.parseDouble(timeoutMs) <= SHORT_TIMEOUT_MS) {
             return Optional.empty();
         }
         return Optional.of(CheckResult.warning(
                 "the source cannot commit without this relay for " + timeoutMs + " ms. If CREATE USER or GRANT runs"
                         + " while the relay is away, nobody can log in for that long, not even the relay",
                 "run a second acknowledger (another relay or a semi-sync replica), or shorten the timeout:\n"
-                        + "SET GLOBAL " + prefix + "timeout = " + SHORT_TIMEOUT_MS + ";  -- and in my.cnf"));
+                        + "SET GLOBAL " + timeout + " = " + SHORT_TIMEOUT_MS + ";  -- and in my.cnf"));
     }
 }

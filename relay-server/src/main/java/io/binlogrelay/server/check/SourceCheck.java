@@ -17,12 +17,13 @@ import io.binlogrelay.server.config.SourceConfig;
 import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.transport.Transport;
+import io.binlogrelay.server.upstream.source.SemiSyncDemand;
 import io.binlogrelay.server.upstream.source.SourceOverride;
+import io.binlogrelay.server.upstream.source.SourceTrial;
 import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -38,7 +39,7 @@ import java.util.stream.Stream;
  * then end the dump of a running relay with the same id. Blocks, for no longer than the configured timeouts allow.
  */
 public final class SourceCheck implements AutoCloseable {
-    private static final int SYNTAX_ERROR = 1064;
+
     private static final int HOST_NOT_ALLOWED = 1130;
     private static final int TOO_MANY_USER_CONNECTIONS = 1203;
     private static final int USER_LIMIT_REACHED = 1226;
@@ -83,7 +84,7 @@ public final class SourceCheck implements AutoCloseable {
             settings = new SourceSettings(variables);
             results.add(CheckResult.ok("logged in to %s %s as %s"
                     .formatted(settings.isRelay() ? "a relay of MySQL" : "MySQL", version, account)));
-            Reply replicas = replicas(source);
+            Reply replicas = SourceTrial.listReplicas(source).join();
             results.add(grant(replicas, "REPLICATION SLAVE", account));
             if (settings.writesBinlog()) {
                 results.addAll(binlogs(source, account));
@@ -92,7 +93,9 @@ public final class SourceCheck implements AutoCloseable {
             if (!settings.isRelay()) {
                 results.addAll(accountLimits(source, account));
                 if (config.source().semiSync()) {
-                    SemiSyncLockOut.judge(variables, otherAcknowledgers(source, replicas))
+                    boolean connected = SourceTrial.isAmong(replicas, config.serverId());
+                    SemiSyncLockOut.judge(SemiSyncDemand.read(source, variables, connected)
+                                    .join())
                             .ifPresent(results::add);
                 }
             }
@@ -120,29 +123,6 @@ public final class SourceCheck implements AutoCloseable {
         // A loop that shuts down closes its channels first, so let the last COM_QUIT go out before.
         loop.submit(() -> {}).awaitUninterruptibly();
         loop.shutdownGracefully(0, 1, TimeUnit.SECONDS);
-    }
-
-    /**
-     * SHOW REPLICAS needs the same privilege as a dump. Running it also finds a privilege that comes through a role,
-     * which SHOW GRANTS would not list.
-     */
-    private static Reply replicas(SourceConnection source) {
-        Reply reply = source.query("SHOW REPLICAS").join();
-        return failedWith(reply, SYNTAX_ERROR)
-                ? source.query("SHOW SLAVE HOSTS").join()
-                : reply;
-    }
-
-    /** The source's count includes this relay if that is running. */
-    private long otherAcknowledgers(SourceConnection source, Reply replicas) {
-        Reply status = source.query("SHOW GLOBAL STATUS LIKE 'Rpl_semi_sync_%_clients'")
-                .join();
-        long clients = status instanceof Reply.Rows rows
-                ? column(rows, 1).stream().mapToLong(Long::parseLong).sum()
-                : 0;
-        boolean connected =
-                replicas instanceof Reply.Rows rows && column(rows, 0).contains(Long.toString(config.serverId()));
-        return connected ? clients - 1 : clients;
     }
 
     private static List<CheckResult> accountLimits(SourceConnection source, String account) {
@@ -298,14 +278,7 @@ public final class SourceCheck implements AutoCloseable {
 
     private static Map<String, String> variables(SourceConnection source) {
         SessionReset.run(source).join();
-        Reply.Rows rows = rows(source, "SHOW GLOBAL VARIABLES");
-        List<String> names = column(rows, 0);
-        List<String> values = column(rows, 1);
-        Map<String, String> variables = new HashMap<>();
-        for (int i = 0; i < names.size(); i++) {
-            variables.put(names.get(i), values.get(i));
-        }
-        return variables;
+        return rows(source, "SHOW GLOBAL VARIABLES").byName();
     }
 
     private static Reply.Rows rows(SourceConnection source, String sql) {

@@ -5,14 +5,20 @@ import io.binlogrelay.server.check.CheckResult;
 import io.binlogrelay.server.check.LocalCheck;
 import io.binlogrelay.server.check.OverrideCheck;
 import io.binlogrelay.server.check.PatternCheck;
+import io.binlogrelay.server.check.RunningLoginCheck;
 import io.binlogrelay.server.check.SourceCheck;
 import io.binlogrelay.server.config.ArchiveConfig;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.ConfigFile;
 import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.config.RelayConfig;
+import io.binlogrelay.server.http.RunningRelay;
+import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.search.Wording;
+import io.binlogrelay.server.status.SourceLogins;
+import java.io.IOException;
 import java.io.PrintWriter;
+import java.net.ConnectException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -27,6 +33,7 @@ import picocli.CommandLine.Spec;
         name = "check",
         description = {
             "Check the config, then each source: login, grants and settings. Try the bucket, and table patterns on the store.",
+            "If the relay is running, have it try the login that it has in force.",
             "Prints what would fix each finding. Safe beside a running relay: all it writes is a probe in the bucket, which it deletes."
         })
 final class CheckCommand implements Callable<Integer> {
@@ -54,6 +61,10 @@ final class CheckCommand implements Callable<Integer> {
                     print("Source " + address, check.run(address));
                 }
             }
+            List<CheckResult> running = tryRunningLogin(loaded);
+            if (!running.isEmpty()) {
+                print("Running relay", running);
+            }
         }
         ArchiveConfig archive = loaded.archive();
         if (archive != null) {
@@ -68,6 +79,21 @@ final class CheckCommand implements Callable<Integer> {
         out().println(Terminal.count(faults, "fault") + ", "
                 + Terminal.count(count(CheckResult.Level.WARNING), "warning"));
         return faults == 0 ? Exit.OK : Exit.FAULT;
+    }
+
+    /** Empty if no relay runs with this file, or this user cannot read its note. */
+    private List<CheckResult> tryRunningLogin(RelayConfig loaded) throws ConfigException {
+        if (RunningRelay.find(loaded.dataDir(), config.file()).isEmpty()) {
+            return List.of();
+        }
+        try {
+            RelayContact relay = RelayContact.of(config.file());
+            return RunningLoginCheck.judge(Json.fromRelay(
+                    relay.tryLogins(), relay.address(), SourceLogins.Tried.class, tried -> Stream.of(tried.logins())));
+        } catch (IOException e) {
+            // A crash leaves the note behind, and the port closed.
+            return e instanceof ConnectException ? List.of() : List.of(RunningLoginCheck.unanswered(Reason.of(e)));
+        }
     }
 
     private void print(String heading, List<CheckResult> results) {

@@ -3,8 +3,14 @@ package io.binlogrelay.server.cli;
 import com.google.gson.FieldNamingPolicy;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
+import com.google.gson.JsonParseException;
+import io.binlogrelay.server.config.Endpoint;
+import java.io.IOException;
+import java.util.Objects;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The form of {@code --json} output: records, with snake_case names and explicit nulls. */
@@ -27,6 +33,25 @@ final class Json {
                 .matcher(GSON.toJson(value))
                 .replaceAll(match ->
                         match.group().chars().mapToObj("\\\\u%04x"::formatted).collect(Collectors.joining()));
+    }
+
+    /**
+     * Reads what a relay's HTTP port has answered.
+     *
+     * @param required the parts that every relay's answer has
+     */
+    static <T> T fromRelay(String document, Endpoint address, Class<T> type, Function<T, Stream<?>> required)
+            throws IOException {
+        String foreign = "what answers at " + address + " is not a binlog-relay; check http.address";
+        try {
+            T answer = GSON.fromJson(document, type);
+            if (answer == null || required.apply(answer).anyMatch(Objects::isNull)) {
+                throw new IOException(foreign);
+            }
+            return answer;
+        } catch (JsonParseException e) {
+            throw new IOException(foreign, e);
+        }
     }
 
     static @Nullable String orNull(String name) {

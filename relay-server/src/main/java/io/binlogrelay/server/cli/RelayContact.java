@@ -38,7 +38,7 @@ final class RelayContact {
     private static final int TIMEOUT_MS = 10_000;
 
     /** A reload may try the source's logins, and wait for a stream. */
-    private static final int RELOAD_TIMEOUT_MS = 120_000;
+    private static final int COMMAND_TIMEOUT_MS = 120_000;
 
     private static final int MAX_DOCUMENT_BYTES = 256 << 20;
 
@@ -117,11 +117,7 @@ final class RelayContact {
                                     + " edited, send SIGHUP")
                             .formatted(HttpConfig.TOKEN_FILE, inFile.dataDir()));
         }
-        HttpURLConnection request = request("/reload", token, RELOAD_TIMEOUT_MS);
-        request.setRequestMethod("POST");
-        // Without this, Java would send the request again if the connection broke.
-        request.setDoOutput(true);
-        request.setFixedLengthStreamingMode(0);
+        HttpURLConnection request = command("/reload", token);
         try {
             return answer(request);
         } catch (IOException e) {
@@ -130,6 +126,24 @@ final class RelayContact {
                             .formatted(request.getURL(), Reason.of(e)),
                     e);
         }
+    }
+
+    /** @throws ConnectException if nothing listens there */
+    String tryLogins() throws IOException {
+        String token = token();
+        if (token == null) {
+            throw new IOException("cannot read " + HttpConfig.TOKEN_FILE + " in data_dir");
+        }
+        return answer(command("/try-logins", token));
+    }
+
+    private HttpURLConnection command(String path, String token) throws IOException {
+        HttpURLConnection request = request(path, token, COMMAND_TIMEOUT_MS);
+        request.setRequestMethod("POST");
+        // Without this, Java would send the request again if the connection broke.
+        request.setDoOutput(true);
+        request.setFixedLengthStreamingMode(0);
+        return request;
     }
 
     private HttpURLConnection request(String path, @Nullable String authorization, int timeoutMs) throws IOException {

@@ -1,13 +1,10 @@
 package io.binlogrelay.server.cli;
 
-import com.google.gson.JsonParseException;
 import io.binlogrelay.server.config.ConfigException;
-import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.server.status.ReloadResult;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
@@ -32,7 +29,11 @@ final class ReloadCommand implements Callable<Integer> {
     @Override
     public Integer call() throws ConfigException, IOException {
         RelayContact relay = RelayContact.of(config.file());
-        ReloadResult result = parse(relay.reload(), relay.address());
+        ReloadResult result = Json.fromRelay(
+                relay.reload(),
+                relay.address(),
+                ReloadResult.class,
+                answer -> Stream.of(answer.outcome(), answer.notes()));
         if (result.outcome() != ReloadResult.Outcome.APPLIED) {
             PrintWriter err = spec.commandLine().getErr();
             err.println("Reload refused; the old config stays in force.");
@@ -45,18 +46,5 @@ final class ReloadCommand implements Callable<Integer> {
             Terminal.table(result.rows()).forEach(out::println);
         }
         return Exit.OK;
-    }
-
-    private static ReloadResult parse(String document, Endpoint address) throws IOException {
-        String foreign = "what answers at " + address + " is not a binlog-relay; check http.address";
-        try {
-            ReloadResult result = Json.GSON.fromJson(document, ReloadResult.class);
-            if (result == null || Stream.of(result.outcome(), result.notes()).anyMatch(Objects::isNull)) {
-                throw new IOException(foreign);
-            }
-            return result;
-        } catch (JsonParseException e) {
-            throw new IOException(foreign, e);
-        }
     }
 }

@@ -1,11 +1,9 @@
 package io.binlogrelay.server.cli;
 
-import com.google.gson.JsonParseException;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.config.Endpoint;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
@@ -55,17 +53,10 @@ final class StatusCommand implements Callable<Integer> {
     }
 
     static StatusSummary parse(String document, Endpoint address) throws IOException {
-        String foreign = "what answers at " + address + " is not a binlog-relay; check http.address";
-        try {
-            StatusSummary summary = Json.GSON.fromJson(document, StatusSummary.class);
-            if (summary == null
-                    || Stream.of(summary.relay(), summary.syncer(), summary.store())
-                            .anyMatch(Objects::isNull)) {
-                throw new IOException(foreign);
-            }
-            return summary;
-        } catch (JsonParseException e) {
-            throw new IOException(foreign, e);
-        }
+        return Json.fromRelay(
+                document,
+                address,
+                StatusSummary.class,
+                summary -> Stream.of(summary.relay(), summary.syncer(), summary.store()));
     }
 }

@@ -11,6 +11,7 @@ import io.binlogrelay.server.config.PasswordHash;
 import io.binlogrelay.server.limits.LoginThrottle;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
+import io.binlogrelay.server.status.ReloadResult;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -88,17 +89,9 @@ public final class HttpGate {
     @Nullable
     CompletableFuture<HttpReply> refusal(HttpRequest request, Channel channel) {
         HttpAccess now = access;
-        SslHandler tls = channel.pipeline().get(SslHandler.class);
         String authorization = request.headers().get(HttpHeaderNames.AUTHORIZATION);
-        if (now.tls() != null && tls == null) {
-            if (authorization != null) {
-                String pair = basicPair(authorization);
-                int colon = pair.indexOf(':');
-                note(new Failure(colon < 0 ? null : pair.substring(0, colon), Cause.TLS_REQUIRED), channel);
-            }
-            // No challenge, which would have a browser send the password in the clear.
-            return completedFuture(HttpReply.text(
-                    HttpResponseStatus.BAD_REQUEST, "use https; plain HTTP gets only /healthz and /readyz here"));
+        if (lacksTls(now, channel)) {
+            return refusePlain(authorization, channel);
         }
         if (now.login() == null) {
             return null;
@@ -110,31 +103,77 @@ public final class HttpGate {
         if (failure == null) {
             return null;
         }
-        note(failure, channel);
-        InetSocketAddress address = (InetSocketAddress) channel.remoteAddress();
-        return challengeAfter(throttle.failed(address.getAddress()).delayMs(), channel);
+        return refuse(failure, challenge(), channel);
     }
 
-    /** Null if the request may reload the relay. That takes the token, since the port's login is for reading. */
+    /** Null if the request may make the relay act. That takes the token, since the port's login is for reading. */
     @Nullable
-    CompletableFuture<HttpReply> refusalToReload(HttpRequest request, Channel channel) {
-        String bearer = valueOf("Bearer ", request.headers().get(HttpHeaderNames.AUTHORIZATION, ""));
+    CompletableFuture<HttpReply> refusalOfCommand(HttpRequest request, Channel channel) {
+        String authorization = request.headers().get(HttpHeaderNames.AUTHORIZATION);
+        if (lacksTls(access, channel)) {
+            return refusePlain(authorization, channel);
+        }
+        String bearer = authorization == null ? null : valueOf("Bearer ", authorization);
         if (bearer != null && token.is(bearer)) {
             return null;
         }
-        note(new Failure(null, Cause.WRONG_TOKEN), channel);
-        return completedFuture(HttpReply.text(HttpResponseStatus.FORBIDDEN, "only binlog-relay reload may do this"));
+        return refuse(
+                new Failure(null, Cause.WRONG_TOKEN),
+                HttpReply.text(HttpResponseStatus.FORBIDDEN, "only the binlog-relay command may do this"),
+                channel);
+    }
+
+    /** Puts a reload on record once it has run, whether or not its client is still there. */
+    CompletableFuture<ReloadResult> audited(CompletableFuture<ReloadResult> reload, Channel channel) {
+        AuditLine line =
+                withPeer(new AuditLine(AuditEvent.ADMIN_STATEMENT), channel).with("statement", "binlog-relay reload");
+        return reload.thenApply(result -> {
+            audit.record(
+                    result.outcome() == ReloadResult.Outcome.APPLIED
+                            ? line.with("result", "ok")
+                            : line.with("result", "error").with("reason", String.join("; ", result.notes())));
+            return result;
+        });
+    }
+
+    private static boolean lacksTls(HttpAccess now, Channel channel) {
+        return now.tls() != null && channel.pipeline().get(SslHandler.class) == null;
+    }
+
+    private CompletableFuture<HttpReply> refusePlain(@Nullable String authorization, Channel channel) {
+        if (authorization != null) {
+            String pair = basicPair(authorization);
+            int colon = pair.indexOf(':');
+            note(new Failure(colon < 0 ? null : pair.substring(0, colon), Cause.TLS_REQUIRED), channel);
+        }
+        // No challenge, which would have a browser send the password in the clear.
+        return completedFuture(HttpReply.text(
+                HttpResponseStatus.BAD_REQUEST, "use https; plain HTTP gets only /healthz and /readyz here"));
+    }
+
+    private CompletableFuture<HttpReply> refuse(Failure failure, HttpReply refusal, Channel channel) {
+        note(failure, channel);
+        long delayMs = throttle.failed(((InetSocketAddress) channel.remoteAddress()).getAddress())
+                .delayMs();
+        CompletableFuture<HttpReply> reply = new CompletableFuture<>();
+        var timer = channel.eventLoop().schedule(() -> reply.complete(refusal), delayMs, TimeUnit.MILLISECONDS);
+        // So the limit on connections also bounds the timers.
+        channel.closeFuture().addListener(closed -> timer.cancel(false));
+        return reply;
     }
 
     private void note(Failure failure, Channel channel) {
-        SslHandler tls = channel.pipeline().get(SslHandler.class);
         String user = failure.user();
         counters.increment(Counter.FAILED_LOGINS);
-        audit.record(new AuditLine(AuditEvent.HTTP_LOGIN_REFUSED)
-                .with("account", user == null ? null : AuditLine.claimedName(user))
-                .with("address", NetUtil.toSocketAddressString((InetSocketAddress) channel.remoteAddress()))
-                .with("tls", tls == null ? "none" : tls.engine().getSession().getProtocol())
-                .with("cause", failure.cause()));
+        AuditLine line = new AuditLine(AuditEvent.HTTP_LOGIN_REFUSED)
+                .with("account", user == null ? null : AuditLine.claimedName(user));
+        audit.record(withPeer(line, channel).with("cause", failure.cause()));
+    }
+
+    private static AuditLine withPeer(AuditLine line, Channel channel) {
+        SslHandler tls = channel.pipeline().get(SslHandler.class);
+        return line.with("address", NetUtil.toSocketAddressString((InetSocketAddress) channel.remoteAddress()))
+                .with("tls", tls == null ? "none" : tls.engine().getSession().getProtocol());
     }
 
     private @Nullable Failure judge(String authorization, HttpConfig.Login login) {
@@ -169,14 +208,6 @@ public final class HttpGate {
         } catch (IllegalArgumentException notBase64) {
             return "";
         }
-    }
-
-    private static CompletableFuture<HttpReply> challengeAfter(long delayMs, Channel channel) {
-        CompletableFuture<HttpReply> reply = new CompletableFuture<>();
-        var timer = channel.eventLoop().schedule(() -> reply.complete(challenge()), delayMs, TimeUnit.MILLISECONDS);
-        // So the limit on connections also bounds the timers.
-        channel.closeFuture().addListener(closed -> timer.cancel(false));
-        return reply;
     }
 
     private static HttpReply challenge() {

@@ -4,6 +4,7 @@ import io.binlogrelay.server.config.Endpoint;
 import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.search.BusiestTables;
 import io.binlogrelay.server.status.Reloads;
+import io.binlogrelay.server.status.SourceLogins;
 import io.binlogrelay.server.transport.AcceptFailures;
 import io.binlogrelay.server.transport.Transport;
 import io.netty.bootstrap.ServerBootstrap;
@@ -53,6 +54,7 @@ public final class HttpPort {
             Endpoint endpoint,
             HttpGate gate,
             Reloads reloads,
+            SourceLogins sourceLogins,
             RelayInfo relay,
             Supplier<Readiness> readiness,
             Supplier<RelayStatus> status,
@@ -74,6 +76,7 @@ public final class HttpPort {
         Routes routes = new Routes(
                 gate,
                 reloads,
+                sourceLogins,
                 readiness,
                 out -> Metrics.write(relay, status.get(), archive, out),
                 document,

@@ -30,7 +30,7 @@ final class HttpRequestHandler extends SimpleChannelInboundHandler<HttpObject> {
     static final int MAX_HEADER_BYTES = 32_768;
 
     /** A reload may try the source's logins, and wait for a stream. */
-    private static final Duration RELOAD_TIMEOUT = Duration.ofMinutes(2);
+    private static final Duration COMMAND_TIMEOUT = Duration.ofMinutes(2);
 
     private static final int CHUNK_BYTES = 32_768;
     private static final Logger LOG = LoggerFactory.getLogger(HttpRequestHandler.class);
@@ -67,7 +67,7 @@ final class HttpRequestHandler extends SimpleChannelInboundHandler<HttpObject> {
         if (!asked && message instanceof HttpRequest request) {
             asked = true;
             deadline.cancel(false);
-            deadline = closeAfter(Routes.isReload(request) ? RELOAD_TIMEOUT : limits.replyTimeout());
+            deadline = closeAfter(Routes.isCommand(request) ? COMMAND_TIMEOUT : limits.replyTimeout());
             boolean headOnly = request.method().equals(HttpMethod.HEAD);
             routes.answer(request, channel).thenAcceptAsync(reply -> send(reply, headOnly), channel.eventLoop());
         }

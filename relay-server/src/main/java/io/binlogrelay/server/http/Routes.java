@@ -3,8 +3,8 @@ package io.binlogrelay.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import io.binlogrelay.server.status.ReloadResult;
 import io.binlogrelay.server.status.Reloads;
+import io.binlogrelay.server.status.SourceLogins;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
@@ -33,6 +33,11 @@ final class Routes {
     /** These need neither TLS nor a login. */
     private static final Set<String> OPEN_PATHS = Set.of("/healthz", "/readyz");
 
+    private static final String RELOAD = "/reload";
+
+    /** What the reload and check commands post. These need the token, and may wait for the source. */
+    private static final Set<String> COMMANDS = Set.of(RELOAD, "/try-logins");
+
     private static final Pattern ACCEPTS_GZIP = Pattern.compile("(?i)\\bgzip\\b(?!\\s*;\\s*q=0(\\.0*)?\\s*(,|$))");
 
     private interface Route {
@@ -42,17 +47,20 @@ final class Routes {
     private final Map<String, Route> byPath = new LinkedHashMap<>();
     private final HttpGate gate;
     private final Reloads reloads;
+    private final SourceLogins sourceLogins;
     private final EventExecutor reportThread;
 
     Routes(
             HttpGate gate,
             Reloads reloads,
+            SourceLogins sourceLogins,
             Supplier<Readiness> readiness,
             ThrottledReport.Content metrics,
             Supplier<StatusDocument> document,
             EventExecutor reportThread) {
         this.gate = gate;
         this.reloads = reloads;
+        this.sourceLogins = sourceLogins;
         this.reportThread = reportThread;
         byPath.put("/", page(StatusPage.load()));
         byPath.put(
@@ -66,11 +74,14 @@ final class Routes {
         if (request.decoderResult().isFailure()) {
             return completedFuture(unreadable(request.decoderResult().cause()));
         }
-        if (isReload(request)) {
-            CompletableFuture<HttpReply> refusal = gate.refusalToReload(request, channel);
-            return refusal != null
-                    ? refusal
-                    : reloads.reload().thenApply(Routes::reloaded).exceptionally(Routes::failed);
+        if (isCommand(request)) {
+            CompletableFuture<HttpReply> refusal = gate.refusalOfCommand(request, channel);
+            if (refusal != null) {
+                return refusal;
+            }
+            CompletableFuture<?> result =
+                    request.uri().equals(RELOAD) ? gate.audited(reloads.reload(), channel) : sourceLogins.tryLogins();
+            return result.thenApply(Routes::json).exceptionally(Routes::failed);
         }
         if (!METHODS.contains(request.method())) {
             return completedFuture(
@@ -88,11 +99,11 @@ final class Routes {
                 : route.answer(request);
     }
 
-    static boolean isReload(HttpRequest request) {
-        return request.method().equals(HttpMethod.POST) && request.uri().equals("/reload");
+    static boolean isCommand(HttpRequest request) {
+        return request.method().equals(HttpMethod.POST) && COMMANDS.contains(request.uri());
     }
 
-    private static HttpReply reloaded(ReloadResult result) {
+    private static HttpReply json(Object result) {
         return HttpReply.of(
                 HttpResponseStatus.OK,
                 "application/json",

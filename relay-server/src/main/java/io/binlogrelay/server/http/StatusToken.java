@@ -14,7 +14,7 @@ import java.security.SecureRandom;
 import java.util.HexFormat;
 
 /**
- * Lets the status command past the HTTP login, for which the config may hold only a hash, and lets the reload command in. Whoever can read the token can
+ * Lets the status command past the HTTP login, for which the config may hold only a hash, and lets the reload and check commands in. Whoever can read the token can
  * read the binlog files beside it, so it gives nothing away. Each start makes a new one, so a backup's copy expires.
  */
 public final class StatusToken {

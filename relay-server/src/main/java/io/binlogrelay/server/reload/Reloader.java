@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,18 +43,22 @@ public final class Reloader implements Reloads {
         /**
          * Blocks. Applies all of it or, on a failure, nothing.
          *
+         * @param onLateRefusal gets the cause, on any thread, if the syncer goes back to its old settings after this has returned
          * @return what the admin should know
          */
-        List<String> apply(RelayConfig reloaded) throws IOException;
+        List<String> apply(RelayConfig reloaded, Consumer<String> onLateRefusal) throws IOException;
+
+        /** Makes {@link #config} show the [source] settings that the syncer has. Returns whether it showed others. */
+        boolean takeBackSource();
 
         OperatorLog operatorLog();
     }
 
     private final Path file;
-    private final Target relay;
+
     private final Executor thread;
     private final InstantSource clock;
-    private final CompletableFuture<Reloader> open = new CompletableFuture<>();
+    private final CompletableFuture<Target> open = new CompletableFuture<>();
 
     /** The reload that has yet to begin. All who ask meanwhile share it, so no queue grows. */
     private final AtomicReference<@Nullable CompletableFuture<ReloadResult>> next = new AtomicReference<>();
@@ -62,17 +67,17 @@ public final class Reloader implements Reloads {
     private volatile List<String> awaitingRestart = List.of();
 
     /** @param thread runs one task at a time, and may block */
-    public Reloader(Path file, Target relay, Executor thread, InstantSource clock) {
+    public Reloader(Path file, Executor thread, InstantSource clock) {
         this.file = file.toAbsolutePath();
-        this.relay = relay;
+
         this.thread = thread;
         this.clock = clock;
     }
 
     /** Call once the relay has started. Reloads wait for that. */
-    public void open() {
+    public void open(Target relay) {
         warnOfOpenAccounts(relay.config());
-        open.complete(this);
+        open.complete(relay);
     }
 
     @Override
@@ -82,35 +87,37 @@ public final class Reloader implements Reloads {
         if (waiting != null) {
             return waiting.copy();
         }
-        open.thenRun(() -> mine.completeAsync(this::run, thread));
+        open.thenAccept(relay -> mine.completeAsync(() -> run(relay), thread));
         return mine.copy();
     }
 
-    public ConfigStatus status() {
-        return new ConfigStatus(refused, awaitingRestart, relay.overriddenKeys());
+    public ConfigStatus status(List<String> overriddenKeys) {
+        return new ConfigStatus(refused, awaitingRestart, overriddenKeys);
     }
 
-    private ReloadResult run() {
+    private ReloadResult run(Target relay) {
         next.set(null);
         try {
-            return apply(ConfigFile.load(file));
+            return apply(relay, ConfigFile.load(file));
         } catch (ConfigException e) {
-            return refuse(ReloadResult.Outcome.BAD_FILE, e.errors());
+            return refuse(relay, ReloadResult.Outcome.BAD_FILE, e.errors());
         } catch (IOException e) {
-            return refuse(ReloadResult.Outcome.REFUSED, List.of(Reason.of(e)));
+            return refuse(relay, ReloadResult.Outcome.REFUSED, List.of(Reason.of(e)));
         } catch (RuntimeException e) {
             LOG.error("Unexpected failure in a reload", e);
             return refuse(
+                    relay,
                     ReloadResult.Outcome.REFUSED,
                     List.of(
                             "a bug in the relay, which may have applied a part. Please report it with the stack trace from the log"));
         }
     }
 
-    private ReloadResult apply(RelayConfig edited) throws IOException {
+    private ReloadResult apply(Target relay, RelayConfig edited) throws IOException {
         RelayConfig running = relay.config();
         RelayConfig reloaded = running.reloadedFrom(edited);
-        List<String> notes = new ArrayList<>(relay.apply(reloaded));
+        List<String> notes =
+                new ArrayList<>(relay.apply(reloaded, cause -> thread.execute(() -> refuseLate(relay, cause))));
         List<String> changed = new ArrayList<>(ReloadedKeys.changed(running, reloaded));
         List<String> overridden = relay.overriddenKeys();
         if (!overridden.isEmpty()) {
@@ -131,17 +138,28 @@ public final class Reloader implements Reloads {
         return new ReloadResult(ReloadResult.Outcome.APPLIED, file.toString(), changed, awaitingRestart, notes);
     }
 
+    private ReloadResult refuse(Target relay, ReloadResult.Outcome outcome, List<String> causes) {
+        noteRefusal(
+                relay, causes, "Reload refused, the old config stays in force. The log and the reload command say why");
+        return new ReloadResult(outcome, file.toString(), List.of(), awaitingRestart, causes);
+    }
+
+    /** A later reload may have settled the matter already. */
+    private void refuseLate(Target relay, String cause) {
+        if (relay.takeBackSource()) {
+            noteRefusal(
+                    relay,
+                    List.of(cause),
+                    "Reload refused in part, the old [source] settings are in force again. The log says why");
+        }
+    }
+
     /** SIGHUP gives its sender no answer, so the status shows the refusal. That may need no login, so it lacks the cause. */
-    private ReloadResult refuse(ReloadResult.Outcome outcome, List<String> causes) {
+    private void noteRefusal(Target relay, List<String> causes, String shown) {
         refused = clock.instant();
         LOG.error("Cannot reload: {}", String.join("; ", causes));
         relay.operatorLog().end(this);
-        relay.operatorLog()
-                .raise(
-                        this,
-                        OperatorLog.Level.ERROR,
-                        "Reload refused, the old config stays in force. The log and the reload command say why");
-        return new ReloadResult(outcome, file.toString(), List.of(), awaitingRestart, causes);
+        relay.operatorLog().raise(this, OperatorLog.Level.ERROR, shown);
     }
 
     /** An empty password is allowed, as in MySQL, but it usually means that a template's blank was not filled in. */

@@ -10,10 +10,7 @@ import io.binlogrelay.server.sql.syntax.Statement;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.Function;
@@ -44,7 +41,7 @@ final class SourceBackedStatements {
     Outcome ask(Statement statement, Scope scope, boolean sourceOpen) {
         Supplier<Reply> fromStore = () -> local.run(statement, scope).join();
         Function<Reply.Rows, Reply> withValues =
-                rows -> local.run(statement, scope.with(byName(rows))).join();
+                rows -> local.run(statement, scope.with(rows.byName())).join();
         if (statement instanceof Statement.ShowVariables show && sourceOpen) {
             return new Outcome.Ask(
                     show.global() ? "SHOW GLOBAL VARIABLES" : "SHOW SESSION VARIABLES",
@@ -95,14 +92,6 @@ final class SourceBackedStatements {
             rows.add(renamed);
         }
         return new Reply.Rows(status.columns(), rows);
-    }
-
-    private static Map<String, String> byName(Reply.Rows variables) {
-        Map<String, String> values = new HashMap<>();
-        for (List<@Nullable String> row : variables.rows()) {
-            values.put(Objects.toString(row.get(0), "").toLowerCase(Locale.ROOT), Objects.toString(row.get(1), ""));
-        }
-        return values;
     }
 
     /** The source's error, such as a missing privilege, goes to the client as it is. */

@@ -11,6 +11,7 @@ import io.binlogrelay.server.session.SessionId;
 import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.server.status.SourceLogins;
 import io.binlogrelay.server.status.SyncerControl;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
@@ -42,6 +43,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -94,6 +96,7 @@ public final class Syncer implements SyncerControl {
             RetryPolicy retries,
             SyncerReporter reporter,
             SourceConnector connector,
+            SourceTrial trial,
             BinlogStore store,
             SyncerThreads threads,
             Counters counters) {
@@ -109,7 +112,7 @@ public final class Syncer implements SyncerControl {
         this.counters = counters;
         Steering steering = new Steering();
         this.watch = new ReadOnlyWatch(connector, target, threads, steering);
-        this.reloads = new SourceReload(target, new SourceTrial(connector), steering, store::view, threads);
+        this.reloads = new SourceReload(target, trial, steering, store::view, threads);
     }
 
     /** The source's latest word on where its binlog ends; null if there has been none. */
@@ -208,10 +211,24 @@ public final class Syncer implements SyncerControl {
     /**
      * Puts the file's new settings in force, or none of them. Call it again only once the result is there.
      *
+     * @param renewedFiles whether a TLS file has new content, which is then tried like a new setting
+     * @param onLateRefusal gets the cause, on the loop, if the old settings come back after the result was given
      * @return what the admin should know. Fails with an IOException that says why the old settings stay
      */
-    public CompletableFuture<List<String>> reload(SourceConfig edited) {
-        return CompletableFuture.completedFuture(edited).thenComposeAsync(reloads::run, threads.loop());
+    public CompletableFuture<List<String>> reload(
+            SourceConfig edited, boolean renewedFiles, Consumer<String> onLateRefusal) {
+        return CompletableFuture.completedFuture(edited)
+                .thenComposeAsync(settings -> reloads.run(settings, renewedFiles, onLateRefusal), threads.loop());
+    }
+
+    /** The settings in force, without what CHANGE REPLICATION SOURCE TO has set. */
+    public SourceConfig settingsFromFile() {
+        return target.fromFile();
+    }
+
+    /** See {@link SourceLogins}. */
+    public CompletableFuture<SourceLogins.Tried> tryLogins() {
+        return CompletableFuture.completedFuture(reloads).thenComposeAsync(SourceReload::tryInForce, threads.loop());
     }
 
     /** The config keys that CHANGE REPLICATION SOURCE TO outranks. */
@@ -311,7 +328,6 @@ public final class Syncer implements SyncerControl {
                 current.probeNow();
             } else if (retry != null) {
                 retry.timer().cancel(false);
-                retries.reset();
                 begin(retry.before());
             }
         }
@@ -331,6 +347,9 @@ public final class Syncer implements SyncerControl {
                 reporter.sourceChanged();
             } else if (state() != SyncerState.HALTED) {
                 watch.restart();
+                if (target.addresses().size() == 1) {
+                    reporter.passedOver(null);
+                }
             }
         }
     }
@@ -357,7 +376,7 @@ public final class Syncer implements SyncerControl {
             target.use(target.endpoint(), true);
             pending.saved(facts.askedNanos());
             idle.openTo(facts);
-            watch.restart();
+            watch.streamBegan(facts.isWritable());
             if (damagedFiles() == 0) {
                 repairTurns.reset();
             }

@@ -22,6 +22,7 @@ import io.binlogrelay.server.upstream.source.SourceMonitor;
 import io.binlogrelay.server.upstream.source.SourceOverride;
 import io.binlogrelay.server.upstream.source.SourceProbe;
 import io.binlogrelay.server.upstream.source.SourceTarget;
+import io.binlogrelay.server.upstream.source.SourceTrial;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import io.binlogrelay.server.upstream.trysync.DumpPreparer;
 import io.binlogrelay.storage.BinlogStore;
@@ -91,6 +92,8 @@ public final class SyncerWiring {
         };
         RetryPolicy retries = new RetryPolicy(atStart.maxBackoff(), relay.uuid());
         SyncerReporter reporter = new SyncerReporter(target, store::view, threads, clock, operatorLog);
-        return new Syncer(sessions, target, idle, pending, retries, reporter, connector, store, threads, counters);
+        SourceTrial trial = new SourceTrial(connector, relay.serverId());
+        return new Syncer(
+                sessions, target, idle, pending, retries, reporter, connector, trial, store, threads, counters);
     }
 }

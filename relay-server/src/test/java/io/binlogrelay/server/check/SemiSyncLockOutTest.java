@@ -2,6 +2,7 @@ package io.binlogrelay.server.check;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.server.upstream.source.SemiSyncDemand;
 import java.util.Map;
 import java.util.Optional;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -36,7 +37,7 @@ class SemiSyncLockOutTest {
                 prefix + "wait_for_" + replica + "_count", needed,
                 prefix + "wait_no_" + replica, waitsAlone);
 
-        Optional<CheckResult> result = SemiSyncLockOut.judge(variables, others);
+        Optional<CheckResult> result = SemiSyncLockOut.judge(new SemiSyncDemand(variables, others));
 
         assertThat(result.isPresent()).isEqualTo(warns);
         result.ifPresent(

@@ -99,6 +99,29 @@ class HttpGateTest {
     }
 
     @Test
+    void aReloadIsOnRecordAndNeedsTlsLikeAnyRequest() throws IOException {
+        rig.token.save(new LocalDisk(), folder);
+        String token = "Bearer " + StatusToken.read(folder.resolve(HttpConfig.TOKEN_FILE));
+        assertThat(reload(token)).contains("APPLIED");
+        TlsIdentity identity = SelfSignedCertificate.readOrCreate(folder.resolve("cert"), folder.resolve("key"));
+        rig.gate.replace(new HttpAccess(ServerTls.context(identity, List.of()), null));
+
+        assertThat(reload(token)).startsWith("HTTP/1.1 400 ");
+        assertThat(rig.audit.lines())
+                .map(line -> line.get("event") + " " + line.get("statement") + " " + line.get("result") + " "
+                        + line.get("cause"))
+                .containsExactly(
+                        "admin_statement binlog-relay reload ok null", "http_login_refused null null tls_required");
+    }
+
+    @Test
+    void onlyTheTokenMayHaveTheSourcesLoginTried() throws IOException {
+        assertThat(HttpRig.readToEnd(rig.send(
+                        "POST /try-logins HTTP/1.1\r\nAuthorization: " + basic("prom:" + PASSWORD) + "\r\n\r\n")))
+                .startsWith("HTTP/1.1 403 ");
+    }
+
+    @Test
     void noOtherFilePassesForTheToken() throws IOException {
         rig.token.save(new LocalDisk(), folder);
         Path link = Files.createSymbolicLink(folder.resolve("link"), folder.resolve(HttpConfig.TOKEN_FILE));
@@ -142,9 +165,10 @@ class HttpGateTest {
         for (int i = 0; i < 10; i++) {
             last = rig.gate.refusal(request(basic("prom:wrong")), channel);
         }
-
+        CompletableFuture<HttpReply> wrongToken = rig.gate.refusalOfCommand(request("Bearer wrong"), channel);
         channel.runPendingTasks();
         assertThat(last).isNotDone();
+        assertThat(wrongToken).isNotDone();
         assertThat(rig.gate.refusal(request(basic("prom:" + PASSWORD)), channel))
                 .isNull();
         channel.advanceTimeBy(3, TimeUnit.SECONDS);

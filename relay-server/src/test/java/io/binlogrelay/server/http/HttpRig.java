@@ -14,6 +14,7 @@ import io.binlogrelay.server.status.DumpStatus.State;
 import io.binlogrelay.server.status.GoneConsumers;
 import io.binlogrelay.server.status.ReloadResult;
 import io.binlogrelay.server.status.SessionStatus;
+import io.binlogrelay.server.status.SourceLogins;
 import io.binlogrelay.server.status.SyncerState;
 import io.binlogrelay.server.status.SyncerStatus;
 import io.binlogrelay.server.transport.Transport;
@@ -76,6 +77,7 @@ final class HttpRig implements AutoCloseable {
                         gate,
                         () -> CompletableFuture.completedFuture(new ReloadResult(
                                 ReloadResult.Outcome.APPLIED, "relay.toml", List.of(), List.of(), List.of())),
+                        () -> CompletableFuture.completedFuture(new SourceLogins.Tried(List.of())),
                         new RelayInfo(9001, new UUID(1, 1), new Endpoint("127.0.0.1", 3307), NOW),
                         this::readiness,
                         this::status,

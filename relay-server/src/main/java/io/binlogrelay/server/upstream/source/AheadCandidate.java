@@ -73,7 +73,11 @@ public final class AheadCandidate {
 
     /** @param levelNanos when the stream last showed that the source has no more than the store; null if it has more */
     public void tick(long now, @Nullable Long levelNanos) {
+        if (found != null && !finder.isListed(found.candidate())) {
+            found = null;
+        }
         if (!finder.hasCandidates()) {
+            report(null);
             return;
         }
         StoreView view = store.view();

@@ -2,6 +2,8 @@ package io.binlogrelay.server.upstream.source;
 
 import io.binlogrelay.protocol.login.ServerVersion;
 import io.binlogrelay.protocol.packet.Reply;
+import io.binlogrelay.protocol.packet.ServerError;
+import io.binlogrelay.protocol.packet.ServerErrorException;
 import io.binlogrelay.server.client.ServerGoneException;
 import io.binlogrelay.server.client.SessionReset;
 import io.binlogrelay.server.client.SourceConnection;
@@ -12,12 +14,15 @@ import io.binlogrelay.server.threads.Completions;
 import io.binlogrelay.server.upstream.failure.SyncFailure;
 import io.binlogrelay.server.upstream.threads.SyncerThreads;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -76,6 +81,10 @@ public final class ReadOnlyWatch {
     private final SyncerThreads threads;
     private final Listener listener;
     private final Map<Endpoint, Watched> watched = new LinkedHashMap<>();
+
+    /** The servers whose failure is in the log, and that have not answered since. */
+    private final Set<Endpoint> warnedOf = new HashSet<>();
+
     private @Nullable ScheduledFuture<?> nextPoll;
     private boolean changed;
 
@@ -89,9 +98,23 @@ public final class ReadOnlyWatch {
     /** Forgets what it has seen, and watches the target's addresses, if there is a choice among them. */
     public void restart() {
         stop();
+        warnedOf.retainAll(target.addresses());
         if (target.addresses().size() > 1) {
             pollLater();
         }
+    }
+
+    /**
+     * Begins anew with each server, but keeps what it knows of their read_only. Otherwise a stream that fails at once, as on a
+     * full disk, would make each writable server news again, and that would end every backoff.
+     */
+    public void streamBegan(boolean sourceIsWritable) {
+        Map<Endpoint, Watched> before = new LinkedHashMap<>(watched);
+        boolean untold = changed;
+        restart();
+        changed = untold;
+        watch(target.endpoint(), sourceIsWritable);
+        before.forEach((address, server) -> watch(address, server.writable));
     }
 
     public void stop() {
@@ -157,11 +180,12 @@ public final class ReadOnlyWatch {
         answer.whenCompleteAsync(
                 (reply, failure) -> {
                     server.busy = false;
-                    if (failure != null) {
-                        boolean gone = open != null || Completions.cause(failure) instanceof ServerGoneException;
-                        pause(address, server, gone ? PAUSE_IF_GONE : PAUSE_IF_REFUSED, Reason.of(failure));
-                    } else if (!server.forgotten) {
-                        onAnswer(address, server, Reply.firstRow(reply));
+                    if (server.forgotten) {
+                        server.hangUp();
+                    } else if (failure != null) {
+                        onFailure(address, server, open != null, Completions.cause(failure));
+                    } else {
+                        onAnswer(address, server, reply);
                     }
                 },
                 threads.loop());
@@ -176,19 +200,66 @@ public final class ReadOnlyWatch {
                 : SessionReset.run(connection).thenCompose(reset -> connection.query(QUESTION));
     }
 
-    private void onAnswer(Endpoint address, Watched server, List<@Nullable String> row) {
-        Integer limit =
-                row.size() == 2 && String.valueOf(row.get(1)).matches("\\d{1,9}") ? Integer.valueOf(row.get(1)) : null;
-        if (limit == null || (limit > 0 && limit < IdleConnections.MIN_ACCOUNT_LIMIT)) {
-            pause(address, server, PAUSE_IF_REFUSED, "the account may have no connection to spare");
+    private void onFailure(Endpoint address, Watched server, boolean wasOpen, Throwable cause) {
+        if (wasOpen || cause instanceof ServerGoneException) {
+            pause(address, server, PAUSE_IF_GONE, Reason.of(cause));
+        } else if (cause instanceof SyncFailure nothingToAsk) {
+            pause(address, server, PAUSE_IF_REFUSED, nothingToAsk.reason());
+        } else {
+            warnAndPause(address, server, isRefusal(cause) ? PAUSE_IF_REFUSED : pauseAfterHiccup(), Reason.of(cause));
+        }
+    }
+
+    /** Whether another try could count against the relay, or take the account's last connection. */
+    private static boolean isRefusal(Throwable cause) {
+        return cause instanceof ServerErrorException refusal
+                ? refusal.error().code() == ServerError.ACCESS_DENIED
+                        || SideConnection.isAccountLimit(SyncFailure.ofServer(refusal.error()))
+                : cause.getCause() instanceof SSLException;
+    }
+
+    private Duration pauseAfterHiccup() {
+        Duration period = target.config().probePeriod();
+        return period.compareTo(PAUSE_IF_GONE) < 0 ? PAUSE_IF_GONE : period;
+    }
+
+    private void onAnswer(Endpoint address, Watched server, Reply reply) {
+        List<@Nullable String> row = Reply.firstRow(reply);
+        if (row.size() != 2 || !String.valueOf(row.get(1)).matches("\\d{1,10}")) {
+            warnAndPause(
+                    address,
+                    server,
+                    pauseAfterHiccup(),
+                    reply instanceof Reply.Failed failed ? "it sent " + failed.error() : "its answer makes no sense");
             return;
         }
+        long limit = Long.parseLong(String.valueOf(row.get(1)));
+        if (limit > 0 && limit < IdleConnections.MIN_ACCOUNT_LIMIT) {
+            warnAndPause(
+                    address,
+                    server,
+                    PAUSE_IF_REFUSED,
+                    "the account's MAX_USER_CONNECTIONS is below " + IdleConnections.MIN_ACCOUNT_LIMIT);
+            return;
+        }
+        warnedOf.remove(address);
         boolean writable = "0".equals(row.get(0)) || "OFF".equals(row.get(0));
         if (writable != server.writable) {
             server.writable = writable;
             changed = true;
             poll();
         }
+    }
+
+    private void warnAndPause(Endpoint address, Watched server, Duration pause, String cause) {
+        if (warnedOf.add(address)) {
+            LOG.warn(
+                    "Cannot poll {}, so a switchover may be noticed late; the next try is in {} s: {}",
+                    address,
+                    pause.toSeconds(),
+                    cause);
+        }
+        pause(address, server, pause, cause);
     }
 
     private void pause(Endpoint address, Watched server, Duration pause, String cause) {

@@ -24,7 +24,7 @@ public final class SourceFinder {
     private final SourceDialer dialer;
     private final IdleConnections idle;
     private final SourceTarget target;
-    private final List<Endpoint> addresses;
+
     private final SourceConfig config;
     private final BinlogStore store;
     private final SyncerThreads threads;
@@ -41,7 +41,7 @@ public final class SourceFinder {
         this.dialer = dialer;
         this.idle = idle;
         this.target = target;
-        this.addresses = target.addresses();
+
         this.config = config;
         this.store = store;
         this.threads = threads;
@@ -51,7 +51,7 @@ public final class SourceFinder {
     public CompletableFuture<Source> find(Runnable onLogin) {
         CompletableFuture<Source> found = hasCandidates()
                 ? choose(address -> dialOrTakeIdle(address, onLogin)).thenApply(SourceChoice.Follow::source)
-                : dialOrTakeIdle(addresses.get(0), onLogin);
+                : dialOrTakeIdle(target.addresses().get(0), onLogin);
         return found.thenCompose(source -> source.facts().isRelay()
                 ? found
                 : IdleConnections.isAccountsOnly(source.connection())
@@ -77,8 +77,13 @@ public final class SourceFinder {
         dialer.hangUpAll();
     }
 
+    /** A reload may change the candidates under a stream. */
     boolean hasCandidates() {
-        return addresses.size() > 1;
+        return target.config().addresses().size() > 1;
+    }
+
+    boolean isListed(Endpoint address) {
+        return target.config().addresses().contains(address);
     }
 
     /** The choice that a new session would make now. No connection stays open. */
@@ -96,7 +101,7 @@ public final class SourceFinder {
                     dialer.hangUp(source);
                     return source;
                 });
-        return all(addresses.stream()
+        return all(target.addresses().stream()
                         .filter(address -> !address.equals(streaming))
                         .map(address -> ask(address, visit))
                         .toList())
@@ -164,6 +169,7 @@ public final class SourceFinder {
     }
 
     private CompletableFuture<SourceChoice.Follow> choose(Function<Endpoint, CompletableFuture<Source>> dial) {
+        List<Endpoint> addresses = target.addresses();
         return ask(addresses.get(0), dial).thenCompose(first -> {
             List<CompletableFuture<Candidate>> answers = new ArrayList<>();
             answers.add(CompletableFuture.completedFuture(first));

@@ -15,7 +15,7 @@ public final class SourceTarget {
 
     private final SourceOverride.File file;
     private final SyncerThreads threads;
-    private SourceConfig fromFile;
+    private volatile SourceConfig fromFile;
     private volatile SourceOverride override;
     private volatile SourceConfig config;
     private Endpoint endpoint;
@@ -37,6 +37,7 @@ public final class SourceTarget {
         return config;
     }
 
+    /** Any thread. */
     public SourceConfig fromFile() {
         return fromFile;
     }
