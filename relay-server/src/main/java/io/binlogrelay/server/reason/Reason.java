@@ -60,7 +60,7 @@ public final class Reason {
     }
 
     /** The relay also throws the JDK's types, so the place where an exception was made counts too. */
-    private static boolean isOwn(Throwable failure) {
+    static boolean isOwn(Throwable failure) {
         return failure.getClass().getName().startsWith(OWN_CODE)
                 || Stream.of(failure.getStackTrace())
                         .limit(1)

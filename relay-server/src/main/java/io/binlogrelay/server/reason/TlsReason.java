@@ -53,9 +53,17 @@ final class TlsReason {
         if (says(causes, "algorithm constraints")) {
             return "the certificate has a key or signature that Java finds too weak";
         }
-        return has(causes, CertPathBuilderException.class) || has(causes, CertPathValidatorException.class)
-                ? "the certificate is not signed by a trusted CA"
-                : "the certificate cannot be read or is not accepted";
+        if (has(causes, CertPathBuilderException.class) || has(causes, CertPathValidatorException.class)) {
+            return "the certificate is not signed by a trusted CA";
+        }
+        // TLS wraps what one of the relay's own trust managers has said.
+        for (Throwable cause : causes) {
+            String message = cause.getMessage();
+            if (cause instanceof CertificateException && Reason.isOwn(cause) && message != null) {
+                return message;
+            }
+        }
+        return "the certificate cannot be read or is not accepted";
     }
 
     private static String ofHandshake(List<Throwable> causes) {
