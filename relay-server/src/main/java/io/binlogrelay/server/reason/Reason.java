@@ -59,8 +59,11 @@ public final class Reason {
         return wraps && cause != null ? unwrapped(cause) : failure;
     }
 
-    /** The relay also throws the JDK's types, so the place where an exception was made counts too. */
+    /** The relay also throws the JDK's types, so the place where an exception was made counts too. The JVM words some itself. */
     static boolean isOwn(Throwable failure) {
+        if (failure instanceof NullPointerException || failure instanceof ClassCastException) {
+            return false;
+        }
         return failure.getClass().getName().startsWith(OWN_CODE)
                 || Stream.of(failure.getStackTrace())
                         .limit(1)

@@ -100,6 +100,14 @@ class ReasonTest {
     }
 
     @Test
+    void theRelaysOwnObjectionToACertificatePassesThroughTheHandshakesError() {
+        Throwable own = new CertificateException("it is not the one in http.tls_cert");
+
+        assertThat(Reason.of(ofLibrary(new SSLHandshakeException("wrapped").initCause(own))))
+                .isEqualTo(own.getMessage());
+    }
+
+    @Test
     void aFileErrorHasItsCauseBesideThePath(@TempDir Path folder) throws IOException {
         Path file = Files.write(folder.resolve("a"), new byte[] {-1});
 
@@ -132,7 +140,8 @@ class ReasonTest {
     }
 
     private static String ofHandshake(CertificateException objection) {
-        return Reason.of(ofLibrary(new SSLHandshakeException("General OpenSslEngine problem").initCause(objection)));
+        return Reason.of(
+                ofLibrary(new SSLHandshakeException("General OpenSslEngine problem").initCause(ofLibrary(objection))));
     }
 
     private static Throwable ofLibrary(Throwable made) {

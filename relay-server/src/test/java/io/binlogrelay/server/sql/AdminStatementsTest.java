@@ -68,7 +68,7 @@ class AdminStatementsTest {
             FLUSH PRIVILEGES => [[accounts]] => forward
             CHANGE REPLICATION FILTER REPLICATE_DO_DB = (shop) => exclude_tables => error 1235
             CLONE INSTANCE FROM a@b:3306 IDENTIFIED BY 'secret' => as the donor => error 1235
-            CLONE LOCAL DATA DIRECTORY '/tmp/a' => as the donor => error 1235
+            CLONE LOCAL DATA DIRECTORY '/tmp/a' => as the donor => forward
             """)
     void aRefusalSaysWhatToDoInsteadAndDoesNotAdvisePassThrough(String sql, String advice, String withPassThrough) {
         assertThat(admin.errorMessage(sql)).contains(advice).doesNotContain("pass_through", "secret");

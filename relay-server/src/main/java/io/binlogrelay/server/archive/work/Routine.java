@@ -46,6 +46,7 @@ public final class Routine {
     private final Executor threads;
     private final Round round;
     private volatile @Nullable Trouble trouble;
+    private volatile @Nullable Class<?> lastLogged;
     private volatile boolean stopped;
 
     // The rest is guarded by this object.
@@ -135,8 +136,13 @@ public final class Routine {
         } catch (IOException e) {
             met = new Trouble(false, Reason.of(e));
         } catch (RuntimeException | VirtualMachineError | LinkageError | AssertionError e) {
-            met = new Trouble(false, "a bug in the relay. Please report it with the stack trace from the log");
-            if (!stopped && !met.equals(trouble)) {
+            met = new Trouble(
+                    false,
+                    e instanceof OutOfMemoryError
+                            ? Reason.of(e)
+                            : "a bug in the relay. Please report it with the stack trace from the log");
+            if (!stopped && (trouble == null || !e.getClass().equals(lastLogged))) {
+                lastLogged = e.getClass();
                 LOG.error("The archive has met an internal error", e);
             }
         }

@@ -26,8 +26,14 @@ final class ControlParser {
             return new Statement.ReloadConfig();
         }
         if (in.accept("CLONE")) {
+            // On the source, CLONE INSTANCE would overwrite the primary. CLONE LOCAL only makes a copy, and may pass
+            // through.
+            SqlException refusal = SqlException.unsupported(SqlException.NO_CLONE);
+            if (!in.at("INSTANCE")) {
+                return new Statement.Foreign(refusal.error(), true);
+            }
             in.claim();
-            throw SqlException.unsupported(SqlException.NO_CLONE);
+            throw refusal;
         }
         if (in.accept("START")) {
             if (in.at("TRANSACTION")) {

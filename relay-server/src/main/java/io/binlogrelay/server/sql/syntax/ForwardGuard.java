@@ -30,7 +30,7 @@ public final class ForwardGuard {
                     "RESET",
                     "SHUTDOWN",
                     "RESTART",
-                    "CLONE",
+                    "CLONE INSTANCE",
                     "START REPLICA",
                     "START SLAVE",
                     "START GROUP_REPLICATION",

@@ -18,6 +18,7 @@ class ForwardGuardTest {
                 "# x\npurge binary logs to 'b'",
                 "-- x\nRESET MASTER",
                 "SHUTDOWN",
+                "CLONE INSTANCE FROM a@b:3306",
                 "restart",
                 "START GROUP_REPLICATION",
                 "stop /* x */ slave",
@@ -85,6 +86,7 @@ class ForwardGuardTest {
                 "SET @a = @@global.read_only = 1, @@global.b = 1, read_only = 1",
                 "SET GLOBAL a = 1, @@read_only = 1, SESSION b = 2, read_only = 1",
                 "ALTER TABLE t CHANGE master m INT",
+                "CLONE LOCAL DATA DIRECTORY '/copy'",
                 "PREPARE s FROM 'SELECT \\'KILL\\''; EXECUTE s; DEALLOCATE PREPARE s",
                 "SHOW CREATE TABLE a; SHOW CREATE TABLE b;"
             })
