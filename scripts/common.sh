@@ -11,10 +11,11 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/binlog-relay
 needs_build=(default-jdk-headless:has_jdk maven:mvn)
 needs_servers=(procps:ps)
 needs_bench=(gcc:gcc libssl-dev:openssl/ssl.h zlib1g-dev:zlib.h libzstd-dev:zstd.h age:age-keygen)
+needs_unit=(age:age-keygen zstd:zstd)
 needs_tests=(
     "${needs_bench[@]}"
+    "${needs_unit[@]}"
     rsync:rsync
-    zstd:zstd
     openssl:openssl
     haproxy:haproxy
     mariadb-server-core:mariadbd

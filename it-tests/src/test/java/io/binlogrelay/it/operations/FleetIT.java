@@ -80,7 +80,8 @@ class FleetIT {
                         "daemon-reload",
                         "try-restart binlog-relay.service",
                         "try-restart binlog-relay@broken.service",
-                        "try-restart binlog-relay@shard7.service");
+                        "try-restart binlog-relay@shard7.service",
+                        "binlog-relay@broken.service is not running after the upgrade. See: journalctl -u binlog-relay@broken.service");
     }
 
     @Test
@@ -107,6 +108,7 @@ class FleetIT {
         stub("systemctl", """
                 case $* in
                 list-units*) printf 'binlog-relay@%s.service loaded active running Relay\\n' broken shard7 ;;
+                is-active*) [ "$3" != binlog-relay@broken.service ] ;;
                 *broken*) echo "$*" && false ;;
                 *) echo "$*" ;;
                 esac

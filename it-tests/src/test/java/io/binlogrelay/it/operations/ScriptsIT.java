@@ -62,7 +62,8 @@ class ScriptsIT {
         assertThat(run("scripts/soak", "mysql"))
                 .containsSubsequence("Flink", "apt-get install", "npm", "percona-toolkit");
         assertThat(run("scripts/soak", "fuzz")).doesNotContain("apt-get");
-        assertThat(run("scripts/test", "-DskipITs")).doesNotContain("apt-get").contains("verify -DskipITs");
+        assertThat(run("scripts/test", "-DskipITs"))
+                .containsSubsequence("--no-install-recommends age zstd\n", "verify -DskipITs");
     }
 
     @Test
