@@ -101,6 +101,10 @@ public final class ArchiveService implements Closeable {
                 host.disk(), LocalLedger.cacheFolder(relay.dataDir()), config.cacheBytes(), link.fetching());
         host.store().archiveMoves().attach(new ArchiveReader(context, windows, new ForReader(reading), link.random()));
         ledger.load();
+        if (ledger.isRestoring()) {
+            // Nothing can be served without the bucket, so its client loads beside the rest of the start.
+            context.contents().bucket().prepare();
+        }
         standing = new Standing(
                 ledger.isRestoring() ? ArchiveStatus.State.RESTORING : ArchiveStatus.State.STARTING,
                 "",

@@ -67,6 +67,9 @@ public interface Bucket extends AutoCloseable {
 
     void abort(Unfinished upload) throws BucketException;
 
+    /** Gets ready for the first request, in the background. Never waits. */
+    default void prepare() {}
+
     /** Takes over the credentials of a reloaded config. Never waits. */
     default void reload(ArchiveConfig config) {}
 

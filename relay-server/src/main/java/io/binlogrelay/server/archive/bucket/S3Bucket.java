@@ -115,6 +115,12 @@ public final class S3Bucket implements Bucket {
     }
 
     @Override
+    public void prepare() {
+        // The task keeps a failure to itself. The first request meets it again, and reports it.
+        callThreads.execute(new FutureTask<>(this::requests));
+    }
+
+    @Override
     public void reload(ArchiveConfig reloaded) {
         accessKey = reloaded.accessKey();
     }

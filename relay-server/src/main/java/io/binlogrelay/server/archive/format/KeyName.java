@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.binlogrelay.storage.segment.FileName;
 import java.nio.ByteBuffer;
 import java.util.UUID;
-import java.util.regex.Pattern;
 
 /**
  * A file's name as it stands in keys. The names of one base sort by their numbers.
@@ -16,14 +15,13 @@ public record KeyName(String base, long number) {
     /** MySQL pads to six digits. A longer number gets a letter for its length, which sorts after the digits. */
     static final String PATTERN = "[^/]+?\\.[a-d]?\\d{6,10}";
 
-    private static final Pattern PLAIN_BASE = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,99}");
+    private static final int MAX_PLAIN_CHARS = 100;
     private static final int PADDED_DIGITS = 6;
 
     /** @param file the source's name of a stored file */
     public static KeyName of(String file) {
         FileName name = requireNonNull(FileName.parse(file), file);
-        return new KeyName(
-                PLAIN_BASE.matcher(name.base()).matches() ? name.base() : hashed(name.base()), name.number());
+        return new KeyName(isPlain(name.base()) ? name.base() : hashed(name.base()), name.number());
     }
 
     /** @param text matches {@link #PATTERN} */
@@ -47,6 +45,17 @@ public record KeyName(String base, long number) {
         String digits = Long.toString(number);
         int extra = digits.length() - PADDED_DIGITS;
         return base + "." + (extra > 0 ? String.valueOf((char) ('a' + extra - 1)) : "0".repeat(-extra)) + digits;
+    }
+
+    /** A pattern would be slow for an empty relay, which asks this several times for each of 100,000 files. */
+    private static boolean isPlain(String base) {
+        for (int i = 0; i < base.length(); i++) {
+            char each = base.charAt(i);
+            if (!(each < 128 && Character.isLetterOrDigit(each)) && (i == 0 || "._-".indexOf(each) < 0)) {
+                return false;
+            }
+        }
+        return !base.isEmpty() && base.length() <= MAX_PLAIN_CHARS;
     }
 
     /** By its 16-bit units, since a name need not be sound Unicode. */

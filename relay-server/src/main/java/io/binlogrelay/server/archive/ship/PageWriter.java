@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 
 /** Gathers records into pages, which let an empty relay read 500 of them by one request. For one thread at a time. */
 final class PageWriter {
@@ -51,9 +52,10 @@ final class PageWriter {
         long paged = pagedUpTo.getOrDefault(series, -1L);
         int needed = run.lastFile() == null ? RECORDS_PER_PAGE : MIN_RECORDS;
         FileLedger ledger = context.ledger().files();
+
+        Predicate<KeyName> isUnpaged = name -> name.number() > paged && run.includes(name);
         List<Segment> unpaged = new ArrayList<>(files.stream()
-                .filter(file -> run.includes(KeyName.of(file.name()))
-                        && KeyName.of(file.name()).number() > paged)
+                .filter(file -> isUnpaged.test(KeyName.of(file.name())))
                 .takeWhile(file -> ledger.hasRecord(file) || file.place() != Place.LOCAL || file.damage() != null)
                 .filter(ledger::hasRecord)
                 .toList());

@@ -10,6 +10,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
 
 /** The archive's work that has time: floors, pages and deletions. For the rounds of one {@link Routine}. */
 final class Upkeep {
@@ -28,6 +29,8 @@ final class Upkeep {
     private final long startedAt;
     private long floorsAt;
     private boolean tidyingDue = true;
+
+    private @Nullable Long firstRoundAt;
     private long tidiedAt;
     private long sweptAt;
     private int uploadsAtLastPages;
@@ -65,12 +68,15 @@ final class Upkeep {
      * @param uploads how many files this process has uploaded
      */
     boolean tidy(int uploads) throws IOException {
+        firstRoundAt = firstRoundAt != null ? firstRoundAt : context.now();
         if (writes && uploads - uploadsAtLastPages >= PageWriter.RECORDS_PER_PAGE) {
             pages.write(history.publish());
             uploadsAtLastPages = uploads;
         }
         boolean periodic = context.hasPassed(context.upkeepPeriod(), tidiedAt);
-        if (!tidyingDue && !periodic) {
+        // It goes through all files, and the clients that come back after a start should not have to share the
+        // processor with that.
+        if ((!tidyingDue && !periodic) || !context.hasPassed(context.interval(), firstRoundAt)) {
             return false;
         }
         // A failure waits for the next period too. A relay that may not delete still ships.
