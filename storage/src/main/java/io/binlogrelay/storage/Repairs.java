@@ -101,6 +101,17 @@ public final class Repairs {
         }
     }
 
+    /** All that the source had logged by the end of the file before; empty if that is in another generation, or cannot be read. */
+    public GtidSet loggedBefore(Segment segment) throws IOException {
+        List<Segment> files = catalog.view().segments(segment.generation());
+        int at = files.indexOf(segment);
+        try {
+            return at <= 0 ? GtidSet.EMPTY : everywhere.facts(files.get(at - 1)).logged();
+        } catch (BinlogFault e) {
+            return GtidSet.EMPTY;
+        }
+    }
+
     /** See {@link Archive#mayYetGet}. */
     public boolean mayYetBeArchived(Segment segment) {
         Archive archive = everywhere.archive();
@@ -264,17 +275,6 @@ public final class Repairs {
         Repair copy = ready.getAndSet(null);
         if (copy != null) {
             copy.close();
-        }
-    }
-
-    /** Empty if the file before is in another generation, or cannot be read either. */
-    private GtidSet loggedBefore(Segment segment) throws IOException {
-        List<Segment> files = catalog.view().segments(segment.generation());
-        int at = files.indexOf(segment);
-        try {
-            return at <= 0 ? GtidSet.EMPTY : everywhere.facts(files.get(at - 1)).logged();
-        } catch (BinlogFault e) {
-            return GtidSet.EMPTY;
         }
     }
 

@@ -157,11 +157,24 @@ class ArchiveLossTest {
 
     @Test
     void theRecordsOfARelayThatBeganLaterGetTheGtidsThatTheirHeadsOmit() throws IOException {
+        GtidSet omitted = shipAsIfBegunAtTheSecondFile(1);
+
+        assertEachLaterFileFollows(omitted, script.follower());
+    }
+
+    @Test
+    void aClientStartsBeforeAnOmittedGtidEvenIfNoRecordShowsWhereItsWriterBegan() throws IOException {
+        shipAsIfBegunAtTheSecondFile(2);
+
+        script.assertServesAll(script.follower());
+    }
+
+    /** @param from the index of the first record that is the other relay's */
+    private GtidSet shipAsIfBegunAtTheSecondFile(int from) throws IOException {
         GtidSet omitted = rotateOmittingACommit(2);
         script.closeFiles(1);
         script.writer(KEEP_NONE, null).retire();
-        for (String key : script.keys("records/").subList(1, 3)) {
-            // As a relay would have written them that came from another server at the second file.
+        for (String key : script.keys("records/").subList(from, 3)) {
             FileRecord full = SealedJson.decode(script.objects.bytes(key), FileRecord.class);
             JsonObject record = new Gson().toJsonTree(full).getAsJsonObject();
             record.addProperty("omittedGtids", "");
@@ -171,8 +184,7 @@ class ArchiveLossTest {
             }
             script.objects.replace(key, SealedJson.encode(new Gson().fromJson(record, FileRecord.class)));
         }
-
-        assertEachLaterFileFollows(omitted, script.follower());
+        return omitted;
     }
 
     /** The first file has it, and the heads of so many more lack it. */

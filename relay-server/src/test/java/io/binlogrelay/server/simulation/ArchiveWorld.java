@@ -245,9 +245,10 @@ final class ArchiveWorld implements SeededRun {
             return false;
         }
         Segment oldest = relay.view.segments().get(0);
-        return cluster.logOf(oldest).everyFile().stream()
-                .takeWhile(file -> file != cluster.fileOf(oldest))
-                .anyMatch(site.dropped::contains);
+        return !reason.contains("which ends in " + cluster.logOf(oldest).uuid())
+                && cluster.logOf(oldest).everyFile().stream()
+                        .takeWhile(file -> file != cluster.fileOf(oldest))
+                        .anyMatch(site.dropped::contains);
     }
 
     private boolean namesLostFile(String reason) {

@@ -75,7 +75,7 @@ final class Crossing {
 
     private boolean cross(Succession succession, boolean followed) throws IOException {
         StoreView view = store.view();
-        if (succession.current() == null && hasPassedThrough(requireNonNull(succession.next()))) {
+        if (followed && succession.current() == null && hasPassedThrough(requireNonNull(succession.next()))) {
             // It is an old revision, which a listing may show for a moment.
             return false;
         }
@@ -145,8 +145,14 @@ final class Crossing {
     }
 
     private boolean hasPassedThrough(ArchivedGeneration theirs) {
-        return store.view().generations().stream()
-                .anyMatch(mine -> theirs.describes(mine) && Lineage.of(theirs).equals(context.ledger().lineageOf(mine)));
+        StoreView view = store.view();
+        return view.generations().stream()
+                .filter(mine -> Lineage.of(theirs).equals(context.ledger().lineageOf(mine)))
+                .anyMatch(mine -> theirs.describes(mine)
+                        || view.segments(mine)
+                                .get(0)
+                                .name()
+                                .equals(theirs.runs().get(0).firstFile()));
     }
 
     /** A history is written before its data, so a generation of which the bucket has nothing yet is no obstacle. */

@@ -91,12 +91,14 @@ public final class LocalLedger implements Closeable {
     /** Whether the saved history begins before the store's oldest file. It lists nothing, and needs no {@link #load}. */
     public boolean namesEarlierFiles() {
         ArchivedHistory history = store.view().isEmpty() ? null : savedHistory();
-        if (history == null) {
-            return false;
-        }
+        return history != null && countEarlier(history) > 0;
+    }
+
+    /** How many files the history has before the store's oldest; 0 also if it does not lead there. */
+    public int countEarlier(ArchivedHistory history) {
         Segment oldest = store.view().segments().get(0);
         List<ArchivedFile> earlier = FileChain.before(history, oldest.generation(), oldest.name(), files);
-        return earlier != null && !earlier.isEmpty();
+        return earlier == null ? 0 : earlier.size();
     }
 
     public FileLedger files() {

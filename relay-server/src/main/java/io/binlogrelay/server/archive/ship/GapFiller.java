@@ -108,7 +108,9 @@ final class GapFiller {
                     for (FileRecord record : records) {
                         Segment file = byName.get(record.file());
                         if (file != null && isOf(file, record)) {
-                            ledger.put(file.generation().number(), record);
+                            SegmentLink known = file.link();
+                            ledger.put(
+                                    file.generation().number(), known == null ? record : record.after(known.omitted()));
                             earlierGtids.note(List.of(record));
                             recorded.add(file);
                         }

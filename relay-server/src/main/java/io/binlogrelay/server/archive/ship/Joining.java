@@ -14,6 +14,7 @@ import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -147,7 +148,12 @@ final class Joining {
     private void rejoinAnother(StoreView view, List<ArchivedHistory> histories) throws IOException {
         Lineage found = new OriginChoice(context, view, histories, writes)
                 .existing(view.generations().get(0));
-        for (ArchivedHistory history : histories) {
+        Long wanted = context.config().get().history();
+        List<ArchivedHistory> longestFirst = histories.stream()
+                .filter(history -> wanted == null || history.serverId() == wanted)
+                .sorted(Comparator.comparingInt(ledger::countEarlier).reversed())
+                .toList();
+        for (ArchivedHistory history : longestFirst) {
             if (adoptIfItLeadsTo(view, found, history)) {
                 return;
             }

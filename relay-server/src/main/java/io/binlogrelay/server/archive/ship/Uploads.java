@@ -13,6 +13,7 @@ import io.binlogrelay.server.archive.work.ArchiveContext;
 import io.binlogrelay.server.config.ArchiveConfig;
 import io.binlogrelay.server.threads.GivingWay;
 import io.binlogrelay.storage.index.FileIndex;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
 import java.util.concurrent.Executor;
@@ -59,6 +60,10 @@ final class Uploads {
     FileRecord whole(Segment file) throws IOException {
         String origin = context.originOf(file);
         FileIndex index = context.store().reader().wholeIndex(file);
+        // A file that has been fetched into a gap knows its omitted GTIDs only until a restart.
+        index = file.place() == Place.ASIDE
+                ? index.after(context.store().repairs().loggedBefore(file))
+                : index;
         RunningHash hash = new RunningHash();
         String startHash = hash.value();
         boolean compress = context.config().get().compression() == ArchiveConfig.Compression.ZSTD;

@@ -3,6 +3,7 @@ package io.binlogrelay.server.downstream.dump.start;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.index.FileHead;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.lookup.Lookup;
@@ -20,6 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Puts together the start of a dump by GTID set. Instance methods wait for the disk. */
 public final class GtidStart {
+    /** MySQL omits a GTID only from the files that begin between its logging and its commit. */
+    private static final int FILES_TO_LOOK_BACK = 4;
+
     private final SegmentReader reader;
     private final Lookup lookup;
     private final SkippedAnonymous skippedAnonymous;
@@ -60,9 +64,10 @@ public final class GtidStart {
         if (unrepeated != null) {
             return unrepeated;
         }
-        Segment segment = lookup.newestFileWithin(view.segments(history.get(newest)), has);
+        List<Segment> files = view.segments(history.get(newest));
+        Segment segment = backToOmitted(files, lookup.newestFileWithin(files, has), has);
         chosen.accept(segment);
-        if (mayBeginInsideGap(segment)) {
+        if (mayBeginInsideGap(segment, has)) {
             return new StartDecision.Wait("a file that it may need first is to be fetched again");
         }
         Lookup.Found anonymous = skippedAnonymous.before(view, segment, has);
@@ -120,11 +125,41 @@ public final class GtidStart {
      * Missing files have no heads, so the lookup stops at a gap's beginning. If that file turned out lost, the client would be refused,
      * although it may need only a later one.
      */
-    private static boolean mayBeginInsideGap(Segment found) {
-        Segment first = found.place() == Place.MISSING ? found : found.next();
-        return Stream.iterate(first, file -> file != null && file.place() == Place.MISSING, Segment::next)
-                .skip(1)
-                .anyMatch(Segment::awaitsRepair);
+    private boolean mayBeginInsideGap(Segment found, GtidSet has) throws IOException {
+        boolean missing = found.place() == Place.MISSING;
+        return Stream.iterate(
+                                missing ? found : found.next(),
+                                file -> file != null && file.place() == Place.MISSING,
+                                Segment::next)
+                        .skip(1)
+                        .anyMatch(Segment::awaitsRepair)
+                && (missing || has.containsAll(reader.facts(found).logged()));
+    }
+
+    /**
+     * A link says which GTIDs of earlier files a Previous_gtids omits, but only as far as its writer had those files. Files that have
+     * come from the archive may be from several relays, so the last few before the start are asked themselves.
+     */
+    private Segment backToOmitted(List<Segment> files, Segment found, GtidSet has) throws IOException {
+        if (files.get(0).place() == Place.LOCAL) {
+            return found;
+        }
+        int start = files.indexOf(found);
+        for (int at = start - 1; at >= Math.max(0, start - FILES_TO_LOOK_BACK); at--) {
+            Segment file = files.get(at);
+            if (file.place() != Place.LOCAL && file.place() != Place.MISSING && lacksSomeOf(file, has)) {
+                start = at;
+            }
+        }
+        return files.get(start);
+    }
+
+    private boolean lacksSomeOf(Segment file, GtidSet has) throws IOException {
+        try {
+            return !has.containsAll(reader.facts(file).gtids());
+        } catch (BinlogFault e) {
+            return false; // An unreadable file must not stop a client that needs only later ones.
+        }
     }
 
     static @Nullable Refusal refusalIfMissing(GtidSet has, GtidSet unavailable) {
