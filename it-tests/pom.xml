@@ -13,7 +13,7 @@
 
   <properties>
     <!-- Classes that run at once. They mostly wait for servers. -->
-    <it.forks>2</it.forks>
+    <it.forks>3</it.forks>
     <!-- Tags to leave out. -->
     <it.without>soak</it.without>
   </properties>
