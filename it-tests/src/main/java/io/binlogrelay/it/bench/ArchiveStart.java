@@ -23,7 +23,7 @@ final class ArchiveStart {
     private final Rig rig;
     private final String uuid;
 
-    /** The worst case: full pages, and then one record too few for another page. */
+    /** The worst case: full pages, the longest short one, and then one record too few for the next. */
     private final int files;
 
     private final int oldestReal;

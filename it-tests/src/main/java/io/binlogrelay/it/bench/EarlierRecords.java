@@ -15,6 +15,9 @@ import java.util.zip.CRC32C;
 final class EarlierRecords {
     static final int PER_PAGE = 500;
 
+    /** The newest page grows by so many. */
+    private static final int PER_STEP = 50;
+
     /** As many as 1 GiB holds. */
     static final long TRANSACTIONS_PER_FILE = 2_000_000;
 
@@ -38,23 +41,25 @@ final class EarlierRecords {
     }
 
     /**
-     * Adds the files from 1 up to the oldest real one, and the GTIDs before that file's. Full pages have no records beside
+     * Adds the files from 1 up to the oldest real one, and the GTIDs before that file's. Pages have no records beside
      * them, and the files after the last of them have only records.
      */
     static void add(DistantBucket bucket, int oldestReal, String uuid) {
         EarlierRecords past = new EarlierRecords(bucket, oldestReal, uuid);
-        int pages = (oldestReal - 1) / PER_PAGE;
-        IntStream.range(0, pages).parallel().forEach(page -> past.putPage(1 + page * PER_PAGE));
-        IntStream.range(1 + pages * PER_PAGE, oldestReal).parallel().forEach(past::putRecord);
+        int paged = (oldestReal - 1) / PER_STEP * PER_STEP;
+        IntStream.iterate(1, first -> first <= paged, first -> first + PER_PAGE)
+                .parallel()
+                .forEach(first -> past.putPage(first, Math.min(paged, first + PER_PAGE - 1)));
+        IntStream.range(1 + paged, oldestReal).parallel().forEach(past::putRecord);
         past.extendHistory();
     }
 
-    private void putPage(int first) {
+    private void putPage(int first, int last) {
         JsonArray records = new JsonArray();
-        IntStream.range(first, first + PER_PAGE).forEach(number -> records.add(record(number)));
+        IntStream.rangeClosed(first, last).forEach(number -> records.add(record(number)));
         JsonObject page = new JsonObject();
         page.add("records", records);
-        put("pages/%s/%s-%06d.%s.json".formatted(origin, History.name(first), first + PER_PAGE - 1, token), page);
+        put("pages/%s/%s-%06d.%s.json".formatted(origin, History.name(first), last, token), page);
     }
 
     private void putRecord(int number) {

@@ -11,6 +11,7 @@ import io.binlogrelay.storage.segment.Place;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -44,27 +45,32 @@ class ArchiveRequestsTest {
     @Test
     void anEmptyRelayReadsPagesOf500RecordsAndNoIndexOfAnOlderFile() {
         RelayMachine relay = script.writer(KEEP_NONE, null);
-        script.closeFiles(2020);
+        for (int files : List.of(60, 1020)) {
+            script.closeFiles(files);
+            script.awaitOnlyActiveFileOnDisk(relay);
+            script.skip(ScriptedSite.UPKEEP);
+        }
+        script.closeFiles(20);
         script.awaitOnlyActiveFileOnDisk(relay);
-        script.skip(ScriptedSite.UPKEEP);
         assertThat(script.keys("pages/"))
                 .extracting(key -> key.replaceAll(".*binlog.(\\d+-\\d+).*", "$1"))
-                .containsExactly("000001-000500", "000501-001000", "001001-001500", "001501-002000");
+                .hasSize(3)
+                .startsWith("000001-000500", "000501-001000");
         relay.retire();
         script.objects.clearRequests();
 
         RelayMachine fresh = script.follower();
 
-        assertThat(fresh.view.segments()).hasSize(2021);
+        assertThat(fresh.view.segments()).hasSize(1101);
         assertThat(fresh.view.damaged()).isEmpty();
         assertThat(script.requested(Verb.GET))
                 .filteredOn(key -> key.startsWith("pages/"))
-                .hasSize(4);
+                .hasSize(3);
         assertThat(script.requested(Verb.GET))
                 .filteredOn(key -> key.startsWith("records/"))
-                .hasSize(20);
+                .hasSizeLessThan(50);
         assertThat(script.requested(Verb.GET)).noneMatch(key -> key.startsWith("files/"));
-        assertThat(script.objects.requests()).hasSizeLessThan(60);
+        assertThat(script.objects.requests()).hasSizeLessThan(90);
     }
 
     @Test

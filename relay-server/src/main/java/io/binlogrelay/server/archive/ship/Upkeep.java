@@ -69,7 +69,7 @@ final class Upkeep {
      */
     boolean tidy(int uploads) throws IOException {
         firstRoundAt = firstRoundAt != null ? firstRoundAt : context.now();
-        if (writes && uploads - uploadsAtLastPages >= PageWriter.RECORDS_PER_PAGE) {
+        if (writes && uploads - uploadsAtLastPages >= PageWriter.RECORDS_PER_STEP) {
             pages.write(history.publish());
             uploadsAtLastPages = uploads;
         }
