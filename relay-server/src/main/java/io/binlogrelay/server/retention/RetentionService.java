@@ -21,12 +21,16 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Applies the retention limits once a second. Files are deleted on the retention thread, so nobody else waits for that.
  * Any thread may call the public methods, and none of them blocks.
  */
 public final class RetentionService {
+    private static final Logger LOG = LoggerFactory.getLogger(RetentionService.class);
     private static final Duration PERIOD = Duration.ofSeconds(1);
 
     private final BinlogStore store;
@@ -43,6 +47,9 @@ public final class RetentionService {
     private final StandingWarning filesSpared;
     private final StandingWarning limitUnmet;
     private final FreeSpaceWatch freeSpace;
+
+    /** Its stack trace is in the log already. */
+    private @Nullable Class<?> lastBug;
 
     public RetentionService(
             BinlogStore store,
@@ -96,6 +103,10 @@ public final class RetentionService {
         } catch (IOException e) {
             cannotPurge.raise("Retention cannot remove files: " + Reason.of(e));
         } catch (RuntimeException e) {
+            if (!e.getClass().equals(lastBug)) {
+                lastBug = e.getClass();
+                LOG.error("Retention has met an internal error", e);
+            }
             cannotPurge.raise("Retention cannot remove files, and keeps trying: " + Reason.of(e));
         }
         consumers.saveIfDue(now);
