@@ -140,7 +140,7 @@ final class Metrics {
         gauge("store_generation", "Rises with each change of source", generation == null ? null : generation.number());
         gauge(
                 "store_oldest_timestamp_seconds",
-                "When the source began the oldest file on the disk or in the archive",
+                "When the source began the oldest file that the relay can serve",
                 oldestTime == null ? null : seconds(oldestTime));
         gauge(
                 "store_end_timestamp_seconds",
