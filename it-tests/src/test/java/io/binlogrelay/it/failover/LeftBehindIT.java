@@ -23,6 +23,7 @@ import io.binlogrelay.it.workload.RowWriter;
 import java.io.IOException;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The relay must notice that its source has been replaced. {@code GroupReplicationIT} has a real group. */
@@ -34,6 +35,7 @@ class LeftBehindIT {
     private final Replica promoted = lab.replica();
 
     @Test
+    @Tag("soak")
     void aRepairThatFailsAndThenHangsDoesNotHideAFailover() throws IOException {
         RowWriter.write(old, 3);
         Position victim = old.position().plus(-40);
@@ -60,6 +62,7 @@ class LeftBehindIT {
     }
 
     @Test
+    @Tag("soak")
     void passThroughLeavesAnAddressThatNowLeadsToAServerWhichIsNotChosen() {
         old.exec("CREATE DATABASE shop");
         promoted.exec("CREATE DATABASE elsewhere", "SET GLOBAL read_only = ON");

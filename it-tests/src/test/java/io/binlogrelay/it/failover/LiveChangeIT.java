@@ -107,6 +107,7 @@ class LiveChangeIT {
     }
 
     @Test
+    @Tag("soak")
     void anAddressThatCannotContinueTheStoreIsGivenUpAndOneThatCanIsFollowed() {
         Relay relay = relay(a.port()).start();
         promote(b, a);

@@ -45,6 +45,7 @@ class LockOutIT {
     }
 
     @Test
+    @Tag("soak")
     void aRestartedRelayNamesTheLockOutAndAdvisesNoPromotion() {
         try (Relay relay = acknowledger(SOURCE.port(), Ports.claim()).start()) {
             relay.awaitCaughtUp(SOURCE);
@@ -67,6 +68,7 @@ class LockOutIT {
     }
 
     @Test
+    @Tag("soak")
     void idleConnectionsEndItAfterAStopOrALostStream() {
         endsItOnIdleConnections(SOURCE, "rpl_semi_sync_source");
     }
@@ -83,6 +85,7 @@ class LockOutIT {
     }
 
     @Test
+    @Tag("soak")
     void idleConnectionsEndItWhenLoginsThatHangHaveFilledTheServer() throws IOException {
         List<Socket> applications = new ArrayList<>();
         try (Relay relay = acknowledger(SOURCE.port()).start()) {
@@ -108,6 +111,7 @@ class LockOutIT {
     }
 
     @Test
+    @Tag("soak")
     void aSecondAcknowledgerPreventsIt() {
         long unacknowledged = SOURCE.globalStatus("Rpl_semi_sync_source_no_tx");
         try (Relay first = acknowledger(SOURCE.port()).start();

@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The source lets the relay stream, and lets it open no connection beside that. */
+@Tag("soak")
 class NoSecondConnectionIT {
     private static final String ACCOUNT = "ALTER USER " + Login.SYNCER.user();
 

@@ -23,6 +23,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -37,6 +38,7 @@ class SemiSyncIT {
 
     @ParameterizedTest
     @CsvSource({"V5_7, master", "V8_4, source", "V9_6, source"})
+    @Tag("soak")
     void saysWhenTheSourceDoesNotWaitAndAcknowledgesOnceItDoes(MysqlVersion version, String role) {
         String plugin = "rpl_semi_sync_" + role;
         Mysql source = lab.source(version);

@@ -30,6 +30,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -259,6 +260,7 @@ class SwitchIT {
     }
 
     @Test
+    @Tag("soak")
     void retentionCrossesGenerations() {
         String base = a.gtidExecuted();
         Relay relay = CLUSTER.relay(a.port()).start();

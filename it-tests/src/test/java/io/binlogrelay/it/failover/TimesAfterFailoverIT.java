@@ -12,10 +12,12 @@ import io.binlogrelay.it.fixture.Replica;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** A standby begins its file before the old primary's last commits, and applies those commits after them. */
+@Tag("soak")
 class TimesAfterFailoverIT {
     @AutoClose
     private final Lab lab = new Lab();

@@ -28,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -77,6 +78,7 @@ class TreeIT {
     }
 
     @Test
+    @Tag("soak")
     void aChildFollowsAForcedGenerationOfTheSameServer() {
         Relay top = CLUSTER.relay(a.port())
                 .set("source.heartbeat_period", "100ms")
@@ -102,6 +104,7 @@ class TreeIT {
     }
 
     @Test
+    @Tag("soak")
     void aNewChildMirrorsAFailoverThatAForcedGenerationFollowed() {
         Relay top = CLUSTER.relay(a.port()).start();
         top.awaitCaughtUp(a);
@@ -121,6 +124,7 @@ class TreeIT {
     }
 
     @Test
+    @Tag("soak")
     void aChildDoesNotGoBackWithAParentThatMissedTheReturnToTheFirstSource() {
         Relay top = CLUSTER.relay(a.port()).start();
         Relay parent = CLUSTER.relay(top.port()).launch();
@@ -163,6 +167,7 @@ class TreeIT {
     }
 
     @Test
+    @Tag("soak")
     void aChildPassesOverAParentThatIsBehindIt() {
         Relay behind = CLUSTER.relay(a.port()).launch();
         Relay ahead = CLUSTER.relay(a.port()).start();

@@ -29,6 +29,7 @@ class UnloggedGtidsIT {
     final Lab lab = new Lab();
 
     @Test
+    @Tag("soak")
     void aClientThatLacksWhatTheSourceAppliedWithoutLoggingIsRefused() {
         refusesWhatWasApplied(MysqlVersion.V8_4);
     }

@@ -19,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Rare things that a healthy server does. A replica that follows it directly carries on, so the relay has to. */
@@ -69,6 +70,7 @@ class CarryOnIT {
 
     /** One source goes through all of it, because servers are slow to start. */
     @Test
+    @Tag("soak")
     void theSourceReplacesItsBinlogAndKeepsItsGtids() throws IOException {
         Mysql source = lab.source();
         Replica direct = lab.replica();

@@ -46,6 +46,7 @@ class FileNamesIT {
 
     /** Later replicas cannot save a name that is not UTF-8. */
     @Test
+    @Tag("soak")
     void aLongNameWithControlCharactersThatIsNotUtf8() throws Exception {
         carriesOn(MysqlVersion.V5_7, "b\374cher" + CONTROL + CYRILLIC.repeat(119));
     }
@@ -53,6 +54,7 @@ class FileNamesIT {
     @Tag("soak")
     @ParameterizedTest
     @EnumSource
+    @Tag("soak")
     void aLongNameWithControlCharacters(MysqlVersion version) throws Exception {
         carriesOn(version, LONGEST);
     }

@@ -16,9 +16,11 @@ import io.binlogrelay.it.wire.Transaction;
 import java.io.IOException;
 import java.nio.file.Files;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Incident 10. */
+@Tag("soak")
 class LargeTransactionIT {
     @AutoClose
     private final Lab lab = new Lab();

@@ -27,6 +27,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -111,6 +112,7 @@ class RepairIT {
     /** With the index gone as well, nothing but a second copy can show the change under NONE. */
     @ParameterizedTest
     @ValueSource(strings = {"CRC32", "NONE"})
+    @Tag("soak")
     void aByteThatChangesOnTheLinkIsFetchedOnceMore(String checksum) throws IOException {
         SOURCE.exec("SET GLOBAL binlog_checksum = " + checksum, "RESET BINARY LOGS AND GTIDS");
         writeFirstFile(true);

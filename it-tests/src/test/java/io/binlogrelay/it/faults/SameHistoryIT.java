@@ -21,6 +21,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -73,6 +74,7 @@ class SameHistoryIT {
     /** MySQL numbers from 1 again if no file of the base name is left. */
     @ParameterizedTest
     @ValueSource(strings = {"--gtid-mode=ON", Mysql.GTID_OFF})
+    @Tag("soak")
     void logBinGoesBackToABaseNameThatTheRelayHolds(String gtidMode) {
         follow(MysqlVersion.V8_4, gtidMode, "--log-bin-index=binlog.index");
         restartSource("--log-bin=other");
@@ -94,6 +96,7 @@ class SameHistoryIT {
 
     /** Each base name has an index file of its own, so the source finds its first files again and forgets the others. */
     @Test
+    @Tag("soak")
     void logBinGoesBackToAnEarlierIndexFile() {
         follow(MysqlVersion.V8_4);
         restartSource("--log-bin=other");
@@ -107,6 +110,7 @@ class SameHistoryIT {
 
     @ParameterizedTest
     @EnumSource(names = {"V5_7", "V8_4"})
+    @Tag("soak")
     void aRestoredSourceGetsItsLastTransactionsBack(MysqlVersion version) throws IOException {
         follow(version);
         source.exec("CREATE DATABASE d", "CREATE TABLE d.t (n INT)");
@@ -215,6 +219,7 @@ class SameHistoryIT {
     /** The server skips the recovery that would have cut the half transaction off. MySQL 5.7 then uses GTIDs again. */
     @ParameterizedTest
     @CsvSource({"V5_7, --gtid-mode=OFF", "V8_4, --gtid-mode=ON"})
+    @Tag("soak")
     void heuristicRecoveryLeavesHalfATransactionInItsFile(MysqlVersion version, String gtidMode) throws IOException {
         follow(version, gtidMode);
         source.exec("CREATE DATABASE d", "CREATE TABLE d.t (n INT)");

@@ -21,6 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -99,6 +100,7 @@ class ClassArchiveIT {
     }
 
     @Test
+    @Tag("soak")
     void isNotUsedOnceDamagedAndIsMadeAgain() throws IOException {
         byte[] damaged = Files.readAllBytes(archive);
         Arrays.fill(damaged, damaged.length / 2, damaged.length / 2 + 65_536, (byte) 1);
@@ -192,6 +194,7 @@ class ClassArchiveIT {
 
     /** As when both were killed for lack of memory, which would then happen at every start. */
     @Test
+    @Tag("soak")
     void serveDoesNotTryAgainAfterItWasKilledWithItsMaker() throws IOException {
         try (Relay relay = LAB.relay(Ports.claim())
                 .through(install("killed").resolve("bin/binlog-relay"))

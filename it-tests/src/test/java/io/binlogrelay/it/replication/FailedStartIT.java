@@ -37,6 +37,7 @@ class FailedStartIT {
     final Lab lab = new Lab();
 
     @Test
+    @Tag("soak")
     void theRelayCarriesOnAsADirectReplicaDoes() throws IOException {
         carriesOn(MysqlVersion.V5_7);
     }

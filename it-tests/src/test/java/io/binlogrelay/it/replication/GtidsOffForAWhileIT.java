@@ -12,9 +12,11 @@ import io.binlogrelay.it.wire.DumpResult;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A source that restarts with gtid_mode=OFF, takes writes, and restarts with ON. */
+@Tag("soak")
 class GtidsOffForAWhileIT {
     @AutoClose
     private final Lab lab = new Lab();

@@ -19,6 +19,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A source with so many server uuids that a Previous_gtids event takes several blocks. */
+@Tag("soak")
 class LongHistoryIT {
     private static final int HEADER_BYTES = 19;
     private static final int LENGTH_AT = 9;
