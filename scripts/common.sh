@@ -121,10 +121,10 @@ run_main() {
         -cp "it-tests/target/classes:$(cat it-tests/target/classpath)" "$@"
 }
 
-# run_its CLASSES MAVEN_OPTION...: builds the jar, and runs those integration tests one after another.
+# run_its CLASSES FORKS MAVEN_OPTION...: builds the jar, and runs those integration tests, FORKS classes at once.
 run_its() {
-    local classes=$1
-    shift
+    local classes=$1 forks=$2
+    shift 2
     mvn -B -q -Dmaven.test.skip -pl relay-server -am package "$@"
-    mvn -B -pl it-tests verify -Dit.test="$classes" -Dit.forks=1 -Dit.without=nothing "$@"
+    mvn -B -pl it-tests verify -Dit.test="$classes" -Dit.forks="$forks" -Dit.without=nothing "$@"
 }
