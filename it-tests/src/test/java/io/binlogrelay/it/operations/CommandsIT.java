@@ -242,7 +242,10 @@ class CommandsIT {
 
             Program.Result status = relay.cli("status", "--config", "relay.toml");
             assertThat(status.orFail())
-                    .contains(", streaming", "needed for server_id, http.address", "the old config is in force");
+                    .contains(
+                            ", streaming",
+                            "needed for server_id, http.address",
+                            "the refused settings are not in force");
             assertThat(status.err()).contains("not valid TOML");
             assertThat(relay.http("/metrics").body())
                     .containsPattern("config_reload_refused(\\{.*})? 1")

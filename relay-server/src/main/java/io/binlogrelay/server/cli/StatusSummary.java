@@ -216,8 +216,9 @@ record StatusSummary(
                             .formatted(String.join(", ", status.overridden()))));
         }
         if (status.reloadRefused() != null) {
-            rows.add(
-                    List.of("Reload", "refused " + since(status.reloadRefused()) + " ago; the old config is in force"));
+            rows.add(List.of(
+                    "Reload",
+                    "refused " + since(status.reloadRefused()) + " ago; the refused settings are not in force"));
         }
         if (!status.awaitingRestart().isEmpty()) {
             rows.add(List.of("Restart", "needed for " + String.join(", ", status.awaitingRestart())));

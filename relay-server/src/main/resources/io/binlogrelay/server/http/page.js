@@ -40,7 +40,7 @@ function goneNotices({gone}) {
 
 function configNotices({config: {reload_refused, awaiting_restart, overridden}}) {
   return [
-    reload_refused && ['warn', `The reload at ${dateAndClock(reload_refused)} was refused, so the old settings still hold. The events say why.`],
+    reload_refused && ['warn', `The reload at ${dateAndClock(reload_refused)} was refused, and the refused settings are not in force. The events say why.`],
     awaiting_restart.length && ['warn', `Changed in the config file, and awaiting a restart: ${awaiting_restart.join(', ')}.`],
     overridden.length && ['idle', `CHANGE REPLICATION SOURCE TO outranks ${overridden.join(', ')} in the config file.`],
   ].filter(Boolean);

@@ -47,6 +47,18 @@ class ConfigFileTest {
     }
 
     @Test
+    void probesKeepThePaceOfMaxBackoffUntilTheyAreGivenTheirOwn() throws Exception {
+        SourceConfig released = load(MINIMAL + "max_backoff = '3s'").source();
+        SourceConfig separate =
+                load(MINIMAL + "max_backoff = '3s'\nprobe_interval = '7s'").source();
+
+        assertThat(released.probePeriod()).isEqualTo(Duration.ofSeconds(3));
+        assertThat(released.pollInterval()).isEqualTo(Duration.ofMillis(200));
+        assertThat(separate.probePeriod()).isEqualTo(Duration.ofSeconds(7));
+        assertThat(separate.maxBackoff()).isEqualTo(Duration.ofSeconds(3));
+    }
+
+    @Test
     void cacheFitsASmallHeap() throws Exception {
         heapBytes = 128L << 20;
 

@@ -21,7 +21,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Puts together the start of a dump by GTID set. Instance methods wait for the disk. */
 public final class GtidStart {
-    /** MySQL omits a GTID only from the files that begin between its logging and its commit. */
+    /**
+     * MySQL usually omits a GTID from the one file that begins between its logging and its commit. It can omit one for longer,
+     * as after a failed start; docs/guarantees.md lists that among the silent cases.
+     */
     private static final int FILES_TO_LOOK_BACK = 4;
 
     private final SegmentReader reader;
