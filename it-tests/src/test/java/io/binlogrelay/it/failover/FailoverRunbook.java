@@ -3,59 +3,81 @@ package io.binlogrelay.it.failover;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.binlogrelay.it.fixture.Folders;
+import io.binlogrelay.it.fixture.ManualPage;
+import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Server;
 import io.binlogrelay.it.fixture.Sql;
 import io.binlogrelay.it.wire.Login;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
-import java.util.regex.MatchResult;
-import java.util.regex.Pattern;
 
-/** Runs a block of SQL from docs/failover.md as it is written there, but for the addresses and the password. */
+/**
+ * Runs the SQL of docs/tasks/switch-over.md and fail-over.md as it is written there, but for the addresses and the passwords.
+ * Each block begins with a comment that names its server.
+ */
 final class FailoverRunbook {
-    private static final Pattern STEP = Pattern.compile("-- On (\\w+):[^\\n]*\\n(.*?;)\\n(?=\\n|```)", Pattern.DOTALL);
+    private static final String ON = "-- On ";
 
-    private FailoverRunbook() {}
+    private final Relay relay;
+    private final Server db2;
+    private final Map<String, Server> servers;
 
-    /**
-     * @param servers by the names that the runbook gives them
-     * @param afterStatement is told each statement that has run
-     */
-    static void run(String heading, Map<String, Server> servers, Consumer<String> afterStatement) throws IOException {
-        String page = Files.readString(Folders.project().resolve("docs/failover.md"));
-        assertThat(page).contains(heading + "\n");
-        int start = page.indexOf("```sql", page.indexOf(heading + "\n"));
-        String block =
-                page.substring(start, page.indexOf("\n```", start) + 4).replace("<password>", Login.REPLICA.password());
+    /** The GTID set that a step has told the reader to note. */
+    private String noted = "";
+
+    FailoverRunbook(Server db1, Server db2, Relay relay) {
+        this.relay = relay;
+        this.db2 = db2;
+        servers = Map.of("db1", db1, "db2", db2, "relay1", relay);
+    }
+
+    static List<String> switchOver(String heading) {
+        return ManualPage.read("tasks/switch-over.md").section(heading).blocks("sql");
+    }
+
+    static List<String> failOver(String heading) {
+        return ManualPage.read("tasks/fail-over.md").section(heading).blocks("sql");
+    }
+
+    void run(List<String> blocks) {
+        for (String block : blocks) {
+            assertThat(block).startsWith(ON).endsWith("\n");
+            String[] nameAndSql = filledIn(block).substring(ON.length()).split("\n", 2);
+            Sql sql = requireNonNull(servers.get(nameAndSql[0])).sql();
+            for (String statement : nameAndSql[1].split("(;|\\\\G)\n")) {
+                run(sql, statement);
+            }
+        }
+    }
+
+    private void run(Sql sql, String statement) {
+        if (statement.contains("WAIT_FOR")) {
+            assertThat(sql.number(statement.replaceFirst("<what [^>]+ has>", noted)))
+                    .isZero();
+        } else if (statement.startsWith("SELECT")) {
+            noted = sql.value(statement);
+        } else if (statement.equals("SHOW REPLICA STATUS")) {
+            // Both pages have the reader look until the relay streams from db2.
+            relay.awaitSyncer("streaming", "from " + db2.address());
+        } else {
+            sql.exec(statement);
+        }
+    }
+
+    private String filledIn(String block) {
+        String text = block;
+        for (Login login : List.of(Login.SYNCER, Login.REPLICA)) {
+            String start = "'" + login.user() + "', SOURCE_PASSWORD = '";
+            text = text.replace(start + "<password>", start + login.password());
+        }
         for (Map.Entry<String, Server> server : servers.entrySet()) {
-            block = block.replaceAll(
+            text = text.replaceAll(
                     "'" + server.getKey() + "', SOURCE_PORT = \\d+",
                     "'127.0.0.1', SOURCE_PORT = " + server.getValue().port());
         }
-        assertThat(block)
+        assertThat(text)
                 .as("a host that this test did not start")
                 .doesNotContainPattern("SOURCE_HOST = (?!'127.0.0.1')");
-        List<MatchResult> steps = STEP.matcher(block).results().toList();
-        assertThat(steps).isNotEmpty().hasSize(block.split("-- On ", -1).length - 1);
-
-        String noted = "";
-        for (MatchResult step : steps) {
-            Sql sql = requireNonNull(servers.get(step.group(1))).sql();
-            for (String statement : step.group(2).split(";\n?")) {
-                if (statement.contains("WAIT_FOR")) {
-                    assertThat(sql.number(statement.replaceFirst("<what [^>]+ has>", noted)))
-                            .isZero();
-                } else if (statement.startsWith("SELECT")) {
-                    noted = sql.value(statement);
-                } else {
-                    sql.exec(statement);
-                }
-                afterStatement.accept(statement);
-            }
-        }
+        return text;
     }
 }

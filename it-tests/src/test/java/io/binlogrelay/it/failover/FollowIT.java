@@ -42,7 +42,7 @@ class FollowIT {
         CLUSTER.follow(relay.port());
         CLUSTER.awaitReplicas(a);
         promote(b, a);
-        relay.repoint(b.port());
+        new FailoverRunbook(a, b, relay).run(FailoverRunbook.failOver("Follow a promoted standby"));
         RowWriter.write(b, 3);
         CLUSTER.awaitReplicas(b);
 
@@ -189,7 +189,14 @@ class FollowIT {
         relay.awaitSyncer("backoff", "lacks " + a.uuid() + ":6-7,");
         assertThat(generations(relay)).containsExactly("1");
 
-        b.followByGtid(relay.port()).awaitEqual(a);
+        FailoverRunbook runbook = new FailoverRunbook(a, b, relay);
+        runbook.run(FailoverRunbook.failOver("The new primary lacks transactions"));
+        RowWriter.write(b, 3);
+        relay.awaitCaughtUp(b);
+
+        relay.source(b.port()).writeConfig();
+        runbook.run(FailoverRunbook.failOver("Put the new primary into the config file"));
+        assertThat(relay.dataDir().resolve("source-override")).doesNotExist();
         RowWriter.write(b, 3);
         assertServesEachOnce(relay, b);
     }

@@ -16,10 +16,8 @@ import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -31,6 +29,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
  */
 class LiveChangeIT {
     private static final String SEMI_SYNC = "SET GLOBAL rpl_semi_sync_source_enabled = ";
+    private static final int STEP_THAT_OPENS_DB2 = 4;
 
     @RegisterExtension
     static final Cluster CLUSTER = new Cluster(new Lab(), Mysql.semiSync());
@@ -160,7 +159,7 @@ class LiveChangeIT {
     }
 
     @Test
-    void theSwitchoverRunbookLosesNoCommitAndDropsNoClient() throws IOException {
+    void theSwitchoverRunbookLosesNoCommitAndDropsNoClient() {
         Relay relay = relay(a.port()).set("source.semi_sync", true).start();
         a.exec(SEMI_SYNC + "ON");
         RowWriter.write(a, 1);
@@ -173,14 +172,13 @@ class LiveChangeIT {
         List<String> clients = dumps(relay);
         long acknowledged = b.globalStatus("Rpl_semi_sync_source_yes_tx");
 
+        FailoverRunbook runbook = new FailoverRunbook(a, b, relay);
+        List<String> steps = FailoverRunbook.switchOver("Switch over");
         try (RowWriter load = RowWriter.start(a)) {
             load.awaitCommits(10);
-            FailoverRunbook.run(
-                    "## Runbook: planned switchover", Map.of("db1", a, "db2", b, "relay1", relay), statement -> {
-                        if (statement.equals("SET GLOBAL read_only = OFF")) {
-                            RowWriter.write(b, 3);
-                        }
-                    });
+            runbook.run(steps.subList(0, STEP_THAT_OPENS_DB2));
+            RowWriter.write(b, 3);
+            runbook.run(steps.subList(STEP_THAT_OPENS_DB2, steps.size()));
         }
 
         assertThat(b.globalStatus("Rpl_semi_sync_source_yes_tx")).isEqualTo(acknowledged + 3);
@@ -190,6 +188,25 @@ class LiveChangeIT {
         assertThat(dumps(relay)).isEqualTo(clients);
         assertThat(generations(relay)).containsExactly("1", "2");
         assertServesEachOnce(relay, b);
+    }
+
+    @Test
+    void aSwitchoverThatIsCalledOffAtTheLastMomentLeavesTheRelayAndTheStandbyWithThePrimary() {
+        Relay relay = relay(a.port(), b.port()).set("source.semi_sync", true).start();
+        a.exec(SEMI_SYNC + "ON");
+        FailoverRunbook runbook = new FailoverRunbook(a, b, relay);
+        runbook.run(FailoverRunbook.switchOver("Switch over").subList(0, STEP_THAT_OPENS_DB2 - 1));
+        relay.awaitSyncer("streaming", a.address() + ", which is read-only");
+        long acknowledged = a.globalStatus("Rpl_semi_sync_source_yes_tx");
+
+        runbook.run(FailoverRunbook.switchOver("Call it off"));
+        RowWriter.write(a, 3);
+
+        assertThat(a.globalStatus("Rpl_semi_sync_source_yes_tx")).isEqualTo(acknowledged + 3);
+        assertThat(a.sql().number("SELECT @@read_only")).isZero();
+        b.awaitEqual(a);
+        assertThat(generations(relay)).containsExactly("1");
+        assertServesEachOnce(relay, a);
     }
 
     @Test

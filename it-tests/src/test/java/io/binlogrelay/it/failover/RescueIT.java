@@ -13,21 +13,19 @@ import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** Source and relay die together under load; then the runbook in docs/failover.md brings every commit back. */
+/** Source and relay die together under load; then the runbook in docs/tasks/fail-over.md brings every commit back. */
 class RescueIT {
 
     @AutoClose
     final Lab lab = new Lab();
 
     @Test
-    void everyCommitThatAClientSawSurvives() throws IOException {
+    void everyCommitThatAClientSawSurvives() {
         Mysql primary = lab.source(Mysql.semiSync());
         Replica standby = lab.replica(Mysql.semiSync());
         Replica byPosition = lab.replica();
@@ -53,8 +51,7 @@ class RescueIT {
                 .hasSizeLessThan(load.acknowledged().size());
 
         relay.start();
-        FailoverRunbook.run(
-                "### Runbook: rescue the last transactions", Map.of("relay1", relay, "db2", standby), statement -> {});
+        new FailoverRunbook(primary, standby, relay).run(FailoverRunbook.failOver("Rescue the last transactions"));
         assertThat(ids(standby)).containsAll(load.acknowledged());
 
         RowWriter.write(standby, 5);

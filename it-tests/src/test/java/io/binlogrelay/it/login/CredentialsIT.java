@@ -1,6 +1,7 @@
 package io.binlogrelay.it.login;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
@@ -17,6 +18,8 @@ import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +30,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Hashes, a change of password and client certificates with real clients, and what the audit trail says of them. */
+/** Hashes, changes of password and client certificates with real clients, and what the audit trail says of them. */
 class CredentialsIT {
 
     private static final Login HASHED = new Login("hashed", "a password from the terminal");
@@ -100,28 +103,60 @@ class CredentialsIT {
     }
 
     @Test
-    void aReplicaWithDefaultSettingsMovesToANewPasswordAndItsReadIsOnRecord() {
+    void theRelaysPasswordOnTheSourceChangesWithoutANewStreamOrAFailedLogin() throws IOException {
+        RotationSteps steps = new RotationSteps("The relay's password on the source", RELAY);
+        steps.choose("the-next-secret");
+        Files.writeString(RELAY.folder().resolve("source.password"), Login.SYNCER.password() + "\n");
+        RELAY.unset("source.password")
+                .set("source.password_file", "source.password")
+                .reloadAndWait();
+        String session = RELAY.status().get("Syncer_Session_Id");
+        long failedLogins = SOURCE.globalStatus("Aborted_connects");
+
+        steps.runSql(SOURCE);
+        assertThat(steps.runShell()).isEqualTo(steps.shown(0));
+        steps.runSql(SOURCE);
+        assertThat(RELAY.status().get("Syncer_Session_Id")).isEqualTo(session);
+
+        SOURCE.killDumps("KILL");
+        RowWriter.write(SOURCE, 1);
+        RELAY.awaitCaughtUp(SOURCE);
+        assertThat(SOURCE.globalStatus("Aborted_connects")).isEqualTo(failedLogins);
+        assertThatThrownBy(() -> Sql.connect(SOURCE.port(), Login.SYNCER)).hasMessageContaining("Access denied");
+        steps.assertAllHaveRun();
+    }
+
+    @Test
+    void aReplicaWithDefaultSettingsMovesToANewPasswordAndItsReadIsOnRecord() throws IOException {
         Login moving = new Login("moving", HASHED.password());
         RELAY.account(moving, Map.of("password_hash", hash)).reloadAndWait();
         follow(moving, "GET_SOURCE_PUBLIC_KEY=0", "SOURCE_SSL=0");
-        List<String> generated =
-                RELAY.cli("hash-password", "--generate").orFail().lines().toList();
+        Files.writeString(RELAY.folder().resolve("replica.password"), moving.password() + "\n");
 
-        RELAY.account(moving, Map.of("password_hash", generated.get(1), "old_password_hash", hash))
-                .reloadAndWait();
+        RotationSteps steps = new RotationSteps("A client's password on the relay", RELAY);
+        List<String> generated = steps.runShell().lines().toList();
+        steps.choose(generated.get(0));
+        RELAY.account(moving, steps.accountKeys(generated.get(1)));
+        assertThat(steps.runShell()).isEqualTo(steps.shown(1).replace("replica", moving.user()));
 
-        assertThat(RELAY.cliWithConfig("status").out())
-                .containsSubsequence("USES AN OLD PASSWORD", "moving@", "mysqld");
+        assertThat(steps.runShell()).containsSubsequence("USES AN OLD PASSWORD", "moving@", "mysqld");
         assertThat(RELAY.http("/metrics").body()).contains("binlog_relay_old_password_clients 1");
         follow(moving);
         long oldLogin = awaitLine(line -> is(line, "account", "moving") && is(line, "password", "old"))
                 .get("seq")
                 .getAsLong();
 
-        follow(new Login(moving.user(), generated.get(0)));
+        steps.runSql(REPLICA);
         LAB.await(
                 "the old password to be unused",
                 () -> RELAY.http("/status.json").body().contains("\"old_passwords\":[]"));
+
+        RELAY.account(moving, steps.accountKeys(generated.get(1)));
+        steps.runShell();
+        steps.assertAllHaveRun();
+        assertRefused(mysql(moving, null), "wrong_password");
+        RowWriter.write(SOURCE, 1);
+        REPLICA.awaitEqual(SOURCE);
 
         Position end = SOURCE.position();
         JsonObject login = awaitLine(line -> is(line, "account", "moving")

@@ -2,31 +2,25 @@ package io.binlogrelay.it.recovery;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.binlogrelay.it.fixture.Folders;
 import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.ManualPage;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Program;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.wire.Login;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.regex.MatchResult;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** Runs the commands of docs/recovery.md in a shell, after the accident that the page describes. */
+/** Runs the commands of docs/tasks/recover.md in a shell, after the accident that the page describes. */
 class RunbookIT {
     private static final String PAGES_UUID = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
-    private static final Pattern STEP =
-            Pattern.compile("```sh\\n(.*?)```\\n(?:\\n```text\\n(.*?)```)?", Pattern.DOTALL);
 
     @AutoClose
     private final Lab lab = new Lab();
@@ -43,7 +37,7 @@ class RunbookIT {
     private String variables = "";
 
     @Test
-    void eachWayBringsTheOrdersBack() throws IOException {
+    void eachWayBringsTheOrdersBack() {
         primary.exec(
                 "CREATE DATABASE shop",
                 "CREATE TABLE shop.orders (id INT PRIMARY KEY, item VARCHAR(40), price DECIMAL(8,2))",
@@ -72,32 +66,33 @@ class RunbookIT {
         assertThat(primary.tables()).isEqualTo(withoutAccident);
     }
 
-    private void run(String heading) throws IOException {
-        String page = Files.readString(Folders.project().resolve("docs/recovery.md"))
-                .replace(PAGES_UUID, primary.uuid())
-                .replace("'relay1', SOURCE_PORT = 3307", "'127.0.0.1', SOURCE_PORT = " + relay.port())
-                .replace("<password>", Login.REPLICA.password());
-        int start = page.indexOf("\n## " + heading + "\n");
-        List<MatchResult> steps = STEP.matcher(page.substring(start, page.indexOf("\n## ", start + 1)))
-                .results()
-                .toList();
-        assertThat(steps).isNotEmpty();
-        for (MatchResult step : steps) {
-            String commands = step.group(1);
+    private void run(String heading) {
+        ManualPage section = ManualPage.read("tasks/recover.md").section(heading);
+        List<String> printed = new ArrayList<>();
+        for (String block : section.blocks("sh")) {
+            String commands = filledIn(block);
             assertThat(commands)
                     .as("a host that this test did not start")
                     .doesNotContainPattern("SOURCE_HOST = (?!'127.0.0.1')");
             Program.Result result = Program.run(
                     new ProcessBuilder("bash", "-ec", programs() + variables + commands).directory(work.toFile()));
-            String printed = result.orFail();
+            printed.add(result.orFail());
             assertThat(result.err().lines()).as(commands).allMatch(line -> line.contains("Using a password"));
-            outputs.assertThat(steady(printed))
-                    .as("%s printed:%n%s", commands, printed)
-                    .isEqualTo(steady(Objects.toString(step.group(2), "")));
             if (commands.matches("[A-Z]+=.*\\n")) {
                 variables += commands;
             }
         }
+        String shown = filledIn(String.join("", section.blocks("text")));
+        String output = String.join("", printed);
+        outputs.assertThat(steady(output))
+                .as("%s printed:%n%s", heading, output)
+                .isEqualTo(steady(shown));
+    }
+
+    private String filledIn(String block) {
+        return block.replace(PAGES_UUID, primary.uuid())
+                .replace("'relay1', SOURCE_PORT = 3307", "'127.0.0.1', SOURCE_PORT = " + relay.port())
+                .replace("<password>", Login.REPLICA.password());
     }
 
     /** Without what differs from run to run or between builds of MySQL: times, offsets, sizes, and so the padding. The page also cuts notes short. */
