@@ -1,5 +1,5 @@
-# Sample Prometheus rules. Name this file under rule_files, scrape /metrics with job_name: binlog-relay, and set the
-# thresholds to suit. docs/monitoring.md lists the metrics.
+# Sample alerting rules for Prometheus. In prometheus.yml, list this file under rule_files, and scrape the relays with
+# job_name: binlog-relay. Adjust the thresholds to your needs. docs/monitoring.md has the steps, and lists the metrics.
 groups:
   - name: binlog-relay
     rules:
@@ -18,7 +18,8 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has halted and will not retry. SHOW REPLICA STATUS names the remedy."
 
-      # A relay that keeps reconnecting streams for moments, so this asks for a share of the time.
+      # A relay that keeps reconnecting is in the state streaming for moments, which would reset a rule on the current
+      # state. So this rule fires if the relay has streamed for less than half of the last 5 minutes.
       - alert: BinlogRelayNotStreaming
         expr: avg_over_time(binlog_relay_syncer_state{state="streaming"}[5m]) < 0.5
         for: 2m
@@ -27,8 +28,8 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is not streaming from its source. SHOW REPLICA STATUS says why."
 
-      # A relay whose disk hangs stops reading its source, and stays in the state streaming. Its lag is then unknown,
-      # which tells this from a long heartbeat_period.
+      # A relay whose disk hangs stops reading from its source, but stays in the state streaming. An idle source with a
+      # long heartbeat_period is just as silent. The difference is that a stalled relay has no lag series.
       - alert: BinlogRelayStalled
         expr: >
           (binlog_relay_syncer_silence_seconds > 60 unless binlog_relay_syncer_lag_seconds)
@@ -46,7 +47,8 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind its source. Check its disk and link."
 
-      # A relay that is down cannot say this. With semi_sync, treat BinlogRelayDown as meaning the same.
+      # A relay that is down cannot report this metric. So with semi_sync, BinlogRelayDown also means that commits
+      # may be waiting.
       - alert: BinlogRelayHoldingCommits
         expr: binlog_relay_syncer_may_hold_commits == 1
         for: 15s
@@ -71,8 +73,9 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has not been able to fetch a damaged file again. Its status page names it."
 
-      # A standby sees the bucket up to about 35 s late. A relay with no source has no bytes to ship, and its lag is
-      # the syncer's.
+      # Keep the threshold well above 35 s: a standby relay may learn that late of what another relay has uploaded.
+      # The test of lag_bytes leaves out a relay with no [source]. Such a relay uploads nothing, and
+      # BinlogRelayBehindSource covers its lag.
       - alert: BinlogRelayArchiveBehind
         expr: >
           binlog_relay_archive_lag_seconds > 120 and binlog_relay_archive_lag_bytes > 0
@@ -114,8 +117,8 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot free the space of purged files, so its disk may fill up. Its log says why."
 
-      # Set the day to the longest absence that a consumer must survive. A new relay has little history too, so this
-      # also asks that files have lately been removed.
+      # Replace 24 * 3600 with the longest time for which a replica or CDC tool may be away. A new relay has little
+      # binlog too, so the second line requires that a file was removed in the last 6 hours.
       - alert: BinlogRelayShortHistory
         expr: >
           time() - binlog_relay_store_oldest_timestamp_seconds < 24 * 3600
@@ -149,7 +152,8 @@ groups:
         annotations:
           summary: "{{ $labels.user }}@{{ $labels.consumer }} is {{ $value | humanizeDuration }} behind {{ $labels.instance }}."
 
-      # It ends when the consumer is back, an admin has forgotten it, or retention.consumer_grace has passed.
+      # This alert ends when the consumer reconnects, when an admin runs FORGET CONSUMER, or when
+      # retention.consumer_grace has passed.
       - alert: BinlogRelayConsumerGone
         expr: time() - binlog_relay_gone_consumer_since_timestamp_seconds
         for: 10m
@@ -161,7 +165,9 @@ groups:
             {{ $value | humanizeDuration }} ago. Start it, or run FORGET CONSUMER
             {{ or $labels.server_id "with that name in quotes" }}.
 
-      # A parked consumer has no lag, so the rule above cannot see it. It reconnects at each park_timeout.
+      # A parked consumer waits for something that the relay does not have yet. It has no lag, so
+      # BinlogRelayConsumerBehind misses it. The average bridges the moments after each park_timeout in which the
+      # consumer reconnects.
       - alert: BinlogRelayConsumerParked
         expr: avg_over_time(binlog_relay_consumers{state="parked"}[5m]) > 0.5
         for: 5m
