@@ -35,6 +35,7 @@ class CredentialsIT {
 
     private static final Login HASHED = new Login("hashed", "a password from the terminal");
     private static final Login STREAMLESS = new Login("streamless", "secret");
+    private static final Login ROTATING = new Login("rotating", "secret");
     private static final Login CERTIFIED = new Login("certified", "secret");
 
     @AutoClose
@@ -64,6 +65,7 @@ class CredentialsIT {
                 .strip();
         RowWriter.write(SOURCE, 2);
         RELAY.account(HASHED, Map.of("password_hash", hash))
+                .account(ROTATING, Map.of("old_password_hash", hash))
                 .account(STREAMLESS, Map.of("dump", false))
                 .account(CERTIFIED, Map.of("require_subject", subject))
                 .start();
@@ -100,6 +102,16 @@ class CredentialsIT {
         try (Sql sql = Sql.connect(RELAY.port(), HASHED)) {
             assertThat(sql.number("SELECT @@server_id")).isEqualTo(RELAY.serverId());
         }
+    }
+
+    @Test
+    void anOldPasswordMayBeAHash() {
+        mysql(new Login(ROTATING.user(), HASHED.password()), null).orFail();
+        awaitLine(line -> is(line, "account", ROTATING.user()) && is(line, "password", "old"));
+
+        // This also takes the client off the list of old passwords, which another test wants to see empty.
+        mysql(ROTATING, null).orFail();
+        LAB.await("an empty list", () -> RELAY.http("/status.json").body().contains("\"old_passwords\":[]"));
     }
 
     @Test
