@@ -74,8 +74,13 @@ final class RotationRun {
                 "--rpl-semi-sync-" + semiSyncRole + "-timeout=300");
         // A crash can make the source give a GTID out twice. Replicas skip the second transaction, and may then miss
         // the table that a DROP names, or the XA transaction that a commit does.
+        // Parallel workers can deadlock over the order of their commits, and MySQL then cannot retry a MyISAM write.
         String[] options = {
-            mode, "--slave-skip-errors=1051,1397", "--log-slave-updates=" + (gtids ? "ON" : "OFF"), "--sync-binlog=0"
+            mode,
+            "--slave-skip-errors=1051,1397",
+            "--log-slave-updates=" + (gtids ? "ON" : "OFF"),
+            "--sync-binlog=0",
+            "--slave-parallel-workers=" + (version.atLeast(MysqlVersion.V8_0) ? 1 : 0)
         };
         direct = lab.replica(version, options);
         relayed = lab.replica(version, options);
