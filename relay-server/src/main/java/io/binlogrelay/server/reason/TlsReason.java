@@ -9,16 +9,11 @@ import java.security.cert.CertPathValidatorException;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateExpiredException;
 import java.security.cert.CertificateNotYetValidException;
-import java.util.List;
-import java.util.Objects;
-import java.util.stream.Stream;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /** The failures of TLS and of certificates. The JDK and BoringSSL both give an alert only as text, by its standard name. */
 final class TlsReason {
-    private static final int MAX_CAUSES = 16;
-
     private TlsReason() {}
 
     /** Null if it is of another kind. */
@@ -26,10 +21,8 @@ final class TlsReason {
         if (!(failure instanceof SSLException || failure instanceof GeneralSecurityException)) {
             return null;
         }
-        List<Throwable> causes = Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
-                .limit(MAX_CAUSES)
-                .toList();
-        if (has(causes, CertificateException.class)) {
+        Causes causes = Causes.of(failure);
+        if (causes.has(CertificateException.class)) {
             return ofCertificate(causes);
         }
         return failure instanceof SSLException
@@ -37,11 +30,11 @@ final class TlsReason {
                 : "this Java lacks the algorithm, or refuses the key";
     }
 
-    private static String ofCertificate(List<Throwable> causes) {
-        if (has(causes, CertificateExpiredException.class)) {
+    private static String ofCertificate(Causes causes) {
+        if (causes.has(CertificateExpiredException.class)) {
             return "the certificate has expired";
         }
-        if (has(causes, CertificateNotYetValidException.class)) {
+        if (causes.has(CertificateNotYetValidException.class)) {
             return "the certificate is not valid yet";
         }
         if (says(causes, "subject alternative", "no name matching")) {
@@ -53,11 +46,11 @@ final class TlsReason {
         if (says(causes, "algorithm constraints")) {
             return "the certificate has a key or signature that Java finds too weak";
         }
-        if (has(causes, CertPathBuilderException.class) || has(causes, CertPathValidatorException.class)) {
+        if (causes.has(CertPathBuilderException.class) || causes.has(CertPathValidatorException.class)) {
             return "the certificate is not signed by a trusted CA";
         }
         // TLS wraps what one of the relay's own trust managers has said.
-        for (Throwable cause : causes) {
+        for (Throwable cause : causes.all()) {
             String message = cause.getMessage();
             if (cause instanceof CertificateException && Reason.isOwn(cause) && message != null) {
                 return message;
@@ -66,8 +59,8 @@ final class TlsReason {
         return "the certificate cannot be read or is not accepted";
     }
 
-    private static String ofHandshake(List<Throwable> causes) {
-        if (has(causes, NotSslRecordException.class) || says(causes, "unrecognized ssl", "wrong_version_number")) {
+    private static String ofHandshake(Causes causes) {
+        if (causes.has(NotSslRecordException.class) || says(causes, "unrecognized ssl", "wrong_version_number")) {
             return "the other end does not speak TLS";
         }
         if (says(causes, "certificate_required")) {
@@ -85,11 +78,7 @@ final class TlsReason {
         return says(causes, "timed out") ? "the TLS handshake took too long" : "the TLS connection broke off";
     }
 
-    private static boolean has(List<Throwable> causes, Class<? extends Throwable> kind) {
-        return causes.stream().anyMatch(kind::isInstance);
-    }
-
-    private static boolean says(List<Throwable> causes, String... words) {
-        return causes.stream().anyMatch(cause -> mentions(cause, words));
+    private static boolean says(Causes causes, String... words) {
+        return causes.all().stream().anyMatch(cause -> mentions(cause, words));
     }
 }

@@ -2,6 +2,7 @@ package io.binlogrelay.server.retention;
 
 import io.binlogrelay.server.config.RelayConfig.Retention;
 import io.binlogrelay.server.config.Units;
+import io.binlogrelay.server.reason.BugLog;
 import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.status.ClientEvent;
 import io.binlogrelay.server.status.OperatorLog;
@@ -21,7 +22,6 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -47,9 +47,7 @@ public final class RetentionService {
     private final StandingWarning filesSpared;
     private final StandingWarning limitUnmet;
     private final FreeSpaceWatch freeSpace;
-
-    /** Its stack trace is in the log already. */
-    private @Nullable Class<?> lastBug;
+    private final BugLog bugs = new BugLog(LOG, "Retention has met an internal error");
 
     public RetentionService(
             BinlogStore store,
@@ -103,10 +101,7 @@ public final class RetentionService {
         } catch (IOException e) {
             cannotPurge.raise("Retention cannot remove files: " + Reason.of(e));
         } catch (RuntimeException e) {
-            if (!e.getClass().equals(lastBug)) {
-                lastBug = e.getClass();
-                LOG.error("Retention has met an internal error", e);
-            }
+            bugs.report(e);
             cannotPurge.raise("Retention cannot remove files, and keeps trying: " + Reason.of(e));
         }
         consumers.saveIfDue(now);
@@ -151,17 +146,13 @@ public final class RetentionService {
     private void remove(PurgePlan plan, List<Segment> segments) throws IOException {
         Segment keep = segments.get(plan.fileCount());
         List<Segment> doomed = segments.subList(0, plan.fileCount()).stream()
-                .filter(RetentionService::isLocal)
+                .filter(Segment::isLocal)
                 .toList();
         try {
             offload.removeBefore(keep);
         } finally {
-            report(plan, doomed.stream().filter(segment -> !isLocal(segment)).toList(), keep);
+            report(plan, doomed.stream().filter(segment -> !segment.isLocal()).toList(), keep);
         }
-    }
-
-    private static boolean isLocal(Segment segment) {
-        return !segment.isPurged() && segment.place() == Place.LOCAL;
     }
 
     private void report(PurgePlan plan, List<Segment> removed, Segment keep) {

@@ -11,7 +11,6 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -107,9 +106,8 @@ public record Checkpoint(List<Block> earlier, Block last, FileIndex.Ending endin
         if (length < 0 || length > room) {
             return -1;
         }
-        CRC32C crc = new CRC32C();
-        crc.update(journal, at, HEADER_BYTES + length);
-        return (int) crc.getValue() == bytes.getInt(at + HEADER_BYTES + length) ? length : -1;
+        int crc = Block.crcOf(ByteBuffer.wrap(journal, at, HEADER_BYTES + length));
+        return crc == bytes.getInt(at + HEADER_BYTES + length) ? length : -1;
     }
 
     private static long endOf(List<Block> blocks) {

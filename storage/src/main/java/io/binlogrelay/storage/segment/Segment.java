@@ -121,6 +121,11 @@ public final class Segment {
         return state().place();
     }
 
+    /** Whether it is at {@link Place#LOCAL} and not purged. */
+    public boolean isLocal() {
+        return !isPurged() && place() == Place.LOCAL;
+    }
+
     public boolean isPurged() {
         return state().isPurged();
     }

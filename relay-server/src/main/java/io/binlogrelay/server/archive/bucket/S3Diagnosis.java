@@ -1,6 +1,7 @@
 package io.binlogrelay.server.archive.bucket;
 
 import io.binlogrelay.server.config.ArchiveConfig;
+import io.binlogrelay.server.reason.Causes;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.NoRouteToHostException;
@@ -9,13 +10,10 @@ import java.net.UnknownHostException;
 import java.security.cert.CertPathBuilderException;
 import java.security.cert.CertPathValidatorException;
 import java.security.cert.CertificateException;
-import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLHandshakeException;
 import javax.net.ssl.SSLPeerUnverifiedException;
@@ -31,7 +29,6 @@ import software.amazon.awssdk.services.s3.model.S3Exception;
  * may hold request ids and parts of the signature.
  */
 final class S3Diagnosis {
-    private static final int MAX_CAUSES = 16;
     private static final Pattern WORD = Pattern.compile("[\\w.-]{1,64}");
     private static final Pattern EXPECTED_REGION = Pattern.compile("expecting '([\\w-]{1,64})'");
     private static final Pattern KMS_ACTION = Pattern.compile("kms:[A-Z][A-Za-z]{1,40}");
@@ -45,10 +42,8 @@ final class S3Diagnosis {
     }
 
     String of(S3Operation operation, RuntimeException failure) {
-        List<Throwable> causes = Stream.<Throwable>iterate(failure, Objects::nonNull, S3Diagnosis::causeOf)
-                .limit(MAX_CAUSES)
-                .toList();
-        for (Throwable cause : causes) {
+        Causes causes = Causes.of(failure, S3Diagnosis::causeOf);
+        for (Throwable cause : causes.all()) {
             if (cause instanceof S3Failure) {
                 return String.valueOf(cause.getMessage());
             }
@@ -158,31 +153,31 @@ final class S3Diagnosis {
                 .orElse("");
     }
 
-    private String ofConnection(List<Throwable> causes) {
+    private String ofConnection(Causes causes) {
         String key = config.endpoint() == null ? "archive.region" : "archive.endpoint";
-        if (has(causes, UnknownHostException.class)) {
+        if (causes.has(UnknownHostException.class)) {
             return "the name of " + server + " is unknown; check " + key + " and DNS";
         }
-        if (has(causes, CertPathBuilderException.class) || has(causes, CertPathValidatorException.class)) {
+        if (causes.has(CertPathBuilderException.class) || causes.has(CertPathValidatorException.class)) {
             return "the certificate of " + server + " has expired or is not trusted;"
                     + " renew it, or add its CA to Java's trust store";
         }
-        if (has(causes, SSLPeerUnverifiedException.class) || has(causes, CertificateException.class)) {
+        if (causes.has(SSLPeerUnverifiedException.class) || causes.has(CertificateException.class)) {
             return "the certificate of " + server + " is for another name; use that name in archive.endpoint";
         }
-        if (causes.stream().anyMatch(S3Diagnosis::isPlainAnswerToTls)) {
+        if (causes.all().stream().anyMatch(S3Diagnosis::isPlainAnswerToTls)) {
             return server + " does not speak TLS; write http:// in archive.endpoint, or correct its port";
         }
-        if (has(causes, SSLHandshakeException.class)) {
+        if (causes.has(SSLHandshakeException.class)) {
             return "the TLS handshake with " + server + " failed; check " + key
                     + ", and that it offers TLS 1.2 or later";
         }
-        if (has(causes, ConnectException.class)
-                || has(causes, NoRouteToHostException.class)
-                || has(causes, SocketTimeoutException.class)) {
+        if (causes.has(ConnectException.class)
+                || causes.has(NoRouteToHostException.class)
+                || causes.has(SocketTimeoutException.class)) {
             return "cannot reach " + server + "; check " + key + ", the network, and that the server runs";
         }
-        if (has(causes, IOException.class) && !has(causes, ClientProtocolException.class)) {
+        if (causes.has(IOException.class) && !causes.has(ClientProtocolException.class)) {
             return "the connection to " + server
                     + " broke before the answer was whole; check the server and the network"
                     + (config.isPlainHttp() ? ", and whether archive.endpoint needs https://" : "");
@@ -199,9 +194,5 @@ final class S3Diagnosis {
     private static boolean isPlainAnswerToTls(Throwable cause) {
         return cause instanceof SSLException
                 && String.valueOf(cause.getMessage()).toLowerCase(Locale.ROOT).contains("unrecognized");
-    }
-
-    private static boolean has(List<Throwable> causes, Class<? extends Throwable> kind) {
-        return causes.stream().anyMatch(kind::isInstance);
     }
 }

@@ -8,6 +8,7 @@ import io.binlogrelay.server.archive.format.FileKey;
 import io.binlogrelay.server.archive.format.KeyName;
 import io.binlogrelay.server.archive.object.Trailer;
 import io.binlogrelay.server.config.Units;
+import io.binlogrelay.server.reason.Causes;
 import io.binlogrelay.storage.disk.Disk;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -16,7 +17,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BinaryOperator;
-import org.jspecify.annotations.Nullable;
 
 /** Tells an operator how much room the files take that a command has to rebuild from the bucket. */
 final class NeededRoom {
@@ -41,11 +41,10 @@ final class NeededRoom {
     }
 
     /** The system's words may be in another language, which is why the free space is looked at too. */
-    private static boolean saysFull(@Nullable Throwable failure) {
-        return failure != null
-                && (String.valueOf(failure.getMessage())
-                                .matches("(?is).*(no space left|quota exceeded|file too large).*")
-                        || saysFull(failure.getCause()));
+    private static boolean saysFull(Throwable failure) {
+        return Causes.of(failure).all().stream()
+                .anyMatch(cause -> String.valueOf(cause.getMessage())
+                        .matches("(?is).*(no space left|quota exceeded|file too large).*"));
     }
 
     /** The newest file, and every other that has only parts. */

@@ -61,12 +61,12 @@ final class LocalCopies {
 
     /** Looks at the next few of the files, and returns whether there were any. Waits for the bucket. */
     boolean confirm(List<Segment> files) throws IOException {
-        confirmedAt.keySet().removeIf(file -> !isLocal(file));
+        confirmedAt.keySet().removeIf(file -> !file.isLocal());
         List<Segment> next = unconfirmed(files);
         InParallel.forEach(next, context.fetchers(), this::hasSoundCopy, (file, sound) -> {
             if (Boolean.TRUE.equals(sound)) {
                 confirmedAt.put(file, context.now());
-            } else if (isLocal(file)) {
+            } else if (file.isLocal()) {
                 ledger.putGap(file); // So that it is uploaded again.
             }
             return true;
@@ -110,7 +110,7 @@ final class LocalCopies {
 
     private List<Segment> unconfirmed(List<Segment> files) {
         return files.stream()
-                .filter(LocalCopies::isLocal)
+                .filter(Segment::isLocal)
                 .takeWhile(file -> ledger.hasRecord(file) || hasExpired.test(file) || staysAside(file))
                 .filter(file -> ledger.hasRecord(file) && !hasExpired.test(file) && !isConfirmed(file))
                 .limit(FILES_PER_ROUND)
@@ -143,9 +143,5 @@ final class LocalCopies {
         return archived.blockCount() == local.blockCount()
                 && IntStream.range(0, local.blockCount())
                         .allMatch(i -> archived.block(i).crc() == local.block(i).crc());
-    }
-
-    private static boolean isLocal(Segment file) {
-        return !file.isPurged() && file.place() == Place.LOCAL;
     }
 }

@@ -1,6 +1,7 @@
 package io.binlogrelay.server.archive.work;
 
 import io.binlogrelay.server.archive.format.MismatchException;
+import io.binlogrelay.server.reason.BugLog;
 import io.binlogrelay.server.reason.Reason;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
@@ -45,8 +46,8 @@ public final class Routine {
     private final Schedule schedule;
     private final Executor threads;
     private final Round round;
+    private final BugLog bugs = new BugLog(LOG, "The archive has met an internal error");
     private volatile @Nullable Trouble trouble;
-    private volatile @Nullable Class<?> lastLogged;
     private volatile boolean stopped;
 
     // The rest is guarded by this object.
@@ -141,9 +142,11 @@ public final class Routine {
                     e instanceof OutOfMemoryError
                             ? Reason.of(e)
                             : "a bug in the relay. Please report it with the stack trace from the log");
-            if (!stopped && (trouble == null || !e.getClass().equals(lastLogged))) {
-                lastLogged = e.getClass();
-                LOG.error("The archive has met an internal error", e);
+            if (trouble == null) {
+                bugs.forget();
+            }
+            if (!stopped) {
+                bugs.report(e);
             }
         }
         if (!stopped) {

@@ -3,6 +3,7 @@ package io.binlogrelay.server.downstream.login;
 import io.binlogrelay.server.audit.AuditTrail;
 import io.binlogrelay.server.audit.ClientAudit;
 import io.binlogrelay.server.downstream.connection.ClientConnection;
+import io.binlogrelay.server.reason.Causes;
 import io.binlogrelay.server.transport.RefusedCertificateException;
 import io.netty.handler.ssl.SslHandler;
 import java.net.InetSocketAddress;
@@ -58,12 +59,11 @@ record LoginPeer(
 
     /** With what the client showed in a handshake that failed over its certificate. For the audit trail only. */
     LoginPeer asShownIn(Throwable failure) {
-        for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-            if (cause instanceof RefusedCertificateException refused) {
-                return new LoginPeer(connectionId, address, refused.tlsVersion(), "", refused.subject(), List.of());
-            }
-        }
-        return this;
+        return Causes.of(failure)
+                .first(RefusedCertificateException.class)
+                .map(refused ->
+                        new LoginPeer(connectionId, address, refused.tlsVersion(), "", refused.subject(), List.of()))
+                .orElse(this);
     }
 
     ClientAudit audit(AuditTrail trail, @Nullable String user) {

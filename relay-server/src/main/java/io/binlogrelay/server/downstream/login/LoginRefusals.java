@@ -7,6 +7,7 @@ import io.binlogrelay.server.audit.AuditTrail;
 import io.binlogrelay.server.downstream.login.Authenticator.Claim;
 import io.binlogrelay.server.downstream.login.Authenticator.Refused;
 import io.binlogrelay.server.limits.LoginThrottle;
+import io.binlogrelay.server.reason.Causes;
 import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.status.ClientEvent;
 import io.binlogrelay.server.status.Counter;
@@ -112,12 +113,10 @@ final class LoginRefusals {
 
     /** Null if the handshake failed over something else. */
     private static @Nullable String objectionToCertificate(Throwable failure) {
-        for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-            if (cause instanceof CertificateException) {
-                return Reason.of(cause);
-            }
-        }
-        return null;
+        return Causes.of(failure)
+                .first(CertificateException.class)
+                .map(Reason::of)
+                .orElse(null);
     }
 
     private void auditRefusal(LoginPeer peer, @Nullable String user, String cause, @Nullable String reason) {
