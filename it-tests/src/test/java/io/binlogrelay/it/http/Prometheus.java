@@ -26,23 +26,35 @@ final class Prometheus {
     private final HttpClient client =
             HttpClient.newBuilder().proxy(HttpClient.Builder.NO_PROXY).build();
     private final String address = "127.0.0.1:" + Ports.claim();
+    private final Process process;
 
     Prometheus(Lab lab, Relay... relays) throws IOException {
+        this(lab, jobFor(relays));
+    }
+
+    /** @param jobs the items of {@code scrape_configs}, in YAML */
+    Prometheus(Lab lab, String jobs) throws IOException {
         Path folder = lab.folder("prometheus");
-        List<String> targets = Stream.of(relays)
-                .map(relay -> "'127.0.0.1:" + relay.httpPort() + "'")
-                .toList();
-        Path config = Files.writeString(folder.resolve("prometheus.yml"), """
-                global: {scrape_interval: 1s}
-                scrape_configs: [{job_name: binlog-relay, static_configs: [{targets: %s}]}]
-                """.formatted(targets));
-        lab.spawn(
+        Path config = Files.writeString(
+                folder.resolve("prometheus.yml"), "global: {scrape_interval: 1s}\nscrape_configs:\n" + jobs);
+        process = lab.spawn(
                 "prometheus",
                 List.of(
                         "prometheus",
                         "--config.file=" + config,
                         "--storage.tsdb.path=" + folder.resolve("data"),
                         "--web.listen-address=" + address));
+    }
+
+    private static String jobFor(Relay... relays) {
+        List<String> targets = Stream.of(relays)
+                .map(relay -> "'127.0.0.1:" + relay.httpPort() + "'")
+                .toList();
+        return "- {job_name: binlog-relay, static_configs: [{targets: %s}]}\n".formatted(targets);
+    }
+
+    void stop() {
+        process.destroyForcibly();
     }
 
     /** The labels of each series in the answer whose value is a number. A query that Prometheus refuses fails the test. */

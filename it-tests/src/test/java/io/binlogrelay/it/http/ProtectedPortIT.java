@@ -5,14 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.binlogrelay.it.fixture.Authority;
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Ports;
-import io.binlogrelay.it.fixture.Program;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Login;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -49,7 +46,6 @@ class ProtectedPortIT {
     @Test
     @Order(1)
     void prometheusScrapesWithThePasswordAndNotWithout() throws IOException {
-        Path folder = LAB.folder("prometheus");
         String job = """
                   - job_name: %s
                     scheme: https
@@ -57,30 +53,22 @@ class ProtectedPortIT {
                     basic_auth: {username: prometheus, password: %s}
                     static_configs: [{targets: ["127.0.0.1:%d"]}]
                 """;
-        Path config = Files.writeString(
-                folder.resolve("prometheus.yml"),
-                "global: {scrape_interval: 1s}\nscrape_configs:\n"
-                        + job.formatted("right", CA.certificate(), PASSWORD, RELAY.httpPort())
+        Prometheus prometheus = new Prometheus(
+                LAB,
+                job.formatted("right", CA.certificate(), PASSWORD, RELAY.httpPort())
                         + job.formatted("wrong", CA.certificate(), "hunter2", RELAY.httpPort()));
-        String address = "127.0.0.1:" + Ports.claim();
-        Process prometheus = LAB.spawn(
-                "prometheus",
-                List.of(
-                        "prometheus",
-                        "--config.file=" + config,
-                        "--storage.tsdb.path=" + folder.resolve("data"),
-                        "--web.listen-address=" + address));
         try {
-            ProcessBuilder query = Promtool.command("query", "instant", "http://" + address, "binlog_relay_build");
             RELAY.awaitLog("event=\"http_login_refused\"");
-            LAB.await("a scrape", () -> Program.run(query).out().contains("job=\"right\""));
+            LAB.await("a scrape", () -> !prometheus.query("binlog_relay_build").isEmpty());
 
-            assertThat(Program.run(query).out()).doesNotContain("job=\"wrong\"");
+            assertThat(prometheus.query("binlog_relay_build"))
+                    .extracting(labels -> labels.get("job").getAsString())
+                    .containsExactly("right");
             assertThat(RELAY.log())
                     .contains("tls=\"TLSv1.3\" cause=\"wrong_password\"")
                     .doesNotContain("hunter2");
         } finally {
-            prometheus.destroyForcibly();
+            prometheus.stop();
         }
     }
 
