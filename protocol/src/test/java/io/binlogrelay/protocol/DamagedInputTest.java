@@ -36,7 +36,7 @@ class DamagedInputTest {
                 captured("sha2.greeting", Greeting::decode),
                 captured("sha2.request", packet -> LoginRequest.decode(packet, -1)),
                 captured("native.switch", packet -> new ClientAuthentication(greeting, "pw", false).answer(packet)),
-                captured("select.query", packet -> Query.decode(packet, Capabilities.QUERY_ATTRIBUTES)),
+                captured("select.query", packet -> Query.sqlOffset(packet, Capabilities.QUERY_ATTRIBUTES)),
                 captured("multi.reply", packet -> new ReplyReader(0, 1000).accept(packet)),
                 new Sample(Captured.encoded(new RegisterReplica(1, "host", 2)::encode), RegisterReplica::decode),
                 new Sample(Captured.encoded(new DumpRequest(0, 1, "b.1", 4, null)::encode), DumpRequest::decode),

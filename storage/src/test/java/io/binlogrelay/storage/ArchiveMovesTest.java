@@ -165,5 +165,10 @@ class ArchiveMovesTest {
         public boolean takesRefetchedFile() {
             return true;
         }
+
+        @Override
+        public boolean mayYetGet(Segment segment) {
+            return false;
+        }
     }
 }

@@ -117,10 +117,6 @@ public final class FaultProxy implements AutoCloseable {
         return connections.get();
     }
 
-    public int openLinks() {
-        return links.size();
-    }
-
     public List<String> queries() {
         return List.copyOf(queries);
     }

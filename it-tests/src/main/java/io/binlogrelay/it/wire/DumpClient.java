@@ -60,10 +60,6 @@ public final class DumpClient implements AutoCloseable {
         }
     }
 
-    public String serverVersion() {
-        return greeting.version();
-    }
-
     public long connectionId() {
         return greeting.connectionId();
     }

@@ -32,10 +32,6 @@ public record Event(String file, byte[] bytes, boolean checksummed) {
         return type() == type;
     }
 
-    public long serverId() {
-        return unsigned(5);
-    }
-
     public long length() {
         return unsigned(9);
     }

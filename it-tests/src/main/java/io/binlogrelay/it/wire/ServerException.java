@@ -5,12 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 /** An error that a server sent, to the raw client or through JDBC. */
 public final class ServerException extends RuntimeException {
     private final int code;
-    private final String sqlState;
 
     public ServerException(int code, String sqlState, String message) {
         super("ERROR %d (%s): %s".formatted(code, sqlState, message));
         this.code = code;
-        this.sqlState = sqlState;
     }
 
     static ServerException decode(byte[] packet) {
@@ -25,9 +23,5 @@ public final class ServerException extends RuntimeException {
 
     public int code() {
         return code;
-    }
-
-    public String sqlState() {
-        return sqlState;
     }
 }

@@ -18,11 +18,6 @@ import io.netty.buffer.ByteBuf;
  * </pre>
  */
 public record Query(String sql) {
-    /** Reads the text as UTF-8 and drops the attributes. */
-    public static Query decode(Packet packet, int capabilities) {
-        return new Query(packet.fields().skip(sqlOffset(packet, capabilities)).restText());
-    }
-
     /** Where in the payload the statement's bytes begin. */
     public static int sqlOffset(Packet packet, int capabilities) {
         FieldReader in = packet.body();

@@ -69,12 +69,16 @@ class CommandTest {
 
     @Test
     void stepsOverQueryAttributes() {
-        assertThat(Query.decode(Captured.packet("select.query"), Capabilities.QUERY_ATTRIBUTES)
-                        .sql())
-                .startsWith("SELECT 'é' AS t");
+        assertThat(sqlOf(Captured.packet("select.query"))).startsWith("SELECT 'é' AS t");
         // A BIGINT, a NULL string and a DATE.
         Packet typed = packet("03 03 01 02 01 0800 0161 fe00 0162 0a00 0163 0700000000000000 04ea070c19 444f2031");
-        assertThat(Query.decode(typed, Capabilities.QUERY_ATTRIBUTES).sql()).isEqualTo("DO 1");
+        assertThat(sqlOf(typed)).isEqualTo("DO 1");
+    }
+
+    private static String sqlOf(Packet query) {
+        return query.fields()
+                .skip(Query.sqlOffset(query, Capabilities.QUERY_ATTRIBUTES))
+                .restText();
     }
 
     static Packet packet(String hex) {

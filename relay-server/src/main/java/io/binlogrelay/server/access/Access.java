@@ -7,7 +7,6 @@ package io.binlogrelay.server.access;
  */
 public record Access(boolean dump, TableFilter filter) {
     public static final Access EVERYTHING = new Access(true, TableFilter.NONE);
-    public static final Access NOTHING = new Access(false, TableFilter.NONE);
 
     /** Whether a reload from {@code earlier} to this is sure to take nothing away. */
     public boolean covers(Access earlier) {

@@ -32,8 +32,6 @@ public final class FilteredBlock implements BlockEvents {
      */
     @SuppressWarnings("ArrayRecordComponent") // Never compared, and never changed.
     record Runs(byte[] bytes, long[] offsets, int[] places) {
-        static final Runs NONE = new Runs(new byte[0], new long[0], new int[1]);
-
         static Runs of(long offset, byte[] bytes) {
             return new Runs(bytes, new long[] {offset}, new int[] {0, bytes.length});
         }

@@ -16,11 +16,10 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The transactions of one view of the store, each once and in order, as a list of {@link Stretch}es. Immutable. Making
- * one, {@link #find} and {@link #gaps} may wait for the disk.
+ * one, {@link #findAll} and {@link #gaps} may wait for the disk.
  *
  * <p>A new source's first files repeat transactions, and the oldest stored copy counts. Those files may also reach further
  * back than what is left of the generation before. Such only copies are older than all else, so they come first, in
@@ -64,12 +63,6 @@ public final class History {
     /** All of them, oldest first. */
     public List<Stretch> stretches() {
         return List.copyOf(stretches);
-    }
-
-    /** The copy of the transaction that counts; null if none is stored. If a break lets the GTID mean two, the newer. */
-    public Lookup.@Nullable Found find(Gtid gtid) throws IOException {
-        List<Lookup.Found> counting = findAll(gtid);
-        return counting.isEmpty() ? null : counting.get(counting.size() - 1);
     }
 
     /** The different transactions with this GTID, oldest first. Only a break makes that more than one. */

@@ -37,13 +37,11 @@ public final class PurgePolicy {
         return allowed(wanted, files, oldestFileNeeded(files, consumers));
     }
 
-    /** max_age spares what consumers need. max_size and min_free_disk do not, since a full disk would stop them all. */
-    static PurgePlan plan(
-            Retention limits, List<File> files, List<ConsumerPosition> consumers, long freeBytes, Instant now) {
-        return plan(limits, files, consumers, freeBytes, now, wanted -> wanted);
-    }
-
-    /** @param archived how many of that many oldest files the archive lets go. Only min_free_disk removes others */
+    /**
+     * max_age spares what consumers need. max_size and min_free_disk do not, since a full disk would stop them all.
+     *
+     * @param archived how many of that many oldest files the archive lets go. Only min_free_disk removes others
+     */
     static PurgePlan plan(
             Retention limits,
             List<File> files,

@@ -74,9 +74,10 @@ class TableFilterTest {
 
     @Test
     void losingTheDumpTakesAwayAndGainingItDoesNot() {
-        assertThat(Access.NOTHING.covers(Access.EVERYTHING)).isFalse();
-        assertThat(Access.NOTHING.covers(Access.NOTHING)).isTrue();
-        assertThat(new Access(true, filter("a.b")).covers(Access.NOTHING)).isTrue();
+        Access nothing = new Access(false, TableFilter.NONE);
+        assertThat(nothing.covers(Access.EVERYTHING)).isFalse();
+        assertThat(nothing.covers(nothing)).isTrue();
+        assertThat(new Access(true, filter("a.b")).covers(nothing)).isTrue();
     }
 
     @Test

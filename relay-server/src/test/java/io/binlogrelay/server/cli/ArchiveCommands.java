@@ -26,7 +26,6 @@ final class ArchiveCommands implements Closeable {
     final ModelLog log = new ModelLog(1, new Random(1));
     final List<ModelTransaction> committed = new ArrayList<>();
     final ShippedArchive archive;
-    final Path folder;
     final Path data;
     final Path config;
 
@@ -34,7 +33,6 @@ final class ArchiveCommands implements Closeable {
     private final StringWriter err = new StringWriter();
 
     ArchiveCommands(Path folder) throws IOException {
-        this.folder = folder;
         data = folder.resolve("data");
         archive = new ShippedArchive(data);
         config = Files.writeString(folder.resolve("relay.toml"), """

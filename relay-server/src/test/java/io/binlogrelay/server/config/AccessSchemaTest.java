@@ -50,7 +50,7 @@ class AccessSchemaTest {
                 exclude_tables = ["shop.order_cards"]
                 unfilterable = "withhold"
                 """)).isEqualTo(new Access(true, expected));
-        assertThat(load("dump = false")).isEqualTo(Access.NOTHING);
+        assertThat(load("dump = false")).isEqualTo(new Access(false, TableFilter.NONE));
     }
 
     @ParameterizedTest

@@ -36,7 +36,7 @@ final class MessageTarget implements Target {
             AuthSwitch::decode,
             packet -> new ClientAuthentication(GREETING, "pw", false).answer(packet),
             MessageTarget::answerWithKey,
-            packet -> Query.decode(packet, Capabilities.QUERY_ATTRIBUTES),
+            packet -> Query.sqlOffset(packet, Capabilities.QUERY_ATTRIBUTES),
             packet -> ServerError.decode(packet.payload()),
             RegisterReplica::decode,
             DumpRequest::decode);

@@ -111,4 +111,9 @@ public final class ArchivedStore implements Archive {
     public boolean takesRefetchedFile() {
         return false;
     }
+
+    @Override
+    public boolean mayYetGet(Segment segment) {
+        return false;
+    }
 }

@@ -69,7 +69,7 @@ class PurgePolicyTest {
                 closed("d", 9),
                 new PurgePolicy.File("e", 1, null));
 
-        assertThat(PurgePolicy.plan(limits(null, 1, null), files, List.of(), PLENTY, NOW)
+        assertThat(PurgePolicy.plan(limits(null, 1, null), files, List.of(), PLENTY, NOW, wanted -> wanted)
                         .fileCount())
                 .isEqualTo(2);
     }
@@ -128,7 +128,7 @@ class PurgePolicyTest {
     }
 
     private static PurgePlan plan(Retention limits, long freeBytes, ConsumerPosition... consumers) {
-        return PurgePolicy.plan(limits, FILES, List.of(consumers), freeBytes, NOW);
+        return PurgePolicy.plan(limits, FILES, List.of(consumers), freeBytes, NOW, wanted -> wanted);
     }
 
     private static Retention limits(Long maxBytes, Integer maxDays, Long minFreeBytes) {

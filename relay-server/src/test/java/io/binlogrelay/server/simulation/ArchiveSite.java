@@ -224,13 +224,6 @@ final class ArchiveSite {
         return client.ledger.transactions == cluster.history.size() ? null : client.ledger + " lacks transactions";
     }
 
-    List<RelayMachine> shippers() {
-        return relays.stream()
-                .filter(relay -> relay.process != null
-                        && relay.process.core.archiveStatus().state() == ArchiveStatus.State.SHIPPING)
-                .toList();
-    }
-
     private static AgeKeys newKeys() {
         try {
             return AgeKeys.parse(

@@ -167,7 +167,7 @@ class SearchStatementsTest {
             assertThat(client.run(search)).contains("orders").doesNotContain("hush");
             assertThat(client.run("SHOW WARNINGS")).startsWith("Warning 1105 The range has statement-format DML");
 
-            relay.access.set("reader", Access.NOTHING);
+            relay.access.set("reader", new Access(false, TableFilter.NONE));
             assertThat(client.run(search)).isEqualTo("error 1227");
         }
     }

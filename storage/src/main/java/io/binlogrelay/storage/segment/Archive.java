@@ -38,9 +38,7 @@ public interface Archive {
     boolean takesRefetchedFile();
 
     /** Whether a file that it lacks may be in another relay's backlog, so that it is too early to call it lost. Never waits. */
-    default boolean mayYetGet(Segment segment) {
-        return false;
-    }
+    boolean mayYetGet(Segment segment);
 
     /** See {@link SegmentReader#expectReadOfHead}. */
     default void prefetchHead(Segment segment) {}

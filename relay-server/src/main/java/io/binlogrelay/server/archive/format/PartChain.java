@@ -28,10 +28,4 @@ public final class PartChain {
             end = furthest.end();
         }
     }
-
-    /** How far the parts hold the file from its start. */
-    public static long end(Collection<FileKey> parts) {
-        List<FileKey> chain = from(0, parts);
-        return chain.isEmpty() ? 0 : chain.get(chain.size() - 1).end();
-    }
 }

@@ -56,7 +56,6 @@ public final class FakeBucket implements Bucket {
     private final List<Request> requests = new ArrayList<>();
     private long lastUploadId;
     private volatile Hook before = request -> {};
-    private volatile Hook after = request -> {};
     private volatile boolean closed;
 
     public FakeBucket(InstantSource clock) {
@@ -66,11 +65,6 @@ public final class FakeBucket implements Bucket {
     /** The hook runs before a request has any effect. */
     public void hook(Hook hook) {
         before = hook;
-    }
-
-    /** The hook runs after a request has had its effect, so a failure is a lost reply. */
-    public void hookReplies(Hook hook) {
-        after = hook;
     }
 
     /** Also those that failed. */
@@ -188,12 +182,9 @@ public final class FakeBucket implements Bucket {
         if (closed) {
             throw new BucketException("the bucket is closed", null);
         }
-        T result;
         synchronized (this) {
-            result = effect.apply();
+            return effect.apply();
         }
-        after.on(request);
-        return result;
     }
 
     private final class FakeUpload implements Upload {
