@@ -419,6 +419,25 @@ class RetentionServiceTest {
         assertThat(gone()).isEqualTo(first);
     }
 
+    /** The bytes that release 0.1.0 wrote with two replicas and a child relay attached, after a mysqlbinlog had left. */
+    @Test
+    void keepsTheHoldsInAFileThatTheFirstReleaseWrote() throws IOException {
+        Files.writeString(dataDir.resolve("consumers"), """
+[{"identity":"replica (server id 77)","file":"binlog.000001","reach_back_bytes":0,"away_seconds":22},\
+{"identity":"replica (uuid a0511047-0581-11f2-aefb-02fc00000001)","file":"binlog.000003","reach_back_bytes":23749,"away_seconds":0},\
+{"identity":"replica (uuid a07b44b5-0581-11f2-af1f-02fc00000001)","file":"binlog.000003","reach_back_bytes":23780,"away_seconds":0},\
+{"identity":"replica (uuid 010186d2-da5e-3b18-a264-33224dc27ae0)","file":"binlog.000003","reach_back_bytes":23780,"away_seconds":0}]""");
+
+        assertThat(oldestAfterAPass()).isEqualTo(file(1));
+        assertThat(gone().listed())
+                .extracting("serverId", "uuid")
+                .containsExactlyInAnyOrder(
+                        tuple(77L, null),
+                        tuple(null, "a0511047-0581-11f2-aefb-02fc00000001"),
+                        tuple(null, "a07b44b5-0581-11f2-af1f-02fc00000001"),
+                        tuple(null, "010186d2-da5e-3b18-a264-33224dc27ae0"));
+    }
+
     private RetentionService service() {
         return new RetentionService(
                 store,
