@@ -12,7 +12,6 @@ import io.binlogrelay.server.export.ExportRequest;
 import io.binlogrelay.server.export.ExportRequest.Before;
 import io.binlogrelay.server.export.Exporter;
 import io.binlogrelay.server.history.History;
-import io.binlogrelay.server.history.Moment;
 import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.BinlogStore;
@@ -84,8 +83,8 @@ final class ExportCommand implements Callable<Integer> {
             names = "--before",
             required = true,
             paramLabel = "PLACE",
-            description = "Where to stop: a GTID, FILE:POSITION, 'end' for all that is stored, or a time such as "
-                    + Moment.FORMS + ".")
+            description = "Where to stop: a GTID, FILE:POSITION, 'end' for all that is stored, or a time such as"
+                    + SearchOptions.TIMES)
     private String before = "";
 
     @Option(

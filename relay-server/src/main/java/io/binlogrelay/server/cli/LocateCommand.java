@@ -7,7 +7,6 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.archive.offline.OfflineStore;
 import io.binlogrelay.server.config.ConfigException;
 import io.binlogrelay.server.history.Gap;
-import io.binlogrelay.server.history.Moment;
 import io.binlogrelay.server.reason.Reason;
 import io.binlogrelay.server.search.Wording;
 import io.binlogrelay.storage.BinlogStore;
@@ -71,7 +70,7 @@ final class LocateCommand implements Callable<Integer> {
             index = "1",
             arity = "0..1",
             paramLabel = "GTID|TIME",
-            description = "UUID:NUMBER, UUID:TAG:NUMBER, or a time such as " + Moment.FORMS + ".")
+            description = "UUID:NUMBER, UUID:TAG:NUMBER, or a time such as" + SearchOptions.TIMES)
     private @Nullable String wanted;
 
     @Option(names = "--json", description = "Print the result as JSON.")

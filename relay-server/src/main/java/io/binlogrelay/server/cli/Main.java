@@ -14,6 +14,7 @@ import java.security.Security;
 import java.util.Objects;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.HelpCommand;
 import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParameterException;
@@ -40,10 +41,16 @@ import picocli.CommandLine.UnmatchedArgumentException;
             StatusCommand.class,
             ReloadCommand.class,
             HashPasswordCommand.class,
-            PrepareCommand.class
+            PrepareCommand.class,
+            HelpCommand.class
         },
         exitCodeListHeading = "%nExit codes:%n",
-        exitCodeList = {"0:fine", "1:a fault was found", "2:bad usage or config"})
+        exitCodeList = {"0:fine", "1:a fault was found", "2:bad usage or config"},
+        footerHeading = "%nEnvironment of the launcher in the .deb and the tar.gz:%n",
+        footer = {
+            "  JAVA_HOME          the Java to run, version 17 or later",
+            "  BINLOG_RELAY_OPTS  more JVM flags, such as -Xmx4g"
+        })
 public final class Main {
     private final BucketSession.Opener buckets;
 
@@ -99,13 +106,21 @@ public final class Main {
         if (args.length == 0) {
             command.usage(err);
         } else {
-            // picocli writes for users, except that it names Java's types.
-            err.println(String.valueOf(mistake.getMessage())
-                    .replaceFirst("is not an? (int|long)$", "is not a whole number, or is too large"));
+            err.println(wording(mistake));
             UnmatchedArgumentException.printSuggestions(mistake, err);
             err.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
         }
         return Exit.BAD_USAGE;
+    }
+
+    /** picocli writes for users, except that it names Java's types and counts arguments from 0. */
+    private static String wording(ParameterException mistake) {
+        if (mistake instanceof UnmatchedArgumentException unmatched && !unmatched.isUnknownOption()) {
+            String what = mistake.getCommandLine().getParent() == null ? "Unknown command" : "Unexpected argument";
+            return what + ": '" + unmatched.getUnmatched().get(0) + "'";
+        }
+        return String.valueOf(mistake.getMessage())
+                .replaceFirst("is not an? (int|long)$", "is not a whole number, or is too large");
     }
 
     private static int failed(Exception failure, CommandLine command, ParseResult arguments) throws Exception {

@@ -107,15 +107,19 @@ final class RelayContact {
 
     /** @throws IOException with a message for the operator */
     String reload() throws IOException, ConfigException {
-        String token = token();
-        if (token == null && inFile.dataDir() == null) {
+        Path dataDir = inFile.dataDir();
+        if (dataDir == null) {
             throw new ConfigException(inFile.mistakes());
         }
+        String token = token();
         if (token == null) {
             throw new IOException(
-                    ("cannot read %s in %s. If the relay is running, run reload as its user; if data_dir has been"
-                                    + " edited, send SIGHUP")
-                            .formatted(HttpConfig.TOKEN_FILE, inFile.dataDir()));
+                    Files.notExists(dataDir.resolve(HttpConfig.TOKEN_FILE))
+                            ? ("%s has no %s, which a relay writes when it starts. Is the relay running with this config?"
+                                            + " If so, send it SIGHUP")
+                                    .formatted(dataDir, HttpConfig.TOKEN_FILE)
+                            : "cannot read %s in %s. Run reload as the relay's user or as root"
+                                    .formatted(HttpConfig.TOKEN_FILE, dataDir));
         }
         HttpURLConnection request = command("/reload", token);
         try {

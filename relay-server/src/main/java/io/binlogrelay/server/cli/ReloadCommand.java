@@ -15,7 +15,8 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "reload",
         description = {
-            "Have a running relay read its config file again, as SIGHUP does, and print the result. No client is dropped.",
+            "Have a running relay read its config file again, as SIGHUP does, and print the result.",
+            "Clients stay connected, but a dump ends if its account may now stream less.",
             "Run it as the relay's user or as root. Exits with 2 if the file has a mistake, and with 1 if the relay"
                     + " refuses it for another reason; the old config then stays in force."
         })

@@ -24,19 +24,25 @@ import picocli.CommandLine.Spec;
 
 /** What {@code find} and {@code top} share: which tables and which time, the progress line, and the notes at the end. */
 final class SearchOptions {
+    /** On lines of their own, since picocli would break a time at any colon. */
+    static final String TIMES = "%n'2026-03-01 14:30:00Z', 1h, '10 minutes ago' or%n'2026-03-01 15:30:00+01:00'.";
+
     @Spec(Spec.Target.MIXEE)
     private CommandSpec spec = CommandSpec.create();
 
     @Option(
             names = "--table",
             paramLabel = "DB.TABLE",
-            description = "Only this table; * stands for any text, as in 'shop.order_*'. May be repeated.")
+            description = "Only this table; * stands for any text, as in%n'shop.order_*'. May be repeated.")
     private List<String> tables = new ArrayList<>();
 
-    @Option(names = "--since", paramLabel = "TIME", description = "First committed at or after: " + Moment.FORMS + ".")
+    @Option(
+            names = "--since",
+            paramLabel = "TIME",
+            description = "Only transactions first committed at or after a time, such as" + TIMES)
     private @Nullable String since;
 
-    @Option(names = "--until", paramLabel = "TIME", description = "First committed before.")
+    @Option(names = "--until", paramLabel = "TIME", description = "Only those first committed before a time.")
     private @Nullable String until;
 
     @Option(names = "--json", description = "Print the result as JSON.")

@@ -21,6 +21,12 @@ import picocli.CommandLine.Mixin;
         description = {
             "Run the relay until SIGTERM or SIGINT.",
             "SIGHUP reloads the config file, as the reload command does."
+        },
+        exitCodeList = {
+            "0:stopped by a signal",
+            "1:it cannot start, or a thread that serves sockets has died",
+            "2:bad usage or config",
+            "3:out of memory"
         })
 final class ServeCommand implements Callable<Integer> {
     private enum Order {

@@ -20,7 +20,7 @@ import picocli.CommandLine.Spec;
 /** Which store a command reads: a data folder as its first argument, or the one in a config file, with its archive. */
 final class StoreOption {
     static final String CONFIG_HELP =
-            "Take the data folder and [archive] from this config file. The packages' launcher defaults to their relay.toml.";
+            "Take the data folder and [archive] from this config file." + ConfigOption.DEFAULTS;
 
     @Spec(Spec.Target.MIXEE)
     private CommandSpec spec = CommandSpec.create();
