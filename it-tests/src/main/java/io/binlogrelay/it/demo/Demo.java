@@ -13,7 +13,6 @@ import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
 import java.time.Duration;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
 
@@ -48,17 +47,9 @@ public final class Demo {
                 source.address(), relay.address(), byGtid.address(), "", byPosition.address());
     }
 
+    /** scripts/demo has checked the options. */
     public static void main(String[] arguments) throws InterruptedException {
         List<String> options = List.of(arguments);
-        if (!Set.of("--failover", "--archive", "--keep").containsAll(options)
-                || options.containsAll(Set.of("--failover", "--archive"))) {
-            System.err.println("""
-                    Usage: scripts/demo [--failover | --archive] [--keep]
-                      --failover  then kill the source, promote a standby, and write on
-                      --archive   instead: archive to a bucket, destroy source and relay, and rebuild a replica
-                      --keep      leave everything running until Ctrl-C""");
-            System.exit(options.contains("--help") ? 0 : 2);
-        }
         try (Lab lab = new Lab()) {
             if (options.contains("--archive")) {
                 rebuild(lab, options.contains("--keep"));
@@ -66,10 +57,22 @@ public final class Demo {
                 replicate(lab, options.contains("--failover"), options.contains("--keep"));
             }
         } catch (AssertionError | IllegalStateException e) {
-            System.err.println("The demo failed: " + e.getMessage());
+            if (!isExiting()) {
+                System.err.println("The demo failed: " + e.getMessage());
+            }
             System.exit(1);
         }
         System.out.println("Stopped the servers and removed their data.");
+    }
+
+    /** Ctrl-C stops the servers under the main thread, and what then fails there is no news. */
+    private static boolean isExiting() {
+        try {
+            Runtime.getRuntime().removeShutdownHook(Thread.currentThread());
+            return false;
+        } catch (IllegalStateException shutdownInProgress) {
+            return true;
+        }
     }
 
     private static void replicate(Lab lab, boolean failOver, boolean keep) throws InterruptedException {

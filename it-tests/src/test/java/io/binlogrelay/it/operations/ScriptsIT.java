@@ -69,6 +69,14 @@ class ScriptsIT {
     @Test
     void helpInstallsNothing() {
         assertThat(run("scripts/test", "--help")).contains("--it NAME").doesNotContain("apt-get install");
+        assertThat(run("scripts/demo", "-h")).contains("--keep").doesNotContain("apt-get install");
+    }
+
+    @Test
+    void theDemoRefusesWrongOptionsBeforeItInstalls() {
+        assertThat(run("scripts/demo", "--fail")).isEqualTo("Unknown argument --fail. See scripts/demo --help\n");
+        assertThat(run("scripts/demo", "--archive", "--keep", "--failover"))
+                .isEqualTo("Give --failover or --archive, not both.\n");
     }
 
     @Test
