@@ -149,6 +149,18 @@ class ConfigReferenceTest {
                 .isEqualTo(load(Files.writeString(folder.resolve("sample.toml"), sample)));
     }
 
+    @Test
+    void theConfigInTheReadmeLoadsAndProtectsTheDisk() throws Exception {
+        String readme = Files.readString(Path.of("../README.md"));
+        String toml = readme.split("```toml", -1)[1].split("```", -1)[0];
+        Map<String, String> environment = Map.of("SOURCE_PASSWORD", "a", "REPLICA_PASSWORD", "b");
+
+        RelayConfig config =
+                ConfigFile.read(Files.writeString(folder.resolve("readme.toml"), toml), environment, schema()::read);
+
+        assertThat(config.retention().minFreeBytes()).isPositive();
+    }
+
     private Map<String, String> withEverySection() throws IOException {
         Files.writeString(folder.resolve("pem"), "one line");
         Files.writeString(folder.resolve("old-pem"), "another line");
