@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** People search docs/operations.md for the words that they see, so a reworded message must be reworded there. */
+/** People search docs/errors.md for the words that they see, so a reworded message must be reworded there. */
 class ErrorReferenceTest {
     private static final Path PROJECT = Path.of("..");
     private static final Pattern CODE = Pattern.compile("`([^`]+)`");
@@ -21,9 +21,8 @@ class ErrorReferenceTest {
 
     @Test
     void everyQuotedMessageIsOneThatTheRelayGives() throws IOException {
-        String page = Files.readString(PROJECT.resolve("docs/operations.md"));
-        List<String> quoted = page.substring(page.indexOf("\n## Errors"))
-                .lines()
+        String page = Files.readString(PROJECT.resolve("docs/errors.md"));
+        List<String> quoted = page.lines()
                 .filter(line -> line.startsWith("| `"))
                 .flatMap(row -> CODE.matcher(row.split("\\|", -1)[1]).results())
                 .map(match -> match.group(1))
