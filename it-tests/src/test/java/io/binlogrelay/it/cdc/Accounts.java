@@ -1,5 +1,6 @@
 package io.binlogrelay.it.cdc;
 
+import io.binlogrelay.it.fixture.ManualPage;
 import io.binlogrelay.it.fixture.Mysql;
 import io.binlogrelay.it.fixture.Relay;
 import io.binlogrelay.it.wire.Login;
@@ -9,8 +10,9 @@ import java.util.Map;
 final class Accounts {
     static final Login CDC = new Login("cdc", "cdc-secret");
 
-    /** What Debezium's manual asks for. */
-    static final String READER_GRANTS = "SELECT, RELOAD, SHOW DATABASES, REPLICATION SLAVE, REPLICATION CLIENT";
+    /** Those that the manual has a user paste. */
+    static final String READER_GRANTS =
+            ManualPage.read("tasks/connect-cdc.md").block("sql").replaceFirst("(?s).*GRANT (.*) ON .*", "$1");
 
     private Accounts() {}
 

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.it.fixture.Folders;
 import io.binlogrelay.it.fixture.Lab;
+import io.binlogrelay.it.fixture.ManualPage;
 import io.binlogrelay.it.fixture.Ports;
 import io.binlogrelay.it.fixture.Program;
 import java.io.IOException;
@@ -33,9 +34,8 @@ class FleetIT {
                 .orFail();
         String unit = moved(
                 Files.readString(PROJECT.resolve("conf/binlog-relay@.service")).replace("%i", "shard7"));
-        String manual = Files.readString(PROJECT.resolve("docs/fleet.md"));
-        Path config = write(
-                "etc/binlog-relay/shard7.toml", manual.split("```toml\n", -1)[1].split("```", -1)[0]);
+        ManualPage steps = ManualPage.read("fleet.md").section("With systemd");
+        Path config = write("etc/binlog-relay/fleet.toml", steps.block("toml"));
         write("etc/binlog-relay/source.password", "a");
         write("etc/binlog-relay/replica.password", "b");
         Path logConfig = write(
@@ -43,13 +43,19 @@ class FleetIT {
                 Files.readString(root.resolve("conf/log4j2.properties")).replace("%-5level", "OWN %-5level"));
         List<String> environment = new ArrayList<>(List.of(
                 "env",
-                "PATH=" + root.resolve("bin") + ":/usr/bin:/bin",
+                "PATH=" + root.resolve("stubs") + ":" + root.resolve("bin") + ":/usr/bin:/bin",
                 "JAVA_HOME=" + System.getProperty("java.home"),
-                "BINLOG_RELAY_OPTS=-Xshare:auto -XX:TieredStopAtLevel=1 -Dlog4j2.configurationFile=" + logConfig,
-                "RELAY_SERVER_ID=9007",
-                "RELAY_SOURCES=127.0.0.1:" + Ports.claim(),
-                "RELAY_LISTEN=127.0.0.1:" + Ports.claim(),
-                "RELAY_HTTP=127.0.0.1:" + Ports.claim()));
+                "BINLOG_RELAY_OPTS=-Xshare:auto -XX:TieredStopAtLevel=1 -Dlog4j2.configurationFile=" + logConfig));
+        List<String> shell = joined(environment, List.of("sh", "-ec"));
+        stub("sudo", "exec env \"$@\"");
+        stub("systemctl", "");
+        Path variables = write("etc/default/binlog-relay-shard7", "");
+        String setUp = moved(steps.blocks("sh").get(0))
+                .replaceAll("RELAY_SOURCES=\\S+", "RELAY_SOURCES=127.0.0.1:" + Ports.claim())
+                .replaceAll("RELAY_LISTEN=\\S+", "RELAY_LISTEN=127.0.0.1:" + Ports.claim())
+                .replaceAll("RELAY_HTTP=\\S+", "RELAY_HTTP=127.0.0.1:" + Ports.claim());
+        Program.run(joined(shell, List.of(setUp))).orFail();
+        environment.addAll(Files.readAllLines(variables));
         environment.addAll(words(unit, "Environment"));
 
         Process relay = lab.spawn("shard7", joined(List.of("nohup"), joined(environment, words(unit, "ExecStart"))));
@@ -61,6 +67,11 @@ class FleetIT {
         assertThat(log()).contains("kill -HUP will do nothing").doesNotContain("(..)", "Exception");
         assertThat(root.resolve("var/lib").resolve(words(unit, "StateDirectory").get(0)))
                 .isNotEmptyDirectory();
+
+        Program.Result status =
+                Program.run(joined(shell, List.of(moved(steps.blocks("sh").get(1)))));
+        assertThat(status.out()).as(status.err()).contains("shard7", "server id 9007", REFUSED);
+        assertThat(status.err()).isEmpty();
 
         List<String> reload = joined(environment, words(unit, "ExecReload"));
         Files.writeString(config, Files.readString(config).replace("100GiB", "50GiB"));

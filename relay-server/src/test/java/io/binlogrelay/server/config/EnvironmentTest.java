@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -84,6 +85,27 @@ class EnvironmentTest {
         assertThat(errors("archive_env = 'ID'\nlisten_env = 'ID'\n" + SHARED))
                 .hasSize(2)
                 .allMatch(error -> error.contains("_env: unknown key"));
+    }
+
+    @Test
+    void theSampleStatefulSetsConfigLoadsWithItsPodsVariables() throws Exception {
+        String yaml = Files.readString(Path.of("../conf/statefulset.yaml"));
+        Pattern.compile("name: (RELAY_\\w+), value: \"?([^\"}]+)")
+                .matcher(yaml)
+                .results()
+                .forEach(variable -> environment.put(variable.group(1), variable.group(2)));
+        Files.writeString(folder.resolve("source.password"), "a\n");
+        Files.writeString(folder.resolve("replica.password"), "b\n");
+
+        RelayConfig config = load(yaml.split("relay.toml: \\|\n|\n---", -1)[1].stripIndent());
+
+        assertThat(config.name()).isEqualTo("shard7");
+        assertThat(config.source().addresses()).hasSize(2);
+        assertThat(yaml)
+                .contains(
+                        "mysql, containerPort: " + config.listen().address().port(),
+                        "http, containerPort: " + config.http().address().port(),
+                        "mountPath: " + config.dataDir().getParent() + "}");
     }
 
     private List<String> errors(String toml) {
