@@ -57,9 +57,11 @@ class ManualIT {
 
     @BeforeAll
     static void start() throws IOException {
-        // Outside the binlog, since the replica has this account already.
+        Dba installer = dba(SOURCE, RELAY, REPLICA);
+        // Outside the binlog, since the replica has the account repl already.
         SOURCE.exec("SET sql_log_bin = 0", "DROP USER repl");
-        dba(SOURCE, RELAY, REPLICA).sql(SOURCE, INSTALL.block("sql"));
+        installer.sql(SOURCE, INSTALL.block("sql"));
+        installer.sql(SOURCE, MYSQLDUMP.block("sql"));
         SOURCE.exec("SET sql_log_bin = 1");
         install(SOURCE, RELAY);
     }
@@ -140,7 +142,6 @@ class ManualIT {
     /** One dump serves both starts. If it had not set the GTIDs, the second start would repeat old transactions. */
     @Test
     void mysqldumpThroughTheRelaySeedsAReplica() {
-        dba.sql(SOURCE, MYSQLDUMP.block("sql"));
         RowWriter.write(SOURCE, 5);
         Position start = dumpAndLoad(dba, true);
 
