@@ -5,7 +5,7 @@
 
   <groupId>io.binlogrelay</groupId>
   <artifactId>binlog-relay-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <description>A MySQL replication relay: one binlog stream in, thousands out.</description>
 

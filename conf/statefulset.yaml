@@ -78,7 +78,7 @@ spec:
       containers:
         - name: relay
           # Build conf/Dockerfile, push it to your registry, and name it here.
-          image: binlog-relay:0.1.0
+          image: binlog-relay:0.2.0
           env:
             - {name: RELAY_NAME, value: shard7}
             - {name: RELAY_SERVER_ID, value: "9007"}

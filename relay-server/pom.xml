@@ -5,7 +5,7 @@
   <parent>
     <groupId>io.binlogrelay</groupId>
     <artifactId>binlog-relay-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>relay-server</artifactId>
