@@ -2,17 +2,12 @@ package io.binlogrelay.it.bench;
 
 import io.binlogrelay.it.fixture.Folders;
 import io.binlogrelay.it.fixture.Program;
-import io.binlogrelay.it.fixture.Relay;
 import java.nio.file.Path;
 
 /** The programs that the benchmark runs: its two in C, and the relay as its tarball installs it. */
 record Tools(Path load, Path limit, Path launcher) {
     static Tools install(Path folder) {
-        Path tarball = Folders.walk(Relay.jar().resolveSibling("")).stream()
-                .filter(file -> file.toString().endsWith(".tar.gz"))
-                .findFirst()
-                .orElseThrow(() -> new IllegalStateException("The tarball is missing. Run: mvn -DskipTests package"));
-        Program.run("tar", "-xzf", tarball.toString(), "-C", folder.toString(), "--strip-components=1")
+        Program.run("tar", "-xzf", Folders.tarball().toString(), "-C", folder.toString(), "--strip-components=1")
                 .orFail();
         // As the .deb does. Otherwise the first relay would make the archive beside a measurement.
         ProcessBuilder prepare =

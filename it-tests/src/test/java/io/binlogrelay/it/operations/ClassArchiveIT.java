@@ -3,6 +3,7 @@ package io.binlogrelay.it.operations;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.binlogrelay.it.fixture.Folders;
 import io.binlogrelay.it.fixture.Lab;
 import io.binlogrelay.it.fixture.Ports;
 import io.binlogrelay.it.fixture.Program;
@@ -252,7 +253,7 @@ class ClassArchiveIT {
 
     private static Path install(String name) throws IOException {
         Path folder = LAB.folder(name);
-        Program.run("tar", "-xzf", TarballIT.tarball().toString(), "--strip-components=1", "-C", folder.toString())
+        Program.run("tar", "-xzf", Folders.tarball().toString(), "--strip-components=1", "-C", folder.toString())
                 .orFail();
         return folder;
     }

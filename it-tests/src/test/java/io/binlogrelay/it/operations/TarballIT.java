@@ -11,11 +11,9 @@ import io.binlogrelay.it.fixture.Replica;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.workload.RowWriter;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -34,7 +32,7 @@ class TarballIT {
         Replica replica = lab.replica();
         Path place = Files.createTempDirectory("binlog relay ");
         lab.own(() -> Folders.delete(place));
-        Program.run("tar", "-xzf", tarball().toString(), "--strip-components=1", "-C", place.toString())
+        Program.run("tar", "-xzf", Folders.tarball().toString(), "--strip-components=1", "-C", place.toString())
                 .orFail();
         Path launcher = Files.createSymbolicLink(place.resolve("linked"), Path.of("bin/binlog-relay"));
         int port = Ports.claim();
@@ -91,13 +89,5 @@ class TarballIT {
 
     private static List<String> with(List<String> command, String... arguments) {
         return Stream.concat(command.stream(), Stream.of(arguments)).toList();
-    }
-
-    static Path tarball() throws IOException {
-        try (Stream<Path> built = Files.list(Folders.project().resolve("relay-server/target"))) {
-            return built.filter(file -> file.toString().endsWith(".tar.gz"))
-                    .max(Comparator.naturalOrder())
-                    .orElseThrow();
-        }
     }
 }
