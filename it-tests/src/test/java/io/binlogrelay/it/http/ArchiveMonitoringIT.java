@@ -18,6 +18,7 @@ import io.binlogrelay.it.proxy.FaultProxy;
 import io.binlogrelay.it.wire.Dump;
 import io.binlogrelay.it.wire.DumpClient;
 import io.binlogrelay.it.wire.EventType;
+import io.binlogrelay.it.wire.Login;
 import io.binlogrelay.it.wire.Position;
 import io.binlogrelay.it.workload.RowWriter;
 import java.io.IOException;
@@ -177,6 +178,16 @@ class ArchiveMonitoringIT {
         assertThat(metric(expiry.replace("tls_cert", "tls_ca"))).isEqualTo(expiryOf(authority.certificate()));
         browser.awaitText("#notices", "The certificate in listen.tls_cert expires on");
         browser.awaitText("#notices", "awaiting a restart: park_timeout");
+
+        assertThat(relay.set("park_timeout", "soon").cliWithConfig("reload").exitCode())
+                .isEqualTo(2);
+        browser.awaitText("#notices", "was refused");
+        relay.set("park_timeout", "1m").reloadAndWait();
+
+        relay.sql().exec("CHANGE REPLICATION SOURCE TO SOURCE_USER = '" + Login.SYNCER.user() + "'");
+        browser.awaitText("#notices", "outranks source.user");
+        assertThat(browser.texts("#notices p")).noneMatch(notice -> notice.contains("was refused"));
+        relay.sql().exec("RESET REPLICA ALL");
     }
 
     @Test

@@ -136,6 +136,9 @@ class MonitoringIT {
         assertThat(browser.texts("#range .pin")).containsExactly("stuck", "level");
         browser.awaitText("#rows tr:first-child", "Has taken no bytes");
         assertThat(browser.texts("#rows tr:first-child td:nth-child(4)")).containsExactly("0 B/s");
+        lab.await(
+                "its lag to be the worst",
+                () -> browser.texts("#lag-out").get(0).matches("worst lag [1-9].*"));
         assertThat(browser.texts("h1")).containsExactly("shard7");
         assertThat(metrics().keySet()).anyMatch(series -> series.startsWith("build{name=\"shard7\""));
         assertThat(browser.texts("#plot-in .curve")).hasSize(1);
