@@ -25,6 +25,9 @@ final class FailoverRunbook {
     /** The GTID set that a step has told the reader to note. */
     private String noted = "";
 
+    /** The GTID set that db2 has shown as received. */
+    private String retrieved = "";
+
     FailoverRunbook(Server db1, Server db2, Relay relay) {
         this.relay = relay;
         this.db2 = db2;
@@ -43,19 +46,22 @@ final class FailoverRunbook {
         for (String block : blocks) {
             assertThat(block).startsWith(ON).endsWith("\n");
             String[] nameAndSql = filledIn(block).substring(ON.length()).split("\n", 2);
-            Sql sql = requireNonNull(servers.get(nameAndSql[0])).sql();
+            Server server = requireNonNull(servers.get(nameAndSql[0]));
             for (String statement : nameAndSql[1].split("(;|\\\\G)\n")) {
-                run(sql, statement);
+                run(server, statement);
             }
         }
     }
 
-    private void run(Sql sql, String statement) {
+    private void run(Server server, String statement) {
+        Sql sql = server.sql();
         if (statement.contains("WAIT_FOR")) {
-            assertThat(sql.number(statement.replaceFirst("<what [^>]+ has>", noted)))
-                    .isZero();
+            String wait = statement.replaceFirst("<what [^>]+ has>", noted).replace("<Retrieved_Gtid_Set>", retrieved);
+            assertThat(sql.number(wait)).isZero();
         } else if (statement.startsWith("SELECT")) {
             noted = sql.value(statement);
+        } else if (statement.equals("SHOW REPLICA STATUS") && server.equals(db2)) {
+            retrieved = requireNonNull(sql.row(statement).get("Retrieved_Gtid_Set"));
         } else if (statement.equals("SHOW REPLICA STATUS")) {
             // Both pages have the reader look until the relay streams from db2.
             relay.awaitSyncer("streaming", "from " + db2.address());

@@ -28,7 +28,7 @@ class RescueIT {
     void everyCommitThatAClientSawSurvives() {
         Mysql primary = lab.source(Mysql.semiSync());
         Replica standby = lab.replica(Mysql.semiSync());
-        Replica byPosition = lab.replica();
+        Replica byPosition = lab.replica(Mysql.semiSync());
         Relay relay = eager(lab.relay(primary)).set("source.semi_sync", true).start();
         primary.exec("SET GLOBAL rpl_semi_sync_source_enabled = ON");
         FaultProxy standbysLink = lab.proxy(primary);
@@ -58,6 +58,32 @@ class RescueIT {
         assertThat(standby.globalStatus("Rpl_semi_sync_source_yes_tx")).isEqualTo(5);
         byPosition.awaitEqual(standby);
         assertServesEachOnce(relay, standby);
+
+        // One standby cannot be both behind the relay and ahead of it, so the other case takes a second failover.
+        rescueWhatOnlyTheStandbyReceived(standby, byPosition, relay);
+    }
+
+    /** The last commits are only in the standby's relay log, which CHANGE REPLICATION SOURCE deletes. */
+    private void rescueWhatOnlyTheStandbyReceived(Mysql primary, Replica standby, Relay relay) {
+        primary.exec("SET GLOBAL rpl_semi_sync_source_enabled = OFF");
+        standby.exec("SET GLOBAL super_read_only = ON");
+        standby.followByGtid(primary.port());
+        standby.exec("STOP REPLICA SQL_THREAD");
+        relay.kill();
+        RowWriter.write(primary, 5);
+        List<Long> committed = ids(primary);
+        String gtids = primary.gtidExecuted();
+        Position end = primary.position();
+        lab.await("the standby to receive " + end, () -> standby.status().read().equals(end));
+        primary.kill();
+
+        relay.start();
+        assertThat(relay.sql().value("SELECT @@GLOBAL.gtid_executed"))
+                .isEqualToIgnoringWhitespace(standby.gtidExecuted());
+        assertThat(ids(standby)).hasSize(committed.size() - 5);
+        new FailoverRunbook(primary, standby, relay).run(FailoverRunbook.failOver("Rescue the last transactions"));
+        assertThat(standby.gtidExecuted()).as("what the standby had received").isEqualTo(gtids);
+        assertThat(ids(standby)).hasSameElementsAs(committed);
     }
 
     private static List<Long> ids(Mysql server) {

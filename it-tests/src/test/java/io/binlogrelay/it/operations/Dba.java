@@ -32,7 +32,7 @@ final class Dba {
                 Login.SYNCER,
                 Login.REPLICA,
                 Login.ADMIN,
-                new Login("cdc", "cdc-secret"),
+                new Login("dump", "dump-secret"),
                 new Login("donor", "donor-secret"),
                 new Login("root", ""))) {
             note(login.user() + " password", login.password());

@@ -38,6 +38,7 @@ class FleetIT {
         Path config = write("etc/binlog-relay/fleet.toml", steps.block("toml"));
         write("etc/binlog-relay/source.password", "a");
         write("etc/binlog-relay/replica.password", "b");
+        write("etc/binlog-relay/admin.password", "c");
         Path logConfig = write(
                 "own.properties",
                 Files.readString(root.resolve("conf/log4j2.properties")).replace("%-5level", "OWN %-5level"));
@@ -47,14 +48,18 @@ class FleetIT {
                 "JAVA_HOME=" + System.getProperty("java.home"),
                 "BINLOG_RELAY_OPTS=-Xshare:auto -XX:TieredStopAtLevel=1 -Dlog4j2.configurationFile=" + logConfig));
         List<String> shell = joined(environment, List.of("sh", "-ec"));
-        stub("sudo", "exec env \"$@\"");
+        stub("sudo", "[ \"$1\" != -u ] || shift 2\nexec env \"$@\"");
         stub("systemctl", "");
         Path variables = write("etc/default/binlog-relay-shard7", "");
         String setUp = moved(steps.blocks("sh").get(0))
+                .replace("-o binlog-relay -g binlog-relay ", "")
                 .replaceAll("RELAY_SOURCES=\\S+", "RELAY_SOURCES=127.0.0.1:" + Ports.claim())
                 .replaceAll("RELAY_LISTEN=\\S+", "RELAY_LISTEN=127.0.0.1:" + Ports.claim())
                 .replaceAll("RELAY_HTTP=\\S+", "RELAY_HTTP=127.0.0.1:" + Ports.claim());
         Program.run(joined(shell, List.of(setUp))).orFail();
+        Program.Result check =
+                Program.run(joined(shell, List.of(moved(steps.blocks("sh").get(1)))));
+        assertThat(check.out()).as(check.err()).contains("shard7.toml", "can write to", REFUSED, "1 fault");
         environment.addAll(Files.readAllLines(variables));
         environment.addAll(words(unit, "Environment"));
 
@@ -69,7 +74,7 @@ class FleetIT {
                 .isNotEmptyDirectory();
 
         Program.Result status =
-                Program.run(joined(shell, List.of(moved(steps.blocks("sh").get(1)))));
+                Program.run(joined(shell, List.of(moved(steps.blocks("sh").get(3)))));
         assertThat(status.out()).as(status.err()).contains("shard7", "server id 9007", REFUSED);
         assertThat(status.err()).isEmpty();
 

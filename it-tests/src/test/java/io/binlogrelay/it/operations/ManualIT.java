@@ -289,7 +289,7 @@ class ManualIT {
     /** Starts the relay on the config of install.md, with the account that add-replica.md adds. */
     private static Relay install(Mysql source, Relay relay) throws IOException {
         Dba installer = new Dba(Map.of("db1", source), relay.folder());
-        Map<String, String> owners = Map.of("source", "repl", "replica", "replica", "admin", "admin", "cdc", "cdc");
+        Map<String, String> owners = Map.of("source", "repl", "replica", "replica", "admin", "admin", "dump", "dump");
         for (Map.Entry<String, String> file : owners.entrySet()) {
             Files.writeString(
                     relay.folder().resolve(file.getKey() + ".password"),

@@ -74,8 +74,10 @@ class RunbookIT {
             assertThat(commands)
                     .as("a host that this test did not start")
                     .doesNotContainPattern("SOURCE_HOST = (?!'127.0.0.1')");
-            Program.Result result = Program.run(
-                    new ProcessBuilder("bash", "-ec", programs() + variables + commands).directory(work.toFile()));
+            String typed = "exec <<< '" + Login.REPLICA.password() + "'\n";
+            Program.Result result =
+                    Program.run(new ProcessBuilder("bash", "-ec", typed + programs() + variables + commands)
+                            .directory(work.toFile()));
             printed.add(result.orFail());
             assertThat(result.err().lines()).as(commands).allMatch(line -> line.contains("Using a password"));
             if (commands.matches("[A-Z]+=.*\\n")) {
@@ -91,8 +93,7 @@ class RunbookIT {
 
     private String filledIn(String block) {
         return block.replace(PAGES_UUID, primary.uuid())
-                .replace("'relay1', SOURCE_PORT = 3307", "'127.0.0.1', SOURCE_PORT = " + relay.port())
-                .replace("<password>", Login.REPLICA.password());
+                .replace("'relay1', SOURCE_PORT = 3307", "'127.0.0.1', SOURCE_PORT = " + relay.port());
     }
 
     /** Without what differs from run to run or between builds of MySQL: times, offsets, sizes, and so the padding. The page also cuts notes short. */
