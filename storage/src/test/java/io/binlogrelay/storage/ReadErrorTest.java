@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.index.ReadFaults;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
@@ -59,6 +60,19 @@ class ReadErrorTest {
         assertThat(mirror.store().repairs().readsAgain(segment)).isFalse();
 
         assertWholeAfterFollowing();
+    }
+
+    @Test
+    void anIndexThatEndsAtABadSectorDoesNotCallTheRestMissing() throws IOException {
+        Segment segment = mirror.segment(CLOSED);
+        disk.delete(path(CLOSED + ".idx"));
+        disk.spoil(path(CLOSED), IN_THE_MIDDLE);
+
+        assertThatThrownBy(() -> mirror.store().reader().wholeIndex(segment))
+                .isInstanceOfSatisfying(
+                        BinlogFault.class,
+                        fault -> assertThat(ReadFaults.includes(fault)).isTrue())
+                .hasMessageContaining("Input/output error");
     }
 
     static List<IOException> faultsOfTheFile() {

@@ -119,7 +119,11 @@ public final class LocalSegmentReader implements SegmentReader {
     public BlockData read(Segment segment, FileIndex index, long offset) throws IOException {
         int repairs = segment.repairs();
         if (offset >= index.end()) {
-            BinlogFault fault = new BinlogFault(segment.servedName(), index.end(), "the rest of the file is missing");
+            // An index that was rebuilt under a read error ends there. The rest is not missing, and the error may pass.
+            Segment.Damage known = segment.damage();
+            BinlogFault fault = known != null && ReadFaults.includes(known.fault())
+                    ? known.fault()
+                    : new BinlogFault(segment.servedName(), index.end(), "the rest of the file is missing");
             // The caller may have taken its index before a repair. The new copy must not be marked for that.
             FileIndex current = indexInMemory(segment);
             boolean outdated = repairs > 0 && (segment.endsAt(offset) || (current != null && offset < current.end()));
