@@ -60,6 +60,32 @@ class ArchiveLossTest {
     }
 
     @Test
+    void aFollowerSaysSoIfItsGenerationIsNoLongerInTheHistory() {
+        script.closeFiles(1);
+        RelayMachine writer = script.writer(KEEP_NONE, null);
+        RelayMachine follower = script.follower();
+        site.cluster.failOver(site.cluster.servers.get(1));
+        site.cluster.catchUp();
+        site.cluster.commit();
+        script.awaitLevel(writer);
+        script.awaitLevel(follower);
+
+        // The writer comes back with an empty disk, finds nothing of generation 2, and goes on with the first source.
+        script.restart(writer, () -> {
+            script.keys("parts/" + site.cluster.servers.get(1).log.uuid()).forEach(script.objects::remove);
+            writer.emptyDataFolder();
+            site.cluster.failOver(script.source);
+        });
+        site.cluster.catchUp();
+        site.cluster.commit();
+        script.awaitLevel(writer);
+        script.skip(Duration.ofMinutes(1));
+
+        assertThat(follower.process.core.archiveStatus().reason())
+                .contains("has gone on without this store's generation 2");
+    }
+
+    @Test
     void aFollowerHaltsIfTheWholeNextGenerationHasExpiredMeanwhile() {
         script.closeFiles(1);
         RelayMachine writer = script.writer(KEEP_NONE, Duration.ofHours(1));

@@ -60,8 +60,7 @@ final class Crossing {
             noteIfBeginningIsMissing(requireNonNull(leader.next()));
         }
         // The relay whose history the store has followed may have died, and another one failed over. A restore has
-        // chosen
-        // among the histories already.
+        // chosen among the histories already.
         boolean mayChange =
                 context.config().get().history() == null && !context.ledger().isRestoring();
         for (ArchivedHistory history : mayChange ? histories : List.<ArchivedHistory>of()) {
@@ -69,6 +68,9 @@ final class Crossing {
             if (history.serverId() != context.ledger().followed() && other.next() != null && cross(other, false)) {
                 return true;
             }
+        }
+        if (leader != null && leader.current() == null && !leader.beginsBeyondStore(lineage)) {
+            noteIfLeftBehind(leader.history());
         }
         return false;
     }
@@ -171,6 +173,22 @@ final class Crossing {
             note(
                     "the archive has later bytes, but no sound beginning of %s in %s. If no relay fills that in, empty data_dir to go on beyond it"
                             .formatted(run.firstFile(), next.origin()));
+        }
+    }
+
+    /**
+     * A relay that lost its disk may have been unable to restore its newest generations, and then writes its history anew without
+     * them. An old revision lacks them too, but that one has not gone further than the store.
+     */
+    private void noteIfLeftBehind(ArchivedHistory history) throws IOException {
+        StoreView view = store.view();
+        ArchiveTip tip = ArchiveTip.of(context.contents(), history);
+        if (tip != null && !view.executed().containsAll(tip.executed()) && isAlive(history, tip)) {
+            note(
+                    "the history of server_id %d has gone on without this store's generation %d. To follow it, empty data_dir"
+                            .formatted(
+                                    history.serverId(),
+                                    view.active().generation().number()));
         }
     }
 
