@@ -87,7 +87,10 @@ final class Dba {
             script.add("%s() { %s \"$@\"; }".formatted(program, command));
         }
         script.add(fill(block));
-        return Program.run(new ProcessBuilder("sh", "-ec", String.join("\n", script)).directory(folder.toFile()))
-                .orFail();
+        Program.Result result =
+                Program.run(new ProcessBuilder("sh", "-ec", String.join("\n", script)).directory(folder.toFile()));
+        // mysqldump reports some missing privileges, such as PROCESS, and still exits with 0.
+        assertThat(result.err()).doesNotContainIgnoringCase("error");
+        return result.orFail();
     }
 }

@@ -87,11 +87,13 @@ class ManualIT {
         REPLICA.followByGtid(SOURCE.port());
         try (RowWriter writer = RowWriter.start(SOURCE)) {
             awaitNewCommits(writer);
+            forgetLogin();
             dba.sql(REPLICA, MOVE.section("By GTID").block("sql"));
             awaitNewCommits(writer);
             assertThat(dba.sql(REPLICA, MOVE.section("See that it worked").block("sql")))
                     .containsEntry("Source_Server_Id", "9001");
 
+            forgetLogin();
             dba.sql(REPLICA, MOVE.section("Move a replica back").blocks("sql").get(0));
             writer.awaitCommits(10);
         }
@@ -107,6 +109,7 @@ class ManualIT {
             for (String change : List.of(steps.get(1), back, steps.get(1))) {
                 awaitNewCommits(writer);
                 dba.sql(REPLICA, steps.get(0));
+                forgetLogin();
                 startAt(REPLICA.status().applied(), dba, REPLICA, change);
             }
             writer.awaitCommits(10);
@@ -343,5 +346,12 @@ class ManualIT {
                 .await(
                         "the replica to follow " + upstream.name(),
                         () -> replica.status().get("Source_Server_Id").equals(serverId));
+    }
+
+    /** A replica keeps what a statement does not name, so the fixture's login would hide one that the page leaves out. */
+    private static void forgetLogin() {
+        REPLICA.exec(
+                "STOP REPLICA",
+                "CHANGE REPLICATION SOURCE TO SOURCE_USER = 'nobody', SOURCE_PASSWORD = '', GET_SOURCE_PUBLIC_KEY = 0");
     }
 }

@@ -84,11 +84,11 @@ class RunbookIT {
                 variables += commands;
             }
         }
-        String shown = filledIn(String.join("", section.blocks("text")));
-        String output = String.join("", printed);
-        outputs.assertThat(steady(output))
-                .as("%s printed:%n%s", heading, output)
-                .isEqualTo(steady(shown));
+        outputs.assertThat(printed.stream().map(RunbookIT::steady))
+                .as("%s printed:%n%s", heading, String.join("", printed))
+                .containsExactlyElementsOf(section.outputs("sh").stream()
+                        .map(shown -> steady(filledIn(shown)))
+                        .toList());
     }
 
     private String filledIn(String block) {
