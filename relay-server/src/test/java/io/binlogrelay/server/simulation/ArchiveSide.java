@@ -33,6 +33,12 @@ final class ArchiveSide {
     @Nullable
     Duration maxAge;
 
+    /**
+     * How many of the first transactions it dropped before it had ever written its history to the bucket. On a full disk it cannot
+     * note that gap anywhere, so after a crash its binlog begins behind them.
+     */
+    long mayForget;
+
     private final ArchiveSite site;
     private final Scheduler scheduler;
     private final ModelCluster cluster;
@@ -172,6 +178,10 @@ final class ArchiveSide {
                     pressed || bucket.isHarmed(original),
                     () -> process + " has removed " + file + ", which is not archived");
             site.dropped.add(original);
+            String ownHistory = "histories/%010d/".formatted(process.machine.serverId());
+            if (site.bucket.objects.keys().stream().noneMatch(key -> key.startsWith(ownHistory))) {
+                mayForget = cluster.transactionsThrough(file);
+            }
         } else if (file.place() == Place.ARCHIVE) {
             scheduler.count("file left to the archive", process + " " + file);
             scheduler.require(

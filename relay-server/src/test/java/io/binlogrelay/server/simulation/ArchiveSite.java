@@ -214,7 +214,7 @@ final class ArchiveSite {
         }
         Segment oldest = store.view().segments().get(0);
         scheduler.require(
-                cluster.transactionsBefore(oldest) == 0 || bucket.check.hasFloors(),
+                cluster.transactionsBefore(oldest) <= relay.archive.mayForget || bucket.check.hasFloors(),
                 () -> relay + " begins with " + oldest + ", and nothing has expired");
         return lack;
     }
