@@ -102,8 +102,9 @@ public final class ArchiveMoves {
      */
     public void moveOutBefore(Segment keep, Function<Segment, Place> destination) throws IOException {
         synchronized (removalLock) {
-            List<Segment> files = catalog.view().localSegments();
-            List<Segment> leaving = files.subList(0, Math.max(0, files.indexOf(keep)));
+            StoreView view = catalog.view();
+            List<Segment> files = view.localSegments();
+            List<Segment> leaving = files.subList(0, Math.max(0, files.indexOf(reader.oldestToKeep(keep, view))));
             Map<Segment, Place> places = new LinkedHashMap<>();
             for (Segment file : leaving) {
                 Place place = destination.apply(file);

@@ -171,15 +171,16 @@ public final class BinlogStore implements Closeable {
     }
 
     /**
-     * Removes every file older than {@code keep}, wherever it is, and returns them. The archive keeps its copies.
-     * They leave the view at once; only the caller waits
-     * for the deletions. Oldest go first, so a crash leaves no hole.
+     * Removes every file older than {@code wanted}, wherever it is, and returns them; but see {@link StoreReader#oldestToKeep}.
+     * The archive keeps its copies. They leave the view at once; only the caller waits for the deletions.
+     * Oldest go first, so a crash leaves no hole.
      *
      * @throws IOException also if the files have left the view and a deletion failed; see {@link #deletePurged}
      */
-    public List<Segment> purgeBefore(Segment keep) throws IOException {
+    public List<Segment> purgeBefore(Segment wanted) throws IOException {
         synchronized (removalLock) {
             StoreView view = view();
+            Segment keep = reader.oldestToKeep(wanted, view);
             List<Segment> removed =
                     view.segments().subList(0, Math.max(0, view.segments().indexOf(keep)));
             if (!removed.isEmpty()) {

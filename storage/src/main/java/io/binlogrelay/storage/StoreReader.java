@@ -16,8 +16,10 @@ import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentLink;
 import io.binlogrelay.storage.segment.SegmentReader;
+import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -193,6 +195,19 @@ final class StoreReader implements SegmentReader {
             file = file.next();
         }
         return Long.MAX_VALUE / 2;
+    }
+
+    /**
+     * That file, or an earlier one if start-up would drop all from there on. An empty store would forget its generations and its
+     * GTIDs, so no removal may go further.
+     */
+    Segment oldestToKeep(Segment wanted, StoreView view) throws IOException {
+        List<Segment> files = view.localSegments();
+        int lasting = files.size() - 1;
+        while (lasting > 0 && index(files.get(lasting)).isLoneDescription()) {
+            lasting--;
+        }
+        return files.indexOf(wanted) > lasting ? files.get(lasting) : wanted;
     }
 
     private <T> T fromItsPlace(Segment segment, Read<T> fromDisk, ArchiveRead<T> fromArchive) throws IOException {

@@ -180,6 +180,22 @@ class StoreWriterTest {
     }
 
     @Test
+    void aPurgeLeavesAFileThatStartUpKeeps() throws IOException {
+        mirror.follow(log.rotate().commitAny(1));
+        ModelFile died = log.dieAtStart(false).file("binlog.000003");
+        writer.beginFile(died.name(), true);
+        append(died, 4, died.size());
+        writer.endFile();
+
+        assertThat(mirror.store().purgeBefore(mirror.view().active()))
+                .map(Segment::name)
+                .containsExactly("binlog.000001");
+        mirror.close();
+
+        assertThat(mirror.view().executed()).isEqualTo(log.executed());
+    }
+
+    @Test
     void refusesToJumpOverGtidsThatTheSourcePurged() {
         assertThatThrownBy(() -> begin(log.executed().union(BACKUP), false)).hasMessageContaining("purged " + BACKUP);
         assertThat(disk.files(FIRST.getParent()))

@@ -58,6 +58,11 @@ public record FileIndex(
         return head.previousGtids().union(gtids());
     }
 
+    /** Whether it has only a Format_description, as a source's failed start leaves it. Start-up drops such a newest file. */
+    public boolean isLoneDescription() {
+        return !head.hasPreviousGtids() && end() <= head.end();
+    }
+
     /** This index for a file before which the server also logged those GTIDs. */
     public FileIndex after(GtidSet omitted) {
         return head.previousGtids().containsAll(omitted)

@@ -118,9 +118,7 @@ public final class StoreLoader {
             FileScan scan = resumed == null ? scan(newest) : resumed.scan();
             FileIndex index = scan.index();
             // A lone Format_description may be all that is left of a longer file, so that is fetched again too.
-            if (index != null
-                    && (index.head().hasPreviousGtids()
-                            || index.end() > index.head().end())) {
+            if (index != null && !index.isLoneDescription()) {
                 return new Loaded(
                         chain(found, index.end()),
                         dropped,
