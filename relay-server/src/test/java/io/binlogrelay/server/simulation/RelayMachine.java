@@ -56,6 +56,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     private boolean emptied;
     private boolean linkFlips;
     private boolean lastFetchFlipped;
+    private @Nullable String endAtLastFlip;
     private final Set<String> flippedLastTime = new HashSet<>();
     private @Nullable Runnable beforeStart;
     private GtidSet acknowledged = GtidSet.EMPTY;
@@ -198,7 +199,13 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
      * running in one file: the relay takes the same fault at the same place for the source's.
      */
     boolean flipsNextFetch(String file) {
-        lastFetchFlipped = linkFlips && !lastFetchFlipped && scheduler.oneIn(2) && flippedLastTime.add(file);
+        // A fetch between two flips may break off early, so outside a repair the store must also have grown.
+        String end = view == null ? "" : String.valueOf(view.end());
+        boolean mayRepeat =
+                end.equals(endAtLastFlip) && (view == null || view.damaged().isEmpty());
+        lastFetchFlipped =
+                linkFlips && !lastFetchFlipped && scheduler.oneIn(2) && !mayRepeat && flippedLastTime.add(file);
+        endAtLastFlip = lastFetchFlipped ? end : endAtLastFlip;
         // Several dumps in a row read the oldest file, and nothing is stored in between.
         if (!lastFetchFlipped && !file.isEmpty()) {
             flippedLastTime.remove(file);
