@@ -79,10 +79,10 @@ class ArchiveLossTest {
         site.cluster.catchUp();
         site.cluster.commit();
         script.awaitLevel(writer);
-        script.skip(Duration.ofMinutes(1));
+        site.pass(Duration.ofMinutes(3));
 
         assertThat(follower.process.core.archiveStatus().reason())
-                .contains("has gone on without this store's generation 2");
+                .contains("no way to it from this store's generation 2");
     }
 
     @Test

@@ -104,6 +104,9 @@ final class CatchUp {
             if (!nextFile(closing) && !crossing.tryAny(histories, leader)) {
                 obstacle = crossing.obstacle();
                 noteObstacle(sources);
+                if (obstacle == null && leader != null) {
+                    obstacle = crossing.ifLeftBehind(leader);
+                }
                 break;
             }
         } while (store.view().active().generation().equals(generation));

@@ -69,9 +69,6 @@ final class Crossing {
                 return true;
             }
         }
-        if (leader != null && leader.current() == null && !leader.beginsBeyondStore(lineage)) {
-            noteIfLeftBehind(leader.history());
-        }
         return false;
     }
 
@@ -177,19 +174,26 @@ final class Crossing {
     }
 
     /**
-     * A relay that lost its disk may have been unable to restore its newest generations, and then writes its history anew without
-     * them. An old revision lacks them too, but that one has not gone further than the store.
+     * For when no particular obstacle was found, so that a store never goes stale without a word. The history may have been
+     * written anew without the store's generation, by a relay that could not restore it, or the next generation's files may have
+     * expired. An old revision in a listing looks alike, but only for a moment. Null if the store is not behind.
      */
-    private void noteIfLeftBehind(ArchivedHistory history) throws IOException {
+    @Nullable
+    String ifLeftBehind(Succession leader) throws IOException {
+        if (leader.current() != null && leader.next() == null) {
+            return null;
+        }
+        ArchivedHistory history = leader.history();
         StoreView view = store.view();
         ArchiveTip tip = ArchiveTip.of(context.contents(), history);
-        if (tip != null && !view.executed().containsAll(tip.executed()) && isAlive(history, tip)) {
-            note(
-                    "the history of server_id %d has gone on without this store's generation %d. To follow it, empty data_dir"
-                            .formatted(
-                                    history.serverId(),
-                                    view.active().generation().number()));
-        }
+        boolean behind = tip != null
+                && !view.executed().containsAll(tip.executed())
+                && others.hasBeenAheadForLong(history, tip.executed());
+        return behind
+                ? "the history of server_id %d has gone on, and the archive has no way to it from this store's generation %d. To follow it, empty data_dir"
+                        .formatted(
+                                history.serverId(), view.active().generation().number())
+                : null;
     }
 
     /** Whether that history has all that the store has, and is not merely an outdated one. */
