@@ -126,7 +126,7 @@ class ExportSoakIT {
     @Test
     void aTransactionOfAGibibytePassesThroughASmallHeap() {
         Mysql source = lab.source();
-        Relay relay = lab.relay(source).withoutLeakDetection().start();
+        Relay relay = lab.relay(source).atFullSpeed().start();
         source.exec("CREATE DATABASE big", "CREATE TABLE big.t (body LONGBLOB)", "BEGIN");
         for (int i = 0; i < 22; i++) {
             source.exec("INSERT INTO big.t VALUES (REPEAT('0123456789', 5000000))");
