@@ -39,6 +39,12 @@ final class ArchiveSide {
      */
     long mayForget;
 
+    /**
+     * After its last wipe the bucket had no bytes yet, or listed none. It then begins anew from its source, which may be another
+     * than its old history names.
+     */
+    boolean mayHaveSeenNoFiles;
+
     private final ArchiveSite site;
     private final Scheduler scheduler;
     private final ModelCluster cluster;
@@ -202,8 +208,13 @@ final class ArchiveSide {
                         original, file.size(), site.settings.interval().multipliedBy(24))
                 && scheduler.nanoTime() - startNanos
                         >= site.settings.interval().multipliedBy(24).toNanos();
+        // No event closes the file of a source that crashed, so without the next file's link nothing shows that it is
+        // whole.
+        boolean endUnknown = file.size() == 0
+                && bucket.hasRecord(original, original.size())
+                && original.transactions().stream().anyMatch(placed -> placed.end() == original.size());
         scheduler.require(
-                late || site.mayBeLost(original),
+                late || endUnknown || site.mayBeLost(original),
                 () -> process + " gave up " + file + ", which no fault has touched: " + file.damage());
     }
 }

@@ -239,8 +239,15 @@ final class ArchiveWorld implements SeededRun {
                 : reason.contains("no sound file of any history") && site.bucket.check.isEachFileHarmed();
     }
 
-    /** On a full disk it has dropped the first files of a generation that neither the bucket nor its own folder knew of. */
+    /**
+     * On a full disk it has dropped the first files of a generation that neither the bucket nor its own folder knew of. Or it was
+     * wiped, and found its history and no bytes.
+     */
     private boolean hasLostItsWay(RelayMachine relay, String reason) {
+        if (reason.contains("has a generation 1, from")) {
+            relay.archive.mayHaveSeenNoFiles |= site.bucket.listsStaleKeys();
+            return relay.archive.mayHaveSeenNoFiles;
+        }
         if (!reason.contains("does not lead to this store's oldest file")) {
             return false;
         }
