@@ -6,6 +6,7 @@ import io.binlogrelay.server.archive.format.ArchivedGeneration;
 import io.binlogrelay.server.archive.format.FileRun;
 import io.binlogrelay.server.archive.format.KeyName;
 import io.binlogrelay.server.archive.format.MismatchException;
+import io.binlogrelay.storage.segment.Manifest;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -50,12 +51,28 @@ record HistoryChoice(ArchiveTip start, ArchiveTip end) {
                 FileRun run = runs.get(i);
                 if (run.first().base().equals(ownEnd.base())
                         && !ownEnd.isBefore(run.first())
-                        && run.lastNumber() >= own.run().first().number()) {
+                        && run.lastNumber() >= own.run().first().number()
+                        && isSameVisit(own, theirs.subList(at, theirs.size()))) {
                     return joined(own, other, at, i);
                 }
             }
         }
         return other;
+    }
+
+    /**
+     * After failovers back and forth, the other history may have been in the same file of the same source at another time. If that
+     * was earlier, its next generation repeats transactions of the own history, and clients would get those twice. If it was later,
+     * the generations that the join leaves out may hold transactions that no other file has.
+     *
+     * @param theirs from the generation in which they would meet
+     */
+    private static boolean isSameVisit(ArchiveTip own, List<ArchivedGeneration> theirs) {
+        Manifest next = theirs.size() < 2 ? null : theirs.get(1).manifest();
+        return next == null
+                || !next.continuous()
+                || (next.inherited().containsAll(own.inGeneration().manifest().inherited())
+                        && own.executed().containsAll(theirs.get(0).manifest().inherited()));
     }
 
     /** @param at the other's generation in which they meet, and {@code run} its run */

@@ -3,6 +3,7 @@ package io.binlogrelay.server.archive.follow;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.archive.format.ArchiveTip;
 import io.binlogrelay.server.archive.format.ArchivedGeneration;
@@ -64,6 +65,47 @@ class HistoryChoiceTest {
         assertThat(start.history().generations()).containsExactly(left, numbered(next, 2));
         assertThat(start.inGeneration().number()).isEqualTo(2);
         assertThat(start.trailer()).isEqualTo(later.trailer());
+    }
+
+    /** Each relay has a generation from the same file of one source, and the other relay has another after it. */
+    @ParameterizedTest(name = "{0}")
+    @CsvSource(delimiter = '|', textBlock = """
+            the same visit   | 1-3 | 1-3 | 1-6 | true
+            an earlier visit | 1-4 | 1-2 | 1-3 | false
+            a later visit    | 1-3 | 1-7 | 1-8 | false
+            """)
+    void joinsHistoriesOnlyWhereNothingIsRepeatedOrLeftOut(
+            String visit, String ownInherited, String theirsInherited, String nextInherited, boolean joins)
+            throws MismatchException {
+        ArchiveTip first = tip("1", "0", "0", "1-5");
+        ArchiveTip later = tip("2", "0", "0", "1-9");
+        ArchivedGeneration mine = inheriting(first.inGeneration(), ownInherited);
+        ArchiveTip own =
+                new ArchiveTip(first.history().withGenerations(List.of(mine)), 0, first.run(), first.trailer());
+        ArchivedGeneration left = inheriting(first.inGeneration(), theirsInherited)
+                .withRuns(List.of(new FileRun("binlog.000001", "binlog.000001", 700)));
+        ArchivedGeneration next = inheriting(later.inGeneration(), nextInherited);
+        ArchiveTip other = new ArchiveTip(
+                later.history().withGenerations(List.of(numbered(left, 5), numbered(next, 6))),
+                1,
+                later.run(),
+                later.trailer());
+
+        ArchiveTip start = HistoryChoice.of(List.of(own, other), null, 1).start();
+
+        assertThat(start.history().serverId()).as(visit).isEqualTo(joins ? 1 : 2);
+    }
+
+    private static ArchivedGeneration inheriting(ArchivedGeneration generation, String numbers) {
+        Manifest.Handover handover = new Manifest.Handover(
+                new Position("binlog.000009", 500), GtidSet.parse(new UUID(1, 1) + ":" + numbers), true);
+        return new ArchivedGeneration(
+                generation.number(),
+                generation.origin(),
+                generation.breaks(),
+                generation.manifest().after(handover).encode(),
+                generation.variables(),
+                generation.runs());
     }
 
     private static ArchivedGeneration numbered(ArchivedGeneration generation, int number) {
