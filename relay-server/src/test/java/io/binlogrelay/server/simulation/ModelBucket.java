@@ -26,6 +26,8 @@ final class ModelBucket {
     private record Change(long nanos, String key, Bucket.@Nullable Entry before) {}
 
     final FakeBucket objects;
+
+    private long lastStaleNanos = Long.MIN_VALUE / 2;
     final BucketCheck check;
 
     private final Scheduler scheduler;
@@ -110,8 +112,9 @@ final class ModelBucket {
         }
     }
 
+    /** A relay may act on a listing some seconds after it was made. */
     boolean listsStaleKeys() {
-        return stale.lasts();
+        return stale.lasts() || scheduler.nanoTime() - lastStaleNanos < 5 * Scheduler.SECOND;
     }
 
     /** As an admin would, from a copy of the bucket. */
@@ -162,6 +165,7 @@ final class ModelBucket {
                     && change.key().startsWith(prefix)
                     && change.key().compareTo(after) > 0) {
                 stale.strike(Fault.STALE_LISTING, prefix);
+                lastStaleNanos = scheduler.nanoTime();
                 entries.compute(change.key(), (key, entry) -> change.before());
             }
         }

@@ -165,7 +165,8 @@ final class Restore {
                 contents.bucket().list(FileKey.Kind.RECORDS.folder(), "").entries();
         Instant lately = context.clock().instant().minus(context.takeoverTime());
         if (!records.isEmpty()
-                && records.stream().allMatch(record -> record.modified().isAfter(lately))) {
+                && (records.stream().allMatch(record -> record.modified().isAfter(lately))
+                        || !contents.histories().equals(histories))) {
             // They may have come since the histories were listed.
             throw new BucketException(
                     "another relay has only just begun to write to "
