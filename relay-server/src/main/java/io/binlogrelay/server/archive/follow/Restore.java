@@ -126,7 +126,11 @@ final class Restore {
                 return;
             }
         }
-        if (appender.damage() == null) {
+        FileSources ofNewest = FileSources.list(
+                contents, history.generations().get(newest.generation()).origin(), newest.file());
+        // An object may have been passed over before the appender ever saw it.
+        if (appender.damage() == null
+                && ofNewest.without(context.rejections()::isRejected).equals(ofNewest)) {
             throw new BucketException(
                     "the bucket's listings do not agree on the first bytes of " + newest.file() + " yet", null);
         }
