@@ -204,10 +204,19 @@ final class StoreReader implements SegmentReader {
     Segment oldestToKeep(Segment wanted, StoreView view) throws IOException {
         List<Segment> files = view.localSegments();
         int lasting = files.size() - 1;
-        while (lasting > 0 && index(files.get(lasting)).isLoneDescription()) {
+        while (lasting > 0 && !outlastsStartUp(files.get(lasting))) {
             lasting--;
         }
         return files.indexOf(wanted) > lasting ? files.get(lasting) : wanted;
+    }
+
+    /** Asks only the disk. A damaged file must not make every removal fail, since its repair may need the room. */
+    private boolean outlastsStartUp(Segment file) throws IOException {
+        try {
+            return !local.index(file).isLoneDescription();
+        } catch (BinlogFault noSoundHead) {
+            return false;
+        }
     }
 
     private <T> T fromItsPlace(Segment segment, Read<T> fromDisk, ArchiveRead<T> fromArchive) throws IOException {
