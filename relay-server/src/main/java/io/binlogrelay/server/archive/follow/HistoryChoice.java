@@ -69,10 +69,10 @@ record HistoryChoice(ArchiveTip start, ArchiveTip end) {
      */
     private static boolean isSameVisit(ArchiveTip own, List<ArchivedGeneration> theirs) {
         Manifest next = theirs.size() < 2 ? null : theirs.get(1).manifest();
-        return next == null
-                || !next.continuous()
-                || (next.inherited().containsAll(own.inGeneration().manifest().inherited())
-                        && own.executed().containsAll(theirs.get(0).manifest().inherited()));
+        boolean repeats = next != null
+                && next.continuous()
+                && !next.inherited().containsAll(own.inGeneration().manifest().inherited());
+        return !repeats && own.executed().containsAll(theirs.get(0).manifest().inherited());
     }
 
     /** @param at the other's generation in which they meet, and {@code run} its run */
