@@ -13,6 +13,7 @@ import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Sources whose files are not simply numbered on. */
 class ArchiveSourcesTest {
@@ -59,14 +60,7 @@ class ArchiveSourcesTest {
             RelayMachine early = script.follower();
             script.expectError("The syncer has halted");
 
-            script.site.network.disconnect(script.source, false);
-            script.source.log.restore(List.of());
-            script.site.cluster.history.clear();
-            script.source.applied = 0;
-            script.closeFiles(3);
-            script.site.pass(Duration.ofSeconds(10));
-            relay.process.syncer.forceGeneration();
-            script.awaitOnlyActiveFileOnDisk(relay);
+            acceptAnEmptySource(script, relay, 3);
 
             assertThat(script.keys("files/"))
                     .filteredOn(key -> key.contains("/binlog.000001."))
@@ -79,6 +73,45 @@ class ArchiveSourcesTest {
                 assertThat(each.view.executed()).isEqualTo(script.source.log.executed());
             }
         }
+    }
+
+    /** The GTIDs after each break are among those that the follower has, or there are none. */
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aFollowerSaysSoIfItCannotGetPastABreak(boolean gtids) {
+        try (ScriptedSite script = new ScriptedSite(gtids, false, Scenario.Renumbering.BY_RESTORE)) {
+            script.closeFiles(5);
+            RelayMachine relay = script.writer(KEEP_NONE, null);
+            RelayMachine follower = script.follower();
+            script.expectError("The syncer has halted");
+            follower.retire();
+            for (int files : List.of(3, 2)) {
+                acceptAnEmptySource(script, relay, files);
+            }
+            relay.retire();
+            script.objects.keys().stream()
+                    .filter(key -> key.contains(script.source.log.uuid() + "-0001/"))
+                    .toList()
+                    .forEach(script.objects::remove);
+
+            follower.restartAfter(() -> {});
+            script.site.scheduler.add(follower);
+            script.site.pass(Duration.ofMinutes(3));
+
+            assertThat(follower.process.core.archiveStatus().reason())
+                    .contains("no way to it from this store's generation 1");
+        }
+    }
+
+    private static void acceptAnEmptySource(ScriptedSite script, RelayMachine relay, int files) {
+        script.site.network.disconnect(script.source, false);
+        script.source.log.restore(List.of());
+        script.site.cluster.history.clear();
+        script.source.applied = 0;
+        script.closeFiles(files);
+        script.site.pass(Duration.ofSeconds(10));
+        relay.process.syncer.forceGeneration();
+        script.awaitOnlyActiveFileOnDisk(relay);
     }
 
     @Test

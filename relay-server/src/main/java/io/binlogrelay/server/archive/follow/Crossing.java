@@ -174,7 +174,7 @@ final class Crossing {
     }
 
     /**
-     * For when no particular obstacle was found, so that a store never goes stale without a word. The history may have been
+     * For when no particular obstacle was found, so that the store does not go stale without a word. The history may have been
      * written anew without the store's generation, by a relay that could not restore it, or the next generation's files may have
      * expired. An old revision in a listing looks alike, but only for a moment. Null if the store is not behind.
      */
@@ -186,14 +186,28 @@ final class Crossing {
         ArchivedHistory history = leader.history();
         StoreView view = store.view();
         ArchiveTip tip = ArchiveTip.of(context.contents(), history);
-        boolean behind = tip != null
-                && !view.executed().containsAll(tip.executed())
-                && others.hasBeenAheadForLong(history, tip.executed());
+        boolean behind =
+                tip != null && isBeyondStore(tip, leader) && others.hasBeenAheadForLong(history, tip.executed());
         return behind
                 ? "the history of server_id %d has gone on, and the archive has no way to it from this store's generation %d. To follow it, empty data_dir"
                         .formatted(
                                 history.serverId(), view.active().generation().number())
                 : null;
+    }
+
+    /** GTIDs tell only between two breaks. Otherwise the tip must be in a later generation, or show that its relay goes on. */
+    private boolean isBeyondStore(ArchiveTip tip, Succession leader) {
+        StoreView view = store.view();
+        int breaks = tip.inGeneration().breaks();
+        if (breaks == lineage.breaks() && view.active().generation().hasGtidModeOn()) {
+            return !view.executed().containsAll(tip.executed());
+        }
+        if (leader.current() != null) {
+            return tip.generation() > leader.at();
+        }
+        return breaks > lineage.breaks()
+                || others.hasMoved(tip)
+                || tip.trailer().link().begun().isAfter(requireNonNull(view.endTime()));
     }
 
     /** Whether that history has all that the store has, and is not merely an outdated one. */
