@@ -48,6 +48,17 @@ final class Restore {
     /** A file at which the store might begin. */
     private record Start(int generation, int run, String file) {}
 
+    /** How the attempt to begin at a file has ended. */
+    private enum Outcome {
+        BEGUN,
+        /** The listing shows none of its first bytes. */
+        NOT_LISTED,
+        /** Each object with its first bytes is damaged, whether this attempt has found that or an earlier read. */
+        DAMAGED,
+        /** It has no Previous_gtids yet, or the history does not lead to it. */
+        UNFIT
+    }
+
     private final ArchiveContext context;
     private final BucketContents contents;
     private final LocalLedger ledger;
@@ -116,21 +127,22 @@ final class Restore {
                 earlier = before(history, earlier)) {
             unrecorded.addFirst(earlier);
         }
+        Deque<Outcome> outcomes = new ArrayDeque<>();
         for (Start start : unrecorded) {
-            if (begin(history, start)) {
+            outcomes.add(begin(history, start));
+            if (outcomes.getLast() == Outcome.BEGUN) {
                 return;
             }
         }
+        // The newest file was in a listing a moment ago, so only an outdated one can lack it.
+        boolean outdatedListing = outcomes.getLast() == Outcome.NOT_LISTED;
         for (; earlier != null; earlier = before(history, earlier)) {
-            if (begin(history, earlier)) {
+            outcomes.add(begin(history, earlier));
+            if (outcomes.getLast() == Outcome.BEGUN) {
                 return;
             }
         }
-        FileSources ofNewest = FileSources.list(
-                contents, history.generations().get(newest.generation()).origin(), newest.file());
-        // An object may have been passed over before the appender ever saw it.
-        if (appender.damage() == null
-                && ofNewest.without(context.rejections()::isRejected).equals(ofNewest)) {
+        if (outdatedListing || (appender.damage() == null && !outcomes.contains(Outcome.DAMAGED))) {
             throw new BucketException(
                     "the bucket's listings do not agree on the first bytes of " + newest.file() + " yet", null);
         }
@@ -241,14 +253,14 @@ final class Restore {
         return null;
     }
 
-    private boolean begin(ArchivedHistory history, Start start) throws IOException {
+    private Outcome begin(ArchivedHistory history, Start start) throws IOException {
         ArchivedGeneration archived = history.generations().get(start.generation());
         FileRun run = archived.runs().get(start.run());
         Generation generation =
                 new Generation(archived.number(), manifestAt(archived, start.run()), archived.variables());
         List<ArchivedFile> earlier = FileChain.before(history, generation, start.file(), ledger.files());
         if (earlier == null) {
-            return false;
+            return Outcome.UNFIT;
         }
         ArchivedFile last = earlier.isEmpty() ? null : earlier.get(earlier.size() - 1);
         FileRecord lastRecord = last == null || !last.generation().equals(generation)
@@ -257,7 +269,11 @@ final class Restore {
         // See EarlierGtids.
         GtidSet logged = lastRecord == null ? GtidSet.EMPTY : lastRecord.facts().logged();
         long limit = start.file().equals(run.lastFile()) && run.lastSize() > 0 ? run.lastSize() : Long.MAX_VALUE;
-        return appender.begin(FileSources.list(contents, archived.origin(), start.file()), limit, first -> {
+        FileSources sources = FileSources.list(contents, archived.origin(), start.file());
+        if (sources.end() == 0) {
+            return Outcome.NOT_LISTED;
+        }
+        boolean begun = appender.begin(sources, limit, first -> {
             SegmentLink theirs = first.link();
             Position previous = theirs.previousEnd();
             if (last != null && !last.generation().equals(generation)) {
@@ -278,6 +294,10 @@ final class Restore {
                                     theirs.omitted().union(logged)));
             return true;
         });
+        if (begun) {
+            return Outcome.BEGUN;
+        }
+        return sources.without(context.rejections()::isRejected).end() == 0 ? Outcome.DAMAGED : Outcome.UNFIT;
     }
 
     /** The manifest lists the base names that the source has left, and at that run it had not left the later ones yet. */
