@@ -140,6 +140,7 @@ public final class Repairer {
         if (attempts.refused(segment, why, evidence, nanoTime.getAsLong())
                 && damage != null
                 && !damage.lost()
+                && !segment.isPurged()
                 && !store.repairs().mayYetBeArchived(segment)) {
             store.repairs().giveUp(segment);
             operatorLog.raise(
