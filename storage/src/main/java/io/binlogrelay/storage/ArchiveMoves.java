@@ -15,6 +15,7 @@ import io.binlogrelay.storage.segment.SegmentLink;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -67,14 +68,14 @@ public final class ArchiveMoves {
         synchronized (removalLock) {
             if (!files.isEmpty()) {
                 Set<Path> aside = folder.asideFiles();
-                catalog.listEarlier(files.stream()
-                        .map(file -> !aside.isEmpty()
-                                        && file.sizeBytes() > 0
-                                        && aside.contains(folder.aside(file.generation(), file.name()))
-                                ? new ArchivedFile(
-                                        file.generation(), file.name(), file.link(), file.sizeBytes(), Place.ASIDE)
-                                : file)
-                        .toList());
+                List<ArchivedFile> placed = new ArrayList<>(files.size());
+                for (ArchivedFile file : files) {
+                    boolean liesAside = !aside.isEmpty()
+                            && file.sizeBytes() > 0
+                            && aside.contains(folder.aside(file.generation(), file.name()));
+                    placed.add(liesAside ? lyingAside(file) : file);
+                }
+                catalog.listEarlier(placed);
             }
             // Also with no files: an earlier call may have listed them and failed here, so that their GTIDs still count
             // as purged.
@@ -82,12 +83,23 @@ public final class ArchiveMoves {
         }
     }
 
+    /** The link beside it has the GTIDs that its Previous_gtids omits. */
+    private ArchivedFile lyingAside(ArchivedFile file) throws IOException {
+        byte[] bytes = disk.readAll(DataFolder.linkOf(folder.aside(file.generation(), file.name())));
+        SegmentLink saved = bytes == null ? null : SegmentLink.decode(bytes);
+        SegmentLink link = file.link();
+        if (saved != null) {
+            link = link == null ? saved : link.omitting(link.omitted().union(saved.omitted()));
+        }
+        return new ArchivedFile(file.generation(), file.name(), link, file.sizeBytes(), Place.ASIDE);
+    }
+
     /** At start-up: removes the unfinished copies among the files that lie aside. */
     public void removeLeftovers() throws IOException {
         synchronized (removalLock) {
             for (Path path : writable ? folder.asideFiles() : Set.<Path>of()) {
                 // A whole binlog stays even if it is not listed, since it may be the only copy.
-                if (path.toString().endsWith(".part")) {
+                if (path.toString().endsWith(".part") || path.toString().endsWith(".tmp")) {
                     disk.delete(path);
                 }
             }
@@ -173,6 +185,7 @@ public final class ArchiveMoves {
             Path path = folder.aside(file.generation(), file.name());
             disk.delete(path);
             disk.delete(DataFolder.indexOf(path));
+            disk.delete(DataFolder.linkOf(path));
         }
     }
 

@@ -171,6 +171,11 @@ public final class Repair implements Closeable {
                     new SegmentLink(null, 0, index.head().description().time()));
             catalog.linkFound(segment, link.omitting(link.omitted().union(loggedBefore)));
         }
+        SegmentLink known = segment.link();
+        if (known != null && segment.place() != Place.LOCAL) {
+            // No record has the omitted GTIDs of a file that lies aside, so they must be durable before it is.
+            folder.disk().replace(DataFolder.linkOf(folder.binlog(segment)), known.encode());
+        }
         Segment next = segment.next();
         if (next != null && segment.size() == 0) {
             relink(next, nextFile, index);

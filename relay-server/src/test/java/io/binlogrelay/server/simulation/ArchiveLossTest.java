@@ -85,6 +85,28 @@ class ArchiveLossTest {
                 .contains("no way to it from this store's generation 2");
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aFileThatLiesAsideKeepsItsOmittedGtidsThroughAPowerCut(boolean fetched) {
+        GtidSet omitted = rotateOmittingACommit(2);
+        RelayMachine relay;
+        if (fetched) {
+            relay = writerThatLacks("binlog.000002");
+            loseTheBucketOnceAFileLiesAside(relay);
+        } else {
+            script.closeFiles(2);
+            script.writer(KEEP_NONE, null).retire();
+            removeRecordOf("binlog.000002");
+            relay = script.follower();
+        }
+        site.await(() -> relay.view != null && !relay.view.aside().isEmpty() ? null : "no file lies aside");
+
+        relay.kill(true);
+        site.await(() -> relay.process != null && !relay.view.aside().isEmpty() ? null : "it is not back");
+
+        assertEachLaterFileFollows(omitted, relay);
+    }
+
     @Test
     void aFollowerHaltsIfTheWholeNextGenerationHasExpiredMeanwhile() {
         script.closeFiles(1);
@@ -150,12 +172,7 @@ class ArchiveLossTest {
     @Test
     void aFetchedFileThatCannotBeUploadedCountsAsLag() {
         RelayMachine writer = writerThatLacks("binlog.000002");
-        // It takes no fetched file while the bucket is away, so that goes at the last moment.
-        script.objects.hook(request -> {
-            if (writer.view != null && !writer.view.aside().isEmpty() && request.verb() != FakeBucket.Verb.PUT) {
-                throw new BucketException("the bucket is down", null);
-            }
-        });
+        loseTheBucketOnceAFileLiesAside(writer);
 
         site.pass(Duration.ofMinutes(5));
 
@@ -242,6 +259,15 @@ class ArchiveLossTest {
         }
         site.wipe(writer);
         return writer;
+    }
+
+    /** A relay takes no fetched file while the bucket is away, so that goes at the last moment. */
+    private void loseTheBucketOnceAFileLiesAside(RelayMachine writer) {
+        script.objects.hook(request -> {
+            if (writer.view != null && !writer.view.aside().isEmpty() && request.verb() != FakeBucket.Verb.PUT) {
+                throw new BucketException("the bucket is down", null);
+            }
+        });
     }
 
     private void commitAndRotate() {

@@ -60,7 +60,7 @@ final class Uploads {
     FileRecord whole(Segment file) throws IOException {
         String origin = context.originOf(file);
         FileIndex index = context.store().reader().wholeIndex(file);
-        // A file that has been fetched into a gap knows its omitted GTIDs only until a restart.
+        // The file before may have come after this one was fetched, and shows more of its omitted GTIDs.
         index = file.place() == Place.ASIDE
                 ? index.after(context.store().repairs().loggedBefore(file))
                 : index;
