@@ -171,7 +171,15 @@ public final class BinlogStore implements Closeable {
     }
 
     /**
-     * Removes every file older than {@code wanted}, wherever it is, and returns them; but see {@link StoreReader#oldestToKeep}.
+     * How many of the view's oldest local files may go: all but the active one, or fewer if start-up would drop all that are left.
+     * An empty store would forget its generations and its GTIDs. May wait for the disk.
+     */
+    public int removableFiles(StoreView view) throws IOException {
+        return reader.removableFiles(view);
+    }
+
+    /**
+     * Removes every file older than {@code wanted}, wherever it is, and returns them; but none beyond the {@link #removableFiles}.
      * The archive keeps its copies. They leave the view at once; only the caller waits for the deletions.
      * Oldest go first, so a crash leaves no hole.
      *

@@ -197,17 +197,21 @@ final class StoreReader implements SegmentReader {
         return Long.MAX_VALUE / 2;
     }
 
-    /**
-     * That file, or an earlier one if start-up would drop all from there on. An empty store would forget its generations and its
-     * GTIDs, so no removal may go further.
-     */
+    /** That file, or an earlier one if it lies beyond the {@link #removableFiles}. */
     Segment oldestToKeep(Segment wanted, StoreView view) throws IOException {
         List<Segment> files = view.localSegments();
-        int lasting = files.size() - 1;
+        int removable = removableFiles(view);
+        return files.indexOf(wanted) > removable ? files.get(removable) : wanted;
+    }
+
+    /** See {@link BinlogStore#removableFiles}. */
+    int removableFiles(StoreView view) throws IOException {
+        List<Segment> files = view.localSegments();
+        int lasting = Math.max(0, files.size() - 1);
         while (lasting > 0 && !outlastsStartUp(files.get(lasting))) {
             lasting--;
         }
-        return files.indexOf(wanted) > lasting ? files.get(lasting) : wanted;
+        return lasting;
     }
 
     /** Asks only the disk. A damaged file must not make every removal fail, since its repair may need the room. */

@@ -9,6 +9,7 @@ import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
@@ -177,6 +178,23 @@ class StoreWriterTest {
         writer.endFile();
 
         assertThat(mirror.view().originEnd()).isEqualTo(new Position(died.name(), died.size()));
+    }
+
+    @Test
+    void aPurgeGoesUpToAFileWhoseBeginningIsDamaged() throws IOException {
+        mirror.follow(log.rotate().commitAny(1).rotate().commitAny(1));
+        ModelFile died = log.dieAtStart(false).file("binlog.000004");
+        writer.beginFile(died.name(), true);
+        append(died, 4, died.size());
+        writer.endFile();
+        mirror.close();
+        Path damaged = ModelMirror.path("binlog.000003");
+        disk.flipBit(damaged, 30);
+        disk.tamper(DataFolder.indexOf(damaged), null);
+
+        assertThat(mirror.store().purgeBefore(mirror.view().active()))
+                .map(Segment::name)
+                .containsExactly("binlog.000001");
     }
 
     @Test

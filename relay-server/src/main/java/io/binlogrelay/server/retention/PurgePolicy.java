@@ -40,11 +40,13 @@ public final class PurgePolicy {
     /**
      * max_age spares what consumers need. max_size and min_free_disk do not, since a full disk would stop them all.
      *
+     * @param removable how many of the oldest files the store can do without
      * @param archived how many of that many oldest files the archive lets go. Only min_free_disk removes others
      */
     static PurgePlan plan(
             Retention limits,
             List<File> files,
+            int removable,
             List<ConsumerPosition> consumers,
             long freeBytes,
             Instant now,
@@ -59,7 +61,7 @@ public final class PurgePolicy {
 
         int forced = Math.max(bySize, byDisk);
         Limit forcedBy = bySize >= byDisk ? Limit.MAX_SIZE : Limit.MIN_FREE_DISK;
-        int wanted = Math.min(Math.max(byAge, forced), files.size() - 1);
+        int wanted = Math.min(Math.max(byAge, forced), removable);
         int free = archived.applyAsInt(wanted);
         int count = Math.max(free, Math.min(byDisk, wanted));
         List<String> cutOff = needs.entrySet().stream()

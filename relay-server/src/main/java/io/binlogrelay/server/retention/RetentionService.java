@@ -122,7 +122,13 @@ public final class RetentionService {
         List<ConsumerPosition> positions = consumers.positions(files.get(0).name(), now);
         offload.consumersAre(positions);
         PurgePlan plan = PurgePolicy.plan(
-                current, files, positions, freeBytes, now, wanted -> offload.ready(segments.subList(0, wanted)));
+                current,
+                files,
+                store.removableFiles(view),
+                positions,
+                freeBytes,
+                now,
+                wanted -> offload.ready(segments.subList(0, wanted)));
         if (plan.fileCount() > 0) {
             remove(plan, segments);
             if (space != null) {

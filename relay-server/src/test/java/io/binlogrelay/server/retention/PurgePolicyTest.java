@@ -69,9 +69,25 @@ class PurgePolicyTest {
                 closed("d", 9),
                 new PurgePolicy.File("e", 1, null));
 
-        assertThat(PurgePolicy.plan(limits(null, 1, null), files, List.of(), PLENTY, NOW, wanted -> wanted)
+        assertThat(PurgePolicy.plan(
+                                limits(null, 1, null),
+                                files,
+                                files.size() - 1,
+                                List.of(),
+                                PLENTY,
+                                NOW,
+                                wanted -> wanted)
                         .fileCount())
                 .isEqualTo(2);
+    }
+
+    @Test
+    void cutsOffNobodyInAFileThatTheStoreCannotDoWithout() {
+        PurgePlan plan = PurgePolicy.plan(
+                limits(1L, null, null), FILES, 2, List.of(at("slow", 3)), PLENTY, NOW, wanted -> wanted);
+
+        assertThat(plan.fileCount()).isEqualTo(2);
+        assertThat(plan.cutOff()).isEmpty();
     }
 
     @Test
@@ -128,7 +144,7 @@ class PurgePolicyTest {
     }
 
     private static PurgePlan plan(Retention limits, long freeBytes, ConsumerPosition... consumers) {
-        return PurgePolicy.plan(limits, FILES, List.of(consumers), freeBytes, NOW, wanted -> wanted);
+        return PurgePolicy.plan(limits, FILES, FILES.size() - 1, List.of(consumers), freeBytes, NOW, wanted -> wanted);
     }
 
     private static Retention limits(Long maxBytes, Integer maxDays, Long minFreeBytes) {

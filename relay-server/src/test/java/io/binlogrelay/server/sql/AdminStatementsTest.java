@@ -173,6 +173,16 @@ class AdminStatementsTest {
     }
 
     @Test
+    void purgeSaysSoIfTheStoreCannotDoWithoutAFile() {
+        relay.filesWithoutHead = 1;
+
+        assertThat(admin.run("PURGE BINARY LOGS TO 'bin.000003'; SHOW WARNINGS"))
+                .startsWith("ok; Warning 1105 file bin.000002 was not purged because no later file")
+                .endsWith("purged only 1 out of 2 files.");
+        assertThat(relay.actions).containsExactly("purge before bin.000002");
+    }
+
+    @Test
     void purgeGoesPastAFileOfUnknownAge() {
         relay.files.set(0, new Binlogs.LogFile("bin.000001", 100, null));
 

@@ -59,6 +59,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A relay's parts as plain fields, and a record of what SQL did to them. */
 final class FakeRelay implements Binlogs, SyncerControl {
+    /** How many of the newest files start-up would drop. */
+    int filesWithoutHead;
+
     static final String SOURCE_UUID = "aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa";
     static final UUID RELAY_UUID = UUID.fromString("bbbbbbbb-bbbb-bbbb-bbbb-bbbbbbbbbbbb");
     static final Instant NOW = Instant.parse("2024-03-10T12:00:00Z");
@@ -297,6 +300,11 @@ final class FakeRelay implements Binlogs, SyncerControl {
                 return;
             }
         }
+    }
+
+    @Override
+    public int removableFiles() {
+        return files.size() - 1 - filesWithoutHead;
     }
 
     @Override

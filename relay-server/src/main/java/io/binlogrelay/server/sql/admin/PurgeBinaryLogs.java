@@ -59,7 +59,8 @@ final class PurgeBinaryLogs {
                 .map(dump -> new ConsumerPosition("session " + dump.sessionId(), dump.file(), 0))
                 .toList();
         PurgePolicy.Allowed allowed = PurgePolicy.allowed(wanted, files, readers);
-        int count = Math.min(allowed.fileCount(), archived);
+        int removable = allowed.fileCount() == 0 ? 0 : removableFiles();
+        int count = Math.min(allowed.fileCount(), Math.min(archived, removable));
         if (count > 0) {
             purgeBefore(files.get(count).name(), count);
         }
@@ -68,8 +69,11 @@ final class PurgeBinaryLogs {
                     "Warning",
                     1105,
                     "file " + files.get(count).name()
-                            + " was not purged because the archive has no verified copy of it, purged only " + count
-                            + " out of " + wanted + " files.");
+                            + " was not purged because "
+                            + (count == removable
+                                    ? "no later file has a sound beginning yet"
+                                    : "the archive has no verified copy of it")
+                            + ", purged only " + count + " out of " + wanted + " files.");
         }
         return switch (allowed.obstacle()) {
             case NONE -> Reply.OK;
@@ -98,7 +102,15 @@ final class PurgeBinaryLogs {
         } catch (WouldWaitException e) {
             throw e;
         } catch (IOException e) {
-            throw SqlException.general(1377, "Fatal error during log purge: " + Reason.of(e));
+            throw failure(e);
+        }
+    }
+
+    private int removableFiles() {
+        try {
+            return log.removableFiles();
+        } catch (IOException e) {
+            throw failure(e);
         }
     }
 
@@ -106,8 +118,12 @@ final class PurgeBinaryLogs {
         try {
             log.purgeBefore(file);
         } catch (IOException e) {
-            throw SqlException.general(1377, "Fatal error during log purge: " + Reason.of(e));
+            throw failure(e);
         }
         operatorLog.info(session.user() + " purged " + count + " file(s); the oldest is now " + file);
+    }
+
+    private static SqlException failure(IOException cause) {
+        return SqlException.general(1377, "Fatal error during log purge: " + Reason.of(cause));
     }
 }

@@ -70,6 +70,9 @@ public interface Binlogs {
         return Integer.MAX_VALUE;
     }
 
+    /** How many of the {@link #localFiles} the store can do without: all but the last, unless that has no sound beginning yet. */
+    int removableFiles() throws IOException;
+
     /** Removes every file before this one from the disk. */
     void purgeBefore(String file) throws IOException;
 }

@@ -144,6 +144,11 @@ public final class StoreBinlogs implements Binlogs {
     }
 
     @Override
+    public int removableFiles() throws IOException {
+        return store.removableFiles(store.view());
+    }
+
+    @Override
     public int archivedBefore(String file) throws IOException {
         List<Segment> local = store.view().localSegments();
         List<Segment> wanted = local.subList(0, Math.max(0, local.indexOf(segment(file))));
