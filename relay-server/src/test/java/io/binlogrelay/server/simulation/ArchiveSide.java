@@ -40,7 +40,7 @@ final class ArchiveSide {
     long mayForget;
 
     /**
-     * After its last wipe the bucket had no bytes yet, or listed none. It then begins anew from its source, which may be another
+     * Between its last wipe and its first file, the bucket had no bytes yet, or may have listed none. It then begins anew from its source, which may be another
      * than its old history names.
      */
     boolean mayHaveSeenNoFiles;
@@ -52,6 +52,12 @@ final class ArchiveSide {
 
     /** The start of the file after each that the relay has given up, by the name of that one. */
     private final Map<String, RetentionCheck.FileStart> afterLost = new TreeMap<>();
+
+    /** What becomes {@link #mayForget} if the relay stops before it has written its history. */
+    private long droppedUnnoted;
+
+    /** Negative once the store has a file again. */
+    private long wipedNanos = -1;
 
     private long startNanos;
     private List<Segment> listed = List.of();
@@ -93,7 +99,16 @@ final class ArchiveSide {
                 scheduler.random::nextLong);
     }
 
-    void onStart() {
+    void onWipe() {
+        wipedNanos = scheduler.nanoTime();
+        mayHaveSeenNoFiles = site.bucket.objects.keys().stream()
+                .noneMatch(key -> key.startsWith("parts/") || key.startsWith("records/"));
+    }
+
+    void onStart(RelayMachine relay) {
+        if (!hasHistory(relay)) {
+            mayForget = droppedUnnoted;
+        }
         startNanos = scheduler.nanoTime();
         listed = List.of();
         local = List.of();
@@ -101,6 +116,10 @@ final class ArchiveSide {
 
     @SuppressWarnings("ReferenceEquality") // Views share the list until a file changes.
     void onChange(RelayProcess process, StoreView view) {
+        if (wipedNanos >= 0 && startNanos >= wipedNanos && !view.isEmpty()) {
+            mayHaveSeenNoFiles |= site.bucket.hasListedStaleKeysSince(wipedNanos);
+            wipedNanos = -1;
+        }
         if (view.segments() == listed) {
             return;
         }
@@ -184,9 +203,8 @@ final class ArchiveSide {
                     pressed || bucket.isHarmed(original),
                     () -> process + " has removed " + file + ", which is not archived");
             site.dropped.add(original);
-            String ownHistory = "histories/%010d/".formatted(process.machine.serverId());
-            if (site.bucket.objects.keys().stream().noneMatch(key -> key.startsWith(ownHistory))) {
-                mayForget = cluster.transactionsThrough(file);
+            if (pressed && role == Role.WRITES && !hasHistory(process.machine)) {
+                droppedUnnoted = cluster.transactionsThrough(file);
             }
         } else if (file.place() == Place.ARCHIVE) {
             scheduler.count("file left to the archive", process + " " + file);
@@ -194,6 +212,11 @@ final class ArchiveSide {
                     bucket.hasRecord(original, file.size()) || bucket.hasExpired(cluster.logOf(file), file.name()),
                     () -> process + " has removed " + file + ", which has no record");
         }
+    }
+
+    private boolean hasHistory(RelayMachine relay) {
+        String folder = "histories/%010d/".formatted(relay.serverId());
+        return site.bucket.objects.keys().stream().anyMatch(key -> key.startsWith(folder));
     }
 
     private void judgeLoss(RelayProcess process, StoreView view, Segment file) {

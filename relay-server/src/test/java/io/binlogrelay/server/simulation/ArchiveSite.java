@@ -96,8 +96,7 @@ final class ArchiveSite {
                             file.place().isOnDisk() && !bucket.check.hasRecord(cluster.fileOf(file), file.size()))
                     .forEach(file -> dropped.add(cluster.fileOf(file)));
         }
-        relay.archive.mayHaveSeenNoFiles =
-                bucket.objects.keys().stream().noneMatch(key -> key.startsWith("parts/") || key.startsWith("records/"));
+        relay.archive.onWipe();
         relay.restartAfter(relay::emptyDataFolder);
         if (scenario.hasGenerations() && scenario.gtids()) {
             clients.forEach(client -> client.forgetPositionAt(relay));

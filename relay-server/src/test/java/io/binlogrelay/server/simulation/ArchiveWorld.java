@@ -223,13 +223,23 @@ final class ArchiveWorld implements SeededRun {
         ModelFile file = cluster.fileOf(relay.view.active());
         ModelFile next = cluster.logOf(relay.view.active()).after(file);
         if ((reason.contains("empty data_dir") || reason.contains("lacks the end"))
-                && (site.bucket.check.hasFloors()
+                && ((reason.contains("no way to it") ? hasExpiryReached(relay) : site.bucket.check.hasFloors())
                         || site.mayBeLost(file)
                         || (next != null && site.mayBeLost(next))
                         || namesLostFile(reason))) {
             scheduler.count("follower that cannot go on", relay + " " + reason);
             site.wipe(relay);
         }
+    }
+
+    /** Whether a file has expired that ends with the relay's last transaction, or with a later one. */
+    private boolean hasExpiryReached(RelayMachine relay) {
+        long has = cluster.transactionsThrough(relay.view.active());
+        return cluster.servers.stream()
+                .anyMatch(server -> server.log.everyFile().stream()
+                        .anyMatch(file ->
+                                file.transactionsBefore() + file.transactions().size() >= has
+                                        && site.bucket.check.hasExpired(server.log, file.name())));
     }
 
     private boolean hasCauseNotToStart(String reason) {
@@ -245,7 +255,7 @@ final class ArchiveWorld implements SeededRun {
      */
     private boolean hasLostItsWay(RelayMachine relay, String reason) {
         if (reason.contains("has a generation 1, from")) {
-            relay.archive.mayHaveSeenNoFiles |= site.bucket.listsStaleKeys();
+
             return relay.archive.mayHaveSeenNoFiles;
         }
         if (!reason.contains("does not lead to this store's oldest file")) {

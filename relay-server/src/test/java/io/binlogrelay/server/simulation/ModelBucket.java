@@ -114,7 +114,11 @@ final class ModelBucket {
 
     /** A relay may act on a listing some seconds after it was made. */
     boolean listsStaleKeys() {
-        return stale.lasts() || scheduler.nanoTime() - lastStaleNanos < 5 * Scheduler.SECOND;
+        return hasListedStaleKeysSince(scheduler.nanoTime() - 5 * Scheduler.SECOND);
+    }
+
+    boolean hasListedStaleKeysSince(long nanos) {
+        return stale.lasts() || lastStaleNanos > nanos;
     }
 
     /** As an admin would, from a copy of the bucket. */

@@ -133,7 +133,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
         if (archive == null) {
             retention.onStart(this, found);
         } else {
-            archive.onStart();
+            archive.onStart(this);
         }
         onChange(started);
         started.store.onChange(() -> onChange(started));
