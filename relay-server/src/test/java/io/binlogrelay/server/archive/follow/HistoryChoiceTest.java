@@ -119,6 +119,28 @@ class HistoryChoiceTest {
     }
 
     @Test
+    void joinsNoHistoryThatEndsInALaterVisitToTheSameFile() throws MismatchException {
+        ArchiveTip first = tip("1", "0", "0", "1-5");
+        ArchiveTip own = new ArchiveTip(
+                first.history().withGenerations(List.of(inheriting(first.inGeneration(), "1-3"))),
+                0,
+                first.run(),
+                first.trailer());
+        ArchiveTip later = tip("2", "0", "0", "1-9");
+        ArchiveTip other = new ArchiveTip(
+                later.history().withGenerations(List.of(numbered(inheriting(first.inGeneration(), "1-7"), 5))),
+                0,
+                later.run(),
+                later.trailer());
+
+        assertThat(HistoryChoice.of(List.of(own, other), null, 1)
+                        .start()
+                        .history()
+                        .serverId())
+                .isEqualTo(2);
+    }
+
+    @Test
     void namesRivalsOfWhichNoneHasAll() {
         assertThatThrownBy(() -> HistoryChoice.of(tips("1 0 0 1-5:7, 2 0 0 1-6"), null, 1))
                 .isInstanceOf(MismatchException.class)
