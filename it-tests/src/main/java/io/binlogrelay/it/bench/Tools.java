@@ -7,8 +7,7 @@ import java.nio.file.Path;
 /** The programs that the benchmark runs: its two in C, and the relay as its tarball installs it. */
 record Tools(Path load, Path limit, Path launcher) {
     static Tools install(Path folder) {
-        Program.run("tar", "-xzf", Folders.tarball().toString(), "-C", folder.toString(), "--strip-components=1")
-                .orFail();
+        Folders.unpackTarball(folder);
         // As the .deb does. Otherwise the first relay would make the archive beside a measurement.
         ProcessBuilder prepare =
                 new ProcessBuilder(folder.resolve("bin/binlog-relay").toString(), "prepare");

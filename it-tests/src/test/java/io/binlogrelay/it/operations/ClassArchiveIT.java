@@ -253,8 +253,7 @@ class ClassArchiveIT {
 
     private static Path install(String name) throws IOException {
         Path folder = LAB.folder(name);
-        Program.run("tar", "-xzf", Folders.tarball().toString(), "--strip-components=1", "-C", folder.toString())
-                .orFail();
+        Folders.unpackTarball(folder);
         return folder;
     }
 

@@ -30,8 +30,7 @@ class FleetIT {
     /** One relay shows several things, since each start of Java costs a second. Its source is down. */
     @Test
     void anInstanceStartsAndReloadsByTheUnitsLinesAndTheManualsConfig() throws Exception {
-        Program.run("tar", "-xzf", Folders.tarball().toString(), "--strip-components=1", "-C", root.toString())
-                .orFail();
+        Folders.unpackTarball(root);
         String unit = moved(
                 Files.readString(PROJECT.resolve("conf/binlog-relay@.service")).replace("%i", "shard7"));
         ManualPage steps = ManualPage.read("fleet.md").section("With systemd");

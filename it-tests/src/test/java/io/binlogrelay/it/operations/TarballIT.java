@@ -32,8 +32,7 @@ class TarballIT {
         Replica replica = lab.replica();
         Path place = Files.createTempDirectory("binlog relay ");
         lab.own(() -> Folders.delete(place));
-        Program.run("tar", "-xzf", Folders.tarball().toString(), "--strip-components=1", "-C", place.toString())
-                .orFail();
+        Folders.unpackTarball(place);
         Path launcher = Files.createSymbolicLink(place.resolve("linked"), Path.of("bin/binlog-relay"));
         int port = Ports.claim();
         Path config = place.resolve("conf/relay.toml");
