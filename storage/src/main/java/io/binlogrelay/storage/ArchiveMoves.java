@@ -3,6 +3,7 @@ package io.binlogrelay.storage;
 import static java.util.Objects.requireNonNull;
 
 import io.binlogrelay.storage.disk.Disk;
+import io.binlogrelay.storage.disk.UnreadableException;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.local.LocalSegmentReader;
 import io.binlogrelay.storage.segment.Archive;
@@ -21,6 +22,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Tells the store which of its files are in the archive, and frees the disk of them. The archive's own record of a file
@@ -85,8 +89,7 @@ public final class ArchiveMoves {
 
     /** The link beside it has the GTIDs that its Previous_gtids omits. */
     private ArchivedFile lyingAside(ArchivedFile file) throws IOException {
-        byte[] bytes = disk.readAll(DataFolder.linkOf(folder.aside(file.generation(), file.name())));
-        SegmentLink saved = bytes == null ? null : SegmentLink.decode(bytes);
+        SegmentLink saved = readLink(DataFolder.linkOf(folder.aside(file.generation(), file.name())));
         SegmentLink link = file.link();
         if (saved != null) {
             link = link == null ? saved : link.omitting(link.omitted().union(saved.omitted()));
@@ -94,12 +97,27 @@ public final class ArchiveMoves {
         return new ArchivedFile(file.generation(), file.name(), link, file.sizeBytes(), Place.ASIDE);
     }
 
-    /** At start-up: removes the unfinished copies among the files that lie aside. */
+    /** Null if it is missing or damaged, which must not keep the relay from starting. */
+    private @Nullable SegmentLink readLink(Path path) throws IOException {
+        try {
+            byte[] bytes = UnreadableException.readAll(disk, path);
+            return bytes == null ? null : SegmentLink.decode(bytes);
+        } catch (UnreadableException e) {
+            return null;
+        }
+    }
+
+    /** At start-up: removes the unfinished copies among the files that lie aside, and their links. */
     public void removeLeftovers() throws IOException {
         synchronized (removalLock) {
-            for (Path path : writable ? folder.asideFiles() : Set.<Path>of()) {
+            Set<Path> paths = writable ? folder.asideFiles() : Set.of();
+            Set<Path> links = paths.stream().map(DataFolder::linkOf).collect(Collectors.toSet());
+            for (Path path : paths) {
+                String name = path.toString();
                 // A whole binlog stays even if it is not listed, since it may be the only copy.
-                if (path.toString().endsWith(".part") || path.toString().endsWith(".tmp")) {
+                if (name.endsWith(".part")
+                        || name.endsWith(".tmp")
+                        || (name.endsWith(DataFolder.LINK) && !links.contains(path))) {
                     disk.delete(path);
                 }
             }
@@ -219,10 +237,12 @@ public final class ArchiveMoves {
         folder.createAsideFolder(file.generation());
         disk.delete(aside);
         disk.link(path, aside);
-        // Without event checksums, only the index shows which bytes have changed.
-        disk.delete(DataFolder.indexOf(aside));
-        if (disk.size(DataFolder.indexOf(path)) >= 0) {
-            disk.link(DataFolder.indexOf(path), DataFolder.indexOf(aside));
+        // Without event checksums, only the index shows which bytes have changed. The link has the omitted GTIDs.
+        for (UnaryOperator<Path> beside : List.<UnaryOperator<Path>>of(DataFolder::indexOf, DataFolder::linkOf)) {
+            disk.delete(beside.apply(aside));
+            if (disk.size(beside.apply(path)) >= 0) {
+                disk.link(beside.apply(path), beside.apply(aside));
+            }
         }
         disk.syncFolder(aside.resolveSibling(""));
         return true;

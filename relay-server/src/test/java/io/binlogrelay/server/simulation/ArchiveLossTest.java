@@ -108,6 +108,19 @@ class ArchiveLossTest {
     }
 
     @Test
+    void aRelayStartsAlthoughTheLinkOfAFileThatLiesAsideCannotBeRead() {
+        script.closeFiles(4);
+        script.writer(KEEP_NONE, null).retire();
+        removeRecordOf("binlog.000002");
+        RelayMachine relay = script.follower();
+        site.await(() -> relay.view.aside().isEmpty() ? "no file lies aside" : null);
+
+        script.restart(relay, () -> relay.disk.spoil(RelayMachine.DIR.resolve("aside/0001/binlog.000002.link"), 0));
+
+        script.assertServesAll(relay);
+    }
+
+    @Test
     void aFollowerHaltsIfTheWholeNextGenerationHasExpiredMeanwhile() {
         script.closeFiles(1);
         RelayMachine writer = script.writer(KEEP_NONE, Duration.ofHours(1));
