@@ -35,9 +35,11 @@ import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,12 +53,12 @@ final class Restore {
     /** How the attempt to begin at a file has ended. */
     private enum Outcome {
         BEGUN,
-        /** The listing shows none of its first bytes. */
-        NOT_LISTED,
-        /** Each object with its first bytes is damaged, whether this attempt has found that or an earlier read. */
-        DAMAGED,
-        /** It has no Previous_gtids yet, or the history does not lead to it. */
-        UNFIT
+        /** A listing has just shown it, and now one does not. */
+        OUTDATED_LISTING,
+        /** Its first bytes are damaged, whether this attempt has found that or an earlier read, or the history does not lead to it. */
+        UNUSABLE,
+        /** The bucket lacks it, or its Previous_gtids, which a relay may yet ship. */
+        INCOMPLETE
     }
 
     private final ArchiveContext context;
@@ -127,24 +129,24 @@ final class Restore {
                 earlier = before(history, earlier)) {
             unrecorded.addFirst(earlier);
         }
-        Deque<Outcome> outcomes = new ArrayDeque<>();
+        Set<Outcome> outcomes = EnumSet.noneOf(Outcome.class);
         for (Start start : unrecorded) {
-            outcomes.add(begin(history, start));
-            if (outcomes.getLast() == Outcome.BEGUN) {
+            outcomes.add(begin(history, start, true));
+            if (outcomes.contains(Outcome.BEGUN)) {
                 return;
             }
         }
-        // The newest file was in a listing a moment ago, so only an outdated one can lack it.
-        boolean outdatedListing = outcomes.getLast() == Outcome.NOT_LISTED;
         for (; earlier != null; earlier = before(history, earlier)) {
-            outcomes.add(begin(history, earlier));
-            if (outcomes.getLast() == Outcome.BEGUN) {
+            int generation = history.generations().get(earlier.generation()).number();
+            outcomes.add(begin(history, earlier, ledger.files().find(generation, earlier.file()) != null));
+            if (outcomes.contains(Outcome.BEGUN)) {
                 return;
             }
         }
-        if (outdatedListing || (appender.damage() == null && !outcomes.contains(Outcome.DAMAGED))) {
+        if (outcomes.contains(Outcome.OUTDATED_LISTING)
+                || (appender.damage() == null && !outcomes.contains(Outcome.UNUSABLE))) {
             throw new BucketException(
-                    "the bucket's listings do not agree on the first bytes of " + newest.file() + " yet", null);
+                    "the bucket does not list the whole beginning of " + newest.file() + " yet", null);
         }
         throw new MismatchException(
                 ("no file of the history of server_id %d can be read from its start. Restore the objects and restart, or set"
@@ -253,14 +255,15 @@ final class Restore {
         return null;
     }
 
-    private Outcome begin(ArchivedHistory history, Start start) throws IOException {
+    /** @param wasListed whether this restore has seen an object of that file */
+    private Outcome begin(ArchivedHistory history, Start start, boolean wasListed) throws IOException {
         ArchivedGeneration archived = history.generations().get(start.generation());
         FileRun run = archived.runs().get(start.run());
         Generation generation =
                 new Generation(archived.number(), manifestAt(archived, start.run()), archived.variables());
         List<ArchivedFile> earlier = FileChain.before(history, generation, start.file(), ledger.files());
         if (earlier == null) {
-            return Outcome.UNFIT;
+            return Outcome.UNUSABLE;
         }
         ArchivedFile last = earlier.isEmpty() ? null : earlier.get(earlier.size() - 1);
         FileRecord lastRecord = last == null || !last.generation().equals(generation)
@@ -271,7 +274,7 @@ final class Restore {
         long limit = start.file().equals(run.lastFile()) && run.lastSize() > 0 ? run.lastSize() : Long.MAX_VALUE;
         FileSources sources = FileSources.list(contents, archived.origin(), start.file());
         if (sources.end() == 0) {
-            return Outcome.NOT_LISTED;
+            return wasListed ? Outcome.OUTDATED_LISTING : Outcome.INCOMPLETE;
         }
         boolean begun = appender.begin(sources, limit, first -> {
             SegmentLink theirs = first.link();
@@ -297,7 +300,7 @@ final class Restore {
         if (begun) {
             return Outcome.BEGUN;
         }
-        return sources.without(context.rejections()::isRejected).end() == 0 ? Outcome.DAMAGED : Outcome.UNFIT;
+        return sources.without(context.rejections()::isRejected).end() == 0 ? Outcome.UNUSABLE : Outcome.INCOMPLETE;
     }
 
     /** The manifest lists the base names that the source has left, and at that run it had not left the later ones yet. */
