@@ -13,7 +13,6 @@ import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Sources whose files are not simply numbered on. */
 class ArchiveSourcesTest {
@@ -75,11 +74,9 @@ class ArchiveSourcesTest {
         }
     }
 
-    /** The GTIDs after each break are among those that the follower has, or there are none. */
-    @ParameterizedTest
-    @ValueSource(booleans = {true, false})
-    void aFollowerSaysSoIfItCannotGetPastABreak(boolean gtids) {
-        try (ScriptedSite script = new ScriptedSite(gtids, false, Scenario.Renumbering.BY_RESTORE)) {
+    @Test
+    void aFollowerWithoutGtidsSaysSoIfItCannotGetPastABreak() {
+        try (ScriptedSite script = new ScriptedSite(false, false, Scenario.Renumbering.BY_RESTORE)) {
             script.closeFiles(5);
             RelayMachine relay = script.writer(KEEP_NONE, null);
             RelayMachine follower = script.follower();

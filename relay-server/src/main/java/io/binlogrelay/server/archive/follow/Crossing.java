@@ -180,10 +180,12 @@ final class Crossing {
      */
     @Nullable
     String ifLeftBehind(Succession leader) throws IOException {
-        if (leader.current() != null && leader.next() == null) {
+        ArchivedHistory history = leader.history();
+        if ((leader.current() != null && leader.next() == null)
+                || context.contents().outdatedHistories().contains(history.serverId())) {
+            others.forget(history);
             return null;
         }
-        ArchivedHistory history = leader.history();
         StoreView view = store.view();
         ArchiveTip tip = ArchiveTip.of(context.contents(), history);
         boolean behind =

@@ -28,6 +28,12 @@ final class OtherHistories {
         firstEndHashes.clear();
     }
 
+    /** That history is not ahead after all. */
+    void forget(ArchivedHistory history) {
+        firstSeen.remove(history.serverId());
+        firstEndHashes.remove(history.serverId());
+    }
+
     /** Whether the followed relay has had time enough to ship what that history has. */
     boolean hasBeenAheadForLong(ArchivedHistory history, GtidSet executed) {
         return context.hasPassed(context.takeoverTime(), seen(history, executed).nanos());
