@@ -181,16 +181,21 @@ class StoreWriterTest {
     }
 
     @Test
-    void aPurgeGoesUpToAFileWhoseBeginningIsDamaged() throws IOException {
-        mirror.follow(log.rotate().commitAny(1).rotate().commitAny(1));
+    void aFileWhoseBeginningIsDamagedDoesNotStopAPurge() throws IOException {
+        mirror.follow(log.rotate().commitAny(1).rotate().commitAny(3000));
         ModelFile died = log.dieAtStart(false).file("binlog.000004");
         writer.beginFile(died.name(), true);
         append(died, 4, died.size());
         writer.endFile();
-        mirror.close();
-        Path damaged = ModelMirror.path("binlog.000003");
-        disk.flipBit(damaged, 30);
-        disk.tamper(DataFolder.indexOf(damaged), null);
+        // A read error that passes makes the store read the file's index again, and find the changed bit.
+        Segment damaged = mirror.segment("binlog.000003");
+        Path path = ModelMirror.path(damaged.name());
+        disk.spoil(path, 30);
+        assertThatThrownBy(() -> mirror.read(damaged)).isInstanceOf(BinlogFault.class);
+        disk.heal();
+        disk.flipBit(path, 30);
+        disk.tamper(DataFolder.indexOf(path), null);
+        assertThat(mirror.store().repairs().readsAgain(damaged)).isFalse();
 
         assertThat(mirror.store().purgeBefore(mirror.view().active()))
                 .map(Segment::name)

@@ -70,7 +70,7 @@ public final class PurgePolicy {
                 .sorted()
                 .toList();
         Optional<String> sparedFor = needs.entrySet().stream()
-                .filter(need -> need.getValue() >= wanted && need.getValue() < tooOld)
+                .filter(need -> need.getValue() >= wanted && need.getValue() < Math.min(tooOld, removable))
                 .min(Map.Entry.<String, Integer>comparingByValue().thenComparing(Map.Entry.comparingByKey()))
                 .map(Map.Entry::getKey);
         return new PurgePlan(

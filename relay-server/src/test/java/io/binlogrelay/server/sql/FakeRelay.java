@@ -303,8 +303,8 @@ final class FakeRelay implements Binlogs, SyncerControl {
     }
 
     @Override
-    public int removableFiles() {
-        return files.size() - 1 - filesWithoutHead;
+    public String oldestNeeded() {
+        return files.get(files.size() - 1 - filesWithoutHead).name();
     }
 
     @Override

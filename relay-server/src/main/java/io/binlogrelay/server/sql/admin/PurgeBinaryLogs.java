@@ -36,7 +36,7 @@ final class PurgeBinaryLogs {
 
     /** Blocks. */
     Reply to(String file) throws WouldWaitException {
-        int index = files.stream().map(PurgePolicy.File::name).toList().indexOf(file);
+        int index = indexOf(file);
         if (index < 0 && !log.lists(file)) {
             throw SqlException.general(1373, "Target log not found in binlog index; SHOW BINARY LOGS lists the files");
         }
@@ -96,6 +96,10 @@ final class PurgeBinaryLogs {
         };
     }
 
+    private int indexOf(String file) {
+        return files.stream().map(PurgePolicy.File::name).toList().indexOf(file);
+    }
+
     private int archivedBefore(String file) throws WouldWaitException {
         try {
             return log.archivedBefore(file);
@@ -108,7 +112,9 @@ final class PurgeBinaryLogs {
 
     private int removableFiles() {
         try {
-            return log.removableFiles();
+            int index = indexOf(log.oldestNeeded());
+            // A file that is not in the list has begun since.
+            return index < 0 ? files.size() : index;
         } catch (IOException e) {
             throw failure(e);
         }

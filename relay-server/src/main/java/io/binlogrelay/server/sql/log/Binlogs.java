@@ -70,8 +70,8 @@ public interface Binlogs {
         return Integer.MAX_VALUE;
     }
 
-    /** How many of the {@link #localFiles} the store can do without: all but the last, unless that has no sound beginning yet. */
-    int removableFiles() throws IOException;
+    /** The oldest file that the store cannot do without: the last, unless that has no sound beginning yet. */
+    String oldestNeeded() throws IOException;
 
     /** Removes every file before this one from the disk. */
     void purgeBefore(String file) throws IOException;

@@ -144,8 +144,9 @@ public final class StoreBinlogs implements Binlogs {
     }
 
     @Override
-    public int removableFiles() throws IOException {
-        return store.removableFiles(store.view());
+    public String oldestNeeded() throws IOException {
+        StoreView view = store.view();
+        return view.localSegments().get(store.removableFiles(view)).servedName();
     }
 
     @Override
