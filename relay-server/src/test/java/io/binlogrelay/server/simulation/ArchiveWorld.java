@@ -90,7 +90,7 @@ final class ArchiveWorld implements SeededRun {
                 || (LACKS_A_HISTORY.matcher(error).find() && site.bucket.listsStaleKeys())
                 || hasCauseNotToStart(error)
                 || hasLostItsWay(relay, error)
-                || (relay.archive.role == ArchiveSide.Role.FOLLOWS
+                || (growsFromBucket(relay)
                         && site.bucket.check.hasFloors()
                         && error.contains("have expired. Empty data_dir"));
     }
@@ -216,7 +216,7 @@ final class ArchiveWorld implements SeededRun {
             site.wipe(relay);
             return;
         }
-        if (relay.process == null || relay.view == null || relay.archive.role != ArchiveSide.Role.FOLLOWS) {
+        if (relay.process == null || relay.view == null || !growsFromBucket(relay)) {
             return;
         }
         String reason = relay.process.core.archiveStatus().reason().toLowerCase(Locale.ROOT);
@@ -230,6 +230,12 @@ final class ArchiveWorld implements SeededRun {
             scheduler.count("follower that cannot go on", relay + " " + reason);
             site.wipe(relay);
         }
+    }
+
+    /** A relay with a source does so until its restore is complete, and its files may expire if it is down meanwhile. */
+    private static boolean growsFromBucket(RelayMachine relay) {
+        return relay.archive.role == ArchiveSide.Role.FOLLOWS
+                || relay.disk.size(ArchiveSide.FOLDER.resolve("restoring")) >= 0;
     }
 
     /** Whether a file has expired that ends with the relay's last transaction, or with a later one. */
@@ -255,7 +261,6 @@ final class ArchiveWorld implements SeededRun {
      */
     private boolean hasLostItsWay(RelayMachine relay, String reason) {
         if (reason.contains("has a generation 1, from")) {
-
             return relay.archive.mayHaveSeenNoFiles;
         }
         if (!reason.contains("does not lead to this store's oldest file")) {
