@@ -25,12 +25,16 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Tells the store which of its files are in the archive, and frees the disk of them. The archive's own record of a file
  * must be durable before its local copy goes. Thread-safe; every method waits for the disk.
  */
 public final class ArchiveMoves {
+    private static final Logger LOG = LoggerFactory.getLogger(ArchiveMoves.class);
+
     private final DataFolder folder;
     private final Disk disk;
     private final Catalog catalog;
@@ -99,12 +103,18 @@ public final class ArchiveMoves {
 
     /** Null if it is missing or damaged, which must not keep the relay from starting. */
     private @Nullable SegmentLink readLink(Path path) throws IOException {
+        String fault = "it is damaged";
         try {
             byte[] bytes = UnreadableException.readAll(disk, path);
-            return bytes == null ? null : SegmentLink.decode(bytes);
+            SegmentLink link = bytes == null ? null : SegmentLink.decode(bytes);
+            if (bytes == null || link != null) {
+                return link;
+            }
         } catch (UnreadableException e) {
-            return null;
+            fault = e.reason();
         }
+        LOG.warn("The relay goes on without {}: {}. Check the disk", path, fault);
+        return null;
     }
 
     /** At start-up: removes the unfinished copies among the files that lie aside, and their links. */
