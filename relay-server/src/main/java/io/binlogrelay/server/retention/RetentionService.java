@@ -143,7 +143,7 @@ public final class RetentionService {
         plan.unmet()
                 .ifPresentOrElse(
                         limit -> limitUnmet.raise(
-                                "Retention cannot meet " + limit.configKey() + ": no more files can go.  "
+                                "Retention cannot meet " + limit.configKey() + ": no more files can go. "
                                         + "Free some disk, change the limit, or lower the source's max_binlog_size"),
                         limitUnmet::clear);
     }

@@ -53,7 +53,7 @@ final class Restore {
     /** How the attempt to begin at a file has ended. */
     private enum Outcome {
         BEGUN,
-        /** A listing has just shown it, and now one does not. */
+        /** A listing or a page has just shown it, and now a listing does not. */
         OUTDATED_LISTING,
         /** Its first bytes are damaged, whether this attempt has found that or an earlier read, or the history does not lead to it. */
         UNUSABLE,
@@ -66,6 +66,9 @@ final class Restore {
     private final LocalLedger ledger;
     private final ArchiveAppender appender;
     private @Nullable ArchivedHistory chosen;
+
+    /** When a listing first lacked a file that another one had shown. */
+    private @Nullable Long outdatedSince;
 
     Restore(ArchiveContext context, ArchiveAppender appender) {
         this.context = context;
@@ -143,7 +146,7 @@ final class Restore {
                 return;
             }
         }
-        if (outcomes.contains(Outcome.OUTDATED_LISTING)
+        if ((outcomes.contains(Outcome.OUTDATED_LISTING) && mayListingCatchUp())
                 || (appender.damage() == null && !outcomes.contains(Outcome.UNUSABLE))) {
             throw new BucketException(
                     "the bucket does not list the whole beginning of " + newest.file() + " yet", null);
@@ -152,6 +155,12 @@ final class Restore {
                 ("no file of the history of server_id %d can be read from its start. Restore the objects and restart, or set"
                                 + " archive.history to another. To begin from the source instead, give this relay another archive.url")
                         .formatted(history.serverId()));
+    }
+
+    /** A page may name a record that has been deleted, and then no listing will ever show it. */
+    private boolean mayListingCatchUp() {
+        outdatedSince = outdatedSince != null ? outdatedSince : context.now();
+        return !context.hasPassed(context.takeoverTime(), outdatedSince);
     }
 
     /** Lists the files before the store's first. It is a step of its own, so that it can be tried again. */
