@@ -189,6 +189,11 @@ public final class StoreView {
         return listed(segment).size();
     }
 
+    /** Null if the file was sound when this view was taken. */
+    public Segment.@Nullable Damage damage(Segment segment) {
+        return listed(segment).damage();
+    }
+
     /**
      * When the source began the next file; null for the active file, or if that is unknown. A new source may have begun
      * its file long before the failover, so a generation's last file is closed no earlier than its last commit.

@@ -144,9 +144,10 @@ final class FileNameResolver {
         return name.equals(generation.servedName(file)) || name.equals(generation.qualifiedName(file));
     }
 
+    /** As the view has it. A repair may have ended since, and the files that it has brought to light are not in this view. */
     static Segment.@Nullable Damage damageBefore(StoreView view, ServedName asked) {
         // This is asked on an event loop, and an archive may list 100,000 files.
-        if (view.damaged().stream().noneMatch(file -> file.size() == 0)) {
+        if (view.damaged().stream().noneMatch(file -> view.size(file) == 0)) {
             return null;
         }
         FileName wanted = FileName.parse(asked.file());
@@ -158,7 +159,7 @@ final class FileNameResolver {
                 before = segment;
             }
         }
-        return before == null || before.size() > 0 ? null : before.damage();
+        return before == null || view.size(before) > 0 ? null : view.damage(before);
     }
 
     /** A client learns of a skipped file from the Rotate that ends the stored file before it. */

@@ -9,6 +9,7 @@ import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.lookup.Placements;
 import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.StoreView;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
@@ -162,11 +163,21 @@ class FileNameResolverTest {
         mirror = new ModelMirror(disk);
 
         assertThat(resolve("replica", "binlog.000002", 4)).startsWith("BehindDamage");
+
+        // A search may wait for a thread, and then still has the view from before the repair.
+        StoreView before = mirror.view();
+        mirror.repair(mirror.segment("binlog.000001"), old.file("binlog.000001"), old.file("binlog.000002"));
+
+        assertThat(resolve(before, "replica", "binlog.000002", 4)).startsWith("BehindDamage");
     }
 
     private String resolve(String client, String file, long offset) throws IOException {
+        return resolve(mirror.view(), client, file, offset);
+    }
+
+    private String resolve(StoreView view, String client, String file, long offset) throws IOException {
         FileNameResolver.Resolution resolution = FileNameResolver.resolve(
-                mirror.view(),
+                view,
                 new Position(file, offset),
                 Starts.peer(client, Starts.request(file, offset)),
                 new PositionStart.StoredContents(
