@@ -14,7 +14,9 @@ import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -57,6 +59,47 @@ class ArchiveLossTest {
         removeRecordOf(script.source.log.uuid() + "-0000/binlog.000003");
 
         assertServesAllOnceItHasLooked(script.follower());
+    }
+
+    @Test
+    void aRestoreTakesNoHistoryThatOnlySeemsToLeadToTheNewestFile() {
+        script.closeFiles(1);
+        RelayMachine away = script.writer(KEEP_NONE, null);
+        RelayMachine other = script.writer(KEEP_NONE, null);
+        away.retire();
+        site.cluster.failOver(site.cluster.servers.get(1));
+        for (int i = 0; i < 4; i++) {
+            site.cluster.commit();
+            site.cluster.catchUp();
+            script.source.log.rotate();
+        }
+        script.awaitLevel(other);
+        List<String> beforeFailback = script.keys("histories/");
+        site.cluster.failOver(script.source);
+        script.commit();
+        script.awaitLevel(other);
+        other.retire();
+        // The history with the failback lands after the restore has listed the histories, and before it lists the
+        // files.
+        Map<String, byte[]> late = new HashMap<>();
+        for (String key : script.keys("histories/")) {
+            if (!beforeFailback.contains(key)) {
+                late.put(key, script.objects.bytes(key));
+                script.objects.remove(key);
+            }
+        }
+        script.objects.hook(request -> {
+            if (request.key().startsWith("parts/")) {
+                late.forEach(script.objects::replace);
+                late.clear();
+            }
+        });
+
+        site.wipe(away);
+        site.scheduler.add(away);
+
+        script.assertServesAll(away);
+        assertThat(away.view.generations()).hasSize(3);
     }
 
     @Test

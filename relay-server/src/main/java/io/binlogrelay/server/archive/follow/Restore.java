@@ -174,16 +174,16 @@ final class Restore {
         }
     }
 
-    /** Objects that are newer than the histories may make those seem to disagree. */
+    /**
+     * Objects that are newer than the histories may make those seem to disagree. They may also seem to go on from a history's last
+     * file, when another relay has just come back to that source.
+     */
     private HistoryChoice choose(List<ArchiveTip> tips, List<ArchivedHistory> histories) throws IOException {
-        try {
-            return HistoryChoice.of(tips, context.config().get().history(), contents.serverId());
-        } catch (MismatchException e) {
-            if (contents.histories().equals(histories)) {
-                throw e;
-            }
-            throw new BucketException("a relay has written its history while the histories were being read", e);
+        Long wanted = context.config().get().history();
+        if ((histories.size() > 1 || wanted != null) && !contents.histories().equals(histories)) {
+            throw new BucketException("a relay has written its history while the histories were being read", null);
         }
+        return HistoryChoice.of(tips, wanted, contents.serverId());
     }
 
     /** Files that no history names, or none that can be read, must not pass for an empty archive. */
