@@ -113,6 +113,11 @@ final class ModelDump implements Scheduler.Actor {
 
     @Override
     public void step() {
+        if (eventsLeft == 0 && scheduler.hasJustLeapt()) {
+            // A kill on each side of a leap would look like an hour of them, and after that a relay rightly gives a
+            // file up.
+            eventsLeft = -1;
+        }
         if (eventsLeft == 0) {
             scheduler.count(Fault.KILLED_DUMP, connection + " at " + file + ":" + offset);
             finish(EOF);

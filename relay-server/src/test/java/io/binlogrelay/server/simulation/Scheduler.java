@@ -51,6 +51,7 @@ final class Scheduler implements Ticker, InstantSource {
     private final Deque<Note> trace = new ArrayDeque<>();
     private long timerCount;
     private long now = SECOND;
+    private long afterLeapUntil;
     private long digest;
     private @Nullable Actor running;
     private @Nullable Throwable failure;
@@ -112,6 +113,11 @@ final class Scheduler implements Ticker, InstantSource {
     void leap(Duration time) {
         note("all clocks leap by " + time);
         now += time.toNanos();
+        afterLeapUntil = now + 5 * SECOND;
+    }
+
+    boolean hasJustLeapt() {
+        return now < afterLeapUntil;
     }
 
     /** Whether the caller is inside that actor's step, and not inside another's that runs while it stands still. */
