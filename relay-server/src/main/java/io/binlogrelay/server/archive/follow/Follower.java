@@ -128,7 +128,13 @@ public final class Follower {
                 }
             }
         }
-        throw new BucketException("the relay has yet to find its newest generation in the archive", null);
+        String reason = "the relay has yet to find its newest generation in the archive";
+        throw new BucketException(
+                context.ledger().isRestoring()
+                        ? reason + ". If that lasts, the objects of "
+                                + view.segments(newest).get(0) + " are damaged or gone: empty data_dir"
+                        : reason,
+                null);
     }
 
     private boolean isOf(Segment first, ArchivedGeneration generation) throws IOException {
