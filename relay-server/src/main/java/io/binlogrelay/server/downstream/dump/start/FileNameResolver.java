@@ -175,10 +175,15 @@ final class FileNameResolver {
                     && next.generation().equals(before.generation())
                     && isIn(before.generation(), asked.file())
                     && file.isAfter(requireNonNull(FileName.parse(before.name())))
-                    && requireNonNull(FileName.parse(next.name())).isAfter(file)
-                    && before.damage() == null
-                    && name.file().equals(contents.index(before).ending().rotatesTo())) {
-                return next;
+                    && requireNonNull(FileName.parse(next.name())).isAfter(file)) {
+                Segment.Damage damage = before.damage();
+                if (damage != null && !damage.lost()) {
+                    throw damage.fault(); // The session waits for the repair, which shows what that Rotate names.
+                }
+                if (damage == null
+                        && name.file().equals(contents.index(before).ending().rotatesTo())) {
+                    return next;
+                }
             }
         }
         return null;

@@ -1,12 +1,14 @@
 package io.binlogrelay.server.downstream.dump.start;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.StoreWriter;
+import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.lookup.Placements;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.StoreView;
@@ -14,6 +16,8 @@ import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -113,6 +117,24 @@ class FileNameResolverTest {
             """)
     void theStartOfAnEmptyFileThatWasNeverStoredLeadsToTheNext(String client, long offset, String expected)
             throws IOException {
+        storeAllButAnEmptyThirdFile();
+
+        assertThat(resolve(client, "binlog.000003", offset)).isEqualTo(expected);
+    }
+
+    @Test
+    void theStartOfAFileThatWasNeverStoredWaitsForTheRepairOfTheOneBefore() throws IOException {
+        storeAllButAnEmptyThirdFile();
+        mirror.close();
+        Path before = ModelMirror.path("binlog.000002");
+        disk.tamper(before, Arrays.copyOf(disk.bytes(before), 300));
+
+        assertThatThrownBy(() -> resolve("replica", "binlog.000003", 4))
+                .isInstanceOf(BinlogFault.class)
+                .hasMessageContaining("binlog.000002");
+    }
+
+    private void storeAllButAnEmptyThirdFile() throws IOException {
         old.rotate().rotate();
         StoreWriter writer = mirror.follow(Starts.twoFiles()).store().writer();
         writer.append(
@@ -123,8 +145,6 @@ class FileNameResolverTest {
             writer.append(ByteBuffer.wrap(event));
         }
         writer.publish();
-
-        assertThat(resolve(client, "binlog.000003", offset)).isEqualTo(expected);
     }
 
     @ParameterizedTest
