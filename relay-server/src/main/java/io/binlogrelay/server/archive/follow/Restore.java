@@ -179,11 +179,10 @@ final class Restore {
      * file, when another relay has just come back to that source.
      */
     private HistoryChoice choose(List<ArchiveTip> tips, List<ArchivedHistory> histories) throws IOException {
-        Long wanted = context.config().get().history();
-        if ((histories.size() > 1 || wanted != null) && !contents.histories().equals(histories)) {
+        if (!contents.histories().equals(histories)) {
             throw new BucketException("a relay has written its history while the histories were being read", null);
         }
-        return HistoryChoice.of(tips, wanted, contents.serverId());
+        return HistoryChoice.of(tips, context.config().get().history(), contents.serverId());
     }
 
     /** Files that no history names, or none that can be read, must not pass for an empty archive. */
