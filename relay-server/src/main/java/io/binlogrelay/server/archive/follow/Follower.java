@@ -128,12 +128,10 @@ public final class Follower {
                 }
             }
         }
-        String reason = "the relay has yet to find its newest generation in the archive";
         throw new BucketException(
-                context.ledger().isRestoring()
-                        ? reason + ". If that lasts, the objects of "
-                                + view.segments(newest).get(0) + " are damaged or gone: empty data_dir"
-                        : reason,
+                ("the relay has yet to find its newest generation in the archive. If that lasts, the objects of %s are damaged or gone."
+                                + " Restore them, or keep a copy of data_dir and then empty data_dir")
+                        .formatted(view.segments(newest).get(0)),
                 null);
     }
 
