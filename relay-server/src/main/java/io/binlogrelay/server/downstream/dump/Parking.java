@@ -33,6 +33,9 @@ final class Parking {
     private final Duration timeout;
     private final long requestedNanos;
 
+    /** Noted at the request, since the store no longer shows it once the next file has begun. */
+    private final boolean followedStoredEnd;
+
     /** Of the latest wait; null before the first. */
     private @Nullable String reason;
 
@@ -59,6 +62,7 @@ final class Parking {
         this.settingsAreCurrent = settingsAreCurrent;
         this.timeout = timeout;
         this.requestedNanos = requestedNanos;
+        this.followedStoredEnd = AheadOfRelay.followsStoredEnd(peer.request(), reads.view());
     }
 
     boolean hasWaited() {
@@ -124,7 +128,7 @@ final class Parking {
      */
     boolean mayLookForStart(long now) {
         SourceEnd source = sourceEnd.get();
-        if (source != null && source.asOfNanos() - requestedNanos > 0) {
+        if (source != null && source.asOfNanos() - requestedNanos > 0 && !followedStoredEnd) {
             // Judged before the store is searched again. A source that lacked the place may by now have written other
             // transactions up to it, and the request would then be served from the wrong bytes.
             Refusal refusal = AheadOfRelay.refusalIfAheadOfSource(peer.request(), reads.view(), source);

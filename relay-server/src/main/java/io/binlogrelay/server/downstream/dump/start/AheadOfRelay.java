@@ -70,6 +70,16 @@ public final class AheadOfRelay {
                         + generation.servedName(source.end().file()));
     }
 
+    /** Whether the request is for the start of the file that the store's last event names. No report of the source can refute it. */
+    public static boolean followsStoredEnd(DumpRequest request, StoreView view) {
+        Generation current = view.current();
+        if (current == null || GtidStart.answers(request)) {
+            return false;
+        }
+        Position asked = RewindMarker.requestedPlace(request);
+        return FileNameResolver.isIn(current, asked.file()) && isBehindStoredRotate(asked, current, view);
+    }
+
     /** Such a client is at the generation's very end, and goes on from there even if a restored source lacks the file. */
     private static boolean isBehindStoredRotate(Position asked, Generation generation, StoreView view) {
         Generation next = view.generationAfter(generation.number());

@@ -4,11 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
+import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.segment.StoreView;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -100,6 +103,27 @@ class AheadOfRelayTest {
                 .isNull();
         assertThat(AheadOfRelay.check(Starts.request("binlog.000003", 4), mirror.view()))
                 .isNotNull();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "binlog.000003, 4, true",
+        "binlog.000003, 198, false",
+        "binlog.000004, 4, false",
+        "zz-0002-22222222-binlog.000003, 4, false"
+    })
+    void onlyTheStartOfTheFileThatAStoredRotateNamesFollowsTheStore(String file, long offset, boolean follows)
+            throws IOException {
+        ModelLog log = Starts.twoFiles();
+        StoreWriter writer = mirror.follow(log).store().writer();
+        DumpRequest request = Starts.request(file, offset);
+        assertThat(AheadOfRelay.followsStoredEnd(request, mirror.view())).isFalse();
+
+        writer.append(ByteBuffer.wrap(
+                log.rotate().file("binlog.000002").events().lastEntry().getValue()));
+        writer.publish();
+
+        assertThat(AheadOfRelay.followsStoredEnd(request, mirror.view())).isEqualTo(follows);
     }
 
     @Test
