@@ -66,8 +66,8 @@ final class FileNameResolver {
         if (damage != null) {
             return new BehindDamage(damage.fault());
         }
-        Segment successor = afterSkippedFile(view, asked, contents);
-        if (successor != null && !peer.childRelay()) {
+        Segment successor = peer.childRelay() ? null : afterSkippedFile(view, asked, contents);
+        if (successor != null) {
             return new Skipped(successor);
         }
         Segment nextFirst =

@@ -132,6 +132,7 @@ class FileNameResolverTest {
         assertThatThrownBy(() -> resolve("replica", "binlog.000003", 4))
                 .isInstanceOf(BinlogFault.class)
                 .hasMessageContaining("binlog.000002");
+        assertThat(resolve("relay", "binlog.000003", 4)).startsWith("1236");
     }
 
     private void storeAllButAnEmptyThirdFile() throws IOException {
