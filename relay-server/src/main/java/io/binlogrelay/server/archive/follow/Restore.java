@@ -37,9 +37,11 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -179,10 +181,15 @@ final class Restore {
      * file, when another relay has just come back to that source.
      */
     private HistoryChoice choose(List<ArchiveTip> tips, List<ArchivedHistory> histories) throws IOException {
-        if (!contents.histories().equals(histories)) {
+        if (!generationsByRelay(contents.histories()).equals(generationsByRelay(histories))) {
             throw new BucketException("a relay has written its history while the histories were being read", null);
         }
         return HistoryChoice.of(tips, context.config().get().history(), contents.serverId());
+    }
+
+    /** A revision that only renews a history changes nothing here. */
+    private static Map<Long, List<ArchivedGeneration>> generationsByRelay(List<ArchivedHistory> histories) {
+        return histories.stream().collect(Collectors.toMap(ArchivedHistory::serverId, ArchivedHistory::generations));
     }
 
     /** Files that no history names, or none that can be read, must not pass for an empty archive. */
