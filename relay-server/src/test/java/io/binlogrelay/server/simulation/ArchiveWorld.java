@@ -223,7 +223,9 @@ final class ArchiveWorld implements SeededRun {
         ModelFile file = cluster.fileOf(relay.view.active());
         ModelFile next = cluster.logOf(relay.view.active()).after(file);
         if ((reason.contains("empty data_dir") || reason.contains("lacks the end"))
-                && ((reason.contains("no way to it") ? hasExpiryReached(relay) : site.bucket.check.hasFloors())
+                && ((reason.contains("no way to it") || reason.contains("yet to find")
+                                ? hasExpiryReached(relay)
+                                : site.bucket.check.hasFloors())
                         || site.mayBeLost(file)
                         || (next != null && site.mayBeLost(next))
                         || namesLostFile(reason))) {

@@ -129,7 +129,7 @@ public final class Follower {
             }
         }
         throw new BucketException(
-                ("the relay has yet to find its newest generation in the archive. If that lasts, the objects of %s are damaged or gone."
+                ("the relay has yet to find its newest generation in the archive. If that lasts, the objects of %s may be damaged or gone."
                                 + " Restore them, or keep a copy of data_dir and then empty data_dir")
                         .formatted(view.segments(newest).get(0)),
                 null);
