@@ -70,6 +70,61 @@ class FileHeadsTest {
         assertThat(startFor(log.executed().minus(omitted))).isEqualTo("binlog.000001");
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aLaterLinkShowsWhatThePurgedFilesHeldIfTheOldestLinksAreLost(boolean indexesToo) throws IOException {
+        GtidSet purged = log.executed();
+        log.dieAtStart(false).crash().commitAny(1);
+        mirror.follow(log.rotateOmitting(commit()));
+        mirror.store().purgeBefore(mirror.segment("binlog.000002"));
+        mirror.close();
+        for (String file : new String[] {"binlog.000002", "binlog.000003"}) {
+            disk.tamper(path(file + ".link"), null);
+            if (indexesToo) {
+                disk.tamper(path(file + ".idx"), null);
+            }
+        }
+
+        assertThat(mirror.view().purged()).isEqualTo(purged);
+        assertThat(mirror.follow(log).view().purgedForGood()).isEqualTo(purged);
+        mirror.store().purgeBefore(mirror.segment("binlog.000003"));
+        mirror.close();
+        assertThat(mirror.view().purgedForGood()).isEqualTo(purged);
+        assertMirrored();
+    }
+
+    @Test
+    void aDamagedFileWithoutLinkAndIndexHasItsOwnGtidsBackAfterItsRepair() throws IOException {
+        GtidSet purged = log.executed();
+        int headEnd = log.rotateOmitting(purged).active().headEnd();
+        mirror.follow(log.rotateOmitting(purged.union(commit())));
+        mirror.store().purgeBefore(mirror.segment("binlog.000002"));
+        mirror.close();
+        disk.tamper(path("binlog.000002.link"), null);
+        disk.tamper(path("binlog.000002.idx"), null);
+        disk.tamper(
+                path("binlog.000002"), Arrays.copyOf(log.file("binlog.000002").bytes(), headEnd));
+
+        assertThat(mirror.view().purged().containsAll(purged)).isTrue();
+        assertThat(mirror.follow(log).view().purgedForGood()).isEqualTo(purged);
+    }
+
+    @Test
+    void aRepairKeepsTheOmittedGtidThatOnlyTheFilesOwnIndexStillHad() throws IOException {
+        GtidSet omitted = commit();
+        GtidSet purged = log.executed();
+        mirror.follow(log.rotateOmitting(omitted).commitAny(1).rotate());
+        mirror.store().purgeBefore(mirror.segment("binlog.000002"));
+        mirror.close();
+        disk.tamper(path("binlog.000002.link"), null);
+        disk.tamper(
+                path("binlog.000002"), Arrays.copyOf(log.file("binlog.000002").bytes(), 30));
+
+        assertThat(mirror.follow(log).view().purgedForGood()).isEqualTo(purged);
+        mirror.close();
+        assertThat(mirror.view().purgedForGood()).isEqualTo(purged);
+    }
+
     @Test
     void filesWithoutPreviousGtidsAreStoredAndKeepTheHistory() throws IOException {
         GtidSet before = log.executed();

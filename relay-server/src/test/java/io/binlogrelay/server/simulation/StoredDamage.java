@@ -4,6 +4,7 @@ import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.SegmentLink;
 import io.binlogrelay.storage.segment.StoreView;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
@@ -17,6 +18,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Lasting damage to one relay's files: does it, keeps a backup, and judges each file that the relay gives up. That is
@@ -72,7 +74,7 @@ final class StoredDamage {
         // A relay does not start if a read error is among its reasons to give up every file.
         // A restart forgets a newest file whose first page is bad. Only the source's files can make up for that.
         boolean inNewestHead = path.equals(RelayMachine.path(view.active())) && place < PAGE_BYTES;
-        if (listsOmittedGtids(view, path) || (inNewestHead && (sectorsGoBad || !scenario.keepsEveryFile()))) {
+        if (isLastToListOmittedGtids(path) || (inNewestHead && (sectorsGoBad || !scenario.keepsEveryFile()))) {
             return;
         }
         harmed.add(path);
@@ -171,12 +173,24 @@ final class StoredDamage {
         });
     }
 
-    /** With such a link and the file before it damaged, a restart forgets those GTIDs. */
-    private static boolean listsOmittedGtids(StoreView view, Path path) {
-        return view.segments().stream()
-                .anyMatch(segment -> path.equals(DataFolder.linkOf(RelayMachine.path(segment)))
-                        && segment.link() != null
-                        && !segment.link().omitted().isEmpty());
+    /**
+     * Without such a link, a restart may forget those GTIDs. The disk is asked, since a purged file that could not be
+     * deleted is listed again after a restart.
+     */
+    private boolean isLastToListOmittedGtids(Path path) {
+        SegmentLink link = linkAt(path);
+        return link != null
+                && !link.omitted().isEmpty()
+                && disk.files(path.getParent()).stream()
+                        .map(this::linkAt)
+                        .noneMatch(next -> next != null
+                                && next.previousEnd() != null
+                                && path.endsWith(next.previousEnd().file() + DataFolder.LINK)
+                                && next.omitted().containsAll(link.omitted()));
+    }
+
+    private @Nullable SegmentLink linkAt(Path path) {
+        return path.toString().endsWith(DataFolder.LINK) ? SegmentLink.decode(disk.bytes(path)) : null;
     }
 
     private void judgeLoss(StoreView view, Segment segment) {

@@ -248,7 +248,7 @@ public final class LocalSegmentReader implements SegmentReader {
         }
         FileIndex index = requireNonNull(scan.index()).sealed();
         if (segment.endsAt(index.end())) {
-            save(segment, index);
+            save(segment, segment.withHistory(index));
         } else if (!index.head().hasPreviousGtids()) {
             // Cut just after its Format_description, it would pass for a file with no history.
             throw damaged(

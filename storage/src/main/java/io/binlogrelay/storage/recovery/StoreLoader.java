@@ -12,7 +12,6 @@ import io.binlogrelay.storage.index.Block;
 import io.binlogrelay.storage.index.Checkpoint;
 import io.binlogrelay.storage.index.FileIndex;
 import io.binlogrelay.storage.index.FileScan;
-import io.binlogrelay.storage.index.IndexFile;
 import io.binlogrelay.storage.index.ReadFaults;
 import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.segment.FileName;
@@ -80,6 +79,7 @@ public final class StoreLoader {
     private final DataFolder folder;
     private final Disk disk;
     private final PatientReads reads;
+    private final LostLinks lostLinks;
 
     /** A source that omits GTIDs for good has the same ones in every link, and one copy of them is enough. */
     private final Map<GtidSet, GtidSet> omittedSets = new HashMap<>();
@@ -94,6 +94,7 @@ public final class StoreLoader {
         this.folder = folder;
         this.disk = folder.disk();
         this.reads = new PatientReads(folder);
+        this.lostLinks = new LostLinks(folder, this::indexOf);
     }
 
     /** As {@link #load}, for a command that must not take a wrong path for an empty store. */
@@ -191,7 +192,7 @@ public final class StoreLoader {
         for (FoundFile file : found) {
             stored.computeIfAbsent(file.generation(), first -> new HashSet<>()).add(file.name());
         }
-        FoundFile before = found.get(0);
+        FoundFile before = lostLinks.following(null, found.get(0));
         for (FoundFile file : found.subList(1, found.size())) {
             SegmentLink link = file.link();
             Position linked = link == null ? null : link.previousEnd();
@@ -201,34 +202,13 @@ public final class StoreLoader {
                 int series = owner.equals(before.generation()) ? before.series() : 0;
                 FoundFile hole = unchecked(owner, expected.file(), readLink(owner, expected.file()), series);
                 files.add(checkSize(before, hole));
-                before = following(before, hole);
+                before = lostLinks.following(before, hole);
             }
             files.add(checkSize(before, file));
-            before = following(before, file);
+            before = lostLinks.following(before, file);
         }
         files.add(before.checked(activeEnd, null));
-        return files;
-    }
-
-    /** Without a link, only the file before shows which GTIDs a Previous_gtids may omit. */
-    private FoundFile following(FoundFile before, FoundFile file) throws IOException {
-        if (file.link() != null || !before.generation().equals(file.generation())) {
-            return file;
-        }
-        FileIndex index = indexOf(before);
-        GtidSet logged = index == null ? before.omitted() : index.logged().union(before.omitted());
-        return file.omitting(logged.union(loggedBySavedIndex(before)));
-    }
-
-    /** It outlives damage to the file. Empty if there is none to be read. */
-    private GtidSet loggedBySavedIndex(FoundFile file) {
-        try {
-            byte[] bytes = disk.readAll(DataFolder.indexOf(folder.binlog(file)));
-            FileIndex saved = bytes == null ? null : IndexFile.decode(bytes);
-            return saved == null ? GtidSet.EMPTY : saved.logged();
-        } catch (IOException e) {
-            return GtidSet.EMPTY;
-        }
+        return lostLinks.withLaterLinks(files);
     }
 
     /**

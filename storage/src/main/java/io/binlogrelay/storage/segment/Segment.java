@@ -31,7 +31,10 @@ public final class Segment {
     private final String name;
     private final String servedName;
 
-    /** Stands in for {@link SegmentLink#omitted} while the link is missing. */
+    /**
+     * Stands in for {@link SegmentLink#omitted} while the link is missing. If the file was damaged at start-up, this may
+     * have some of the file's own GTIDs too.
+     */
     private final GtidSet omittedWithoutLink;
 
     /** The state for views that no longer list this segment. Set before the first of them is published. */
@@ -99,7 +102,7 @@ public final class Segment {
     /** Adds to an index of this file's bytes what those do not say: the GTIDs that its Previous_gtids omits. */
     public FileIndex withHistory(FileIndex scanned) {
         SegmentLink link = link();
-        return scanned.after(link == null ? omittedWithoutLink : link.omitted());
+        return scanned.after(link == null ? omittedWithoutLink.minus(scanned.gtids()) : link.omitted());
     }
 
     public @Nullable Damage damage() {

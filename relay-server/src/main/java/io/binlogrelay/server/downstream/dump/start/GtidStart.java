@@ -87,6 +87,11 @@ public final class GtidStart {
         FileHead head = index.head();
         Refusal purged = refusalIfMissing(has, head.previousGtids());
         if (purged != null) {
+            if (segment.link() == null) {
+                // The GTIDs may then lie in a damaged part of this very file. This throws if there is one, so the
+                // client waits.
+                reader.wholeIndex(segment);
+            }
             return purged;
         }
         reader.expectReadOfHead(segment);
