@@ -243,16 +243,9 @@ public final class DumpSession implements Dumps.Running {
         }
         enter(DumpPhase.WORKING);
         reads.findStart(id, peer, view, report::startsIn)
-                .<Runnable>thenApply(found -> () -> found.ifPresent(decision ->
-                        carryOut(unlessOutdated(incomplete ? parking.unlessEarlier(decision, view) : decision, view))))
+                .<Runnable>thenApply(found -> () ->
+                        found.ifPresent(decision -> carryOut(parking.unlessPremature(decision, view, incomplete))))
                 .whenCompleteAsync(this::resume, channel.eventLoop());
-    }
-
-    /** A repair that ends during the search may bring files to light that the search's view lacks. */
-    private StartDecision unlessOutdated(StartDecision decision, StoreView searched) {
-        return decision instanceof Refusal && !reads.view().damaged().equals(searched.damaged())
-                ? new StartDecision.Wait("the damaged files have changed during the search")
-                : decision;
     }
 
     private void carryOut(StartDecision decision) {

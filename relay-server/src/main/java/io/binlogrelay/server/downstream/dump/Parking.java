@@ -110,15 +110,22 @@ final class Parking {
         }
     }
 
-    /** For a store that may yet learn of earlier files. A client that lacks what they might hold waits for that. */
-    StartDecision unlessEarlier(StartDecision decision, StoreView view) {
-        DumpRequest request = peer.request();
-        boolean earlier = GtidStart.answers(request)
-                ? !requireNonNull(request.gtids()).containsAll(view.purged())
-                : view.find(request.file()) == null;
-        return earlier && decision instanceof Refusal
-                ? new StartDecision.Wait("the archive may have what it needs, and has not been read yet")
-                : decision;
+    /**
+     * Turns a search's refusal into a wait, if the view that it searched may lack files that the client needs.
+     *
+     * @param mayHaveEarlierFiles whether the archive had yet to be read when that view was taken
+     */
+    StartDecision unlessPremature(StartDecision decision, StoreView searched, boolean mayHaveEarlierFiles) {
+        if (!(decision instanceof Refusal)) {
+            return decision;
+        }
+        if (mayHaveEarlierFiles && mayNeedEarlierFiles(searched)) {
+            return new StartDecision.Wait("the archive may have what it needs, and has not been read yet");
+        }
+        // A repair that has ended during the search may have brought files to light.
+        return reads.view().damaged().equals(searched.damaged())
+                ? decision
+                : new StartDecision.Wait("the damaged files have changed during the search");
     }
 
     /**
@@ -183,6 +190,13 @@ final class Parking {
         if (announced != null) {
             writer.heartbeat(announced);
         }
+    }
+
+    private boolean mayNeedEarlierFiles(StoreView view) {
+        DumpRequest request = peer.request();
+        return GtidStart.answers(request)
+                ? !requireNonNull(request.gtids()).containsAll(view.purged())
+                : view.find(request.file()) == null;
     }
 
     private void checkTimeout(long waitedNanos) {

@@ -13,6 +13,7 @@ import io.binlogrelay.server.status.Counter;
 import io.binlogrelay.server.status.Counters;
 import io.binlogrelay.server.status.DumpStatus;
 import io.binlogrelay.server.status.OperatorLog;
+import io.binlogrelay.server.status.SourceEnd;
 import io.binlogrelay.storage.BinlogStore;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.embedded.EmbeddedChannel;
@@ -22,6 +23,7 @@ import java.time.InstantSource;
 import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** Serves a store to libraries that all have one server id and ask for a heartbeat each second. */
 public final class DumpRig {
@@ -51,6 +53,10 @@ public final class DumpRig {
     }
 
     final RecordedAudit audit = new RecordedAudit();
+
+    /** What the syncer last heard from the source. */
+    @Nullable
+    SourceEnd sourceEnd;
 
     private final DumpService dumps;
     private final AccessByUser access = new AccessByUser();
@@ -83,7 +89,7 @@ public final class DumpRig {
                 filter,
                 filter,
                 access,
-                () -> null,
+                () -> sourceEnd,
                 () -> true,
                 status -> {},
                 counters,

@@ -2,15 +2,21 @@ package io.binlogrelay.server.downstream.dump;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.downstream.dump.DumpRig.Client;
 import io.binlogrelay.server.status.DumpStatus;
+import io.binlogrelay.server.status.SourceEnd;
+import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.Random;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -123,6 +129,63 @@ class DumpSessionTest {
                 .contains(FIRST)
                 .doesNotContain(log.active().name());
         assertThat(client.status().state()).isEqualTo(DumpStatus.State.PARKED);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aRefusalDoesNotHoldIfARepairEndsDuringTheSearch(boolean repaired) throws IOException {
+        log.commitRows(100);
+        damagedAt(30);
+        mirror.store().repairs().giveUp(mirror.segment(FIRST));
+        Deque<Runnable> jobs = new ArrayDeque<>();
+        Client client = new DumpRig(mirror.store(), jobs::add).excluding(GtidSet.EMPTY);
+
+        if (repaired) {
+            mirror.follow(log);
+        }
+        StringBuilder received = new StringBuilder();
+        while (!jobs.isEmpty()) {
+            jobs.remove().run();
+            received.append(client.receivedWithin(1));
+        }
+
+        assertThat(received.toString().contains(ERROR)).isEqualTo(!repaired);
+        assertThat(client.status().state() == DumpStatus.State.CAUGHT_UP).isEqualTo(repaired);
+    }
+
+    @Test
+    void aGtidInTheDamagedPartOfAFileWithoutLinkIsWaitedForAndNotCalledPurged() throws IOException {
+        ModelFile.Placed omitted = log.commitRows(100);
+        mirror.follow(log.rotateOmitting(GtidSet.of(omitted.transaction().gtid())))
+                .close();
+        disk.tamper(ModelMirror.path(FIRST + ".link"), null);
+        disk.tamper(ModelMirror.path(FIRST + ".idx"), null);
+        disk.flipBit(ModelMirror.path(FIRST), omitted.end() - 10);
+        Client client = new DumpRig(mirror.store()).excluding(GtidSet.EMPTY);
+
+        assertThat(client.receivedWithin(1)).doesNotContain(ERROR);
+        mirror.follow(log);
+
+        assertThat(client.receivedWithin(1)).doesNotContain(ERROR);
+        assertThat(client.status().state()).isEqualTo(DumpStatus.State.CAUGHT_UP);
+    }
+
+    @Test
+    void aClientAtTheStoredRotateIsServedThoughARestoredSourceReportsAnEarlierEnd() throws IOException {
+        StoreWriter writer = mirror.follow(log.commitAny(1)).store().writer();
+        writer.append(
+                ByteBuffer.wrap(log.rotate().file(FIRST).events().lastEntry().getValue()));
+        writer.publish();
+        DumpRig rig = new DumpRig(mirror.store());
+        Client atRotate = rig.from("binlog.000002", 4);
+        Client beyond = rig.ask("other", new DumpRequest(0, 8, "binlog.000003", 4, null));
+
+        mirror.follow(log);
+        rig.sourceEnd = new SourceEnd(1, new Position(FIRST, 4), GtidSet.EMPTY, Long.MAX_VALUE / 2);
+
+        assertThat(atRotate.receivedWithin(1)).doesNotContain(ERROR);
+        assertThat(atRotate.status().state()).isEqualTo(DumpStatus.State.CAUGHT_UP);
+        assertThat(beyond.receivedWithin(1)).contains(ERROR + "Could not find first log file name");
     }
 
     @ParameterizedTest
