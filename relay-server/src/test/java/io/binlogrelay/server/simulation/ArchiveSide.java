@@ -40,8 +40,8 @@ final class ArchiveSide {
     long mayForget;
 
     /**
-     * Between its last wipe and its first file, the bucket had no bytes yet, or may have listed none. It then begins anew from its source, which may be another
-     * than its old history names.
+     * Between its last wipe and its first file, the bucket had no sound bytes yet, or may have listed none. It then begins
+     * anew from its source, which may be another than its old history names.
      */
     boolean mayHaveSeenNoFiles;
 
@@ -58,6 +58,8 @@ final class ArchiveSide {
 
     /** Negative once the store has a file again. */
     private long wipedNanos = -1;
+
+    private List<String> keysAtWipe = List.of();
 
     private long startNanos;
     private List<Segment> listed = List.of();
@@ -101,8 +103,9 @@ final class ArchiveSide {
 
     void onWipe() {
         wipedNanos = scheduler.nanoTime();
-        mayHaveSeenNoFiles = site.bucket.objects.keys().stream()
-                .noneMatch(key -> key.startsWith("parts/") || key.startsWith("records/"));
+        keysAtWipe = site.bucket.objects.keys().stream()
+                .filter(key -> key.startsWith("parts/") || key.startsWith("records/"))
+                .toList();
     }
 
     void onStart(RelayMachine relay) {
@@ -117,7 +120,8 @@ final class ArchiveSide {
     @SuppressWarnings("ReferenceEquality") // Views share the list until a file changes.
     void onChange(RelayProcess process, StoreView view) {
         if (wipedNanos >= 0 && startNanos >= wipedNanos && !view.isEmpty()) {
-            mayHaveSeenNoFiles |= site.bucket.hasListedStaleKeysSince(wipedNanos);
+            mayHaveSeenNoFiles =
+                    keysAtWipe.stream().allMatch(bucket::isHarmed) || site.bucket.hasListedStaleKeysSince(wipedNanos);
             wipedNanos = -1;
         }
         if (view.segments() == listed) {

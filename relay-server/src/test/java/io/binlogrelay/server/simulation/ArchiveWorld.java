@@ -220,18 +220,19 @@ final class ArchiveWorld implements SeededRun {
             return;
         }
         String reason = relay.process.core.archiveStatus().reason().toLowerCase(Locale.ROOT);
-        ModelFile file = cluster.fileOf(relay.view.active());
-        ModelFile next = cluster.logOf(relay.view.active()).after(file);
-        if ((reason.contains("empty data_dir") || reason.contains("lacks the end"))
-                && ((reason.contains("no way to it") || reason.contains("yet to find")
-                                ? hasExpiryReached(relay)
-                                : site.bucket.check.hasFloors())
-                        || site.mayBeLost(file)
-                        || (next != null && site.mayBeLost(next))
-                        || namesLostFile(reason))) {
+        if ((reason.contains("empty data_dir") || reason.contains("lacks the end")) && hasCauseToStop(relay, reason)) {
             scheduler.count("follower that cannot go on", relay + " " + reason);
             site.wipe(relay);
         }
+    }
+
+    /** For a store that grows from the bucket: what it needs next has expired, or may be lost. */
+    private boolean hasCauseToStop(RelayMachine relay, String reason) {
+        ModelFile file = cluster.fileOf(relay.view.active());
+        ModelFile next = cluster.logOf(relay.view.active()).after(file);
+        boolean leftBehind = reason.contains("no way to it") || reason.contains("yet to find");
+        boolean expired = leftBehind ? hasExpiryReached(relay) : site.bucket.check.hasFloors();
+        return expired || site.mayBeLost(file) || (next != null && site.mayBeLost(next)) || namesLostFile(reason);
     }
 
     /** A relay with a source does so until its restore is complete, and its files may expire if it is down meanwhile. */
@@ -259,7 +260,7 @@ final class ArchiveWorld implements SeededRun {
 
     /**
      * On a full disk it has dropped the first files of a generation that neither the bucket nor its own folder knew of. Or it was
-     * wiped, and found its history and no bytes.
+     * wiped, and found its history and no sound bytes.
      */
     private boolean hasLostItsWay(RelayMachine relay, String reason) {
         if (reason.contains("has a generation 1, from")) {

@@ -127,6 +127,10 @@ final class BucketCheck {
         return copies.keys().stream().filter(harmedKeys::contains).collect(Collectors.toMap(key -> key, copies::bytes));
     }
 
+    boolean isHarmed(String key) {
+        return harmedKeys.contains(key);
+    }
+
     /** Whether a fault has hit any object of the file, deleted since or not. */
     boolean isHarmed(ModelFile file) {
         return sourceFiles.entrySet().stream()
