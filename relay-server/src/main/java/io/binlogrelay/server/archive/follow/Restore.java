@@ -69,7 +69,7 @@ final class Restore {
     private final ArchiveAppender appender;
     private @Nullable ArchivedHistory chosen;
 
-    /** When a listing first lacked a file that another one had shown. */
+    /** Since when every attempt has met a listing that lacked a file which another one had shown. */
     private @Nullable Long outdatedSince;
 
     Restore(ArchiveContext context, ArchiveAppender appender) {
@@ -148,8 +148,7 @@ final class Restore {
                 return;
             }
         }
-        if ((outcomes.contains(Outcome.OUTDATED_LISTING) && mayListingCatchUp())
-                || (appender.damage() == null && !outcomes.contains(Outcome.UNUSABLE))) {
+        if (mayListingCatchUp(outcomes) || (appender.damage() == null && !outcomes.contains(Outcome.UNUSABLE))) {
             throw new BucketException(
                     "the bucket does not list the whole beginning of " + newest.file() + " yet", null);
         }
@@ -160,7 +159,11 @@ final class Restore {
     }
 
     /** A page may name a record that has been deleted, and then no listing will ever show it. */
-    private boolean mayListingCatchUp() {
+    private boolean mayListingCatchUp(Set<Outcome> outcomes) {
+        if (!outcomes.contains(Outcome.OUTDATED_LISTING)) {
+            outdatedSince = null;
+            return false;
+        }
         outdatedSince = outdatedSince != null ? outdatedSince : context.now();
         return !context.hasPassed(context.takeoverTime(), outdatedSince);
     }
