@@ -125,9 +125,7 @@ public final class ArchiveMoves {
             for (Path path : paths) {
                 String name = path.toString();
                 // A whole binlog stays even if it is not listed, since it may be the only copy.
-                if (name.endsWith(".part")
-                        || name.endsWith(".tmp")
-                        || (name.endsWith(DataFolder.LINK) && !links.contains(path))) {
+                if (DataFolder.isUnfinished(name) || (name.endsWith(DataFolder.LINK) && !links.contains(path))) {
                     disk.delete(path);
                 }
             }

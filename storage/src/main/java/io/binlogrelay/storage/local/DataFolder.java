@@ -119,6 +119,11 @@ public record DataFolder(Disk disk, Path dir) {
         return binlog.getFileSystem().getPath(binlog.toString().concat(suffix));
     }
 
+    /** Whether the name is that of a write or a copy that was still under way. */
+    public static boolean isUnfinished(String entry) {
+        return entry.endsWith(".tmp") || entry.endsWith(".part");
+    }
+
     public List<Integer> generationNumbers() throws IOException {
         return disk.list(dir).stream()
                 .filter(name -> name.matches("\\d{4}"))

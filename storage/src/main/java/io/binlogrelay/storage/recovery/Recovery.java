@@ -208,6 +208,6 @@ public final class Recovery {
         if (entry.endsWith(DataFolder.INDEX) || entry.endsWith(DataFolder.LINK)) {
             return !binlogs.contains(entry.substring(0, entry.lastIndexOf('.')));
         }
-        return entry.endsWith(".tmp") || entry.endsWith(".part");
+        return DataFolder.isUnfinished(entry);
     }
 }
