@@ -81,6 +81,8 @@ final class Restore {
 
     /** Returns false if the bucket holds no binlog. */
     boolean run() throws IOException {
+        Long outdatedBefore = outdatedSince;
+        outdatedSince = null;
         contents.exists();
         List<ArchivedHistory> histories = contents.histories();
         Floors floors = histories.isEmpty() ? Floors.NONE : contents.floors();
@@ -121,12 +123,13 @@ final class Restore {
                 new Start(
                         tip.generation(),
                         tip.inGeneration().runs().indexOf(tip.run()),
-                        tip.trailer().file()));
+                        tip.trailer().file()),
+                outdatedBefore);
         return true;
     }
 
     /** At the oldest of the files that are only in parts. A file cannot come first if its beginning is damaged, or if it has no Previous_gtids. */
-    private void beginStore(ArchivedHistory history, Start newest) throws IOException {
+    private void beginStore(ArchivedHistory history, Start newest, @Nullable Long outdatedBefore) throws IOException {
         Deque<Start> unrecorded = new ArrayDeque<>(List.of(newest));
         Start earlier = before(history, newest);
         for (;
@@ -148,7 +151,8 @@ final class Restore {
                 return;
             }
         }
-        if (mayListingCatchUp(outcomes) || (appender.damage() == null && !outcomes.contains(Outcome.UNUSABLE))) {
+        if ((outcomes.contains(Outcome.OUTDATED_LISTING) && mayListingCatchUp(outdatedBefore))
+                || (appender.damage() == null && !outcomes.contains(Outcome.UNUSABLE))) {
             throw new BucketException(
                     "the bucket does not list the whole beginning of " + newest.file() + " yet", null);
         }
@@ -159,12 +163,8 @@ final class Restore {
     }
 
     /** A page may name a record that has been deleted, and then no listing will ever show it. */
-    private boolean mayListingCatchUp(Set<Outcome> outcomes) {
-        if (!outcomes.contains(Outcome.OUTDATED_LISTING)) {
-            outdatedSince = null;
-            return false;
-        }
-        outdatedSince = outdatedSince != null ? outdatedSince : context.now();
+    private boolean mayListingCatchUp(@Nullable Long outdatedBefore) {
+        outdatedSince = outdatedBefore != null ? outdatedBefore : context.now();
         return !context.hasPassed(context.takeoverTime(), outdatedSince);
     }
 
