@@ -20,6 +20,7 @@ import io.binlogrelay.storage.verify.Verifier;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -107,6 +108,32 @@ class FileHeadsTest {
 
         assertThat(mirror.view().purged().containsAll(purged)).isTrue();
         assertThat(mirror.follow(log).view().purgedForGood()).isEqualTo(purged);
+    }
+
+    @Test
+    void aGtidInALostFileDoesNotCountAsOlderThanTheFileBefore() throws IOException {
+        log.rotate();
+        mirror.follow(log.rotateOmitting(commit())).close();
+        for (String lost : List.of("000001.link", "000002", "000002.link", "000002.idx")) {
+            disk.tamper(path("binlog." + lost), null);
+        }
+
+        assertThat(mirror.follow(log).view().purged()).isEqualTo(GtidSet.EMPTY);
+    }
+
+    @Test
+    void aRebuiltIndexKeepsTheOmittedGtidsToo() throws IOException {
+        GtidSet omitted = commit();
+        GtidSet purged = log.executed();
+        mirror.follow(log.rotateOmitting(omitted).commitAny(1).rotate());
+        mirror.store().purgeBefore(mirror.segment("binlog.000002"));
+        mirror.close();
+        disk.tamper(path("binlog.000002.idx"), null);
+        assertMirrored();
+        mirror.close();
+        disk.tamper(path("binlog.000002.link"), null);
+
+        assertThat(mirror.view().purged()).isEqualTo(purged);
     }
 
     @Test

@@ -7,6 +7,7 @@ import io.binlogrelay.storage.local.DataFolder;
 import io.binlogrelay.storage.segment.FoundFile;
 import io.binlogrelay.storage.segment.SegmentLink;
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Works out {@link SegmentLink#omitted} for files whose link is missing or damaged. If those GTIDs were forgotten, a
  * client that lacks them would skip them. Three things can still show them: the file before, the file's own saved
- * index, and the link of a later file.
+ * index, and the next sound link.
  */
 final class LostLinks {
     interface Scans {
@@ -65,8 +66,12 @@ final class LostLinks {
             if (file.link() != null) {
                 earlier = file.omitted();
             } else if (!earlier.isEmpty()) {
-                earlier = earlier.minus(gtidsIn(file));
-                mended.set(at, file.omitting(file.omitted().union(earlier)));
+                FileIndex saved = savedIndex(file);
+                earlier = earlier.minus(saved != null ? saved.gtids() : scannedGtids(file));
+                // A saved index has them exactly.
+                if (saved == null) {
+                    mended.set(at, file.omitting(file.omitted().union(earlier)));
+                }
             }
             if (at > 0 && !files.get(at - 1).generation().equals(file.generation())) {
                 earlier = GtidSet.EMPTY;
@@ -75,10 +80,13 @@ final class LostLinks {
         return mended;
     }
 
-    private GtidSet gtidsIn(FoundFile file) throws IOException {
-        FileIndex saved = savedIndex(file);
-        FileIndex index = saved != null ? saved : scans.indexOf(file);
-        return index == null ? GtidSet.EMPTY : index.gtids();
+    private GtidSet scannedGtids(FoundFile file) throws IOException {
+        try {
+            FileIndex index = scans.indexOf(file);
+            return index == null ? GtidSet.EMPTY : index.gtids();
+        } catch (AccessDeniedException e) {
+            return GtidSet.EMPTY; // Its first reader reports that, and has the file fetched again.
+        }
     }
 
     private static GtidSet logged(@Nullable FileIndex index) {

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param link null if it is missing or damaged
  * @param series as in the link; without one, as in the links of the files with the same base name
  * @param sizeBytes the size that the file should have, or {@link #UNKNOWN_SIZE}
- * @param omitted as in the link; without one, all that other files show to have been logged before it
+ * @param omitted as in the link; without one, all that the rest of the folder shows to have been logged before it. Damage can make that too much
  */
 public record FoundFile(
         Generation generation,
