@@ -16,6 +16,7 @@ import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.segment.PurgedException;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.SegmentLink;
+import io.binlogrelay.storage.segment.StoreView;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -53,6 +54,10 @@ public final class Repair implements Closeable {
     private final int repairsBefore;
     private final boolean wasActive;
     private final long firstSize;
+
+    /** The file began no later. An earlier generation has no such limit, since its server had another clock. */
+    private final Instant newestStoredTime;
+
     private final Path part;
     private final AtomicLong partBytes;
     private final Runnable onClose;
@@ -86,6 +91,8 @@ public final class Repair implements Closeable {
         this.repairsBefore = segment.repairs();
         this.wasActive = segment.next() == null;
         this.firstSize = segment.size();
+        StoreView view = catalog.view();
+        this.newestStoredTime = segment.generation().equals(view.current()) ? view.newestTime() : Instant.MAX;
         this.part = part;
         this.partBytes = partBytes;
         this.onClose = onClose;
@@ -246,7 +253,8 @@ public final class Repair implements Closeable {
         FileIndex known = stored == null ? null : stored.sealed();
         digest = checksums ? 0 : digestOfOtherBlocks(fetched, known);
         if (known == null) {
-            return true;
+            // The source may have purged the file and used its name again, and the stream may not have got there yet.
+            return !fetched.head().description().time().isAfter(newestStoredTime);
         }
         boolean sameBlocks = known.blockCount() <= fetched.blockCount()
                 && known.earlier()

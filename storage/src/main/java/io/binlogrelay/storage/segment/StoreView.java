@@ -226,6 +226,15 @@ public final class StoreView {
         return index == null ? null : index.ending().lastCommit();
     }
 
+    /** The later of {@link #endTime} and the time at which the active file began. The store must not be empty. */
+    public Instant newestTime() {
+        FileIndex index = requireNonNull(activeIndex());
+        Instant begun = index.head().description().time();
+        return begun.isAfter(index.ending().lastCommit())
+                ? begun
+                : index.ending().lastCommit();
+    }
+
     /** Of all files, wherever they are. */
     public long sizeBytes() {
         return isEmpty() ? 0 : bytesBefore(active()) + size(active());

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.binlogrelay.protocol.binlog.Checksum;
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.testing.Draft;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.RealBinlogs;
@@ -295,6 +296,24 @@ class RecoveryTest {
         mirror.store().repairs().giveUp(segment);
         assertThat(segment.damage().lost()).isTrue();
         assertThat(disk.size(side(1, ".part"))).isNegative();
+    }
+
+    @Test
+    void refusesARepairWithALaterFileOfTheSameNameIfNothingIsLeftOfTheStoredOne() throws IOException {
+        ModelLog source = new ModelLog(1, new Random(1)).commitAny(1).rotate().restart("other");
+        mirror.follow(source).close();
+        disk.tamper(path(1), new byte[0]);
+        disk.tamper(side(1, ".idx"), null);
+        disk.tamper(side(2, ".link"), null);
+        source.dateFilesBy(() -> Draft.TIME + 1);
+        source.goBackTo("binlog").commitAny(1).rotate();
+        Segment segment = mirror.segment(name(1));
+
+        assertThatThrownBy(() -> mirror.repair(segment, source.file(name(1)), source.file(name(2))))
+                .hasMessageContaining("not the one stored");
+
+        mirror.repair(segment, source.file(0, name(1)), source.file(0, name(2)));
+        assertThat(mirror.read(segment)).isEqualTo(source.file(0, name(1)).bytes());
     }
 
     /** Like rsync: it lists the folder once, then reads each file at some later moment. */
