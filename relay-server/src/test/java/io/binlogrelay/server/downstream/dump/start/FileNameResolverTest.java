@@ -79,6 +79,24 @@ class FileNameResolverTest {
         assertThat(resolve("replica", "binlog.000002", 644)).startsWith("1236");
     }
 
+    /** The parent had purged the file that holds those GTIDs, and the child knows them only as unlogged. */
+    @ParameterizedTest
+    @CsvSource({"A:1, GenerationEnd", "B:1, 1236"})
+    void aChildThatBeganAtAFileWhichOmitsNewGtidsTakesNobodyOverFromTheGenerationBefore(String omitted, String expected)
+            throws IOException {
+        Manifest.Handover handover = new Manifest.Handover(new Position("binlog.000002", 644), old.executed(), true);
+        ModelLog later = new ModelLog(2, new Random(0)).rotate();
+        Manifest manifest =
+                new Manifest(later.uuid(), later.serverId(), "8.4.2", Starts.gtids(omitted), handover.asCopied());
+        StoreWriter writer = mirror.store().writer();
+        writer.beginGeneration(
+                2, manifest, Map.of("gtid_mode", "ON"), later.active().name());
+        writer.append(ByteBuffer.wrap(later.active().bytes()).position(4));
+        mirror.close();
+
+        assertThat(resolve("replica", "binlog.000002", 644)).startsWith(expected);
+    }
+
     /** Its parent may have purged the generation's first files. */
     @ParameterizedTest
     @CsvSource({"binlog.000001, GenerationEnd", "binlog.000007, 1236"})
