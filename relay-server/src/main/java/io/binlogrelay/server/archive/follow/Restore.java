@@ -156,6 +156,12 @@ final class Restore {
             throw new BucketException(
                     "the bucket does not list the whole beginning of " + newest.file() + " yet", null);
         }
+        // The attempt may have taken long, and a later file may be sound.
+        ArchiveTip now = ArchiveTip.of(contents, history);
+        if (now != null && !now.trailer().file().equals(newest.file())) {
+            throw new BucketException(
+                    "the bucket has got another file while " + newest.file() + " was being read", null);
+        }
         throw new MismatchException(
                 ("no file of the history of server_id %d can be read from its start. Restore the objects and restart, or set"
                                 + " archive.history to another. To begin from the source instead, give this relay another archive.url")
