@@ -34,8 +34,8 @@ final class ArchiveSide {
     Duration maxAge;
 
     /**
-     * How many of the first transactions it dropped before it had ever written its history to the bucket. On a full disk it cannot
-     * note that gap anywhere, so after a crash its binlog begins behind them.
+     * How many of the first transactions it had dropped when it last started with an {@link #hasUnnotedGap unnoted gap}.
+     * Its binlog may then begin behind them.
      */
     long mayForget;
 
@@ -53,11 +53,16 @@ final class ArchiveSide {
     /** The start of the file after each that the relay has given up, by the name of that one. */
     private final Map<String, RetentionCheck.FileStart> afterLost = new TreeMap<>();
 
-    /** What becomes {@link #mayForget} if the relay stops before it has written its history. */
-    private long droppedUnnoted;
+    /** The file after the last one that it has dropped for min_free_disk since its last wipe, and the transactions before. */
+    private @Nullable Segment afterDropped;
+
+    private long droppedThrough;
 
     /** Negative once the store has a file again. */
     private long wipedNanos = -1;
+
+    /** A listing was out of date between its last wipe and its first file. */
+    private boolean mayHaveOldHistory;
 
     private List<String> keysAtWipe = List.of();
 
@@ -103,14 +108,15 @@ final class ArchiveSide {
 
     void onWipe() {
         wipedNanos = scheduler.nanoTime();
+        afterDropped = null;
         keysAtWipe = site.bucket.objects.keys().stream()
                 .filter(key -> key.startsWith("parts/") || key.startsWith("records/"))
                 .toList();
     }
 
     void onStart(RelayMachine relay) {
-        if (!hasHistory(relay)) {
-            mayForget = droppedUnnoted;
+        if (hasUnnotedGap(relay)) {
+            mayForget = droppedThrough;
         }
         startNanos = scheduler.nanoTime();
         listed = List.of();
@@ -120,8 +126,8 @@ final class ArchiveSide {
     @SuppressWarnings("ReferenceEquality") // Views share the list until a file changes.
     void onChange(RelayProcess process, StoreView view) {
         if (wipedNanos >= 0 && startNanos >= wipedNanos && !view.isEmpty()) {
-            mayHaveSeenNoFiles =
-                    keysAtWipe.stream().allMatch(bucket::isHarmed) || site.bucket.hasListedStaleKeysSince(wipedNanos);
+            mayHaveOldHistory = site.bucket.hasListedStaleKeysSince(wipedNanos);
+            mayHaveSeenNoFiles = mayHaveOldHistory || keysAtWipe.stream().allMatch(bucket::isHarmed);
             wipedNanos = -1;
         }
         if (view.segments() == listed) {
@@ -157,6 +163,14 @@ final class ArchiveSide {
         local = view.localSegments();
     }
 
+    /**
+     * Whether it has dropped files for min_free_disk, and its history in the bucket does not reach the file after them. On
+     * a full disk it cannot note that gap anywhere else.
+     */
+    boolean hasUnnotedGap(RelayMachine relay) {
+        return afterDropped != null && !bucket.hasInHistory(relay.serverId(), afterDropped);
+    }
+
     /** Whether the text names a file that the relay has given up. */
     boolean explains(String text) {
         return afterLost.keySet().stream().anyMatch(text::contains);
@@ -172,9 +186,9 @@ final class ArchiveSide {
                 .orElse(null);
     }
 
-    /** Where the reader can start afresh, if it needs what has expired; else null. */
+    /** Where the reader can start afresh, if it needs what has expired or {@link #mayForget been forgotten}; else null. */
     RetentionCheck.@Nullable FileStart afterExpired(Reader reader) {
-        if (!bucket.hasFloors() || listed.isEmpty()) {
+        if (listed.isEmpty() || !(bucket.hasFloors() || hasForgottenUpTo(listed.get(0)))) {
             return null;
         }
         Segment oldest = listed.get(0);
@@ -188,6 +202,10 @@ final class ArchiveSide {
                 .orElse(0);
         RetentionCheck.FileStart later = new RetentionCheck.FileStart(oldest.servedName(), through);
         return reader.isBefore(start) ? start : reader.isBefore(later) ? later : null;
+    }
+
+    private boolean hasForgottenUpTo(Segment oldest) {
+        return mayForget > 0 && cluster.transactionsBefore(oldest) <= mayForget;
     }
 
     /** A floor may also end the generation before it. */
@@ -207,8 +225,9 @@ final class ArchiveSide {
                     pressed || bucket.isHarmed(original),
                     () -> process + " has removed " + file + ", which is not archived");
             site.dropped.add(original);
-            if (pressed && role == Role.WRITES && !hasHistory(process.machine)) {
-                droppedUnnoted = cluster.transactionsThrough(file);
+            if (pressed && role == Role.WRITES) {
+                afterDropped = file.next();
+                droppedThrough = Math.max(droppedThrough, cluster.transactionsThrough(file));
             }
         } else if (file.place() == Place.ARCHIVE) {
             scheduler.count("file left to the archive", process + " " + file);
@@ -218,17 +237,16 @@ final class ArchiveSide {
         }
     }
 
-    private boolean hasHistory(RelayMachine relay) {
-        String folder = "histories/%010d/".formatted(relay.serverId());
-        return site.bucket.objects.keys().stream().anyMatch(key -> key.startsWith(folder));
-    }
-
     private void judgeLoss(RelayProcess process, StoreView view, Segment file) {
         ModelFile original = cluster.fileOf(file);
         scheduler.count("archived file given up", process + " " + file);
         scheduler.require(
                 role != Role.WRITES || !process.machine.damage.canBeSupplied(view, file),
                 () -> process + " gave up " + file + ", although its source has it: " + file.damage());
+        // An outdated history may lead on through a file that its relay left part-way, so that nobody has the rest.
+        if (mayHaveOldHistory && bucket.hasOnlyShorterRecords(original)) {
+            site.dropped.add(original);
+        }
         // A relay that cannot fetch the file waits only so long for another's upload.
         boolean late = role != Role.WRITES
                 && !bucket.hasRecordFor(

@@ -213,7 +213,12 @@ final class ArchiveWorld implements SeededRun {
         if (relay.process != null
                 && hasLostItsWay(relay, relay.process.core.archiveStatus().reason())) {
             scheduler.count("store that its history does not lead to", relay);
-            site.wipe(relay);
+            if (scenario.purges() && relay.archive.hasUnnotedGap(relay)) {
+                scheduler.cutShort("the source may have purged what follows the old history, so " + relay
+                        + " needs another server_id");
+            } else {
+                site.wipe(relay);
+            }
             return;
         }
         if (relay.process == null || relay.view == null || !growsFromBucket(relay)) {
@@ -259,21 +264,18 @@ final class ArchiveWorld implements SeededRun {
     }
 
     /**
-     * On a full disk it has dropped the first files of a generation that neither the bucket nor its own folder knew of. Or it was
-     * wiped, and found its history and no sound bytes.
+     * On a full disk it has dropped files that neither the bucket nor its own folder has noted. Or it was wiped, and found
+     * its history and no sound bytes. Or it has no GTIDs, and all its files have expired.
      */
     private boolean hasLostItsWay(RelayMachine relay, String reason) {
+        if (reason.contains("shares no source and no GTID")) {
+            Segment newest = relay.view.active();
+            return !scenario.gtids() && site.expired.contains(cluster.fileOf(newest));
+        }
         if (reason.contains("has a generation 1, from")) {
             return relay.archive.mayHaveSeenNoFiles;
         }
-        if (!reason.contains("does not lead to this store's oldest file")) {
-            return false;
-        }
-        Segment oldest = relay.view.segments().get(0);
-        return !reason.contains("which ends in " + cluster.logOf(oldest).uuid())
-                && cluster.logOf(oldest).everyFile().stream()
-                        .takeWhile(file -> file != cluster.fileOf(oldest))
-                        .anyMatch(site.dropped::contains);
+        return reason.contains("does not lead to this store's oldest file") && relay.archive.hasUnnotedGap(relay);
     }
 
     private boolean namesLostFile(String reason) {

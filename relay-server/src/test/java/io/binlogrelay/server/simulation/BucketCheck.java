@@ -12,6 +12,7 @@ import io.binlogrelay.server.archive.object.AgeKeys;
 import io.binlogrelay.server.archive.object.ObjectReader;
 import io.binlogrelay.server.archive.object.StoredObject;
 import io.binlogrelay.server.archive.object.Trailer;
+import io.binlogrelay.storage.segment.Segment;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.time.Duration;
@@ -23,6 +24,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BinaryOperator;
 import java.util.stream.Collectors;
@@ -145,17 +147,29 @@ final class BucketCheck {
 
     /** Of those that the bucket has of that relay's newest history. */
     boolean isEachFileHarmed(long serverId) {
-        ArchivedHistory history = histories.values().stream()
-                .filter(each -> each.serverId() == serverId)
-                .max(Comparator.comparingLong(ArchivedHistory::revision))
-                .orElseThrow();
+        ArchivedHistory history = newestHistoryOf(serverId).orElseThrow();
         return ranges.values().stream()
                 .filter(range -> includes(history, range.origin(), range.file().name()))
                 .allMatch(range -> isHarmed(range.file()));
     }
 
+    /** Whether that relay's newest history reaches the file. */
+    boolean hasInHistory(long serverId, Segment file) {
+        return newestHistoryOf(serverId).stream()
+                .flatMap(history -> history.generations().stream())
+                .filter(generation -> generation.number() == file.generation().number())
+                .flatMap(generation -> generation.runs().stream())
+                .anyMatch(run -> run.includes(KeyName.of(file.name())));
+    }
+
     boolean hasRecord(ModelFile file, long size) {
         return hasRecordFor(file, size, Duration.ZERO);
+    }
+
+    boolean hasOnlyShorterRecords(ModelFile file) {
+        return !hasRecord(file, file.size())
+                && objectsByRecord.keySet().stream()
+                        .anyMatch(key -> ranges.get(key).file() == file);
     }
 
     boolean hasRecordFor(ModelFile file, long size, Duration time) {
@@ -184,6 +198,12 @@ final class BucketCheck {
         return floors.stream()
                 .anyMatch(floor ->
                         logOf(floor.origin()) == log && KeyName.of(file).isBefore(floor.file()));
+    }
+
+    private Optional<ArchivedHistory> newestHistoryOf(long serverId) {
+        return histories.values().stream()
+                .filter(each -> each.serverId() == serverId)
+                .max(Comparator.comparingLong(ArchivedHistory::revision));
     }
 
     private boolean isBelowFloor(String origin, String file, Duration since) {

@@ -55,6 +55,7 @@ final class Scheduler implements Ticker, InstantSource {
     private long digest;
     private @Nullable Actor running;
     private @Nullable Throwable failure;
+    private boolean cutShort;
 
     Scheduler(long seed) {
         // Neighbouring seeds would start java.util.Random with nearly the same numbers.
@@ -170,6 +171,17 @@ final class Scheduler implements Ticker, InstantSource {
         if (failure == null) {
             failure = cause;
         }
+    }
+
+    /** Stops a run that has not failed, and whose next step the models cannot take. It stops as after a failure. */
+    void cutShort(String why) {
+        count("run cut short", why);
+        cutShort |= failure == null;
+        fail(new AssertionError(why));
+    }
+
+    boolean wasCutShort() {
+        return cutShort;
     }
 
     @Nullable

@@ -64,7 +64,7 @@ record Seeds(String part, LongFunction<SeededRun> worlds) {
             scheduler.fail(e);
         }
         Throwable failure = scheduler.failure();
-        if (failure != null) {
+        if (failure != null && !scheduler.wasCutShort()) {
             throw new AssertionError(
                     "%s%n%s%n%s".formatted(headline(seed, failure.getMessage()), world, scheduler.trace()), failure);
         }

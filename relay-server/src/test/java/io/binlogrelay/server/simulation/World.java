@@ -1,5 +1,6 @@
 package io.binlogrelay.server.simulation;
 
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.server.status.SyncerState;
@@ -36,6 +37,11 @@ final class World implements SeededRun {
         scenario = Scenario.drawn(scheduler);
         network = new Network(scheduler);
         cluster = new ModelCluster(scheduler, scenario, network);
+        if (scenario.renumbering() == Scenario.Renumbering.BY_LOG_BIN) {
+            // If nothing is left of a stored file, only the time tells it from a later one of the same name.
+            cluster.servers.forEach(
+                    server -> server.log.dateFilesBy(() -> scheduler.instant().getEpochSecond()));
+        }
 
         RelayMachine parent = null;
         for (int number = 1; number <= scenario.depth(); number++) {
@@ -95,8 +101,12 @@ final class World implements SeededRun {
         cluster.catchUp();
         awaitAgreement();
 
-        // A relay syncs within a second or so, whether or not it is asked to.
-        scheduler.runFor(3 * Scheduler.SECOND);
+        // A relay syncs within a second or so, whether or not it is asked to. It may still change sources meanwhile.
+        List<@Nullable Position> ends;
+        do {
+            ends = ends();
+            scheduler.runFor(3 * Scheduler.SECOND);
+        } while (!ends.equals(ends()));
         for (RelayMachine relay : relays) {
             if (scheduler.failure() == null) {
                 relay.stop(true);
@@ -107,6 +117,12 @@ final class World implements SeededRun {
                 }
             }
         }
+    }
+
+    private List<@Nullable Position> ends() {
+        return relays.stream()
+                .<@Nullable Position>map(relay -> relay.view == null ? null : relay.view.end())
+                .toList();
     }
 
     private RelayMachine addRelay(int number, @Nullable RelayMachine parent, boolean hasLimits) {
