@@ -128,6 +128,37 @@ class ArchiveLossTest {
                 .contains("no way to it from this store's generation 2");
     }
 
+    @Test
+    void aFollowerDoesNotGoOnInAHistoryThatBeganAfterAnOmittedGtid() {
+        script.closeFiles(1);
+        RelayMachine writer = script.writer(KEEP_NONE, null);
+        RelayMachine follower = script.follower();
+        follower.retire();
+        writer.retire();
+        ModelMysql next = site.cluster.servers.get(1);
+        site.cluster.failOver(next);
+        site.cluster.catchUp();
+        GtidSet before = next.log.executed();
+        site.cluster.commit();
+        GtidSet omitted = next.log.executed().minus(before);
+        next.log.rotateOmitting(omitted).purgeOldest();
+        site.cluster.commit();
+
+        // The second relay has its first file from the source, as if its archive had been turned on later.
+        Map<String, byte[]> hidden = new HashMap<>();
+        script.keys("").forEach(key -> hidden.put(key, script.objects.bytes(key)));
+        hidden.keySet().forEach(script.objects::remove);
+        script.writer(KEEP_NONE, null);
+        hidden.forEach(script.objects::replace);
+        follower.restartAfter(() -> {});
+        site.scheduler.add(follower);
+        site.pass(Duration.ofMinutes(3));
+
+        assertThat(follower.view.generations()).hasSize(1);
+        assertThat(follower.process.core.archiveStatus().reason())
+                .contains("after " + omitted + ", which this store lacks");
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void aFileThatLiesAsideKeepsItsOmittedGtidsThroughAPowerCut(boolean fetched) {

@@ -12,6 +12,7 @@ import io.binlogrelay.server.archive.format.FileSources;
 import io.binlogrelay.server.archive.ledger.Lineage;
 import io.binlogrelay.server.archive.work.ArchiveContext;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
 import java.util.List;
@@ -106,23 +107,26 @@ final class Crossing {
         int number = Math.max(next.number(), view.active().generation().number() + 1);
         String file = next.runs().get(0).firstFile();
         long limit = new Succession(history, history.generations().indexOf(next), null).limitOf(file);
+        Manifest theirs = next.manifest();
+        Manifest.Handover handover = theirs.handover();
+        // A relay that began at this file knows the GTIDs that its Previous_gtids omits only as unlogged.
+        GtidSet mayBeOmitted = handover == null || handover.copied() ? theirs.unlogged() : GtidSet.EMPTY;
         // What the other relay accepted as unlogged at this very handover is no worse here.
-        GtidSet known = exact ? view.executed().union(next.manifest().unlogged()) : view.executed();
+        GtidSet known = exact ? view.executed().union(theirs.unlogged().minus(mayBeOmitted)) : view.executed();
         try {
             return appender.begin(FileSources.list(context.contents(), next.origin(), file), limit, first -> {
                 store.writer().checkHeadsWith(head -> {
-                    GtidSet missing =
-                            head.previousGtids().union(first.link().omitted()).minus(known);
+                    GtidSet missing = head.previousGtids()
+                            .union(first.link().omitted())
+                            .union(mayBeOmitted)
+                            .minus(known);
                     if (continuous && store.view().generation(number) == null && !missing.isEmpty()) {
                         throw new LeavesOut(missing);
                     }
                 });
                 store.writer()
                         .beginGeneration(
-                                number,
-                                next.manifest().after(view.handoverTo(number, continuous)),
-                                next.variables(),
-                                file);
+                                number, theirs.after(view.handoverTo(number, continuous)), next.variables(), file);
                 return true;
             });
         } catch (LeavesOut e) {
