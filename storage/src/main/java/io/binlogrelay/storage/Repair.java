@@ -55,7 +55,10 @@ public final class Repair implements Closeable {
     private final boolean wasActive;
     private final long firstSize;
 
-    /** The file began no later. An earlier generation has no such limit, since its server had another clock. */
+    /**
+     * The file began no later, unless its link says so. An earlier generation has no such limit, since its server had
+     * another clock.
+     */
     private final Instant newestStoredTime;
 
     private final Path part;
@@ -254,7 +257,10 @@ public final class Repair implements Closeable {
         digest = checksums ? 0 : digestOfOtherBlocks(fetched, known);
         if (known == null) {
             // The source may have purged the file and used its name again, and the stream may not have got there yet.
-            return !fetched.head().description().time().isAfter(newestStoredTime);
+            Instant begun = fetched.head().description().time();
+            SegmentLink link = segment.link();
+            return !begun.isAfter(newestStoredTime)
+                    || (link != null && link.begun().equals(begun));
         }
         boolean sameBlocks = known.blockCount() <= fetched.blockCount()
                 && known.earlier()

@@ -316,6 +316,20 @@ class RecoveryTest {
         assertThat(mirror.read(segment)).isEqualTo(source.file(0, name(1)).bytes());
     }
 
+    /** A delayed replica gives its files the times of the transactions that it applies, except after a restart. */
+    @Test
+    void repairsALostFileThatIsDatedAfterAllOthersIfItsLinkSaysSo() throws IOException {
+        ModelLog source = new ModelLog(1, new Random(1));
+        source.dateFilesBy(() -> Draft.TIME + 3600);
+        source.rotate().dateFilesBy(() -> Draft.TIME);
+        mirror.follow(source.rotate()).close();
+        disk.tamper(path(2), null);
+        disk.tamper(side(2, ".idx"), null);
+
+        assertThat(mirror.follow(source).read(mirror.segment(name(2))))
+                .isEqualTo(source.file(name(2)).bytes());
+    }
+
     /** Like rsync: it lists the folder once, then reads each file at some later moment. */
     @Property(tries = 150, seed = "2")
     void opensACopyTakenWhileItWasWritten(@ForAll long seed) throws IOException {
