@@ -109,6 +109,7 @@ final class ArchiveSide {
     void onWipe() {
         wipedNanos = scheduler.nanoTime();
         afterDropped = null;
+        droppedThrough = 0;
         keysAtWipe = site.bucket.objects.keys().stream()
                 .filter(key -> key.startsWith("parts/") || key.startsWith("records/"))
                 .toList();
@@ -164,11 +165,11 @@ final class ArchiveSide {
     }
 
     /**
-     * Whether it has dropped files for min_free_disk, and its history in the bucket does not reach the file after them. On
+     * Whether it has dropped files for min_free_disk, and its history in the bucket has never reached the file after them. On
      * a full disk it cannot note that gap anywhere else.
      */
     boolean hasUnnotedGap(RelayMachine relay) {
-        return afterDropped != null && !bucket.hasInHistory(relay.serverId(), afterDropped);
+        return afterDropped != null && !bucket.hasBeenInHistory(relay.serverId(), afterDropped);
     }
 
     /** Whether the text names a file that the relay has given up. */

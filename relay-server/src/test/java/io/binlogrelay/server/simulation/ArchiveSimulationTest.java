@@ -21,6 +21,9 @@ class ArchiveSimulationTest {
                             "replaced part deleted",
                             "expired object deleted",
                             "purge on a relay");
+            assertThat(tally.reached.getOrDefault("run cut short", 0L))
+                    .as("runs cut short, of about 100 faults each")
+                    .isLessThanOrEqualTo(tally.faultCount() / 10_000 + 1);
         });
     }
 

@@ -24,6 +24,7 @@ final class ArchiveWorld implements SeededRun {
     private static final Duration THIRD = Duration.ofSeconds(10);
     private static final Duration OVER_AN_HOUR = Duration.ofMinutes(61);
 
+    private static final String LEADS_ELSEWHERE = "does not lead to this store's oldest file";
     private static final Pattern NO_SOUND_START =
             Pattern.compile("history of server_id (\\d+) can be read from its start");
 
@@ -213,7 +214,7 @@ final class ArchiveWorld implements SeededRun {
         if (relay.process != null
                 && hasLostItsWay(relay, relay.process.core.archiveStatus().reason())) {
             scheduler.count("store that its history does not lead to", relay);
-            if (scenario.purges() && relay.archive.hasUnnotedGap(relay)) {
+            if (scenario.purges() && relay.process.core.archiveStatus().reason().contains(LEADS_ELSEWHERE)) {
                 scheduler.cutShort("the source may have purged what follows the old history, so " + relay
                         + " needs another server_id");
             } else {
@@ -275,7 +276,7 @@ final class ArchiveWorld implements SeededRun {
         if (reason.contains("has a generation 1, from")) {
             return relay.archive.mayHaveSeenNoFiles;
         }
-        return reason.contains("does not lead to this store's oldest file") && relay.archive.hasUnnotedGap(relay);
+        return reason.contains(LEADS_ELSEWHERE) && relay.archive.hasUnnotedGap(relay);
     }
 
     private boolean namesLostFile(String reason) {

@@ -24,7 +24,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.BinaryOperator;
 import java.util.stream.Collectors;
@@ -147,15 +146,19 @@ final class BucketCheck {
 
     /** Of those that the bucket has of that relay's newest history. */
     boolean isEachFileHarmed(long serverId) {
-        ArchivedHistory history = newestHistoryOf(serverId).orElseThrow();
+        ArchivedHistory history = histories.values().stream()
+                .filter(each -> each.serverId() == serverId)
+                .max(Comparator.comparingLong(ArchivedHistory::revision))
+                .orElseThrow();
         return ranges.values().stream()
                 .filter(range -> includes(history, range.origin(), range.file().name()))
                 .allMatch(range -> isHarmed(range.file()));
     }
 
-    /** Whether that relay's newest history reaches the file. */
-    boolean hasInHistory(long serverId, Segment file) {
-        return newestHistoryOf(serverId).stream()
+    /** Whether any revision of that relay's history reaches the file. */
+    boolean hasBeenInHistory(long serverId, Segment file) {
+        return histories.values().stream()
+                .filter(history -> history.serverId() == serverId)
                 .flatMap(history -> history.generations().stream())
                 .filter(generation -> generation.number() == file.generation().number())
                 .flatMap(generation -> generation.runs().stream())
@@ -198,12 +201,6 @@ final class BucketCheck {
         return floors.stream()
                 .anyMatch(floor ->
                         logOf(floor.origin()) == log && KeyName.of(file).isBefore(floor.file()));
-    }
-
-    private Optional<ArchivedHistory> newestHistoryOf(long serverId) {
-        return histories.values().stream()
-                .filter(each -> each.serverId() == serverId)
-                .max(Comparator.comparingLong(ArchivedHistory::revision));
     }
 
     private boolean isBelowFloor(String origin, String file, Duration since) {

@@ -102,11 +102,12 @@ final class World implements SeededRun {
         awaitAgreement();
 
         // A relay syncs within a second or so, whether or not it is asked to. It may still change sources meanwhile.
-        List<@Nullable Position> ends;
-        do {
+        List<@Nullable Position> ends = List.of();
+        for (int round = 0; !ends.equals(ends()); round++) {
+            scheduler.require(round < 5, () -> "the stores keep changing although nothing is committed: " + ends());
             ends = ends();
             scheduler.runFor(3 * Scheduler.SECOND);
-        } while (!ends.equals(ends()));
+        }
         for (RelayMachine relay : relays) {
             if (scheduler.failure() == null) {
                 relay.stop(true);
