@@ -122,6 +122,19 @@ class FileHeadsTest {
     }
 
     @Test
+    void aLinkThatWasWrittenAgainMakesNoGtidOlderThanItIs() throws IOException {
+        mirror.follow(log.rotate().commitAny(2).rotate()).close();
+        disk.tamper(path("binlog.000003.link"), null);
+        assertThat(mirror.segment("binlog.000003").link().omitted()).isEqualTo(log.executed());
+        mirror.close();
+        for (String lost : List.of("000001.link", "000001.idx", "000002", "000002.link", "000002.idx")) {
+            disk.tamper(path("binlog." + lost), null);
+        }
+
+        assertThat(mirror.follow(log).view().purged()).isEqualTo(GtidSet.EMPTY);
+    }
+
+    @Test
     void aRebuiltIndexKeepsTheOmittedGtidsToo() throws IOException {
         GtidSet omitted = commit();
         GtidSet purged = log.executed();

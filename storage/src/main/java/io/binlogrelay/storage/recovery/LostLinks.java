@@ -61,31 +61,42 @@ final class LostLinks {
     List<FoundFile> withLaterLinks(List<FoundFile> files) throws IOException {
         List<FoundFile> mended = new ArrayList<>(files);
         GtidSet earlier = GtidSet.EMPTY;
-        for (int at = files.size() - 1; at >= 0; at--) {
+        for (int at = files.size() - 2; at >= 0; at--) {
             FoundFile file = files.get(at);
-            if (file.link() != null) {
-                earlier = file.omitted();
-            } else if (!earlier.isEmpty()) {
+            FoundFile next = files.get(at + 1);
+            if (file.link() != null || !file.generation().equals(next.generation())) {
+                earlier = GtidSet.EMPTY;
+                continue;
+            }
+            if (next.link() != null) {
+                earlier = reallyOmittedBy(next);
+            }
+            if (!earlier.isEmpty()) {
                 FileIndex saved = savedIndex(file);
-                earlier = earlier.minus(saved != null ? saved.gtids() : scannedGtids(file));
+                FileIndex index = saved != null ? saved : scanIfAllowed(file);
+                earlier = index == null ? earlier : earlier.minus(index.gtids());
                 // A saved index has them exactly.
                 if (saved == null) {
                     mended.set(at, file.omitting(file.omitted().union(earlier)));
                 }
             }
-            if (at > 0 && !files.get(at - 1).generation().equals(file.generation())) {
-                earlier = GtidSet.EMPTY;
-            }
         }
         return mended;
     }
 
-    private GtidSet scannedGtids(FoundFile file) throws IOException {
+    /** A link that was written again lists all earlier GTIDs, and not only those that the file's Previous_gtids lacks. */
+    private GtidSet reallyOmittedBy(FoundFile file) throws IOException {
+        FileIndex index = file.omitted().isEmpty() ? null : scanIfAllowed(file);
+        return index == null
+                ? file.omitted()
+                : file.omitted().minus(index.head().previousGtids());
+    }
+
+    private @Nullable FileIndex scanIfAllowed(FoundFile file) throws IOException {
         try {
-            FileIndex index = scans.indexOf(file);
-            return index == null ? GtidSet.EMPTY : index.gtids();
+            return scans.indexOf(file);
         } catch (AccessDeniedException e) {
-            return GtidSet.EMPTY; // Its first reader reports that, and has the file fetched again.
+            return null; // Its first reader reports that, and has the file fetched again.
         }
     }
 
