@@ -13,6 +13,7 @@ import io.binlogrelay.server.archive.format.SealedJson;
 import io.binlogrelay.server.status.ArchiveStatus;
 import io.binlogrelay.storage.segment.Segment;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -126,6 +127,29 @@ class ArchiveLossTest {
 
         assertThat(follower.process.core.archiveStatus().reason())
                 .contains("no way to it from this store's generation 2");
+    }
+
+    @Test
+    void aRestoreGoesOnAlthoughAFullDiskHasCostItTheNotesOfTwoGenerations() {
+        script.closeFiles(1);
+        RelayMachine writer = script.writer(KEEP_NONE, null);
+        RelayMachine follower = script.follower();
+        Path notes = ArchiveSide.FOLDER.resolve("history.json");
+        byte[] ofFirstGeneration = follower.disk.bytes(notes);
+        for (ModelMysql next : site.cluster.servers.subList(1, 3)) {
+            site.cluster.failOver(next);
+            commitAndRotate();
+            script.awaitLevel(writer);
+            script.awaitLevel(follower);
+        }
+
+        script.restart(follower, () -> {
+            follower.disk.tamper(notes, ofFirstGeneration);
+            follower.disk.tamper(ArchiveSide.FOLDER.resolve("restoring"), new byte[0]);
+        });
+        commitAndRotate();
+
+        script.assertServesAll(follower);
     }
 
     @Test

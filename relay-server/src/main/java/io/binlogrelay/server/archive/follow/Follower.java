@@ -1,7 +1,5 @@
 package io.binlogrelay.server.archive.follow;
 
-import static java.util.Objects.requireNonNull;
-
 import io.binlogrelay.server.archive.bucket.BucketException;
 import io.binlogrelay.server.archive.format.ArchiveTip;
 import io.binlogrelay.server.archive.format.ArchivedGeneration;
@@ -16,7 +14,6 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,7 +65,8 @@ public final class Follower {
         if (restoring) {
             restore.listEarlierFiles();
         }
-        Lineage lineage = lineageOfNewest();
+        StoreView view = store.view();
+        Lineage lineage = lineageOf(view.active().generation(), view);
         boolean thorough = restoring
                 || obstacle != null
                 || thoroughAt == null
@@ -100,38 +98,38 @@ public final class Follower {
                 : null;
     }
 
-    /** A crash may have come between a generation's first bytes and the note of where it is from. */
-    private Lineage lineageOfNewest() throws IOException {
-        StoreView view = context.store().view();
-        Generation newest = view.active().generation();
-        Lineage known = context.ledger().lineageOf(newest);
+    /**
+     * A crash may have come between a generation's first bytes and the note of where it is from. On a full disk the notes of
+     * several generations may be missing.
+     */
+    private Lineage lineageOf(Generation generation, StoreView view) throws IOException {
+        Lineage known = context.ledger().lineageOf(generation);
         if (known != null) {
             return known;
         }
-        List<Generation> generations = view.generations();
-        Lineage before =
-                generations.size() < 2 ? null : context.ledger().lineageOf(generations.get(generations.size() - 2));
-        String firstFile = view.segments(newest).get(0).name();
+        int at = view.generations().indexOf(generation);
+        Segment first = view.segments(generation).get(0);
         // A relay that is not being restored has an archiver, which finds it by comparing bytes.
-        for (ArchivedHistory history : before == null || !context.ledger().isRestoring()
-                ? List.<ArchivedHistory>of()
-                : context.contents().histories()) {
-            for (ArchivedGeneration each : history.generations()) {
-                if (each.manifest().firstUuid().equals(newest.manifest().firstUuid())
-                        && each.runs().get(0).firstFile().equals(firstFile)
-                        && !each.origin().equals(requireNonNull(before).origin())
-                        && (each.breaks() == before.breaks())
-                                == newest.manifest().continuous()
-                        && isOf(view.segments(newest).get(0), each)) {
-                    context.ledger().assign(newest.number(), Lineage.of(each));
-                    return Lineage.of(each);
+        if (at > 0 && context.ledger().isRestoring()) {
+            Lineage before = lineageOf(view.generations().get(at - 1), view);
+            for (ArchivedHistory history : context.contents().histories()) {
+                for (ArchivedGeneration each : history.generations()) {
+                    if (each.manifest().firstUuid().equals(generation.manifest().firstUuid())
+                            && each.runs().get(0).firstFile().equals(first.name())
+                            && !each.origin().equals(before.origin())
+                            && (each.breaks() == before.breaks())
+                                    == generation.manifest().continuous()
+                            && isOf(first, each)) {
+                        context.ledger().assign(generation.number(), Lineage.of(each));
+                        return Lineage.of(each);
+                    }
                 }
             }
         }
         throw new BucketException(
                 ("the relay has yet to find its newest generation in the archive. If that lasts, the objects of %s may be damaged or gone."
                                 + " Restore them, or keep a copy of data_dir and then empty data_dir")
-                        .formatted(view.segments(newest).get(0)),
+                        .formatted(first),
                 null);
     }
 
