@@ -34,12 +34,6 @@ final class ArchiveSide {
     Duration maxAge;
 
     /**
-     * How many of the first transactions it had dropped when it last started with an {@link #hasUnnotedGap unnoted gap}.
-     * Its binlog may then begin behind them.
-     */
-    long mayForget;
-
-    /**
      * Between its last wipe and its first file, the bucket had no sound bytes yet, or may have listed none. It then begins
      * anew from its source, which may be another than its old history names.
      */
@@ -117,7 +111,7 @@ final class ArchiveSide {
 
     void onStart(RelayMachine relay) {
         if (hasUnnotedGap(relay)) {
-            mayForget = droppedThrough;
+            site.mayForget = Math.max(site.mayForget, droppedThrough);
         }
         startNanos = scheduler.nanoTime();
         listed = List.of();
@@ -187,7 +181,7 @@ final class ArchiveSide {
                 .orElse(null);
     }
 
-    /** Where the reader can start afresh, if it needs what has expired or {@link #mayForget been forgotten}; else null. */
+    /** Where the reader can start afresh, if it needs what has expired or {@link ArchiveSite#mayForget been forgotten}; else null. */
     RetentionCheck.@Nullable FileStart afterExpired(Reader reader) {
         if (listed.isEmpty() || !(bucket.hasFloors() || hasForgottenUpTo(listed.get(0)))) {
             return null;
@@ -206,7 +200,7 @@ final class ArchiveSide {
     }
 
     private boolean hasForgottenUpTo(Segment oldest) {
-        return mayForget > 0 && cluster.transactionsBefore(oldest) <= mayForget;
+        return site.mayForget > 0 && cluster.transactionsBefore(oldest) <= site.mayForget;
     }
 
     /** A floor may also end the generation before it. */

@@ -49,6 +49,12 @@ final class ArchiveSite {
     /** The files that a relay has lost before they had a record: to min_free_disk, or with its disk. */
     final Set<ModelFile> dropped = new HashSet<>();
 
+    /**
+     * How many of the first transactions a relay had dropped when it started with an {@link ArchiveSide#hasUnnotedGap
+     * unnoted gap}. Its binlog may then begin behind them, and so may that of any relay that starts from its history.
+     */
+    long mayForget;
+
     /** The files that a relay has taken off its list. */
     final Set<ModelFile> expired = new HashSet<>();
 
@@ -215,7 +221,7 @@ final class ArchiveSite {
         }
         Segment oldest = store.view().segments().get(0);
         scheduler.require(
-                cluster.transactionsBefore(oldest) <= relay.archive.mayForget || bucket.check.hasFloors(),
+                cluster.transactionsBefore(oldest) <= mayForget || bucket.check.hasFloors(),
                 () -> relay + " begins with " + oldest + ", and nothing has expired");
         return lack;
     }
