@@ -109,8 +109,9 @@ final class Crossing {
         long limit = new Succession(history, history.generations().indexOf(next), null).limitOf(file);
         Manifest theirs = next.manifest();
         Manifest.Handover handover = theirs.handover();
-        // A relay that began at this file knows the GTIDs that its Previous_gtids omits only as unlogged.
-        GtidSet mayBeOmitted = handover == null || handover.copied() ? theirs.unlogged() : GtidSet.EMPTY;
+        // A relay that began at this file knows the GTIDs that its Previous_gtids omits only as unlogged or pending.
+        GtidSet mayBeOmitted =
+                handover == null || handover.copied() ? theirs.unlogged().union(theirs.pendingGtids()) : GtidSet.EMPTY;
         // What the other relay accepted as unlogged at this very handover is no worse here.
         GtidSet known = exact ? view.executed().union(theirs.unlogged().minus(mayBeOmitted)) : view.executed();
         try {
