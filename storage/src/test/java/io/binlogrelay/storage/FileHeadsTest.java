@@ -135,6 +135,20 @@ class FileHeadsTest {
     }
 
     @Test
+    void aLinkThatWasWrittenAgainShowsWhatTheSoundFileBeforeItOmits() throws IOException {
+        GtidSet omitted = commit();
+        GtidSet purged = log.executed();
+        mirror.follow(log.rotateOmitting(omitted).commitAny(1).rotate()).close();
+        disk.tamper(path("binlog.000003.link"), null);
+        mirror.store().purgeBefore(mirror.segment("binlog.000002"));
+        mirror.close();
+        disk.tamper(path("binlog.000002.link"), null);
+        disk.tamper(path("binlog.000002.idx"), null);
+
+        assertThat(mirror.view().purged()).isEqualTo(purged);
+    }
+
+    @Test
     void aRebuiltIndexKeepsTheOmittedGtidsToo() throws IOException {
         GtidSet omitted = commit();
         GtidSet purged = log.executed();

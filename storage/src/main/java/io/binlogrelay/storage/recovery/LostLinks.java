@@ -61,6 +61,7 @@ final class LostLinks {
     List<FoundFile> withLaterLinks(List<FoundFile> files) throws IOException {
         List<FoundFile> mended = new ArrayList<>(files);
         GtidSet earlier = GtidSet.EMPTY;
+        int linked = files.size() - 1;
         for (int at = files.size() - 2; at >= 0; at--) {
             FoundFile file = files.get(at);
             FoundFile next = files.get(at + 1);
@@ -69,27 +70,29 @@ final class LostLinks {
                 continue;
             }
             if (next.link() != null) {
-                earlier = reallyOmittedBy(next);
+                linked = at + 1;
+                earlier = next.omitted();
             }
-            if (!earlier.isEmpty()) {
-                FileIndex saved = savedIndex(file);
-                FileIndex index = saved != null ? saved : scanIfAllowed(file);
-                earlier = index == null ? earlier : earlier.minus(index.gtids());
-                // A saved index has them exactly.
-                if (saved == null) {
-                    mended.set(at, file.omitting(file.omitted().union(earlier)));
-                }
+            if (earlier.isEmpty()) {
+                continue;
+            }
+            FileIndex saved = savedIndex(file);
+            FileIndex index = saved != null ? saved : scanIfAllowed(file);
+            earlier = index == null ? earlier : earlier.minus(index.gtids());
+            // A saved index has the earlier GTIDs exactly.
+            if (saved == null) {
+                boolean whole = index != null && index.end() == file.sizeBytes();
+                // A link that was written again lists all earlier GTIDs, and so all that this file's damage hides.
+                earlier = whole ? earlier : earlier.minus(previousGtidsOf(files.get(linked)));
+                mended.set(at, file.omitting(file.omitted().union(earlier)));
             }
         }
         return mended;
     }
 
-    /** A link that was written again lists all earlier GTIDs, and not only those that the file's Previous_gtids lacks. */
-    private GtidSet reallyOmittedBy(FoundFile file) throws IOException {
-        FileIndex index = file.omitted().isEmpty() ? null : scanIfAllowed(file);
-        return index == null
-                ? file.omitted()
-                : file.omitted().minus(index.head().previousGtids());
+    private GtidSet previousGtidsOf(FoundFile file) throws IOException {
+        FileIndex index = scanIfAllowed(file);
+        return index == null ? GtidSet.EMPTY : index.head().previousGtids();
     }
 
     private @Nullable FileIndex scanIfAllowed(FoundFile file) throws IOException {
