@@ -202,7 +202,11 @@ class ArchiveMonitoringIT {
                 .isEqualTo((double) (source.position().offset()
                         - archive().getAsJsonObject("end").get("position").getAsLong()));
         browser.awaitText("#notices", "The archive is trying again");
-        assertThat(browser.texts("#range .unshipped")).hasSize(1);
+        // The bucket may have refused a request before the commit, so the notice can be on the page before the bytes
+        // are.
+        lab.await(
+                "the unshipped bytes to show",
+                () -> browser.texts("#range .unshipped").size() == 1);
     }
 
     @Test
