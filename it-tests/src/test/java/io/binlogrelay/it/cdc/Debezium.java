@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 
@@ -154,7 +155,15 @@ final class Debezium implements AutoCloseable {
         lab.await("Debezium to have started", () -> polling.isDone() || ended.isDone());
         if (!ended.isDone()) {
             engine.close();
-            ended.join();
+            try {
+                ended.join();
+            } catch (CompletionException e) {
+                // The engine stops its converters before its polling, and so rejects a batch that comes just then.
+                // It saves no offset for that batch.
+                if (!(e.getCause().getCause() instanceof RejectedExecutionException)) {
+                    throw e;
+                }
+            }
         }
     }
 
