@@ -60,7 +60,7 @@ class SemiSyncIT {
                 "SET GLOBAL " + plugin + "_timeout = " + Lab.PATIENCE.toMillis(),
                 "SET GLOBAL " + plugin + "_enabled = ON");
         lab.await("the status to show semi-sync", () -> showsSemiSync(relay));
-        assertThat(relay.status().get("Syncer_Reason")).doesNotContain(NOTICE);
+        lab.await("the notice to go", () -> !relay.status().get("Syncer_Reason").contains(NOTICE));
         RowWriter.write(source, 5);
         source.rotate();
         RowWriter.write(source, 5);

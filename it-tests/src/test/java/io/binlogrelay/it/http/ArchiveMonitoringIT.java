@@ -130,15 +130,17 @@ class ArchiveMonitoringIT {
                                 == 1);
 
         String one = Files.readString(Folders.project().resolve("conf/grafana/relay.json"));
-        Dashboard fleet = new Dashboard(
-                        Files.readString(Folders.project().resolve("conf/grafana/fleet.json")), prometheus)
-                .choose("job", "binlog-relay");
-        assertThat(fleet.blankQueries()).isEmpty();
-        assertThat(ofShard7(one).blankQueries()).isEmpty();
-        assertThat(ofShard7(one).series("Gone")).hasSize(1);
-        assertThat(ofShard7(one.replace("store_size_bytes", "store_bytes")).blankQueries())
-                .as("with a misspelt metric")
-                .hasSize(1);
+        Dashboard fleet =
+                new Dashboard(Files.readString(Folders.project().resolve("conf/grafana/fleet.json")), prometheus);
+        // If a scrape times out, Prometheus hides that relay's series until the next one.
+        lab.awaitPassing("an answer to each query", () -> {
+            assertThat(fleet.choose("job", "binlog-relay").blankQueries()).isEmpty();
+            assertThat(ofShard7(one).blankQueries()).isEmpty();
+            assertThat(ofShard7(one).series("Gone")).hasSize(1);
+            assertThat(ofShard7(one.replace("store_size_bytes", "store_bytes")).blankQueries())
+                    .as("with a misspelt metric")
+                    .hasSize(1);
+        });
 
         follower.stop();
         lab.await("it to be down", () -> prometheus.query("binlog_relay_build").size() == 1);
@@ -225,9 +227,7 @@ class ArchiveMonitoringIT {
         browser.awaitText("#notices", "neither on the disk nor in the archive: binlog.000002");
         assertThat(browser.texts("#range .gap")).hasSize(1);
         browser.resize(390, 800);
-        lab.await(
-                "the page to fit",
-                () -> browser.evaluate("document.documentElement.scrollWidth").getAsInt() <= 390);
+        browser.awaitWidthAtMost(390);
         browser.click("#file-list summary");
         browser.awaitText("#files .bad", "binlog.000002 · gap");
         assertThat(new Looks(browser).misfits()).isEmpty();

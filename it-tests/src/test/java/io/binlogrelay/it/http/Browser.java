@@ -115,6 +115,13 @@ final class Browser implements AutoCloseable {
         lab.await(selector + " to show " + part, () -> texts(selector).stream().anyMatch(text -> text.contains(part)));
     }
 
+    /** The page draws its plots again only some time after a {@link #resize}. */
+    void awaitWidthAtMost(int pixels) {
+        lab.await(
+                "the page to fit into " + pixels + " px",
+                () -> evaluate("document.documentElement.scrollWidth").getAsInt() <= pixels);
+    }
+
     void click(String selector) {
         evaluate("document.querySelector(%s).click()".formatted(GSON.toJson(selector)));
     }

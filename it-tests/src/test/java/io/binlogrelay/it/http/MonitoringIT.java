@@ -231,15 +231,18 @@ class MonitoringIT {
     @Test
     @Order(6)
     void theManualAndTheAlertsNameWhatIsThere() throws IOException {
-        lab.await("the relay's lag to be known", () -> metrics().containsKey("syncer_lag_bytes"));
         String manual = Files.readString(Folders.project().resolve("docs/monitoring.md"));
         String rules = Files.readString(Folders.project().resolve("conf/alerts.yml"));
-        String scrape = relay.http("/metrics").body();
         String metric = "binlog_relay_\\w+";
 
         // A relay without an archive or a configured certificate has none of their metrics.
         String always = "binlog_relay_(?!archive_|certificate_)\\w+";
-        assertThat(matches(scrape, metric)).hasSameElementsAs(matches(manual, always));
+        // The lag is left out while it is unknown.
+        lab.awaitPassing(
+                "the manual's metrics",
+                () -> assertThat(matches(relay.http("/metrics").body(), metric))
+                        .hasSameElementsAs(matches(manual, always)));
+        String scrape = relay.http("/metrics").body();
         assertThat(matches(manual, metric)).containsAll(matches(rules, metric));
         assertThat(matches(scrape, "(?m)^[a-z]\\w+"))
                 .allMatch(name -> name.matches("(binlog_relay|process|jvm_memory|jvm_gc)_.*"));
@@ -325,6 +328,8 @@ class MonitoringIT {
         browser.awaitText("#live", "no answer");
         relay.signal("CONT");
         browser.awaitText("#live", "live");
+        // A relay that has just woken may answer before it has read the heartbeats, and so call the source silent.
+        browser.awaitText("#source-state.good", "streaming");
 
         link.stall();
         browser.awaitText("#source-state.warn", "silent");
@@ -361,8 +366,7 @@ class MonitoringIT {
         assertThat(browser.texts("#range .pin")).containsExactly("crowd-777");
 
         browser.resize(390, 800);
-        assertThat(browser.evaluate("document.documentElement.scrollWidth").getAsInt())
-                .isLessThanOrEqualTo(390);
+        browser.awaitWidthAtMost(390);
         browser.resize(1400, 900);
         assertThat(browser.complaints()).isEmpty();
         assertThat(metrics().keySet())

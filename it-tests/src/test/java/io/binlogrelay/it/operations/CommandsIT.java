@@ -218,6 +218,7 @@ class CommandsIT {
         relay.exec("STOP REPLICA");
         Program.Result stopped = relay.cli("status", "--config", "relay.toml");
         relay.exec("START REPLICA");
+        relay.awaitSyncer("streaming");
         assertThat(stopped.out()).contains("stopped for", "lag unknown");
         assertThat(stopped.exitCode()).isEqualTo(1);
     }
