@@ -100,6 +100,14 @@ public record Manifest(
         return pending == null ? GtidSet.EMPTY : pending.gtids();
     }
 
+    /**
+     * GTIDs that the origin may have logged before the generation's first stored file, whatever that file's
+     * Previous_gtids says. A store that began after the origin's earlier files knows them only as unlogged or pending.
+     */
+    public GtidSet possiblyOmitted() {
+        return handover == null || handover.copied() ? unlogged.union(pendingGtids()) : GtidSet.EMPTY;
+    }
+
     /** Whether clients may cross from the generation before into this one. */
     public boolean continuous() {
         return handover != null && handover.continuous();

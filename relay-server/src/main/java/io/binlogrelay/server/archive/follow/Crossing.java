@@ -108,10 +108,7 @@ final class Crossing {
         String file = next.runs().get(0).firstFile();
         long limit = new Succession(history, history.generations().indexOf(next), null).limitOf(file);
         Manifest theirs = next.manifest();
-        Manifest.Handover handover = theirs.handover();
-        // A relay that began at this file knows the GTIDs that its Previous_gtids omits only as unlogged or pending.
-        GtidSet mayBeOmitted =
-                handover == null || handover.copied() ? theirs.unlogged().union(theirs.pendingGtids()) : GtidSet.EMPTY;
+        GtidSet mayBeOmitted = theirs.possiblyOmitted();
         // What the other relay accepted as unlogged at this very handover is no worse here.
         GtidSet known = exact ? view.executed().union(theirs.unlogged().minus(mayBeOmitted)) : view.executed();
         try {

@@ -230,8 +230,7 @@ final class FileNameResolver {
                 || !inherited.isEmpty()
                 || requireNonNull(FileName.parse(oldest.name())).number() == 1;
         boolean isFirst = link != null && link.previousEnd() == null && !handover.copied() && numberFits;
-        // A child relay that began at this file counts the GTIDs that its Previous_gtids omits as unlogged.
-        GtidSet omitted = handover.copied() ? generation.manifest().unlogged() : GtidSet.EMPTY;
+        GtidSet omitted = generation.manifest().possiblyOmitted();
         return (hasGtids || isFirst)
                 && inherited.containsAll(
                         contents.index(oldest).head().previousGtids().union(omitted));

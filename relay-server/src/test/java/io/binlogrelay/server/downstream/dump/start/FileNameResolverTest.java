@@ -79,15 +79,15 @@ class FileNameResolverTest {
         assertThat(resolve("replica", "binlog.000002", 644)).startsWith("1236");
     }
 
-    /** The parent had purged the file that holds those GTIDs, and the child knows them only as unlogged. */
+    /** The parent had purged the file that holds those GTIDs, and the child knows them only as unlogged or pending. */
     @ParameterizedTest
-    @CsvSource({"A:1, GenerationEnd", "B:1, 1236"})
-    void aChildThatBeganAtAFileWhichOmitsNewGtidsTakesNobodyOverFromTheGenerationBefore(String omitted, String expected)
-            throws IOException {
+    @CsvSource({"A:1, false, GenerationEnd", "A:1, true, GenerationEnd", "B:1, false, 1236", "B:1, true, 1236"})
+    void aChildThatBeganAtAFileWhichOmitsNewGtidsTakesNobodyOverFromTheGenerationBefore(
+            String omitted, boolean pending, String expected) throws IOException {
         Manifest.Handover handover = new Manifest.Handover(new Position("binlog.000002", 644), old.executed(), true);
         ModelLog later = new ModelLog(2, new Random(0)).rotate();
-        Manifest manifest =
-                new Manifest(later.uuid(), later.serverId(), "8.4.2", Starts.gtids(omitted), handover.asCopied());
+        Manifest manifest = new Manifest(later.uuid(), later.serverId(), "8.4.2", GtidSet.EMPTY, handover.asCopied())
+                .withPurged(Starts.gtids(omitted), pending ? Manifest.Pending.UNKNOWN_FILE : null);
         StoreWriter writer = mirror.store().writer();
         writer.beginGeneration(
                 2, manifest, Map.of("gtid_mode", "ON"), later.active().name());
