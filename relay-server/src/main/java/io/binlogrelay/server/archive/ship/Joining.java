@@ -26,6 +26,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Joining {
     private static final String OTHER_PREFIX = "Give this relay another archive.url";
+    private static final String OR_EMPTY =
+            "Or empty data_dir to go on from that history, which gives up the files that only this store has";
 
     private final ArchiveContext context;
     private final LocalLedger ledger;
@@ -116,8 +118,8 @@ final class Joining {
             Generation stored = view.generation(each.number());
             if (each.number() >= oldest && (stored == null || !each.describes(stored))) {
                 throw new MismatchException(
-                        ("the history of server_id %d in %s has a generation %d, from %s, that this store lacks. Empty data_dir to go on from"
-                                        + " that history, or give this relay another server_id")
+                        ("the history of server_id %d in %s has a generation %d, from %s, that this store lacks. Give this relay another"
+                                        + " server_id. " + OR_EMPTY)
                                 .formatted(contents.serverId(), url(), each.number(), each.origin()));
             }
         }
@@ -134,7 +136,7 @@ final class Joining {
         if (!adoptIfItLeadsTo(view, found, history)) {
             throw new MismatchException(
                     ("the history of server_id %d in %s, which ends in %s, does not lead to this store's oldest file, %s%s."
-                                    + " Empty data_dir to go on from that history, or give this relay another server_id or archive.url")
+                                    + " Give this relay another server_id or archive.url. " + OR_EMPTY)
                             .formatted(
                                     history.serverId(),
                                     url(),
