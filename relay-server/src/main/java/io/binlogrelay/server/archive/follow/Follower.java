@@ -11,6 +11,7 @@ import io.binlogrelay.server.archive.object.Trailer;
 import io.binlogrelay.server.archive.work.ArchiveContext;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.Generation;
+import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
@@ -114,12 +115,7 @@ public final class Follower {
             Lineage before = lineageOf(view.generations().get(at - 1), view);
             for (ArchivedHistory history : context.contents().histories()) {
                 for (ArchivedGeneration each : history.generations()) {
-                    if (each.manifest().firstUuid().equals(generation.manifest().firstUuid())
-                            && each.runs().get(0).firstFile().equals(first.name())
-                            && !each.origin().equals(before.origin())
-                            && (each.breaks() == before.breaks())
-                                    == generation.manifest().continuous()
-                            && isOf(first, each)) {
+                    if (looksLike(each, first, before) && isOf(first, each)) {
                         context.ledger().assign(generation.number(), Lineage.of(each));
                         return Lineage.of(each);
                     }
@@ -131,6 +127,19 @@ public final class Follower {
                                 + " Restore them, or keep a copy of data_dir and then empty data_dir")
                         .formatted(first),
                 null);
+    }
+
+    /**
+     * Whether all that the history says of that generation fits the one that begins with {@code first}.
+     *
+     * @param before of the store's generation before
+     */
+    private static boolean looksLike(ArchivedGeneration theirs, Segment first, Lineage before) {
+        Manifest mine = first.generation().manifest();
+        return theirs.manifest().firstUuid().equals(mine.firstUuid())
+                && theirs.runs().get(0).firstFile().equals(first.name())
+                && !theirs.origin().equals(before.origin())
+                && (theirs.breaks() == before.breaks()) == mine.continuous();
     }
 
     private boolean isOf(Segment first, ArchivedGeneration generation) throws IOException {
