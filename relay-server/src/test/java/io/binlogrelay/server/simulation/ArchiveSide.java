@@ -52,11 +52,17 @@ final class ArchiveSide {
 
     private long droppedThrough;
 
+    /** How many of the first transactions it may have forgotten, itself or through the history that it started from. */
+    private long mayForget;
+
     /** Negative once the store has a file again. */
     private long wipedNanos = -1;
 
     /** A listing was out of date between its last wipe and its first file. */
     private boolean mayHaveOldHistory;
+
+    /** It has had a file since it was made, or since its last wipe. */
+    private boolean hasBegun;
 
     private List<String> keysAtWipe = List.of();
 
@@ -102,6 +108,7 @@ final class ArchiveSide {
 
     void onWipe() {
         wipedNanos = scheduler.nanoTime();
+        hasBegun = false;
         afterDropped = null;
         droppedThrough = 0;
         keysAtWipe = site.bucket.objects.keys().stream()
@@ -111,7 +118,8 @@ final class ArchiveSide {
 
     void onStart(RelayMachine relay) {
         if (hasUnnotedGap(relay)) {
-            site.mayForget = Math.max(site.mayForget, droppedThrough);
+            mayForget = Math.max(mayForget, droppedThrough);
+            site.mayForget = Math.max(site.mayForget, mayForget);
         }
         startNanos = scheduler.nanoTime();
         listed = List.of();
@@ -124,6 +132,10 @@ final class ArchiveSide {
             mayHaveOldHistory = site.bucket.hasListedStaleKeysSince(wipedNanos);
             mayHaveSeenNoFiles = mayHaveOldHistory || keysAtWipe.stream().allMatch(bucket::isHarmed);
             wipedNanos = -1;
+        }
+        if (!hasBegun && startNanos >= wipedNanos && !view.isEmpty()) {
+            hasBegun = true;
+            mayForget = site.mayForget;
         }
         if (view.segments() == listed) {
             return;
@@ -183,7 +195,7 @@ final class ArchiveSide {
 
     /** Where the reader can start afresh, if it needs what has expired or {@link ArchiveSite#mayForget been forgotten}; else null. */
     RetentionCheck.@Nullable FileStart afterExpired(Reader reader) {
-        if (listed.isEmpty() || !(bucket.hasFloors() || hasForgottenUpTo(listed.get(0)))) {
+        if (listed.isEmpty() || !(bucket.hasFloors() || (mayForget > 0 && mayBeginWith(listed.get(0))))) {
             return null;
         }
         Segment oldest = listed.get(0);
@@ -199,8 +211,9 @@ final class ArchiveSide {
         return reader.isBefore(start) ? start : reader.isBefore(later) ? later : null;
     }
 
-    private boolean hasForgottenUpTo(Segment oldest) {
-        return site.mayForget > 0 && cluster.transactionsBefore(oldest) <= site.mayForget;
+    /** Whether it is in order for its binlog to begin with that file, if nothing has expired. */
+    boolean mayBeginWith(Segment oldest) {
+        return cluster.transactionsBefore(oldest) <= mayForget;
     }
 
     /** A floor may also end the generation before it. */

@@ -221,7 +221,7 @@ final class ArchiveSite {
         }
         Segment oldest = store.view().segments().get(0);
         scheduler.require(
-                cluster.transactionsBefore(oldest) <= mayForget || bucket.check.hasFloors(),
+                relay.archive.mayBeginWith(oldest) || bucket.check.hasFloors(),
                 () -> relay + " begins with " + oldest + ", and nothing has expired");
         return lack;
     }
