@@ -31,7 +31,7 @@ final class FileNameResolver {
         boolean isBoundary(Segment file, long offset) throws IOException;
     }
 
-    sealed interface Resolution permits Stored, Skipped, GenerationEnd, BehindDamage, Refusal {}
+    sealed interface Resolution permits Stored, Skipped, GenerationEnd, BeforePendingGtids, BehindDamage, Refusal {}
 
     record Stored(Segment file) implements Resolution {}
 
@@ -40,6 +40,9 @@ final class FileNameResolver {
 
     /** The place is the very end of a generation, so the dump starts in the next one. */
     record GenerationEnd(Segment nextFirst) implements Resolution {}
+
+    /** The place is the very end of a generation, and pending GTIDs may lie between it and the next stored file. */
+    record BeforePendingGtids() implements Resolution {}
 
     /** The name follows a damaged file of unknown size. What comes after that file shows only once it is repaired. */
     record BehindDamage(BinlogFault fault) implements Resolution {}
@@ -70,10 +73,10 @@ final class FileNameResolver {
         if (successor != null) {
             return new Skipped(successor);
         }
-        Segment nextFirst =
-                peer.childRelay() || peer.request().gtids() != null ? null : afterGenerationEnd(view, asked, contents);
-        if (nextFirst != null) {
-            return new GenerationEnd(nextFirst);
+        Resolution atEnd =
+                peer.childRelay() || peer.request().gtids() != null ? null : atGenerationEnd(view, asked, contents);
+        if (atEnd != null) {
+            return atEnd;
         }
         return pastGeneration != null
                 ? pastGeneration
@@ -193,7 +196,7 @@ final class FileNameResolver {
      * The end of a generation has a name that is not stored in two cases, which may come together: its last file was
      * purged, or that file ends with a Rotate to one that never arrived.
      */
-    private static @Nullable Segment afterGenerationEnd(StoreView view, Position asked, Contents contents)
+    private static @Nullable Resolution atGenerationEnd(StoreView view, Position asked, Contents contents)
             throws IOException {
         ServedName name = ServedName.parse(asked.file());
         Generation own = view.generation(name.generation());
@@ -213,12 +216,26 @@ final class FileNameResolver {
         Position place = new Position(name.file(), asked.offset());
         boolean atEnd = (last == null && place.equals(handover.previousEnd()))
                 || (place.offset() == Position.FIRST_OFFSET && place.file().equals(rotatesTo));
-        return atEnd && nothingNewIsPurgedBefore(first, handover, contents) ? first : null;
+        if (!atEnd || !showsWhatCameBefore(first, handover)) {
+            return null;
+        }
+        GtidSet omitted = view.manifest(next).possiblyOmitted();
+        // The manifest drops the GTIDs that a file holds only once that file is closed.
+        GtidSet arrived =
+                next.equals(view.current()) ? contents.index(view.active()).gtids() : GtidSet.EMPTY;
+        GtidSet missed = contents.index(first)
+                .head()
+                .previousGtids()
+                .union(omitted.minus(arrived))
+                .minus(handover.inherited());
+        if (missed.isEmpty()) {
+            return new GenerationEnd(first);
+        }
+        return view.pending().containsAll(missed) ? new BeforePendingGtids() : null;
     }
 
     /** For a generation's oldest stored file. Without GTIDs, any file that came before it may have held transactions. */
-    private static boolean nothingNewIsPurgedBefore(Segment oldest, Manifest.Handover handover, Contents contents)
-            throws IOException {
+    private static boolean showsWhatCameBefore(Segment oldest, Manifest.Handover handover) {
         Generation generation = oldest.generation();
         SegmentLink link = oldest.link();
         GtidSet inherited = handover.inherited();
@@ -230,9 +247,6 @@ final class FileNameResolver {
                 || !inherited.isEmpty()
                 || requireNonNull(FileName.parse(oldest.name())).number() == 1;
         boolean isFirst = link != null && link.previousEnd() == null && !handover.copied() && numberFits;
-        GtidSet omitted = generation.manifest().possiblyOmitted();
-        return (hasGtids || isFirst)
-                && inherited.containsAll(
-                        contents.index(oldest).head().previousGtids().union(omitted));
+        return hasGtids || isFirst;
     }
 }

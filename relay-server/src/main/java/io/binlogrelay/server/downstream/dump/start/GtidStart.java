@@ -27,6 +27,9 @@ public final class GtidStart {
      */
     private static final int FILES_TO_LOOK_BACK = 4;
 
+    static final StartDecision AWAIT_PENDING =
+            new StartDecision.Wait("the source calls GTIDs purged that may still arrive");
+
     private final SegmentReader reader;
     private final Lookup lookup;
     private final SkippedAnonymous skippedAnonymous;
@@ -55,7 +58,7 @@ public final class GtidStart {
             return purged;
         }
         if (!has.containsAll(view.pending())) {
-            return new StartDecision.Wait("the source calls GTIDs purged that may still arrive");
+            return AWAIT_PENDING;
         }
         List<Generation> history = view.history();
         int newest = history.size() - 1;

@@ -71,6 +71,9 @@ public final class PositionStart {
         if (name instanceof FileNameResolver.GenerationEnd end) {
             return crossing.pastRepeats(end.nextFirst());
         }
+        if (name instanceof FileNameResolver.BeforePendingGtids) {
+            return GtidStart.AWAIT_PENDING;
+        }
         if (name instanceof FileNameResolver.BehindDamage damage) {
             throw damage.fault(); // As a read of that file would, so the session waits for its repair.
         }

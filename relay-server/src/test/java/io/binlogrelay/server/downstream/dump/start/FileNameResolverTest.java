@@ -81,7 +81,12 @@ class FileNameResolverTest {
 
     /** The parent had purged the file that holds those GTIDs, and the child knows them only as unlogged or pending. */
     @ParameterizedTest
-    @CsvSource({"A:1, false, GenerationEnd", "A:1, true, GenerationEnd", "B:1, false, 1236", "B:1, true, 1236"})
+    @CsvSource({
+        "A:1, false, GenerationEnd",
+        "A:1, true, GenerationEnd",
+        "B:1, false, 1236",
+        "B:1, true, BeforePendingGtids"
+    })
     void aChildThatBeganAtAFileWhichOmitsNewGtidsTakesNobodyOverFromTheGenerationBefore(
             String omitted, boolean pending, String expected) throws IOException {
         Manifest.Handover handover = new Manifest.Handover(new Position("binlog.000002", 644), old.executed(), true);
@@ -95,6 +100,28 @@ class FileNameResolverTest {
         mirror.close();
 
         assertThat(resolve("replica", "binlog.000002", 644)).startsWith(expected);
+    }
+
+    @Test
+    void aChildTakesAClientOverOnceThePendingGtidsHaveArrived() throws IOException {
+        Manifest.Handover handover = new Manifest.Handover(new Position("binlog.000002", 644), old.executed(), true);
+        ModelLog later = new ModelLog(2, new Random(0)).rotate();
+        int headEnd = later.active().bytes().length;
+        later.commitRows(10);
+        Manifest manifest = new Manifest(later.uuid(), later.serverId(), "8.4.2", GtidSet.EMPTY, handover.asCopied())
+                .withPurged(later.executed(), Manifest.Pending.UNKNOWN_FILE);
+        StoreWriter writer = mirror.store().writer();
+        writer.beginGeneration(
+                2, manifest, Map.of("gtid_mode", "ON"), later.active().name());
+        writer.append(ByteBuffer.wrap(later.active().bytes(), 4, headEnd - 4));
+        writer.publish();
+
+        assertThat(resolve("replica", "binlog.000002", 644)).startsWith("BeforePendingGtids");
+
+        writer.append(ByteBuffer.wrap(later.active().bytes()).position(headEnd));
+        writer.publish();
+
+        assertThat(resolve("replica", "binlog.000002", 644)).startsWith("GenerationEnd");
     }
 
     /** Its parent may have purged the generation's first files. */
