@@ -106,4 +106,20 @@ class ArchiveExpiryTest {
         assertThat(relay.view.localSegments()).hasSize(5);
         assertThat(script.requested(Verb.PUT)).noneMatch(key -> key.matches(".*/binlog.00000[123].*"));
     }
+
+    @Test
+    void aRelayFindsItsHistoryAgainIfItsExpiredFilesHaveAnEarlierBaseName() {
+        script.closeFiles(2);
+        script.source.log.restart("other");
+        script.closeFiles(3);
+        RelayMachine relay = script.writer(Scenario.KEEP_ALL, HOUR);
+        script.skip(TWO_HOURS);
+        assertThat(script.keys("floors/")).anyMatch(key -> key.endsWith("/other.000003"));
+
+        script.restart(relay, () -> relay.disk.tamper(ArchiveSide.FOLDER, null));
+        script.closeFiles(1);
+
+        script.assertServesAll(relay);
+        assertThat(script.keys("records/")).anyMatch(key -> key.contains("/other.000004."));
+    }
 }

@@ -96,8 +96,7 @@ public final class LocalLedger implements Closeable {
 
     /** How many files the history has before the store's oldest; 0 also if it does not lead there. */
     public int countEarlier(ArchivedHistory history) {
-        Segment oldest = store.view().segments().get(0);
-        List<ArchivedFile> earlier = FileChain.before(history, oldest.generation(), oldest.name(), files);
+        List<ArchivedFile> earlier = earlierFiles(history, store.view());
         return earlier == null ? 0 : earlier.size();
     }
 
@@ -152,7 +151,7 @@ public final class LocalLedger implements Closeable {
     public boolean listEarlier(ArchivedHistory history) throws IOException {
         StoreView view = store.view();
         Segment oldest = view.segments().get(0);
-        List<ArchivedFile> earlier = FileChain.before(history, oldest.generation(), oldest.name(), files);
+        List<ArchivedFile> earlier = earlierFiles(history, view);
         earlier = earlier == null ? null : FileChain.linkedTo(earlier, oldest.generation(), oldest.link());
         if (earlier == null) {
             return false;
@@ -265,6 +264,18 @@ public final class LocalLedger implements Closeable {
     @Override
     public void close() throws IOException {
         files.close();
+    }
+
+    /** Null if the history does not lead to the store. */
+    private @Nullable List<ArchivedFile> earlierFiles(ArchivedHistory history, StoreView view) {
+        Segment oldest = view.segments().get(0);
+        Generation own = oldest.generation();
+        ArchivedGeneration first = history.generations().get(0);
+        // The disk may still have files that have expired from the history. After a change of log_bin, only the store
+        // shows that they came before the history's first file.
+        boolean beginsInStore = first.describes(own)
+                && view.find(own.servedName(first.runs().get(0).firstFile())) != null;
+        return beginsInStore ? List.of() : FileChain.before(history, own, oldest.name(), files);
     }
 
     /**
