@@ -52,7 +52,7 @@ final class ArchiveSide {
 
     private long droppedThrough;
 
-    /** How many of the first transactions it may have forgotten, itself or through the history that it started from. */
+    /** How many of the first transactions it may have forgotten, itself or because it began after another relay had. */
     private long mayForget;
 
     /** Negative once the store has a file again. */
@@ -193,7 +193,7 @@ final class ArchiveSide {
                 .orElse(null);
     }
 
-    /** Where the reader can start afresh, if it needs what has expired or {@link ArchiveSite#mayForget been forgotten}; else null. */
+    /** Where the reader can start afresh, if it needs what has expired or {@link #mayForget been forgotten}; else null. */
     RetentionCheck.@Nullable FileStart afterExpired(Reader reader) {
         if (listed.isEmpty() || !(bucket.hasFloors() || (mayForget > 0 && mayBeginWith(listed.get(0))))) {
             return null;

@@ -130,9 +130,10 @@ public final class Follower {
     }
 
     /**
-     * Whether all that the history says of that generation fits the one that begins with {@code first}.
+     * Whether that archived generation has the same server and first file as the one that begins with {@code first},
+     * and follows {@code before} in the same way.
      *
-     * @param before of the store's generation before
+     * @param before the lineage of the store's previous generation
      */
     private static boolean looksLike(ArchivedGeneration theirs, Segment first, Lineage before) {
         Manifest mine = first.generation().manifest();
