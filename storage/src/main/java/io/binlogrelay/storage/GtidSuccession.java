@@ -58,7 +58,7 @@ final class GtidSuccession {
         }
         // No file lies between the two, so any unseen GTIDs were added to the source by SET gtid_purged, or the
         // Previous_gtids of the generation's first file omitted them.
-        return manifest.withUnlogged(unseen).atNextFile(index, file);
+        return manifest.atNextFile(index, file, unseen);
     }
 
     /** An omission is no hole: the GTIDs are in the files before, which the store has or has had. */

@@ -284,14 +284,14 @@ class FileHeadsTest {
     }
 
     @Test
-    void aPendingGtidThatOnlyAPreviousGtidsHasEndsUpPurged() throws IOException {
+    void aPendingGtidThatOnlyAPreviousGtidsHasIsPurgedAtOnce() throws IOException {
         Generation generation = mirror.follow(log).view().current();
         mirror.store()
                 .writer()
                 .saveSource(generation.manifest().withPurged(BACKUP, "binlog.000003"), generation.variables());
 
-        assertThat(mirror.follow(log.claim(BACKUP)).view().pending()).isEqualTo(BACKUP);
-        assertThat(mirror.follow(log.rotate()).view().purged()).isEqualTo(BACKUP);
+        assertThat(mirror.follow(log.claim(BACKUP)).view().purged()).isEqualTo(BACKUP);
+        assertThat(mirror.view().pending()).isEqualTo(GtidSet.EMPTY);
     }
 
     @Test

@@ -148,10 +148,12 @@ public record Manifest(
      * The manifest once the store goes on to the named file.
      *
      * @param closed the index of the file before, whose GTIDs are not unlogged whatever the origin says
+     * @param unseen GTIDs that the file's Previous_gtids names, and that no stored file holds. No later file will, so
+     *     they are unlogged even if they were pending
      */
-    public Manifest atNextFile(FileIndex closed, String file) {
+    public Manifest atNextFile(FileIndex closed, String file, GtidSet unseen) {
         GtidSet held = closed.gtids();
-        Manifest next = with(unlogged.minus(held), null);
+        Manifest next = with(unlogged.union(unseen).minus(held), null);
         return pending == null
                 ? next
                 : next.withPurged(pending.gtids().minus(held), pending.file().equals(file) ? null : pending.file());

@@ -15,6 +15,7 @@ import io.binlogrelay.storage.segment.SegmentLink;
 import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
 import java.io.IOException;
+import java.util.List;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -205,7 +206,8 @@ final class FileNameResolver {
         if (next == null || handover == null || !handover.continuous()) {
             return null;
         }
-        Segment first = view.segments(next).get(0);
+        List<Segment> files = view.segments(next);
+        Segment first = files.get(0);
         Segment last = own == null
                 ? null
                 : view.find(own.servedName(handover.previousEnd().file()));
@@ -219,15 +221,12 @@ final class FileNameResolver {
         if (!atEnd || !showsWhatCameBefore(first, handover)) {
             return null;
         }
-        GtidSet omitted = view.manifest(next).possiblyOmitted();
-        // The manifest drops the GTIDs that a file holds only once that file is closed.
-        GtidSet arrived =
-                next.equals(view.current()) ? contents.index(view.active()).gtids() : GtidSet.EMPTY;
-        GtidSet missed = contents.index(first)
-                .head()
-                .previousGtids()
-                .union(omitted.minus(arrived))
-                .minus(handover.inherited());
+        GtidSet missed = view.manifest(next).possiblyOmitted().minus(handover.inherited());
+        if (!missed.isEmpty()) {
+            // The manifest drops the GTIDs that a file holds only when the generation's next file begins.
+            missed = missed.minus(contents.index(files.get(files.size() - 1)).gtids());
+        }
+        missed = missed.union(contents.index(first).head().previousGtids().minus(handover.inherited()));
         if (missed.isEmpty()) {
             return new GenerationEnd(first);
         }

@@ -10,6 +10,7 @@ import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.StoreWriter;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.lookup.Placements;
+import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import io.binlogrelay.storage.segment.StoreView;
 import io.binlogrelay.storage.testing.FakeDisk;
@@ -87,7 +88,7 @@ class FileNameResolverTest {
         "B:1, false, 1236",
         "B:1, true, BeforePendingGtids"
     })
-    void aChildThatBeganAtAFileWhichOmitsNewGtidsTakesNobodyOverFromTheGenerationBefore(
+    void aChildTakesAClientOverFromTheGenerationBeforeOnlyIfItsFirstFileOmitsNothingNew(
             String omitted, boolean pending, String expected) throws IOException {
         Manifest.Handover handover = new Manifest.Handover(new Position("binlog.000002", 644), old.executed(), true);
         ModelLog later = new ModelLog(2, new Random(0)).rotate();
@@ -122,6 +123,30 @@ class FileNameResolverTest {
         writer.publish();
 
         assertThat(resolve("replica", "binlog.000002", 644)).startsWith("GenerationEnd");
+    }
+
+    @Test
+    void aChildRefusesTheClientOnceAPreviousGtidsNamesThePendingGtids() throws IOException {
+        Manifest.Handover handover = new Manifest.Handover(new Position("binlog.000002", 644), old.executed(), true);
+        ModelLog later = new ModelLog(2, new Random(0)).rotate();
+        GtidSet pending = Starts.gtids("B:1");
+        Manifest parent = new Manifest(later.uuid(), later.serverId(), "8.4.2", GtidSet.EMPTY, handover.asCopied())
+                .withPurged(pending, Manifest.Pending.UNKNOWN_FILE);
+        StoreWriter writer = mirror.store().writer();
+        writer.beginGeneration(
+                2, parent, Map.of("gtid_mode", "ON"), later.active().name());
+        ModelFile first = later.active();
+        later.claim(pending);
+        writer.append(ByteBuffer.wrap(first.bytes()).position(4));
+        writer.beginFile(later.active().name(), true);
+        writer.append(ByteBuffer.wrap(later.active().bytes()).position(4));
+        writer.publish();
+
+        // The child asks its parent again, which still calls them pending.
+        Generation current = mirror.view().current();
+        writer.saveSource(current.manifest().withPurgedOf(parent, later.executed()), current.variables());
+
+        assertThat(resolve("replica", "binlog.000002", 644)).startsWith("1236");
     }
 
     /** Its parent may have purged the generation's first files. */
