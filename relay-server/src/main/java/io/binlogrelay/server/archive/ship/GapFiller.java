@@ -40,7 +40,10 @@ final class GapFiller {
     private long lookedAt;
 
     /** When the gaps last changed. */
-    private volatile long changedAt;
+    private long changedAt;
+
+    /** Whether the gaps have stayed the same for long enough, and each has been looked at again after that. */
+    private volatile boolean waitIsOver;
 
     private int turn;
 
@@ -60,8 +63,7 @@ final class GapFiller {
 
     /** Whether another relay may be about to archive the file. Any thread. */
     boolean mayYetGet(Segment file) {
-        return file.place() == Place.MISSING
-                && !context.hasPassed(context.takeoverTime().multipliedBy(TAKEOVERS_TO_GIVE_UP), changedAt);
+        return file.place() == Place.MISSING && !waitIsOver;
     }
 
     void round(StoreView view) throws IOException {
@@ -71,16 +73,21 @@ final class GapFiller {
         List<List<Segment>> gaps = gapsOf(lacking);
         boolean due = !gaps.isEmpty() && context.hasPassed(context.pollPeriod(), lookedAt);
         int inTurn = due ? Math.floorMod(turn++, gaps.size()) : -1;
+        // A gap's last turn may be long ago, if there are many or the bucket was down.
+        boolean lastLook =
+                !waitIsOver && context.hasPassed(context.takeoverTime().multipliedBy(TAKEOVERS_TO_GIVE_UP), changedAt);
         for (int i = 0; i < gaps.size(); i++) {
-            if (i == inTurn || !looked.containsAll(gaps.get(i))) {
+            if (lastLook || i == inTurn || !looked.containsAll(gaps.get(i))) {
                 fill(gaps.get(i));
                 rebuilder.rebuild(gaps.get(i));
                 lookedAt = context.now();
             }
         }
-        Set<Segment> before = looked;
-        looked = Set.copyOf(lacking);
-        changedAt = looked.equals(before) ? changedAt : context.now();
+        Set<Segment> now = Set.copyOf(lacking);
+        boolean same = now.equals(looked);
+        changedAt = same ? changedAt : context.now();
+        waitIsOver = same && (waitIsOver || lastLook);
+        looked = now;
         if (!fetchesAgain) {
 
             context.store()
