@@ -16,8 +16,11 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -43,6 +46,56 @@ class ArchiveLossTest {
         removeRecordOf("binlog.000002");
 
         assertServesAllOnceItHasLooked(script.follower());
+    }
+
+    @Test
+    void afterAnOutageOfTheBucketEachGapIsLookedForBeforeItIsGivenUp() {
+        script.closeFiles(6);
+        script.writer(KEEP_NONE, null).retire();
+        Map<String, byte[]> late = new HashMap<>();
+        script.keys("").stream()
+                .filter(key -> key.contains("binlog.000002") || key.contains("binlog.000004"))
+                .forEach(key -> late.put(key, script.objects.bytes(key)));
+        late.keySet().forEach(script.objects::remove);
+        RelayMachine follower = site.addRelay(ArchiveSide.Role.FOLLOWS, Scenario.KEEP_ALL, null);
+        site.pass(ScriptedSite.INTERVAL.multipliedBy(2));
+        assertThat(follower.view.damaged()).hasSize(2);
+
+        site.bucket.goDown(ScriptedSite.UPKEEP.toNanos(), follower);
+        late.forEach(script.objects::replace);
+        site.pass(ScriptedSite.UPKEEP.plusMinutes(2));
+
+        script.assertServesAll(follower);
+    }
+
+    @Test
+    void aFollowerTakesNoUnloggedGtidsFromAHistoryThatBeginsUnderALaterBaseName() {
+        RelayMachine writer = script.writer(KEEP_NONE, null);
+        RelayMachine follower = script.follower();
+        follower.retire();
+        script.closeFiles(2);
+        script.source.log.restart("other");
+        script.commit();
+        script.awaitLevel(writer);
+        writer.retire();
+        while (script.source.log.files().size() > 1) {
+            script.source.log.purgeOldest();
+        }
+        site.pass(Duration.ofMinutes(1));
+        Map<String, byte[]> hidden = new HashMap<>();
+        script.keys("").forEach(key -> hidden.put(key, script.objects.bytes(key)));
+        hidden.keySet().forEach(script.objects::remove);
+        script.writer(KEEP_NONE, null);
+        hidden.forEach(script.objects::replace);
+
+        Set<GtidSet> calledPurged = new HashSet<>();
+        script.objects.hook(
+                request -> Optional.ofNullable(follower.view).ifPresent(view -> calledPurged.add(view.purged())));
+        follower.restartAfter(() -> {});
+        site.scheduler.add(follower);
+        script.assertServesAll(follower);
+
+        assertThat(calledPurged).containsExactly(GtidSet.EMPTY);
     }
 
     @Test

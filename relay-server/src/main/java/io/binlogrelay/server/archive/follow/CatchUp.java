@@ -204,14 +204,24 @@ final class CatchUp {
             Manifest mine = view.manifest(view.active().generation());
             Manifest theirs = newest.manifest();
             // A relay that began at a later file calls unlogged what this store is still to get.
-            boolean beganLater = KeyName.of(view.active().name())
-                    .isBefore(newest.runs().get(0).first());
+            boolean beganLater = beginsAfterActiveFile(newest, view);
             GtidSet logged = requireNonNull(view.active().activeIndex()).logged();
             store.writer()
                     .saveSource(
                             (beganLater ? mine : mine.withPurgedOf(theirs, logged)).describedBy(theirs),
                             newest.variables());
         }
+    }
+
+    /** Names say so only within one base name. Another base is a later one unless the store has had it. */
+    private static boolean beginsAfterActiveFile(ArchivedGeneration theirs, StoreView view) {
+        KeyName active = KeyName.of(view.active().name());
+        FileRun first = theirs.runs().get(0);
+        boolean hasBase =
+                theirs.runs().stream().anyMatch(run -> run.first().base().equals(active.base()));
+        return hasBase
+                ? active.isBefore(first.first())
+                : !view.hasPassed(requireNonNull(FileName.parse(first.firstFile())));
     }
 
     private void noteObstacle(FileSources sources) throws IOException {
