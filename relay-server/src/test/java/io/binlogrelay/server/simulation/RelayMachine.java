@@ -254,7 +254,14 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
                         .anyMatch(segment -> segment.damage() != null
                                 && segment.damage().lost()
                                 && segment.next() != null
-                                && reader.isBefore(retention.start(segment.next())));
+                                && reader.isBefore(endOf(segment)));
+    }
+
+    /** The next generation may repeat the file's transactions, but until the file is purged a reader is not served from those. */
+    private RetentionCheck.FileStart endOf(Segment file) {
+        RetentionCheck.FileStart next = retention.start(file.next());
+        return new RetentionCheck.FileStart(
+                next.servedName(), (int) Math.max(next.transactions(), cluster.transactionsThrough(file)));
     }
 
     /** The next stored file, if the named one holds no transaction and was purged upstream before this relay came to it. */
