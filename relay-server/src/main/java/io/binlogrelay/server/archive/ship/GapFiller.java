@@ -23,6 +23,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Looks for records of the listed files that have no sound copy: another relay may have archived them. New gaps are looked at
@@ -39,11 +41,11 @@ final class GapFiller {
     private volatile Set<Segment> looked = Set.of();
     private long lookedAt;
 
-    /** When the gaps last changed. */
-    private long changedAt;
+    /** When the gaps last changed, or the bucket came back. */
+    private long waitingSince;
 
-    /** Whether the gaps have stayed the same for long enough, and each has been looked at again after that. */
-    private volatile boolean waitIsOver;
+    /** The files that a look has not found although the wait was over. */
+    private volatile Set<Segment> overdue = Set.of();
 
     private int turn;
 
@@ -63,31 +65,29 @@ final class GapFiller {
 
     /** Whether another relay may be about to archive the file. Any thread. */
     boolean mayYetGet(Segment file) {
-        return file.place() == Place.MISSING && !waitIsOver;
+        return file.place() == Place.MISSING && !overdue.contains(file);
     }
 
     void round(StoreView view) throws IOException {
         List<Segment> lacking = view.damaged().stream()
                 .filter(file -> file.place() != Place.LOCAL)
                 .toList();
+        Set<Segment> all = Set.copyOf(lacking);
+        // While this relay could not look, the others may have been unable to upload.
+        if (!all.equals(looked) || context.hasPassed(context.takeoverTime(), lookedAt)) {
+            waitingSince = context.now();
+            overdue = Set.of();
+        }
+        boolean waitIsOver = context.hasPassed(context.takeoverTime().multipliedBy(TAKEOVERS_TO_GIVE_UP), waitingSince);
+        boolean due = context.hasPassed(context.pollPeriod(), lookedAt) || (waitIsOver && !overdue.equals(all));
         List<List<Segment>> gaps = gapsOf(lacking);
-        boolean due = !gaps.isEmpty() && context.hasPassed(context.pollPeriod(), lookedAt);
-        int inTurn = due ? Math.floorMod(turn++, gaps.size()) : -1;
-        // A gap's last turn may be long ago, if there are many or the bucket was down.
-        boolean lastLook =
-                !waitIsOver && context.hasPassed(context.takeoverTime().multipliedBy(TAKEOVERS_TO_GIVE_UP), changedAt);
+        int inTurn = due && !gaps.isEmpty() ? Math.floorMod(turn++, gaps.size()) : -1;
         for (int i = 0; i < gaps.size(); i++) {
-            if (lastLook || i == inTurn || !looked.containsAll(gaps.get(i))) {
-                fill(gaps.get(i));
-                rebuilder.rebuild(gaps.get(i));
-                lookedAt = context.now();
+            if (i == inTurn || !looked.containsAll(gaps.get(i))) {
+                look(gaps.get(i), waitIsOver);
             }
         }
-        Set<Segment> now = Set.copyOf(lacking);
-        boolean same = now.equals(looked);
-        changedAt = same ? changedAt : context.now();
-        waitIsOver = same && (waitIsOver || lastLook);
-        looked = now;
+        looked = all;
         if (!fetchesAgain) {
 
             context.store()
@@ -95,6 +95,15 @@ final class GapFiller {
                     .giveUp(lacking.stream()
                             .filter(file -> file.awaitsRepair() && !mayYetGet(file))
                             .toList());
+        }
+    }
+
+    private void look(List<Segment> gap, boolean waitIsOver) throws IOException {
+        fill(gap);
+        rebuilder.rebuild(gap);
+        lookedAt = context.now();
+        if (waitIsOver && gap.stream().allMatch(file -> file.damage() != null)) {
+            overdue = Stream.concat(overdue.stream(), gap.stream()).collect(Collectors.toUnmodifiableSet());
         }
     }
 
