@@ -213,15 +213,14 @@ final class CatchUp {
         }
     }
 
-    /** Names say so only within one base name. Another base is a later one unless the store has had it. */
+    /** Names give the order only within one base name. Across a change of log_bin, the files that the store has had do. */
     private static boolean beginsAfterActiveFile(ArchivedGeneration theirs, StoreView view) {
         KeyName active = KeyName.of(view.active().name());
-        FileRun first = theirs.runs().get(0);
-        boolean hasBase =
-                theirs.runs().stream().anyMatch(run -> run.first().base().equals(active.base()));
-        return hasBase
-                ? active.isBefore(first.first())
-                : !view.hasPassed(requireNonNull(FileName.parse(first.firstFile())));
+        FileName first = requireNonNull(FileName.parse(theirs.runs().get(0).firstFile()));
+        return !view.hasPassed(first)
+                && theirs.runs().stream()
+                        .map(FileRun::first)
+                        .noneMatch(start -> start.equals(active) || start.isBefore(active));
     }
 
     private void noteObstacle(FileSources sources) throws IOException {
