@@ -46,7 +46,8 @@ final class HistoryWriter {
         } while (view.generations().stream().anyMatch(each -> context.ledger().lineageOf(each) == null));
         ArchivedHistory atStart = joining.ownAtStart();
         if (!hasJoined && atStart != null) {
-            written = atStart;
+            // A restore may have started from an outdated listing, so it writes a revision even if that seems the same.
+            written = context.ledger().wasRestored() ? null : atStart;
             lastRevision = atStart.revision();
         }
         hasJoined = true;
