@@ -8,6 +8,7 @@ import com.google.gson.JsonObject;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.server.archive.bucket.BucketException;
 import io.binlogrelay.server.archive.bucket.FakeBucket;
+import io.binlogrelay.server.archive.bucket.FakeBucket.Verb;
 import io.binlogrelay.server.archive.format.FileRecord;
 import io.binlogrelay.server.archive.format.SealedJson;
 import io.binlogrelay.server.status.ArchiveStatus;
@@ -22,6 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -49,36 +51,54 @@ class ArchiveLossTest {
     }
 
     @Test
-    void afterAnOutageOfTheBucketEachGapIsLookedForBeforeItIsGivenUp() {
-        script.closeFiles(6);
-        script.writer(KEEP_NONE, null).retire();
-        Map<String, byte[]> late = new HashMap<>();
-        script.keys("").stream()
-                .filter(key -> key.contains("binlog.000002") || key.contains("binlog.000004"))
-                .forEach(key -> late.put(key, script.objects.bytes(key)));
-        late.keySet().forEach(script.objects::remove);
+    void anOutageOfTheBucketDoesNotCountAsWaitingForAGap() {
+        Map<String, byte[]> late = hideEveryOtherFile(2);
         RelayMachine follower = site.addRelay(ArchiveSide.Role.FOLLOWS, Scenario.KEEP_ALL, null);
         site.pass(ScriptedSite.INTERVAL.multipliedBy(2));
         assertThat(follower.view.damaged()).hasSize(2);
 
-        site.bucket.goDown(ScriptedSite.UPKEEP.toNanos(), follower);
+        site.bucket.goDown(ScriptedSite.UPKEEP.toNanos(), null);
+        site.pass(ScriptedSite.UPKEEP.plusSeconds(90));
+        assertThat(follower.view.damaged()).allMatch(Segment::awaitsRepair);
         late.forEach(script.objects::replace);
-        site.pass(ScriptedSite.UPKEEP.plusMinutes(2));
+        site.pass(Duration.ofMinutes(3));
 
         script.assertServesAll(follower);
     }
 
+    /** There are more gaps than turns within the wait. */
     @Test
-    void aFollowerTakesNoUnloggedGtidsFromAHistoryThatBeginsUnderALaterBaseName() {
+    void eachGapIsLookedForOnceMoreBeforeItIsGivenUp() {
+        Map<String, byte[]> late = hideEveryOtherFile(8);
+        RelayMachine follower = site.addRelay(ArchiveSide.Role.FOLLOWS, Scenario.KEEP_ALL, null);
+        site.pass(Duration.ofSeconds(110));
+        assertThat(follower.view.damaged()).hasSize(8);
+
+        late.forEach(script.objects::replace);
+        for (int i = 0; i < 120 && !follower.view.damaged().isEmpty(); i++) {
+            assertThat(follower.view.damaged()).allMatch(Segment::awaitsRepair);
+            site.pass(ScriptedSite.INTERVAL);
+        }
+
+        script.assertServesAll(follower);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aFollowerTakesNoUnloggedGtidsFromAHistoryThatBeginsUnderALaterBaseName(boolean goesBack) {
         RelayMachine writer = script.writer(KEEP_NONE, null);
         RelayMachine follower = script.follower();
         follower.retire();
         script.closeFiles(2);
         script.source.log.restart("other");
         script.commit();
+        if (goesBack) {
+            script.source.log.restart("binlog");
+            script.commit();
+        }
         script.awaitLevel(writer);
         writer.retire();
-        while (script.source.log.files().size() > 1) {
+        while (!script.source.log.files().get(0).name().startsWith("other")) {
             script.source.log.purgeOldest();
         }
         site.pass(Duration.ofMinutes(1));
@@ -113,6 +133,42 @@ class ArchiveLossTest {
         removeRecordOf(script.source.log.uuid() + "-0000/binlog.000003");
 
         assertServesAllOnceItHasLooked(script.follower());
+    }
+
+    /** The only sound record of that file is from after a failback, when the relay had no file before it. */
+    @Test
+    void aClientDoesNotSkipAGtidOfALostFileThatTheNextHeadOmits() {
+        script.closeFiles(1);
+        GtidSet committed = script.source.log.executed();
+        script.commit();
+        script.source.log.rotateOmitting(script.source.log.executed().minus(committed));
+        script.commit();
+        RelayMachine writer = script.writer(KEEP_NONE, null);
+        site.cluster.failOver(site.cluster.servers.get(1));
+        site.cluster.catchUp();
+        site.cluster.commit();
+        script.awaitLevel(writer);
+        site.cluster.failOver(script.source);
+        site.cluster.catchUp();
+        script.closeFiles(2);
+        script.awaitOnlyActiveFileOnDisk(writer);
+        writer.retire();
+        String origin = script.source.log.uuid() + "-0000/";
+        script.objects.remove(script.keys("records/" + origin + "binlog.000003").get(0));
+        script.keys("").stream()
+                .filter(key -> key.contains(origin + "binlog.000002"))
+                .forEach(script.objects::remove);
+        site.dropped.add(script.source.log.file("binlog.000002"));
+        script.expectError("binlog.000002");
+        RelayMachine follower = site.addRelay(ArchiveSide.Role.FOLLOWS, Scenario.KEEP_ALL, null);
+        site.pass(Duration.ofMinutes(5));
+
+        ModelClient client = site.addClient(ModelClient.Kind.REPLICA_BY_GTID, List.of(follower));
+        client.ledger.seed(new RetentionCheck.FileStart("binlog.000002", 1));
+        client.calmDown();
+        site.await(() -> site.lack(client));
+
+        assertThat(site.scheduler.tally.reached).containsKey("refused for a gap in the archive");
     }
 
     @Test
@@ -154,6 +210,24 @@ class ArchiveLossTest {
 
         script.assertServesAll(away);
         assertThat(away.view.generations()).hasSize(3);
+    }
+
+    /** Otherwise a later revision, which the listing did not show, would stay the relay's newest. */
+    @Test
+    void aRestoredRelayWritesItsHistoryEvenIfTheListedOneIsTheSame() {
+        script.closeFiles(2);
+        RelayMachine relay = script.writer(KEEP_NONE, null);
+        script.objects.clearRequests();
+        script.restart(relay, () -> {});
+        site.pass(Duration.ofMinutes(1));
+        assertThat(script.requested(Verb.PUT)).noneMatch(key -> key.startsWith("histories/"));
+
+        site.wipe(relay);
+        site.pass(Duration.ofMinutes(1));
+
+        assertThat(script.requested(Verb.PUT))
+                .filteredOn(key -> key.startsWith("histories/"))
+                .hasSize(1);
     }
 
     @Test
@@ -438,6 +512,20 @@ class ArchiveLossTest {
         site.cluster.commit();
         site.cluster.catchUp();
         site.cluster.servers.forEach(ModelMysql::rotate);
+    }
+
+    /** Archives a history, and takes the objects of so many files out of the bucket again. */
+    private Map<String, byte[]> hideEveryOtherFile(int count) {
+        script.closeFiles(2 * count + 2);
+        script.writer(KEEP_NONE, null).retire();
+        Map<String, byte[]> hidden = new HashMap<>();
+        for (String key : script.keys("")) {
+            if (IntStream.rangeClosed(1, count).anyMatch(i -> key.contains("binlog.%06d".formatted(2 * i)))) {
+                hidden.put(key, script.objects.bytes(key));
+                script.objects.remove(key);
+            }
+        }
+        return hidden;
     }
 
     private void removeRecordOf(String file) {

@@ -162,7 +162,27 @@ public final class GtidStart {
                 start = at;
             }
         }
-        return files.get(start);
+        boolean needsGap = start > 0
+                && files.get(start - 1).place() == Place.MISSING
+                && lacksSomeFromBefore(files.get(start), has);
+        return files.get(needsGap ? start - 1 : start);
+    }
+
+    /** A missing file cannot be asked. But what follows the file after it names the GTIDs of both. */
+    private boolean lacksSomeFromBefore(Segment file, GtidSet has) throws IOException {
+        Segment next = file.next();
+        try {
+            GtidSet through = next == null
+                    ? GtidSet.EMPTY
+                    : file.endsGeneration()
+                            ? next.generation().manifest().inherited()
+                            : reader.facts(next).previousGtids();
+            GtidSet lacking =
+                    through.minus(has).minus(file.generation().manifest().inherited());
+            return !lacking.isEmpty() && !reader.facts(file).gtids().containsAll(lacking);
+        } catch (BinlogFault e) {
+            return false; // As in lacksSomeOf.
+        }
     }
 
     private boolean lacksSomeOf(Segment file, GtidSet has) throws IOException {
