@@ -35,7 +35,7 @@ public record Manifest(
     /**
      * GTIDs that the origin calls purged, and that the relay lacks while it is files behind. They may still arrive: a
      * restart can make MySQL call GTIDs purged that its files hold. Those that have not when the store gets to the
-     * file, which was the origin's newest, are unlogged.
+     * file, which was the origin's newest, are unlogged. So are those that an earlier Previous_gtids names.
      */
     public record Pending(GtidSet gtids, String file) {
         /** The origin's newest file is not known, so the syncer has to see that the store has got there. */
@@ -52,6 +52,8 @@ public record Manifest(
      *     that its parent has purged, so that both serve the same names
      * @param copied this is a parent relay's handover, and the store began after it. The generation may then have had
      *     files before the first that was stored
+     * @param unrepeated what the generation before had inherited and did not get to repeat. It is kept here since that
+     *     generation may be purged. Empty if an earlier release wrote the manifest
      */
     public record Handover(
             Position previousEnd,
@@ -59,13 +61,14 @@ public record Manifest(
             boolean continuous,
             @Nullable String rotatesTo,
             int skipped,
-            boolean copied) {
+            boolean copied,
+            GtidSet unrepeated) {
         public Handover(Position previousEnd, GtidSet inherited, boolean continuous) {
-            this(previousEnd, inherited, continuous, null, 0, false);
+            this(previousEnd, inherited, continuous, null, 0, false, GtidSet.EMPTY);
         }
 
         public Handover asCopied() {
-            return new Handover(previousEnd, inherited, continuous, rotatesTo, skipped, true);
+            return new Handover(previousEnd, inherited, continuous, rotatesTo, skipped, true, unrepeated);
         }
     }
 
@@ -106,6 +109,11 @@ public record Manifest(
      */
     public GtidSet possiblyOmitted() {
         return handover == null || handover.copied() ? unlogged.union(pendingGtids()) : GtidSet.EMPTY;
+    }
+
+    /** The inherited GTIDs that the origin has yet to repeat, when it has logged those given. */
+    public GtidSet unrepeated(GtidSet logged) {
+        return inherited().minus(logged).minus(unlogged);
     }
 
     /** Whether clients may cross from the generation before into this one. */
@@ -193,6 +201,9 @@ public record Manifest(
             if (handover.copied()) {
                 values.put("handover_copied", "true");
             }
+            if (!handover.unrepeated().isEmpty()) {
+                values.put("previous_unrepeated_gtids", handover.unrepeated().toString());
+            }
         }
         return PropertyText.format(values);
     }
@@ -217,7 +228,8 @@ public record Manifest(
                                 Boolean.parseBoolean(required(values, "continuous")),
                                 values.get("previous_rotates_to"),
                                 Integer.parseInt(values.getOrDefault("skipped_generations", "0")),
-                                Boolean.parseBoolean(values.get("handover_copied"))),
+                                Boolean.parseBoolean(values.get("handover_copied")),
+                                GtidSet.parse(values.getOrDefault("previous_unrepeated_gtids", ""))),
                 pendingUntil == null
                         ? null
                         : new Pending(GtidSet.parse(required(values, "pending_gtids")), pendingUntil),

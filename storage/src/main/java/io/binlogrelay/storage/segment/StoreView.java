@@ -157,13 +157,15 @@ public final class StoreView {
 
     /** For a generation with that number, if it began now. The store must not be empty. */
     public Manifest.Handover handoverTo(int number, boolean continuous) {
+        FileIndex index = requireNonNull(activeIndex());
         return new Manifest.Handover(
                 originEnd(),
                 continuous ? executed() : GtidSet.EMPTY,
                 continuous,
-                requireNonNull(activeIndex()).ending().rotatesTo(),
+                index.ending().rotatesTo(),
                 number - 1 - active().generation().number(),
-                false);
+                false,
+                continuous ? manifest(active().generation()).unrepeated(index.logged()) : GtidSet.EMPTY);
     }
 
     /** By served name; generation 1 also answers to its qualified names. */

@@ -302,7 +302,10 @@ class TrySyncTest {
                         PLAIN,
                         surveyed(2, NONE, "zz-0004-22222222-new.000001"),
                         new BeginGeneration(
-                                fourth, "new.000001", 4, manifest(2, new Handover(END, STORED, true, null, 2, false)))),
+                                fourth,
+                                "new.000001",
+                                4,
+                                manifest(2, new Handover(END, STORED, true, null, 2, false, GtidSet.EMPTY)))),
                 arguments(
                         "it left this server, came back, and has purged its first generation",
                         relay("parent", here, back).executed(STORED),

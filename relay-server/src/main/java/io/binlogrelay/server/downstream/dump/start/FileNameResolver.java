@@ -221,6 +221,11 @@ final class FileNameResolver {
         if (!atEnd || !showsWhatCameBefore(first, handover)) {
             return null;
         }
+        if (!handover.unrepeated().isEmpty()) {
+            ServedName lastName = new ServedName(
+                    name.generation(), name.uuidPrefix(), handover.previousEnd().file());
+            return Refusal.cutShort(lastName.toString(), handover.unrepeated());
+        }
         GtidSet missed = view.manifest(next).possiblyOmitted().minus(handover.inherited());
         if (!missed.isEmpty()) {
             // The manifest drops the GTIDs that a file holds only when the generation's next file begins.

@@ -90,10 +90,7 @@ public final class GenerationCrossing {
         return switch (successor) {
             case CONTINUATION -> new TryNextFile();
             case BREAK -> new EnterAt(transactionsEnd);
-            case NONE ->
-                logged.union(manifest.unlogged()).containsAll(manifest.inherited())
-                        ? new EnterAt(transactionsEnd)
-                        : new AwaitRepeats();
+            case NONE -> manifest.unrepeated(logged).isEmpty() ? new EnterAt(transactionsEnd) : new AwaitRepeats();
         };
     }
 
@@ -102,7 +99,7 @@ public final class GenerationCrossing {
      * generation may or may not have the rest, and crossing would skip it.
      */
     static @Nullable Refusal refusalIfCutShort(String lastFile, Manifest ended, GtidSet logged) {
-        GtidSet unsent = ended.inherited().minus(logged).minus(ended.unlogged());
+        GtidSet unsent = ended.unrepeated(logged);
         return unsent.isEmpty() ? null : Refusal.cutShort(lastFile, unsent);
     }
 

@@ -66,6 +66,20 @@ class FileNameResolverTest {
     }
 
     @Test
+    void theEndOfAGenerationThatWasCutShortLeadsNowhereOnceItIsPurgedEither() throws IOException {
+        // The second source has sent only its first file's head when the first one takes over again.
+        mirror.follow(old).follow(new ModelLog(2, new Random(0)));
+        Position end = mirror.view().end();
+        mirror.follow(old.rotate()).store().purgeBefore(mirror.view().active());
+        mirror.close();
+
+        assertThat(resolve("replica", end.file(), end.offset()))
+                .isEqualTo(
+                        "1236: A second failover cut %s short, and a position does not show whether this client has A:1-2. Replicate by GTID",
+                        end.file());
+    }
+
+    @Test
     void withoutGtidsTheEndOfAPurgedGenerationLeadsOnlyToTheNextOnesFirstFile() throws IOException {
 
         ModelLog empty = new ModelLog(2, new Random(0)).rotate();
