@@ -87,8 +87,11 @@ final class ArchiveWorld implements SeededRun {
 
     @Override
     public boolean excuses(RelayMachine relay, String error) {
+        // An outdated listing may also hide the sound object that has replaced a damaged part.
+        boolean mayBeTheListing = LACKS_A_HISTORY.matcher(error).find()
+                || (harmsObjects && NO_SOUND_START.matcher(error).find());
         return (error.contains("cannot be fetched again") && relay.archive.explains(error))
-                || (LACKS_A_HISTORY.matcher(error).find() && site.bucket.listsStaleKeys())
+                || (mayBeTheListing && site.bucket.listsStaleKeys())
                 || hasCauseNotToStart(error)
                 || hasLostItsWay(relay, error)
                 || (growsFromBucket(relay)

@@ -266,8 +266,12 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
             movedNanos = scheduler.nanoTime();
         } else if (kind == Kind.REPLICA_BY_GTID
                 && PURGED.matcher(message).find()
-                && relay.hasLostWhatIsNeededBy(this)) {
+                && (relay.hasLostWhatIsNeededBy(this) || relay.repeatsParentsLossFor(this))) {
             scheduler.count("refused for a lost file", ledger);
+        } else if (message.contains("position > file size") && relay.afterShortened(ledger.realPosition()) != null) {
+            scheduler.count("position behind what the relay has of a purged file", ledger);
+            ledger.seed(relay.afterShortened(ledger.realPosition()));
+            movedNanos = scheduler.nanoTime();
         } else if (PURGED.matcher(message).find() && fileAfterSkipped != null) {
             scheduler.count("position in a file that the relay never had", ledger);
             ledger.seed(fileAfterSkipped);

@@ -2,6 +2,7 @@ package io.binlogrelay.server.simulation;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.gtid.GtidSet;
 import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
@@ -43,6 +44,8 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
     /** The newest view of this process or the last that had a file; null before that. */
     @Nullable
     StoreView view;
+
+    private @Nullable GtidSet purgedLikeParent;
 
     private final long serverId;
     private final Scheduler scheduler;
@@ -255,6 +258,31 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
                                 && segment.damage().lost()
                                 && segment.next() != null
                                 && reader.isBefore(endOf(segment)));
+    }
+
+    /**
+     * Damage can make a relay call too much purged; see docs/store-format.md. A child that begins then takes that over,
+     * and keeps it for as long as it is in that file, even if the parent is mended.
+     */
+    boolean repeatsParentsLossFor(Reader reader) {
+        if (parent != null
+                && parent.hasLostWhatIsNeededBy(reader)
+                && view.purged().equals(parent.view.purged())) {
+            purgedLikeParent = view.purged();
+        }
+        return view.purged().equals(purgedLikeParent);
+    }
+
+    /** The next file, if the source purged the named one before this relay had its last events, which hold no transaction. */
+    RetentionCheck.@Nullable FileStart afterShortened(Position place) {
+        Segment file = view == null ? null : view.find(place.file());
+        Segment next = file == null ? null : file.next();
+        boolean shortened = next != null
+                && !file.endsGeneration()
+                && place.offset() > file.size()
+                && place.offset() <= cluster.fileOf(file).size()
+                && cluster.transactionsThrough(file) == cluster.transactionsBefore(next);
+        return shortened && scenario.purges() ? retention.start(next) : null;
     }
 
     /** The next generation may repeat the file's transactions, but until the file is purged a reader is not served from those. */
