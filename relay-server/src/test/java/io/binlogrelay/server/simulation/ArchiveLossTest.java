@@ -66,6 +66,26 @@ class ArchiveLossTest {
         script.assertServesAll(follower);
     }
 
+    @Test
+    void longUploadsDoNotCountAsAnOutageOfTheBucket() {
+        hideEveryOtherFile(1);
+        while (script.source.log.files().size() > 1) {
+            script.source.log.purgeOldest();
+        }
+        site.dropped.add(script.source.log.file("binlog.000002"));
+        script.expectError("binlog.000002");
+        site.bucket.uploadFilesIn(Duration.ofSeconds(70).toNanos());
+        RelayMachine writer = site.addRelay(ArchiveSide.Role.WRITES, Scenario.KEEP_ALL, null);
+        writer.heal();
+
+        for (int i = 0; i < 8; i++) {
+            script.closeFiles(1);
+            site.pass(Duration.ofMinutes(1));
+        }
+
+        assertThat(writer.view.damaged()).hasSize(1).noneMatch(Segment::awaitsRepair);
+    }
+
     /** There are more gaps than turns within the wait. */
     @Test
     void eachGapIsLookedForOnceMoreBeforeItIsGivenUp() {

@@ -44,6 +44,7 @@ final class ModelBucket {
     private @Nullable RelayMachine cutOff;
 
     private boolean slow;
+    private long fileUploadNanos;
 
     ModelBucket(Scheduler scheduler, BucketCheck check) {
         this.scheduler = scheduler;
@@ -61,6 +62,11 @@ final class ModelBucket {
     /** From now on others may run during a request. */
     void takeTime() {
         slow = true;
+    }
+
+    /** As if each whole file were large. */
+    void uploadFilesIn(long nanos) {
+        fileUploadNanos = nanos;
     }
 
     /** @param only null for every relay */
@@ -231,6 +237,10 @@ final class ModelBucket {
                     process.machine.archive.role == ArchiveSide.Role.WRITES,
                     () -> process + " may only read, and changes " + key);
             send();
+            if (fileUploadNanos > 0 && bytes != null && key.startsWith("files/")) {
+                process.patient.await(fileUploadNanos);
+                requireLife();
+            }
             if (unreliable.lasts() && scheduler.oneIn(4)) {
                 scheduler.count(Fault.LATE_WRITE, process + " " + key);
                 Runnable write = () -> land(key, bytes);

@@ -247,9 +247,15 @@ public final class Archiver implements Offload {
         if (context.store().view().isEmpty() || waitsFor(partRoutine, fileRoutine)) {
             return false;
         }
-        upkeep.readFloors(history.publish());
-        StoreView view = history.publish();
-        gaps.round(view);
+        StoreView view;
+        try {
+            upkeep.readFloors(history.publish());
+            view = history.publish();
+            gaps.round(view);
+        } catch (IOException e) {
+            gaps.couldNotLook();
+            throw e;
+        }
         boolean more = hasPolled && files.round(view, parts.isShipping());
         try {
             if (upkeep.tidy(files.uploaded())) {

@@ -47,6 +47,7 @@ final class GapFiller {
     /** The files that a look has not found although the wait was over. */
     private volatile Set<Segment> overdue = Set.of();
 
+    private boolean failedSinceLook;
     private int turn;
 
     /** @param fetchesAgain whether the source is asked for what the bucket lacks. If not, such a file counts as lost */
@@ -68,13 +69,18 @@ final class GapFiller {
         return file.place() == Place.MISSING && !overdue.contains(file);
     }
 
+    /** Tells an outage of the bucket from a long upload, which also keeps the routine from looking. */
+    void couldNotLook() {
+        failedSinceLook = true;
+    }
+
     void round(StoreView view) throws IOException {
         List<Segment> lacking = view.damaged().stream()
                 .filter(file -> file.place() != Place.LOCAL)
                 .toList();
         Set<Segment> all = Set.copyOf(lacking);
         // While this relay could not look, the others may have been unable to upload.
-        if (!all.equals(looked) || context.hasPassed(context.takeoverTime(), lookedAt)) {
+        if (!all.equals(looked) || (failedSinceLook && context.hasPassed(context.takeoverTime(), lookedAt))) {
             waitingSince = context.now();
             overdue = Set.of();
         }
@@ -89,7 +95,6 @@ final class GapFiller {
         }
         looked = all;
         if (!fetchesAgain) {
-
             context.store()
                     .repairs()
                     .giveUp(lacking.stream()
@@ -102,6 +107,7 @@ final class GapFiller {
         fill(gap);
         rebuilder.rebuild(gap);
         lookedAt = context.now();
+        failedSinceLook = false;
         if (waitIsOver && gap.stream().allMatch(file -> file.damage() != null)) {
             overdue = Stream.concat(overdue.stream(), gap.stream()).collect(Collectors.toUnmodifiableSet());
         }
