@@ -35,7 +35,7 @@ public record Manifest(
     /**
      * GTIDs that the origin calls purged, and that the relay lacks while it is files behind. They may still arrive: a
      * restart can make MySQL call GTIDs purged that its files hold. Those that have not when the store gets to the
-     * file, which was the origin's newest, are unlogged. So are those that an earlier Previous_gtids names.
+     * file, which was the origin's newest, are unlogged. So are those that a Previous_gtids names before then.
      */
     public record Pending(GtidSet gtids, String file) {
         /** The origin's newest file is not known, so the syncer has to see that the store has got there. */
@@ -65,6 +65,12 @@ public record Manifest(
             GtidSet unrepeated) {
         public Handover(Position previousEnd, GtidSet inherited, boolean continuous) {
             this(previousEnd, inherited, continuous, null, 0, false, GtidSet.EMPTY);
+        }
+
+        /** Ignores {@link #unrepeated}, which follows from the rest and which an earlier release did not record. */
+        public boolean isSameAs(Handover other) {
+            return other.equals(
+                    new Handover(previousEnd, inherited, continuous, rotatesTo, skipped, copied, other.unrepeated));
         }
 
         public Handover asCopied() {

@@ -4,7 +4,6 @@ import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
 /**
  * One generation of an {@link ArchivedHistory}.
@@ -25,9 +24,11 @@ public record ArchivedGeneration(
     /** Whether this describes that generation of a store, and not merely one with its number. */
     public boolean describes(Generation stored) {
         Manifest manifest = manifest();
+        Manifest.Handover handover = manifest.handover();
+        Manifest.Handover other = stored.manifest().handover();
         return number == stored.number()
                 && manifest.firstUuid().equals(stored.manifest().firstUuid())
-                && Objects.equals(manifest.handover(), stored.manifest().handover());
+                && (handover == null ? other == null : other != null && handover.isSameAs(other));
     }
 
     public FileRun lastRun() {
