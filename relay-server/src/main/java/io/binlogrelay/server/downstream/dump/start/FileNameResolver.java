@@ -211,20 +211,25 @@ final class FileNameResolver {
         Segment last = own == null
                 ? null
                 : view.find(own.servedName(handover.previousEnd().file()));
-        // The index of a damaged file may end before its Rotate, but a manifest from an earlier release lacks the name.
-        String rotatesTo = last == null || handover.rotatesTo() != null
-                ? handover.rotatesTo()
-                : contents.index(last).ending().rotatesTo();
+        String rotatesTo = handover.rotatesTo();
+        GtidSet unrepeated = handover.unrepeated();
+        // The index of a damaged file may end before its Rotate, but a manifest from an earlier release lacks these
+        // two.
+        if (last != null && rotatesTo == null) {
+            FileIndex index = contents.index(last);
+            rotatesTo = index.ending().rotatesTo();
+            unrepeated = view.manifest(last.generation()).unrepeated(index.logged());
+        }
         Position place = new Position(name.file(), asked.offset());
         boolean atEnd = (last == null && place.equals(handover.previousEnd()))
                 || (place.offset() == Position.FIRST_OFFSET && place.file().equals(rotatesTo));
         if (!atEnd || !showsWhatCameBefore(first, handover)) {
             return null;
         }
-        if (!handover.unrepeated().isEmpty()) {
+        if (!unrepeated.isEmpty()) {
             ServedName lastName = new ServedName(
                     name.generation(), name.uuidPrefix(), handover.previousEnd().file());
-            return Refusal.cutShort(lastName.toString(), handover.unrepeated());
+            return Refusal.cutShort(lastName.toString(), unrepeated);
         }
         GtidSet missed = view.manifest(next).possiblyOmitted().minus(handover.inherited());
         if (!missed.isEmpty()) {

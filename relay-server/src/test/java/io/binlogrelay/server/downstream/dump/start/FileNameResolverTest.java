@@ -80,8 +80,29 @@ class FileNameResolverTest {
     }
 
     @Test
-    void withoutGtidsTheEndOfAPurgedGenerationLeadsOnlyToTheNextOnesFirstFile() throws IOException {
+    void anEarlierReleasesManifestDoesNotHideThatAGenerationWasCutShort() throws IOException {
+        ModelLog second = new ModelLog(2, new Random(0));
+        mirror.follow(old).follow(second);
+        second.rotate();
+        StoreWriter writer = mirror.store().writer();
+        writer.append(ByteBuffer.wrap(
+                second.file("binlog.000001").events().lastEntry().getValue()));
+        writer.publish();
+        Manifest.Handover released = new Manifest.Handover(mirror.view().originEnd(), old.executed(), true);
+        old.rotate();
+        writer.beginGeneration(
+                3,
+                new Manifest(old.uuid(), old.serverId(), "8.4.2", GtidSet.EMPTY, released),
+                Map.of("gtid_mode", "ON"),
+                old.active().name());
+        writer.append(ByteBuffer.wrap(old.active().bytes()).position(4));
+        mirror.close();
 
+        assertThat(resolve("replica", "zz-0002-22222222-binlog.000002", 4)).startsWith("1236: A second failover cut");
+    }
+
+    @Test
+    void withoutGtidsTheEndOfAPurgedGenerationLeadsOnlyToTheNextOnesFirstFile() throws IOException {
         ModelLog empty = new ModelLog(2, new Random(0)).rotate();
         mirror.follow(old).follow(empty);
         mirror.store().writer().saveSource(mirror.view().current().manifest(), Map.of("gtid_mode", "OFF"));
