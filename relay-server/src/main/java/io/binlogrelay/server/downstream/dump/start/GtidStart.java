@@ -1,5 +1,7 @@
 package io.binlogrelay.server.downstream.dump.start;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.binlogrelay.protocol.binlog.Position;
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
@@ -168,7 +170,7 @@ public final class GtidStart {
         return files.get(needsGap ? start - 1 : start);
     }
 
-    /** A missing file cannot be asked. But what follows the file after it names the GTIDs of both. */
+    /** Whether the client lacks a GTID from before this file. The next head shows that even if this file's omits it. */
     private boolean lacksSomeFromBefore(Segment file, GtidSet has) throws IOException {
         Segment next = file.next();
         try {
@@ -176,7 +178,7 @@ public final class GtidStart {
                     ? GtidSet.EMPTY
                     : file.endsGeneration()
                             ? next.generation().manifest().inherited()
-                            : reader.facts(next).previousGtids();
+                            : requireNonNullElse(reader.previousGtids(next), GtidSet.EMPTY);
             GtidSet lacking =
                     through.minus(has).minus(file.generation().manifest().inherited());
             return !lacking.isEmpty() && !reader.facts(file).gtids().containsAll(lacking);
