@@ -266,7 +266,8 @@ final class ModelClient implements Scheduler.Actor, Network.Receiver, Reader {
             movedNanos = scheduler.nanoTime();
         } else if (kind == Kind.REPLICA_BY_GTID
                 && PURGED.matcher(message).find()
-                && (relay.hasLostWhatIsNeededBy(this) || relay.repeatsParentsLossFor(this))) {
+                && (relay.hasLostWhatIsNeededBy(this)
+                        || (relay.repeatsParentsLossFor(this) && !ledger.executed.containsAll(relay.view.purged())))) {
             scheduler.count("refused for a lost file", ledger);
         } else if (message.contains("position > file size") && relay.afterShortened(ledger.realPosition()) != null) {
             scheduler.count("position behind what the relay has of a purged file", ledger);

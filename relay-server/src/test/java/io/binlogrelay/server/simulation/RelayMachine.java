@@ -237,6 +237,7 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
         disk.tamper(DIR, null);
         disk.tamper(DIR.resolve("seed"), (host + scheduler.nanoTime()).getBytes(UTF_8));
         emptied = true;
+        purgedLikeParent = null;
         acknowledged = GtidSet.EMPTY;
         view = null;
         safeTransactions = -1;
