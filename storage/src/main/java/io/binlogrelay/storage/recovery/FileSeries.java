@@ -27,6 +27,7 @@ final class FileSeries {
     static Map<String, Integer> of(List<String> names, Map<String, SegmentLink> links) {
         FileSeries files = new FileSeries();
         links.forEach((name, link) -> files.series.put(name, link.series()));
+        files.raiseAlong(links);
         links.forEach(files::noteFileBefore);
         names.stream()
                 .filter(name -> !files.series.containsKey(name))
@@ -36,16 +37,42 @@ final class FileSeries {
         return files.series;
     }
 
+    /**
+     * Links that were written while an earlier one was lost count on from a guess. If that link comes back from a backup,
+     * their series may be too low, and the names in the links then decide the order.
+     */
+    private void raiseAlong(Map<String, SegmentLink> links) {
+        Map<String, String> successors = new HashMap<>();
+        Set<String> starts = new HashSet<>(links.keySet());
+        links.forEach((name, link) -> {
+            Position before = link.previousEnd();
+            SegmentLink earlier = before == null ? null : links.get(before.file());
+            // A file that began later only has the name of a purged one.
+            if (before != null && earlier != null && !earlier.begun().isAfter(link.begun())) {
+                successors.put(before.file(), name);
+                starts.remove(name);
+            }
+        });
+        for (String start : starts) {
+            String before = start;
+            for (String name = successors.get(before); name != null; name = successors.get(before)) {
+                int least = seriesOf(before) + (parse(name).isAfter(parse(before)) ? 0 : 1);
+                series.merge(name, least, Math::max);
+                before = name;
+            }
+        }
+    }
+
     private void noteFileBefore(String name, SegmentLink link) {
         Position before = link.previousEnd();
         if (before == null) {
             return;
         }
         boolean sameSeries = parse(name).isAfter(parse(before.file()));
-        series.putIfAbsent(before.file(), link.series() - (sameSeries ? 0 : 1));
+        series.putIfAbsent(before.file(), seriesOf(name) - (sameSeries ? 0 : 1));
         if (!sameSeries) {
             seriesEnds.add(before.file());
-            linkedSeries.add(link.series());
+            linkedSeries.add(seriesOf(name));
         }
     }
 
@@ -69,6 +96,10 @@ final class FileSeries {
                         .mapToInt(last -> last + 1)
                         .max()
                         .orElse(0));
+    }
+
+    private int seriesOf(String name) {
+        return requireNonNull(series.get(name));
     }
 
     private static FileName parse(String name) {

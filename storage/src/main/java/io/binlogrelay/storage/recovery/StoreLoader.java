@@ -180,9 +180,7 @@ public final class StoreLoader {
         return files.stream().map(Numbered::file).toList();
     }
 
-    private static FoundFile unchecked(
-            Generation generation, String name, @Nullable SegmentLink link, int likelySeries) {
-        int series = link == null ? likelySeries : link.series();
+    private static FoundFile unchecked(Generation generation, String name, @Nullable SegmentLink link, int series) {
         return new FoundFile(generation, name, link, series, FoundFile.UNKNOWN_SIZE, null);
     }
 
@@ -200,7 +198,9 @@ public final class StoreLoader {
             Generation owner = linked != null ? file.generation() : before.generation();
             if (expected != null && isHole(stored, owner, expected)) {
                 int series = owner.equals(before.generation()) ? before.series() : 0;
-                FoundFile hole = unchecked(owner, expected.file(), readLink(owner, expected.file()), series);
+                SegmentLink holeLink = readLink(owner, expected.file());
+                FoundFile hole =
+                        unchecked(owner, expected.file(), holeLink, holeLink == null ? series : holeLink.series());
                 files.add(checkSize(before, hole));
                 before = lostLinks.following(before, hole);
             }

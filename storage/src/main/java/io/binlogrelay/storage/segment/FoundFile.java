@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
  * A binlog file as start-up found it, before the {@link Catalog} makes a segment of it.
  *
  * @param link null if it is missing or damaged
- * @param series as in the link; without one, as in the links of the files with the same base name
+ * @param series as in the link, unless the links before it need a higher one; without a link, as in the links of the files
+ *     with the same base name
  * @param sizeBytes the size that the file should have, or {@link #UNKNOWN_SIZE}
  * @param omitted as in the link; without one, all that the rest of the folder shows to have been logged before it. Damage can make that too much
  */

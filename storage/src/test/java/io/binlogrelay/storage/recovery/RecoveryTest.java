@@ -242,6 +242,28 @@ class RecoveryTest {
         assertThat(mirror.view().executed()).isEqualTo(log.executed());
     }
 
+    /** With the earlier base name purged, nothing showed the lost links' series, so those written since have another. */
+    @Test
+    void keepsTheOrderOfFilesWhenALostLinkComesBackFromABackup() throws IOException {
+        mirror.follow(log.restart("other").commitAny(1).rotate().commitAny(1));
+        mirror.store().purgeBefore(mirror.segment("other.000001"));
+        log.purgeOldest();
+        mirror.close();
+        Path first = DataFolder.linkOf(ModelMirror.path("other.000001"));
+        byte[] backup = disk.bytes(first);
+        disk.tamper(first, null);
+        disk.tamper(DataFolder.linkOf(ModelMirror.path("other.000002")), null);
+        mirror.follow(log.rotate().commitAny(1).restart("third").commitAny(1)).close();
+
+        disk.tamper(first, backup);
+        mirror.follow(log.rotate().commitAny(1)).close();
+
+        assertThat(mirror.view().segments())
+                .extracting(Segment::name)
+                .containsExactly("other.000001", "other.000002", "other.000003", "third.000001", "third.000002");
+        assertThat(damaged()).isEmpty();
+    }
+
     @Test
     void rebuildsAnIndexThatIsMissingDamagedOrAnotherFiles() throws IOException {
         mirror.follow(log.rotate().commitAny(1).rotate()).close();
