@@ -190,4 +190,36 @@ class ArchiveSourcesTest {
             assertThat(away.view.generations()).hasSize(3);
         }
     }
+
+    @Test
+    void anOutdatedHistoryTakesNoCreditForBytesThatAnotherRelayShippedAndThenLost() {
+        try (ScriptedSite script = new ScriptedSite(true, true, Scenario.Renumbering.NEVER)) {
+            ModelCluster cluster = script.site.cluster;
+            script.closeFiles(1);
+            RelayMachine staying = script.writer(KEEP_NONE, null);
+            RelayMachine away = script.writer(KEEP_NONE, null);
+            away.retire();
+            cluster.failOverToLast();
+            script.closeFiles(3);
+            script.commit();
+            script.awaitLevel(staying);
+            cluster.failOver(script.source);
+            script.commit();
+            script.awaitLevel(staying);
+            Path active = RelayMachine.path(staying.view.active());
+            byte[] onDisk = staying.disk.bytes(active);
+            script.commit();
+            script.awaitLevel(staying);
+            script.restart(staying, () -> {
+                staying.loseTail(active, onDisk);
+                cluster.failOverToLast();
+            });
+            script.awaitLevel(staying);
+
+            away.restartAfter(away::emptyDataFolder);
+            script.site.scheduler.add(away);
+
+            script.assertServesAll(away);
+        }
+    }
 }

@@ -233,6 +233,12 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
         beforeStart = work;
     }
 
+    /** As a power cut before the fsync would. No process may be running. */
+    void loseTail(Path file, byte[] rest) {
+        disk.tamper(file, rest);
+        safeTransactions = -1;
+    }
+
     void emptyDataFolder() {
         disk.tamper(DIR, null);
         disk.tamper(DIR.resolve("seed"), (host + scheduler.nanoTime()).getBytes(UTF_8));

@@ -16,6 +16,8 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +25,9 @@ import org.jspecify.annotations.Nullable;
  * in its origin. They may have left that source and come back at a later file, and then the files in between are nowhere.
  */
 final class OwnTip {
+    /** The run with which another relay has entered the tip's run after a failover. */
+    private record Comeback(long serverId, FileRun run) {}
+
     private OwnTip() {}
 
     /** Null if the bucket has no sound file of that history. Waits for the bucket. */
@@ -32,13 +37,15 @@ final class OwnTip {
         if (tip == null || tip.run().lastFile() != null) {
             return tip;
         }
-        List<FileRun> comebacks = comebacks(tip, all);
-        if (comebacks.stream().noneMatch(run -> reaches(run, tip.trailer()))) {
-            // Only the history's own relay can have shipped that, so it has all that comes before.
+        List<Comeback> comebacks = comebacks(tip, all);
+        if (comebacks.stream().noneMatch(comeback -> reaches(comeback.run(), tip.trailer()))
+                && !shippedByAny(contents, tip.trailer(), comebacks)) {
+            // The relay that shipped that has never left the source, so it has all that comes before.
             return tip;
         }
-        for (FileRun comeback : comebacks) {
-            KeyName before = comeback.first().withNumber(comeback.first().number() - 1);
+        for (Comeback comeback : comebacks) {
+            KeyName first = comeback.run().first();
+            KeyName before = first.withNumber(first.number() - 1);
             if (before.isBefore(KeyName.of(tip.trailer().file()))
                     && !isWhole(contents, tip.inGeneration().origin(), before)) {
                 return ArchiveTip.of(contents, endingAt(history, before));
@@ -47,22 +54,41 @@ final class OwnTip {
         return tip;
     }
 
-    /** The runs with which other relays have entered the tip's run after a failover, oldest first. */
-    private static List<FileRun> comebacks(ArchiveTip tip, List<ArchivedHistory> all) {
+    /** Oldest first. */
+    private static List<Comeback> comebacks(ArchiveTip tip, List<ArchivedHistory> all) {
         return all.stream()
                 .filter(other -> other.serverId() != tip.history().serverId())
-                .flatMap(other -> other.generations().stream().skip(1))
-                .filter(generation ->
-                        generation.origin().equals(tip.inGeneration().origin()))
-                .map(generation -> generation.runs().get(0))
-                .filter(run -> tip.run().first().isBefore(run.first()))
-                .sorted(Comparator.comparingLong(run -> run.first().number()))
+                .flatMap(other -> other.generations().stream()
+                        .skip(1)
+                        .filter(generation ->
+                                generation.origin().equals(tip.inGeneration().origin()))
+                        .map(generation ->
+                                new Comeback(other.serverId(), generation.runs().get(0))))
+                .filter(comeback -> tip.run().first().isBefore(comeback.run().first()))
+                .sorted(Comparator.comparingLong(
+                        comeback -> comeback.run().first().number()))
                 .toList();
     }
 
     private static boolean reaches(FileRun run, Trailer tip) {
         return run.includes(KeyName.of(tip.file()))
                 && (!tip.file().equals(run.lastFile()) || tip.end() <= run.lastSize());
+    }
+
+    /** A relay may ship bytes and then lose them in a power cut, so that its run ends before them. */
+    private static boolean shippedByAny(BucketContents contents, Trailer tip, List<Comeback> comebacks)
+            throws IOException {
+        if (comebacks.isEmpty()) {
+            return false;
+        }
+        Set<Long> relays = comebacks.stream().map(Comeback::serverId).collect(Collectors.toSet());
+        for (FileKey.Kind kind : List.of(FileKey.Kind.PARTS, FileKey.Kind.RECORDS)) {
+            if (contents.listOf(kind, tip.origin(), KeyName.of(tip.file())).stream()
+                    .anyMatch(key -> key.end() >= tip.end() && relays.contains(key.writer()))) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private static boolean isWhole(BucketContents contents, String origin, KeyName file) throws IOException {
