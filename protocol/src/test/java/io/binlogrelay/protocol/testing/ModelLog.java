@@ -82,6 +82,14 @@ public final class ModelLog {
                 .orElseThrow();
     }
 
+    /** The last file that was given this name, in any numbering. */
+    public ModelFile newestFile(String name) {
+        return files.stream()
+                .filter(file -> file.name().equals(name))
+                .reduce((earlier, later) -> later)
+                .orElseThrow();
+    }
+
     /** What earlier files hold, and this one's Previous_gtids lacks. */
     public GtidSet omitted(ModelFile file) {
         GtidSet.Builder earlier = new GtidSet.Builder();

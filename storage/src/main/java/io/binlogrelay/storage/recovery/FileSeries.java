@@ -47,10 +47,13 @@ final class FileSeries {
         links.forEach((name, link) -> {
             Position before = link.previousEnd();
             SegmentLink earlier = before == null ? null : links.get(before.file());
-            // A file that began later only has the name of a purged one.
-            if (before != null && earlier != null && !earlier.begun().isAfter(link.begun())) {
-                successors.put(before.file(), name);
+            if (before != null && earlier != null) {
+                // The oldest link may name a purged file whose name has been used again. Sound links then form a ring,
+                // which has no start. If one of them is lost, the times show which file came first.
                 starts.remove(name);
+                if (!earlier.begun().isAfter(link.begun())) {
+                    successors.put(before.file(), name);
+                }
             }
         });
         for (String start : starts) {

@@ -12,6 +12,7 @@ import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.protocol.testing.RealBinlogs;
 import io.binlogrelay.storage.index.BinlogFault;
 import io.binlogrelay.storage.local.DataFolder;
+import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
@@ -262,6 +263,24 @@ class RecoveryTest {
                 .extracting(Segment::name)
                 .containsExactly("other.000001", "other.000002", "other.000003", "third.000001", "third.000002");
         assertThat(damaged()).isEmpty();
+    }
+
+    /** The oldest file's link names a purged file, and the newest has that name again. */
+    @ParameterizedTest
+    @ValueSource(longs = {-3600, 0, 3600})
+    void keepsTheOrderOfFilesWhenAPurgedNameIsUsedAgain(long secondsLater) throws IOException {
+        mirror.follow(log.restart("other").commitAny(1));
+        mirror.store().purgeBefore(mirror.segment("other.000001"));
+        // The first release did not record former names. Where they are known, a new generation begins.
+        Generation generation = mirror.view().active().generation();
+        mirror.store().writer().saveSource(generation.manifest().after(null), generation.variables());
+        log.purgeOldest();
+        log.dateFilesBy(() -> Draft.TIME + secondsLater);
+        mirror.follow(log.goBackTo("binlog").commitAny(1)).close();
+
+        assertThat(mirror.view().segments(generation))
+                .map(Segment::name)
+                .containsExactly("other.000001", "binlog.000001");
     }
 
     @Test

@@ -101,7 +101,7 @@ public final class ModelMirror implements Closeable {
         } else {
             acknowledge();
             repairAll(log);
-            file = log.file(view().active().name());
+            file = log.newestFile(view().active().name());
             copy(file, (int) view().active().size());
         }
         while ((file = log.after(file)) != null) {
