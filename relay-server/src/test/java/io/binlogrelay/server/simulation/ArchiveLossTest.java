@@ -66,15 +66,16 @@ class ArchiveLossTest {
         script.assertServesAll(follower);
     }
 
-    @Test
-    void longUploadsDoNotCountAsAnOutageOfTheBucket() {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aLongUploadCountsAsAnOutageOfTheBucketOnlyIfItFails(boolean fails) {
         hideEveryOtherFile(1);
         while (script.source.log.files().size() > 1) {
             script.source.log.purgeOldest();
         }
         site.dropped.add(script.source.log.file("binlog.000002"));
         script.expectError("binlog.000002");
-        site.bucket.uploadFilesIn(Duration.ofSeconds(70).toNanos());
+        site.bucket.uploadFilesIn(Duration.ofSeconds(70).toNanos(), fails);
         RelayMachine writer = site.addRelay(ArchiveSide.Role.WRITES, Scenario.KEEP_ALL, null);
         writer.heal();
 
@@ -82,8 +83,10 @@ class ArchiveLossTest {
             script.closeFiles(1);
             site.pass(Duration.ofMinutes(1));
         }
+        site.bucket.uploadFilesIn(0, false);
+        site.pass(Duration.ofSeconds(100));
 
-        assertThat(writer.view.damaged()).hasSize(1).noneMatch(Segment::awaitsRepair);
+        assertThat(writer.view.damaged()).map(Segment::awaitsRepair).containsExactly(fails);
     }
 
     /** There are more gaps than turns within the wait. */

@@ -45,6 +45,7 @@ final class ModelBucket {
 
     private boolean slow;
     private long fileUploadNanos;
+    private boolean fileUploadsTimeOut;
 
     ModelBucket(Scheduler scheduler, BucketCheck check) {
         this.scheduler = scheduler;
@@ -65,8 +66,9 @@ final class ModelBucket {
     }
 
     /** As if each whole file were large. */
-    void uploadFilesIn(long nanos) {
+    void uploadFilesIn(long nanos, boolean thenTimeOut) {
         fileUploadNanos = nanos;
+        fileUploadsTimeOut = thenTimeOut;
     }
 
     /** @param only null for every relay */
@@ -240,6 +242,9 @@ final class ModelBucket {
             if (fileUploadNanos > 0 && bytes != null && key.startsWith("files/")) {
                 process.patient.await(fileUploadNanos);
                 requireLife();
+                if (fileUploadsTimeOut) {
+                    throw new BucketException("the request timed out", null);
+                }
             }
             if (unreliable.lasts() && scheduler.oneIn(4)) {
                 scheduler.count(Fault.LATE_WRITE, process + " " + key);

@@ -247,16 +247,16 @@ public final class Archiver implements Offload {
         if (context.store().view().isEmpty() || waitsFor(partRoutine, fileRoutine)) {
             return false;
         }
-        StoreView view;
+        boolean more;
         try {
             upkeep.readFloors(history.publish());
-            view = history.publish();
+            StoreView view = history.publish();
             gaps.round(view);
+            more = hasPolled && files.round(view, parts.isShipping());
         } catch (IOException e) {
             gaps.couldNotLook();
             throw e;
         }
-        boolean more = hasPolled && files.round(view, parts.isShipping());
         try {
             if (upkeep.tidy(files.uploaded())) {
                 return true;
