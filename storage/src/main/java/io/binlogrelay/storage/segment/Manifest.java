@@ -67,10 +67,11 @@ public record Manifest(
             this(previousEnd, inherited, continuous, null, 0, false, GtidSet.EMPTY);
         }
 
-        /** Ignores {@link #unrepeated}, which follows from the rest and which an earlier release did not record. */
+        /** Allows for an earlier release, which recorded neither {@link #rotatesTo} nor {@link #unrepeated}. */
         public boolean isSameAs(Handover other) {
+            String next = rotatesTo == null || other.rotatesTo == null ? other.rotatesTo : rotatesTo;
             return other.equals(
-                    new Handover(previousEnd, inherited, continuous, rotatesTo, skipped, copied, other.unrepeated));
+                    new Handover(previousEnd, inherited, continuous, next, skipped, copied, other.unrepeated));
         }
 
         public Handover asCopied() {

@@ -9,6 +9,7 @@ import io.binlogrelay.storage.segment.Manifest;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
 class ArchivedGenerationTest {
@@ -17,22 +18,29 @@ class ArchivedGenerationTest {
 
     @Test
     void aManifestFromAnEarlierReleaseDescribesTheGenerationThatBeganAtTheSamePlace() {
-        ArchivedGeneration archived =
-                new ArchivedGeneration(3, "", 0, manifest(198, GtidSet.EMPTY).encode(), Map.of(), List.of());
+        Manifest earlier = manifest(198, null, GtidSet.EMPTY);
+        Manifest current = manifest(198, "binlog.000002", INHERITED);
 
-        assertThat(archived.describes(new Generation(3, manifest(198, INHERITED), Map.of())))
-                .isTrue();
-        assertThat(archived.describes(new Generation(3, manifest(644, INHERITED), Map.of())))
+        assertThat(describes(earlier, current)).isTrue();
+        assertThat(describes(current, earlier)).isTrue();
+        assertThat(describes(earlier, manifest(644, "binlog.000002", INHERITED)))
+                .isFalse();
+        assertThat(describes(current, manifest(198, "binlog.000003", INHERITED)))
                 .isFalse();
     }
 
-    private static Manifest manifest(long previousEnd, GtidSet unrepeated) {
+    private static boolean describes(Manifest archived, Manifest stored) {
+        return new ArchivedGeneration(3, "", 0, archived.encode(), Map.of(), List.of())
+                .describes(new Generation(3, stored, Map.of()));
+    }
+
+    private static Manifest manifest(long previousEnd, @Nullable String rotatesTo, GtidSet unrepeated) {
         Position end = new Position("binlog.000001", previousEnd);
         return new Manifest(
                 SOURCE,
                 1,
                 "8.4.2",
                 GtidSet.EMPTY,
-                new Manifest.Handover(end, INHERITED, true, null, 0, false, unrepeated));
+                new Manifest.Handover(end, INHERITED, true, rotatesTo, 0, false, unrepeated));
     }
 }
