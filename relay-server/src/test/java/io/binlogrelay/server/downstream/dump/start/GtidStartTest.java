@@ -1,16 +1,24 @@
 package io.binlogrelay.server.downstream.dump.start;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.binlogrelay.protocol.command.DumpRequest;
 import io.binlogrelay.protocol.gtid.GtidSet;
+import io.binlogrelay.protocol.testing.ModelFile;
 import io.binlogrelay.protocol.testing.ModelLog;
 import io.binlogrelay.storage.BinlogStore;
+import io.binlogrelay.storage.index.BinlogFault;
+import io.binlogrelay.storage.local.DataFolder;
+import io.binlogrelay.storage.segment.ArchivedFile;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Manifest;
+import io.binlogrelay.storage.segment.Place;
 import io.binlogrelay.storage.testing.FakeDisk;
 import io.binlogrelay.storage.testing.ModelMirror;
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.UUID;
@@ -59,6 +67,38 @@ class GtidStartTest {
 
         mirror.follow(successor.rotate());
         assertThat(find(store, "A:1")).endsWith("the missing transactions are 'A:2'");
+    }
+
+    /** The second file's head omits A:1. Only the third file's head shows it, and that file is damaged further on. */
+    @Test
+    void aClientThatLacksAnOmittedGtidOfAMissingFileIsNotStartedAfterIt() throws IOException {
+        ModelLog log = new ModelLog(1, new Random(1));
+        log.commitRows(100);
+        log.rotateOmitting(Starts.gtids("A:1")).commitRows(100);
+        ModelFile.Placed damaged = log.rotate().commitRows(100);
+        log.rotate();
+        FakeDisk disk = new FakeDisk();
+        ModelMirror mirror = new ModelMirror(disk).follow(log);
+        mirror.close();
+        Path first = ModelMirror.path("binlog.000001");
+        Path second = ModelMirror.path("binlog.000002");
+        for (Path file : List.of(first, second)) {
+            disk.tamper(DataFolder.linkOf(file), null);
+            disk.tamper(DataFolder.indexOf(file), null);
+        }
+        disk.tamper(first, null);
+        Path third = ModelMirror.path("binlog.000003");
+        disk.flipBit(third, damaged.end() - 1);
+        disk.tamper(DataFolder.indexOf(third), null);
+        BinlogStore store = mirror.store();
+        store.archiveMoves()
+                .listEarlier(
+                        List.of(new ArchivedFile(store.view().current(), "binlog.000001", null, 0, Place.MISSING)));
+
+        assertThatThrownBy(() -> find(store, ""))
+                .isInstanceOf(BinlogFault.class)
+                .hasMessageContaining("binlog.000001");
+        assertThat(find(store, "A:1")).startsWith("Rotate(binlog.000002:4)");
     }
 
     @Test
