@@ -63,16 +63,19 @@ record HistoryChoice(ArchiveTip start, ArchiveTip end) {
     /**
      * After failovers back and forth, the other history may have been in the same file of the same source at another time. If that
      * was earlier, its next generation repeats transactions of the own history, and clients would get those twice. If it was later,
-     * the generations that the join leaves out may hold transactions that no other file has.
+     * the generations that the join leaves out may hold transactions that no other file has. That is also so if the other relay left
+     * this source before it had repeated them: the join cuts the own file at that place.
      *
      * @param theirs from the generation in which they would meet
      */
     private static boolean isSameVisit(ArchiveTip own, List<ArchivedGeneration> theirs) {
-        Manifest next = theirs.size() < 2 ? null : theirs.get(1).manifest();
-        boolean repeats = next != null
-                && next.continuous()
-                && !next.inherited().containsAll(own.inGeneration().manifest().inherited());
-        return !repeats && own.executed().containsAll(theirs.get(0).manifest().inherited());
+        Manifest.Handover next =
+                theirs.size() < 2 ? null : theirs.get(1).manifest().handover();
+        GtidSet inherited = own.inGeneration().manifest().inherited();
+        boolean goesOn = next == null
+                || !next.continuous()
+                || (next.inherited().containsAll(inherited) && inherited.containsAll(next.unrepeated()));
+        return goesOn && own.executed().containsAll(theirs.get(0).manifest().inherited());
     }
 
     /** @param at the other's generation in which they meet, and {@code run} its run */
