@@ -10,6 +10,7 @@ import io.binlogrelay.server.simulation.Network.Session;
 import io.binlogrelay.storage.BinlogStore;
 import io.binlogrelay.storage.segment.Generation;
 import io.binlogrelay.storage.segment.Segment;
+import io.binlogrelay.storage.segment.ServedName;
 import io.binlogrelay.storage.segment.StoreView;
 import io.binlogrelay.storage.testing.FakeDisk;
 import java.io.IOException;
@@ -299,12 +300,13 @@ final class RelayMachine implements Network.Server, Scheduler.Actor, Reader {
                 next.servedName(), (int) Math.max(next.transactions(), cluster.transactionsThrough(file)));
     }
 
-    /** The next stored file, if the named one holds no transaction and was purged upstream before this relay came to it. */
+    /** The next stored file, if the named one holds no new transaction and was purged upstream before this relay came to it. */
     RetentionCheck.@Nullable FileStart afterSkipped(String servedName) {
         for (Segment before : view == null ? List.<Segment>of() : view.segments()) {
             Segment next = before.next();
             if (next != null
-                    && next.generation().equals(before.generation())
+                    && ServedName.parse(servedName).generation()
+                            == ServedName.parse(next.servedName()).generation()
                     && before.servedName().compareTo(servedName) < 0
                     && servedName.compareTo(next.servedName()) < 0
                     && cluster.transactionsThrough(before) == cluster.transactionsBefore(next)) {
