@@ -329,7 +329,8 @@ final class ArchiveWorld implements SeededRun {
                                 && (!comparesWithItsDisk(relay.archive.role)
                                         || (relay.process != null
                                                 && relay.process.core.hasBinlog()
-                                                && relay.view.archivedSegments().isEmpty()))
+                                                && relay.view.archivedSegments().isEmpty()
+                                                && site.expired.isEmpty()))
                                 && cluster.fileOf(relay.view.active()).numbering()
                                         == cluster.servers.get(0).log.active().numbering())) {
             cluster.renumber(safeOnRelays());
