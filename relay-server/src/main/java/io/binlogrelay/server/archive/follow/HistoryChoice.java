@@ -6,6 +6,7 @@ import io.binlogrelay.server.archive.format.ArchivedGeneration;
 import io.binlogrelay.server.archive.format.FileRun;
 import io.binlogrelay.server.archive.format.KeyName;
 import io.binlogrelay.server.archive.format.MismatchException;
+import io.binlogrelay.server.archive.object.Trailer;
 import io.binlogrelay.storage.segment.Manifest;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -52,7 +53,7 @@ record HistoryChoice(ArchiveTip start, ArchiveTip end) {
                 if (run.first().base().equals(ownEnd.base())
                         && !ownEnd.isBefore(run.first())
                         && run.lastNumber() >= own.run().first().number()
-                        && isSameVisit(own, theirs.subList(at, theirs.size()))) {
+                        && isSameVisit(own, theirs.subList(at, theirs.size()), run)) {
                     return joined(own, other, at, i);
                 }
             }
@@ -63,19 +64,24 @@ record HistoryChoice(ArchiveTip start, ArchiveTip end) {
     /**
      * After failovers back and forth, the other history may have been in the same file of the same source at another time. If that
      * was earlier, its next generation repeats transactions of the own history, and clients would get those twice. If it was later,
-     * the generations that the join leaves out may hold transactions that no other file has. That is also so if the other relay left
-     * this source before it had repeated them: the join cuts the own file at that place.
+     * the generations that the join leaves out may hold transactions that no other file has. The own history must
+     * have those, and not only in bytes that the join cuts off.
      *
      * @param theirs from the generation in which they would meet
+     * @param run the run of that generation in which they would meet
      */
-    private static boolean isSameVisit(ArchiveTip own, List<ArchivedGeneration> theirs) {
-        Manifest.Handover next =
-                theirs.size() < 2 ? null : theirs.get(1).manifest().handover();
+    private static boolean isSameVisit(ArchiveTip own, List<ArchivedGeneration> theirs, FileRun run) {
         GtidSet inherited = own.inGeneration().manifest().inherited();
-        boolean goesOn = next == null
-                || !next.continuous()
-                || (next.inherited().containsAll(inherited) && inherited.containsAll(next.unrepeated()));
-        return goesOn && own.executed().containsAll(theirs.get(0).manifest().inherited());
+        Manifest next = theirs.size() < 2 ? null : theirs.get(1).manifest();
+        boolean repeats = next != null && next.continuous() && !next.inherited().containsAll(inherited);
+        GtidSet kept = endsBefore(run, own.trailer()) ? inherited : own.executed();
+        return !repeats && kept.containsAll(theirs.get(0).manifest().inherited());
+    }
+
+    private static boolean endsBefore(FileRun run, Trailer tip) {
+        return tip.file().equals(run.lastFile())
+                ? run.lastSize() < tip.end()
+                : run.lastNumber() < KeyName.of(tip.file()).number();
     }
 
     /** @param at the other's generation in which they meet, and {@code run} its run */

@@ -70,19 +70,15 @@ class HistoryChoiceTest {
     /** Each relay has a generation from the same file of one source, and the other relay has another after it. */
     @ParameterizedTest(name = "{0}")
     @CsvSource(delimiter = '|', textBlock = """
-            the same visit                 | 1-3 | 1-3 | 1-6 |   | true
-            an earlier visit               | 1-4 | 1-2 | 1-3 |   | false
-            a later visit                  | 1-3 | 1-7 | 1-8 |   | false
-            left before 3, which both have | 1-3 | 1-3 | 1-3 | 3 | true
-            left before 4, which one lacks | 1-3 | 1-4 | 1-4 | 4 | false
+            the same visit                      | 1-3 | 1-3 | 700 | 1-6 | true
+            an earlier visit                    | 1-4 | 1-2 | 700 | 1-3 | false
+            a later visit                       | 1-3 | 1-7 | 700 | 1-8 | false
+            the own file has 4                  | 1-3 | 1-4 | 500 | 1-5 | true
+            the own file may have 4 in a cut end| 1-3 | 1-4 | 300 | 1-4 | false
+            a cut after the same handover       | 1-3 | 1-3 | 300 | 1-4 | true
             """)
     void joinsHistoriesOnlyWhereNothingIsRepeatedOrLeftOut(
-            String visit,
-            String ownInherited,
-            String theirsInherited,
-            String nextInherited,
-            @Nullable String unrepeated,
-            boolean joins)
+            String visit, String ownInherited, String theirsInherited, long leftAt, String nextInherited, boolean joins)
             throws MismatchException {
         ArchiveTip first = tip("1", "0", "0", "1-5");
         ArchiveTip later = tip("2", "0", "0", "1-9");
@@ -90,8 +86,8 @@ class HistoryChoiceTest {
         ArchiveTip own =
                 new ArchiveTip(first.history().withGenerations(List.of(mine)), 0, first.run(), first.trailer());
         ArchivedGeneration left = inheriting(first.inGeneration(), theirsInherited)
-                .withRuns(List.of(new FileRun("binlog.000001", "binlog.000001", 700)));
-        ArchivedGeneration next = inheriting(later.inGeneration(), nextInherited, unrepeated);
+                .withRuns(List.of(new FileRun("binlog.000001", "binlog.000001", leftAt)));
+        ArchivedGeneration next = inheriting(later.inGeneration(), nextInherited);
         ArchiveTip other = new ArchiveTip(
                 later.history().withGenerations(List.of(numbered(left, 5), numbered(next, 6))),
                 1,
@@ -104,17 +100,8 @@ class HistoryChoiceTest {
     }
 
     private static ArchivedGeneration inheriting(ArchivedGeneration generation, String numbers) {
-        return inheriting(generation, numbers, null);
-    }
-
-    private static GtidSet gtids(@Nullable String numbers) {
-        return numbers == null ? GtidSet.EMPTY : GtidSet.parse(new UUID(1, 1) + ":" + numbers);
-    }
-
-    private static ArchivedGeneration inheriting(
-            ArchivedGeneration generation, String numbers, @Nullable String unrepeated) {
         Manifest.Handover handover = new Manifest.Handover(
-                new Position("binlog.000009", 500), gtids(numbers), true, null, 0, false, gtids(unrepeated));
+                new Position("binlog.000009", 500), GtidSet.parse(new UUID(1, 1) + ":" + numbers), true);
         return new ArchivedGeneration(
                 generation.number(),
                 generation.origin(),
@@ -187,7 +174,7 @@ class HistoryChoiceTest {
                 new Manifest(source, 1, "8.4.2", GtidSet.EMPTY, null).encode(),
                 Map.of(),
                 List.of(run));
-        GtidSet logged = words[3].equals("none") ? GtidSet.EMPTY : gtids(words[3]);
+        GtidSet logged = words[3].equals("none") ? GtidSet.EMPTY : GtidSet.parse(new UUID(1, 1) + ":" + words[3]);
         SegmentLink link = new SegmentLink(null, 0, Instant.ofEpochSecond(Long.parseLong(words[2])), GtidSet.EMPTY);
         return new ArchiveTip(
                 new ArchivedHistory(serverId, 1, 0, null, null, List.of(generation)),
