@@ -47,13 +47,13 @@ final class FileSeries {
         links.forEach((name, link) -> {
             Position before = link.previousEnd();
             SegmentLink earlier = before == null ? null : links.get(before.file());
-            if (before != null && earlier != null) {
-                // The oldest link may name a purged file whose name has been used again. Sound links then form a ring,
-                // which has no start. If one of them is lost, the times show which file came first.
+            // A file that began later may only have the name of a purged one.
+            if (before != null && earlier != null && !earlier.begun().isAfter(link.begun())) {
+                successors.put(before.file(), name);
                 starts.remove(name);
-                if (!earlier.begun().isAfter(link.begun())) {
-                    successors.put(before.file(), name);
-                }
+            } else if (isInRing(name, links)) {
+                // The clock may have gone back, so the times do not show where the ring begins.
+                starts.remove(name);
             }
         });
         for (String start : starts) {
@@ -64,6 +64,19 @@ final class FileSeries {
                 before = name;
             }
         }
+    }
+
+    /** Links form a ring if the oldest names a purged file whose name has been used again. */
+    private static boolean isInRing(String name, Map<String, SegmentLink> links) {
+        SegmentLink link = links.get(name);
+        for (int steps = 0; steps < links.size() && link != null; steps++) {
+            Position before = link.previousEnd();
+            if (before != null && before.file().equals(name)) {
+                return true;
+            }
+            link = before == null ? null : links.get(before.file());
+        }
+        return false;
     }
 
     private void noteFileBefore(String name, SegmentLink link) {
