@@ -27,6 +27,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A relay meets an archive that lacks something. */
@@ -67,15 +68,15 @@ class ArchiveLossTest {
     }
 
     @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void aLongUploadCountsAsAnOutageOfTheBucketOnlyIfItFails(boolean fails) {
+    @CsvSource({"70, false", "70, true", "1, true"})
+    void uploadsCountAsAnOutageOfTheBucketOnlyIfTheyFail(int seconds, boolean fails) {
         hideEveryOtherFile(1);
         while (script.source.log.files().size() > 1) {
             script.source.log.purgeOldest();
         }
         site.dropped.add(script.source.log.file("binlog.000002"));
         script.expectError("binlog.000002");
-        site.bucket.uploadFilesIn(Duration.ofSeconds(70).toNanos(), fails);
+        site.bucket.uploadFilesIn(Duration.ofSeconds(seconds).toNanos(), fails);
         RelayMachine writer = site.addRelay(ArchiveSide.Role.WRITES, Scenario.KEEP_ALL, null);
         writer.heal();
 

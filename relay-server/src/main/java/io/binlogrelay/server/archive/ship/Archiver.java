@@ -254,9 +254,10 @@ public final class Archiver implements Offload {
             gaps.round(view);
             more = hasPolled && files.round(view, parts.isShipping());
         } catch (IOException e) {
-            gaps.couldNotLook();
+            gaps.roundFailed();
             throw e;
         }
+        gaps.roundSucceeded();
         try {
             if (upkeep.tidy(files.uploaded())) {
                 return true;

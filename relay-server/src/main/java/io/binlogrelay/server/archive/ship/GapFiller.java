@@ -25,6 +25,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Looks for records of the listed files that have no sound copy: another relay may have archived them. New gaps are looked at
@@ -48,6 +49,10 @@ final class GapFiller {
     private volatile Set<Segment> overdue = Set.of();
 
     private boolean failedSinceLook;
+
+    /** Since when no round of the routine has succeeded. Uploads can fail while looks work. */
+    private @Nullable Long failingSince;
+
     private int turn;
 
     /** @param fetchesAgain whether the source is asked for what the bucket lacks. If not, such a file counts as lost */
@@ -70,8 +75,18 @@ final class GapFiller {
     }
 
     /** Tells an outage of the bucket from a long upload, which also keeps the routine from looking. */
-    void couldNotLook() {
+    void roundFailed() {
         failedSinceLook = true;
+        failingSince = failingSince != null ? failingSince : context.now();
+    }
+
+    void roundSucceeded() {
+        failingSince = null;
+    }
+
+    private boolean hasSeenOutage() {
+        return (failedSinceLook && context.hasPassed(context.takeoverTime(), lookedAt))
+                || (failingSince != null && context.hasPassed(context.takeoverTime(), failingSince));
     }
 
     void round(StoreView view) throws IOException {
@@ -79,8 +94,8 @@ final class GapFiller {
                 .filter(file -> file.place() != Place.LOCAL)
                 .toList();
         Set<Segment> all = Set.copyOf(lacking);
-        // While this relay could not look, the others may have been unable to upload.
-        if (!all.equals(looked) || (failedSinceLook && context.hasPassed(context.takeoverTime(), lookedAt))) {
+        // While the bucket failed this relay, the others may have been unable to upload.
+        if (!all.equals(looked) || hasSeenOutage()) {
             waitingSince = context.now();
             overdue = Set.of();
         }
