@@ -159,6 +159,38 @@ class ArchiveLossTest {
         assertServesAllOnceItHasLooked(script.follower());
     }
 
+    @Test
+    void aRestoreThatFindsOnlyDamageNoticesAGenerationThatHasComeMeanwhile() {
+        script.commit();
+        RelayMachine writer = script.writer(Scenario.KEEP_ALL, null);
+        Map<String, byte[]> early = new HashMap<>();
+        script.keys("").forEach(key -> early.put(key, script.objects.bytes(key)));
+        String part = script.keys("parts/").get(0);
+        early.get(part)[55] ^= 1;
+        site.cluster.failOverToLast();
+        script.awaitLevel(writer);
+        writer.retire();
+        Map<String, byte[]> late = new HashMap<>();
+        script.keys("").stream()
+                .filter(key -> !early.containsKey(key) && !key.contains(script.source.log.uuid() + "-0000/"))
+                .forEach(key -> late.put(key, script.objects.bytes(key)));
+        script.keys("").forEach(script.objects::remove);
+        early.forEach(script.objects::replace);
+        AtomicInteger historyListings = new AtomicInteger();
+        script.objects.hook(request -> {
+            // The restore lists the histories twice before it reads the binlog.
+            if (request.key().equals("histories/")) {
+                historyListings.incrementAndGet();
+            } else if (historyListings.get() >= 2 && request.key().equals(part)) {
+                late.forEach(script.objects::replace);
+            }
+        });
+
+        RelayMachine follower = script.follower();
+
+        assertThat(follower.view.active().generation().number()).isEqualTo(2);
+    }
+
     /** The only sound record of that file is from after a failback, when the relay had no file before it. */
     @Test
     void aClientDoesNotSkipAGtidOfALostFileThatTheNextHeadOmits() {

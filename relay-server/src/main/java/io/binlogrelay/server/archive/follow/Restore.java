@@ -101,7 +101,10 @@ final class Restore {
         }
         // A part that lands between two listings must not make one history look longer than another.
         tips.replaceAll(each -> List.copyOf(tips).stream().reduce(each, ArchiveTip::orLater));
-        HistoryChoice choice = choose(tips, histories);
+        // Objects that are newer than the histories may make those seem to disagree. They may also seem to go on from a
+        // history's last file, when another relay has just come back to that source.
+        requireUnchanged(histories);
+        HistoryChoice choice = HistoryChoice.of(tips, context.config().get().history(), contents.serverId());
         ArchiveTip tip = choice.start();
         ArchivedHistory history = tip.history();
         ledger.beginRestore();
@@ -124,12 +127,15 @@ final class Restore {
                         tip.generation(),
                         tip.inGeneration().runs().indexOf(tip.run()),
                         tip.trailer().file()),
+                histories,
                 outdatedBefore);
         return true;
     }
 
     /** At the oldest of the files that are only in parts. A file cannot come first if its beginning is damaged, or if it has no Previous_gtids. */
-    private void beginStore(ArchivedHistory history, Start newest, @Nullable Long outdatedBefore) throws IOException {
+    private void beginStore(
+            ArchivedHistory history, Start newest, List<ArchivedHistory> histories, @Nullable Long outdatedBefore)
+            throws IOException {
         Deque<Start> unrecorded = new ArrayDeque<>(List.of(newest));
         Start earlier = before(history, newest);
         for (;
@@ -158,10 +164,13 @@ final class Restore {
         }
         // The attempt may have taken long, and a later file may be sound.
         ArchiveTip now = ArchiveTip.of(contents, history);
-        if (now != null && !now.trailer().file().equals(newest.file())) {
+        if (now != null
+                && (now.generation() != newest.generation()
+                        || !now.trailer().file().equals(newest.file()))) {
             throw new BucketException(
                     "the bucket has got another file while " + newest.file() + " was being read", null);
         }
+        requireUnchanged(histories);
         throw new MismatchException(
                 ("no file of the history of server_id %d can be read from its start. Restore the objects and restart, or set"
                                 + " archive.history to another. To begin from the source instead, give this relay another archive.url")
@@ -185,15 +194,10 @@ final class Restore {
         }
     }
 
-    /**
-     * Objects that are newer than the histories may make those seem to disagree. They may also seem to go on from a history's last
-     * file, when another relay has just come back to that source.
-     */
-    private HistoryChoice choose(List<ArchiveTip> tips, List<ArchivedHistory> histories) throws IOException {
+    private void requireUnchanged(List<ArchivedHistory> histories) throws IOException {
         if (!generationsByRelay(contents.histories()).equals(generationsByRelay(histories))) {
-            throw new BucketException("a relay has written its history while the histories were being read", null);
+            throw new BucketException("a relay has written its history while the archive was being read", null);
         }
-        return HistoryChoice.of(tips, context.config().get().history(), contents.serverId());
     }
 
     /** A revision that only renews a history changes nothing here. */
