@@ -68,23 +68,26 @@ class ArchiveLossTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"70, false", "70, true", "1, true"})
-    void uploadsCountAsAnOutageOfTheBucketOnlyIfTheyFail(int seconds, boolean fails) {
+    @CsvSource({"files/, 70, false", "files/, 70, true", "files/, 1, true", "parts/, 1, true"})
+    void uploadsCountAsAnOutageOfTheBucketOnlyIfTheyFail(String folder, int seconds, boolean fails) {
         hideEveryOtherFile(1);
         while (script.source.log.files().size() > 1) {
             script.source.log.purgeOldest();
         }
         site.dropped.add(script.source.log.file("binlog.000002"));
         script.expectError("binlog.000002");
-        site.bucket.uploadFilesIn(Duration.ofSeconds(seconds).toNanos(), fails);
+        site.bucket.uploadIn(folder, Duration.ofSeconds(seconds).toNanos(), fails);
         RelayMachine writer = site.addRelay(ArchiveSide.Role.WRITES, Scenario.KEEP_ALL, null);
         writer.heal();
 
         for (int i = 0; i < 8; i++) {
-            script.closeFiles(1);
+            script.commit();
+            if (folder.equals("files/")) {
+                script.source.log.rotate();
+            }
             site.pass(Duration.ofMinutes(1));
         }
-        site.bucket.uploadFilesIn(0, false);
+        site.bucket.uploadIn(folder, 0, false);
         site.pass(Duration.ofSeconds(100));
 
         assertThat(writer.view.damaged()).map(Segment::awaitsRepair).containsExactly(fails);

@@ -44,8 +44,9 @@ final class ModelBucket {
     private @Nullable RelayMachine cutOff;
 
     private boolean slow;
-    private long fileUploadNanos;
-    private boolean fileUploadsTimeOut;
+    private String slowFolder = "";
+    private long uploadNanos;
+    private boolean uploadsTimeOut;
 
     ModelBucket(Scheduler scheduler, BucketCheck check) {
         this.scheduler = scheduler;
@@ -65,10 +66,11 @@ final class ModelBucket {
         slow = true;
     }
 
-    /** As if each whole file were large. */
-    void uploadFilesIn(long nanos, boolean thenTimeOut) {
-        fileUploadNanos = nanos;
-        fileUploadsTimeOut = thenTimeOut;
+    /** As if each object in that folder were large. */
+    void uploadIn(String folder, long nanos, boolean thenTimeOut) {
+        slowFolder = folder;
+        uploadNanos = nanos;
+        uploadsTimeOut = thenTimeOut;
     }
 
     /** @param only null for every relay */
@@ -239,10 +241,10 @@ final class ModelBucket {
                     process.machine.archive.role == ArchiveSide.Role.WRITES,
                     () -> process + " may only read, and changes " + key);
             send();
-            if (fileUploadNanos > 0 && bytes != null && key.startsWith("files/")) {
-                process.patient.await(fileUploadNanos);
+            if (uploadNanos > 0 && bytes != null && key.startsWith(slowFolder)) {
+                process.patient.await(uploadNanos);
                 requireLife();
-                if (fileUploadsTimeOut) {
+                if (uploadsTimeOut) {
                     throw new BucketException("the request timed out", null);
                 }
             }

@@ -254,10 +254,11 @@ public final class Archiver implements Offload {
             gaps.round(view);
             more = hasPolled && files.round(view, parts.isShipping());
         } catch (IOException e) {
-            gaps.roundFailed();
+            gaps.couldNotLook();
+            gaps.noteWhetherRequestsFail(e instanceof BucketException);
             throw e;
         }
-        gaps.roundSucceeded();
+        gaps.noteWhetherRequestsFail(partRoutine.trouble() != null && !isHalted(partRoutine));
         try {
             if (upkeep.tidy(files.uploaded())) {
                 return true;

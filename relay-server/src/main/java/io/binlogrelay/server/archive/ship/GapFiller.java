@@ -50,7 +50,7 @@ final class GapFiller {
 
     private boolean failedSinceLook;
 
-    /** Since when no round of the routine has succeeded. Uploads can fail while looks work. */
+    /** Since when some request to the bucket has failed in every round. Uploads can fail while looks work. */
     private @Nullable Long failingSince;
 
     private int turn;
@@ -75,13 +75,17 @@ final class GapFiller {
     }
 
     /** Tells an outage of the bucket from a long upload, which also keeps the routine from looking. */
-    void roundFailed() {
+    void couldNotLook() {
         failedSinceLook = true;
-        failingSince = failingSince != null ? failingSince : context.now();
     }
 
-    void roundSucceeded() {
-        failingSince = null;
+    /** After each round. */
+    void noteWhetherRequestsFail(boolean fail) {
+        if (!fail) {
+            failingSince = null;
+        } else if (failingSince == null) {
+            failingSince = context.now();
+        }
     }
 
     private boolean hasSeenOutage() {
