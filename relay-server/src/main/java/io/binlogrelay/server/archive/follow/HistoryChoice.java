@@ -65,7 +65,7 @@ record HistoryChoice(ArchiveTip start, ArchiveTip end) {
      * After failovers back and forth, the other history may have been in the same file of the same source at another time. If that
      * was earlier, its next generation repeats transactions of the own history, and clients would get those twice. If it was later,
      * the generations that the join leaves out may hold transactions that no other file has. The own history must
-     * have those, and not only in bytes that the join cuts off.
+     * have those. If the join cuts off its end, only what its last generation inherited is sure to remain.
      *
      * @param theirs from the generation in which they would meet
      * @param run the run of that generation in which they would meet
